@@ -1,0 +1,1 @@
+fedcast_layer(aggregate USES job ADAPTS m)

@@ -1,0 +1,32 @@
+/* Folds the results of a MapReduceForm's `work`: a built-in aggregate or the job's own zero,
+ * accumulate, merge and report, together with the three secure sums. Map workers add their shard's
+ * clients; the collector merges shards in order. For one thread at a time. */
+#ifndef FC_AGGREGATE_AGGREGATOR_H
+#define FC_AGGREGATE_AGGREGATOR_H
+
+#include "job/program.h"
+
+typedef struct fc_aggregator fc_aggregator;
+
+/* Starts empty. `program` is borrowed until the aggregator is freed. */
+fc_aggregator *fc_aggregator_new(fc_program *program);
+void fc_aggregator_free(fc_aggregator *aggregator); /* Accepts NULL. */
+void fc_aggregator_clear(fc_aggregator *aggregator);
+
+/* Adds every row of `results`, in order. A row that is its client's fault, such as a non-finite
+ * update or a secure sum out of range, changes nothing and goes to `failures` under its row. */
+fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
+                            fc_failures *failures, fc_error *err);
+
+/* Appends what has been folded so far (schemas/accumulator.avsc). */
+void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
+
+/* Merges an encoded aggregator in, after what is here. An empty aggregator becomes exactly the one
+ * encoded, so saving and restoring at any point changes no bit of the outcome. */
+fc_status fc_aggregator_merge(fc_aggregator *aggregator, fc_bytes encoded, fc_error *err);
+
+/* Gives one row: the second argument of `update`, borrowed until the aggregator next changes.
+ * FC_ERR_COMPUTE: an integer overflowed, a sum is not finite, or the total weight is zero. */
+fc_status fc_aggregator_report(fc_aggregator *aggregator, const fc_column **report, fc_error *err);
+
+#endif

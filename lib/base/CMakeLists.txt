@@ -1,0 +1,1 @@
+fedcast_layer(base ADAPTS PkgConfig::XXHASH ${UNISTRING_LIBRARY} Threads::Threads m)

@@ -1,0 +1,30 @@
+#include "base/digest.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <xxhash.h>
+
+uint64_t fc_digest(fc_bytes bytes) {
+    return XXH3_64bits(bytes.data, bytes.size);
+}
+
+fc_status fc_digest_file(const char *path, uint64_t *digest, fc_error *err) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) return fc_fail_errno(err, FC_ERR_INPUT, "%s", path);
+    const size_t block_size = 256 * FC_KIB;
+    uint8_t *block = fc_alloc(block_size, 1);
+    XXH3_state_t *state = XXH3_createState();
+    if (!state) abort();
+
+    XXH3_64bits_reset(state);
+    for (size_t size; (size = fread(block, 1, block_size, file)) > 0;)
+        XXH3_64bits_update(state, block, size);
+    *digest = XXH3_64bits_digest(state);
+    fc_status status = ferror(file) ? fc_fail_errno(err, FC_ERR_INPUT, "%s", path) : FC_OK;
+
+    XXH3_freeState(state);
+    free(block);
+    fclose(file);
+    return status;
+}

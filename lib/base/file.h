@@ -1,0 +1,41 @@
+/* Files that are read whole, appear whole, or never appear. */
+#ifndef FC_BASE_FILE_H
+#define FC_BASE_FILE_H
+
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+/* Appends a file's content. FC_ERR_INPUT: it cannot be read, or is longer than `limit`. */
+fc_status fc_file_read(const char *path, size_t limit, fc_buffer *out, fc_error *err);
+
+/* Whether `path` ends in `extension` (".csv"), in any letter case. */
+bool fc_path_has_extension(const char *path, const char *extension);
+
+/* A file that takes its name only once it is complete and on disk. Starts as {0}. The path "-" is
+ * standard output; it, devices and pipes are written directly. */
+typedef struct fc_draft {
+    FILE *stream;
+    char *path;
+    char *draft_path; /* NULL when written directly. */
+} fc_draft;
+
+fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err);
+fc_status fc_draft_write(fc_draft *draft, fc_bytes bytes, fc_error *err);
+fc_status fc_draft_commit(fc_draft *draft, fc_error *err);
+void fc_draft_close(fc_draft *draft); /* Removes the draft unless it was committed. */
+
+/* $TMPDIR, or /tmp. */
+const char *fc_temp_root(void);
+
+/* A nameless read-write file under fc_temp_root(), which even a crash cannot leave behind. */
+fc_status fc_temp_file(FILE **out, fc_error *err);
+
+/* A new private folder under fc_temp_root(). The caller frees *path and removes the folder. */
+fc_status fc_temp_folder(char **path, fc_error *err);
+
+/* Creates `path` and any missing parents. */
+fc_status fc_folder_create(const char *path, fc_error *err);
+void fc_folder_remove(const char *path); /* With all that is in it; follows no links. */
+
+#endif

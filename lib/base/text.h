@@ -1,0 +1,23 @@
+/* Users' text in messages and on terminals. */
+#ifndef FC_BASE_TEXT_H
+#define FC_BASE_TEXT_H
+
+#include "base/buffer.h"
+
+bool fc_text_is_utf8(fc_bytes text);
+
+/* Appends `text` with control characters, direction overrides and stray bytes spelled as escapes,
+ * so that a terminal shows it instead of obeying it. */
+void fc_text_append_printable(fc_buffer *out, fc_bytes text);
+
+/* Printable, in double quotes and shortened to fit: fc_fail(..., "%s", fc_quote(id).text). */
+typedef struct fc_quoted {
+    char text[200];
+} fc_quoted;
+
+fc_quoted fc_quote(fc_bytes text);
+
+/* The candidate that `word` is most likely a mistyping of, or NULL if none is close. */
+const char *fc_text_closest(const char *word, const char *const *candidates, size_t count);
+
+#endif

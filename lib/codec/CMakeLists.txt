@@ -1,0 +1,1 @@
+fedcast_layer(codec USES values)

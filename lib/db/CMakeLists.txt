@@ -1,0 +1,1 @@
+fedcast_layer(db USES engine files ADAPTS PkgConfig::SQLITE)

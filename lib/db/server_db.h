@@ -1,0 +1,36 @@
+/* The server database: an ordinary SQLite file, read-only, from which slices are looked up. */
+#ifndef FC_DB_SERVER_DB_H
+#define FC_DB_SERVER_DB_H
+
+#include "base/clock.h"
+#include "values/column.h"
+#include "values/failures.h"
+
+/* For one thread at a time, together with its lookups. */
+typedef struct fc_server_db fc_server_db;
+typedef struct fc_lookup fc_lookup;
+
+/* FC_ERR_INPUT: the file is missing, locked, corrupt or not a database. */
+fc_status fc_server_db_open(const char *path, fc_server_db **out, fc_error *err);
+void fc_server_db_close(fc_server_db *db); /* After its lookups. Accepts NULL. */
+
+/* Names the content as it was when opened. */
+uint64_t fc_server_db_digest(const fc_server_db *db);
+
+/* Whether the file has since been written to or replaced; cheap enough to ask for each request. */
+bool fc_server_db_has_changed(fc_server_db *db);
+
+/* One of `query` (with :key) and `table` is given. FC_ERR_INPUT: it does not fit db or type. */
+fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *query,
+                         const char *table, fc_lookup **out, fc_error *err);
+void fc_lookup_close(fc_lookup *lookup); /* Accepts NULL. */
+
+/* The largest key of a `table` lookup, or -1 if it has no rows. */
+fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err);
+
+/* For each key, adds a row to `values` or a failure under its index: it has no row, or one of the
+ * wrong type or shape. FC_ERR_UNEQUIPPED: the file has changed, or cannot be read. */
+fc_status fc_lookup_fetch(fc_lookup *lookup, const int32_t *keys, size_t count, fc_pulse pulse,
+                          fc_column *values, fc_failures *failures, fc_error *err);
+
+#endif

@@ -1,0 +1,32 @@
+/* What a select replica remembers: hot slices in bounded memory, and computed ones in SQLite. */
+#ifndef FC_DB_SLICE_STORE_H
+#define FC_DB_SLICE_STORE_H
+
+#include "values/column.h"
+#include "values/failures.h"
+
+/* For one thread at a time. */
+typedef struct fc_slice_store fc_slice_store;
+
+/* Where slices come from. `fetch` behaves as fc_lookup_fetch does. */
+typedef struct fc_slice_source {
+    uint64_t scope; /* Names the source: within a scope, a key always gives the same slice. */
+    bool costly;    /* Keep every answer, failures too, so that no key is fetched twice. */
+    fc_status (*fetch)(void *context, const int32_t *keys, size_t count, fc_column *values,
+                       fc_failures *failures, fc_error *err);
+    void *context;
+} fc_slice_source;
+
+/* `memory_bytes` bounds the cache of all scopes together. */
+fc_slice_store *fc_slice_store_new(size_t memory_bytes);
+void fc_slice_store_free(fc_slice_store *store); /* Accepts NULL. */
+
+/* As source->fetch, for distinct keys in rising order, asking the source only for what is new. */
+fc_status fc_slice_store_get(fc_slice_store *store, const fc_slice_source *source,
+                             const int32_t *keys, size_t count, fc_column *values,
+                             fc_failures *failures, fc_error *err);
+
+/* Frees what is kept for a scope that will not be asked for again. */
+void fc_slice_store_forget(fc_slice_store *store, uint64_t scope);
+
+#endif

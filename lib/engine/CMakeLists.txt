@@ -1,0 +1,1 @@
+fedcast_layer(engine USES codec ADAPTS PkgConfig::SQLITE m)

@@ -1,0 +1,35 @@
+#include "engine/engine.h"
+
+#include "engine/hosted.h"
+#include "engine/sql.h"
+
+fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
+                              fc_computation **out, fc_error *err) {
+    *out = NULL;
+    if (spec->engine == FC_ENGINE_SQL) return fc_sql_open(spec, out, err);
+    return fc_hosted_open(spec, policy, out, err);
+}
+
+void fc_computation_close(fc_computation *computation) {
+    if (computation) computation->close(computation);
+}
+
+fc_status fc_computation_map(fc_computation *computation, const fc_calls *calls, fc_column *results,
+                             fc_failures *failures, size_t *done, fc_error *err) {
+    *done = 0;
+    if (calls->count == 0) return FC_OK;
+    return computation->map(computation, calls, results, failures, done, err);
+}
+
+fc_status fc_computation_call(fc_computation *computation, const fc_calls *calls,
+                              fc_column *results, fc_error *err) {
+    fc_calls one = *calls;
+    one.count = 1;
+    fc_failures failures = {0};
+    size_t done;
+    fc_status status = fc_computation_map(computation, &one, results, &failures, &done, err);
+    if (status == FC_OK && failures.count > 0)
+        status = fc_fail(err, FC_ERR_COMPUTE, "%s", fc_failures_cause(&failures, 0));
+    fc_failures_free(&failures);
+    return status;
+}

@@ -1,0 +1,93 @@
+/* The seam between the stages and users' computations. */
+#ifndef FC_ENGINE_ENGINE_H
+#define FC_ENGINE_ENGINE_H
+
+#include "base/clock.h"
+#include "values/column.h"
+#include "values/failures.h"
+
+typedef enum fc_engine_kind {
+    FC_ENGINE_SQL,
+    FC_ENGINE_NATIVE,
+    FC_ENGINE_TENSORFLOW
+} fc_engine_kind;
+
+typedef struct fc_sql_query {
+    char *table; /* The result's table ("field", "outer_inner"), or NULL for a lone query. */
+    char *text;
+} fc_sql_query;
+
+/* What a job says of one computation. The job owns every member. */
+typedef struct fc_computation_spec {
+    fc_engine_kind engine;
+    fc_type *type; /* A function of data types. */
+
+    fc_sql_query *queries;
+    size_t query_count;
+
+    char *library;      /* A file name, without any folder. */
+    char *library_path; /* Where the user's job has it. NULL in a job that came from a topic. */
+    uint64_t library_digest;
+    char *symbol;
+
+    fc_buffer graph; /* tensorflow: the content of the exporter's file. */
+} fc_computation_spec;
+
+/* What this process may run. Borrowed for as long as its computations are open. */
+typedef struct fc_engine_policy {
+    const char *const *plugin_dirs; /* Searched, by name and digest, without a library_path. */
+    size_t plugin_dir_count;
+    bool allow_tensorflow;
+    bool in_process; /* Runs users' code in this process, for a debugger. */
+} fc_engine_policy;
+
+typedef struct fc_argument {
+    const fc_column *column; /* Of a type assignable to the declared one. */
+    size_t first;
+    bool shared;     /* Every call gets row `first`; otherwise call i gets row first + i. */
+    uint64_t digest; /* Shared and not 0: names the content, so an engine may keep what it made. */
+} fc_argument;
+
+#define FC_MAX_ARGUMENTS 3
+
+/* A batch of calls. With no argument the computation takes no parameter; one argument is the
+ * parameter; two or three are the fields of the parameter, which is a struct. */
+typedef struct fc_calls {
+    fc_argument arguments[FC_MAX_ARGUMENTS];
+    size_t argument_count;
+    size_t count;
+
+    int64_t round;
+    const uint64_t *seeds; /* One for each call; NULL gives 0. */
+    int64_t timeout_ms;    /* For each call; 0 is no limit. */
+    size_t byte_budget;    /* Stop after the call that takes `results` past this; 0 is no limit. */
+    bool stop_at_failure;  /* Stop after the first call that fails. */
+    fc_pulse pulse;
+} fc_calls;
+
+/* For one thread at a time. */
+typedef struct fc_computation fc_computation;
+struct fc_computation {
+    fc_status (*map)(fc_computation *self, const fc_calls *calls, fc_column *results,
+                     fc_failures *failures, size_t *done, fc_error *err);
+    void (*close)(fc_computation *self);
+};
+
+/* `spec` is borrowed until the computation is closed.
+ * FC_ERR_INPUT: it can run nowhere. FC_ERR_UNEQUIPPED: it cannot run in this process. */
+fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
+                              fc_computation **out, fc_error *err);
+void fc_computation_close(fc_computation *computation); /* Accepts NULL. */
+
+/* Makes the first *done calls, which is all of them unless `calls` asks to stop, and at least one.
+ * Each adds a row to `results`, whose type is the declared result's, or adds to `failures` under
+ * its number in this batch. A call's outcome never depends on the calls before it. A status other
+ * than FC_OK blames no call. */
+fc_status fc_computation_map(fc_computation *computation, const fc_calls *calls, fc_column *results,
+                             fc_failures *failures, size_t *done, fc_error *err);
+
+/* Makes one call, whatever calls->count says. FC_ERR_COMPUTE: it failed. */
+fc_status fc_computation_call(fc_computation *computation, const fc_calls *calls,
+                              fc_column *results, fc_error *err);
+
+#endif

@@ -1,0 +1,14 @@
+/* Values as JSON text. */
+#ifndef FC_FILES_JSON_VALUE_H
+#define FC_FILES_JSON_VALUE_H
+
+#include "values/column.h"
+
+/* Adds one row to `column` from `text`, which is one JSON value. FC_ERR_INPUT names the field. */
+fc_status fc_json_read_value(fc_bytes text, fc_column *column, fc_error *err);
+
+/* Appends a row, on one line. Floats read back exactly. */
+void fc_json_write_value(const fc_column *column, size_t row, fc_buffer *out);
+void fc_json_write_string(fc_bytes text, fc_buffer *out);
+
+#endif

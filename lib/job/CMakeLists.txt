@@ -1,0 +1,1 @@
+fedcast_layer(job USES engine ADAPTS PkgConfig::JANSSON)

@@ -1,0 +1,70 @@
+/* What the pipeline sees of a job. */
+#ifndef FC_JOB_JOB_H
+#define FC_JOB_JOB_H
+
+#include "engine/engine.h"
+
+#include <fedcast/job.h>
+
+typedef enum fc_form { FC_FORM_BROADCAST, FC_FORM_MAPREDUCE } fc_form;
+
+/* The computations that a job may have. Both forms share the first two. */
+typedef enum fc_part {
+    FC_PART_CONTEXT, /* compute_server_context, or prepare */
+    FC_PART_CLIENT,  /* client_processing, or work */
+    FC_PART_CLIENT_KEYS,
+    FC_PART_MAX_KEY,
+    FC_PART_SELECT_FN,
+    FC_PART_INITIALIZE,
+    FC_PART_ZERO,
+    FC_PART_ACCUMULATE,
+    FC_PART_MERGE,
+    FC_PART_REPORT,
+    FC_PART_SECURE_SUM_BITWIDTH,
+    FC_PART_SECURE_SUM_MAX_INPUT,
+    FC_PART_SECURE_MODULAR_SUM_MODULUS,
+    FC_PART_UPDATE,
+    FC_PART_COUNT,
+} fc_part;
+
+typedef enum fc_aggregate_kind {
+    FC_AGGREGATE_CUSTOM, /* zero, accumulate, merge and report */
+    FC_AGGREGATE_SUM,
+    FC_AGGREGATE_MEAN,
+    FC_AGGREGATE_SUM_BY_KEY,
+} fc_aggregate_kind;
+
+typedef struct fc_select_spec {
+    fc_type *slice_type;               /* V, as the lookup or select_fn gives it. */
+    char *lookup_query, *lookup_table; /* Both NULL with select_fn. */
+    int64_t max_key; /* -1 when it is computed, or left to the table's largest key. */
+} fc_select_spec;
+
+struct fc_job {
+    fc_form form;
+    char *server_data_label, *client_data_label; /* Either may be NULL. */
+    fc_computation_spec *parts[FC_PART_COUNT];   /* NULL where the job has none. */
+    fc_select_spec *select;                      /* NULL without federated_select. */
+    fc_aggregate_kind aggregate;
+    bool has_secure_sums; /* work and update have TFF's full shapes. */
+
+    /* Where context and data stand among the arguments of the client's computations. */
+    size_t context_index, data_index;
+
+    /* Each is assignable to every parameter that receives it. */
+    fc_type *server_type;  /* S: server data, and every later state. */
+    fc_type *context_type; /* C */
+    fc_type *data_type;    /* D */
+    fc_type *result_type;  /* All that FC_PART_CLIENT returns. */
+    fc_type *output_type;  /* What users get: R for each client, or X for each round. */
+};
+
+/* The part's key in this job's file: "prepare", "client_processing". */
+const char *fc_job_part_name(const fc_job *job, fc_part part);
+
+/* A job as it travels on a topic (schemas/job.avsc): with its queries and graphs, but with only the
+ * names and digests of its libraries. Decoding checks it all again and touches no file. */
+void fc_job_encode(const fc_job *job, fc_buffer *out);
+fc_status fc_job_decode(fc_bytes bytes, fc_job **out, fc_error *err);
+
+#endif

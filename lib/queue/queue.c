@@ -1,0 +1,127 @@
+#include "queue/backend.h"
+
+#include <inttypes.h>
+
+const char *fc_topic_name(fc_topic topic) {
+    static const char *const names[FC_TOPIC_COUNT] = {
+        "runs",  "events",   "clients", "blobs",    "rounds", "contexts",
+        "tasks", "requests", "slices",  "partials", "output",
+    };
+    return names[topic];
+}
+
+bool fc_key_parse(fc_bytes key, fc_bytes *run, int64_t *round) {
+    const uint8_t *slash = key.size ? memchr(key.data, '/', key.size) : NULL;
+    if (!slash || slash == key.data) return false;
+    *run = (fc_bytes){key.data, (size_t)(slash - key.data)};
+    *round = 0;
+    const uint8_t *at = slash + 1, *end = key.data + key.size;
+    for (; at < end && at - slash <= 18 && *at >= '0' && *at <= '9'; at++)
+        *round = *round * 10 + (*at - '0');
+    return at > slash + 1 && at < end && *at == '/';
+}
+
+void fc_queue_close(fc_queue *queue) {
+    if (queue) queue->ops->close(queue);
+}
+
+int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic) {
+    return queue->partitions[topic];
+}
+
+static fc_status check_partition(const fc_queue *queue, fc_topic topic, int32_t partition,
+                                 fc_error *err) {
+    if (partition >= 0 && partition < queue->partitions[topic]) return FC_OK;
+    return fc_fail(err, FC_ERR_CORRUPT, "the topic %s has no partition %" PRId32,
+                   fc_topic_name(topic), partition);
+}
+
+static fc_status check_records(const fc_queue *queue, const fc_record *records, size_t count,
+                               fc_error *err) {
+    for (const fc_record *record = records; record < records + count; record++) {
+        fc_status status = check_partition(queue, record->topic, record->partition, err);
+        if (status != FC_OK) return status;
+        if (record->key.size + record->value.size > FC_MAX_RECORD_BYTES)
+            return fc_fail(err, FC_ERR_SYSTEM, "a record for the topic %s is over %zu bytes",
+                           fc_topic_name(record->topic), FC_MAX_RECORD_BYTES);
+    }
+    return FC_OK;
+}
+
+fc_status fc_queue_send(fc_queue *queue, fc_record *records, size_t count, fc_error *err) {
+    if (count == 0) return FC_OK;
+    fc_status status = check_records(queue, records, count, err);
+    return status == FC_OK ? queue->ops->send(queue, records, count, err) : status;
+}
+
+fc_status fc_queue_bounds(fc_queue *queue, fc_topic topic, int32_t partition, int64_t *first,
+                          int64_t *end, fc_error *err) {
+    fc_status status = check_partition(queue, topic, partition, err);
+    return status == FC_OK ? queue->ops->bounds(queue, topic, partition, first, end, err) : status;
+}
+
+fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
+                        fc_error *err) {
+    fc_status status = check_partition(queue, scan->topic, scan->partition, err);
+    scan->offset = FC_MAX(scan->offset, 0);
+    return status == FC_OK ? queue->ops->scan(queue, scan, visit, context, err) : status;
+}
+
+fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
+                           size_t known_count, fc_error *err) {
+    fc_status status = known_count ? check_records(queue, known, known_count, err) : FC_OK;
+    if (status != FC_OK) return status;
+    return queue->ops->release(queue, run, round, known, known_count, err);
+}
+
+fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+                         fc_error *err) {
+    *freed_bytes = 0;
+    return queue->ops->purge(queue, ended, context, freed_bytes, err);
+}
+
+fc_status fc_queue_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *err) {
+    *lag = 0;
+    return queue->ops->lag(queue, topic, lag, err);
+}
+
+fc_status fc_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
+    *out = NULL;
+    return queue->ops->writer_open(queue, name, out, err);
+}
+
+fc_status fc_writer_send(fc_writer *writer, const fc_record *records, size_t count, fc_error *err) {
+    if (count == 0) return FC_OK;
+    fc_status status = check_records(writer->queue, records, count, err);
+    return status == FC_OK ? writer->queue->ops->writer_send(writer, records, count, err) : status;
+}
+
+fc_status fc_writer_commit(fc_writer *writer, fc_error *err) {
+    return writer->queue->ops->writer_commit(writer, err);
+}
+
+void fc_writer_close(fc_writer *writer) {
+    if (writer) writer->queue->ops->writer_close(writer);
+}
+
+fc_status fc_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err) {
+    *out = NULL;
+    return queue->ops->member_open(queue, topic, out, err);
+}
+
+fc_status fc_member_poll(fc_member *member, int wait_ms, fc_delivery *delivery, fc_error *err) {
+    *delivery = (fc_delivery){0};
+    return member->queue->ops->member_poll(member, wait_ms, delivery, err);
+}
+
+void fc_member_acknowledge(fc_member *member) {
+    member->queue->ops->member_acknowledge(member);
+}
+
+void fc_member_keep_alive(fc_member *member) {
+    member->queue->ops->member_keep_alive(member);
+}
+
+void fc_member_close(fc_member *member) {
+    if (member) member->queue->ops->member_close(member);
+}

@@ -1,0 +1,160 @@
+/* The seam between the pipeline and whatever holds its records: Kafka, a folder, or memory.
+ *
+ * A queue is one namespace's fixed set of topics. Any thread may use it; a writer or a member is
+ * for one thread at a time and is closed before its queue. Any call may fail with
+ * FC_ERR_UNAVAILABLE, which is worth a retry, or FC_ERR_SYSTEM (a full disk, a size limit, a
+ * refused login), which is not. None waits without bound. */
+#ifndef FC_QUEUE_QUEUE_H
+#define FC_QUEUE_QUEUE_H
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+typedef enum fc_topic {
+    FC_TOPIC_RUNS,   /* One partition. Only the latest record of a key need be kept. */
+    FC_TOPIC_EVENTS, /* As FC_TOPIC_RUNS, and records may expire after a day. */
+    FC_TOPIC_CLIENTS,
+    FC_TOPIC_BLOBS,
+    FC_TOPIC_ROUNDS,
+    FC_TOPIC_CONTEXTS,
+    FC_TOPIC_TASKS,
+    FC_TOPIC_REQUESTS,
+    FC_TOPIC_SLICES,
+    FC_TOPIC_PARTIALS,
+    FC_TOPIC_OUTPUT,
+    FC_TOPIC_COUNT,
+} fc_topic;
+
+const char *fc_topic_name(fc_topic topic); /* "runs"; on Kafka the topic is "NAMESPACE.runs". */
+
+/* Key and value together. It fits Kafka's default limits. */
+#define FC_MAX_RECORD_BYTES (960 * FC_KIB)
+
+typedef struct fc_header {
+    fc_bytes name, value;
+} fc_header;
+
+/* Outside FC_TOPIC_EVENTS our keys read "RUN/ROUND/...", ROUND being 0 for what belongs to the
+ * whole run. A record that someone else wrote may have any key. Tombstones are never delivered. */
+typedef struct fc_record {
+    fc_topic topic;
+    int32_t partition;
+    int64_t offset;       /* Rises within a partition, with gaps. Set by the queue. */
+    int64_t timestamp_ms; /* Set by the queue. */
+    fc_bytes key, value;
+    const fc_header *headers;
+    size_t header_count;
+} fc_record;
+
+/* Gives false for a key of another shape. *run is borrowed from the key. */
+bool fc_key_parse(fc_bytes key, fc_bytes *run, int64_t *round);
+
+typedef struct fc_queue fc_queue;
+
+typedef struct fc_queue_options {
+    const char *brokers;    /* Kafka; or else */
+    const char *folder;     /* the embedded queue; with neither, one that ends with its handle. */
+    const char *name_space; /* NULL is "fedcast". */
+    bool read_only;         /* Create nothing; what is missing looks empty. */
+
+    int32_t partitions;   /* For new topics. 0 is FC_DEFAULT_PARTITIONS. */
+    int32_t replication;  /* For new topics. 0 is 3, or the number of brokers if that is less. */
+    int64_t retention_ms; /* For new topics. 0 keeps records until they are freed. */
+    const char *const *settings; /* "key=value", for librdkafka; the last of a key wins. */
+    size_t setting_count;
+} fc_queue_options;
+
+#define FC_DEFAULT_PARTITIONS 12
+
+/* Creates the topics that are missing. Says within 15 s that no broker can be reached. */
+fc_status fc_queue_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
+void fc_queue_close(fc_queue *queue); /* Accepts NULL. */
+
+int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic);
+
+/* Appends records, in order within a partition, and sets their offsets. They are stored and
+ * visible on FC_OK; after a failure any of them may be. */
+fc_status fc_queue_send(fc_queue *queue, fc_record *records, size_t count, fc_error *err);
+
+/* No record lies below *first, and any sent from now on lies at or above *end. */
+fc_status fc_queue_bounds(fc_queue *queue, fc_topic topic, int32_t partition, int64_t *first,
+                          int64_t *end, fc_error *err);
+
+typedef enum fc_scan_reach {
+    /* What is at hand, waiting up to wait_ms if that is nothing. The cheap way to tail a topic. */
+    FC_SCAN_FOLLOW,
+    /* All that was visible when the scan began. An open transaction hides what comes after it. */
+    FC_SCAN_VISIBLE,
+    /* All that was committed when the scan began, waiting for open transactions to end. */
+    FC_SCAN_SETTLED,
+} fc_scan_reach;
+
+typedef struct fc_scan {
+    fc_topic topic;
+    int32_t partition;
+    int64_t offset; /* Where to start; the scan moves it past what it has delivered. */
+    fc_scan_reach reach;
+    int wait_ms;
+} fc_scan;
+
+/* Gets a borrowed record, and returns false to end the scan after it. It may use the queue. */
+typedef bool (*fc_record_visitor)(void *context, const fc_record *record);
+
+/* Delivers committed records in order, passing silently over those that were freed. A scan that
+ * starts where another ended is cheap, and so is one that ends after its first record. */
+fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
+                        fc_error *err);
+
+/* Frees a run's records of rounds 1 to `round`, except in FC_TOPIC_RUNS and FC_TOPIC_OUTPUT. A
+ * queue that cannot find records by key frees just `known` (by topic, partition and key), which
+ * lists the bulky ones. */
+fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
+                           size_t known_count, fc_error *err);
+
+/* Says whether a run's records may go; `newest_ms` is the time of the latest of them. */
+typedef bool (*fc_run_filter)(void *context, fc_bytes run, int64_t newest_ms);
+
+/* Frees all records of the runs that `ended` picks, except in FC_TOPIC_RUNS. */
+fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+                         fc_error *err);
+
+/* Writes transactions. Opening a name aborts the open transaction of its last holder, whose later
+ * commits fail with FC_ERR_FENCED. After any failure, close the writer: a commit that failed may
+ * still have happened, wholly. */
+typedef struct fc_writer fc_writer;
+
+fc_status fc_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err);
+fc_status fc_writer_send(fc_writer *writer, const fc_record *records, size_t count, fc_error *err);
+fc_status fc_writer_commit(fc_writer *writer, fc_error *err);
+void fc_writer_close(fc_writer *writer); /* Aborts what is not committed. Accepts NULL. */
+
+/* The members of a topic share its partitions evenly. Each partition is read from after the last
+ * acknowledged record, or from its start. */
+typedef struct fc_member fc_member;
+
+typedef enum fc_delivery_kind {
+    FC_DELIVERY_NONE,
+    FC_DELIVERY_RECORD,
+    FC_DELIVERY_ASSIGNED, /* Before the partition's first record. Only record.partition is set. */
+    FC_DELIVERY_REVOKED,  /* After its last. Only record.partition is set. */
+} fc_delivery_kind;
+
+typedef struct fc_delivery {
+    fc_delivery_kind kind;
+    fc_record record; /* Borrowed until the next poll. */
+} fc_delivery;
+
+fc_status fc_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
+fc_status fc_member_poll(fc_member *member, int wait_ms, fc_delivery *delivery, fc_error *err);
+
+/* Marks every record delivered so far as handled. It does not wait, so a crash may undo it. */
+void fc_member_acknowledge(fc_member *member);
+
+/* Keeps the membership alive through long work on a record. Cheap enough to call at every pulse. */
+void fc_member_keep_alive(fc_member *member);
+void fc_member_close(fc_member *member); /* Hands its partitions on at once. Accepts NULL. */
+
+/* About how many of a topic's records its members have not acknowledged. */
+fc_status fc_queue_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *err);
+
+#endif

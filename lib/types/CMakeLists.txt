@@ -1,0 +1,1 @@
+fedcast_layer(types USES base)

@@ -1,0 +1,1 @@
+fedcast_layer(values USES types ADAPTS m)

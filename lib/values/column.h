@@ -1,0 +1,108 @@
+/* A column holds any number of values ("rows") of one type, leaf by leaf. A shard's clients, their
+ * results and a lone context are all columns, so nothing is allocated for each client or row.
+ * Types here are data types: tensors, structs and sequences. One thread writes; any may then read.
+ */
+#ifndef FC_VALUES_COLUMN_H
+#define FC_VALUES_COLUMN_H
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <fedcast/type.h>
+
+/* The limit on one value: a context, one client's data or one result. */
+#define FC_MAX_VALUE_BYTES (2 * FC_GIB)
+
+typedef struct fc_column fc_column;
+struct fc_column {
+    fc_type *type;
+    fc_type_kind kind;
+    size_t rows;
+
+    /* A struct has a child for each field, each with `rows` rows. A sequence has one child, which
+     * holds the elements of all its rows. */
+    fc_column *children;
+    size_t child_count;
+
+    /* size_t for each row: where it ends, in a sequence's child or a ragged tensor's elements. */
+    fc_buffer ends;
+
+    fc_dtype dtype;
+    bool ragged;         /* The type leaves the shape open, so each row has its own. */
+    size_t row_elements; /* Unless ragged. */
+    fc_buffer data;      /* Row-major elements, a bool being 0 or 1; for str, the texts' bytes. */
+    fc_buffer text_ends; /* str: size_t for each element, where it ends in `data`. */
+    fc_buffer dims;      /* Ragged: int64_t dimensions of every row. */
+    fc_buffer dim_ends;  /* Unknown rank: size_t for each row, where it ends in `dims`. */
+};
+
+/* FC_ERR_INPUT unless `type` is a data type whose smallest value fits FC_MAX_VALUE_BYTES. */
+fc_status fc_column_check_type(const fc_type *type, fc_error *err);
+
+/* The bytes of the smallest value of `type`, and whether all its values have that size. */
+size_t fc_column_least_bytes(const fc_type *type, bool *exact);
+
+fc_column *fc_column_new(const fc_type *type); /* `type` has passed fc_column_check_type. */
+fc_column *fc_column_new_texts(void);          /* Of the type `str`. */
+void fc_column_free(fc_column *column);        /* Accepts NULL. */
+
+/* Keeps the first `rows` rows and the memory. It also drops any half-written row. */
+void fc_column_truncate(fc_column *column, size_t rows);
+size_t fc_column_bytes(const fc_column *column); /* In use; costs one step for each type node. */
+
+/* Reading. Everything is borrowed until the column changes. */
+
+typedef struct fc_span {
+    size_t first, count;
+} fc_span;
+
+/* A tensor row's elements among all the column's, or a sequence row's rows in children[0]. */
+static inline fc_span fc_column_span(const fc_column *column, size_t row) {
+    if (column->kind == FC_TYPE_TENSOR && !column->ragged)
+        return (fc_span){row * column->row_elements, column->row_elements};
+    const size_t *ends = FC_ITEMS(const size_t, &column->ends);
+    const size_t first = row ? ends[row - 1] : 0;
+    return (fc_span){first, ends[row] - first};
+}
+
+/* A str column's text, by element; in a column of scalars that is the row. */
+static inline fc_bytes fc_column_text(const fc_column *column, size_t element) {
+    const size_t *ends = FC_ITEMS(const size_t, &column->text_ends);
+    const size_t first = element ? ends[element - 1] : 0;
+    return (fc_bytes){column->data.data + first, ends[element] - first};
+}
+
+const int64_t *fc_column_shape(const fc_column *tensor, size_t row, size_t *rank);
+const void *fc_column_elements(const fc_column *tensor, size_t row); /* Not for str. */
+
+/* Whether two rows hold equal shapes and bits. */
+bool fc_column_rows_equal(const fc_column *a, size_t a_row, const fc_column *b, size_t b_row);
+
+/* Writing a row: add its content, then end it.
+ *   tensor    fc_column_add_elements or fc_column_add_text, any number of times
+ *   struct    write one row to each child
+ *   sequence  write any number of rows to children[0] */
+
+void *fc_column_add_elements(fc_column *tensor, size_t count); /* For the caller to fill. */
+void fc_column_add_text(fc_column *tensor, fc_bytes text);
+
+/* Ends a row of a struct, a sequence, or a tensor that is not ragged. */
+static inline void fc_column_end_row(fc_column *column) {
+    if (column->kind == FC_TYPE_SEQUENCE)
+        *FC_PUSH(size_t, &column->ends) = column->children[0].rows;
+    column->rows++;
+}
+
+/* FC_ERR_INPUT, naming both shapes, unless the column's type admits this one and it fits
+ * FC_MAX_VALUE_BYTES. Gives the number of elements. */
+fc_status fc_column_check_shape(const fc_column *tensor, const int64_t *dims, size_t rank,
+                                size_t *elements, fc_error *err);
+
+/* Ends a row of any tensor, whose shape would pass fc_column_check_shape. */
+void fc_column_end_tensor(fc_column *tensor, const int64_t *dims, size_t rank);
+
+/* Copies rows from another column, whose type must be assignable to this one's. */
+void fc_column_append(fc_column *column, const fc_column *source, size_t first, size_t count);
+void fc_column_gather(fc_column *column, const fc_column *source, const size_t *rows, size_t count);
+
+#endif

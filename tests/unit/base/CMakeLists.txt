@@ -1,0 +1,1 @@
+fedcast_tests(base fc_base)
