@@ -1,0 +1,11 @@
+/* Clients from an Avro container of records {client_id, data}. */
+#ifndef FC_FILES_AVRO_CLIENTS_H
+#define FC_FILES_AVRO_CLIENTS_H
+
+#include "files/clients.h"
+
+/* As fc_clients_read, but leaves it to the sink to check ids. Errors name the file. */
+fc_status fc_avro_clients_read(const fc_client_source *source, const fc_client_sink *sink,
+                               fc_error *err);
+
+#endif

@@ -1,0 +1,13 @@
+/* Values as safetensors files. Each leaf of a struct is the tensor of its dotted name, with unnamed
+ * fields going by index ("layers.0.kernel"); a lone tensor is called "value". */
+#ifndef FC_FILES_SAFETENSORS_H
+#define FC_FILES_SAFETENSORS_H
+
+#include "values/column.h"
+
+/* These are the functions of files/value_file.h. Errors name the file. */
+fc_status fc_safetensors_read(const char *path, fc_column *value, fc_error *err);
+fc_status fc_safetensors_check(const char *path, const fc_type *type, fc_error *err);
+fc_status fc_safetensors_write(const char *path, const fc_column *value, size_t row, fc_error *err);
+
+#endif
