@@ -20,4 +20,7 @@ typedef enum fc_dtype_class {
 fc_dtype_class fc_dtype_class_of(fc_dtype dtype);
 bool fc_dtype_from_name(fc_bytes name, fc_dtype *dtype);
 
+/* The dtype that `word` was probably meant to be, or NULL. */
+const char *fc_dtype_closest_name(const char *word);
+
 #endif
