@@ -13,6 +13,9 @@
 /* The limit on one value: a context, one client's data or one result. */
 #define FC_MAX_VALUE_BYTES (2 * FC_GIB)
 
+/* The limit on the empty arrays that spell an empty tensor: 6 for the shape [2,3,0]. */
+#define FC_MAX_EMPTY_ARRAYS ((size_t)1 << 24)
+
 typedef struct fc_column fc_column;
 struct fc_column {
     fc_type *type;
@@ -28,6 +31,7 @@ struct fc_column {
     fc_buffer ends;
 
     fc_dtype dtype;
+    size_t element_size; /* fc_dtype_size(dtype) */
     bool ragged;         /* The type leaves the shape open, so each row has its own. */
     size_t row_elements; /* Unless ragged. */
     fc_buffer data;      /* Row-major elements, a bool being 0 or 1; for str, the texts' bytes. */
@@ -56,6 +60,11 @@ typedef struct fc_span {
     size_t first, count;
 } fc_span;
 
+/* Where item `index` starts, given a buffer of size_t that says where each item ends. */
+static inline size_t fc_ends_start(const fc_buffer *ends, size_t index) {
+    return index ? FC_ITEMS(const size_t, ends)[index - 1] : 0;
+}
+
 /* A tensor row's elements among all the column's, or a sequence row's rows in children[0]. */
 static inline fc_span fc_column_span(const fc_column *column, size_t row) {
     if (column->kind == FC_TYPE_TENSOR && !column->ragged)
@@ -63,6 +72,14 @@ static inline fc_span fc_column_span(const fc_column *column, size_t row) {
     const size_t *ends = FC_ITEMS(const size_t, &column->ends);
     const size_t first = row ? ends[row - 1] : 0;
     return (fc_span){first, ends[row] - first};
+}
+
+/* The same for `count` adjacent rows, which may be none. */
+static inline fc_span fc_column_spans(const fc_column *column, size_t first, size_t count) {
+    if (column->kind == FC_TYPE_TENSOR && !column->ragged)
+        return (fc_span){first * column->row_elements, count * column->row_elements};
+    const size_t start = fc_ends_start(&column->ends, first);
+    return (fc_span){start, fc_ends_start(&column->ends, first + count) - start};
 }
 
 /* A str column's text, by element; in a column of scalars that is the row. */
@@ -73,7 +90,11 @@ static inline fc_bytes fc_column_text(const fc_column *column, size_t element) {
 }
 
 const int64_t *fc_column_shape(const fc_column *tensor, size_t row, size_t *rank);
-const void *fc_column_elements(const fc_column *tensor, size_t row); /* Not for str. */
+
+/* Not for str. */
+static inline const void *fc_column_elements(const fc_column *tensor, size_t row) {
+    return tensor->data.data + fc_column_span(tensor, row).first * tensor->element_size;
+}
 
 /* Whether two rows hold equal shapes and bits. */
 bool fc_column_rows_equal(const fc_column *a, size_t a_row, const fc_column *b, size_t b_row);
@@ -83,8 +104,15 @@ bool fc_column_rows_equal(const fc_column *a, size_t a_row, const fc_column *b, 
  *   struct    write one row to each child
  *   sequence  write any number of rows to children[0] */
 
-void *fc_column_add_elements(fc_column *tensor, size_t count); /* For the caller to fill. */
-void fc_column_add_text(fc_column *tensor, fc_bytes text);
+/* For the caller to fill. Not for str. */
+static inline void *fc_column_add_elements(fc_column *tensor, size_t count) {
+    return fc_buffer_extend(&tensor->data, count * tensor->element_size);
+}
+
+static inline void fc_column_add_text(fc_column *tensor, fc_bytes text) {
+    fc_buffer_append(&tensor->data, text.data, text.size);
+    *FC_PUSH(size_t, &tensor->text_ends) = tensor->data.size;
+}
 
 /* Ends a row of a struct, a sequence, or a tensor that is not ragged. */
 static inline void fc_column_end_row(fc_column *column) {
