@@ -1,0 +1,1 @@
+fedcast_tests(files fc_files)
