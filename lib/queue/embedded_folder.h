@@ -1,0 +1,53 @@
+/* A namespace's folder, and how the threads and processes that share it wait for each other.
+ *
+ *   index.db    every record's key and place, and the small values (embedded_index.h)
+ *   bulk/       the large values (embedded_bulk.h)
+ *   signals     futex words, and the bytes that stand for locks; its content means nothing */
+#ifndef FC_QUEUE_EMBEDDED_FOLDER_H
+#define FC_QUEUE_EMBEDDED_FOLDER_H
+
+#include "queue/queue.h"
+
+#include <stdatomic.h>
+
+/* A count of changes, in memory shared between processes. */
+typedef _Atomic uint32_t fc_signal;
+
+/* A process may die between a change and its signal, so nobody sleeps longer than this. */
+#define FC_SIGNAL_MAX_WAIT_MS 250
+
+void fc_signal_raise(fc_signal *signal);
+void fc_signal_wait(fc_signal *signal, uint32_t seen, int64_t wait_ms); /* May end early. */
+
+typedef struct fc_signals {
+    fc_signal unlocked;
+    fc_signal topic[FC_TOPIC_COUNT];  /* Its records or its roster changed. */
+    fc_signal roster[FC_TOPIC_COUNT]; /* A member came, went or gave up a partition. */
+} fc_signals;
+
+typedef struct fc_queue_folder {
+    char *path; /* Absolute. */
+    bool temporary, read_only;
+    int root;  /* The folder itself; -1 if it is read-only and missing. */
+    int locks; /* For fc_queue_folder_lock. */
+    fc_signals *signals;
+} fc_queue_folder;
+
+/* Close the folder even if opening it fails. */
+fc_status fc_queue_folder_open(const fc_queue_options *options, fc_queue_folder *folder,
+                               fc_error *err);
+void fc_queue_folder_close(fc_queue_folder *folder);
+
+/* Excludes other handles, though not other threads of this one. FC_ERR_UNAVAILABLE: its holder
+ * kept it for half a minute. */
+fc_status fc_queue_folder_lock(fc_queue_folder *folder, fc_error *err);
+void fc_queue_folder_unlock(fc_queue_folder *folder);
+
+/* Claims are numbered locks, held by a descriptor from fc_claims_open. The kernel drops them when
+ * their process dies. Claim 0 is the folder's own lock. */
+fc_status fc_claims_open(const fc_queue_folder *folder, int *claims, fc_error *err);
+bool fc_claim_take(int claims, int64_t number);
+void fc_claims_drop(int claims, int64_t first, int64_t count);
+bool fc_claims_held_elsewhere(int claims, int64_t first, int64_t count); /* Any of them. */
+
+#endif

@@ -1,0 +1,64 @@
+#include "base/clock.h"
+#include "queue/embedded_cursor.h"
+
+fc_status fc_embedded_bounds(fc_queue *queue, fc_topic topic, int32_t partition, int64_t *first,
+                             int64_t *end, fc_error *err) {
+    const int64_t log = fc_log_id(topic, partition), base = fc_record_id(log, 0);
+    fc_index_link *link = fc_index_read(fc_embedded_of(queue)->index);
+    fc_index_rows *rows = fc_index_query(
+        link,
+        "SELECT next, coalesce((SELECT min(id) FROM records WHERE id >= ?2 AND id < ?2 + next)"
+        " - ?2, next) FROM logs WHERE id = ?1",
+        FC_SQL_ARGS(FC_SQL_INT(log), FC_SQL_INT(base)));
+    const bool used = fc_index_next(link, rows);
+    *end = used ? fc_index_int(rows, 0) : 0;
+    *first = used ? fc_index_int(rows, 1) : 0;
+    return fc_index_end(link, err);
+}
+
+static fc_status visit_present(fc_embedded *queue, fc_scan *scan, fc_record_visitor visit,
+                               void *context, fc_error *err) {
+    fc_embedded_cursor cursor;
+    fc_embedded_cursor_init(&cursor, queue);
+    fc_embedded_cursor_seek(&cursor, scan->topic, scan->partition, scan->offset);
+    fc_status status = FC_OK;
+    for (bool more = true; more;) {
+        fc_record record;
+        status = fc_embedded_cursor_next(&cursor, &record, &more, err);
+        if (!more) break;
+        scan->offset = record.offset + 1;
+        more = visit(context, &record);
+    }
+    fc_embedded_cursor_free(&cursor);
+    return status;
+}
+
+fc_status fc_embedded_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
+                           fc_error *err) {
+    fc_embedded *self = fc_embedded_of(queue);
+    fc_signal *changed = &self->folder.signals->topic[scan->topic];
+    const int64_t start = scan->offset;
+    const int64_t deadline_ms = fc_monotonic_ms() + scan->wait_ms;
+    for (;;) {
+        const uint32_t seen = *changed;
+        fc_status status = visit_present(self, scan, visit, context, err);
+        if (status != FC_OK || scan->offset != start || scan->reach != FC_SCAN_FOLLOW)
+            return status;
+        const int64_t left_ms = deadline_ms - fc_monotonic_ms();
+        if (left_ms <= 0) return FC_OK;
+        fc_signal_wait(changed, seen, left_ms);
+    }
+}
+
+fc_status fc_embedded_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *err) {
+    fc_index_link *link = fc_index_read(fc_embedded_of(queue)->index);
+    *lag =
+        fc_index_run(link,
+                     "SELECT count(*) FROM logs CROSS JOIN records"
+                     " ON records.id >= logs.id * ?3 + acknowledged"
+                     " AND records.id < logs.id * ?3 + next WHERE logs.id >= ?1 AND logs.id < ?2",
+                     FC_SQL_ARGS(FC_SQL_INT(fc_log_id(topic, 0)),
+                                 FC_SQL_INT(fc_log_id(topic, queue->partitions[topic])),
+                                 FC_SQL_INT(FC_OFFSET_LIMIT)));
+    return fc_index_end(link, err);
+}
