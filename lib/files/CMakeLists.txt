@@ -1,1 +1,3 @@
-fedcast_layer(files USES codec ADAPTS PkgConfig::AVRO PkgConfig::JANSSON ${UNISTRING_LIBRARY} m)
+pkg_check_modules(AVRO_CODECS REQUIRED IMPORTED_TARGET GLOBAL zlib snappy libzstd)
+fedcast_layer(files USES codec ADAPTS PkgConfig::AVRO PkgConfig::AVRO_CODECS PkgConfig::JANSSON
+                                      PkgConfig::SQLITE ${UNISTRING_LIBRARY} m)

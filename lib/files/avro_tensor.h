@@ -1,0 +1,27 @@
+/* Reading tensors from users' Avro data: a scalar, nested arrays of scalars, or numbers packed into
+ * little-endian `bytes`. A complex scalar is a record {real, imag}. */
+#ifndef FC_FILES_AVRO_TENSOR_H
+#define FC_FILES_AVRO_TENSOR_H
+
+#include "files/avro_schema.h"
+#include "values/column.h"
+
+typedef struct fc_avro_tensor_layout {
+    const fc_avro_type *type;
+    bool packed;
+    size_t rank; /* Unless packed: how deeply the arrays are nested. */
+} fc_avro_tensor_layout;
+
+/* FC_ERR_INPUT: values of `type` cannot be read as `tensor`. */
+fc_status fc_avro_tensor_match(const fc_avro_type *type, const fc_type *tensor,
+                               fc_avro_tensor_layout *out, fc_error *err);
+
+/* Adds one row. If `in` ends up broken, neither the row nor the status means anything. */
+fc_status fc_avro_tensor_read(const fc_avro_tensor_layout *layout, fc_wire *in, fc_column *tensor,
+                              fc_error *err);
+
+/* The errors of a null where a value is needed, and of a type that cannot be read as `wanted`. */
+fc_status fc_avro_fail_null(fc_error *err);
+fc_status fc_avro_fail_mismatch(const fc_avro_type *type, const fc_type *wanted, fc_error *err);
+
+#endif
