@@ -1,0 +1,43 @@
+/* The rule by which a type is seen as tables, for parameters and results alike. */
+#ifndef FC_ENGINE_SQL_FORM_H
+#define FC_ENGINE_SQL_FORM_H
+
+#include "values/column.h"
+
+#define FC_SQL_MAX_TABLES 2000
+#define FC_SQL_MAX_COLUMNS 2000
+
+typedef enum fc_sql_rows {
+    FC_SQL_ONE_ROW,
+    FC_SQL_TENSOR_ROWS,   /* A row for each element of a rank-1 tensor. */
+    FC_SQL_SEQUENCE_ROWS, /* A row for each element of a sequence. */
+} fc_sql_rows;
+
+/* How one table holds a value. It borrows the type. */
+typedef struct fc_sql_form {
+    fc_sql_rows rows;
+    const fc_type *row_type; /* A struct of tensors, or a tensor. */
+    bool has_fields;         /* Otherwise the only column is `value`. */
+    size_t column_count;
+} fc_sql_form;
+
+/* False for a struct that is a table for each field, which `<>` is too. */
+bool fc_sql_is_table(const fc_type *type);
+size_t fc_sql_table_count(const fc_type *type);
+
+/* The name of a field's table; `outer` is NULL at the top. The caller frees it. */
+char *fc_sql_table_name(const char *outer, const fc_type *type, size_t field);
+
+/* The form of a type that is a table, and of a type that has to fit a single row.
+ * FC_ERR_INPUT, naming the field: there is none. */
+fc_status fc_sql_table_form(const fc_type *type, fc_sql_form *form, fc_error *err);
+fc_status fc_sql_row_form(const fc_type *type, fc_sql_form *form, fc_error *err);
+
+char *fc_sql_column_name(const fc_sql_form *form, size_t column); /* The caller frees it. */
+const fc_type *fc_sql_column_type(const fc_sql_form *form, size_t column);
+bool fc_sql_column_is_blob(const fc_sql_form *form, size_t column);
+
+/* Appends a name as a quoted SQL identifier. */
+void fc_sql_append_name(fc_buffer *sql, const char *name);
+
+#endif

@@ -1,0 +1,43 @@
+/* Confinement of an SQLite connection that runs users' queries: they read its tables, give the
+ * same answer every time, and can be stopped. */
+#ifndef FC_ENGINE_SQL_GUARD_H
+#define FC_ENGINE_SQL_GUARD_H
+
+#include "base/clock.h"
+#include "base/fail.h"
+
+#include <sqlite3.h>
+
+/* Starts as {0}, and stays where it is until the connection is closed. */
+typedef struct fc_sql_guard {
+    sqlite3 *db;
+    bool confined; /* Users' SQL is being compiled or run. */
+    fc_error refusal;
+
+    fc_pulse pulse;
+    int64_t next_beat_ms, timeout_ms, deadline_ms;
+    bool stopped;
+} fc_sql_guard;
+
+/* Sets the limits, and removes all virtual table modules but JSON's. Until fc_sql_guard_prepare,
+ * and whenever it clears `confined`, the owner may run any SQL of its own. */
+fc_status fc_sql_guard_install(fc_sql_guard *guard, sqlite3 *db, fc_error *err);
+
+/* Whether queries may not read a table of this name. */
+bool fc_sql_is_reserved_table(const char *name);
+
+/* Compiles one read-only SELECT; the caller finalizes *out. FC_ERR_INPUT: it is refused. */
+fc_status fc_sql_guard_prepare(fc_sql_guard *guard, const char *sql, sqlite3_stmt **out,
+                               fc_error *err);
+
+/* Statements beat `pulse` from now on. Pass {0} before its context goes away. */
+void fc_sql_guard_set_pulse(fc_sql_guard *guard, fc_pulse pulse);
+
+/* Statements fail once `timeout_ms` have passed from now; 0 is no limit. */
+void fc_sql_guard_start_timer(fc_sql_guard *guard, int64_t timeout_ms);
+
+/* Explains the result code of a failed step. FC_ERR_COMPUTE: the query or its data is to blame, or
+ * its time is up. FC_ERR_STOPPED: the pulse said so. FC_ERR_SYSTEM: memory or a file failed. */
+fc_status fc_sql_guard_explain(const fc_sql_guard *guard, int code, fc_error *err);
+
+#endif

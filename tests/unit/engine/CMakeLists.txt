@@ -1,0 +1,1 @@
+fedcast_tests(engine fc_engine fc_files PkgConfig::SQLITE)
