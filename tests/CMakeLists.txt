@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(fc_test_support STATIC support/support.c)
+add_library(fc_test_support STATIC support/support.c support/cli.c)
 target_include_directories(fc_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fc_test_support PUBLIC FC_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   FC_BINARY_DIR="${PROJECT_BINARY_DIR}")

@@ -1,0 +1,11 @@
+/* Each command is defined in its own cmd_NAME.c, and listed in main.c. */
+#ifndef FC_TOOL_COMMANDS_H
+#define FC_TOOL_COMMANDS_H
+
+#include "cli.h"
+
+extern const fc_command fc_command_type;
+
+extern const fc_command fc_command_fedcast; /* The root, whose subcommands are the others. */
+
+#endif

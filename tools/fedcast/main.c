@@ -1,0 +1,22 @@
+#include "commands.h"
+
+/* In the order that help lists them. */
+static const fc_command *const commands[] = {
+    &fc_command_type,
+    NULL,
+};
+
+const fc_command fc_command_fedcast = {
+    .name = "fedcast",
+    .summary = "Run federated computations as a batch pipeline, on Kafka or an embedded queue",
+    .usage = "COMMAND [ARGUMENTS]",
+    .description =
+        "'fedcast help COMMAND' describes a command; 'fedcast --version' prints the version.\n"
+        "Exit status: 0 success; 1 the run failed; 2 the command line, job or input is wrong.",
+    .example = "fedcast run my_job --server prices.json --clients baskets.jsonl",
+    .subcommands = commands,
+};
+
+int main(int argc, char **argv) {
+    return fc_cli_main(&fc_command_fedcast, argc, argv);
+}
