@@ -40,4 +40,12 @@ fc_status fc_csv_table_read(fc_csv_table *table, bool *found, fc_error *err);
 /* Where the row last read begins, from 1. */
 size_t fc_csv_table_line(const fc_csv_table *table);
 
+/* fc_csv_table_read in steps, for a caller that puts rows in another order: fc_csv_table_next
+ * moves to the next row, fc_csv_table_pack checks it and appends it to `out` in a compact form, and
+ * fc_csv_table_unpack adds any number of such rows to the bound column. */
+fc_status fc_csv_table_next(fc_csv_table *table, bool *found, fc_error *err);
+fc_bytes fc_csv_table_cell(const fc_csv_table *table, size_t index); /* Until the next row. */
+fc_status fc_csv_table_pack(fc_csv_table *table, fc_buffer *out, fc_error *err);
+fc_status fc_csv_table_unpack(fc_csv_table *table, fc_bytes rows, fc_error *err);
+
 #endif

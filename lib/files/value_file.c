@@ -1,0 +1,132 @@
+#include "files/value_file.h"
+
+#include "base/file.h"
+#include "files/csv_layout.h"
+#include "files/csv_table.h"
+#include "files/csv_writer.h"
+#include "files/json_reader.h"
+#include "files/json_value.h"
+#include "files/npy.h"
+#include "files/safetensors.h"
+
+static bool is_csv(const char *path) {
+    return fc_path_has_extension(path, ".csv") || fc_path_has_extension(path, ".tsv");
+}
+
+static bool is_safetensors(const char *path) {
+    return fc_path_has_extension(path, ".safetensors");
+}
+
+static bool is_npy(const char *path) {
+    return fc_path_has_extension(path, ".npy");
+}
+
+static fc_status read_json(const char *path, fc_column *value, fc_error *err) {
+    fc_input input = {0};
+    fc_json_scanner scanner = {.input = &input, .line = 1};
+    fc_json_reader *reader = fc_json_reader_new(value);
+    fc_status status = fc_input_open(path, (fc_pulse){0}, &input, err);
+    if (status == FC_OK) {
+        status = fc_json_reader_scan(reader, &scanner, err);
+        if (status == FC_OK) status = fc_json_expect_end(&scanner, err);
+        status = fc_json_locate(&scanner, status, err);
+    }
+    fc_json_reader_free(reader);
+    fc_json_scanner_free(&scanner);
+    fc_input_close(&input);
+    return status;
+}
+
+static fc_status read_csv(const char *path, fc_column *value, fc_error *err) {
+    if (value->kind != FC_TYPE_SEQUENCE)
+        return fc_fail(err, FC_ERR_INPUT, "%s: CSV holds a sequence of structs, not %s; use JSON",
+                       path, fc_type_compact(value->type));
+    fc_column *rows = value->children;
+    const size_t first_bytes = fc_column_bytes(rows);
+    fc_csv_table *table = NULL;
+    fc_status status = fc_csv_table_open(path, rows->type, NULL, (fc_pulse){0}, &table, err);
+    if (status == FC_OK) status = fc_csv_table_bind(table, rows, err);
+    for (bool found = true; status == FC_OK && found;) {
+        status = fc_csv_table_read(table, &found, err);
+        if (status == FC_OK && fc_column_bytes(rows) - first_bytes > FC_MAX_VALUE_BYTES)
+            status = fc_fail(err, FC_ERR_INPUT, "%s: larger than the limit of 2 GiB", path);
+    }
+    if (status == FC_OK) fc_column_end_row(value);
+    fc_csv_table_close(table);
+    return status;
+}
+
+fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err) {
+    const size_t rows = value->rows;
+    const fc_status status = is_safetensors(path) ? fc_safetensors_read(path, value, err)
+                             : is_npy(path)       ? fc_npy_read(path, value, err)
+                             : is_csv(path)       ? read_csv(path, value, err)
+                                                  : read_json(path, value, err);
+    if (status != FC_OK) fc_column_truncate(value, rows);
+    return status;
+}
+
+/* Counts the cells of a row, and those of them that are bare text. */
+static void count_cells(const fc_type *type, size_t *cells, size_t *texts) {
+    if (fc_type_kind_of(type) != FC_TYPE_STRUCT) {
+        *cells += 1;
+        *texts += fc_csv_is_plain(type) && fc_type_dtype(type) == FC_STR;
+        return;
+    }
+    for (size_t i = 0; i < fc_type_child_count(type); i++)
+        count_cells(fc_type_child(type, i), cells, texts);
+}
+
+fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *err) {
+    if (is_safetensors(path)) return fc_safetensors_check(path, type, err);
+    if (is_npy(path))
+        return fc_fail(err, FC_ERR_INPUT, "%s: .npy is only read; save as .safetensors or .json",
+                       path);
+    if (!is_csv(path)) return FC_OK;
+
+    size_t cells = 0, texts = 0;
+    if (fc_type_kind_of(type) == FC_TYPE_SEQUENCE)
+        count_cells(fc_type_child(type, 0), &cells, &texts);
+    /* Text cannot both read back exactly and be kept from acting as a spreadsheet's formula. */
+    if (cells > 0 && texts == 0) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s: CSV cannot hold %s exactly, only a sequence with no str field; use .json",
+                   path, fc_type_compact(type));
+}
+
+static void write_csv(const char *path, const fc_column *value, size_t row, fc_buffer *out) {
+    fc_csv_writer writer = {.out = out, .separator = fc_csv_separator_for(path)};
+    fc_csv_names names = {0};
+    fc_csv_names_add_cells(&names, value->children->type, "value");
+    for (size_t i = 0; i < names.count; i++)
+        fc_csv_write_text(&writer, fc_bytes_of(fc_csv_name(&names, i)));
+    fc_csv_end_row(&writer);
+    const fc_span span = fc_column_span(value, row);
+    for (size_t i = 0; i < span.count; i++) {
+        fc_csv_write_cells(&writer, value->children, span.first + i);
+        fc_csv_end_row(&writer);
+    }
+    fc_csv_names_free(&names);
+    fc_csv_writer_free(&writer);
+}
+
+fc_status fc_value_file_write(const char *path, const fc_column *value, size_t row, fc_error *err) {
+    if (is_safetensors(path)) return fc_safetensors_write(path, value, row, err);
+    fc_status status = fc_value_file_check(path, value->type, err);
+    if (status != FC_OK) return status;
+
+    fc_buffer text = {0};
+    if (is_csv(path)) {
+        write_csv(path, value, row, &text);
+    } else {
+        fc_json_write_state(value, row, &text);
+        fc_buffer_append_text(&text, "\n");
+    }
+    fc_draft draft = {0};
+    status = fc_draft_open(path, &draft, err);
+    if (status == FC_OK) status = fc_draft_write(&draft, fc_buffer_bytes(&text), err);
+    if (status == FC_OK) status = fc_draft_commit(&draft, err);
+    fc_draft_close(&draft);
+    fc_buffer_free(&text);
+    return status;
+}
