@@ -8,6 +8,7 @@
 struct fc_json_reader {
     fc_column *column;
     fc_json_reader *children;
+    size_t child_count;
     fc_bytes name; /* Of the field that this is. */
     bool is_object;
     fc_name_index fields;
@@ -25,6 +26,7 @@ bool fc_json_is_object(const fc_type *type) {
 
 static void build(fc_json_reader *reader, fc_column *column) {
     reader->column = column;
+    reader->child_count = column->child_count;
     reader->is_object = fc_json_is_object(column->type);
     reader->children = fc_alloc(column->child_count, sizeof *reader->children);
     for (size_t i = 0; i < column->child_count; i++) {
@@ -43,7 +45,7 @@ fc_json_reader *fc_json_reader_new(fc_column *column) {
 }
 
 static void release(fc_json_reader *reader) {
-    for (size_t i = 0; i < reader->column->child_count; i++)
+    for (size_t i = 0; i < reader->child_count; i++)
         release(&reader->children[i]);
     free(reader->children);
     fc_name_index_free(&reader->fields);
@@ -79,7 +81,7 @@ static fc_status scan_rows(fc_json_reader *reader, fc_json_scanner *scanner, fc_
 
 static fc_json_reader *find_field(const fc_json_reader *reader, fc_bytes key, size_t likely) {
     size_t index = likely;
-    if (likely < reader->column->child_count && fc_bytes_equal(reader->children[likely].name, key))
+    if (likely < reader->child_count && fc_bytes_equal(reader->children[likely].name, key))
         return &reader->children[likely];
     return fc_name_index_find(&reader->fields, key, &index) ? &reader->children[index] : NULL;
 }
@@ -107,7 +109,7 @@ static fc_status scan_members(fc_json_reader *reader, scan_function *scan, fc_js
         status = scan(field, scanner, err);
         if (status != FC_OK) return fc_json_in_field(scanner, status, name);
     }
-    for (size_t i = 0; i < reader->column->child_count; i++) {
+    for (size_t i = 0; i < reader->child_count; i++) {
         if (reader->children[i].last_seen_in != object)
             return fc_fail(err, FC_ERR_INPUT, "the key \"%s\" is missing",
                            (const char *)reader->children[i].name.data);
@@ -116,7 +118,7 @@ static fc_status scan_members(fc_json_reader *reader, scan_function *scan, fc_js
 }
 
 static fc_status scan_tuple(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err) {
-    const size_t count = reader->column->child_count;
+    const size_t count = reader->child_count;
     if (count == 0 && fc_json_take(scanner, '{'))
         return fc_json_take(scanner, '}') ? FC_OK : fc_json_unexpected(scanner, "'}' for <>", err);
     for (size_t index = 0;; index++) {
