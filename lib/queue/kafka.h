@@ -1,0 +1,54 @@
+/* The Kafka queue, as its own files see it. The functions are entries of fc_queue_ops. */
+#ifndef FC_QUEUE_KAFKA_H
+#define FC_QUEUE_KAFKA_H
+
+#include "queue/backend.h"
+#include "queue/kafka_admin.h"
+#include "queue/kafka_cache.h"
+#include "queue/kafka_cursor.h"
+#include "queue/kafka_producer.h"
+
+#include <stdatomic.h>
+
+typedef struct fc_kafka {
+    fc_queue base;
+    fc_kafka_cluster cluster;
+    fc_kafka_admin admin;
+    fc_kafka_sender *sender; /* NULL if the queue is read-only. */
+    fc_kafka_pool *pool;
+    fc_kafka_cache *clients;
+
+    /* The partitions that exist. A read-only queue may have been opened before its topics. */
+    _Atomic int32_t existing[FC_TOPIC_COUNT];
+} fc_kafka;
+
+/* NULL for a queue of another kind. */
+fc_kafka *fc_kafka_of(fc_queue *queue);
+
+fc_status fc_kafka_has_partition(fc_kafka *kafka, fc_topic topic, int32_t partition, bool *exists,
+                                 fc_error *err);
+fc_status fc_kafka_check_writable(const fc_kafka *kafka, fc_error *err);
+
+fc_status fc_kafka_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
+                        fc_error *err);
+
+/* A scan of the log as the broker has it: not from the cache, and with its tombstones. */
+fc_status fc_kafka_scan_log(fc_kafka *kafka, fc_scan *scan, fc_record_visitor visit, void *context,
+                            fc_error *err);
+
+fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+                         fc_error *err);
+
+fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err);
+fc_status fc_kafka_writer_send(fc_writer *base, const fc_record *records, size_t count,
+                               fc_error *err);
+fc_status fc_kafka_writer_commit(fc_writer *base, fc_error *err);
+void fc_kafka_writer_close(fc_writer *base);
+
+fc_status fc_kafka_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
+fc_status fc_kafka_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery, fc_error *err);
+void fc_kafka_member_acknowledge(fc_member *base);
+void fc_kafka_member_keep_alive(fc_member *base);
+void fc_kafka_member_close(fc_member *base);
+
+#endif

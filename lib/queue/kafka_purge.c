@@ -1,0 +1,190 @@
+/* Purging. Kafka cannot find records by key, so one pass over the topics lists the keys that are
+ * live, in a temporary database that keeps memory flat however many there are. */
+#include "queue/kafka.h"
+#include "queue/kafka_topics.h"
+
+#include <sqlite3.h>
+
+typedef enum query {
+    ADD_RECORD,
+    REMOVE_KEY,
+    LIST_RUNS,
+    END_RUN,
+    FIRST_KEPT,
+    LIST_ENDED,
+    QUERY_COUNT,
+} query;
+
+/* `log` numbers a partition among those of all topics; `run` is NULL for a foreign key. */
+static const char schema[] =
+    "PRAGMA journal_mode = OFF; BEGIN;"
+    "CREATE TABLE live(log, key, run, first, last, bytes, newest, PRIMARY KEY(log, key))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE ended(run PRIMARY KEY) WITHOUT ROWID";
+
+static const char *const query_texts[QUERY_COUNT] = {
+    [ADD_RECORD] = ("INSERT INTO live VALUES(?1, ?2, ?3, ?4, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
+                    " SET last = ?4, bytes = bytes + ?5, newest = max(newest, ?6)"),
+    [REMOVE_KEY] = "DELETE FROM live WHERE log = ?1 AND key = ?2",
+    [LIST_RUNS] = "SELECT run, max(newest) FROM live WHERE run NOT NULL GROUP BY run",
+    [END_RUN] = "INSERT INTO ended VALUES(?1)",
+    [FIRST_KEPT] = ("SELECT coalesce(min(first), ?2) FROM live"
+                    " WHERE log = ?1 AND (run IS NULL OR run NOT IN ended)"),
+    [LIST_ENDED] = "SELECT key, last, bytes FROM live WHERE log = ?1 AND run IN ended",
+};
+
+typedef struct partition_log {
+    fc_topic topic;
+    int32_t partition;
+    int64_t first, end; /* Of the records and tombstones that were seen; `first` is -1 if none. */
+} partition_log;
+
+typedef struct purge {
+    fc_kafka *kafka;
+    sqlite3 *db;
+    sqlite3_stmt *queries[QUERY_COUNT];
+    fc_buffer logs; /* Of partition_log; the last is the one being scanned. */
+    bool db_failed;
+} purge;
+
+static fc_status fail_db(const purge *self, fc_error *err) {
+    return fc_fail(err, FC_ERR_SYSTEM, "cannot list keys in a temporary file: %s",
+                   sqlite3_errmsg(self->db));
+}
+
+static fc_status open_db(purge *self, fc_error *err) {
+    if (sqlite3_open("", &self->db) || sqlite3_exec(self->db, schema, NULL, NULL, NULL))
+        return fail_db(self, err);
+    for (query i = 0; i < QUERY_COUNT; i++)
+        if (sqlite3_prepare_v2(self->db, query_texts[i], -1, &self->queries[i], NULL))
+            return fail_db(self, err);
+    return FC_OK;
+}
+
+static void bind_bytes(sqlite3_stmt *statement, int index, fc_bytes bytes) {
+    sqlite3_bind_blob(statement, index, bytes.size ? (const void *)bytes.data : "", (int)bytes.size,
+                      SQLITE_STATIC);
+}
+
+static fc_bytes column_bytes(sqlite3_stmt *statement, int index) {
+    const uint8_t *data = sqlite3_column_blob(statement, index);
+    return (fc_bytes){data, (size_t)sqlite3_column_bytes(statement, index)};
+}
+
+static bool execute(sqlite3_stmt *statement) {
+    sqlite3_step(statement);
+    return sqlite3_reset(statement) == SQLITE_OK;
+}
+
+static bool list_record(void *context, const fc_record *record) {
+    purge *self = context;
+    const size_t index = FC_ITEM_COUNT(partition_log, &self->logs) - 1;
+    partition_log *log = &FC_ITEMS(partition_log, &self->logs)[index];
+    if (log->first < 0) log->first = record->offset;
+
+    sqlite3_stmt *statement = self->queries[record->value.data ? ADD_RECORD : REMOVE_KEY];
+    sqlite3_clear_bindings(statement);
+    sqlite3_bind_int64(statement, 1, (int64_t)index);
+    bind_bytes(statement, 2, record->key);
+    if (record->value.data) {
+        fc_bytes run;
+        int64_t round;
+        if (fc_key_parse(record->key, &run, &round)) bind_bytes(statement, 3, run);
+        sqlite3_bind_int64(statement, 4, record->offset);
+        sqlite3_bind_int64(statement, 5, (int64_t)(record->key.size + record->value.size));
+        sqlite3_bind_int64(statement, 6, record->timestamp_ms);
+    }
+    self->db_failed = !execute(statement);
+    return !self->db_failed;
+}
+
+static fc_status list_topic(purge *self, fc_topic topic, fc_error *err) {
+    for (int32_t partition = 0; partition < self->kafka->base.partitions[topic]; partition++) {
+        partition_log *log = FC_PUSH(partition_log, &self->logs);
+        *log = (partition_log){.topic = topic, .partition = partition, .first = -1};
+        fc_scan scan = {.topic = topic, .partition = partition, .reach = FC_SCAN_SETTLED};
+        const fc_status status = fc_kafka_scan_log(self->kafka, &scan, list_record, self, err);
+        if (status != FC_OK) return status;
+        if (self->db_failed) return fail_db(self, err);
+        log->end = scan.offset;
+    }
+    return FC_OK;
+}
+
+static fc_status choose_runs(purge *self, fc_run_filter ended, void *context, fc_error *err) {
+    sqlite3_stmt *runs = self->queries[LIST_RUNS], *end_run = self->queries[END_RUN];
+    while (sqlite3_step(runs) == SQLITE_ROW) {
+        const fc_bytes run = column_bytes(runs, 0);
+        if (!ended(context, run, sqlite3_column_int64(runs, 1))) continue;
+        bind_bytes(end_run, 1, run);
+        if (!execute(end_run)) return fail_db(self, err);
+    }
+    return sqlite3_reset(runs) == SQLITE_OK ? FC_OK : fail_db(self, err);
+}
+
+/* Deletes the log's prefix that holds nothing live, which frees its space at once. Sets *start to
+ * where the log now starts, or to 0. */
+static fc_status trim_prefix(purge *self, size_t index, int64_t *start, fc_error *err) {
+    const partition_log *log = &FC_ITEMS(partition_log, &self->logs)[index];
+    sqlite3_stmt *first_kept = self->queries[FIRST_KEPT];
+    sqlite3_bind_int64(first_kept, 1, (int64_t)index);
+    sqlite3_bind_int64(first_kept, 2, log->end);
+    if (sqlite3_step(first_kept) != SQLITE_ROW) return fail_db(self, err);
+    const int64_t kept = sqlite3_column_int64(first_kept, 0);
+    sqlite3_reset(first_kept);
+
+    *start = 0;
+    if (kept <= log->first) return FC_OK;
+    const fc_status status =
+        fc_kafka_trim(&self->kafka->admin, log->topic, log->partition, kept, err);
+    if (status == FC_OK) *start = kept;
+    return status == FC_ERR_SYSTEM ? FC_OK : status; /* If it is forbidden, tombstones will do. */
+}
+
+/* Writes tombstones for the ended runs' keys that have a record at or after `start`. */
+static fc_status bury_keys(purge *self, size_t index, int64_t start, uint64_t *freed_bytes,
+                           fc_error *err) {
+    const partition_log *log = &FC_ITEMS(partition_log, &self->logs)[index];
+    fc_kafka_producer *producer = NULL;
+    fc_status status = fc_kafka_sender_borrow(self->kafka->sender, &producer, err);
+    if (status != FC_OK) return status;
+
+    fc_kafka_batch batch = FC_KAFKA_BATCH_INIT;
+    sqlite3_stmt *keys = self->queries[LIST_ENDED];
+    sqlite3_bind_int64(keys, 1, (int64_t)index);
+    while (sqlite3_step(keys) == SQLITE_ROW) {
+        const fc_record record = {
+            .topic = log->topic, .partition = log->partition, .key = column_bytes(keys, 0)};
+        if (sqlite3_column_int64(keys, 1) >= start &&
+            !fc_kafka_produce(producer, &batch, &record, FC_KAFKA_TOMBSTONE, NULL))
+            break;
+        *freed_bytes += (uint64_t)sqlite3_column_int64(keys, 2);
+    }
+    status = fc_kafka_batch_await(producer, &batch, err);
+    fc_kafka_sender_give_back(self->kafka->sender);
+    return sqlite3_reset(keys) == SQLITE_OK ? status : fail_db(self, err);
+}
+
+fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+                         fc_error *err) {
+    purge self = {.kafka = (fc_kafka *)queue};
+    fc_status status = fc_kafka_check_writable(self.kafka, err);
+    if (status == FC_OK) status = open_db(&self, err);
+    for (fc_topic topic = 0; status == FC_OK && topic < FC_TOPIC_COUNT; topic++)
+        if (!fc_kafka_topic_is_table(topic)) status = list_topic(&self, topic, err);
+    if (status == FC_OK) status = choose_runs(&self, ended, context, err);
+
+    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(partition_log, &self.logs); i++) {
+        if (FC_ITEMS(partition_log, &self.logs)[i].first < 0) continue;
+        int64_t start = 0;
+        status = trim_prefix(&self, i, &start, err);
+        if (status == FC_OK) status = bury_keys(&self, i, start, freed_bytes, err);
+    }
+    fc_kafka_cache_clear(self.kafka->clients);
+
+    for (query i = 0; i < QUERY_COUNT; i++)
+        sqlite3_finalize(self.queries[i]);
+    sqlite3_close(self.db);
+    fc_buffer_free(&self.logs);
+    return status;
+}
