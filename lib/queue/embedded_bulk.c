@@ -86,9 +86,18 @@ bool fc_lot_was_removed(int file) {
     return fstat(file, &about) == 0 && about.st_nlink == 0;
 }
 
+static int open_to_read(const fc_queue_folder *folder, const fc_lot *lot) {
+    if (folder->root >= 0) return openat(folder->root, file_of(lot).text, O_RDONLY | O_CLOEXEC);
+    /* The folder was made after this read-only handle. */
+    char *path = fc_format("%s/%s", folder->path, file_of(lot).text);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    return file;
+}
+
 fc_status fc_lot_read(const fc_queue_folder *folder, const fc_lot *lot, int *file, int64_t position,
                       struct iovec value, fc_error *err) {
-    if (*file < 0) *file = openat(folder->root, file_of(lot).text, O_RDONLY | O_CLOEXEC);
+    if (*file < 0) *file = open_to_read(folder, lot);
     if (*file < 0)
         return fail_to("read", folder, lot, errno == ENOENT ? FC_ERR_CORRUPT : FC_ERR_SYSTEM, err);
     const ssize_t got = pread(*file, value.iov_base, value.iov_len, position);
