@@ -5,22 +5,37 @@
 
 #define EVENT_LIFE_MS ((int64_t)24 * 60 * 60 * 1000)
 
+static void remove_files(fc_embedded *queue, fc_index_link *link, const fc_buffer *lots,
+                         uint64_t *freed_bytes) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_lot, lots); i++) {
+        fc_error cause;
+        const fc_lot *lot = &FC_ITEMS(fc_lot, lots)[i];
+        fc_index_note(link, fc_lot_remove(&queue->folder, lot, freed_bytes, &cause), &cause);
+    }
+}
+
 /* Files go after the index has durably forgotten them, and before any sender can name them again.
  * They are found by listing, so those that a crash orphaned go too. */
 static void free_lots(fc_embedded *queue, fc_index_link *link, fc_bytes run, int64_t first,
                       int64_t last, uint64_t *freed_bytes) {
     const fc_index_arg *range = FC_SQL_ARGS(FC_SQL_BLOB(run), FC_SQL_INT(first), FC_SQL_INT(last));
-    fc_index_run(link, "DELETE FROM records WHERE run = ? AND lot BETWEEN ? AND ?", range);
+    /* In steps, because the write-ahead log must hold all that one transaction changes. */
+    for (;;) {
+        fc_index_run(link,
+                     "DELETE FROM records WHERE id IN"
+                     " (SELECT id FROM records WHERE run = ? AND lot BETWEEN ? AND ? LIMIT 256)",
+                     range);
+        if (!fc_index_run(
+                link, "SELECT 1 FROM records WHERE run = ? AND lot BETWEEN ? AND ? LIMIT 1", range))
+            break;
+        fc_index_commit(link, false);
+        fc_index_run(link, "BEGIN IMMEDIATE", NULL);
+    }
     fc_index_run(link, "DELETE FROM unsynced WHERE run = ? AND lot BETWEEN ? AND ?", range);
 
     fc_buffer lots = {0};
     fc_bulk_list_lots(&queue->folder, run, first, last, &lots);
-    const bool forgotten = fc_index_commit(link, lots.size > 0);
-    for (size_t i = 0; forgotten && i < FC_ITEM_COUNT(fc_lot, &lots); i++) {
-        fc_error cause;
-        const fc_lot *lot = &FC_ITEMS(fc_lot, &lots)[i];
-        fc_index_note(link, fc_lot_remove(&queue->folder, lot, freed_bytes, &cause), &cause);
-    }
+    if (fc_index_commit(link, lots.size > 0)) remove_files(queue, link, &lots, freed_bytes);
     fc_buffer_free(&lots);
 }
 
@@ -40,14 +55,36 @@ typedef struct purge {
     uint64_t *freed_bytes;
 } purge;
 
-static fc_status purge_run(const purge *job, fc_bytes run, fc_error *err) {
+static fc_status free_run(const purge *job, fc_bytes run, fc_error *err) {
     fc_index_link *link = fc_index_write(job->queue->index);
-    *job->freed_bytes += (uint64_t)fc_index_run(
+    const int64_t indexed_bytes = fc_index_run(
         link,
         "SELECT sum(length(key) + length(headers) + length(value)) FROM records WHERE run = ?",
         FC_SQL_ARGS(FC_SQL_BLOB(run)));
     free_lots(job->queue, link, run, FC_OUTPUT_LOT, INT64_MAX, job->freed_bytes);
     fc_status status = fc_index_end(link, err);
+    if (status == FC_OK) *job->freed_bytes += (uint64_t)indexed_bytes;
+    return status;
+}
+
+/* On a full disk the index has no room even to forget. Nobody needs an ended run's values, so its
+ * files may go first. */
+static fc_status make_room(const purge *job, fc_bytes run, fc_error *err) {
+    fc_buffer lots = {0};
+    fc_index_link *link = fc_index_write(job->queue->index);
+    if (fc_index_commit(link, false)) {
+        fc_bulk_list_lots(&job->queue->folder, run, FC_OUTPUT_LOT, INT64_MAX, &lots);
+        remove_files(job->queue, link, &lots, job->freed_bytes);
+        fc_index_shrink(link);
+    }
+    fc_buffer_free(&lots);
+    return fc_index_end(link, err);
+}
+
+static fc_status purge_run(const purge *job, fc_bytes run, fc_error *err) {
+    fc_status status = free_run(job, run, err);
+    if (status == FC_ERR_SYSTEM && make_room(job, run, err) == FC_OK)
+        status = free_run(job, run, err);
     if (status == FC_OK) fc_bulk_remove_run_if_empty(&job->queue->folder, run);
     return status;
 }

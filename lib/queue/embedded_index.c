@@ -11,6 +11,7 @@ enum {
     MAX_PARTITIONS = 1 << 14,
     BUSY_TIMEOUT_MS = 10000,
     CHECKPOINT_BUSY_TIMEOUT_MS = 20,
+    VACUUM_PAGES = 128,     /* For each incremental_vacuum below, to keep the log short. */
     CHECKPOINT_PAGES = 256, /* The 1 MiB of journal_size_limit below. */
 };
 
@@ -247,7 +248,9 @@ static int bound_log(void *context, sqlite3 *db, const char *name, int pages) {
 }
 
 void fc_index_shrink(fc_index_link *link) {
-    execute(link, "PRAGMA incremental_vacuum");
+    for (int64_t unused = fc_index_run(link, "PRAGMA freelist_count", NULL); unused > 0;
+         unused -= VACUUM_PAGES)
+        execute(link, "PRAGMA incremental_vacuum(128)");
     if (link->status == FC_OK) checkpoint(link->db, SQLITE_CHECKPOINT_TRUNCATE);
 }
 

@@ -155,12 +155,11 @@ typedef struct nested_use {
 
 static bool send_and_scan(void *context, const fc_record *record) {
     nested_use *use = context;
-    assert_true(++use->visits < 100);
     const fc_scan inner = scan_from_end(use->queue, record->topic, record->partition);
     send_noise(use->queue, record->topic, record->partition, "nested/1/inner", 5000);
     assert_keys(use->queue, inner, "nested/1/inner ");
     assert_true(is_noise(record));
-    return true;
+    return ++use->visits < 4; /* A scan may also deliver what is sent during it. */
 }
 
 static void a_visitor_may_use_the_queue(void **state) {

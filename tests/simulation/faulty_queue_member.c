@@ -67,9 +67,9 @@ static void expire_sessions(const member *self) {
 
 static bool is_due(const member *self, int32_t partition) {
     const fc_sim_group *group = group_of(self);
-    if (!self->in_session) return false;
-    const size_t place =
-        ((uint64_t)partition + group->generation) % FC_ITEM_COUNT(member *, &group->members);
+    const size_t count = FC_ITEM_COUNT(member *, &group->members);
+    if (count == 0) return false;
+    const size_t place = ((uint64_t)partition + group->generation) % count;
     return FC_ITEMS(member *, &group->members)[place] == self;
 }
 

@@ -210,6 +210,24 @@ static void a_full_disk_is_named_and_passes(void **state) {
     fc_queue_close(queue);
 }
 
+static void purge_removes_files_even_if_the_index_cannot_grow(void **state) {
+    (void)state;
+    fc_error err;
+    fc_queue *queue = open_queue();
+    send_noise(queue, FC_TOPIC_BLOBS, 0, "r/1/a", 5000);
+    struct rlimit usual;
+    uint64_t freed_bytes;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes_under(INDEX "-wal"), usual.rlim_max});
+    const fc_status status = fc_queue_purge(queue, always, NULL, &freed_bytes, &err);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_ok(status);
+    assert_int_not_equal(access(LOT, F_OK), 0);
+    assert_keys(queue, all_blobs, "");
+    fc_queue_close(queue);
+}
+
 /* Commits a record to each of two partitions, again and again, amid sends and releases. */
 static void write_pairs(int channel) {
     fc_error err;
@@ -355,6 +373,7 @@ int main(void) {
         folder_test(damaged_values_are_errors),
         folder_test(after_a_power_cut_unsynced_losses_are_forgotten),
         folder_test(a_full_disk_is_named_and_passes),
+        folder_test(purge_removes_files_even_if_the_index_cannot_grow),
         folder_test(kills_at_any_moment_leave_it_whole),
         folder_test(a_dead_members_partitions_move),
         folder_test(temporary_queues_leave_nothing),
