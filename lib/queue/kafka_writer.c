@@ -1,14 +1,21 @@
 /* Writers: each is a transactional producer whose id is "NAMESPACE.NAME". */
+#include "base/clock.h"
 #include "queue/kafka.h"
 
-/* A transaction that is not aborted by then is left to its timeout, or to the next writer. */
-enum { ABORT_TIMEOUT_MS = 3000 };
+enum {
+    /* A transaction that is not aborted by then is left to its timeout, or to the next writer. */
+    ABORT_TIMEOUT_MS = 3000,
+    /* A broker confirms a commit before it writes the markers. A transaction that begins before it
+     * has done so is turned away, and librdkafka asks again only 20 ms later. */
+    MARKER_PAUSE_MS = 4,
+};
 
 typedef struct kafka_writer {
     fc_writer base;
     fc_kafka_producer *producer;
     fc_kafka_batch batch;
     bool in_transaction;
+    int64_t committed_ms;
 } kafka_writer;
 
 /* Takes the result of one of librdkafka's transaction calls. */
@@ -59,6 +66,8 @@ fc_status fc_kafka_writer_send(fc_writer *base, const fc_record *records, size_t
                                fc_error *err) {
     kafka_writer *writer = (kafka_writer *)base;
     if (!writer->in_transaction) {
+        const int64_t pause_ms = writer->committed_ms + MARKER_PAUSE_MS - fc_monotonic_ms();
+        if (pause_ms > 0) fc_sleep_ms(pause_ms);
         const fc_status status = check(writer, rd_kafka_begin_transaction(handle_of(writer)), err);
         if (status != FC_OK) return status;
         writer->in_transaction = true;
@@ -77,6 +86,7 @@ fc_status fc_kafka_writer_commit(fc_writer *base, fc_error *err) {
     status =
         check(writer, rd_kafka_commit_transaction(handle_of(writer), FC_KAFKA_PATIENCE_MS), err);
     writer->in_transaction = status != FC_OK;
+    writer->committed_ms = fc_monotonic_ms();
     return fc_wrap(err, status, "cannot commit a transaction");
 }
 
