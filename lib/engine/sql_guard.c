@@ -96,7 +96,6 @@ fc_status fc_sql_guard_install(fc_sql_guard *guard, sqlite3 *db, fc_error *err) 
         sqlite3_limit(db, limits[i].limit, limits[i].value);
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
     /* Has no effect where SQLite is built without lookaside, as Debian 12's is. */
     sqlite3_db_config(db, SQLITE_DBCONFIG_LOOKASIDE, NULL, 1200, 128);

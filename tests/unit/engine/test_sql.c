@@ -37,7 +37,8 @@ static fc_status set_up(fixture *f, const example *e, fc_error *error) {
 
     const fc_type *parameter = fc_type_parameter(f->spec.type);
     for (size_t i = 0; i < FC_MAX_ARGUMENTS && e->arguments[i]; i++) {
-        fc_column *column = fc_column_new(e->arguments[1] ? fc_type_child(parameter, i) : parameter);
+        fc_column *column =
+            fc_column_new(e->arguments[1] ? fc_type_child(parameter, i) : parameter);
         for (const char *line = e->arguments[i]; *line; line += *line == '\n') {
             const fc_bytes json = {(const uint8_t *)line, strcspn(line, "\n")};
             assert_ok(fc_json_read_value(json, column, &err));

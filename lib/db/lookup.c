@@ -1,0 +1,200 @@
+#include "db/db_file.h"
+
+#include "base/text.h"
+#include "engine/sql_reader.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+struct fc_lookup {
+    fc_server_db *db;
+    fc_sql_guard *guard;
+    fc_type *type;
+    fc_sql_reader *reader;
+    sqlite3_stmt *by_key;
+    sqlite3_stmt *largest_key; /* Only for a table. */
+};
+
+/* Quoted names of a table's columns. */
+typedef struct table_columns {
+    fc_buffer key, value;
+    size_t key_count, other_count;
+    bool key_is_integer, has_value;
+} table_columns;
+
+static void note_column(table_columns *columns, sqlite3_stmt *row) {
+    const char *name = (const char *)sqlite3_column_text(row, 0);
+    if (sqlite3_column_int(row, 1)) {
+        columns->key_count++;
+        columns->key_is_integer = sqlite3_column_int(row, 2);
+        fc_sql_append_name(&columns->key, name);
+        return;
+    }
+    columns->other_count++;
+    if (columns->has_value) return;
+    columns->has_value = sqlite3_stricmp(name, "value") == 0;
+    columns->value.size = 0;
+    fc_sql_append_name(&columns->value, name);
+}
+
+static fc_status describe_table(fc_sql_guard *guard, const char *table, table_columns *columns,
+                                fc_error *err) {
+    sqlite3_stmt *rows = NULL;
+    guard->confined = false;
+    int code = sqlite3_prepare_v2(guard->db,
+                                  "SELECT name, pk, type LIKE '%INT%' FROM pragma_table_xinfo(?)",
+                                  -1, &rows, NULL);
+    if (code == SQLITE_OK) {
+        sqlite3_bind_text(rows, 1, table, -1, SQLITE_STATIC);
+        while ((code = sqlite3_step(rows)) == SQLITE_ROW)
+            note_column(columns, rows);
+    }
+    const fc_status status = code == SQLITE_DONE ? FC_OK : fc_sql_guard_explain(guard, code, err);
+    sqlite3_finalize(rows);
+    guard->confined = true;
+    if (status != FC_OK) return status;
+
+    if (columns->key_count + columns->other_count == 0)
+        return fc_fail(err, FC_ERR_INPUT, "there is no such table");
+    if (columns->key_count != 1 || !columns->key_is_integer)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "it has no integer primary key: give it one, or look up with a query");
+    return FC_OK;
+}
+
+static fc_status append_selection(const fc_sql_form *form, table_columns *columns, fc_buffer *sql,
+                                  fc_error *err) {
+    if (!form->has_fields) {
+        if (!columns->has_value && columns->other_count != 1)
+            return fc_fail(err, FC_ERR_INPUT,
+                           "%s needs a column named \"value\", or just one beside the key",
+                           fc_type_compact(form->row_type));
+        fc_buffer_append_text(sql, fc_buffer_text(&columns->value));
+        return FC_OK;
+    }
+    for (size_t i = 0; i < form->column_count; i++) {
+        char *name = fc_sql_column_name(form, i);
+        if (i) fc_buffer_append_text(sql, ", ");
+        fc_sql_append_name(sql, name);
+        free(name);
+    }
+    return FC_OK;
+}
+
+static fc_status prepare_table(fc_lookup *lookup, const fc_sql_form *form, const char *table,
+                               fc_error *err) {
+    table_columns columns = {0};
+    fc_buffer sql = {0}, name = {0};
+    fc_status status = describe_table(lookup->guard, table, &columns, err);
+    if (status != FC_OK) goto done;
+    fc_sql_append_name(&name, table);
+    const char *from = fc_buffer_text(&name), *key = fc_buffer_text(&columns.key);
+
+    fc_buffer_append_text(&sql, "SELECT ");
+    status = append_selection(form, &columns, &sql, err);
+    if (status != FC_OK) goto done;
+    fc_buffer_printf(&sql, " FROM %s WHERE %s = :key", from, key);
+    status = fc_sql_guard_prepare(lookup->guard, fc_buffer_text(&sql), &lookup->by_key, err);
+    if (status != FC_OK) goto done;
+
+    /* Only a rowid is sure to be an integer; texts, which sort last, are beyond the bound. */
+    sql.size = 0;
+    fc_buffer_printf(&sql, "SELECT max(%s) FROM %s WHERE %s BETWEEN 0 AND %" PRId64, key, from, key,
+                     INT64_MAX);
+    status = fc_sql_guard_prepare(lookup->guard, fc_buffer_text(&sql), &lookup->largest_key, err);
+done:
+    fc_buffer_free(&sql);
+    fc_buffer_free(&name);
+    fc_buffer_free(&columns.key);
+    fc_buffer_free(&columns.value);
+    return fc_wrap(err, status, "table %s", fc_quote(fc_bytes_of(table)).text);
+}
+
+static fc_status prepare_query(fc_lookup *lookup, const char *query, fc_error *err) {
+    const fc_status status = fc_sql_guard_prepare(lookup->guard, query, &lookup->by_key, err);
+    if (status != FC_OK) return status;
+    if (sqlite3_bind_parameter_count(lookup->by_key) != 1 ||
+        sqlite3_bind_parameter_index(lookup->by_key, ":key") != 1)
+        return fc_fail(err, FC_ERR_INPUT, "the query must use :key, and no other variable");
+    return FC_OK;
+}
+
+fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *query,
+                         const char *table, fc_lookup **out, fc_error *err) {
+    assert(!query != !table);
+    fc_lookup *lookup = fc_alloc(1, sizeof *lookup);
+    lookup->db = db;
+    lookup->guard = fc_server_db_guard(db);
+    lookup->type = fc_type_copy(type);
+
+    fc_sql_form form;
+    fc_status status = fc_sql_row_form(lookup->type, &form, err);
+    if (status == FC_OK)
+        status =
+            table ? prepare_table(lookup, &form, table, err) : prepare_query(lookup, query, err);
+    if (status == FC_OK) status = fc_sql_reader_new(&form, lookup->by_key, &lookup->reader, err);
+    if (status == FC_OK) {
+        *out = lookup;
+        return FC_OK;
+    }
+    *out = NULL;
+    fc_lookup_close(lookup);
+    return fc_wrap(err, FC_ERR_INPUT, "%s", fc_server_db_path(db));
+}
+
+void fc_lookup_close(fc_lookup *lookup) {
+    if (!lookup) return;
+    sqlite3_finalize(lookup->by_key);
+    sqlite3_finalize(lookup->largest_key);
+    fc_sql_reader_free(lookup->reader);
+    fc_type_free(lookup->type);
+    free(lookup);
+}
+
+fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err) {
+    sqlite3_stmt *largest = lookup->largest_key;
+    *max_key = -1;
+    if (!largest) return fc_fail(err, FC_ERR_INPUT, "a lookup by query needs a max_key");
+    fc_status status = fc_server_db_begin(lookup->db, (fc_pulse){0}, err);
+    if (status == FC_OK) {
+        const int code = sqlite3_step(largest);
+        if (code != SQLITE_ROW)
+            status = fc_sql_guard_explain(lookup->guard, code, err);
+        else if (sqlite3_column_type(largest, 0) != SQLITE_NULL)
+            *max_key = (int32_t)FC_MIN(sqlite3_column_int64(largest, 0), INT32_MAX);
+        sqlite3_reset(largest);
+    }
+    return fc_server_db_end(lookup->db, status, err);
+}
+
+static fc_status fetch_key(fc_lookup *lookup, int32_t key, fc_column *values, fc_error *err) {
+    const size_t rows = values->rows;
+    size_t room = FC_MAX_VALUE_BYTES;
+    sqlite3_bind_int(lookup->by_key, 1, key);
+    const fc_status status =
+        fc_sql_reader_read(lookup->reader, lookup->guard, lookup->by_key, &room, values, err);
+    if (status != FC_OK) fc_column_truncate(values, rows);
+    return fc_wrap(err, status, "key %" PRId32, key);
+}
+
+fc_status fc_lookup_fetch(fc_lookup *lookup, const int32_t *keys, size_t count, fc_pulse pulse,
+                          fc_column *values, fc_failures *failures, fc_error *err) {
+    const size_t rows = values->rows;
+    fc_failures found = {0};
+    fc_error cause;
+    fc_status status = fc_server_db_begin(lookup->db, pulse, &cause);
+    for (size_t i = 0; status == FC_OK && i < count; i++) {
+        status = fetch_key(lookup, keys[i], values, &cause);
+        if (status != FC_ERR_COMPUTE) continue;
+        fc_failures_add(&found, i, cause.message);
+        status = FC_OK;
+    }
+    status = fc_server_db_end(lookup->db, status, &cause);
+
+    for (size_t i = 0; status == FC_OK && i < found.count; i++)
+        fc_failures_add(failures, fc_failures_position(&found, i), fc_failures_cause(&found, i));
+    fc_failures_free(&found);
+    if (status == FC_OK) return FC_OK;
+    fc_column_truncate(values, rows);
+    return fc_fail(err, status, "%s", cause.message);
+}

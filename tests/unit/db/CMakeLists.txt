@@ -1,0 +1,1 @@
+fedcast_tests(db fc_db PkgConfig::SQLITE)
