@@ -6,8 +6,6 @@
 
 #include <fedcast/job.h>
 
-typedef enum fc_form { FC_FORM_BROADCAST, FC_FORM_MAPREDUCE } fc_form;
-
 /* The computations that a job may have. Both forms share the first two. */
 typedef enum fc_part {
     FC_PART_CONTEXT, /* compute_server_context, or prepare */

@@ -1,0 +1,168 @@
+/* The way from the clients back to the server: aggregates and secure sums. */
+#include "job/check.h"
+#include "types/brief.h"
+#include "types/dtype.h"
+
+enum { SECURE_SUM_COUNT = 3 };
+
+/* Sets of fc_dtype_class. */
+enum {
+    INTEGERS = 1 << FC_CLASS_SIGNED | 1 << FC_CLASS_UNSIGNED,
+    FLOATS = 1 << FC_CLASS_FLOAT,
+    NUMBERS = INTEGERS | FLOATS | 1 << FC_CLASS_COMPLEX,
+    KEYS = INTEGERS | 1 << FC_CLASS_BOOL | 1 << FC_CLASS_TEXT,
+};
+
+static bool is_struct(const fc_type *type) {
+    return fc_type_kind_of(type) == FC_TYPE_STRUCT;
+}
+
+static bool is_tensor_of(const fc_type *type, unsigned classes) {
+    return fc_type_kind_of(type) == FC_TYPE_TENSOR &&
+           (classes & 1U << fc_dtype_class_of(fc_type_dtype(type)));
+}
+
+static bool is_scalar_of(const fc_type *type, unsigned classes) {
+    return is_tensor_of(type, classes) && fc_type_rank(type) == 0;
+}
+
+static bool has_fixed_shape(const fc_type *tensor) {
+    if (fc_type_rank(tensor) == FC_UNKNOWN_RANK) return false;
+    for (size_t i = 0; i < fc_type_rank(tensor); i++) {
+        if (fc_type_dims(tensor)[i] == FC_UNKNOWN_DIM) return false;
+    }
+    return true;
+}
+
+/* The first piece of `type` that cannot be added up, or NULL. An open shape cannot: the sum of no
+ * clients would have none, and which client is the odd one would depend on the shards. */
+static const fc_type *find_unsummable(const fc_type *type, unsigned classes) {
+    if (!is_struct(type)) return is_tensor_of(type, classes) && has_fixed_shape(type) ? NULL : type;
+    const fc_type *found = NULL;
+    for (size_t i = 0; !found && i < fc_type_child_count(type); i++)
+        found = find_unsummable(fc_type_child(type, i), classes);
+    return found;
+}
+
+static fc_status check_summable(fc_port port, unsigned classes, fc_error *err) {
+    const fc_type *found = find_unsummable(port.type, classes);
+    if (!found) return FC_OK;
+    const char *noun = classes == INTEGERS ? "integer" : classes == FLOATS ? "float" : "numeric";
+    return fc_fail(
+        err, FC_ERR_INPUT, "the %s of %s may hold only %s tensors of fixed shape, but %s holds %s",
+        port.role, port.owner, noun, fc_type_brief(port.type).text, fc_type_brief(found).text);
+}
+
+static bool is_called(const fc_type *type, size_t index, const char *name) {
+    const char *given = fc_type_field_name(type, index);
+    return !given || strcmp(given, name) == 0;
+}
+
+static fc_status check_mean(fc_port update, fc_error *err) {
+    const fc_type *type = update.type;
+    if (!is_struct(type) || fc_type_child_count(type) != 2 || !is_called(type, 0, "value") ||
+        !is_called(type, 1, "weight"))
+        return fc_port_refuse(update, "<value=V,weight=number>", err);
+    const fc_port weight = fc_port_element(update, 1, "weight");
+    if (!is_scalar_of(weight.type, INTEGERS | FLOATS))
+        return fc_port_refuse(weight, "an integer or float scalar", err);
+    return check_summable(fc_port_element(update, 0, "value"), FLOATS, err);
+}
+
+static fc_status check_sum_by_key(fc_port update, fc_error *err) {
+    const fc_type *row =
+        fc_type_kind_of(update.type) == FC_TYPE_SEQUENCE ? fc_type_child(update.type, 0) : NULL;
+    if (!row || !is_struct(row) || fc_type_child_count(row) == 0)
+        return fc_port_refuse(update, "a sequence of structs whose first field is the key", err);
+    const fc_port element = fc_port_element(update, 0, "element");
+    const fc_port key = fc_port_element(element, 0, "key");
+    if (!is_scalar_of(key.type, KEYS))
+        return fc_port_refuse(key, "an integer, bool or str scalar", err);
+    fc_status status = FC_OK;
+    for (size_t i = 1; status == FC_OK && i < fc_type_child_count(row); i++)
+        status = check_summable(fc_port_element(element, i, "values"), NUMBERS, err);
+    return status;
+}
+
+/* Stricter than TFF by a little: with no client, one shard or a restored checkpoint, any of the
+ * three that make an accumulator may be followed by any that takes one. */
+static fc_status check_custom(const fc_job *job, fc_port update, fc_error *err) {
+    const fc_port accumulate = fc_port_parameter(job, FC_PART_ACCUMULATE);
+    const fc_port merge = fc_port_parameter(job, FC_PART_MERGE);
+    const fc_part makers[] = {FC_PART_ZERO, FC_PART_ACCUMULATE, FC_PART_MERGE};
+    const fc_port takers[] = {
+        fc_port_element(accumulate, 0, "accumulator"),
+        fc_port_element(merge, 0, "first accumulator"),
+        fc_port_element(merge, 1, "second accumulator"),
+        fc_port_parameter(job, FC_PART_REPORT),
+    };
+    fc_status status =
+        fc_port_check_flow(update, fc_port_element(accumulate, 1, "second element"), err);
+    for (size_t from = 0; from < FC_COUNT_OF(makers); from++) {
+        for (size_t to = 0; status == FC_OK && to < FC_COUNT_OF(takers); to++)
+            status = fc_port_check_flow(fc_port_result(job, makers[from]), takers[to], err);
+    }
+    return status;
+}
+
+static fc_status check_aggregate(const fc_job *job, fc_port from, fc_port to, fc_error *err) {
+    fc_status status = FC_OK;
+    switch (job->aggregate) {
+    case FC_AGGREGATE_CUSTOM:
+        status = check_custom(job, from, err);
+        from = fc_port_result(job, FC_PART_REPORT);
+        break;
+    case FC_AGGREGATE_SUM:
+        status = fc_wrap(err, check_summable(from, NUMBERS, err), "aggregate \"sum\"");
+        break;
+    case FC_AGGREGATE_MEAN:
+        status = fc_wrap(err, check_mean(from, err), "aggregate \"mean\"");
+        if (status == FC_OK) from = fc_port_element(from, 0, "mean value");
+        break;
+    case FC_AGGREGATE_SUM_BY_KEY:
+        status = fc_wrap(err, check_sum_by_key(from, err), "aggregate \"sum_by_key\"");
+        break;
+    }
+    return status == FC_OK ? fc_port_check_flow(from, to, err) : status;
+}
+
+/* One integer bounds everything below it; a struct bounds a struct, field by field. */
+static bool bounds(const fc_type *bound, const fc_type *value) {
+    if (!is_struct(bound)) return is_scalar_of(bound, INTEGERS);
+    if (!is_struct(value) || fc_type_child_count(bound) != fc_type_child_count(value)) return false;
+    for (size_t i = 0; i < fc_type_child_count(bound); i++) {
+        if (!bounds(fc_type_child(bound, i), fc_type_child(value, i))) return false;
+    }
+    return true;
+}
+
+static fc_status check_secure_sum(fc_port bound, fc_port from, fc_port to, fc_error *err) {
+    const fc_status status = check_summable(from, INTEGERS, err);
+    if (status != FC_OK) return status;
+    if (!bounds(bound.type, from.type))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the result of %s must be one integer, or one for each tensor in the %s of "
+                       "%s, %s, but is %s",
+                       bound.owner, from.role, from.owner, fc_type_brief(from.type).text,
+                       fc_type_brief(bound.type).text);
+    return fc_port_check_flow(from, to, err);
+}
+
+fc_status fc_job_check_reduction(const fc_job *job, fc_error *err) {
+    const fc_port from = fc_port_result(job, FC_PART_CLIENT);
+    const fc_port to = fc_port_element(fc_port_parameter(job, FC_PART_UPDATE), 1, "aggregate");
+    if (!job->has_secure_sums) return check_aggregate(job, from, to, err);
+
+    static const char *const roles[SECURE_SUM_COUNT] = {"V1", "V2", "V3"};
+    const size_t count = 1 + SECURE_SUM_COUNT;
+    fc_status status = fc_port_check_struct(from, count, "<U,V1,V2,V3> with secure sums", err);
+    if (status == FC_OK)
+        status = fc_port_check_struct(to, count, "<R,V1,V2,V3> with secure sums", err);
+    if (status != FC_OK) return status;
+    status = check_aggregate(job, fc_port_element(from, 0, "U"), fc_port_element(to, 0, "R"), err);
+    for (size_t i = 0; status == FC_OK && i < SECURE_SUM_COUNT; i++)
+        status = check_secure_sum(fc_port_result(job, (fc_part)(FC_PART_SECURE_SUM_BITWIDTH + i)),
+                                  fc_port_element(from, 1 + i, roles[i]),
+                                  fc_port_element(to, 1 + i, roles[i]), err);
+    return status;
+}

@@ -1,0 +1,178 @@
+/* Reads a definition: which parts a job has, and which it may or must have. */
+#include "job/definition.h"
+
+#include "job/check.h"
+#include "job/members.h"
+
+const char *const fc_form_names[] = {
+    [FC_FORM_BROADCAST] = "broadcast",
+    [FC_FORM_MAPREDUCE] = "mapreduce",
+};
+const char *const fc_engine_names[] = {
+    [FC_ENGINE_SQL] = "sql",
+    [FC_ENGINE_NATIVE] = "native",
+    [FC_ENGINE_TENSORFLOW] = "tensorflow",
+};
+const char *const fc_aggregate_names[] = {
+    [FC_AGGREGATE_SUM] = "sum",
+    [FC_AGGREGATE_MEAN] = "mean",
+    [FC_AGGREGATE_SUM_BY_KEY] = "sum_by_key",
+};
+
+static bool is_top_level(const fc_job *job, fc_part part) {
+    if (job->form == FC_FORM_BROADCAST) return part == FC_PART_CONTEXT || part == FC_PART_CLIENT;
+    return !fc_part_is_in_select(part);
+}
+
+static fc_status check_keys(json_t *root, const fc_job *job, fc_error *err) {
+    enum { SHARED_KEYS = 5 };
+    const char *keys[SHARED_KEYS + FC_PART_COUNT + 1] = {"format", "form", "server_data_label",
+                                                         "client_data_label", "select"};
+    size_t count = SHARED_KEYS;
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (is_top_level(job, part)) keys[count++] = fc_job_part_name(job, part);
+    }
+    if (job->form == FC_FORM_MAPREDUCE) keys[count++] = "aggregate";
+    return fc_members_check(root, keys, count, err);
+}
+
+static fc_status read_header(json_t *root, fc_job *job, fc_error *err) {
+    /* A later format may have other keys, so this comes before any complaint about them. */
+    const json_t *format = json_object_get(root, "format");
+    if (format && json_number_value(format) != FC_JOB_FORMAT)
+        return fc_fail(err, FC_ERR_INPUT, "this fedcast reads only \"format\": %d", FC_JOB_FORMAT);
+    size_t form;
+    fc_status status =
+        fc_member_choice(root, "form", fc_form_names, FC_COUNT_OF(fc_form_names), &form, err);
+    if (status != FC_OK) return status;
+    job->form = (fc_form)form;
+    status = check_keys(root, job, err);
+    if (status != FC_OK) return status;
+    if (!format) return fc_fail(err, FC_ERR_INPUT, "\"format\": %d is missing", FC_JOB_FORMAT);
+    status = fc_member_optional_text(root, "server_data_label", &job->server_data_label, err);
+    if (status != FC_OK) return status;
+    return fc_member_optional_text(root, "client_data_label", &job->client_data_label, err);
+}
+
+/* Does nothing if `parent` lacks the part. */
+static fc_status read_part(json_t *parent, const fc_job_origin *origin, fc_job *job, fc_part part,
+                           fc_error *err) {
+    const char *name = fc_job_part_name(job, part);
+    json_t *object = json_object_get(parent, name);
+    if (!object) return FC_OK;
+    job->parts[part] = fc_alloc(1, sizeof(fc_computation_spec));
+    return fc_wrap(err, fc_spec_from_json(object, origin, job->parts[part], err), "%s", name);
+}
+
+/* The job must have every part from `first` to `last`. */
+static fc_status require(const fc_job *job, fc_part first, fc_part last, const char *advice,
+                         fc_error *err) {
+    for (fc_part part = first; part <= last; part++) {
+        if (!job->parts[part])
+            return fc_fail(err, FC_ERR_INPUT, "\"%s\" is missing%s", fc_job_part_name(job, part),
+                           advice);
+    }
+    return FC_OK;
+}
+
+static bool has_any(const fc_job *job, fc_part first, fc_part last) {
+    for (fc_part part = first; part <= last; part++) {
+        if (job->parts[part]) return true;
+    }
+    return false;
+}
+
+static fc_status read_lookup(json_t *object, fc_select_spec *select, fc_error *err) {
+    static const char *const keys[] = {"type", "query", "table"};
+    fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
+    if (status == FC_OK) status = fc_member_type(object, &select->slice_type, err);
+    if (status == FC_OK) status = fc_column_check_type(select->slice_type, err);
+    if (status == FC_OK)
+        status = fc_member_optional_text(object, "query", &select->lookup_query, err);
+    if (status == FC_OK)
+        status = fc_member_optional_text(object, "table", &select->lookup_table, err);
+    if (status == FC_OK && !select->lookup_query == !select->lookup_table)
+        return fc_fail(err, FC_ERR_INPUT, "give either \"query\" or \"table\"");
+    return status;
+}
+
+static fc_status read_max_key(json_t *object, const fc_job_origin *origin, fc_job *job,
+                              fc_error *err) {
+    const json_t *member = json_object_get(object, "max_key");
+    job->select->max_key = -1;
+    if (json_is_object(member)) return read_part(object, origin, job, FC_PART_MAX_KEY, err);
+    if (!member && job->select->lookup_table) return FC_OK;
+    if (!member)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "\"max_key\" is missing; only a lookup in a \"table\" has a default");
+    const json_int_t number = json_integer_value(member);
+    if (!json_is_integer(member) || number < 0 || number > INT32_MAX)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "\"max_key\" must be a computation, or an int32 from 0 to %d", INT32_MAX);
+    job->select->max_key = number;
+    return FC_OK;
+}
+
+static fc_status read_select(json_t *object, const fc_job_origin *origin, fc_job *job,
+                             fc_error *err) {
+    static const char *const keys[] = {"client_keys", "max_key", "lookup", "select_fn"};
+    job->select = fc_alloc(1, sizeof *job->select);
+    fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
+    if (status == FC_OK) status = read_part(object, origin, job, FC_PART_CLIENT_KEYS, err);
+    if (status == FC_OK) status = require(job, FC_PART_CLIENT_KEYS, FC_PART_CLIENT_KEYS, "", err);
+    if (status == FC_OK) status = read_part(object, origin, job, FC_PART_SELECT_FN, err);
+    if (status != FC_OK) return status;
+
+    json_t *lookup = json_object_get(object, "lookup");
+    const fc_computation_spec *select_fn = job->parts[FC_PART_SELECT_FN];
+    if (!lookup == !select_fn)
+        return fc_fail(err, FC_ERR_INPUT, "give either \"lookup\" or \"select_fn\"");
+    if (select_fn)
+        job->select->slice_type = fc_type_copy(fc_type_result(select_fn->type));
+    else
+        status = fc_wrap(err, read_lookup(lookup, job->select, err), "lookup");
+    return status == FC_OK ? read_max_key(object, origin, job, err) : status;
+}
+
+static fc_status read_aggregate(json_t *root, fc_job *job, fc_error *err) {
+    if (!json_object_get(root, "aggregate"))
+        return require(job, FC_PART_ZERO, FC_PART_REPORT,
+                       "; give zero, accumulate, merge and report, or a built-in \"aggregate\"",
+                       err);
+    if (has_any(job, FC_PART_ZERO, FC_PART_REPORT))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "give either \"aggregate\" or zero, accumulate, merge and report, not both");
+    size_t index;
+    const fc_status status =
+        fc_member_choice(root, "aggregate", fc_aggregate_names + FC_AGGREGATE_SUM,
+                         FC_COUNT_OF(fc_aggregate_names) - FC_AGGREGATE_SUM, &index, err);
+    if (status == FC_OK) job->aggregate = (fc_aggregate_kind)(FC_AGGREGATE_SUM + index);
+    return status;
+}
+
+static fc_status read_reduction(json_t *root, fc_job *job, fc_error *err) {
+    const fc_part first_sum = FC_PART_SECURE_SUM_BITWIDTH;
+    const fc_part last_sum = FC_PART_SECURE_MODULAR_SUM_MODULUS;
+    job->has_secure_sums = has_any(job, first_sum, last_sum);
+    fc_status status = require(job, FC_PART_UPDATE, FC_PART_UPDATE, "", err);
+    if (status == FC_OK && job->has_secure_sums)
+        status = require(job, first_sum, last_sum, "; give all three secure sums or none", err);
+    return status == FC_OK ? read_aggregate(root, job, err) : status;
+}
+
+fc_status fc_job_from_json(json_t *root, const fc_job_origin *origin, fc_job **out, fc_error *err) {
+    fc_job *job = fc_alloc(1, sizeof *job);
+    fc_status status = read_header(root, job, err);
+    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
+        if (is_top_level(job, part)) status = read_part(root, origin, job, part, err);
+    }
+    if (status == FC_OK) status = require(job, FC_PART_CLIENT, FC_PART_CLIENT, "", err);
+    json_t *select = json_object_get(root, "select");
+    if (status == FC_OK && select)
+        status = fc_wrap(err, read_select(select, origin, job, err), "select");
+    if (status == FC_OK && job->form == FC_FORM_MAPREDUCE) status = read_reduction(root, job, err);
+    if (status == FC_OK) status = fc_job_check_types(job, err);
+    *out = status == FC_OK ? job : NULL;
+    if (status != FC_OK) fc_job_free(job);
+    return status;
+}

@@ -1,0 +1,45 @@
+/* A job as JSON, whether from a file, the C API or a topic. Private to this layer. */
+#ifndef FC_JOB_DEFINITION_H
+#define FC_JOB_DEFINITION_H
+
+#include "job/job.h"
+
+#include <jansson.h>
+
+#define FC_JOB_FORMAT 1
+#define FC_MAX_JOB_TEXT (64 * FC_MIB) /* For a job's JSON, and for each SQL file. */
+#define FC_MAX_GRAPH_BYTES FC_GIB
+#define FC_MAX_NESTED_TABLE_NAME 1024
+
+/* The words for fc_form, fc_engine_kind and fc_aggregate_kind. The custom aggregate has none. */
+extern const char *const fc_form_names[2];
+extern const char *const fc_engine_names[3];
+extern const char *const fc_aggregate_names[4];
+
+static inline bool fc_part_is_in_select(fc_part part) {
+    return part == FC_PART_CLIENT_KEYS || part == FC_PART_MAX_KEY || part == FC_PART_SELECT_FN;
+}
+
+static inline const char *fc_job_skip_bom(const char *text) {
+    static const char bom[] = "\xEF\xBB\xBF";
+    return strncmp(text, bom, strlen(bom)) == 0 ? text + strlen(bom) : text;
+}
+
+/* Where the things that a definition names are found. */
+typedef struct fc_job_origin {
+    const char *folder; /* NULL for a job from a topic, which may name no file. */
+    const fc_bytes *graphs;
+    size_t graph_count;
+} fc_job_origin;
+
+/* Reads a definition and checks its types. The caller owns *out. */
+fc_status fc_job_from_json(json_t *root, const fc_job_origin *origin, fc_job **out, fc_error *err);
+
+/* As fc_job_from_json for a user's own job, whose SQL is also compiled. */
+fc_status fc_job_from_local_json(json_t *root, const char *folder, fc_job **out, fc_error *err);
+
+/* Fills *spec, which starts as {0}. The caller releases its members, even on failure. */
+fc_status fc_spec_from_json(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,
+                            fc_error *err);
+
+#endif

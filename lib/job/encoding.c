@@ -1,0 +1,117 @@
+/* A job on a topic: schemas/job.avsc. */
+#include "codec/wire.h"
+#include "job/definition.h"
+#include "job/members.h"
+
+#include <inttypes.h>
+
+enum { ENCODING_VERSION = 1 };
+
+typedef struct graph_list {
+    fc_bytes items[FC_PART_COUNT];
+    size_t count;
+} graph_list;
+
+/* Does nothing if `text` is NULL. */
+static void set_text(json_t *object, const char *key, const char *text) {
+    if (text) json_object_set_new(object, key, json_string(text));
+}
+
+static json_t *queries_to_json(const fc_computation_spec *spec) {
+    if (spec->query_count == 1 && !spec->queries[0].table)
+        return json_string(spec->queries[0].text);
+    json_t *object = json_object();
+    for (size_t i = 0; i < spec->query_count; i++)
+        set_text(object, spec->queries[i].table, spec->queries[i].text);
+    return object;
+}
+
+static json_t *spec_to_json(const fc_computation_spec *spec, graph_list *graphs) {
+    json_t *object = json_object();
+    set_text(object, "type", fc_type_compact(spec->type));
+    set_text(object, "engine", fc_engine_names[spec->engine]);
+    switch (spec->engine) {
+    case FC_ENGINE_SQL: json_object_set_new(object, "query", queries_to_json(spec)); break;
+    case FC_ENGINE_NATIVE:
+        set_text(object, "library", spec->library);
+        set_text(object, "symbol", spec->symbol);
+        json_object_set_new(object, "digest", json_sprintf("%016" PRIx64, spec->library_digest));
+        break;
+    case FC_ENGINE_TENSORFLOW:
+        json_object_set_new(object, "graph", json_integer((json_int_t)graphs->count));
+        graphs->items[graphs->count++] = fc_buffer_bytes(&spec->graph);
+        break;
+    }
+    return object;
+}
+
+/* Without its computations. */
+static json_t *select_to_json(const fc_select_spec *select) {
+    json_t *object = json_object();
+    if (select->max_key >= 0) json_object_set_new(object, "max_key", json_integer(select->max_key));
+    if (select->lookup_query || select->lookup_table)
+        json_object_set_new(object, "lookup",
+                            json_pack("{ss ss* ss*}", "type", fc_type_compact(select->slice_type),
+                                      "query", select->lookup_query, "table",
+                                      select->lookup_table));
+    return object;
+}
+
+static json_t *job_to_json(const fc_job *job, graph_list *graphs) {
+    json_t *root = json_pack("{si ss}", "format", FC_JOB_FORMAT, "form", fc_form_names[job->form]);
+    set_text(root, "server_data_label", job->server_data_label);
+    set_text(root, "client_data_label", job->client_data_label);
+    set_text(root, "aggregate", fc_aggregate_names[job->aggregate]);
+    if (job->select) json_object_set_new(root, "select", select_to_json(job->select));
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (!job->parts[part]) continue;
+        json_t *parent = fc_part_is_in_select(part) ? json_object_get(root, "select") : root;
+        json_object_set_new(parent, fc_job_part_name(job, part),
+                            spec_to_json(job->parts[part], graphs));
+    }
+    return root;
+}
+
+void fc_job_encode(const fc_job *job, fc_buffer *out) {
+    graph_list graphs = {0};
+    json_t *root = job_to_json(job, &graphs);
+    char *definition = json_dumps(root, JSON_COMPACT | JSON_SORT_KEYS);
+    if (!definition) abort(); /* Out of memory. */
+    fc_wire_put_long(out, ENCODING_VERSION);
+    fc_wire_put_bytes(out, fc_bytes_of(definition));
+    fc_wire_begin_array(out, graphs.count);
+    for (size_t i = 0; i < graphs.count; i++)
+        fc_wire_put_bytes(out, graphs.items[i]);
+    fc_wire_end_array(out);
+    free(definition);
+    json_decref(root);
+}
+
+static void read_graphs(fc_wire *in, graph_list *graphs) {
+    for (size_t left; (left = fc_wire_get_block(in)) > 0;) {
+        for (; left > 0 && graphs->count < FC_PART_COUNT; left--)
+            graphs->items[graphs->count++] = fc_wire_get_bytes(in);
+        if (left > 0) fc_wire_break(in);
+    }
+}
+
+fc_status fc_job_decode(fc_bytes bytes, fc_job **out, fc_error *err) {
+    *out = NULL;
+    fc_wire in = fc_wire_over(bytes);
+    const int64_t version = fc_wire_get_long(&in);
+    if (!in.broken && version != ENCODING_VERSION)
+        return fc_fail(err, FC_ERR_CORRUPT,
+                       "the stored job has version %" PRId64 ", but this fedcast reads only %d",
+                       version, ENCODING_VERSION);
+    const fc_bytes definition = fc_wire_get_bytes(&in);
+    graph_list graphs = {0};
+    read_graphs(&in, &graphs);
+    if (!fc_wire_finished(&in)) return fc_fail(err, FC_ERR_CORRUPT, "the stored job is damaged");
+
+    const fc_job_origin origin = {.graphs = graphs.items, .graph_count = graphs.count};
+    json_t *root = NULL;
+    fc_status status = fc_members_parse(definition, &root, err);
+    if (status == FC_OK) status = fc_job_from_json(root, &origin, out, err);
+    json_decref(root);
+    return status == FC_OK ? FC_OK : fc_wrap(err, FC_ERR_CORRUPT, "the stored job");
+}
