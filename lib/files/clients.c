@@ -45,8 +45,9 @@ static fc_status check_options(const fc_client_source *source, const client_form
                                fc_error *err) {
     if (format == &formats[CSV] && !source->client_column)
         return fc_fail(err, FC_ERR_INPUT, "CSV needs --client-column, to group rows into clients");
-    if (format != &formats[CSV] && source->client_column)
-        return fc_fail(err, FC_ERR_INPUT, "--client-column is for CSV, but this is read as %s",
+    if (format != &formats[CSV] && format != &formats[AVRO] && source->client_column)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "--client-column is for CSV and Avro, but this is read as %s",
                        format->names[0]);
     if (format != &formats[TFF] && source->split)
         return fc_fail(err, FC_ERR_INPUT, "--split is for TFF's ClientData, but this is read as %s",

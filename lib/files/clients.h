@@ -10,7 +10,7 @@
 typedef struct fc_client_source {
     const char *path;          /* "-" is standard input. */
     const char *format;        /* A format's name, or NULL to go by the path and client_column. */
-    const char *client_column; /* CSV: the column that groups rows into clients. */
+    const char *client_column; /* CSV, Avro: the column that groups rows into clients. */
     const char *split;         /* TFF's ClientData: the split to read. */
     fc_pulse pulse;
 } fc_client_source;

@@ -2,6 +2,7 @@
 
 /* In the order that help lists them. */
 static const fc_command *const commands[] = {
+    &fc_command_db,
     &fc_command_type,
     NULL,
 };

@@ -1,0 +1,105 @@
+/* Importing JSON Lines. A line is an object with a member for each of the table's columns and for
+ * any key; where keys are row numbers, it may instead be the bare value. */
+#include "db/import_table.h"
+
+#include "db/import_fields.h"
+#include "db/import_guess.h"
+#include "files/json_reader.h"
+#include "files/line_reader.h"
+#include "types/dtype.h"
+
+#define SAMPLE_BYTES FC_MIB
+
+typedef struct line_shape {
+    fc_column *row;
+    fc_json_reader *reader;
+    const fc_column *keys;
+} line_shape;
+
+static void line_shape_init(line_shape *shape, const fc_type *type) {
+    shape->row = fc_column_new(type);
+    shape->reader = fc_json_reader_new(shape->row);
+}
+
+static void line_shape_free(line_shape *shape) {
+    fc_json_reader_free(shape->reader);
+    fc_column_free(shape->row);
+}
+
+static bool is_integer(const fc_type *type) {
+    const fc_dtype_class class = fc_dtype_class_of(fc_type_dtype(type));
+    return fc_type_rank(type) == 0 && (class == FC_CLASS_SIGNED || class == FC_CLASS_UNSIGNED);
+}
+
+/* The key is one of the value's fields, or else comes after them. */
+static fc_status shape_objects(const fc_sql_form *form, const char *key_name, line_shape *shape,
+                               fc_error *err) {
+    fc_fields fields = {0};
+    size_t key = form->column_count;
+    for (size_t i = 0; i < form->column_count; i++) {
+        char *name = fc_sql_column_name(form, i);
+        if (key_name && strcmp(name, key_name) == 0) key = i;
+        fc_fields_add(&fields, name, fc_sql_column_type(form, i));
+        free(name);
+    }
+    if (key_name && key == form->column_count) fc_fields_add_scalar(&fields, key_name, FC_INT64);
+    fc_type *type = NULL;
+    fc_status status = fc_fields_struct(&fields, &type, err);
+    if (status == FC_OK && key_name && !is_integer(fc_type_child(type, key)))
+        status = fc_fail(err, FC_ERR_INPUT, "the key column must be an integer, not %s",
+                         fc_type_compact(fc_type_child(type, key)));
+    if (status == FC_OK) {
+        line_shape_init(shape, type);
+        shape->keys = key_name ? &shape->row->children[key] : NULL;
+    }
+    fc_type_free(type);
+    fc_fields_free(&fields);
+    return status;
+}
+
+static fc_status add_line(fc_bytes line, const line_shape *object, const line_shape *bare,
+                          fc_import_table *table, fc_error *err) {
+    size_t start = 0;
+    while (start < line.size && (line.data[start] == ' ' || line.data[start] == '\t'))
+        start++;
+    if (start == line.size) return FC_OK;
+    const line_shape *shape = object->keys || line.data[start] == '{' ? object : bare;
+    fc_column *row = shape->row;
+    fc_column_truncate(row, 0);
+    fc_status status = fc_json_reader_parse(shape->reader, line, err);
+    if (status != FC_OK) return status;
+    return fc_import_table_add(table, shape->keys, row->child_count ? row->children : row, 0, err);
+}
+
+static fc_status guess_type(fc_input *input, const char *key_name, fc_type **type, fc_error *err) {
+    fc_input_fill(input, SAMPLE_BYTES);
+    fc_status status = fc_import_guess_json(fc_input_pending(input), key_name, type, err);
+    return fc_input_verdict(input, fc_wrap(err, status, "%s", input->name), err);
+}
+
+fc_status fc_import_jsonl(const fc_import *import, fc_import_table *table, fc_error *err) {
+    fc_line_reader lines = {0};
+    line_shape object = {0}, bare = {0};
+    fc_type *type = fc_type_copy(import->type);
+    const fc_sql_form *form;
+
+    fc_status status = fc_line_reader_open(import->path, import->pulse, &lines, err);
+    if (status == FC_OK && !type) status = guess_type(&lines.input, import->key_column, &type, err);
+    if (status == FC_OK) status = fc_import_table_create(table, type, &form, err);
+    if (status == FC_OK) status = shape_objects(form, import->key_column, &object, err);
+    if (status == FC_OK) line_shape_init(&bare, type);
+    while (status == FC_OK) {
+        fc_bytes line;
+        bool found;
+        status = fc_line_reader_next(&lines, &line, &found, err);
+        if (status != FC_OK || !found) break;
+        status = add_line(line, &object, &bare, table, err);
+        if (status == FC_ERR_INPUT)
+            fc_error_prefix(err, "%s: line %zu", lines.input.name, lines.line);
+    }
+    line_shape_free(&bare);
+    line_shape_free(&object);
+    fc_type_free(type);
+    fc_line_reader_close(&lines);
+    return status;
+}
