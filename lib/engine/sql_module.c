@@ -31,6 +31,8 @@ typedef struct cursor {
     size_t first_place;
     int64_t row, end, step;    /* Rows count from 0. */
     const fc_sql_index *index; /* If set, it gives the next row. */
+    const uint32_t *listed;    /* If set, it points to this row, in `list`. */
+    fc_buffer list;
 } cursor;
 
 static int connect_table(sqlite3 *db, void *context, int count, const char *const *arguments,
@@ -60,8 +62,13 @@ static int connect_table(sqlite3 *db, void *context, int count, const char *cons
     return SQLITE_OK;
 }
 
+static void free_cursor(cursor *self) {
+    if (self) fc_buffer_free(&self->list);
+    free(self);
+}
+
 static int disconnect_table(sqlite3_vtab *base) {
-    free(((virtual_table *)base)->spare);
+    free_cursor(((virtual_table *)base)->spare);
     free(base);
     return SQLITE_OK;
 }
@@ -122,16 +129,19 @@ static bool can_be_hashed(const fc_sql_table *table, sqlite3_index_info *info, i
     return sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0;
 }
 
+/* An IN list is taken whole, because SQLite checks its members one by one without their affinity.
+ * The plan's text then has a dot for each argument before the list. */
 static bool plan_key(fc_sql_table *table, sqlite3_index_info *info) {
+    static const char dots[FC_SQL_MAX_KEY_COLUMNS + 1] = "........";
     int columns[FC_SQL_MAX_KEY_COLUMNS];
     int count = 0;
-    bool has_list = false;
     for (int i = 0; i < info->nConstraint && count < FC_SQL_MAX_KEY_COLUMNS; i++) {
         if (!can_be_hashed(table, info, i)) continue;
-        /* SQLite would search for every combination of several IN lists. */
-        const bool is_list = sqlite3_vtab_in(info, i, -1);
-        if (is_list && has_list) continue;
-        has_list |= is_list;
+        if (sqlite3_vtab_in(info, i, -1)) {
+            if (info->idxStr) continue;
+            sqlite3_vtab_in(info, i, true);
+            info->idxStr = (char *)&dots[FC_SQL_MAX_KEY_COLUMNS - count];
+        }
         columns[count++] = info->aConstraint[i].iColumn;
         info->aConstraintUsage[i].argvIndex = count;
     }
@@ -160,14 +170,14 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
     virtual_table *owner = (virtual_table *)base;
     cursor *self = owner->spare ? owner->spare : fc_alloc(1, sizeof *self);
     owner->spare = NULL;
-    *self = (cursor){.table = owner->table};
+    self->table = owner->table;
     *out = &self->base;
     return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
     virtual_table *owner = (virtual_table *)base->pVtab;
-    free(owner->spare);
+    free_cursor(owner->spare);
     owner->spare = (cursor *)base;
     return SQLITE_OK;
 }
@@ -234,21 +244,60 @@ static bool hash_value(int storage, sqlite3_value *value, uint64_t *hash) {
     return storage == SQLITE_BLOB || (type != SQLITE_INTEGER && type != SQLITE_FLOAT);
 }
 
-static int start_search(cursor *self, fc_sql_key *key, sqlite3_value **values) {
-    uint64_t hash = 0;
+static bool hash_key(const fc_sql_table *table, const fc_sql_key *key, sqlite3_value **values,
+                     uint64_t *hash) {
+    *hash = 0;
     for (int i = 0; i < key->column_count; i++) {
         uint64_t part;
-        if (!hash_value(self->table->columns[key->columns[i]].storage, values[i], &part))
-            return SQLITE_OK; /* The cursor stands ready for a whole scan. */
-        hash = fc_random_derive(hash, part);
+        if (!hash_value(table->columns[key->columns[i]].storage, values[i], &part)) return false;
+        *hash = fc_random_derive(*hash, part);
     }
+    return true;
+}
+
+static int compare_rows(const void *a, const void *b) {
+    const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+static int start_list(cursor *self, const fc_sql_key *key, const fc_sql_index *index,
+                      sqlite3_value **arguments, size_t list_position) {
+    sqlite3_value *values[FC_SQL_MAX_KEY_COLUMNS];
+    memcpy(values, arguments, (size_t)key->column_count * sizeof *values);
+    sqlite3_value *list = arguments[list_position], **member = &values[list_position];
+    self->list.size = 0;
+    int code = sqlite3_vtab_in_first(list, member);
+    for (; code == SQLITE_OK; code = sqlite3_vtab_in_next(list, member)) {
+        uint64_t hash;
+        if (!hash_key(self->table, key, values, &hash)) return SQLITE_OK;
+        for (uint32_t row = fc_sql_index_first(index, hash); row != FC_SQL_NO_ROW;
+             row = fc_sql_index_next(index, row))
+            *FC_PUSH(uint32_t, &self->list) = row;
+    }
+    if (code != SQLITE_DONE) return code;
+
+    *FC_PUSH(uint32_t, &self->list) = FC_SQL_NO_ROW;
+    qsort(self->list.data, FC_ITEM_COUNT(uint32_t, &self->list), sizeof(uint32_t), compare_rows);
+    self->listed = FC_ITEMS(uint32_t, &self->list);
+    self->row = *self->listed;
+    self->end = FC_SQL_NO_ROW;
+    return SQLITE_OK;
+}
+
+/* A key that cannot be hashed leaves the cursor as it was, ready for a whole scan. */
+static int start_search(cursor *self, fc_sql_key *key, const char *dots, sqlite3_value **values) {
+    const fc_sql_index *index;
     fc_error err;
-    if (fc_sql_table_index(self->table, key, &self->index, &err) != FC_OK) {
+    if (fc_sql_table_index(self->table, key, &index, &err) != FC_OK) {
         sqlite3_free(self->base.pVtab->zErrMsg);
         self->base.pVtab->zErrMsg = sqlite3_mprintf("%s", err.message);
         return SQLITE_ERROR;
     }
-    self->row = fc_sql_index_first(self->index, hash);
+    if (dots) return start_list(self, key, index, values, strlen(dots));
+    uint64_t hash;
+    if (!hash_key(self->table, key, values, &hash)) return SQLITE_OK;
+    self->index = index;
+    self->row = fc_sql_index_first(index, hash);
     self->end = FC_SQL_NO_ROW;
     return SQLITE_OK;
 }
@@ -262,8 +311,10 @@ static int start_scan(sqlite3_vtab_cursor *base, int plan, const char *operators
     self->end = (int64_t)rows.count;
     self->step = 1;
     self->index = NULL;
+    self->listed = NULL;
     if (plan >= 0)
-        return start_search(self, &FC_ITEMS(fc_sql_key, &self->table->keys)[plan], values);
+        return start_search(self, &FC_ITEMS(fc_sql_key, &self->table->keys)[plan], operators,
+                            values);
     if (count > 0 || plan == PLAN_BACKWARD)
         start_range(self, plan == PLAN_BACKWARD, operators, count, values);
     return SQLITE_OK;
@@ -271,8 +322,15 @@ static int start_scan(sqlite3_vtab_cursor *base, int plan, const char *operators
 
 static int advance(sqlite3_vtab_cursor *base) {
     cursor *self = (cursor *)base;
-    self->row =
-        self->index ? fc_sql_index_next(self->index, (uint32_t)self->row) : self->row + self->step;
+    if (self->index) {
+        self->row = fc_sql_index_next(self->index, (uint32_t)self->row);
+    } else if (self->listed) {
+        while (*self->listed == self->row) /* Two members may have found it. */
+            self->listed++;
+        self->row = *self->listed;
+    } else {
+        self->row += self->step;
+    }
     return SQLITE_OK;
 }
 
