@@ -1,0 +1,5 @@
+add_executable(fedcast-host main.c serve.c)
+target_link_libraries(fedcast-host PRIVATE fc_engine Threads::Threads)
+target_link_options(fedcast-host PRIVATE LINKER:--as-needed)
+set_target_properties(fedcast-host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS fedcast-host RUNTIME DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/fedcast)

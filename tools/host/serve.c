@@ -1,0 +1,158 @@
+#include "serve.h"
+
+#include "codec/column_codec.h"
+#include "engine/host_image.h"
+#include "engine/host_module.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Small enough to stay in the cache, and large enough to make a system call cheap. */
+#define PIECE_BYTES (128 * FC_KIB)
+
+/* Arguments are read-only, so that no call can change what a later one is given. */
+static fc_status map_file(host *self, int file, size_t size, fc_error *err) {
+    host_mapping *mapping = &self->files[file];
+    if (size <= mapping->size) return FC_OK;
+    const int access = file == FC_HOST_PROGRESS ? PROT_READ | PROT_WRITE : PROT_READ;
+    void *data = mapping->size ? mremap(mapping->data, mapping->size, size, MREMAP_MAYMOVE)
+                               : mmap(NULL, size, access, MAP_SHARED, FC_HOST_FILE_FD(file), 0);
+    if (data == MAP_FAILED)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot map %zu bytes of shared memory", size);
+    *mapping = (host_mapping){data, size};
+    return FC_OK;
+}
+
+static char *get_text(fc_wire *in) {
+    const fc_bytes text = fc_wire_get_bytes(in);
+    return fc_strndup(text.size ? (const char *)text.data : "", text.size);
+}
+
+static fc_status read_spec(host *self, const char *path, fc_error *err) {
+    struct stat file;
+    if (fstat(FC_HOST_FILE_FD(FC_HOST_SPEC), &file) != 0)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot read the computation's description");
+    fc_status status = map_file(self, FC_HOST_SPEC, (size_t)file.st_size, err);
+    if (status != FC_OK) return status;
+    fc_wire in = fc_wire_over((fc_bytes){self->files[FC_HOST_SPEC].data, (size_t)file.st_size});
+    self->spec.engine = (fc_engine_kind)fc_wire_get_long(&in);
+    if (fc_wire_get_long(&in)) self->spec.library_path = fc_strdup(path);
+    char *type = get_text(&in);
+    status = fc_type_parse(type, &self->spec.type, err);
+    free(type);
+    self->spec.symbol = get_text(&in);
+    const fc_bytes graph = fc_wire_get_bytes(&in);
+    self->spec.graph = (fc_buffer){(uint8_t *)graph.data, graph.size, graph.size};
+    return status;
+}
+
+fc_status host_open(host *self, const char *path, fc_error *err) {
+    fc_status status = map_file(self, FC_HOST_PROGRESS, sizeof *self->progress, err);
+    if (status == FC_OK) status = read_spec(self, path, err);
+    if (status != FC_OK) return status;
+    self->progress = (fc_host_progress *)self->files[FC_HOST_PROGRESS].data;
+    self->results = fc_column_new(fc_type_result(self->spec.type));
+    return fc_host_load(&self->spec, path, &self->computation, &self->whole_shard, err);
+}
+
+static void make_views(host *self, size_t count) {
+    for (size_t i = 0; i < self->argument_count; i++)
+        fc_column_free(self->arguments[i]);
+    for (size_t i = 0; i < count; i++)
+        self->arguments[i] = fc_column_new(fc_host_argument_type(self->spec.type, i, count));
+    self->argument_count = count;
+}
+
+static fc_status bind_arguments(host *self, const fc_host_request *request, fc_calls *calls,
+                                fc_error *err) {
+    for (int i = FC_HOST_SEEDS; i < FC_HOST_FILE_COUNT; i++) {
+        const fc_status status = map_file(self, i, request->file_sizes[i], err);
+        if (status != FC_OK) return status;
+    }
+    if (self->argument_count != request->argument_count) make_views(self, request->argument_count);
+    *calls = (fc_calls){.argument_count = request->argument_count,
+                        .round = request->round,
+                        .stop_at_failure = request->stop_at_failure};
+    for (size_t i = 0; i < request->argument_count; i++) {
+        fc_image_borrow(self->arguments[i], self->files[FC_HOST_ARGUMENTS + i].data);
+        calls->arguments[i] = (fc_argument){.column = self->arguments[i],
+                                            .shared = request->shared[i],
+                                            .digest = request->digests[i]};
+    }
+    return FC_OK;
+}
+
+static void aim(const host *self, const fc_host_request *request, size_t call, fc_calls *calls) {
+    for (size_t i = 0; i < calls->argument_count; i++)
+        calls->arguments[i].first = request->shared[i] ? 0 : call;
+    if (request->seeded) calls->seeds = (const uint64_t *)self->files[FC_HOST_SEEDS].data + call;
+}
+
+static void note_failures(host *self) {
+    for (size_t i = 0; i < self->failures.count; i++) {
+        const char *cause = fc_failures_cause(&self->failures, i);
+        fc_wire_put_long(&self->piece,
+                         (int64_t)(self->pending.calls + fc_failures_position(&self->failures, i)));
+        fc_wire_put_bytes(&self->piece, (fc_bytes){(const uint8_t *)cause, strlen(cause) + 1});
+    }
+    self->pending.failures += self->failures.count;
+    fc_failures_clear(&self->failures);
+}
+
+static void begin_piece(host *self) {
+    self->pending = (fc_host_piece){0};
+    self->piece.size = 0;
+    fc_buffer_extend(&self->piece, sizeof self->pending);
+    fc_column_truncate(self->results, 0);
+}
+
+/* Results are written, not mapped, so that no stray pointer can reach those of earlier calls. */
+static fc_status publish(host *self, size_t *published, fc_error *err) {
+    fc_column_encode(self->results, 0, self->results->rows, &self->piece);
+    self->pending.size = self->piece.size - sizeof self->pending;
+    memcpy(self->piece.data, &self->pending, sizeof self->pending);
+    for (size_t sent = 0; sent < self->piece.size;) {
+        const ssize_t more = pwrite(FC_HOST_FILE_FD(FC_HOST_RESULTS), self->piece.data + sent,
+                                    self->piece.size - sent, (off_t)(*published + sent));
+        if (more < 0) return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot hand over results");
+        sent += (size_t)more;
+    }
+    *published += self->piece.size;
+    atomic_store(&self->progress->published, *published);
+    begin_piece(self);
+    return FC_OK;
+}
+
+fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) {
+    fc_calls calls;
+    fc_status status = bind_arguments(self, request, &calls, err);
+    if (status != FC_OK) return status;
+    const bool whole = self->whole_shard && !request->careful && request->end - request->first > 1;
+    calls.count = whole ? request->end - request->first : 1;
+    calls.byte_budget = whole ? request->byte_budget : 0;
+    size_t room = request->byte_budget ? request->byte_budget : SIZE_MAX, published = 0;
+    begin_piece(self);
+
+    for (size_t call = request->first;;) {
+        atomic_store_explicit(&self->progress->running, whole ? FC_HOST_WHOLE_SHARD : call,
+                              memory_order_relaxed);
+        aim(self, request, call, &calls);
+        size_t done = 0;
+        status = self->computation->map(self->computation, &calls, self->results, &self->failures,
+                                        &done, err);
+        if (status != FC_OK) return status;
+        if (self->failures.count) note_failures(self);
+        self->pending.calls += done;
+        call += done;
+
+        const size_t bytes = fc_column_bytes(self->results);
+        if (whole || call == request->end || bytes > room ||
+            (self->pending.failures && request->stop_at_failure))
+            return publish(self, &published, err);
+        if (bytes < PIECE_BYTES && !request->careful) continue;
+        room -= bytes;
+        status = publish(self, &published, err);
+        if (status != FC_OK) return status;
+    }
+}
