@@ -22,7 +22,8 @@ fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
 void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
 
 /* Merges an encoded aggregator in, after what is here. An empty aggregator becomes exactly the one
- * encoded, so saving and restoring at any point changes no bit of the outcome. */
+ * encoded, so saving and restoring at any point changes no bit of the outcome.
+ * After this or fc_aggregator_add fails, the aggregator must be cleared before further use. */
 fc_status fc_aggregator_merge(fc_aggregator *aggregator, fc_bytes encoded, fc_error *err);
 
 /* Gives one row: the second argument of `update`, borrowed until the aggregator next changes.

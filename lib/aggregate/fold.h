@@ -1,0 +1,41 @@
+/* One way of folding one part of the clients' results. An aggregator has a fold for the update, and
+ * one for each secure sum. */
+#ifndef FC_AGGREGATE_FOLD_H
+#define FC_AGGREGATE_FOLD_H
+
+#include "codec/wire.h"
+#include "job/program.h"
+
+typedef struct fc_fold fc_fold;
+struct fc_fold {
+    const fc_type *report_type;
+
+    /* Fails if any of the rows is its client's fault. May be NULL. */
+    fc_status (*check)(fc_fold *self, const fc_column *values, fc_span rows, fc_error *err);
+
+    /* Takes checked rows. A fold that `may_refuse` takes one at a time, and sets *refused if it
+     * fails for a cause that is the client's; nothing has then changed. */
+    fc_status (*add)(fc_fold *self, const fc_column *values, fc_span rows, bool *refused,
+                     fc_error *err);
+    bool may_refuse;
+
+    /* An item of fedcast.Accumulator.folds, of one client or more. `first` says that this fold has
+     * none yet. */
+    void (*encode)(const fc_fold *self, fc_buffer *out);
+    fc_status (*merge)(fc_fold *self, fc_wire *in, bool first, fc_error *err);
+
+    fc_status (*report)(fc_fold *self, fc_column *out, fc_error *err); /* Adds one row. */
+    void (*clear)(fc_fold *self);
+    void (*close)(fc_fold *self);
+};
+
+enum { FC_FOLD_BUILT_IN, FC_FOLD_CUSTOM }; /* The branches of such an item. */
+
+/* The caller closes *out, even on failure. `type` is what each client gives. */
+fc_status fc_fold_open_built_in(fc_aggregate_kind kind, const fc_type *type, fc_fold **out,
+                                fc_error *err);
+fc_status fc_fold_open_secure(fc_program *program, fc_part parameter, const fc_type *type,
+                              fc_fold **out, fc_error *err);
+fc_fold *fc_fold_open_custom(fc_program *program);
+
+#endif
