@@ -157,6 +157,8 @@ static fc_status read_from_broker(reading *self, fc_error *err) {
     case FC_SCAN_SETTLED: status = read_settled(self, err); break;
     }
     if (status == FC_OK && self->cache) keep_neighbours(self);
+    /* A reader that is left streaming keeps waking to see whether it may fetch. */
+    if (scan->reach != FC_SCAN_FOLLOW && !self->dismissed) fc_kafka_cursor_stop(self->cursor);
     fc_kafka_pool_give_back(kafka->pool, self->cursor, status != FC_OK);
     return status;
 }

@@ -1,0 +1,23 @@
+add_library(fc_kafka_testing STATIC broker.c)
+target_link_libraries(fc_kafka_testing PUBLIC fc_queue_testing PkgConfig::RDKAFKA Threads::Threads)
+
+fedcast_tests(kafka fc_kafka_testing)
+set_tests_properties(kafka.topics kafka.reading kafka.members PROPERTIES LABELS kafka)
+
+# Gives a test a cluster of its own, which ctest removes even if the test crashes.
+function(fedcast_own_cluster name)
+  set(kafka ${PROJECT_SOURCE_DIR}/ops/kafka)
+  set(test kafka.${name})
+  add_test(NAME ${test}.start COMMAND ${kafka} start ${ARGN})
+  add_test(NAME ${test}.destroy COMMAND ${kafka} destroy)
+  set_tests_properties(${test}.start PROPERTIES FIXTURES_SETUP ${test})
+  set_tests_properties(${test} PROPERTIES FIXTURES_REQUIRED ${test})
+  set_tests_properties(${test}.destroy PROPERTIES FIXTURES_CLEANUP ${test})
+  set_tests_properties(${test}.start ${test} ${test}.destroy PROPERTIES LABELS "kafka;own-cluster"
+                       ENVIRONMENT FEDCAST_TEST_CLUSTER=${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set_property(TEST ${test}.start ${test}.destroy APPEND
+               PROPERTY ENVIRONMENT FEDCAST_KAFKA_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name})
+endfunction()
+
+fedcast_own_cluster(security --secure)
+fedcast_own_cluster(failover --nodes 3)

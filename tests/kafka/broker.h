@@ -1,0 +1,25 @@
+/* What the Kafka tests do to brokers behind the queue's back. Each fails the test on any error. */
+#ifndef FC_TESTS_KAFKA_BROKER_H
+#define FC_TESTS_KAFKA_BROKER_H
+
+#include "contract/records.h"
+#include "queue/kafka.h"
+
+/* Options for a new namespace with 2 partitions, whose name lasts until the next call. */
+fc_queue_options fresh_options(const char *brokers);
+const char *shared_brokers(void); /* $FEDCAST_TEST_BROKERS */
+fc_queue *open_queue(fc_queue_options options);
+
+/* Makes a topic as an administrator would. `settings` is key, value, ..., NULL. */
+void create_topic(fc_queue_options options, fc_topic topic, int partitions,
+                  const char *const *settings);
+
+/* Runs ops/kafka on this test's own cluster, and gives the last line that it printed. */
+typedef struct printed_line {
+    char text[200];
+} printed_line;
+
+printed_line own_cluster(const char *arguments);
+const char *own_cluster_folder(void); /* $FEDCAST_TEST_CLUSTER */
+
+#endif

@@ -1,0 +1,172 @@
+/* TLS, SASL and ACLs, on a cluster from `ops/kafka start --secure`. */
+#include "base/clock.h"
+#include "broker.h"
+
+#include <stdio.h>
+
+typedef struct login {
+    printed_line brokers;
+    char certificate[4200], mechanism[64], password[128];
+    const char *settings[5];
+    fc_queue_options options;
+} login;
+
+/* TLS alone if `mechanism` is NULL; the right password if `password` is. */
+static void prepare(login *self, const char *mechanism, const char *password) {
+    self->brokers = own_cluster(mechanism ? "address sasl" : "address ssl");
+    self->options = fresh_options(self->brokers.text);
+    self->options.settings = self->settings;
+    self->options.setting_count = mechanism ? 5 : 2;
+    snprintf(self->certificate, sizeof self->certificate, "ssl.ca.location=%s/certificate.pem",
+             own_cluster_folder());
+    self->settings[0] = mechanism ? "security.protocol=SASL_SSL" : "security.protocol=SSL";
+    self->settings[1] = self->certificate;
+    if (!mechanism) return;
+
+    char *path = fc_format("%s/password", own_cluster_folder());
+    char *right = fc_test_read_file(path);
+    right[strcspn(right, "\n")] = '\0';
+    snprintf(self->password, sizeof self->password, "sasl.password=%s",
+             password ? password : right);
+    snprintf(self->mechanism, sizeof self->mechanism, "sasl.mechanism=%s", mechanism);
+    self->settings[2] = self->mechanism;
+    self->settings[3] = "sasl.username=fedcast";
+    self->settings[4] = self->password;
+    free(right);
+    free(path);
+}
+
+static void use_every_kind_of_client(fc_queue_options options) {
+    fc_error err;
+    fc_queue *queue = open_queue(options);
+    send_text(queue, FC_TOPIC_TASKS, 0, "sent", "value");
+    const fc_scan tail = {.topic = FC_TOPIC_TASKS, .reach = FC_SCAN_FOLLOW, .wait_ms = 20000};
+    assert_keys(queue, tail, "sent ");
+
+    fc_writer *writer = NULL;
+    const fc_record record = text_record(FC_TOPIC_TASKS, 0, "committed", "value");
+    assert_ok(fc_writer_open(queue, "writer", &writer, &err));
+    assert_ok(fc_writer_send(writer, &record, 1, &err));
+    assert_ok(fc_writer_commit(writer, &err));
+    fc_writer_close(writer);
+    const fc_scan all = {.topic = FC_TOPIC_TASKS, .reach = FC_SCAN_SETTLED};
+    assert_keys(queue, all, "sent committed ");
+
+    follower member = {0};
+    follower_join(&member, queue, FC_TOPIC_TASKS);
+    follower_await_records(&member, 2);
+    follower_leave(&member);
+    fc_queue_close(queue);
+}
+
+static void tls_and_each_sasl_mechanism_work(void **state) {
+    static const char *const mechanisms[] = {NULL, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"};
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(mechanisms); i++) {
+        fc_error err;
+        fc_queue *queue = NULL;
+        login user;
+        prepare(&user, mechanisms[i], NULL);
+        if (i >= 2 && rd_kafka_version() < 0x02060100)
+            assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM,
+                         "needs librdkafka 2.6.1");
+        else
+            use_every_kind_of_client(user.options);
+    }
+}
+
+static void a_wrong_password_is_refused_and_not_repeated(void **state) {
+    static const char *const mechanisms[] = {"PLAIN", "SCRAM-SHA-512"};
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(mechanisms); i++) {
+        fc_error err;
+        fc_queue *queue = NULL;
+        login user;
+        prepare(&user, mechanisms[i], "opensesame");
+        assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "sasl.password");
+        assert_null(strstr(err.message, "opensesame"));
+    }
+}
+
+static void an_untrusted_certificate_is_refused(void **state) {
+    (void)state;
+    fc_error err;
+    fc_queue *queue = NULL;
+    login user;
+    prepare(&user, NULL, NULL);
+    user.options.setting_count = 1;
+    assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "ssl.ca.location");
+}
+
+/* Gives the user a right on the cluster, or on the topics that begin with the namespace. The first
+ * right on either takes away all those that were not given. */
+static void grant(const fc_kafka *kafka, bool on_cluster, rd_kafka_AclOperation_t operation) {
+    fc_error err;
+    rd_kafka_AclBinding_t *rule = rd_kafka_AclBinding_new(
+        on_cluster ? RD_KAFKA_RESOURCE_BROKER : RD_KAFKA_RESOURCE_TOPIC,
+        on_cluster ? "kafka-cluster" : kafka->cluster.name_space,
+        on_cluster ? RD_KAFKA_RESOURCE_PATTERN_LITERAL : RD_KAFKA_RESOURCE_PATTERN_PREFIXED,
+        "User:fedcast", "*", operation, RD_KAFKA_ACL_PERMISSION_TYPE_ALLOW, NULL, 0);
+    fc_kafka_request request = fc_kafka_request_new(&kafka->admin, RD_KAFKA_ADMIN_OP_CREATEACLS);
+    rd_kafka_CreateAcls(kafka->admin.client.handle, &rule, 1, request.options, request.replies);
+    assert_ok(fc_kafka_request_await(&request, &err));
+    fc_kafka_request_free(&request);
+    rd_kafka_AclBinding_destroy(rule);
+    fc_sleep_ms(500); /* The broker learns of it after the controller has answered. */
+}
+
+static bool has_ended(void *context, fc_bytes run, int64_t newest_ms) {
+    (void)context;
+    (void)run;
+    (void)newest_ms;
+    return true;
+}
+
+static void missing_rights_are_named_and_reading_and_writing_suffice(void **state) {
+    (void)state;
+    fc_error err;
+    login user;
+    prepare(&user, "PLAIN", NULL);
+    const printed_line plaintext = own_cluster("address");
+    fc_queue_options administrator = {
+        .brokers = plaintext.text, .name_space = user.options.name_space, .partitions = 1};
+    fc_queue_options looking = administrator;
+    looking.read_only = true;
+    fc_queue *rules = open_queue(looking), *queue = NULL;
+
+    grant(fc_kafka_of(rules), true, RD_KAFKA_ACL_OPERATION_DESCRIBE);
+    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_DESCRIBE);
+    assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "cannot create");
+    fc_queue_close(open_queue(administrator));
+    queue = open_queue(user.options);
+    fc_record record = text_record(FC_TOPIC_BLOBS, 0, "a/1/x", "value");
+    assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_SYSTEM, "grant this user");
+    fc_scan scan = {.topic = FC_TOPIC_BLOBS, .reach = FC_SCAN_FOLLOW, .wait_ms = 20000};
+    assert_fails(fc_queue_scan(queue, &scan, note_key, NULL, &err), FC_ERR_SYSTEM,
+                 "grant this user");
+    fc_writer *writer = NULL;
+    assert_ok(fc_writer_open(queue, "writer", &writer, &err));
+    assert_ok(fc_writer_send(writer, &record, 1, &err));
+    assert_fails(fc_writer_commit(writer, &err), FC_ERR_SYSTEM, "grant this user");
+    fc_writer_close(writer);
+
+    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_READ);
+    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_WRITE);
+    use_every_kind_of_client(user.options);
+    assert_ok(fc_queue_send(queue, &record, 1, &err));
+    uint64_t freed = 0;
+    assert_ok(fc_queue_purge(queue, has_ended, NULL, &freed, &err));
+    assert_int_equal(freed, strlen("a/1/x") + strlen("value"));
+    fc_queue_close(queue);
+    fc_queue_close(rules);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tls_and_each_sasl_mechanism_work),
+        cmocka_unit_test(a_wrong_password_is_refused_and_not_repeated),
+        cmocka_unit_test(an_untrusted_certificate_is_refused),
+        cmocka_unit_test(missing_rights_are_named_and_reading_and_writing_suffice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
