@@ -5,6 +5,7 @@
 #include "cli.h"
 
 extern const fc_command fc_command_db;
+extern const fc_command fc_command_summary;
 extern const fc_command fc_command_type;
 
 extern const fc_command fc_command_fedcast; /* The root, whose subcommands are the others. */

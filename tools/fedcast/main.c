@@ -3,6 +3,7 @@
 /* In the order that help lists them. */
 static const fc_command *const commands[] = {
     &fc_command_db,
+    &fc_command_summary,
     &fc_command_type,
     NULL,
 };

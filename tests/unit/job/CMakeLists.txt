@@ -1,0 +1,1 @@
+fedcast_tests(job fc_job)

@@ -1,0 +1,1 @@
+fedcast_tests(types fc_types PkgConfig::JANSSON Threads::Threads)
