@@ -95,8 +95,8 @@ static fc_status connect_read_only(fc_server_db *db, fc_error *err) {
     if (code != SQLITE_OK) return fc_fail(err, FC_ERR_INPUT, "%s", sqlite3_errstr(code));
 
     sqlite3_busy_handler(db->connection, wait_for_lock, &db->guard);
-    /* 16 MiB hold the inner pages of tens of millions of rows. */
-    code = sqlite3_exec(db->connection, "PRAGMA cache_size = -16384", NULL, NULL, NULL);
+    /* Sorted keys rarely return to a page, and a small cache stays in the CPU's own. */
+    code = sqlite3_exec(db->connection, "PRAGMA cache_size = -2048", NULL, NULL, NULL);
     if (code == SQLITE_OK) return fc_sql_guard_install(&db->guard, db->connection, err);
     if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN)
         return fc_fail(err, FC_ERR_INPUT,
