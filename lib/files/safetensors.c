@@ -192,21 +192,24 @@ static fc_status fail_missing(const header *head, const char *wanted, fc_error *
     return FC_ERR_INPUT;
 }
 
-/* A NULL *name asks for the only tensor, and is then set to its name. */
-static fc_status find(const header *head, const char **name, fc_stored_tensor *tensor,
+/* The name of the only tensor, or NULL. */
+static const char *only_name(const header *head) {
+    if (json_object_size(head->tensors) != 1) return NULL;
+    return json_object_iter_key(json_object_iter(head->tensors));
+}
+
+static fc_status find(const header *head, const char *name, fc_stored_tensor *tensor,
                       fc_error *err) {
-    if (!*name && json_object_size(head->tensors) == 1)
-        *name = json_object_iter_key(json_object_iter(head->tensors));
-    json_t *entry = *name ? json_object_get(head->tensors, *name) : NULL;
-    if (!entry) return fail_missing(head, *name, err);
-    return fc_wrap(err, describe(head, entry, tensor, err), "tensor %s", quote(*name).text);
+    json_t *entry = name ? json_object_get(head->tensors, name) : NULL;
+    if (!entry) return fail_missing(head, name, err);
+    return fc_wrap(err, describe(head, entry, tensor, err), "tensor %s", quote(name).text);
 }
 
 fc_status fc_safetensors_locate(const fc_tensor_file *file, const char *name,
                                 fc_stored_tensor *tensor, fc_error *err) {
     header head;
     fc_status status = read_header(file, &head, err);
-    if (status == FC_OK) status = find(&head, &name, tensor, err);
+    if (status == FC_OK) status = find(&head, name ? name : only_name(&head), tensor, err);
     json_decref(head.tensors);
     return status;
 }
@@ -214,7 +217,7 @@ fc_status fc_safetensors_locate(const fc_tensor_file *file, const char *name,
 static fc_status read_tensor(const header *head, const char *name, fc_column *column,
                              fc_error *err) {
     fc_stored_tensor tensor;
-    fc_status status = find(head, &name, &tensor, err);
+    fc_status status = find(head, name, &tensor, err);
     if (status != FC_OK) return status;
     status = fc_stored_tensor_read(head->file, &tensor, column, err);
     return fc_wrap(err, status, "tensor %s", quote(name).text);
@@ -245,8 +248,9 @@ fc_status fc_safetensors_read(const char *path, fc_column *value, fc_error *err)
     if (status == FC_OK) status = fc_tensor_file_open(path, &file, err);
     if (status == FC_OK) status = read_header(&file, &head, err);
     if (status != FC_OK) goto done;
-    if (value->kind == FC_TYPE_TENSOR && json_object_size(head.tensors) == 1)
-        status = read_tensor(&head, NULL, value, err);
+    const char *only = only_name(&head);
+    if (value->kind == FC_TYPE_TENSOR && only)
+        status = read_tensor(&head, only, value, err);
     else
         status = read_leaves(&head, names, &(void *){json_object_iter(names)}, value, err);
     if (status != FC_OK) fc_column_truncate(value, rows);

@@ -48,7 +48,7 @@ static bool watch_import(void *context) {
     return sigtimedwait(&watch->stops, NULL, &(struct timespec){0}) < 0;
 }
 
-static fc_status import_watched(fc_import *import, fc_import_report *report, fc_error *err) {
+static fc_status import_watched(fc_import import, fc_import_report *report, fc_error *err) {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
     import_watch watch = {.report = report,
                           .on_terminal = isatty(STDERR_FILENO),
@@ -60,8 +60,8 @@ static fc_status import_watched(fc_import *import, fc_import_report *report, fc_
             sigaddset(&watch.stops, stops[i]);
     }
     sigprocmask(SIG_BLOCK, &watch.stops, NULL);
-    import->pulse = (fc_pulse){watch_import, &watch};
-    fc_status status = fc_db_import(import, report, err);
+    import.pulse = (fc_pulse){watch_import, &watch};
+    fc_status status = fc_db_import(&import, report, err);
     if (watch.shown) fputs("\r\033[K", stderr);
     return status;
 }
@@ -88,11 +88,12 @@ static fc_status run_import(const void *given, fc_words operands, fc_error *err)
                         .db_path = settings->db ? settings->db : operands.items[1],
                         .table = table,
                         .replace = settings->replace};
-    if (status == FC_OK) status = import_watched(&import, &report, err);
+    if (status == FC_OK) status = import_watched(import, &report, err);
     if (status == FC_OK)
-        fc_cli_print_line(stderr, "%s: table %s has %" PRIu64 " rows of %s%s, keyed by %s",
+        fc_cli_print_line(stderr, "%s: table %s has %" PRIu64 " row%s of %s%s, keyed by %s",
                           import.db_path, fc_quote(fc_bytes_of(table)).text, report.rows,
-                          fc_type_compact(report.type), type ? "" : " (see --type)",
+                          report.rows == 1 ? "" : "s", fc_type_compact(report.type),
+                          type ? "" : " (inferred)",
                           import.key_column ? import.key_column : "row number from 0");
     fc_type_free(report.type);
     fc_type_free(type);
