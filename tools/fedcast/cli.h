@@ -26,7 +26,7 @@ typedef struct fc_words {
 typedef struct fc_option {
     const char *name; /* As typed: "--workers" or "-X". */
     fc_option_kind kind;
-    size_t offset;           /* Of its member in the group's struct. */
+    uint32_t offset;         /* Of its member in the group's struct. */
     const char *placeholder; /* For its value in help: "N", "FILE", "DIR". A choice needs none. */
     const char *help;
     const char *fallback; /* The default, as it would be typed. Without one the member is zero. */
