@@ -6,6 +6,7 @@
 #include "files/csv_table.h"
 #include "files/grouping.h"
 #include "files/input.h"
+#include "files/short_bytes.h"
 
 /* Adjacent rows of one client go into the grouping together, up to about this size. */
 #define RUN_BYTES (64 * FC_KIB)
@@ -34,11 +35,11 @@ static fc_status add_row(client_rows *rows, fc_bytes id, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT, "%s: line %zu: column %s: the client id is empty",
                        fc_input_name(rows->source->path), fc_csv_table_line(rows->table),
                        fc_quote(fc_bytes_of(rows->source->client_column)).text);
-    if (rows->run.size > RUN_BYTES || !fc_bytes_equal(id, fc_buffer_bytes(&rows->run_id))) {
+    if (rows->run.size > RUN_BYTES || !fc_equal_short(id, fc_buffer_bytes(&rows->run_id))) {
         const fc_status status = end_run(rows, err);
         if (status != FC_OK) return status;
         rows->run_id.size = 0;
-        fc_buffer_append(&rows->run_id, id.data, id.size);
+        fc_copy_short(fc_buffer_extend(&rows->run_id, id.size), id.data, id.size);
         rows->run_line = fc_csv_table_line(rows->table);
     }
     return fc_csv_table_pack(rows->table, &rows->run, err);

@@ -1,5 +1,7 @@
 #include "files/csv_splitter.h"
 
+#include <endian.h>
+
 void fc_csv_splitter_free(fc_csv_splitter *splitter) {
     fc_buffer_free(&splitter->cell_room);
     fc_buffer_free(&splitter->escaped);
@@ -37,6 +39,27 @@ typedef struct record {
 
 static inline bool ends_cell(uint8_t c, uint8_t separator) {
     return c == separator || (c <= '\r' && (c == '\n' || c == '\r'));
+}
+
+/* Tests eight bytes at once, which spares a mispredicted branch at the end of each cell. */
+static inline const uint8_t *find_cell_end(const uint8_t *at, const uint8_t *end,
+                                           uint8_t separator) {
+    const uint64_t ones = UINT64_MAX / 255;
+    while (end - at >= 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word);
+        /* The lowest flag marks the first byte that is the separator, or at most a CR. */
+        const uint64_t others = word ^ ones * separator;
+        const uint64_t flags =
+            (((others - ones) & ~others) | ((word - ones * ('\r' + 1)) & ~word)) & ones * 0x80;
+        at += flags ? (unsigned)__builtin_ctzll(flags) / 8 : 7;
+        if (ends_cell(*at, separator)) return at;
+        at++;
+    }
+    while (at < end && !ends_cell(*at, separator))
+        at++;
+    return at;
 }
 
 /* `at` is after the opening quote. Gives the closing one, or `end`. */
@@ -78,8 +101,7 @@ static outcome split_record(fc_csv_splitter *splitter, record *found) {
             at = skip_spaces(at + 1, end);
             if (at < end && !ends_cell(*at, separator)) return TEXT_AFTER_QUOTE;
         } else {
-            while (at < end && !ends_cell(*at, separator))
-                at++;
+            at = find_cell_end(at, end, separator);
             cell.size = (size_t)(at - cell.data);
         }
         *FC_PUSH(fc_bytes, &splitter->cell_room) = cell;

@@ -4,6 +4,7 @@
 #include "files/csv_header.h"
 #include "files/csv_number.h"
 #include "files/json_reader.h"
+#include "files/short_bytes.h"
 
 /* Where one column of the file goes. */
 typedef struct binding {
@@ -258,7 +259,8 @@ fc_status fc_csv_table_pack(fc_csv_table *table, fc_buffer *out, fc_error *err) 
 
 static fc_status unpack_cell(const binding *bound, const uint8_t **at, fc_error *err) {
     if (bound->number_size) {
-        fc_buffer_append(&bound->column->data, *at, bound->number_size);
+        fc_copy_short(fc_buffer_extend(&bound->column->data, bound->number_size), *at,
+                      bound->number_size);
         *at += bound->number_size;
     } else {
         uint32_t size;

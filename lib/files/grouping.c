@@ -112,7 +112,7 @@ static uint32_t *find_slot(const fc_grouping *grouping, fc_bytes key) {
     const loaded_group *groups = FC_ITEMS(const loaded_group, &grouping->groups);
     const size_t mask = FC_ITEM_COUNT(uint32_t, &grouping->slots) - 1;
     size_t at = fc_digest(key) & mask;
-    while (slots[at] && !fc_bytes_equal(key_of(grouping, &groups[slots[at] - 1]), key))
+    while (slots[at] && !fc_equal_short(key_of(grouping, &groups[slots[at] - 1]), key))
         at = (at + 1) & mask;
     return &slots[at];
 }

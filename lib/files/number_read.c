@@ -24,7 +24,8 @@ static inline const uint8_t *add_digits(const uint8_t *at, const uint8_t *end, u
 }
 
 /* For digits that may have overflowed: keeps as many as fit, and moves the rest to the exponent. */
-static void add_many_digits(const uint8_t *at, const uint8_t *end, fc_decimal *decimal) {
+__attribute__((noinline)) static void add_many_digits(const uint8_t *at, const uint8_t *end,
+                                                      fc_decimal *decimal) {
     bool full = false;
     decimal->digits = 0;
     for (; at < end; at++) {
@@ -92,7 +93,7 @@ static bool store_integer(const fc_decimal *decimal, fc_dtype dtype, void *eleme
  * last bit is set unless it is exact. A narrower float can be rounded from that one without the
  * error of rounding twice (Boldo and Melquiond, 2008). */
 
-static double convert_exactly(const fc_decimal *decimal, bool to_odd) {
+__attribute__((noinline)) static double convert_exactly(const fc_decimal *decimal, bool to_odd) {
     /* 152170 / 2^16 is log2(5), so the scaled value has 61 to 64 bits. */
     const int twos = __builtin_clzll(decimal->digits) - 2 - (decimal->exponent * 152170 >> 16);
     bool exact;
@@ -106,7 +107,8 @@ static double convert_exactly(const fc_decimal *decimal, bool to_odd) {
     return (double)scaled * power;
 }
 
-static double convert_with_strtod(const fc_decimal *decimal, bool to_odd) {
+__attribute__((noinline)) static double convert_with_strtod(const fc_decimal *decimal,
+                                                            bool to_odd) {
     /* Spelled without a point, which is the only part that depends on the locale. */
     char text[FC_MAX_NUMBER_CHARS + 16];
     const uint8_t *at = decimal->text.data, *end = at + decimal->text.size;
@@ -160,8 +162,8 @@ static bool store_float(const fc_decimal *decimal, fc_dtype dtype, void *element
 }
 
 bool fc_decimal_store(const fc_decimal *decimal, fc_dtype dtype, void *element) {
-    return fc_dtype_class_of(dtype) == FC_CLASS_FLOAT ? store_float(decimal, dtype, element)
-                                                      : store_integer(decimal, dtype, element);
+    const bool is_float = dtype >= FC_FLOAT16 && dtype <= FC_BFLOAT16;
+    return is_float ? store_float(decimal, dtype, element) : store_integer(decimal, dtype, element);
 }
 
 static bool spells(fc_bytes word, const char *name) {

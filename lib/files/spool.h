@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "files/short_bytes.h"
 
 #include <stdio.h>
 
@@ -46,7 +47,7 @@ static inline void fc_tape_write(fc_spool *spool, fc_tape *tape, const void *dat
     if (size > tape->room) {
         fc_tape_write_slowly(spool, tape, data, size);
     } else if (size) {
-        memcpy(tape->at, data, size);
+        fc_copy_short(tape->at, data, size);
         tape->at += size;
         tape->room -= size;
     }
@@ -61,7 +62,7 @@ static inline void fc_tape_read(fc_spool *spool, fc_tape *tape, void *data, size
     if (size > tape->room) {
         fc_tape_read_slowly(spool, tape, data, size);
     } else if (size) {
-        memcpy(data, tape->at, size);
+        fc_copy_short(data, tape->at, size);
         tape->at += size;
         tape->room -= size;
     }
