@@ -129,17 +129,11 @@ static bool read_truth(fc_bytes cell, uint8_t *element) {
     return false;
 }
 
-static fc_status store(fc_bytes cell, const fc_decimal *decimal, fc_dtype dtype, void *element,
-                       fc_error *err) {
-    if (fc_decimal_store(decimal, dtype, element)) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "%s does not fit %s", fc_quote(cell).text,
-                   fc_dtype_name(dtype));
-}
-
 static __attribute__((noinline)) fc_status read_unusual(fc_bytes cell, fc_dtype dtype,
                                                         fc_csv_notation *notation, void *element,
                                                         fc_error *err) {
     double special;
+    cell = fc_csv_trim(cell);
     if (cell.size == 0)
         return fc_fail(err, FC_ERR_INPUT, "expected %s, found an empty cell", fc_dtype_name(dtype));
     if (dtype == FC_BOOL && read_truth(cell, element)) return FC_OK;
@@ -153,14 +147,17 @@ static __attribute__((noinline)) fc_status read_unusual(fc_bytes cell, fc_dtype 
                        fc_quote(cell).text);
     const fc_status status = both.has_marks ? choose_mark(cell, &both, notation, err) : FC_OK;
     if (status != FC_OK) return status;
-    return store(cell, notation->mark == ',' ? &both.comma : &both.point, dtype, element, err);
+    const fc_decimal *decimal = notation->mark == ',' ? &both.comma : &both.point;
+    if (fc_decimal_store(decimal, dtype, element)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "%s does not fit %s", fc_quote(cell).text,
+                   fc_dtype_name(dtype));
 }
 
 fc_status fc_csv_read_number(fc_bytes cell, fc_dtype dtype, fc_csv_notation *notation,
                              void *element, fc_error *err) {
     fc_decimal decimal;
     if (fc_decimal_scan(cell, &decimal) && decimal.text.size == cell.size &&
-        (!decimal.has_point || notation->mark == '.'))
-        return store(cell, &decimal, dtype, element, err);
-    return read_unusual(fc_csv_trim(cell), dtype, notation, element, err);
+        (!decimal.has_point || notation->mark == '.') && fc_decimal_store(&decimal, dtype, element))
+        return FC_OK;
+    return read_unusual(cell, dtype, notation, element, err);
 }

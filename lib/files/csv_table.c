@@ -85,7 +85,7 @@ fc_status fc_csv_table_find(const fc_csv_table *table, const char *name, size_t 
                   err);
 }
 
-static fc_bytes cell_of(const fc_csv_splitter *record, size_t index) {
+static inline fc_bytes cell_of(const fc_csv_splitter *record, size_t index) {
     return index < record->count ? record->cells[index] : fc_bytes_of("");
 }
 

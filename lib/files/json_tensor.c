@@ -162,7 +162,7 @@ fc_status fc_json_scan_tensor(fc_json_scanner *scanner, fc_column *tensor, fc_er
         return FC_OK;
     }
     const size_t rank = scan.rank - is_complex(&scan);
-    for (size_t i = 0; i < rank; i++)
+    for (size_t i = 0; i < scan.rank; i++)
         scan.dims[i] = FC_MAX(scan.dims[i], 0);
     size_t elements;
     status = fc_column_check_shape(tensor, scan.dims, rank, &elements, err);

@@ -42,8 +42,8 @@ static void values_are_read_by_their_type(void **state) {
         {"int32[2]", "[1,2,3]", "!expected 2 items for int32[2], found 3"},
         {"int32[?,?]", "[[1,2],[3]]", "![1]: expected 2 items"},
         {"int32[?,3]", "[]", "[]"},
-        {"int32(shape=None)", "[[[1],[2]]]", "[[[1],[2]]]"},
-        {"int32(shape=None)", "[1,[2]]", "![1]: expected int32, found an array"},
+        {"'int32'(shape=None)", "[[[1],[2]]]", "[[[1],[2]]]"},
+        {"'int32'(shape=None)", "[1,[2]]", "![1]: expected int32, found an array"},
         {"int32[?,?]", "{\"shape\":[1,1]}", "!found an object"},
         {"float32[?]", "[NaN,\"NaN\",-Infinity,\"Infinity\",1]",
          "[\"NaN\",\"NaN\",\"-Infinity\",\"Infinity\",1.0]"},
@@ -72,28 +72,31 @@ static void endless_nesting_is_refused(void **state) {
     memset(fc_buffer_extend(&text, 100000), '[', 100000);
     const char *object = fc_buffer_text(&text), *arrays = strchr(object, '[');
     check_value("<a=int32>", object, "!deeper than the limit of 256");
-    check_value("int32(shape=None)", arrays, "!the rank is above the limit of 32");
-    check_value("complex64(shape=None)", arrays, "!the rank is above the limit of 32");
+    check_value("'int32'(shape=None)", arrays, "!the rank is above the limit of 32");
+    check_value("'complex64'(shape=None)", arrays, "!the rank is above the limit of 32");
     fc_buffer_free(&text);
 }
 
-static void spell_random_type(fc_random *random, size_t depth, fc_buffer *out) {
-    static const char *const shapes[] = {"",      "",      "[2]",     "[?]",
-                                         "[0,2]", "[?,?]", "[2,?,1]", "(shape=None)"};
-    const uint64_t kind = depth ? fc_random_below(random, 4) : 0;
+/* TFF allows no sequence inside another. */
+static void spell_random_type(fc_random *random, size_t depth, bool in_sequence, fc_buffer *out) {
+    static const char *const shapes[] = {"", "", "[2]", "[?]", "[0,2]", "[?,?]", "[2,?,1]", NULL};
+    const uint64_t kind = depth ? fc_random_below(random, in_sequence ? 3 : 4) : 0;
     if (kind == 0) {
-        fc_buffer_append_text(out,
-                              fc_dtype_name((fc_dtype)fc_random_below(random, FC_DTYPE_COUNT)));
-        fc_buffer_append_text(out, shapes[fc_random_below(random, FC_COUNT_OF(shapes))]);
-    } else if (kind == 1) {
-        spell_random_type(random, depth - 1, out);
+        const char *dtype = fc_dtype_name((fc_dtype)fc_random_below(random, FC_DTYPE_COUNT));
+        const char *shape = shapes[fc_random_below(random, FC_COUNT_OF(shapes))];
+        if (shape)
+            fc_buffer_printf(out, "%s%s", dtype, shape);
+        else
+            fc_buffer_printf(out, "'%s'(shape=None)", dtype);
+    } else if (kind == 3) {
+        spell_random_type(random, depth - 1, true, out);
         fc_buffer_append_text(out, "*");
     } else {
         fc_buffer_append_text(out, "<");
         for (size_t i = 0, count = fc_random_below(random, 4); i < count; i++) {
             if (i) fc_buffer_append_text(out, ",");
             if (kind == 2) fc_buffer_printf(out, "f%zu=", i);
-            spell_random_type(random, depth - 1, out);
+            spell_random_type(random, depth - 1, in_sequence, out);
         }
         fc_buffer_append_text(out, ">");
     }
@@ -150,7 +153,7 @@ static void saved_state_reads_back_bit_for_bit(void **state) {
         const char *path = paths[seed % 3];
         fc_random random = {seed};
         type.size = 0;
-        spell_random_type(&random, 3, &type);
+        spell_random_type(&random, 3, seed % 3 != 0, &type);
         if (seed % 3) fc_buffer_append_text(&type, "*");
         fc_column *column = column_of(fc_buffer_text(&type));
         if (seed % 3 == 0 || fc_value_file_check(path, column->type, &err) == FC_OK) {

@@ -14,8 +14,8 @@ static void json_lines_hold_a_client_each(void **state) {
         {"c.json", "{\"client_id\":\"a\",\"data\":[1]}", "a=[1];"},
         {"c", "{\"client_id\":\"a\",\"data\":[1]}", "a=[1];"},
         {"c.jsonl",
-         "{\"client_id\":\"a\",\"data\":[1]}\n\n{\"client_id\":7,\"data\":[]}\n{\"client_id\":"
-         "\"7\",\"data\":[]}\n{\"client_id\":\"a\",\"data\":[1]}",
+         "{\"client_id\":\"a\",\"data\":[1]}\n\n{\"client_id\":7,\"data\":[]}\n"
+         "{\"client_id\":\"7\",\"data\":[]}\n",
          "!c.jsonl: line 4: the client id \"7\" is repeated from line 3"},
         {"c.jsonl", "{\"client_id\":\"a\",\"data\":[1]}\n{\"client_id\":\"b\",\"data\":[1,\n2]}",
          "!line 2: data[1]: expected int32, found the end of the line"},

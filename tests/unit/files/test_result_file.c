@@ -19,14 +19,14 @@ static void every_client_is_listed_in_order(void **state) {
     /* The path, the type, the first and the last client's results, and the file. */
     static const char *const cases[][5] = {
         {"r.jsonl", "float32", "4", "\"NaN\"",
-         "{\"client_id\":\"=a\",\"result\":4.0}\n{\"client_id\":\"b\",\"error\":\"no, "
-         "\\\"b\\\"\"}\n{\"client_id\":\"-7\",\"result\":\"NaN\"}\n"},
+         ("{\"client_id\":\"=a\",\"result\":4.0}\n{\"client_id\":\"b\",\"error\":\"no, "
+          "\\\"b\\\"\"}\n{\"client_id\":\"-7\",\"result\":\"NaN\"}\n")},
         {"r.csv", "float32", "4", "-1",
          "client_id,result,error\n'=a,4.0,\nb,,\"no, \"\"b\"\"\"\n-7,-1.0,\n"},
         {"r.tsv", "<error=str,m=<int8[2]>>", "{\"error\":\"@x\",\"m\":[[1,2]]}",
          "{\"error\":\"\",\"m\":[[3,4]]}",
-         "client_id\tresult.error\tm._0\terror\n'=a\t'@x\t\"[1,2]\"\t\nb\t\t\t\"no, "
-         "\"\"b\"\"\"\n-7\t\"\"\t\"[3,4]\"\t\n"},
+         ("client_id\tresult.error\tm._0\terror\n'=a\t'@x\t\"[1,2]\"\t\nb\t\t\t\"no, "
+          "\"\"b\"\"\"\n-7\t\"\"\t\"[3,4]\"\t\n")},
         {"r.csv", "<k=str,n=int8>*", "[{\"k\":\"-1+2\",\"n\":1},{\"k\":\"y;z\",\"n\":2}]", "[]",
          "client_id,k,n,error\n'=a,'-1+2,1,\n'=a,\"y;z\",2,\nb,,,\"no, \"\"b\"\"\"\n-7,,,\n"},
     };
