@@ -44,6 +44,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 add_subdirectory(lib)
+add_subdirectory(stages)
 add_subdirectory(tools)
 if(FEDCAST_TESTS)
   enable_testing()

@@ -4,9 +4,15 @@
 
 #include "cli.h"
 
+extern const fc_command fc_command_cancel;
 extern const fc_command fc_command_db;
+extern const fc_command fc_command_gc;
+extern const fc_command fc_command_results;
+extern const fc_command fc_command_run;
+extern const fc_command fc_command_submit;
 extern const fc_command fc_command_summary;
 extern const fc_command fc_command_type;
+extern const fc_command fc_command_worker;
 
 extern const fc_command fc_command_fedcast; /* The root, whose subcommands are the others. */
 

@@ -1,12 +1,22 @@
 #include "commands.h"
 
+#include "engine/sql.h"
+
 /* In the order that help lists them. */
+// clang-format off
 static const fc_command *const commands[] = {
-    &fc_command_db,
+    &fc_command_run,
     &fc_command_summary,
+    &fc_command_submit,
+    &fc_command_worker,
+    &fc_command_results,
+    &fc_command_cancel,
+    &fc_command_gc,
+    &fc_command_db,
     &fc_command_type,
     NULL,
 };
+// clang-format on
 
 const fc_command fc_command_fedcast = {
     .name = "fedcast",
@@ -20,5 +30,6 @@ const fc_command fc_command_fedcast = {
 };
 
 int main(int argc, char **argv) {
+    fc_sql_configure_process();
     return fc_cli_main(&fc_command_fedcast, argc, argv);
 }

@@ -1,0 +1,1 @@
+fedcast_layer(messages USES codec ADAPTS PkgConfig::JANSSON)

@@ -1,0 +1,200 @@
+/* The records on fedcast's topics. schemas/ defines each and explains its fields; on the wire it
+ * is Avro's single-object encoding, whose schema fingerprint serves as kind and version. */
+#ifndef FC_MESSAGES_MESSAGE_H
+#define FC_MESSAGES_MESSAGE_H
+
+#include "base/buffer.h"
+
+#define FC_MAX_RUN_ID_BYTES 64
+#define FC_MAX_SHARD_SIZE 65536
+#define FC_MAX_WINDOW 65536
+#define FC_MAX_CLIENTS (INT64_C(1) << 36)
+#define FC_MAX_ROUNDS (INT64_C(1) << 24)
+
+typedef struct fc_payload {
+    int64_t size;
+    uint64_t digest;
+    bool is_stored;
+    fc_bytes bytes; /* Unless stored. */
+    int64_t partition, offset, round;
+    uint64_t nonce;
+} fc_payload;
+
+typedef struct fc_client_failure {
+    int64_t round;
+    fc_bytes client_id, cause;
+} fc_client_failure;
+
+/* How many failures a Partial or a Checkpoint lists. The output topic has them all. */
+#define FC_LISTED_FAILURES 20
+
+typedef struct fc_run_record {
+    int64_t created_ms;
+    uint64_t fingerprint;
+    bool is_private;
+    int64_t home, output_offset;
+    bool is_mapreduce;
+    int64_t rounds, population, cohort, shard_size, window;
+    uint64_t seed;
+    bool skips_failures, keeps_rounds;
+    int64_t client_timeout_ms;
+    uint64_t db_digest;
+    int64_t max_key;
+    fc_payload job, index;
+} fc_run_record;
+
+/* A checkpoint is never FC_RUN_CANCELLED: a Mark says that. */
+typedef enum fc_run_state {
+    FC_RUN_PENDING,
+    FC_RUN_RUNNING,
+    FC_RUN_SUCCEEDED,
+    FC_RUN_FAILED,
+    FC_RUN_CANCELLED,
+} fc_run_state;
+
+typedef struct fc_checkpoint {
+    int64_t serial, epoch;
+    fc_run_state state;
+    int64_t next_shard;
+    const int64_t *held;
+    size_t held_count;
+    fc_payload server_state, accumulator;
+    int64_t outputs, clients_done, clients_failed, slice_bytes, started_ms, updated_ms;
+    fc_bytes error;
+    const fc_client_failure *failures;
+    size_t failure_count;
+    fc_bytes latest_output;
+} fc_checkpoint;
+
+typedef enum fc_mark { FC_MARK_CANCELLED, FC_MARK_FREED } fc_mark;
+
+/* A Round has only server_state, and a Context has no shard or members. */
+typedef struct fc_task {
+    fc_payload context, server_state;
+    int64_t max_key;
+    const int64_t *members;
+    size_t member_count;
+} fc_task;
+
+typedef struct fc_request {
+    int64_t batch, attempt, reply_partition;
+    fc_payload server_state, keys;
+} fc_request;
+
+typedef struct fc_slices {
+    int64_t batch, attempt;
+    uint64_t keys_digest;
+    fc_bytes refusal;
+    fc_payload slices;
+} fc_slices;
+
+typedef struct fc_partial {
+    int64_t clients_done, clients_failed, slice_bytes;
+    const fc_client_failure *failures;
+    size_t failure_count;
+    const fc_payload *parts;
+    size_t part_count;
+    fc_payload accumulator;
+    const fc_payload *spent;
+    size_t spent_count;
+} fc_partial;
+
+typedef struct fc_output {
+    int64_t sequence;
+    bool is_last;
+    int64_t chunk, chunks;
+    uint64_t digest;
+    fc_bytes data;
+} fc_output;
+
+typedef struct fc_heartbeat {
+    fc_bytes worker, stage, host;
+    int64_t pid;
+    bool is_private, has_left;
+    int64_t time_ms;
+} fc_heartbeat;
+
+typedef struct fc_rejection {
+    fc_bytes topic;
+    int64_t partition, offset;
+    fc_bytes cause;
+    int64_t time_ms;
+} fc_rejection;
+
+typedef enum fc_message_kind {
+    FC_MESSAGE_NONE,
+    FC_MESSAGE_CHUNK,
+    FC_MESSAGE_RUN,
+    FC_MESSAGE_CHECKPOINT,
+    FC_MESSAGE_MARK,
+    FC_MESSAGE_ROUND,
+    FC_MESSAGE_CONTEXT,
+    FC_MESSAGE_TASK,
+    FC_MESSAGE_REQUEST,
+    FC_MESSAGE_SLICES,
+    FC_MESSAGE_PARTIAL,
+    FC_MESSAGE_NOTICE,
+    FC_MESSAGE_OUTPUT,
+    FC_MESSAGE_HEARTBEAT,
+    FC_MESSAGE_REJECTION,
+    FC_MESSAGE_KIND_COUNT,
+} fc_message_kind;
+
+#define FC_NO_SHARD INT64_C(-1)
+
+/* Starts as {0}. One that is filled in by hand borrows all that it points to. */
+typedef struct fc_message {
+    fc_message_kind kind;
+
+    /* Its identity, as far as the kind has one. */
+    char run[FC_MAX_RUN_ID_BYTES + 1];
+    int64_t round, shard;
+
+    union {
+        fc_bytes chunk;
+        fc_run_record record;
+        fc_checkpoint checkpoint;
+        fc_mark mark;
+        fc_task task; /* Also a Round or a Context. */
+        fc_request request;
+        fc_slices slices;
+        fc_partial partial;
+        fc_bytes fault; /* A Notice. */
+        fc_output output;
+        fc_heartbeat heartbeat;
+        fc_rejection rejection;
+    };
+
+    fc_buffer arrays, encoding; /* What decoding or copying allocated. */
+} fc_message;
+
+/* Ids become parts of keys and file names: letters, digits, '.', '_' and '-', not first '.'. */
+bool fc_run_id_is_valid(fc_bytes id);
+
+/* An empty message of a run, to be filled in. */
+fc_message fc_message_of(fc_message_kind kind, const char *run, int64_t round, int64_t shard);
+
+const char *fc_message_name(fc_message_kind kind); /* As in schemas/: "Task". */
+
+void fc_message_encode(const fc_message *message, fc_buffer *out);
+
+/* Appends the record's key. A message and its repeats have the same one. Not for a Chunk. */
+void fc_message_key(const fc_message *message, fc_buffer *out);
+
+/* Replaces *message by one that borrows from `bytes`. FC_ERR_CORRUPT: they are not a message. */
+fc_status fc_message_decode(fc_bytes bytes, fc_message *message, fc_error *err);
+
+/* Replaces *copy by a message that borrows nothing. `message` may point into it. */
+void fc_message_copy(const fc_message *message, fc_message *copy);
+void fc_message_free(fc_message *message); /* Leaves it as {0}. */
+
+/* Appends one line of JSON, with the schema's field names and the size in place of any bytes. */
+void fc_message_describe(const fc_message *message, fc_buffer *out);
+
+/* At least 1: a round without clients has one empty shard. */
+int64_t fc_run_shard_count(const fc_run_record *run);
+
+/* Whether the work on a shard, or with FC_NO_SHARD on a round, has reached the collector. */
+bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t shard);
+
+#endif

@@ -1,0 +1,1 @@
+fedcast_layer(run USES runner files ADAPTS m)

@@ -1,0 +1,128 @@
+#include "run/inputs.h"
+
+#include "base/random.h"
+#include "base/text.h"
+#include "codec/column_codec.h"
+#include "db/server_db.h"
+#include "files/value_file.h"
+#include "job/program.h"
+
+#include <inttypes.h>
+
+/* Submitting acts for the user who named the job. */
+static const fc_engine_policy users_policy = {.allow_tensorflow = true};
+
+static bool has_lookup(const fc_job *job) {
+    return job->select && !job->parts[FC_PART_SELECT_FN];
+}
+
+/* `<>`, and structs of nothing but such. */
+static bool is_empty(const fc_type *type) {
+    if (fc_type_kind_of(type) != FC_TYPE_STRUCT) return false;
+    for (size_t i = 0; i < fc_type_child_count(type); i++) {
+        if (!is_empty(fc_type_child(type, i))) return false;
+    }
+    return true;
+}
+
+static void add_empty_row(fc_column *column) {
+    for (size_t i = 0; i < column->child_count; i++)
+        add_empty_row(&column->children[i]);
+    fc_column_end_row(column);
+}
+
+fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
+    const fc_submission *s = submission;
+    const fc_job *job = s->job;
+    if (s->run_id && !fc_run_id_is_valid(fc_bytes_of(s->run_id)))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run id %s must be 1 to %d letters, digits, '.', '_' or '-', and may "
+                       "not begin with '.'",
+                       fc_quote(fc_bytes_of(s->run_id)).text, FC_MAX_RUN_ID_BYTES);
+    if (s->rounds < 0 || s->rounds > FC_MAX_ROUNDS)
+        return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, FC_MAX_ROUNDS);
+    if (s->shard_size < 0 || s->shard_size > FC_MAX_SHARD_SIZE)
+        return fc_fail(err, FC_ERR_INPUT, "--shard-size must be from 1 to %d", FC_MAX_SHARD_SIZE);
+    if (s->cohort < 0 || s->client_timeout_ms < 0 || s->client_timeout_ms > INT32_MAX)
+        return fc_fail(err, FC_ERR_INPUT, "--cohort or --client-timeout is out of range");
+    if (s->rounds > 1 && job->form == FC_FORM_BROADCAST)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "--rounds needs a mapreduce job: a broadcast job has one round");
+    if (!s->server && !s->server_path && !job->parts[FC_PART_INITIALIZE] &&
+        !is_empty(job->server_type))
+        return fc_fail(err, FC_ERR_INPUT, "the job needs server data of the type %s: give --server",
+                       fc_type_compact(job->server_type));
+    if (has_lookup(job) && !s->db_path)
+        return fc_fail(err, FC_ERR_INPUT, "the job's select has a lookup: give --db");
+    if (!has_lookup(job) && s->db_path)
+        return fc_fail(err, FC_ERR_INPUT, "--db is given, but the job has no select with a lookup");
+    return FC_OK;
+}
+
+fc_status fc_inputs_try_computations(const fc_job *job, fc_error *err) {
+    fc_status status = FC_OK;
+    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
+        /* SQL was compiled with the job. Loading TensorFlow is slow, and only workers need it. */
+        if (!job->parts[part] || job->parts[part]->engine != FC_ENGINE_NATIVE) continue;
+        fc_program program = {.job = job, .policy = &users_policy};
+        fc_computation *computation;
+        status = fc_program_open_part(&program, part, &computation, err);
+        fc_program_close(&program);
+    }
+    return status;
+}
+
+static fc_status initialize(const fc_submission *submission, fc_column *state, fc_error *err) {
+    fc_program program = {.job = submission->job,
+                          .policy = &users_policy,
+                          .pulse = submission->clients.pulse,
+                          .seed = fc_random_derive(submission->seed, 0)};
+    fc_column *result = fc_program_new_result(&program, FC_PART_INITIALIZE);
+    fc_status status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
+    if (status == FC_OK) fc_column_append(state, result, 0, 1);
+    fc_column_free(result);
+    fc_program_close(&program);
+    return status;
+}
+
+fc_status fc_inputs_read_server(const fc_submission *submission, fc_buffer *encoded,
+                                fc_error *err) {
+    fc_column *server = fc_column_new(submission->job->server_type);
+    fc_status status = FC_OK;
+    if (submission->server)
+        fc_column_append(server, submission->server, 0, 1);
+    else if (submission->server_path)
+        status = fc_value_file_read(submission->server_path, server, err);
+    else if (submission->job->parts[FC_PART_INITIALIZE])
+        status = initialize(submission, server, err);
+    else
+        add_empty_row(server);
+    if (status == FC_OK) fc_column_encode(server, 0, 1, encoded);
+    fc_column_free(server);
+    return status;
+}
+
+fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record *run,
+                                  fc_error *err) {
+    const fc_job *job = submission->job;
+    const fc_select_spec *select = job->select;
+    run->max_key = select ? select->max_key : -1;
+    if (!has_lookup(job)) return FC_OK;
+
+    fc_server_db *db = NULL;
+    fc_lookup *lookup = NULL;
+    fc_status status = fc_server_db_open(submission->db_path, &db, err);
+    if (status != FC_OK) goto done;
+    run->db_digest = fc_server_db_digest(db);
+    status = fc_lookup_open(db, select->slice_type, select->lookup_query, select->lookup_table,
+                            &lookup, err);
+    status = fc_wrap(err, status, "select: lookup");
+    if (status != FC_OK || select->max_key >= 0 || job->parts[FC_PART_MAX_KEY]) goto done;
+    int32_t largest = -1;
+    status = fc_lookup_max_key(lookup, &largest, err);
+    run->max_key = largest;
+done:
+    fc_lookup_close(lookup);
+    fc_server_db_close(db);
+    return status;
+}

@@ -1,0 +1,20 @@
+/* Checks a submission against its job, and reads what it names other than the clients. */
+#ifndef FC_RUN_INPUTS_H
+#define FC_RUN_INPUTS_H
+
+#include "run/submit.h"
+
+/* All that can be checked without reading a file. */
+fc_status fc_inputs_check(const fc_submission *submission, fc_error *err);
+
+/* Opens the job's libraries and graphs once, so that a missing symbol is an input error. */
+fc_status fc_inputs_try_computations(const fc_job *job, fc_error *err);
+
+/* Appends the encoded server data: given, read from a file, or made by `initialize`. */
+fc_status fc_inputs_read_server(const fc_submission *submission, fc_buffer *encoded, fc_error *err);
+
+/* Sets the run's db_digest and max_key. */
+fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record *run,
+                                  fc_error *err);
+
+#endif

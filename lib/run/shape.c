@@ -1,0 +1,38 @@
+#include "run/shape.h"
+
+#include "store/page_writer.h"
+
+#include <math.h>
+
+#define SHARD_BYTES ((int64_t)(4 * FC_MIB))
+#define WINDOW_BYTES ((int64_t)FC_GIB)
+
+enum { MOST_CLIENTS = 8192, MOST_CLIENTS_WITH_SELECT = 2048, AMPLE_SHARDS = 256 };
+
+static int64_t result_bytes(const fc_job *job) {
+    bool is_exact;
+    return (int64_t)FC_MAX(fc_column_least_bytes(job->result_type, &is_exact), 1);
+}
+
+int64_t fc_shard_size(const fc_job *job, int64_t cohort, int64_t bytes_per_client) {
+    /* A few clients are probably heavy, and want a shard each to keep the workers busy. A million
+     * are probably light, and want few messages. */
+    int64_t size = FC_MAX((int64_t)sqrt((double)cohort) / 2, cohort / AMPLE_SHARDS);
+    size = FC_MIN(size, job->select ? MOST_CLIENTS_WITH_SELECT : MOST_CLIENTS);
+
+    /* An accumulator crosses the queue once a shard, so it should stand for more than its size. */
+    const bool aggregates = job->form == FC_FORM_MAPREDUCE;
+    const int64_t input_bytes =
+        aggregates ? FC_MAX(SHARD_BYTES, 8 * result_bytes(job)) : SHARD_BYTES;
+    size = FC_MIN(size, input_bytes / FC_MAX(bytes_per_client, 1));
+    if (!aggregates) size = FC_MIN(size, SHARD_BYTES / result_bytes(job));
+    return size > FC_PAGE_CLIENTS ? size - size % FC_PAGE_CLIENTS : FC_MAX(size, 1);
+}
+
+int64_t fc_window_size(const fc_job *job, int64_t shard_size, int64_t lanes) {
+    const int64_t partial_bytes =
+        result_bytes(job) * (job->form == FC_FORM_MAPREDUCE ? 1 : shard_size);
+    const int64_t window =
+        FC_MIN(FC_MAX(4 * lanes, 32), FC_MAX(WINDOW_BYTES / partial_bytes, lanes));
+    return FC_MIN(window, FC_MAX_WINDOW);
+}

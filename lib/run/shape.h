@@ -1,0 +1,13 @@
+/* How a run's clients are cut into shards, and how many shards are in flight. */
+#ifndef FC_RUN_SHAPE_H
+#define FC_RUN_SHAPE_H
+
+#include "job/job.h"
+
+/* Float sums depend on the shard bounds, so this follows from the job and the input alone. */
+int64_t fc_shard_size(const fc_job *job, int64_t cohort, int64_t bytes_per_client);
+
+/* `lanes` is how many map workers the run can have at once. It has no effect on the results. */
+int64_t fc_window_size(const fc_job *job, int64_t shard_size, int64_t lanes);
+
+#endif

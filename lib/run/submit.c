@@ -1,0 +1,211 @@
+#include "run/submit.h"
+
+#include "base/digest.h"
+#include "run/inputs.h"
+#include "run/shape.h"
+#include "store/board.h"
+#include "store/page_writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+enum { COMMIT_ATTEMPTS = 4 };
+
+typedef struct draft {
+    fc_queue *queue;
+    const fc_submission *submission;
+    fc_board board;
+    bool is_repeat; /* The id is taken, so the input is only read to be compared. */
+    fc_random nonces;
+    fc_message run, checkpoint;
+    fc_buffer job, server; /* Encoded. */
+    fc_page_writer pages;
+} draft;
+
+static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
+    const time_t now = time(NULL);
+    struct tm utc;
+    const size_t size = strftime(id, FC_MAX_RUN_ID_BYTES, "%Y%m%d-%H%M%S", gmtime_r(&now, &utc));
+    snprintf(id + size, FC_MAX_RUN_ID_BYTES - size, "-%010" PRIx64, fc_random_nonce() >> 24);
+}
+
+static fc_shelf shelf_of(draft *d, fc_topic topic) {
+    return (fc_shelf){d->is_repeat ? NULL : d->queue, topic, d->run.run, &d->nonces};
+}
+
+static fc_status client_added(void *context, fc_error *err) {
+    draft *d = context;
+    if (d->submission->clients_read) ++*d->submission->clients_read;
+    return fc_page_writer_added(&d->pages, err);
+}
+
+static fc_status store_clients(draft *d, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
+    d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
+    const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
+    fc_status status = submission->read_clients
+                           ? submission->read_clients(submission->read_context, &sink, err)
+                           : fc_clients_read(&submission->clients, &sink, err);
+    return status == FC_OK ? fc_page_writer_finish(&d->pages, &d->run.record.index, err) : status;
+}
+
+static fc_status describe_run(draft *d, fc_error *err) {
+    const fc_submission *s = d->submission;
+    fc_run_record *run = &d->run.record;
+    run->population = d->pages.clients;
+    if (s->cohort > run->population)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "--cohort is %" PRId64 ", but there are only %" PRId64 " clients", s->cohort,
+                       run->population);
+    run->is_private = s->private_workers > 0;
+    run->is_mapreduce = s->job->form == FC_FORM_MAPREDUCE;
+    run->rounds = FC_MAX(s->rounds, 1);
+    run->cohort = s->cohort ? s->cohort : run->population;
+    run->shard_size = s->shard_size ? s->shard_size
+                                    : fc_shard_size(s->job, run->cohort,
+                                                    d->pages.bytes / FC_MAX(run->population, 1));
+    run->window = fc_window_size(s->job, run->shard_size,
+                                 run->is_private ? s->private_workers
+                                                 : fc_queue_partitions(d->queue, FC_TOPIC_TASKS));
+    run->seed = s->seed;
+    run->skips_failures = s->skips_failures;
+    run->keeps_rounds = s->keeps_rounds;
+    run->client_timeout_ms = s->client_timeout_ms;
+
+    const uint64_t facts[] = {fc_digest(fc_buffer_bytes(&d->job)),
+                              fc_digest(fc_buffer_bytes(&d->server)),
+                              d->pages.digest,
+                              run->db_digest,
+                              (uint64_t)run->rounds,
+                              (uint64_t)run->cohort,
+                              (uint64_t)s->shard_size,
+                              run->seed,
+                              run->skips_failures};
+    for (size_t i = 0; i < FC_COUNT_OF(facts); i++)
+        run->fingerprint = fc_random_derive(run->fingerprint, facts[i]);
+    return FC_OK;
+}
+
+static fc_status place_run(draft *d, fc_error *err) {
+    fc_run_record *run = &d->run.record;
+    int32_t partitions = INT32_MAX;
+    for (fc_topic topic = FC_TOPIC_ROUNDS; topic <= FC_TOPIC_OUTPUT; topic++)
+        partitions = FC_MIN(partitions, fc_queue_partitions(d->queue, topic));
+    run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)partitions);
+    run->created_ms = d->checkpoint.checkpoint.updated_ms = fc_wall_ms();
+    d->checkpoint.checkpoint.serial = 1;
+
+    const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
+    int64_t first;
+    fc_status status = fc_queue_bounds(d->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
+                                       &run->output_offset, err);
+    if (status == FC_OK)
+        status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->job), 0, &run->job, err);
+    if (status == FC_OK)
+        status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->server), FC_SMALL_PAYLOAD_BYTES,
+                                  &d->checkpoint.checkpoint.server_state, err);
+    return status;
+}
+
+static const fc_run_entry *namesake(const draft *d) {
+    return fc_board_find(&d->board, fc_bytes_of(d->run.run));
+}
+
+static fc_status check_same_as(const draft *d, const fc_run_entry *earlier, fc_error *err) {
+    const fc_run_record *run = &earlier->run.record;
+    if (run->fingerprint != d->run.record.fingerprint)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s exists, with another job, input or options: choose another id",
+                       d->run.run);
+    if (run->is_private != d->run.record.is_private)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s exists, and was begun with `%s`: use that again", d->run.run,
+                       run->is_private ? "run" : "submit");
+    return FC_OK;
+}
+
+static fc_status write_announcement(const draft *d, fc_writer *writer, fc_error *err) {
+    fc_outbox outbox = {0};
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->run);
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->checkpoint);
+    if (!d->run.record.is_private) {
+        const int32_t home = (int32_t)d->run.record.home;
+        fc_message round = fc_message_of(FC_MESSAGE_ROUND, d->run.run, 1, FC_NO_SHARD);
+        round.task.server_state = d->checkpoint.checkpoint.server_state;
+        fc_outbox_add(&outbox, FC_TOPIC_CONTEXTS, home, &d->checkpoint);
+        fc_outbox_add(&outbox, FC_TOPIC_ROUNDS, home, &round);
+    }
+    fc_status status = fc_outbox_write(&outbox, writer, err);
+    fc_outbox_free(&outbox);
+    return status == FC_OK ? fc_writer_commit(writer, err) : status;
+}
+
+/* The writer's name fences any other submitter of this id, so looking and writing are one step. */
+static fc_status announce(draft *d, bool may_exist, fc_error *err) {
+    char name[sizeof "submit." + FC_MAX_RUN_ID_BYTES];
+    snprintf(name, sizeof name, "submit.%s", d->run.run);
+    fc_writer *writer;
+    fc_status status = fc_writer_open(d->queue, name, &writer, err);
+    if (status == FC_OK && may_exist) status = fc_board_refresh(&d->board, FC_SCAN_SETTLED, err);
+    if (status == FC_OK)
+        status =
+            namesake(d) ? check_same_as(d, namesake(d), err) : write_announcement(d, writer, err);
+    fc_writer_close(writer);
+    return status;
+}
+
+static fc_status publish(draft *d, fc_error *err) {
+    fc_status status = place_run(d, err);
+    if (status != FC_OK) return status;
+    for (int attempt = 1;; attempt++) {
+        status = announce(d, d->submission->run_id || attempt > 1, err);
+        const bool passes = status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE;
+        if (!passes || attempt == COMMIT_ATTEMPTS) return status;
+        fc_sleep_ms((int64_t)fc_random_below(&d->nonces, 200 * (uint64_t)attempt));
+    }
+}
+
+static fc_status look_for_namesake(draft *d, fc_error *err) {
+    int64_t first;
+    if (!d->submission->run_id)
+        return fc_queue_bounds(d->queue, FC_TOPIC_RUNS, 0, &first, &d->board.offset, err);
+    fc_status status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
+    d->is_repeat = namesake(d) != NULL;
+    return status;
+}
+
+fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
+                        fc_error *err) {
+    fc_status status = fc_inputs_check(submission, err);
+    if (status != FC_OK) return status;
+    *receipt = (fc_receipt){0};
+    if (submission->run_id)
+        snprintf(receipt->run, sizeof receipt->run, "%s", submission->run_id);
+    else
+        invent_id(receipt->run);
+
+    draft d = {.queue = queue,
+               .submission = submission,
+               .board.queue = queue,
+               .nonces = {fc_random_nonce()},
+               .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
+               .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
+    fc_job_encode(submission->job, &d.job);
+    status = fc_inputs_try_computations(submission->job, err);
+    if (status == FC_OK) status = fc_inputs_read_database(submission, &d.run.record, err);
+    if (status == FC_OK) status = fc_inputs_read_server(submission, &d.server, err);
+    if (status == FC_OK) status = look_for_namesake(&d, err);
+    if (!submission->run_id) receipt->board_offset = d.board.offset;
+    if (status == FC_OK) status = store_clients(&d, err);
+    if (status == FC_OK) status = describe_run(&d, err);
+    if (status == FC_OK)
+        status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
+
+    fc_page_writer_free(&d.pages);
+    fc_buffer_free(&d.job);
+    fc_buffer_free(&d.server);
+    fc_board_free(&d.board);
+    return status;
+}

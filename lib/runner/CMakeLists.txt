@@ -1,0 +1,1 @@
+fedcast_layer(runner USES store job db ADAPTS Threads::Threads)

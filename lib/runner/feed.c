@@ -1,0 +1,70 @@
+#include "runner/feed.h"
+
+#include <pthread.h>
+#include <time.h>
+
+struct fc_feed {
+    fc_queue *queue;
+    pthread_mutex_t lock;
+    fc_scan scan;
+};
+
+fc_status fc_feed_open(fc_queue *queue, fc_topic topic, int32_t partition, fc_feed **out,
+                       fc_error *err) {
+    int64_t first, end;
+    *out = NULL;
+    fc_status status = fc_queue_bounds(queue, topic, partition, &first, &end, err);
+    if (status != FC_OK) return status;
+    fc_feed *feed = fc_alloc(1, sizeof *feed);
+    feed->queue = queue;
+    feed->scan =
+        (fc_scan){.topic = topic, .partition = partition, .offset = end, .reach = FC_SCAN_FOLLOW};
+    pthread_mutex_init(&feed->lock, NULL);
+    *out = feed;
+    return FC_OK;
+}
+
+void fc_feed_close(fc_feed *feed) {
+    if (!feed) return;
+    pthread_mutex_destroy(&feed->lock);
+    free(feed);
+}
+
+typedef struct receiver {
+    fc_buffer *storage;
+    fc_delivery *delivery;
+} receiver;
+
+static bool keep_record(void *context, const fc_record *record) {
+    const receiver *to = context;
+    to->storage->size = 0;
+    fc_buffer_reserve(to->storage, record->key.size + record->value.size);
+    fc_buffer_append(to->storage, record->key.data, record->key.size);
+    fc_buffer_append(to->storage, record->value.data, record->value.size);
+    *to->delivery = (fc_delivery){FC_DELIVERY_RECORD, *record};
+    to->delivery->record.key.data = to->storage->data;
+    to->delivery->record.value.data = to->storage->data + record->key.size;
+    to->delivery->record.header_count = 0;
+    return false;
+}
+
+/* A bounded wait keeps a runner that is last in line as quick to stop as the first. */
+static bool take_lock(fc_feed *feed, int wait_ms) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    const int64_t nanoseconds = deadline.tv_nsec + (int64_t)wait_ms * 1000000;
+    deadline.tv_sec += nanoseconds / 1000000000;
+    deadline.tv_nsec = nanoseconds % 1000000000;
+    return pthread_mutex_timedlock(&feed->lock, &deadline) == 0;
+}
+
+fc_status fc_feed_poll(fc_feed *feed, int wait_ms, fc_buffer *storage, fc_delivery *delivery,
+                       fc_error *err) {
+    *delivery = (fc_delivery){0};
+    if (!take_lock(feed, wait_ms)) return FC_OK;
+    feed->scan.wait_ms = wait_ms;
+    fc_status status =
+        fc_queue_scan(feed->queue, &feed->scan, keep_record, &(receiver){storage, delivery}, err);
+    pthread_mutex_unlock(&feed->lock);
+    return status;
+}

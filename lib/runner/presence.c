@@ -1,0 +1,75 @@
+/* What a runner tells operators: its log, its heartbeats, and the records that it sets aside. None
+ * of it is needed for a right result, so a failure to send is let pass. */
+#include "runner/internal.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void fc_runner_log(const fc_runner *runner, fc_log_level level, const char *run, const char *format,
+                   ...) {
+    const fc_log *log = &runner->options.log;
+    if (!log->write) return;
+    char text[sizeof(fc_error) + 256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    log->write(log->context, level, runner->stage->name, run, text);
+}
+
+void fc_presence_start(fc_runner *runner) {
+    fc_presence *presence = &runner->presence;
+    if (gethostname(presence->host, sizeof presence->host - 1) != 0 ||
+        !fc_text_is_utf8(fc_bytes_of(presence->host)))
+        presence->host[0] = '\0';
+    snprintf(presence->worker, sizeof presence->worker, "%s-%012" PRIx64, runner->stage->name,
+             fc_random_next(&runner->nonces) >> 16);
+    if (!runner->options.run) return;
+    /* Most private runs are over before anyone could look. */
+    presence->next_ms = fc_runner_now_ms(runner) + FC_HEARTBEAT_MS;
+    snprintf(presence->run, sizeof presence->run, "%s", runner->options.run);
+}
+
+static void send_heartbeat(fc_runner *runner, bool has_left) {
+    fc_presence *presence = &runner->presence;
+    fc_message message = fc_message_of(FC_MESSAGE_HEARTBEAT, presence->run, 0, FC_NO_SHARD);
+    message.heartbeat = (fc_heartbeat){.worker = fc_bytes_of(presence->worker),
+                                       .stage = fc_bytes_of(runner->stage->name),
+                                       .host = fc_bytes_of(presence->host),
+                                       .pid = getpid(),
+                                       .is_private = runner->options.run != NULL,
+                                       .has_left = has_left,
+                                       .time_ms = fc_runner_now_ms(runner)};
+    fc_error ignored;
+    presence->is_known =
+        fc_message_send(runner->options.queue, FC_TOPIC_EVENTS, 0, &message, &ignored) == FC_OK;
+}
+
+void fc_presence_refresh(fc_runner *runner) {
+    if (fc_runner_now_ms(runner) < runner->presence.next_ms) return;
+    send_heartbeat(runner, false);
+    runner->presence.next_ms = fc_runner_now_ms(runner) + FC_HEARTBEAT_MS;
+}
+
+void fc_presence_leave(fc_runner *runner) {
+    if (runner->presence.is_known) send_heartbeat(runner, true);
+}
+
+void fc_presence_reject(void *runner, const fc_record *record, const char *cause) {
+    const fc_runner *self = runner;
+    fc_runner_log(self, FC_LOG_WARNING, NULL,
+                  "set aside the record at offset %" PRId64 " of %s, partition %" PRId32 ": %s",
+                  record->offset, fc_topic_name(record->topic), record->partition, cause);
+    fc_message message = fc_message_of(FC_MESSAGE_REJECTION, "", 0, FC_NO_SHARD);
+    message.rejection = (fc_rejection){.topic = fc_bytes_of(fc_topic_name(record->topic)),
+                                       .partition = record->partition,
+                                       .offset = record->offset,
+                                       .cause = fc_bytes_of(cause),
+                                       .time_ms = fc_runner_now_ms(self)};
+    fc_error ignored;
+    fc_message_send(self->options.queue, FC_TOPIC_EVENTS, 0, &message, &ignored);
+}

@@ -1,0 +1,64 @@
+/* The one loop behind `run`, `worker` and `replay`: it serves a stage from a queue. */
+#ifndef FC_RUNNER_RUNNER_H
+#define FC_RUNNER_RUNNER_H
+
+#include "runner/feed.h"
+#include "runner/stage.h"
+
+#include <stdatomic.h>
+
+typedef enum fc_log_level { FC_LOG_INFO, FC_LOG_WARNING, FC_LOG_ERROR } fc_log_level;
+
+/* Called from any runner's thread; `run` may be NULL. {0} logs nothing. */
+typedef struct fc_log {
+    void (*write)(void *context, fc_log_level level, const char *stage, const char *run,
+                  const char *text);
+    void *context;
+} fc_log;
+
+typedef enum fc_stop_level {
+    FC_STOP_NEVER,
+    FC_STOP_DRAIN, /* Finish the record in hand. */
+    FC_STOP_NOW,   /* Leave it to the next worker. */
+} fc_stop_level;
+
+#define FC_DEFAULT_PATIENCE_MS 5000
+#define FC_DEFAULT_SLICE_CACHE_BYTES (64 * FC_MIB)
+#define FC_HEARTBEAT_MS 1000
+
+/* All of it is borrowed for as long as the runner. Zero gives each member's default. */
+typedef struct fc_runner_options {
+    fc_queue *queue;
+    fc_engine_policy policy;
+    const char *db_path;
+    size_t slice_cache_bytes;
+    int64_t patience_ms;
+    fc_log log;
+    const atomic_int *stop; /* fc_stop_level */
+
+    /* Serves this run alone, instead of every run that is not private. */
+    const char *run;
+    int64_t board_offset; /* Its Run record lies at or above this. */
+    const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
+
+    /* For tests, which step time and repeat chance. */
+    int64_t (*now_ms)(void *context);
+    void *clock;
+    uint64_t seed;
+} fc_runner_options;
+
+/* For one thread at a time. */
+typedef struct fc_runner fc_runner;
+
+/* `feed` is borrowed; with NULL the runner joins the stage's other workers, at its first turn. */
+fc_runner *fc_runner_new(const fc_stage *stage, const fc_runner_options *options, fc_feed *feed);
+void fc_runner_free(fc_runner *runner); /* Accepts NULL. */
+
+/* Handles at most one record, waiting up to `wait_ms` for it. A run's failure is not the runner's.
+ * After FC_ERR_UNAVAILABLE or FC_ERR_FENCED, a later turn takes up what was left. */
+fc_status fc_runner_turn(fc_runner *runner, int wait_ms, fc_error *err);
+
+/* Takes turns until told to stop, or until a failure that waiting does not mend. */
+fc_status fc_runner_serve(fc_runner *runner, fc_error *err);
+
+#endif

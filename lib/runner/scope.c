@@ -1,0 +1,210 @@
+/* The services of runner/stage.h. */
+#include "runner/internal.h"
+
+#include "codec/column_codec.h"
+
+#include <inttypes.h>
+
+enum { RECEIVE_WAIT_MS = 50 };
+
+static fc_slot *slot_of(const fc_scope *scope) {
+    return (fc_slot *)scope;
+}
+
+static fc_runner *runner_of(const fc_scope *scope) {
+    return slot_of(scope)->runner;
+}
+
+static fc_shelf shelf_of(const fc_scope *scope, fc_topic topic) {
+    fc_runner *runner = runner_of(scope);
+    return (fc_shelf){runner->options.queue, topic, scope->run, &runner->nonces};
+}
+
+int64_t fc_scope_now_ms(const fc_scope *scope) {
+    return fc_runner_now_ms(runner_of(scope));
+}
+
+const fc_message *fc_scope_checkpoint(const fc_scope *scope) {
+    return &slot_of(scope)->entry->checkpoint;
+}
+
+static fc_status load_job(fc_slot *slot, fc_error *err) {
+    fc_runner *runner = slot->runner;
+    const fc_job *job = runner->options.job;
+    if (!job) {
+        fc_bytes bytes;
+        fc_status status = fc_scope_load(&slot->scope, &slot->scope.record->job, &bytes, err);
+        if (status == FC_OK) status = fc_job_decode(bytes, &slot->queued_job, err);
+        if (status != FC_OK) return fc_wrap(err, status, "the job");
+        job = slot->queued_job;
+    }
+    if ((job->form == FC_FORM_MAPREDUCE) != slot->scope.record->is_mapreduce) {
+        fc_job_free(slot->queued_job);
+        slot->queued_job = NULL;
+        return fc_fail(err, FC_ERR_CORRUPT, "the job is not of the run's form");
+    }
+    slot->program = (fc_program){
+        .job = job, .policy = &runner->options.policy, .pulse = {fc_runner_beat, runner}};
+    return FC_OK;
+}
+
+fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err) {
+    fc_slot *slot = slot_of(scope);
+    fc_status status = slot->program.job ? FC_OK : load_job(slot, err);
+    slot->program.round = round;
+    slot->program.seed = fc_random_derive(scope->record->seed, (uint64_t)round);
+    *program = &slot->program;
+    return status;
+}
+
+fc_page_reader *fc_scope_open_clients(fc_scope *scope, const fc_type *type) {
+    const fc_shelf shelf = shelf_of(scope, FC_TOPIC_CLIENTS);
+    return fc_page_reader_new(&shelf, scope->record, type);
+}
+
+fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {
+    fc_runner *runner = runner_of(scope);
+    const char *path = runner->options.db_path;
+    if (!path) return fc_fail(err, FC_ERR_UNEQUIPPED, "the select worker was started without --db");
+    if (runner->db && fc_server_db_has_changed(runner->db)) {
+        fc_server_db_close(runner->db);
+        runner->db = NULL;
+    }
+    if (!runner->db && fc_server_db_open(path, &runner->db, err) != FC_OK) return FC_ERR_UNEQUIPPED;
+    *db = runner->db;
+    if (fc_server_db_digest(*db) == scope->record->db_digest) return FC_OK;
+    return fc_fail(err, FC_ERR_UNEQUIPPED,
+                   "%s has changed, or is not the run's database: its digest is %016" PRIx64
+                   ", not %016" PRIx64,
+                   path, fc_server_db_digest(*db), scope->record->db_digest);
+}
+
+fc_slice_store *fc_scope_slice_store(fc_scope *scope) {
+    fc_runner *runner = runner_of(scope);
+    if (!runner->slice_store)
+        runner->slice_store = fc_slice_store_new(runner->options.slice_cache_bytes);
+    return runner->slice_store;
+}
+
+fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
+                         fc_payload *payload, fc_error *err) {
+    const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
+    return fc_payload_store(&shelf, round, bytes, inline_limit, payload, err);
+}
+
+fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes,
+                        fc_error *err) {
+    const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
+    return fc_payload_load(&shelf, payload, &runner_of(scope)->scratch, bytes, err);
+}
+
+fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loaded_value *value,
+                              fc_error *err) {
+    if (value->column->rows == 1 && value->digest == payload->digest) return FC_OK;
+    fc_column_truncate(value->column, 0);
+    fc_bytes bytes;
+    fc_status status = fc_scope_load(scope, payload, &bytes, err);
+    if (status == FC_OK) status = fc_column_decode_one(bytes, value->column, err);
+    if (status != FC_OK) fc_column_truncate(value->column, 0);
+    value->digest = payload->digest;
+    return status;
+}
+
+int32_t fc_scope_lanes(const fc_scope *scope, fc_topic topic) {
+    if (scope->record->is_private) return 1;
+    return fc_queue_partitions(runner_of(scope)->options.queue, topic);
+}
+
+static int32_t partition_of(const fc_scope *scope, fc_topic topic, int64_t lane) {
+    const int32_t partitions = fc_queue_partitions(runner_of(scope)->options.queue, topic);
+    if (topic == FC_TOPIC_RUNS) return 0;
+    return (int32_t)((scope->record->home + lane % fc_scope_lanes(scope, topic)) % partitions);
+}
+
+void fc_scope_emit_to(fc_scope *scope, fc_topic topic, int64_t lane, const fc_message *message) {
+    fc_outbox_add(&runner_of(scope)->outbox, topic, partition_of(scope, topic, lane), message);
+}
+
+void fc_scope_emit(fc_scope *scope, fc_topic topic, const fc_message *message) {
+    fc_scope_emit_to(scope, topic, 0, message);
+}
+
+void fc_scope_reply(fc_scope *scope, int32_t partition, const fc_message *slices) {
+    fc_outbox_add(&runner_of(scope)->outbox, FC_TOPIC_SLICES, partition, slices);
+}
+
+fc_status fc_scope_flush(fc_scope *scope, fc_error *err) {
+    fc_runner *runner = runner_of(scope);
+    if (runner->stage->is_transactional)
+        return fc_outbox_write(&runner->outbox, runner->writers[scope->record->home], err);
+    return fc_outbox_send(&runner->outbox, runner->options.queue, err);
+}
+
+fc_status fc_scope_commit(fc_scope *scope, fc_error *err) {
+    fc_status status = fc_scope_flush(scope, err);
+    if (status != FC_OK) return status;
+    return fc_writer_commit(runner_of(scope)->writers[scope->record->home], err);
+}
+
+void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload) {
+    const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
+    /* Round 0 belongs to the whole run, though a round's context may be the server data itself. */
+    if (payload->round > 0) fc_payload_list_records(&shelf, payload, &slot_of(scope)->spent);
+}
+
+void fc_scope_spend_message(fc_scope *scope, fc_topic topic, const fc_message *message) {
+    const fc_message identity =
+        fc_message_of(message->kind, message->run, message->round, message->shard);
+    fc_outbox_add(&slot_of(scope)->spent, topic, partition_of(scope, topic, 0), &identity);
+}
+
+fc_status fc_scope_release(fc_scope *scope, int64_t round, fc_error *err) {
+    size_t count;
+    const fc_record *known = fc_outbox_records(&slot_of(scope)->spent, &count);
+    fc_status status =
+        fc_queue_release(runner_of(scope)->options.queue, scope->run, round, known, count, err);
+    fc_outbox_clear(&slot_of(scope)->spent);
+    return status;
+}
+
+fc_status fc_scope_open_inbox(fc_scope *scope, int64_t lane, fc_inbox *inbox, fc_error *err) {
+    int64_t first;
+    inbox->partition = partition_of(scope, FC_TOPIC_SLICES, lane);
+    return fc_queue_bounds(runner_of(scope)->options.queue, FC_TOPIC_SLICES, inbox->partition,
+                           &first, &inbox->offset, err);
+}
+
+typedef struct listener {
+    fc_scope *scope;
+    fc_message *reply;
+} listener;
+
+static bool take_reply(void *context, const fc_record *record) {
+    const listener *to = context;
+    fc_message message = {0};
+    fc_error err;
+    if (fc_message_decode(record->value, &message, &err) != FC_OK)
+        fc_presence_reject(runner_of(to->scope), record, err.message);
+    else if (message.kind == FC_MESSAGE_SLICES && strcmp(message.run, to->scope->run) == 0)
+        fc_message_copy(&message, to->reply);
+    fc_message_free(&message);
+    return to->reply->kind == FC_MESSAGE_NONE;
+}
+
+fc_status fc_scope_receive(fc_scope *scope, fc_inbox *inbox, fc_message *reply, fc_error *err) {
+    fc_runner *runner = runner_of(scope);
+    fc_message_free(reply);
+    fc_scan scan = {.topic = FC_TOPIC_SLICES,
+                    .partition = inbox->partition,
+                    .offset = inbox->offset,
+                    .reach = FC_SCAN_FOLLOW,
+                    .wait_ms = RECEIVE_WAIT_MS};
+    fc_status status =
+        fc_queue_scan(runner->options.queue, &scan, take_reply, &(listener){scope, reply}, err);
+    inbox->offset = scan.offset;
+    if (status != FC_OK || reply->kind != FC_MESSAGE_NONE) return status;
+
+    /* A draining worker cannot count on a reply: the select stage may be draining too. */
+    if (fc_runner_beat(runner) && fc_runner_stop_level(runner) == FC_STOP_NEVER) return FC_OK;
+    return fc_fail(err, FC_ERR_STOPPED, "stopped while waiting for slices");
+}

@@ -1,0 +1,111 @@
+/* What a stage is, and all that it may ask of the runner. A stage decides; the runner does the I/O.
+ * A stage has a state for each run, which is only a cache: it may be stopped at any point. */
+#ifndef FC_RUNNER_STAGE_H
+#define FC_RUNNER_STAGE_H
+
+#include "db/server_db.h"
+#include "db/slice_store.h"
+#include "job/program.h"
+#include "store/board.h"
+#include "store/page_reader.h"
+
+typedef enum fc_stage_kind {
+    FC_STAGE_CONTEXT,
+    FC_STAGE_FANOUT,
+    FC_STAGE_SELECT,
+    FC_STAGE_MAP,
+    FC_STAGE_COLLECT,
+    FC_STAGE_COUNT,
+} fc_stage_kind;
+
+/* One stage's view of one run. */
+typedef struct fc_scope {
+    const char *run;
+    const fc_run_record *record;
+    bool is_resumed; /* Started from the checkpoint, not by a message: some may have been missed. */
+    /* How long to wait for another worker before asking again; 0 if there is no other. */
+    int64_t patience_ms;
+} fc_scope;
+
+#define FC_ACCEPTS(kind) (1u << (kind))
+
+/* Any message may come twice, late, or out of order. After a failure the runner stops the state;
+ * unless the failure is one that passes, it fails the run with that cause. */
+typedef struct fc_stage {
+    const char *name;
+    fc_topic input;
+    unsigned accepts;
+    bool is_transactional; /* What it emits counts only once it calls fc_scope_commit. */
+
+    /* `stop` is called even if `start` fails. */
+    size_t state_size;
+    fc_status (*start)(void *state, fc_scope *scope, fc_error *err);
+    fc_status (*step)(void *state, const fc_message *message, fc_error *err);
+    void (*stop)(void *state);
+
+    /* A stage with a tick follows runs: it is started for every live run of its partitions, and
+     * ticks several times a second. */
+    fc_status (*tick)(void *state, fc_error *err);
+} fc_stage;
+
+int64_t fc_scope_now_ms(const fc_scope *scope);
+
+/* The latest known; borrowed until the next call that takes the scope. */
+const fc_message *fc_scope_checkpoint(const fc_scope *scope);
+
+/* The job and its computations, ready for calls in `round`. Borrowed for as long as the scope. */
+fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err);
+
+fc_page_reader *fc_scope_open_clients(fc_scope *scope, const fc_type *type);
+
+/* For one step. FC_ERR_UNEQUIPPED: this worker has none, or not the run's. */
+fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err);
+fc_slice_store *fc_scope_slice_store(fc_scope *scope);
+
+/* As in store/payload.h. Loaded bytes are borrowed until the next load. */
+fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
+                         fc_payload *payload, fc_error *err);
+fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes, fc_error *err);
+
+/* A value that many steps need, such as a context. Starts with `column` made and the rest zero. */
+typedef struct fc_loaded_value {
+    fc_column *column;
+    uint64_t digest;
+} fc_loaded_value;
+
+/* Makes `value` the payload's one row, fetching it only if it is not that already. */
+fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loaded_value *value,
+                              fc_error *err);
+
+static inline fc_argument fc_loaded_argument(const fc_loaded_value *value) {
+    return (fc_argument){.column = value->column, .shared = true, .digest = value->digest};
+}
+
+/* How many partitions of `topic` the run may use. */
+int32_t fc_scope_lanes(const fc_scope *scope, fc_topic topic);
+
+/* Emits to the run's lane 0, or to any lane (which wraps around). It is sent when the step ends. */
+void fc_scope_emit(fc_scope *scope, fc_topic topic, const fc_message *message);
+void fc_scope_emit_to(fc_scope *scope, fc_topic topic, int64_t lane, const fc_message *message);
+void fc_scope_reply(fc_scope *scope, int32_t partition, const fc_message *slices);
+fc_status fc_scope_flush(fc_scope *scope, fc_error *err); /* Sends now. */
+fc_status fc_scope_commit(fc_scope *scope, fc_error *err);
+
+/* Notes what fc_scope_release is to free: a payload, or a message and all its repeats. */
+void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload);
+void fc_scope_spend_message(fc_scope *scope, fc_topic topic, const fc_message *message);
+fc_status fc_scope_release(fc_scope *scope, int64_t round, fc_error *err);
+
+/* A place in the topic slices, after which a reply is awaited. */
+typedef struct fc_inbox {
+    int32_t partition;
+    int64_t offset;
+} fc_inbox;
+
+fc_status fc_scope_open_inbox(fc_scope *scope, int64_t lane, fc_inbox *inbox, fc_error *err);
+
+/* Waits a moment for the next Slices of this run, and leaves *reply empty if none comes.
+ * FC_ERR_STOPPED: the step's work is no longer wanted. */
+fc_status fc_scope_receive(fc_scope *scope, fc_inbox *inbox, fc_message *reply, fc_error *err);
+
+#endif

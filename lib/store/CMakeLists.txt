@@ -1,0 +1,1 @@
+fedcast_layer(store USES messages queue)

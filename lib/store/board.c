@@ -1,0 +1,124 @@
+#include "store/board.h"
+
+#include "base/text.h"
+
+fc_run_state fc_run_entry_state(const fc_run_entry *entry) {
+    return entry->is_cancelled ? FC_RUN_CANCELLED : entry->checkpoint.checkpoint.state;
+}
+
+bool fc_run_entry_has_ended(const fc_run_entry *entry) {
+    return fc_run_entry_state(entry) > FC_RUN_RUNNING;
+}
+
+const char *fc_run_state_name(fc_run_state state) {
+    static const char *const names[] = {"pending", "running", "succeeded", "failed", "cancelled"};
+    return names[state];
+}
+
+static fc_run_entry **entries_of(const fc_board *board) {
+    return FC_ITEMS(fc_run_entry *, &board->entries);
+}
+
+size_t fc_board_count(const fc_board *board) {
+    return FC_ITEM_COUNT(fc_run_entry *, &board->entries);
+}
+
+const fc_run_entry *fc_board_entry(const fc_board *board, size_t index) {
+    return entries_of(board)[index];
+}
+
+void fc_board_free(fc_board *board) {
+    for (size_t i = 0; i < fc_board_count(board); i++) {
+        fc_message_free(&entries_of(board)[i]->run);
+        fc_message_free(&entries_of(board)[i]->checkpoint);
+        free(entries_of(board)[i]);
+    }
+    fc_buffer_free(&board->entries);
+}
+
+/* Gives the run's entry, or NULL and the index at which it belongs. */
+static fc_run_entry *search(const fc_board *board, const char *run, size_t *index) {
+    size_t low = 0, high = fc_board_count(board);
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        const int order = strcmp(entries_of(board)[middle]->run.run, run);
+        if (order == 0) return entries_of(board)[middle];
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *index = low;
+    return NULL;
+}
+
+const fc_run_entry *fc_board_find(const fc_board *board, fc_bytes run) {
+    char id[FC_MAX_RUN_ID_BYTES + 1] = {0};
+    size_t index;
+    if (!fc_run_id_is_valid(run)) return NULL;
+    memcpy(id, run.data, run.size);
+    return search(board, id, &index);
+}
+
+static void insert(fc_board *board, size_t index, const fc_message *run) {
+    fc_run_entry *entry = fc_alloc(1, sizeof *entry);
+    fc_message_copy(run, &entry->run);
+    entry->checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, run->run, 1, FC_NO_SHARD);
+    const size_t later = fc_board_count(board) - index;
+    fc_buffer_extend(&board->entries, sizeof entry);
+    memmove(entries_of(board) + index + 1, entries_of(board) + index, later * sizeof entry);
+    entries_of(board)[index] = entry;
+}
+
+static fc_status apply(fc_board *board, const fc_message *message, fc_error *err) {
+    size_t index = 0;
+    fc_run_entry *entry = search(board, message->run, &index);
+    switch (message->kind) {
+    case FC_MESSAGE_RUN:
+        if (!entry) insert(board, index, message);
+        return FC_OK;
+    case FC_MESSAGE_CHECKPOINT:
+        if (entry && message->checkpoint.serial > entry->checkpoint.checkpoint.serial)
+            fc_message_copy(message, &entry->checkpoint);
+        return FC_OK;
+    case FC_MESSAGE_MARK:
+        if (entry && message->mark == FC_MARK_FREED) entry->is_freed = true;
+        if (entry && !fc_run_entry_has_ended(entry)) entry->is_cancelled = true;
+        return FC_OK;
+    default:
+        return fc_fail(err, FC_ERR_CORRUPT, "a %s does not belong here",
+                       fc_message_name(message->kind));
+    }
+}
+
+static bool take_record(void *context, const fc_record *record) {
+    fc_board *board = context;
+    fc_message message = {0};
+    fc_error err;
+    fc_status status = fc_message_decode(record->value, &message, &err);
+    if (status == FC_OK) status = apply(board, &message, &err);
+    if (status != FC_OK && board->on_reject.reject)
+        board->on_reject.reject(board->on_reject.context, record, err.message);
+    fc_message_free(&message);
+    return true;
+}
+
+fc_status fc_board_refresh(fc_board *board, fc_scan_reach reach, fc_error *err) {
+    fc_scan scan = {.topic = FC_TOPIC_RUNS, .offset = board->offset, .reach = reach};
+    fc_status status = fc_queue_scan(board->queue, &scan, take_record, board, err);
+    board->offset = scan.offset;
+    return status;
+}
+
+fc_status fc_board_require(fc_board *board, const char *run, const fc_run_entry **entry,
+                           fc_error *err) {
+    fc_status status = fc_board_refresh(board, FC_SCAN_VISIBLE, err);
+    /* A run that was just submitted may lie behind a transaction that is still open. */
+    if (status == FC_OK && !fc_board_find(board, fc_bytes_of(run)))
+        status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
+    if (status != FC_OK) return status;
+    *entry = fc_board_find(board, fc_bytes_of(run));
+    if (*entry) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "there is no run %s in this queue and namespace",
+                   fc_quote(fc_bytes_of(run)).text);
+}

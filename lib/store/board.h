@@ -1,0 +1,46 @@
+/* What the topic `runs` says of every run. For one thread at a time. */
+#ifndef FC_STORE_BOARD_H
+#define FC_STORE_BOARD_H
+
+#include "messages/message.h"
+#include "queue/queue.h"
+
+/* It stays at its address until the board is freed. */
+typedef struct fc_run_entry {
+    fc_message run;        /* Never changes. */
+    fc_message checkpoint; /* Replaced by a refresh. */
+    bool is_cancelled, is_freed;
+} fc_run_entry;
+
+fc_run_state fc_run_entry_state(const fc_run_entry *entry);
+bool fc_run_entry_has_ended(const fc_run_entry *entry);
+const char *fc_run_state_name(fc_run_state state);
+
+/* Hears of a record that is foreign or damaged. {0} hears nothing. */
+typedef struct fc_reject_hook {
+    void (*reject)(void *context, const fc_record *record, const char *cause);
+    void *context;
+} fc_reject_hook;
+
+/* Starts with `queue` set and the rest zero; `offset` may skip older runs. */
+typedef struct fc_board {
+    fc_queue *queue;
+    int64_t offset;
+    fc_reject_hook on_reject;
+    fc_buffer entries; /* fc_run_entry *, sorted by id. */
+} fc_board;
+
+void fc_board_free(fc_board *board);
+
+/* Reads what is new. FC_SCAN_FOLLOW does not wait. */
+fc_status fc_board_refresh(fc_board *board, fc_scan_reach reach, fc_error *err);
+
+size_t fc_board_count(const fc_board *board);
+const fc_run_entry *fc_board_entry(const fc_board *board, size_t index);
+const fc_run_entry *fc_board_find(const fc_board *board, fc_bytes run); /* NULL if unknown. */
+
+/* Refreshes, then finds a run that a user named. FC_ERR_INPUT: there is none. */
+fc_status fc_board_require(fc_board *board, const char *run, const fc_run_entry **entry,
+                           fc_error *err);
+
+#endif

@@ -1,0 +1,101 @@
+#include "store/page_reader.h"
+
+#include "messages/results.h"
+#include "store/client_index.h"
+
+#include <inttypes.h>
+
+enum { CACHED_NODES = 64 };
+
+struct fc_page_reader {
+    fc_shelf shelf;
+    const fc_run_record *run;
+    fc_client_index root, nodes[CACHED_NODES];
+    size_t
+        node_slots; /* A run that reads all clients in order needs only the node that it is in. */
+    fc_buffer scratch;
+
+    /* The last page that was only partly wanted. */
+    int64_t page_first;
+    fc_column *page_ids, *page_data;
+};
+
+fc_page_reader *fc_page_reader_new(const fc_shelf *shelf, const fc_run_record *run,
+                                   const fc_type *type) {
+    fc_page_reader *reader = fc_alloc(1, sizeof *reader);
+    reader->shelf = *shelf;
+    reader->run = run;
+    reader->node_slots = run->cohort < run->population ? CACHED_NODES : 1;
+    reader->page_first = -1;
+    reader->page_ids = fc_column_new_texts();
+    reader->page_data = fc_column_new(type);
+    return reader;
+}
+
+void fc_page_reader_free(fc_page_reader *reader) {
+    if (!reader) return;
+    fc_client_index_free(&reader->root);
+    for (size_t i = 0; i < CACHED_NODES; i++)
+        fc_client_index_free(&reader->nodes[i]);
+    fc_buffer_free(&reader->scratch);
+    fc_column_free(reader->page_ids);
+    fc_column_free(reader->page_data);
+    free(reader);
+}
+
+static fc_status load_node(fc_page_reader *reader, const fc_index_entry *entry,
+                           fc_client_index *node, fc_error *err) {
+    if (node->count > 0 && node->entries[0].first == entry->first) return FC_OK;
+    fc_bytes bytes;
+    fc_status status =
+        fc_payload_load(&reader->shelf, &entry->payload, &reader->scratch, &bytes, err);
+    if (status != FC_OK) return status;
+    return fc_client_index_decode(bytes, entry->first, entry->clients, node, err);
+}
+
+static fc_status find_page(fc_page_reader *reader, int64_t position, const fc_index_entry **page,
+                           fc_error *err) {
+    if (position >= reader->run->population)
+        return fc_fail(err, FC_ERR_CORRUPT, "the run has no client number %" PRId64, position);
+    const fc_index_entry all = {.clients = reader->run->population, .payload = reader->run->index};
+    fc_status status = load_node(reader, &all, &reader->root, err);
+    if (status != FC_OK) return status;
+
+    const fc_index_entry *entry = fc_client_index_find(&reader->root, position);
+    fc_client_index *node =
+        &reader->nodes[(size_t)(entry - reader->root.entries) % reader->node_slots];
+    status = load_node(reader, entry, node, err);
+    if (status == FC_OK) *page = fc_client_index_find(node, position);
+    return status;
+}
+
+static fc_status load_page(fc_page_reader *reader, const fc_index_entry *page, fc_column *ids,
+                           fc_column *data, fc_error *err) {
+    fc_bytes bytes;
+    fc_status status =
+        fc_payload_load(&reader->shelf, &page->payload, &reader->scratch, &bytes, err);
+    if (status != FC_OK) return status;
+    return fc_page_decode(bytes, (size_t)page->clients, ids, data, err);
+}
+
+fc_status fc_page_reader_read(fc_page_reader *reader, int64_t position, size_t count,
+                              fc_column *ids, fc_column *data, fc_error *err) {
+    const fc_index_entry *page;
+    fc_status status = find_page(reader, position, &page, err);
+    if (status != FC_OK) return status;
+    const size_t skipped = (size_t)(position - page->first);
+    count = FC_MIN(count, (size_t)page->clients - skipped);
+    if (count == (size_t)page->clients) return load_page(reader, page, ids, data, err);
+
+    if (reader->page_first != page->first) {
+        reader->page_first = -1;
+        fc_column_truncate(reader->page_ids, 0);
+        fc_column_truncate(reader->page_data, 0);
+        status = load_page(reader, page, reader->page_ids, reader->page_data, err);
+        if (status != FC_OK) return status;
+        reader->page_first = page->first;
+    }
+    fc_column_append(ids, reader->page_ids, skipped, count);
+    fc_column_append(data, reader->page_data, skipped, count);
+    return FC_OK;
+}

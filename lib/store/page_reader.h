@@ -1,0 +1,19 @@
+/* Reads a run's clients by their positions in the input, fetching only the pages needed. */
+#ifndef FC_STORE_PAGE_READER_H
+#define FC_STORE_PAGE_READER_H
+
+#include "store/payload.h"
+#include "values/column.h"
+
+typedef struct fc_page_reader fc_page_reader;
+
+/* The shelf's content and `run` are borrowed until the reader is freed. */
+fc_page_reader *fc_page_reader_new(const fc_shelf *shelf, const fc_run_record *run,
+                                   const fc_type *type);
+void fc_page_reader_free(fc_page_reader *reader); /* Accepts NULL. */
+
+/* Appends clients from `position` on: at least one, at most `count`, and none beyond that page. */
+fc_status fc_page_reader_read(fc_page_reader *reader, int64_t position, size_t count,
+                              fc_column *ids, fc_column *data, fc_error *err);
+
+#endif

@@ -1,0 +1,88 @@
+#include "store/page_writer.h"
+
+#include "base/digest.h"
+#include "messages/results.h"
+#include "store/client_index.h"
+
+#include <inttypes.h>
+
+enum { PAGES_IN_NODE = 512 };
+
+fc_page_writer fc_page_writer_new(const fc_shelf *shelf, const fc_type *type, bool sampled) {
+    return (fc_page_writer){.ids = fc_column_new_texts(),
+                            .data = fc_column_new(type),
+                            .most_clients = sampled ? 64 : FC_PAGE_CLIENTS,
+                            .most_bytes = sampled ? 8 * FC_KIB : 256 * FC_KIB,
+                            .batch.shelf = *shelf};
+}
+
+void fc_page_writer_free(fc_page_writer *writer) {
+    fc_column_free(writer->ids);
+    fc_column_free(writer->data);
+    fc_payload_batch_free(&writer->batch);
+    fc_buffer_free(&writer->pages);
+    fc_buffer_free(&writer->nodes);
+    fc_buffer_free(&writer->scratch);
+}
+
+static fc_status store_node(fc_page_writer *writer, const fc_buffer *entries, fc_payload *payload,
+                            fc_error *err) {
+    writer->scratch.size = 0;
+    fc_client_index_encode(FC_ITEMS(fc_index_entry, entries),
+                           FC_ITEM_COUNT(fc_index_entry, entries), &writer->scratch);
+    return fc_payload_store(&writer->batch.shelf, 0, fc_buffer_bytes(&writer->scratch), 0, payload,
+                            err);
+}
+
+static fc_status close_node(fc_page_writer *writer, fc_error *err) {
+    if (writer->pages.size == 0) return FC_OK;
+    fc_status status = fc_payload_batch_flush(&writer->batch, err);
+    if (status != FC_OK) return status;
+    fc_index_entry *pages = FC_ITEMS(fc_index_entry, &writer->pages), node = {0};
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_index_entry, &writer->pages); i++) {
+        pages[i].payload = FC_ITEMS(fc_payload, &writer->batch.payloads)[i];
+        node.clients += pages[i].clients;
+    }
+    status = store_node(writer, &writer->pages, &node.payload, err);
+    *FC_PUSH(fc_index_entry, &writer->nodes) = node;
+    writer->pages.size = writer->batch.payloads.size = 0;
+    return status;
+}
+
+static fc_status close_page(fc_page_writer *writer, fc_error *err) {
+    const int64_t clients = (int64_t)writer->ids->rows;
+    if (clients == 0) return FC_OK;
+    writer->scratch.size = 0;
+    fc_page_encode(writer->ids, writer->data, &writer->scratch);
+    fc_column_truncate(writer->ids, 0);
+    fc_column_truncate(writer->data, 0);
+
+    const fc_bytes page = fc_buffer_bytes(&writer->scratch);
+    writer->clients += clients;
+    writer->bytes += (int64_t)page.size;
+    writer->digest = fc_random_derive(writer->digest, fc_digest(page));
+    if (writer->clients > FC_MAX_CLIENTS)
+        return fc_fail(err, FC_ERR_INPUT, "more than %" PRId64 " clients", FC_MAX_CLIENTS);
+    if (!writer->batch.shelf.queue) return FC_OK;
+
+    *FC_PUSH(fc_index_entry, &writer->pages) = (fc_index_entry){.clients = clients};
+    fc_status status = fc_payload_batch_add(&writer->batch, page, err);
+    if (status == FC_OK && FC_ITEM_COUNT(fc_index_entry, &writer->pages) == PAGES_IN_NODE)
+        status = close_node(writer, err);
+    return status;
+}
+
+fc_status fc_page_writer_added(fc_page_writer *writer, fc_error *err) {
+    const bool is_full =
+        writer->ids->rows >= writer->most_clients ||
+        writer->ids->data.size + fc_column_bytes(writer->data) >= writer->most_bytes;
+    return is_full ? close_page(writer, err) : FC_OK;
+}
+
+fc_status fc_page_writer_finish(fc_page_writer *writer, fc_payload *index, fc_error *err) {
+    *index = (fc_payload){0};
+    fc_status status = close_page(writer, err);
+    if (status != FC_OK || !writer->batch.shelf.queue) return status;
+    status = close_node(writer, err);
+    return status == FC_OK ? store_node(writer, &writer->nodes, index, err) : status;
+}

@@ -1,0 +1,163 @@
+#include "store/payload.h"
+
+#include "base/digest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define LATER_CHUNK SIZE_MAX
+
+typedef struct chunk_key {
+    char text[FC_MAX_RUN_ID_BYTES + 64];
+} chunk_key;
+
+static chunk_key key_of(const fc_shelf *shelf, const fc_payload *payload, size_t index) {
+    chunk_key key;
+    snprintf(key.text, sizeof key.text, "%s/%" PRId64 "/%016" PRIx64 "/%zu", shelf->run,
+             payload->round, payload->nonce, index);
+    return key;
+}
+
+static void add_chunk(const fc_shelf *shelf, const fc_payload *payload, size_t index, fc_bytes data,
+                      fc_outbox *outbox) {
+    const chunk_key key = key_of(shelf, payload, index);
+    const fc_message message = {.kind = FC_MESSAGE_CHUNK, .chunk = data};
+    fc_outbox_add_keyed(outbox, shelf->topic, (int32_t)payload->partition, fc_bytes_of(key.text),
+                        &message);
+}
+
+fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error *err) {
+    const fc_shelf *shelf = &batch->shelf;
+    const uint64_t nonce = fc_random_next(shelf->nonces);
+    /* Neighbours share a partition, so that one fetch brings many of them. */
+    if (batch->owners.size == 0)
+        batch->partition =
+            (int32_t)(nonce % (uint64_t)fc_queue_partitions(shelf->queue, shelf->topic));
+    const fc_payload payload = {.size = (int64_t)bytes.size,
+                                .digest = fc_digest(bytes),
+                                .is_stored = true,
+                                .partition = batch->partition,
+                                .round = batch->round,
+                                .nonce = nonce};
+    const size_t owner = FC_ITEM_COUNT(fc_payload, &batch->payloads);
+    *FC_PUSH(fc_payload, &batch->payloads) = payload;
+
+    fc_status status = FC_OK;
+    for (size_t at = 0; status == FC_OK && at < bytes.size; at += FC_CHUNK_BYTES) {
+        const fc_bytes data = {bytes.data + at, FC_MIN(FC_CHUNK_BYTES, bytes.size - at)};
+        add_chunk(shelf, &payload, at / FC_CHUNK_BYTES, data, &batch->outbox);
+        *FC_PUSH(size_t, &batch->owners) = at == 0 ? owner : LATER_CHUNK;
+        if (batch->outbox.bytes.size >= FC_OUTBOX_BYTES)
+            status = fc_payload_batch_flush(batch, err);
+    }
+    return status;
+}
+
+fc_status fc_payload_batch_flush(fc_payload_batch *batch, fc_error *err) {
+    size_t count;
+    fc_record *records = fc_outbox_records(&batch->outbox, &count);
+    fc_status status = fc_queue_send(batch->shelf.queue, records, count, err);
+    for (size_t i = 0; i < count; i++) {
+        const size_t owner = FC_ITEMS(size_t, &batch->owners)[i];
+        if (owner != LATER_CHUNK)
+            FC_ITEMS(fc_payload, &batch->payloads)[owner].offset = records[i].offset;
+    }
+    fc_outbox_clear(&batch->outbox);
+    batch->owners.size = 0;
+    return status;
+}
+
+void fc_payload_batch_free(fc_payload_batch *batch) {
+    fc_buffer_free(&batch->payloads);
+    fc_outbox_free(&batch->outbox);
+    fc_buffer_free(&batch->owners);
+}
+
+fc_status fc_payload_store(const fc_shelf *shelf, int64_t round, fc_bytes bytes,
+                           size_t inline_limit, fc_payload *payload, fc_error *err) {
+    if (bytes.size <= inline_limit) {
+        *payload =
+            (fc_payload){.size = (int64_t)bytes.size, .digest = fc_digest(bytes), .bytes = bytes};
+        return FC_OK;
+    }
+    fc_payload_batch batch = {.shelf = *shelf, .round = round};
+    fc_status status = fc_payload_batch_add(&batch, bytes, err);
+    if (status == FC_OK) status = fc_payload_batch_flush(&batch, err);
+    if (status == FC_OK) *payload = FC_ITEMS(fc_payload, &batch.payloads)[0];
+    fc_payload_batch_free(&batch);
+    return status;
+}
+
+typedef struct assembly {
+    const fc_shelf *shelf;
+    const fc_payload *payload;
+    fc_buffer *bytes;
+    size_t chunks;
+    chunk_key wanted;
+    bool searching;   /* Look beyond the offset for the first chunk. */
+    bool was_deleted; /* The log has a gap where the first chunk was. */
+} assembly;
+
+static bool take_chunk(void *context, const fc_record *record) {
+    assembly *a = context;
+    if (!fc_bytes_equal(record->key, fc_bytes_of(a->wanted.text))) {
+        a->was_deleted = record->offset > a->payload->offset;
+        return a->searching || a->chunks > 0;
+    }
+    fc_message message = {0};
+    fc_error damage;
+    if (fc_message_decode(record->value, &message, &damage) == FC_OK &&
+        message.kind == FC_MESSAGE_CHUNK) {
+        fc_buffer_append(a->bytes, message.chunk.data, message.chunk.size);
+        a->wanted = key_of(a->shelf, a->payload, ++a->chunks);
+    }
+    fc_message_free(&message);
+    return a->bytes->size < (size_t)a->payload->size;
+}
+
+static fc_status scan_for_chunks(assembly *a, int64_t offset, fc_error *err) {
+    fc_scan scan = {.topic = a->shelf->topic,
+                    .partition = (int32_t)a->payload->partition,
+                    .offset = offset,
+                    .reach = FC_SCAN_VISIBLE};
+    return fc_queue_scan(a->shelf->queue, &scan, take_chunk, a, err);
+}
+
+static fc_status assemble(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *bytes,
+                          fc_error *err) {
+    assembly a = {
+        .shelf = shelf, .payload = payload, .bytes = bytes, .wanted = key_of(shelf, payload, 0)};
+    bytes->size = 0;
+    fc_status status = scan_for_chunks(&a, payload->offset, err);
+    /* In a copy of the topic, such as a loaded recording, records have other offsets. */
+    if (status == FC_OK && a.chunks == 0 && !a.was_deleted) {
+        a.searching = true;
+        status = scan_for_chunks(&a, 0, err);
+    }
+    if (status != FC_OK || bytes->size >= (size_t)payload->size) return status;
+    return fc_fail(err, FC_ERR_GONE,
+                   "data is missing from the topic %s (partition %" PRId64 ", offset %" PRId64
+                   "): it was freed, or lost to the topic's retention",
+                   fc_topic_name(shelf->topic), payload->partition, payload->offset);
+}
+
+fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
+                          fc_bytes *bytes, fc_error *err) {
+    *bytes = payload->bytes;
+    if (payload->is_stored) {
+        fc_status status = assemble(shelf, payload, scratch, err);
+        if (status != FC_OK) return status;
+        *bytes = fc_buffer_bytes(scratch);
+    }
+    if (fc_digest(*bytes) == payload->digest) return FC_OK;
+    return fc_fail(err, FC_ERR_CORRUPT, "%" PRId64 " queued bytes do not match their digest",
+                   payload->size);
+}
+
+void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records) {
+    if (!payload->is_stored ||
+        payload->partition >= fc_queue_partitions(shelf->queue, shelf->topic))
+        return;
+    for (size_t index = 0; index * FC_CHUNK_BYTES < (size_t)payload->size; index++)
+        add_chunk(shelf, payload, index, (fc_bytes){0}, records);
+}

@@ -1,0 +1,51 @@
+/* The one chunking layer. Bytes too many for a message are stored in chunks, and the message
+ * carries their place and digest. */
+#ifndef FC_STORE_PAYLOAD_H
+#define FC_STORE_PAYLOAD_H
+
+#include "base/random.h"
+#include "store/outbox.h"
+
+/* Leaves room in a record for the fields around it. */
+#define FC_CHUNK_BYTES (832 * FC_KIB)
+
+/* What may ride inside the many small messages: checkpoints, rounds, contexts and tasks. */
+#define FC_SMALL_PAYLOAD_BYTES (4 * FC_KIB)
+
+/* Where one run's payloads lie: FC_TOPIC_BLOBS or FC_TOPIC_CLIENTS. All of it is borrowed. */
+typedef struct fc_shelf {
+    fc_queue *queue;
+    fc_topic topic;
+    const char *run;
+    fc_random *nonces; /* For storing. */
+} fc_shelf;
+
+/* Up to `inline_limit` bytes stay in *payload, which then borrows them. More are stored, to be
+ * freed with `round`. */
+fc_status fc_payload_store(const fc_shelf *shelf, int64_t round, fc_bytes bytes,
+                           size_t inline_limit, fc_payload *payload, fc_error *err);
+
+/* *bytes is borrowed from the payload or from `scratch`, and matches the digest.
+ * FC_ERR_GONE: a chunk has been deleted. */
+fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
+                          fc_bytes *bytes, fc_error *err);
+
+/* Adds the records of a stored payload, by their keys alone, for fc_queue_release. */
+void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records);
+
+/* Stores many payloads with few round trips. Starts with `shelf` and `round`, the rest zero. */
+typedef struct fc_payload_batch {
+    fc_shelf shelf;
+    int64_t round;
+    fc_buffer payloads; /* fc_payload, in the order added; complete after a flush. */
+
+    fc_outbox outbox;
+    fc_buffer owners; /* size_t for each unsent record: its payload if it is the first chunk. */
+    int32_t partition;
+} fc_payload_batch;
+
+fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error *err);
+fc_status fc_payload_batch_flush(fc_payload_batch *batch, fc_error *err);
+void fc_payload_batch_free(fc_payload_batch *batch);
+
+#endif

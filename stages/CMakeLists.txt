@@ -1,0 +1,1 @@
+fedcast_layer(stages USES run aggregate)

@@ -1,0 +1,296 @@
+/* Partial and Notice -> Output and Checkpoint: counts each shard once and in order, and commits its
+ * output together with the checkpoint that counts it. */
+#include "stages/collect.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "stages/stages.h"
+
+#include <inttypes.h>
+
+enum {
+    COMMIT_MS = 250,
+    /* Saving a large accumulator is slow, so it is done less often just to show progress. */
+    ACCUMULATOR_BYTES_PER_MS = 20000,
+};
+
+static fc_message *partial_of(const fc_collector *collector, int64_t shard) {
+    return &collector->partials[shard % collector->scope->record->window];
+}
+
+static bool is_live(const fc_collector *collector) {
+    return collector->next.checkpoint.state <= FC_RUN_RUNNING;
+}
+
+/* Nothing of the last round is freed, so a run of one round can always be recorded. */
+static bool frees_round(const fc_collector *collector) {
+    const fc_run_record *run = collector->scope->record;
+    return !run->keeps_rounds && collector->saved.round < run->rounds;
+}
+
+static void spend(fc_collector *collector, const fc_payload *payloads, size_t count) {
+    for (size_t i = 0; i < count && frees_round(collector); i++)
+        fc_scope_spend_payload(collector->scope, &payloads[i]);
+}
+
+static void adopt(fc_collector *collector, const fc_message *checkpoint) {
+    fc_message_copy(checkpoint, &collector->saved);
+    const fc_checkpoint *saved = &collector->saved.checkpoint;
+    collector->next = fc_message_of(FC_MESSAGE_CHECKPOINT, collector->scope->run,
+                                    collector->saved.round, FC_NO_SHARD);
+    collector->next.checkpoint = *saved;
+    collector->listed.size = 0;
+    fc_buffer_append(&collector->listed, saved->failures,
+                     saved->failure_count * sizeof *saved->failures);
+    collector->has_news = false;
+}
+
+static fc_status write_results(fc_collector *collector, fc_bytes results, bool is_last,
+                               fc_error *err) {
+    fc_message message = fc_message_of(FC_MESSAGE_OUTPUT, collector->scope->run,
+                                       collector->saved.round, FC_NO_SHARD);
+    fc_output *output = &message.output;
+    *output = (fc_output){.sequence = collector->next.checkpoint.outputs++,
+                          .is_last = is_last,
+                          .chunks = (int64_t)((results.size + FC_CHUNK_BYTES - 1) / FC_CHUNK_BYTES),
+                          .digest = fc_digest(results)};
+    fc_status status = FC_OK;
+    for (size_t at = 0; status == FC_OK && at < results.size; at += FC_CHUNK_BYTES) {
+        output->data = (fc_bytes){results.data + at, FC_MIN(FC_CHUNK_BYTES, results.size - at)};
+        fc_scope_emit(collector->scope, FC_TOPIC_OUTPUT, &message);
+        output->chunk++;
+        if (results.size > FC_CHUNK_BYTES / 2) status = fc_scope_flush(collector->scope, err);
+    }
+    return status;
+}
+
+static fc_status write_counted_parts(fc_collector *collector, int64_t end_shard, fc_error *err) {
+    const fc_run_record *run = collector->scope->record;
+    fc_status status = FC_OK;
+    for (int64_t shard = collector->saved.checkpoint.next_shard; shard < end_shard; shard++) {
+        const fc_partial *partial = &partial_of(collector, shard)->partial;
+        const bool ends_run = !run->is_mapreduce && shard + 1 == fc_run_shard_count(run);
+        for (size_t i = 0; status == FC_OK && i < partial->part_count; i++) {
+            fc_bytes results;
+            status = fc_scope_load(collector->scope, &partial->parts[i], &results, err);
+            if (status == FC_OK)
+                status = write_results(collector, results, ends_run && i + 1 == partial->part_count,
+                                       err);
+        }
+    }
+    return status;
+}
+
+/* Commits `next`, and the output that was written since the last commit. */
+static fc_status commit(fc_collector *collector, int64_t counted_end, fc_error *err) {
+    fc_scope *scope = collector->scope;
+    fc_checkpoint *next = &collector->next.checkpoint;
+    const int64_t counted_first = collector->saved.checkpoint.next_shard;
+    const bool round_goes_on = collector->next.round == collector->saved.round;
+
+    fc_buffer held = {0};
+    for (int64_t shard = counted_end;
+         round_goes_on && shard < counted_first + scope->record->window; shard++) {
+        if (partial_of(collector, shard)->kind != FC_MESSAGE_NONE) *FC_PUSH(int64_t, &held) = shard;
+    }
+    next->held = FC_ITEMS(int64_t, &held);
+    next->held_count = FC_ITEM_COUNT(int64_t, &held);
+    next->failures = FC_ITEMS(fc_client_failure, &collector->listed);
+    next->failure_count = FC_ITEM_COUNT(fc_client_failure, &collector->listed);
+    next->serial++;
+    next->updated_ms = fc_scope_now_ms(scope);
+    if (!next->started_ms) next->started_ms = next->updated_ms;
+    if (next->state == FC_RUN_PENDING) next->state = FC_RUN_RUNNING;
+
+    fc_scope_emit(scope, FC_TOPIC_RUNS, &collector->next);
+    fc_scope_emit(scope, FC_TOPIC_CONTEXTS, &collector->next);
+    fc_status status = fc_scope_commit(scope, err);
+    adopt(collector, &collector->next);
+    fc_buffer_free(&held);
+    for (int64_t shard = counted_first; shard < counted_end; shard++)
+        fc_message_free(partial_of(collector, shard));
+    return status;
+}
+
+static fc_status commit_progress(fc_collector *collector, fc_error *err) {
+    const int64_t counted_end = collector->next.checkpoint.next_shard;
+    fc_status status = write_counted_parts(collector, counted_end, err);
+    if (status == FC_OK && is_live(collector) && collector->scope->record->is_mapreduce &&
+        counted_end > collector->saved.checkpoint.next_shard) {
+        spend(collector, &collector->saved.checkpoint.accumulator, 1);
+        status = fc_collector_save_accumulator(collector, err);
+    }
+    return status == FC_OK ? commit(collector, counted_end, err) : status;
+}
+
+/* The server state stays as it was when the round began. */
+static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err) {
+    fc_error text;
+    fc_error_set(&text, "%.*s", (int)cause.size, (const char *)cause.data);
+    if (collector->scope->record->is_mapreduce)
+        fc_error_prefix(&text, "round %" PRId64, collector->next.round);
+    collector->next.checkpoint.state = FC_RUN_FAILED;
+    collector->next.checkpoint.error = fc_bytes_of(text.message);
+    return commit_progress(collector, err);
+}
+
+static fc_status end_round(fc_collector *collector, fc_error *err) {
+    fc_scope *scope = collector->scope;
+    fc_checkpoint *next = &collector->next.checkpoint;
+    const int64_t round = collector->next.round, counted_end = next->next_shard;
+    const bool is_last = round >= scope->record->rounds, frees = frees_round(collector);
+
+    fc_bytes output = {0};
+    fc_status status =
+        scope->record->is_mapreduce ? fc_collector_update(collector, &output, err) : FC_OK;
+    if (status == FC_OK) status = write_counted_parts(collector, counted_end, err);
+    if (status == FC_OK && output.size) status = write_results(collector, output, is_last, err);
+    if (status != FC_OK) return status;
+
+    spend(collector, &collector->saved.checkpoint.server_state, 1);
+    spend(collector, &collector->saved.checkpoint.accumulator, 1);
+    collector->next.round++;
+    next->next_shard = 0;
+    next->accumulator = (fc_payload){0};
+    if (is_last) {
+        next->state = FC_RUN_SUCCEEDED;
+    } else {
+        fc_message begin = fc_message_of(FC_MESSAGE_ROUND, scope->run, round + 1, FC_NO_SHARD);
+        begin.task.server_state = next->server_state;
+        fc_scope_emit(scope, FC_TOPIC_ROUNDS, &begin);
+    }
+    status = commit(collector, counted_end, err);
+    return status == FC_OK && frees ? fc_scope_release(scope, round, err) : status;
+}
+
+/* FC_ERR_COMPUTE: the shard fails the run. */
+static fc_status count_shard(fc_collector *collector, const fc_message *message, fc_error *err) {
+    const fc_partial *partial = &message->partial;
+    const fc_run_record *run = collector->scope->record;
+    fc_checkpoint *next = &collector->next.checkpoint;
+    const size_t room =
+        FC_LISTED_FAILURES -
+        FC_MIN(FC_LISTED_FAILURES, FC_ITEM_COUNT(fc_client_failure, &collector->listed));
+    const size_t listed = FC_MIN(partial->failure_count, run->skips_failures ? room : 1);
+    fc_buffer_append(&collector->listed, partial->failures, listed * sizeof *partial->failures);
+    if (!run->skips_failures && listed > 0) {
+        const fc_client_failure *first = &partial->failures[0];
+        next->clients_failed++;
+        return fc_fail(err, FC_ERR_COMPUTE, "client %s: %.*s", fc_quote(first->client_id).text,
+                       (int)first->cause.size, (const char *)first->cause.data);
+    }
+
+    fc_status status =
+        run->is_mapreduce ? fc_collector_merge(collector, &partial->accumulator, err) : FC_OK;
+    if (status != FC_OK) return status;
+    next->next_shard++;
+    next->clients_done += partial->clients_done;
+    next->clients_failed += partial->clients_failed;
+    next->slice_bytes += partial->slice_bytes;
+
+    if (frees_round(collector))
+        fc_scope_spend_message(collector->scope, FC_TOPIC_PARTIALS, message);
+    spend(collector, &partial->accumulator, 1);
+    spend(collector, partial->parts, partial->part_count);
+    spend(collector, partial->spent, partial->spent_count);
+    return FC_OK;
+}
+
+/* A shard beyond the window cannot have been issued yet, and would take another's place. */
+static bool is_awaited(const fc_collector *collector, int64_t round, int64_t shard) {
+    const int64_t window_end =
+        collector->saved.checkpoint.next_shard + collector->scope->record->window;
+    return round == collector->next.round && shard >= collector->next.checkpoint.next_shard &&
+           shard < window_end && partial_of(collector, shard)->kind == FC_MESSAGE_NONE;
+}
+
+static fc_status take_partial(fc_collector *collector, const fc_message *message, fc_error *err) {
+    if (!is_awaited(collector, message->round, message->shard)) return FC_OK;
+    fc_message_copy(message, partial_of(collector, message->shard));
+    collector->has_news = true;
+
+    const fc_run_record *run = collector->scope->record;
+    const fc_checkpoint *saved = &collector->saved.checkpoint, *next = &collector->next.checkpoint;
+    const int64_t shards = fc_run_shard_count(run);
+    while (next->next_shard < FC_MIN(shards, saved->next_shard + run->window) &&
+           partial_of(collector, next->next_shard)->kind != FC_MESSAGE_NONE) {
+        fc_status status = count_shard(collector, partial_of(collector, next->next_shard), err);
+        if (status != FC_OK) return status;
+    }
+    if (next->next_shard == shards) return end_round(collector, err);
+
+    /* Fan-out moves its window by the checkpoints, so they must come before the workers run dry. */
+    const bool window_waits = saved->next_shard + run->window < shards &&
+                              4 * (next->next_shard - saved->next_shard) >= run->window;
+    return window_waits || saved->state == FC_RUN_PENDING ? commit_progress(collector, err) : FC_OK;
+}
+
+static fc_status take_notice(fc_collector *collector, const fc_message *notice, fc_error *err) {
+    if (notice->fault.size == 0)
+        return collector->saved.checkpoint.state == FC_RUN_PENDING ? commit_progress(collector, err)
+                                                                   : FC_OK;
+    /* A worker that came late to finished work may well have found its data freed. */
+    const bool still_matters = notice->shard != FC_NO_SHARD
+                                   ? is_awaited(collector, notice->round, notice->shard)
+                                   : notice->round == 0 || notice->round == collector->next.round;
+    if (!still_matters) return FC_OK;
+    /* Drops what is not yet committed: writing it may be the very thing that failed. */
+    adopt(collector, &collector->saved);
+    return fail_run(collector, notice->fault, err);
+}
+
+static fc_status step(void *state, const fc_message *message, fc_error *err) {
+    fc_collector *collector = state;
+    if (!is_live(collector)) return FC_OK;
+    fc_status status = message->kind == FC_MESSAGE_PARTIAL ? take_partial(collector, message, err)
+                                                           : take_notice(collector, message, err);
+    return status == FC_ERR_COMPUTE ? fail_run(collector, fc_bytes_of(err->message), err) : status;
+}
+
+static fc_status tick(void *state, fc_error *err) {
+    fc_collector *collector = state;
+    const int64_t interval_ms =
+        COMMIT_MS + collector->saved.checkpoint.accumulator.size / ACCUMULATOR_BYTES_PER_MS;
+    const int64_t age_ms =
+        fc_scope_now_ms(collector->scope) - collector->saved.checkpoint.updated_ms;
+    if (!collector->has_news || (age_ms >= 0 && age_ms < interval_ms)) return FC_OK;
+    return commit_progress(collector, err);
+}
+
+static fc_status start(void *state, fc_scope *scope, fc_error *err) {
+    fc_collector *collector = state;
+    collector->scope = scope;
+    collector->partials = fc_alloc((size_t)scope->record->window, sizeof *collector->partials);
+    adopt(collector, fc_scope_checkpoint(scope));
+    /* The first partial is committed at once, so a pending run has none that could be lost. */
+    if (collector->next.checkpoint.state == FC_RUN_PENDING) return FC_OK;
+    collector->next.checkpoint.epoch++;
+    return commit_progress(collector, err);
+}
+
+static void stop(void *state) {
+    fc_collector *collector = state;
+    for (int64_t i = 0; i < collector->scope->record->window; i++)
+        fc_message_free(&collector->partials[i]);
+    free(collector->partials);
+    fc_message_free(&collector->saved);
+    fc_buffer_free(&collector->listed);
+    fc_aggregator_free(collector->aggregator);
+    fc_column_free(collector->state.column);
+    fc_buffer_free(&collector->encoded_state);
+    fc_buffer_free(&collector->encoded_accumulator);
+    fc_buffer_free(&collector->encoded_output);
+    fc_buffer_free(&collector->latest_output);
+}
+
+const fc_stage fc_collect_stage = {
+    .name = "collect",
+    .input = FC_TOPIC_PARTIALS,
+    .accepts = FC_ACCEPTS(FC_MESSAGE_PARTIAL) | FC_ACCEPTS(FC_MESSAGE_NOTICE),
+    .is_transactional = true,
+    .state_size = sizeof(fc_collector),
+    .start = start,
+    .step = step,
+    .stop = stop,
+    .tick = tick,
+};

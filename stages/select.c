@@ -1,0 +1,192 @@
+/* Request -> Slices: serves federated_select from the server database, or from select_fn. */
+#include "stages/stages.h"
+
+#include "base/digest.h"
+#include "messages/results.h"
+
+#include <inttypes.h>
+
+/* Everyone who waits on a reply partition reads all of it, so only a small reply rides there. */
+#define INLINE_REPLY_BYTES (16 * FC_KIB)
+
+typedef struct select_stage {
+    fc_scope *scope;
+    fc_program *program;
+    const fc_message *request;
+    fc_loaded_value server;
+    uint64_t computed_scope; /* The round whose select_fn results are kept, or 0. */
+    fc_results slices;
+    fc_buffer keys, encoded;
+} select_stage;
+
+static fc_status start(void *state, fc_scope *scope, fc_error *err) {
+    select_stage *stage = state;
+    stage->scope = scope;
+    fc_status status = fc_scope_program(scope, 0, &stage->program, err);
+    if (status != FC_OK) return status;
+    const fc_job *job = stage->program->job;
+    if (!job->select) return fc_fail(err, FC_ERR_CORRUPT, "a request for a job without select");
+    stage->server.column = fc_column_new(job->server_type);
+    stage->slices = fc_results_new(job->select->slice_type);
+    return FC_OK;
+}
+
+static void forget_computed(select_stage *stage) {
+    if (stage->computed_scope)
+        fc_slice_store_forget(fc_scope_slice_store(stage->scope), stage->computed_scope);
+}
+
+static void stop(void *state) {
+    select_stage *stage = state;
+    forget_computed(stage);
+    fc_column_free(stage->server.column);
+    fc_results_free(&stage->slices);
+    fc_buffer_free(&stage->keys);
+    fc_buffer_free(&stage->encoded);
+}
+
+static fc_status look_up(void *context, const int32_t *keys, size_t count, fc_column *values,
+                         fc_failures *failures, fc_error *err) {
+    const select_stage *stage = context;
+    const fc_select_spec *spec = stage->program->job->select;
+    fc_server_db *db;
+    fc_lookup *lookup = NULL;
+    fc_status status = fc_scope_database(stage->scope, &db, err);
+    if (status == FC_OK)
+        status = fc_lookup_open(db, spec->slice_type, spec->lookup_query, spec->lookup_table,
+                                &lookup, err);
+    if (status == FC_OK)
+        status = fc_lookup_fetch(lookup, keys, count, stage->program->pulse, values, failures, err);
+    fc_lookup_close(lookup);
+    return status;
+}
+
+static fc_column *new_key_column(const fc_program *program, const int32_t *keys, size_t count) {
+    const fc_type *parameter = fc_type_parameter(program->job->parts[FC_PART_SELECT_FN]->type);
+    fc_column *column = fc_column_new(fc_type_child(parameter, 1));
+    for (size_t i = 0; i < count; i++) {
+        *(int32_t *)fc_column_add_elements(column, 1) = keys[i];
+        fc_column_end_tensor(column, NULL, 0);
+    }
+    return column;
+}
+
+static fc_status compute(void *context, const int32_t *keys, size_t count, fc_column *values,
+                         fc_failures *failures, fc_error *err) {
+    select_stage *stage = context;
+    fc_program *program = stage->program;
+    fc_computation *select_fn;
+    fc_status status = fc_program_open_part(program, FC_PART_SELECT_FN, &select_fn, err);
+    if (status == FC_OK)
+        status = fc_scope_load_value(stage->scope, &stage->request->request.server_state,
+                                     &stage->server, err);
+    if (status != FC_OK) return status;
+
+    fc_column *key_column = new_key_column(program, keys, count);
+    uint64_t *seeds = fc_alloc(count, sizeof *seeds);
+    for (size_t i = 0; i < count; i++)
+        seeds[i] = fc_random_derive(program->seed, (uint64_t)keys[i]);
+    const fc_calls calls = {
+        .arguments = {fc_loaded_argument(&stage->server), {.column = key_column}},
+        .argument_count = 2,
+        .count = count,
+        .round = program->round,
+        .seeds = seeds,
+        .timeout_ms = stage->scope->record->client_timeout_ms,
+        .pulse = program->pulse};
+    fc_failures failed = {0};
+    size_t done;
+    status = fc_computation_map(select_fn, &calls, values, &failed, &done, err);
+    for (size_t i = 0; i < failed.count; i++) {
+        const size_t position = fc_failures_position(&failed, i);
+        fc_error cause;
+        fc_error_set(&cause, "select_fn: key %" PRId32 ": %s", keys[position],
+                     fc_failures_cause(&failed, i));
+        fc_failures_add(failures, position, cause.message);
+    }
+    fc_failures_free(&failed);
+    free(seeds);
+    fc_column_free(key_column);
+    return status;
+}
+
+static fc_status choose_source(select_stage *stage, fc_slice_source *source, fc_error *err) {
+    const fc_scope *scope = stage->scope;
+    const uint64_t job_digest = scope->record->job.digest;
+    if (!stage->program->job->parts[FC_PART_SELECT_FN]) {
+        *source = (fc_slice_source){.scope = fc_random_derive(job_digest, scope->record->db_digest),
+                                    .fetch = look_up,
+                                    .context = stage};
+        /* A replica with the wrong file refuses, even if it could answer from memory. */
+        fc_server_db *db;
+        return fc_scope_database(stage->scope, &db, err);
+    }
+    const uint64_t round_scope =
+        fc_random_derive(fc_digest(fc_bytes_of(scope->run)), (uint64_t)stage->request->round);
+    if (round_scope != stage->computed_scope) forget_computed(stage);
+    stage->computed_scope = round_scope;
+    *source =
+        (fc_slice_source){.scope = round_scope, .costly = true, .fetch = compute, .context = stage};
+    return FC_OK;
+}
+
+static fc_status load_keys(select_stage *stage, fc_error *err) {
+    fc_bytes bytes;
+    fc_status status = fc_scope_load(stage->scope, &stage->request->request.keys, &bytes, err);
+    if (status != FC_OK) return status;
+    stage->keys.size = 0;
+    fc_buffer_append(&stage->keys, bytes.data, bytes.size);
+    const int32_t *keys = FC_ITEMS(int32_t, &stage->keys);
+    bool is_valid = bytes.size % sizeof *keys == 0;
+    for (size_t i = 0; is_valid && i < bytes.size / sizeof *keys; i++)
+        is_valid = keys[i] > (i > 0 ? keys[i - 1] : -1);
+    return is_valid ? FC_OK : fc_fail(err, FC_ERR_CORRUPT, "a request with damaged keys");
+}
+
+static fc_status answer(select_stage *stage, fc_payload *slices, fc_error *err) {
+    fc_slice_source source;
+    fc_results_clear(&stage->slices);
+    fc_status status = choose_source(stage, &source, err);
+    if (status == FC_OK) status = load_keys(stage, err);
+    if (status == FC_OK)
+        status = fc_slice_store_get(fc_scope_slice_store(stage->scope), &source,
+                                    FC_ITEMS(int32_t, &stage->keys),
+                                    FC_ITEM_COUNT(int32_t, &stage->keys), stage->slices.values,
+                                    &stage->slices.failures, err);
+    if (status != FC_OK) return status;
+    stage->encoded.size = 0;
+    fc_results_encode(&stage->slices, &stage->encoded);
+    return fc_scope_store(stage->scope, stage->request->round, fc_buffer_bytes(&stage->encoded),
+                          INLINE_REPLY_BYTES, slices, err);
+}
+
+static fc_status step(void *state, const fc_message *request, fc_error *err) {
+    select_stage *stage = state;
+    if (request->round < stage->program->round) return FC_OK;
+    stage->request = request;
+    fc_message reply =
+        fc_message_of(FC_MESSAGE_SLICES, request->run, request->round, request->shard);
+    reply.slices.batch = request->request.batch;
+    reply.slices.attempt = request->request.attempt;
+    reply.slices.keys_digest = request->request.keys.digest;
+
+    fc_status status = fc_scope_program(stage->scope, request->round, &stage->program, err);
+    if (status == FC_OK) status = answer(stage, &reply.slices.slices, err);
+    /* Another replica may have what this one lacks, so the asker decides whether the run fails. */
+    if (status == FC_ERR_UNEQUIPPED)
+        reply.slices.refusal = fc_bytes_of(err->message);
+    else if (status != FC_OK)
+        return status;
+    fc_scope_reply(stage->scope, (int32_t)request->request.reply_partition, &reply);
+    return FC_OK;
+}
+
+const fc_stage fc_select_stage = {
+    .name = "select",
+    .input = FC_TOPIC_REQUESTS,
+    .accepts = FC_ACCEPTS(FC_MESSAGE_REQUEST),
+    .state_size = sizeof(select_stage),
+    .start = start,
+    .step = step,
+    .stop = stop,
+};

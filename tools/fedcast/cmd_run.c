@@ -1,0 +1,108 @@
+#include "commands.h"
+#include "input_options.h"
+#include "printer.h"
+#include "queue_options.h"
+#include "run/inputs.h"
+#include "run/lifecycle.h"
+#include "run/private_run.h"
+#include "signals.h"
+#include "stages/stages.h"
+
+#include <signal.h>
+
+typedef struct run_settings {
+    fc_input_settings inputs;
+    fc_output_settings outputs;
+    fc_queue_settings queue;
+    int64_t workers;
+} run_settings;
+
+static const fc_option own_options[] = {
+    {"--workers", FC_OPTION_INTEGER, offsetof(run_settings, workers), "N", .min = 1, .max = 1024,
+     .help = "map workers; as many as there are cores if not given"},
+    {0},
+};
+
+/* Nobody else will serve the run. Only a named one can be taken up again, and Ctrl-C ends even
+ * that. */
+static void abandon(fc_board *board, const fc_submission *submission, const char *run,
+                    fc_status status) {
+    if (status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE) return;
+    if (submission->run_id && fc_signal_caught() != SIGINT) return;
+    fc_run_state state;
+    fc_error ignored;
+    fc_run_cancel(board, run, &state, &ignored);
+}
+
+static fc_status submit_and_serve(fc_queue *queue, const fc_submission *submission,
+                                  fc_printer *printer, fc_error *err) {
+    fc_receipt receipt;
+    fc_status status = fc_run_submit(queue, submission, &receipt, err);
+    if (status != FC_OK) return status;
+
+    fc_board board = {.queue = queue, .offset = receipt.board_offset};
+    const fc_run_entry *entry;
+    status = fc_board_require(&board, receipt.run, &entry, err);
+    if (status == FC_OK && entry->is_freed)
+        status = fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", receipt.run);
+    if (status == FC_OK) {
+        const fc_output_sink sink = fc_printer_sink(printer);
+        status = fc_run_serve_privately(fc_stages, submission, &receipt, &board, entry, &sink, err);
+        if (!fc_run_entry_has_ended(entry)) abandon(&board, submission, receipt.run, status);
+        status = fc_printer_finish(printer, queue, entry, status, err);
+    }
+    fc_board_free(&board);
+    return status;
+}
+
+static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
+    const run_settings *settings = untyped;
+    fc_job *job = NULL;
+    fc_queue *queue = NULL;
+    fc_progress progress = fc_progress_new();
+    fc_printer printer = {0};
+
+    fc_status status = fc_job_load(operands.items[0], &job, err);
+    if (status != FC_OK) goto done;
+    fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
+    submission.private_workers = settings->workers ? (int)settings->workers : fc_default_workers();
+    status = fc_inputs_check(&submission, err);
+    if (status != FC_OK) goto done;
+    status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE_OR_TEMPORARY, &queue, err);
+    if (status != FC_OK) goto done;
+
+    fc_signals_catch();
+    status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
+    if (status == FC_OK) status = submit_and_serve(queue, &submission, &printer, err);
+done:
+    fc_printer_close(&printer);
+    fc_progress_free(&progress);
+    fc_queue_close(queue);
+    fc_job_free(job);
+    fc_signals_obey();
+    return status;
+}
+
+const fc_command fc_command_run = {
+    .name = "run",
+    .summary = "Run a job from start to end, and print its results",
+    .usage = "JOB --clients FILE [OPTIONS]",
+    .description =
+        "Runs every stage in this process. With no queue named, it uses a temporary one.\n"
+        "With a queue and --run-id, the same command resumes a run that was killed.",
+    .example = "fedcast run my_job --server prices.json --clients baskets.jsonl\n"
+               "fedcast run fedavg --clients train.avro --rounds 100 --cohort 10 --state-out "
+               "model.safetensors",
+    .min_operands = 1,
+    .max_operands = 1,
+    .groups =
+        (const fc_option_group[]){
+            {"Inputs", fc_input_option_list, offsetof(run_settings, inputs)},
+            {"Outputs", fc_output_option_list, offsetof(run_settings, outputs)},
+            {"Running", own_options, 0},
+            {"Queue", fc_queue_option_list, offsetof(run_settings, queue)},
+            {0},
+        },
+    .settings_size = sizeof(run_settings),
+    .run = run,
+};

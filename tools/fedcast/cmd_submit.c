@@ -1,0 +1,70 @@
+#include "commands.h"
+#include "input_options.h"
+#include "queue_options.h"
+#include "run/inputs.h"
+#include "signals.h"
+
+typedef struct submit_settings {
+    fc_input_settings inputs;
+    fc_queue_settings queue;
+    const char *state_out;
+} submit_settings;
+
+static const fc_option own_options[] = {
+    {"--state-out", FC_OPTION_TEXT, offsetof(submit_settings, state_out), "FILE",
+     .help = "only prints the `results` command that saves the state: workers write no files"},
+    {0},
+};
+
+static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
+    const submit_settings *settings = untyped;
+    fc_job *job = NULL;
+    fc_queue *queue = NULL;
+    fc_progress progress = fc_progress_new();
+    fc_receipt receipt;
+
+    fc_status status = fc_job_load(operands.items[0], &job, err);
+    if (status != FC_OK) goto done;
+    const fc_submission submission =
+        fc_input_settings_submission(&settings->inputs, job, &progress);
+    status = fc_inputs_check(&submission, err);
+    if (status == FC_OK)
+        status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);
+    if (status != FC_OK) goto done;
+
+    fc_signals_catch();
+    status = fc_run_submit(queue, &submission, &receipt, err);
+    if (status != FC_OK) goto done;
+    fc_progress_erase(&progress);
+    puts(receipt.run);
+    if (settings->state_out)
+        fc_cli_print_line(
+            stderr, "fedcast: to save the state, run: fedcast results %s --wait --state-out %s",
+            receipt.run, settings->state_out);
+done:
+    fc_progress_free(&progress);
+    fc_queue_close(queue);
+    fc_job_free(job);
+    fc_signals_obey();
+    return status;
+}
+
+const fc_command fc_command_submit = {
+    .name = "submit",
+    .summary = "Put a run on the queue for standing workers, and print its id",
+    .usage = "JOB --clients FILE (--brokers ADDRESS | --queue DIR) [OPTIONS]",
+    .description = "Workers see the run only once all of its input has been checked and stored.",
+    .example =
+        "fedcast submit my_job --server prices.json --clients baskets.jsonl --brokers kafka:9092",
+    .min_operands = 1,
+    .max_operands = 1,
+    .groups =
+        (const fc_option_group[]){
+            {"Inputs", fc_input_option_list, offsetof(submit_settings, inputs)},
+            {"Outputs", own_options, 0},
+            {"Queue", fc_queue_option_list, offsetof(submit_settings, queue)},
+            {0},
+        },
+    .settings_size = sizeof(submit_settings),
+    .run = submit,
+};

@@ -1,0 +1,136 @@
+#include "commands.h"
+#include "log.h"
+#include "queue_options.h"
+#include "run/private_run.h"
+#include "runner/crew.h"
+#include "signals.h"
+#include "stages/stages.h"
+
+#include <sys/stat.h>
+
+enum { ALL_STAGES = FC_STAGE_COUNT, WATCH_MS = 20 };
+
+typedef struct worker_settings {
+    fc_queue_settings queue;
+    int stage, log_format;
+    const char *db;
+    fc_words plugin_dirs;
+    bool allow_tensorflow;
+    int64_t workers, cache_mb, patience_ms, drain_ms;
+} worker_settings;
+
+#define AT(member) offsetof(worker_settings, member)
+
+static const char *const stage_names[] = {"context", "fanout", "select", "map",
+                                          "collect", "all",    NULL};
+static const char *const log_formats[] = {[FC_LOG_TEXT] = "text", [FC_LOG_JSON] = "json", NULL};
+
+static const fc_option own_options[] = {
+    {"--stage", FC_OPTION_CHOICE, AT(stage), .choices = stage_names, .required = true,
+     .help = "the stage to serve"},
+    {"--workers", FC_OPTION_INTEGER, AT(workers), "N", .min = 1, .max = 1024,
+     .help = "map workers in this process; as many as there are cores if not given"},
+    {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select"},
+    {"--cache-mb", FC_OPTION_INTEGER, AT(cache_mb), "N", .fallback = "64", .min = 1, .max = 1 << 20,
+     .help = "the bound on select's cache of hot slices, in MiB"},
+    {"--plugin-dir", FC_OPTION_LIST, AT(plugin_dirs), "DIR",
+     .help = "a folder of native libraries that jobs may use"},
+    {"--allow-tensorflow", FC_OPTION_FLAG, AT(allow_tensorflow),
+     .help = "run jobs' TensorFlow graphs, which can touch this host's files"},
+    {"--patience", FC_OPTION_DURATION, AT(patience_ms), "TIME", .fallback = "5s", .min = 10,
+     .help = "the least wait before a shard or a slice is asked of another worker"},
+    {"--drain-timeout", FC_OPTION_DURATION, AT(drain_ms), "TIME", .fallback = "20s",
+     .help = "how long SIGTERM waits for the work in hand; a second signal does not wait"},
+    {"--log-format", FC_OPTION_CHOICE, AT(log_format), .choices = log_formats, .fallback = "text",
+     .help = "of the log on standard error"},
+    {0},
+};
+
+/* A mistyped path should stop the worker now, not fail someone's run later. */
+static fc_status check_paths(const worker_settings *settings, fc_error *err) {
+    struct stat about;
+    for (size_t i = 0; i < settings->plugin_dirs.count; i++) {
+        const char *path = settings->plugin_dirs.items[i];
+        if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
+            return fc_fail(err, FC_ERR_INPUT, "--plugin-dir %s is not a folder", path);
+    }
+    const bool selects = settings->stage == FC_STAGE_SELECT || settings->stage == ALL_STAGES;
+    if (!settings->db || !selects) return FC_OK;
+    fc_server_db *db = NULL;
+    fc_status status = fc_server_db_open(settings->db, &db, err);
+    fc_server_db_close(db);
+    return status;
+}
+
+static void wait_and_drain(fc_crew *crew, const worker_settings *settings, const fc_log *log) {
+    const char *stage = stage_names[settings->stage];
+    log->write(log->context, FC_LOG_INFO, stage, NULL, "started");
+    while (!fc_signal_count() && !fc_crew_has_failed(crew))
+        fc_sleep_ms(WATCH_MS);
+
+    log->write(log->context, FC_LOG_INFO, stage, NULL, "finishing the work in hand");
+    fc_crew_stop(crew, FC_STOP_DRAIN);
+    const int64_t deadline_ms = fc_monotonic_ms() + settings->drain_ms;
+    while (!fc_crew_is_done(crew) && fc_signal_count() < 2 && fc_monotonic_ms() < deadline_ms)
+        fc_sleep_ms(WATCH_MS);
+}
+
+static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_error *err) {
+    fc_crew_post posts[FC_STAGE_COUNT];
+    size_t post_count = 0;
+    const int maps = settings->workers ? (int)settings->workers : fc_default_workers();
+    for (int stage = 0; stage < FC_STAGE_COUNT; stage++) {
+        if (settings->stage == stage || settings->stage == ALL_STAGES)
+            posts[post_count++] =
+                (fc_crew_post){fc_stages[stage], stage == FC_STAGE_MAP ? maps : 1};
+    }
+    const fc_runner_options options = {
+        .queue = queue,
+        .policy = {.plugin_dirs = settings->plugin_dirs.items,
+                   .plugin_dir_count = settings->plugin_dirs.count,
+                   .allow_tensorflow = settings->allow_tensorflow},
+        .db_path = settings->db,
+        .slice_cache_bytes = (size_t)settings->cache_mb * FC_MIB,
+        .patience_ms = settings->patience_ms,
+        .log = fc_log_to_stderr((fc_log_format)settings->log_format),
+    };
+    fc_crew *crew;
+    fc_status status = fc_crew_start(posts, post_count, &options, 0, &crew, err);
+    if (status != FC_OK) return status;
+    wait_and_drain(crew, settings, &options.log);
+    status = fc_crew_finish(crew, err);
+    options.log.write(options.log.context, status == FC_OK ? FC_LOG_INFO : FC_LOG_ERROR,
+                      stage_names[settings->stage], NULL,
+                      status == FC_OK ? "stopped" : err->message);
+    return status == FC_OK ? FC_OK : fc_fail(err, FC_ERR_SYSTEM, "%s", "");
+}
+
+static fc_status work(const void *untyped, fc_words operands, fc_error *err) {
+    (void)operands;
+    const worker_settings *settings = untyped;
+    fc_queue *queue = NULL;
+    fc_signals_catch();
+    fc_status status = check_paths(settings, err);
+    if (status == FC_OK)
+        status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);
+    if (status == FC_OK) status = serve(settings, queue, err);
+    fc_queue_close(queue);
+    return status;
+}
+
+const fc_command fc_command_worker = {
+    .name = "worker",
+    .summary = "Serve a stage for every submitted run, until SIGTERM",
+    .usage = "--stage STAGE (--brokers ADDRESS | --queue DIR) [OPTIONS]",
+    .description = "Any number of workers may serve a stage, and any may be killed at any moment.",
+    .example = "fedcast worker --stage all --queue /var/lib/fedcast\n"
+               "fedcast worker --stage map --plugin-dir /opt/jobs --brokers kafka:9092",
+    .groups =
+        (const fc_option_group[]){
+            {"Options", own_options, 0},
+            {"Queue", fc_queue_option_list, offsetof(worker_settings, queue)},
+            {0},
+        },
+    .settings_size = sizeof(worker_settings),
+    .run = work,
+};

@@ -1,0 +1,63 @@
+#include "input_options.h"
+
+#include "signals.h"
+
+#define AT(member) offsetof(fc_input_settings, member)
+
+enum { FAIL, SKIP };
+static const char *const error_policies[] = {[FAIL] = "fail", [SKIP] = "skip", NULL};
+
+const fc_option fc_input_option_list[] = {
+    {"--server", FC_OPTION_TEXT, AT(server), "FILE",
+     .help = "server data, or the first state: JSON, CSV or safetensors"},
+    {"--clients", FC_OPTION_TEXT, AT(clients), "FILE", .required = true,
+     .help = "the clients' data; - is standard input"},
+    {"--clients-format", FC_OPTION_TEXT, AT(clients_format), "NAME",
+     .help = "jsonl, csv, avro, leaf or tff, where the file's name does not say"},
+    {"--client-column", FC_OPTION_TEXT, AT(client_column), "NAME",
+     .help = "the column that groups rows into clients"},
+    {"--split", FC_OPTION_TEXT, AT(split), "NAME", .help = "the split of a TFF ClientData file"},
+    {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select's lookup"},
+    {"--rounds", FC_OPTION_INTEGER, AT(rounds), "N", .fallback = "1", .min = 1,
+     .max = FC_MAX_ROUNDS, .help = "rounds of a mapreduce job"},
+    {"--cohort", FC_OPTION_INTEGER, AT(cohort), "N", .min = 1,
+     .help = "clients to sample for each round; all if not given"},
+    {"--seed", FC_OPTION_INTEGER, AT(seed), "N", .fallback = "0", .min = INT64_MIN,
+     .help = "for the cohorts, and the seeds that computations get"},
+    {"--on-client-error", FC_OPTION_CHOICE, AT(on_client_error), .choices = error_policies,
+     .fallback = "fail", .help = "fail the run, or list the client and go on"},
+    {"--client-timeout", FC_OPTION_DURATION, AT(client_timeout_ms), "TIME", .min = 1,
+     .help = "a client that computes for longer has failed"},
+    {"--run-id", FC_OPTION_TEXT, AT(run_id), "ID",
+     .help = "names the run; the same command again takes it up instead of making another"},
+    {"--keep", FC_OPTION_FLAG, AT(keep), .help = "keep every round's records, for `record`"},
+    {"--shard-size", FC_OPTION_INTEGER, AT(shard_size), "N", .min = 1, .max = FC_MAX_SHARD_SIZE,
+     .help = "clients in a unit of work; chosen from the input if not given"},
+    {0},
+};
+
+static bool beat(void *progress) {
+    fc_progress_show_reading(progress);
+    return !fc_signal_caught();
+}
+
+fc_submission fc_input_settings_submission(const fc_input_settings *settings, const fc_job *job,
+                                           fc_progress *progress) {
+    return (fc_submission){.job = job,
+                           .run_id = settings->run_id,
+                           .server_path = settings->server,
+                           .clients = {.path = settings->clients,
+                                       .format = settings->clients_format,
+                                       .client_column = settings->client_column,
+                                       .split = settings->split,
+                                       .pulse = {beat, progress}},
+                           .db_path = settings->db,
+                           .rounds = settings->rounds,
+                           .cohort = settings->cohort,
+                           .shard_size = settings->shard_size,
+                           .client_timeout_ms = settings->client_timeout_ms,
+                           .seed = (uint64_t)settings->seed,
+                           .skips_failures = settings->on_client_error == SKIP,
+                           .keeps_rounds = settings->keep,
+                           .clients_read = &progress->clients_read};
+}

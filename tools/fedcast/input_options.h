@@ -1,0 +1,22 @@
+/* The options that describe a run, which `run` and `submit` share. */
+#ifndef FC_TOOL_INPUT_OPTIONS_H
+#define FC_TOOL_INPUT_OPTIONS_H
+
+#include "cli.h"
+#include "progress.h"
+#include "run/submit.h"
+
+typedef struct fc_input_settings {
+    const char *server, *clients, *clients_format, *client_column, *split, *db, *run_id;
+    int64_t rounds, cohort, seed, shard_size, client_timeout_ms;
+    int on_client_error;
+    bool keep;
+} fc_input_settings;
+
+extern const fc_option fc_input_option_list[];
+
+/* Borrows its arguments. Reading shows on `progress`, and stops on a caught signal. */
+fc_submission fc_input_settings_submission(const fc_input_settings *settings, const fc_job *job,
+                                           fc_progress *progress);
+
+#endif

@@ -1,0 +1,124 @@
+#include "printer.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "files/value_file.h"
+#include "signals.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define AT(member) offsetof(fc_output_settings, member)
+
+const fc_option fc_output_option_list[] = {
+    {"--out", FC_OPTION_TEXT, AT(out), "FILE",
+     .help = "write the results here, once they are complete: .jsonl, .csv or .avro"},
+    {"--out-format", FC_OPTION_TEXT, AT(out_format), "NAME",
+     .help = "jsonl, csv or avro, where the file's name does not say"},
+    {"--state-out", FC_OPTION_TEXT, AT(state_out), "FILE",
+     .help = "save a mapreduce job's last state, for --server: .json or .safetensors"},
+    {0},
+};
+
+static fc_status check_state_out(const char *path, const fc_job *job, fc_error *err) {
+    if (job->form != FC_FORM_MAPREDUCE)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "--state-out needs a mapreduce job: a broadcast has no state");
+    fc_draft trial = {0};
+    fc_status status = fc_value_file_check(path, job->server_type, err);
+    if (status == FC_OK) status = fc_draft_open(path, &trial, err);
+    fc_draft_close(&trial);
+    return status;
+}
+
+fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
+                          const fc_job *job, fc_progress *progress, fc_error *err) {
+    *printer = (fc_printer){.settings = settings,
+                            .job = job,
+                            .progress = progress,
+                            .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
+    fc_status status = settings->state_out ? check_state_out(settings->state_out, job, err) : FC_OK;
+    if (status != FC_OK) return status;
+    const fc_result_target target = {.path = settings->out ? settings->out : "-",
+                                     .format = settings->out_format,
+                                     .by_round = job->form == FC_FORM_MAPREDUCE,
+                                     .type = job->output_type};
+    return fc_result_file_open(&target, &printer->file, err);
+}
+
+void fc_printer_close(fc_printer *printer) {
+    fc_result_file_close(printer->file);
+    printer->file = NULL;
+}
+
+static void list_skipped(fc_printer *printer, int64_t round, const fc_results *results) {
+    const fc_failures *failures = &results->failures;
+    fc_progress_erase(printer->progress);
+    for (size_t i = 0; i < failures->count; i++) {
+        const fc_bytes id = fc_column_text(results->ids, fc_failures_position(failures, i));
+        fc_cli_print_line(stderr, "fedcast: round %" PRId64 ": skipped client %s: %s", round,
+                          fc_quote(id).text, fc_failures_cause(failures, i));
+    }
+}
+
+static fc_status take(void *context, int64_t round, const fc_results *results, fc_error *err) {
+    fc_printer *printer = context;
+    printer->skipped += (int64_t)results->failures.count;
+    if (printer->shares_terminal) fc_progress_erase(printer->progress);
+    if (printer->job->form == FC_FORM_BROADCAST)
+        return fc_result_file_add_clients(printer->file, results->ids, results->values,
+                                          &results->failures, err);
+    if (results->ids->rows > 0) {
+        list_skipped(printer, round, results);
+        return FC_OK;
+    }
+    fc_progress_note_output(printer->progress, results->values);
+    return fc_result_file_add_round(printer->file, round, results->values, err);
+}
+
+static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {
+    fc_progress_show_run(((fc_printer *)context)->progress, entry);
+    return fc_signal_caught() ? fc_fail(err, FC_ERR_STOPPED, "interrupted") : FC_OK;
+}
+
+fc_output_sink fc_printer_sink(fc_printer *printer) {
+    return (fc_output_sink){take, watch, printer};
+}
+
+static fc_status save_state(const fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
+                            fc_error *err) {
+    fc_column *state = fc_column_new(printer->job->server_type);
+    fc_status status = fc_run_load_state(queue, entry, state, err);
+    if (status == FC_OK) status = fc_value_file_write(printer->settings->state_out, state, 0, err);
+    fc_column_free(state);
+    return status;
+}
+
+static void save_state_after_failure(const fc_printer *printer, fc_queue *queue,
+                                     const fc_run_entry *entry) {
+    fc_error err;
+    if (save_state(printer, queue, entry, &err) != FC_OK)
+        fc_cli_print_line(stderr, "fedcast: the state was not saved: %s", err.message);
+    else
+        fc_cli_print_line(
+            stderr, "fedcast: %s holds the state after %" PRId64 " of %" PRId64 " rounds",
+            printer->settings->state_out, entry->checkpoint.round - 1, entry->run.record.rounds);
+}
+
+fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
+                            fc_status status, fc_error *err) {
+    const bool saves_state = printer->settings->state_out != NULL;
+    fc_progress_erase(printer->progress);
+    if (status != FC_OK) {
+        if (saves_state && entry->checkpoint.round > 1)
+            save_state_after_failure(printer, queue, entry);
+        /* The input was accepted, so whatever went wrong now is the run's failure. */
+        return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
+    }
+    if (saves_state) status = save_state(printer, queue, entry, err);
+    if (status == FC_OK) status = fc_result_file_commit(printer->file, err);
+    if (status == FC_OK && printer->skipped > 0)
+        fc_cli_print_line(stderr, "fedcast: skipped %" PRId64 " of %" PRId64 " clients",
+                          printer->skipped, entry->run.record.cohort * entry->run.record.rounds);
+    return status;
+}

@@ -1,0 +1,39 @@
+/* Writes out what a run makes, for `run` and `results`. */
+#ifndef FC_TOOL_PRINTER_H
+#define FC_TOOL_PRINTER_H
+
+#include "cli.h"
+#include "files/result_file.h"
+#include "progress.h"
+#include "run/output.h"
+
+typedef struct fc_output_settings {
+    const char *out, *out_format, *state_out;
+} fc_output_settings;
+
+extern const fc_option fc_output_option_list[];
+
+/* Starts as {0}. */
+typedef struct fc_printer {
+    const fc_output_settings *settings;
+    const fc_job *job;
+    fc_progress *progress;
+    fc_result_file *file;
+    bool shares_terminal;
+    int64_t skipped;
+} fc_printer;
+
+/* Checks the destinations, so that no run is wasted on one that cannot be written. */
+fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
+                          const fc_job *job, fc_progress *progress, fc_error *err);
+void fc_printer_close(fc_printer *printer);
+
+/* It stops the reading on a caught signal. */
+fc_output_sink fc_printer_sink(fc_printer *printer);
+
+/* Takes the status with which the reading ended, and gives the command's. Only success gives the
+ * output file its name; the state of the last finished round is saved after a failure too. */
+fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
+                            fc_status status, fc_error *err);
+
+#endif
