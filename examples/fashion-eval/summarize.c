@@ -37,7 +37,8 @@ static bool add_client(totals *all, const json_t *result) {
 }
 
 static void print_row(const char *name, double share) {
-    printf("  %-12s %5.1f%%  %.*s\n", name, 100 * share, (int)(share * (sizeof BAR - 1) + 0.5), BAR);
+    printf("  %-12s %5.1f%%  %.*s\n", name, 100 * share, (int)(share * (sizeof BAR - 1) + 0.5),
+           BAR);
 }
 
 static void print_summary(const totals *all) {

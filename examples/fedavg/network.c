@@ -12,7 +12,8 @@ static const struct layer {
     size_t offset;
 } layers[LAYERS] = {{784, 200, 0}, {200, 200, 785 * 200}, {200, 10, 785 * 200 + 201 * 200}};
 
-/* A row of activations ends in a 1, so a bias is one more row of weights and costs no extra step. */
+/* A row of activations ends in a 1, so a bias is one more row of weights and costs no extra step.
+ */
 typedef struct batch {
     int rows;
     uint8_t labels[MAX_ROWS];

@@ -59,7 +59,8 @@ static fc_status share_argument(hosted *self, const window *part, size_t index, 
     fc_child_file *file = &self->child.files[FC_HOST_ARGUMENTS + index];
     const size_t first = argument->first + (argument->shared ? 0 : part->offset);
     const size_t count = argument->shared ? 1 : part->count;
-    const fc_type *type = fc_host_argument_type(self->child.spec->type, index, self->argument_count);
+    const fc_type *type =
+        fc_host_argument_type(self->child.spec->type, index, self->argument_count);
     fc_status status;
     if (strcmp(fc_type_compact(type), fc_type_compact(argument->column->type)) == 0) {
         status = share_rows(file, argument->column, first, count, err);
@@ -96,6 +97,7 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     memset(&request, 0, sizeof request); /* Its padding is sent too. */
     request.first = part->next;
     request.end = part->next < part->suspect ? FC_MIN(part->suspect, part->count) : part->count;
+    if (part->next == part->suspect) request.end = request.first + 1;
     request.byte_budget = budget_left(calls, part->results);
     if (calls->byte_budget && !request.byte_budget) request.end = request.first + 1;
     request.round = calls->round;
@@ -181,13 +183,13 @@ static bool take_published(hosted *self, window *part, const fc_host_request *re
     return true;
 }
 
-/* A call is blamed only if the child died in it twice, the second time with no call before it in
- * that process: neither a kill from outside nor an earlier call's damage can do that. A careful
+/* A call is blamed only if the child died in it twice, the second time alone in a new process:
+ * neither one kill from outside nor another call's damage can do that. A careful
  * child loses no finished call, so a batch is redone at most once, however many calls crash. */
 static void weigh_death(hosted *self, window *part, const fc_host_request *request) {
     if (part->stopped || part->next == request->end) return;
     const size_t running = atomic_load(&self->child.progress->running);
-    if (request->first == part->suspect && part->next == part->suspect) {
+    if (request->first == part->suspect) {
         char cause[sizeof self->child.fate + 32];
         snprintf(cause, sizeof cause, "the computation %s", self->child.fate);
         fc_failures_add(part->failures, part->offset + part->next, cause);

@@ -149,7 +149,8 @@ static uint64_t call_seed(fc_call *public, size_t index) {
 static void *call_scratch(fc_call *public, size_t count, size_t size) {
     fc_native_call *call = (fc_native_call *)public;
     if (size && count > FC_MAX_VALUE_BYTES / size)
-        fc_call_fail(public, "scratch memory for %zu items of %zu bytes is over 2 GiB", count, size);
+        fc_call_fail(public, "scratch memory for %zu items of %zu bytes is over 2 GiB", count,
+                     size);
     if (call->scratch_used == FC_ITEM_COUNT(fc_buffer, &call->scratch))
         *FC_PUSH(fc_buffer, &call->scratch) = (fc_buffer){0};
     fc_buffer *block = &FC_ITEMS(fc_buffer, &call->scratch)[call->scratch_used++];
