@@ -47,7 +47,7 @@ static bool read_file(const char *folder, const char *part, unsigned rank, const
     if (file) gzclose(file);
     if (wrong) snprintf(problem->text, sizeof problem->text, "cannot read %.400s: %s", path, wrong);
     *out = items;
-    return !wrong;
+    return file && !wrong;
 }
 
 bool idx_read(const char *folder, const char *part, image_set *set, idx_problem *problem) {
