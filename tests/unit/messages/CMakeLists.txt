@@ -1,0 +1,1 @@
+fedcast_tests(messages fc_messages)

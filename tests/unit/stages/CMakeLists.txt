@@ -1,0 +1,1 @@
+fedcast_tests(stages fc_stages)

@@ -1,0 +1,1 @@
+fedcast_tests(store fc_store)
