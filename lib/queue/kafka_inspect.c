@@ -95,3 +95,7 @@ fc_status fc_kafka_inspect(fc_queue *queue, fc_kafka_report *report, fc_error *e
     if (status != FC_OK) fc_buffer_free(&report->brokers);
     return status;
 }
+
+bool fc_queue_is_kafka(fc_queue *queue) {
+    return fc_kafka_of(queue) != NULL;
+}

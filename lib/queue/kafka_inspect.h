@@ -28,6 +28,8 @@ typedef struct fc_kafka_report {
     fc_kafka_topic_report topics[FC_TOPIC_COUNT];
 } fc_kafka_report;
 
+bool fc_queue_is_kafka(fc_queue *queue);
+
 /* Works on a read-only queue too. FC_ERR_INPUT: the queue is not on Kafka. On FC_OK, the caller
  * frees report->brokers. */
 fc_status fc_kafka_inspect(fc_queue *queue, fc_kafka_report *report, fc_error *err);

@@ -9,6 +9,7 @@ extern const fc_command fc_command_db;
 extern const fc_command fc_command_gc;
 extern const fc_command fc_command_results;
 extern const fc_command fc_command_run;
+extern const fc_command fc_command_status;
 extern const fc_command fc_command_submit;
 extern const fc_command fc_command_summary;
 extern const fc_command fc_command_type;

@@ -10,6 +10,7 @@ static const fc_command *const commands[] = {
     &fc_command_submit,
     &fc_command_worker,
     &fc_command_results,
+    &fc_command_status,
     &fc_command_cancel,
     &fc_command_gc,
     &fc_command_db,

@@ -1,0 +1,1 @@
+fedcast_layer(status USES run ADAPTS m)

@@ -1,0 +1,66 @@
+#include "status/monitor.h"
+
+#include "run/output.h"
+
+fc_monitor fc_monitor_new(fc_queue *queue, const fc_stage *const *stages) {
+    fc_monitor monitor = {.stages = stages, .board.queue = queue, .roster.queue = queue};
+    for (size_t i = 0; i < FC_STAGE_COUNT; i++)
+        monitor.lag[i] = FC_UNKNOWN;
+    return monitor;
+}
+
+void fc_monitor_free(fc_monitor *monitor) {
+    fc_board_free(&monitor->board);
+    fc_roster_free(&monitor->roster);
+    for (size_t i = 0; i < FC_MONITOR_JOBS; i++)
+        fc_job_free(monitor->jobs[i].job);
+}
+
+fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err) {
+    for (size_t i = 0; i < FC_STAGE_COUNT; i++) {
+        const fc_status status =
+            fc_queue_lag(monitor->board.queue, monitor->stages[i]->input, &monitor->lag[i], err);
+        if (status != FC_OK) monitor->lag[i] = FC_UNKNOWN;
+        /* An observer may well lack the right to look at the workers' groups. */
+        if (status == FC_ERR_UNAVAILABLE) return status;
+    }
+    return FC_OK;
+}
+
+int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage,
+                           const char *private_run) {
+    int64_t count = 0;
+    for (size_t i = 0; i < fc_roster_count(&monitor->roster); i++)
+        count += fc_worker_serves(fc_roster_worker(&monitor->roster, i),
+                                  monitor->stages[stage]->name, private_run);
+    return count;
+}
+
+const fc_job *fc_monitor_job(fc_monitor *monitor, const fc_run_entry *entry) {
+    const uint64_t digest = entry->run.record.job.digest;
+    const size_t place = digest % FC_MONITOR_JOBS;
+    fc_job **job = &monitor->jobs[place].job;
+    if (entry->is_freed) return NULL;
+    if (!*job || monitor->jobs[place].digest != digest) {
+        fc_error ignored;
+        fc_job_free(*job);
+        fc_run_load_job(monitor->board.queue, entry, job, &ignored);
+        monitor->jobs[place].digest = digest;
+    }
+    return *job;
+}
+
+static int compare_ages(const void *left, const void *right) {
+    const fc_message *a = &(*(const fc_run_entry *const *)left)->run;
+    const fc_message *b = &(*(const fc_run_entry *const *)right)->run;
+    if (a->record.created_ms == b->record.created_ms) return strcmp(a->run, b->run);
+    return a->record.created_ms < b->record.created_ms ? -1 : 1;
+}
+
+void fc_monitor_list(const fc_monitor *monitor, fc_buffer *entries) {
+    const size_t count = fc_board_count(&monitor->board);
+    entries->size = 0;
+    for (size_t i = 0; i < count; i++)
+        *FC_PUSH(const fc_run_entry *, entries) = fc_board_entry(&monitor->board, i);
+    if (count) qsort(entries->data, count, sizeof(const fc_run_entry *), compare_ages);
+}

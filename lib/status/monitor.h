@@ -1,0 +1,39 @@
+/* All that an observer knows of a namespace. It only reads, and never the bulk data. For one thread
+ * at a time. */
+#ifndef FC_STATUS_MONITOR_H
+#define FC_STATUS_MONITOR_H
+
+#include "runner/stage.h"
+#include "status/roster.h"
+
+#define FC_UNKNOWN (-1) /* For a count, a time or a rate. */
+#define FC_MONITOR_JOBS 64
+
+typedef struct fc_monitor {
+    const fc_stage *const *stages; /* By fc_stage_kind. */
+    fc_board board;
+    fc_roster roster;
+    int64_t lag[FC_STAGE_COUNT]; /* Of each stage's input, over all runs. */
+    struct {
+        uint64_t digest;
+        fc_job *job;
+    } jobs[FC_MONITOR_JOBS]; /* Runs mostly share a few. */
+} fc_monitor;
+
+/* Both arguments are borrowed. */
+fc_monitor fc_monitor_new(fc_queue *queue, const fc_stage *const *stages);
+void fc_monitor_free(fc_monitor *monitor); /* Accepts {0}. */
+
+/* The board and the roster are refreshed by their own functions. */
+fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err);
+
+/* `private_run` is NULL to count standing workers. */
+int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage, const char *private_run);
+
+/* Borrowed until the next call. NULL if it is freed or cannot be read: the rest is still of use. */
+const fc_job *fc_monitor_job(fc_monitor *monitor, const fc_run_entry *entry);
+
+/* Fills `entries` with const fc_run_entry *, the oldest run first. */
+void fc_monitor_list(const fc_monitor *monitor, fc_buffer *entries);
+
+#endif

@@ -1,0 +1,154 @@
+#include "status/run_view.h"
+
+#include "codec/column_codec.h"
+#include "files/json_value.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MOST_LEFT_MS 1e15
+
+static void count_progress(fc_run_view *view) {
+    const fc_run_record *run = &view->entry->run.record;
+    const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
+    const int64_t shards = fc_run_shard_count(run), before = view->rounds_done * shards;
+    const bool is_midway = view->rounds_done < run->rounds;
+    const int64_t counted = is_midway ? FC_MIN(at->next_shard, shards) : 0;
+    const int64_t arrived = is_midway ? FC_MIN(counted + (int64_t)at->held_count, shards) : 0;
+    /* Fan-out reports the first round's context. Of a later one, only a partial tells. */
+    const bool has_context = arrived > 0 || (view->rounds_done == 0 && at->state == FC_RUN_RUNNING);
+
+    fc_stage_view *stages = view->stages;
+    for (size_t i = 0; i < FC_STAGE_COUNT; i++) {
+        stages[i].unit = i == FC_STAGE_CONTEXT ? "rounds" : "shards";
+        stages[i].total = i == FC_STAGE_CONTEXT ? run->rounds : run->rounds * shards;
+    }
+    stages[FC_STAGE_CONTEXT].done = view->rounds_done + has_context;
+    stages[FC_STAGE_FANOUT].done =
+        before + (has_context ? FC_MIN(counted + run->window, shards) : 0);
+    stages[FC_STAGE_SELECT].done = stages[FC_STAGE_MAP].done = before + arrived;
+    stages[FC_STAGE_COLLECT].done = before + counted;
+}
+
+static bool uses_select(fc_monitor *monitor, const fc_run_entry *entry) {
+    if (entry->run.record.db_digest || entry->checkpoint.checkpoint.slice_bytes) return true;
+    if (fc_run_entry_has_ended(entry)) return false;
+    const fc_job *job = fc_monitor_job(monitor, entry);
+    return job && job->select;
+}
+
+static void count_workers(fc_monitor *monitor, fc_run_view *view) {
+    const bool is_live = !fc_run_entry_has_ended(view->entry);
+    for (fc_stage_kind kind = 0; kind < FC_STAGE_COUNT; kind++) {
+        fc_stage_view *stage = &view->stages[kind];
+        stage->name = monitor->stages[kind]->name;
+        stage->topic = fc_topic_name(monitor->stages[kind]->input);
+        stage->is_used = kind != FC_STAGE_SELECT || uses_select(monitor, view->entry);
+        stage->workers =
+            is_live ? fc_monitor_workers(monitor, kind, view->private_run) : FC_UNKNOWN;
+        stage->lag = is_live && !view->private_run ? monitor->lag[kind] : FC_UNKNOWN;
+    }
+}
+
+/* A checkpoint's times are its collector's, so they are compared with a collector's clock. */
+static int64_t collector_clock_ms(const fc_monitor *monitor, const fc_run_view *view) {
+    const char *stage = view->stages[FC_STAGE_COLLECT].name;
+    const fc_worker *likeliest = NULL;
+    for (size_t i = 0; i < fc_roster_count(&monitor->roster); i++) {
+        const fc_worker *worker = fc_roster_worker(&monitor->roster, i);
+        if (fc_worker_serves(worker, stage, view->private_run) &&
+            (!likeliest || strcmp(worker->latest.run, view->entry->run.run) == 0))
+            likeliest = worker;
+    }
+    return likeliest ? fc_worker_clock_ms(&monitor->roster, likeliest) : fc_wall_ms();
+}
+
+static void name_unserved_stages(fc_run_view *view) {
+    const char *names[FC_STAGE_COUNT];
+    size_t count = 0, length = 0;
+    for (size_t i = 0; i < FC_STAGE_COUNT; i++)
+        if (view->stages[i].is_used && view->stages[i].workers == 0)
+            names[count++] = view->stages[i].name;
+    for (size_t i = 0; i < count; i++) {
+        const char *between = i + 1 < count ? ", " : " or ";
+        length += (size_t)snprintf(view->waiting + length, sizeof view->waiting - length, "%s%s",
+                                   i == 0 ? "no worker serves " : between, names[i]);
+    }
+}
+
+static bool has_any_worker(const fc_run_view *view) {
+    for (size_t i = 0; i < FC_STAGE_COUNT; i++)
+        if (view->stages[i].workers > 0) return true;
+    return false;
+}
+
+static void name_stall(fc_run_view *view, int64_t idle_ms) {
+    const fc_message *checkpoint = &view->entry->checkpoint;
+    const size_t size = sizeof view->waiting;
+    if (view->stages[FC_STAGE_CONTEXT].done == 0)
+        snprintf(view->waiting, size, "the first context has not arrived in %" PRId64 " s",
+                 idle_ms / 1000);
+    else
+        snprintf(view->waiting, size,
+                 "shard %" PRId64 " of round %" PRId64 " is awaited, and none has arrived in %" PRId64
+                 " s",
+                 checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000);
+}
+
+static void explain_waiting(fc_run_view *view, int64_t now_ms) {
+    const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
+    const int64_t idle_ms =
+        now_ms - (at->updated_ms ? at->updated_ms : view->entry->run.record.created_ms);
+    /* A private run's first heartbeats come late, so a fresh checkpoint also shows life. */
+    if (!view->private_run)
+        name_unserved_stages(view);
+    else if (!has_any_worker(view) && llabs(idle_ms) > FC_SILENCE_MS)
+        snprintf(view->waiting, sizeof view->waiting,
+                 "the `fedcast run` that serves it is gone, and no other worker may take it");
+    if (!view->waiting[0] && idle_ms > FC_STALL_MS) name_stall(view, idle_ms);
+}
+
+static void estimate(fc_run_view *view, int64_t now_ms) {
+    const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
+    const int64_t clients = at->clients_done + at->clients_failed;
+    const int64_t working_ms = at->updated_ms - at->started_ms;
+    if (at->started_ms) view->elapsed_ms = FC_MAX(0, FC_MAX(working_ms, now_ms - at->started_ms));
+    if (working_ms <= 0 || clients == 0) return;
+    view->clients_per_second = 1000.0 * (double)clients / (double)working_ms;
+    const double left = (double)FC_MAX(view->clients_total - clients, 0);
+    if (!fc_run_entry_has_ended(view->entry))
+        view->left_ms = (int64_t)FC_MIN(1000.0 * left / view->clients_per_second, MOST_LEFT_MS);
+}
+
+fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
+    const fc_run_record *run = &entry->run.record;
+    fc_run_view view = {
+        .entry = entry,
+        .private_run = run->is_private ? entry->run.run : NULL,
+        .clients_total = run->cohort * run->rounds,
+        .rounds_done = FC_MAX(0, FC_MIN(entry->checkpoint.round - 1, run->rounds)),
+        .elapsed_ms = FC_UNKNOWN,
+        .left_ms = FC_UNKNOWN,
+        .clients_per_second = FC_UNKNOWN,
+    };
+    count_progress(&view);
+    count_workers(monitor, &view);
+    const bool is_live = !fc_run_entry_has_ended(entry);
+    const int64_t now_ms =
+        is_live ? collector_clock_ms(monitor, &view) : entry->checkpoint.checkpoint.updated_ms;
+    if (is_live) explain_waiting(&view, now_ms);
+    estimate(&view, now_ms);
+    return view;
+}
+
+bool fc_run_latest_output(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out) {
+    const fc_bytes encoded = entry->checkpoint.checkpoint.latest_output;
+    const fc_job *job = encoded.size ? fc_monitor_job(monitor, entry) : NULL;
+    if (!job) return false;
+    fc_column *output = fc_column_new(job->output_type);
+    fc_error ignored;
+    const bool is_sound = fc_column_decode_one(encoded, output, &ignored) == FC_OK;
+    if (is_sound) fc_json_write_value(output, 0, out);
+    fc_column_free(output);
+    return is_sound;
+}

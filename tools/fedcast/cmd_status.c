@@ -1,0 +1,193 @@
+#include "base/text.h"
+#include "commands.h"
+#include "files/json_value.h"
+#include "queue_options.h"
+#include "run/output.h"
+#include "stages/stages.h"
+#include "status/json_report.h"
+#include "status/text_report.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { WATCH_MS = 500 };
+
+typedef struct status_settings {
+    fc_queue_settings queue;
+    bool json, watch, failures, history;
+} status_settings;
+
+#define AT(member) offsetof(status_settings, member)
+
+static const fc_option own_options[] = {
+    {"--json", FC_OPTION_FLAG, AT(json), .help = "print JSON, one line for each report"},
+    {"--watch", FC_OPTION_FLAG, AT(watch), .help = "keep reporting; with RUN, until it has ended"},
+    {"--failures", FC_OPTION_FLAG, AT(failures), .help = "list all of RUN's failed clients instead"},
+    {"--history", FC_OPTION_FLAG, AT(history),
+     .help = "list the output of RUN's finished rounds instead"},
+    {0},
+};
+
+/* Ends the line in `line`, prints it and empties it. */
+static void print_line(fc_buffer *line) {
+    fc_buffer_append_text(line, "\n");
+    fwrite(line->data, 1, line->size, stdout);
+    line->size = 0;
+}
+
+typedef struct listing {
+    const status_settings *settings;
+    int64_t failures; /* Printed so far. */
+    fc_buffer line, value;
+} listing;
+
+static void list_failure(listing *list, const fc_client_failure *failure) {
+    (list->settings->json ? fc_report_failure : fc_show_failure)(failure, &list->line);
+    print_line(&list->line);
+    list->failures++;
+}
+
+static void list_round(listing *list, int64_t round, const fc_column *output) {
+    list->value.size = 0;
+    fc_json_write_value(output, 0, &list->value);
+    if (list->settings->json) {
+        fc_buffer_printf(&list->line, "{\"round\":%" PRId64 ",\"output\":%s}", round,
+                         fc_buffer_text(&list->value));
+    } else {
+        fc_buffer_printf(&list->line, "round %" PRId64 ": ", round);
+        fc_text_append_printable(&list->line, fc_buffer_bytes(&list->value));
+    }
+    print_line(&list->line);
+}
+
+static fc_status list_results(void *context, int64_t round, const fc_results *results,
+                              fc_error *err) {
+    (void)err;
+    listing *list = context;
+    const fc_failures *failures = &results->failures;
+    for (size_t i = 0; list->settings->failures && i < failures->count; i++) {
+        const fc_bytes id = fc_column_text(results->ids, fc_failures_position(failures, i));
+        list_failure(list,
+                     &(fc_client_failure){round, id, fc_bytes_of(fc_failures_cause(failures, i))});
+    }
+    if (list->settings->history && results->ids->rows == 0 && results->values->rows == 1)
+        list_round(list, round, results->values);
+    return FC_OK;
+}
+
+static fc_status list_output(const status_settings *settings, fc_queue *queue,
+                             const fc_run_entry *entry, fc_error *err) {
+    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
+    if (settings->history && !entry->run.record.is_mapreduce)
+        return fc_fail(err, FC_ERR_INPUT, "--history is for rounds, and a broadcast run has none");
+    listing list = {.settings = settings};
+    fc_job *job = NULL;
+    fc_status status = FC_OK;
+    if (settings->failures && at->clients_failed <= (int64_t)at->failure_count) {
+        for (size_t i = 0; i < at->failure_count; i++)
+            list_failure(&list, &at->failures[i]);
+    } else {
+        const fc_output_sink sink = {.take = list_results, .context = &list};
+        status = fc_run_load_job(queue, entry, &job, err);
+        if (status == FC_OK)
+            status = fc_run_read_output(queue, entry, job->output_type, &sink, err);
+        if (status == FC_OK && settings->failures && list.failures < at->clients_failed)
+            status = fc_fail(err, FC_ERR_GONE, "the rest of the run's output has been lost");
+    }
+    fc_job_free(job);
+    fc_buffer_free(&list.line);
+    fc_buffer_free(&list.value);
+    return status;
+}
+
+static bool has_live_runs(const fc_board *board) {
+    for (size_t i = 0; i < fc_board_count(board); i++)
+        if (!fc_run_entry_has_ended(fc_board_entry(board, i))) return true;
+    return false;
+}
+
+/* Without `entry`, of all runs. */
+static fc_status compose(const status_settings *settings, fc_monitor *monitor,
+                         const fc_run_entry *entry, fc_buffer *report, fc_error *err) {
+    fc_status status = FC_OK;
+    if (entry || has_live_runs(&monitor->board)) status = fc_roster_refresh(&monitor->roster, err);
+    if (status == FC_OK && entry && !fc_run_entry_has_ended(entry) && !entry->run.record.is_private)
+        status = fc_monitor_refresh_lag(monitor, err);
+    if (status != FC_OK) return status;
+    report->size = 0;
+    if (entry)
+        (settings->json ? fc_report_run : fc_show_run)(monitor, entry, report);
+    else
+        (settings->json ? fc_report_runs : fc_show_runs)(monitor, report);
+    if (settings->json) fc_buffer_append_text(report, "\n");
+    return FC_OK;
+}
+
+static void print_report(const status_settings *settings, fc_buffer *report) {
+    const bool redraws = settings->watch && !settings->json && isatty(STDOUT_FILENO);
+    if (redraws) fputs("\033[H\033[J", stdout);
+    fputs(fc_buffer_text(report), stdout);
+    if (settings->watch && !settings->json && !redraws) fputs("\n", stdout);
+    fflush(stdout);
+}
+
+static fc_status report_status(const status_settings *settings, fc_monitor *monitor,
+                               const fc_run_entry *entry, fc_error *err) {
+    fc_buffer report = {0};
+    fc_status status = compose(settings, monitor, entry, &report, err);
+    if (status == FC_OK) print_report(settings, &report);
+    bool is_over = entry && fc_run_entry_has_ended(entry);
+    while (status == FC_OK && settings->watch && !is_over && !ferror(stdout)) {
+        fc_sleep_ms(WATCH_MS);
+        status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, err);
+        if (status == FC_OK) status = compose(settings, monitor, entry, &report, err);
+        if (status == FC_OK) print_report(settings, &report);
+        is_over = status == FC_OK && entry && fc_run_entry_has_ended(entry);
+        if (status != FC_ERR_UNAVAILABLE) continue;
+        fc_cli_print_line(stderr, "fedcast: %s; trying again", err->message);
+        status = FC_OK;
+    }
+    fc_buffer_free(&report);
+    return status;
+}
+
+static fc_status show_status(const void *untyped, fc_words operands, fc_error *err) {
+    const status_settings *settings = untyped;
+    const bool lists = settings->failures || settings->history;
+    if (settings->failures + settings->history + settings->watch > 1)
+        return fc_fail(err, FC_ERR_INPUT, "give only one of --watch, --failures and --history");
+    if (lists && operands.count == 0)
+        return fc_fail(err, FC_ERR_INPUT, "--failures and --history need a RUN");
+
+    fc_queue *queue;
+    fc_status status = fc_queue_settings_open(&settings->queue, FC_QUEUE_READ, &queue, err);
+    if (status != FC_OK) return status;
+    fc_monitor monitor = fc_monitor_new(queue, fc_stages);
+    const fc_run_entry *entry = NULL;
+    status = operands.count ? fc_board_require(&monitor.board, operands.items[0], &entry, err)
+                            : fc_board_refresh(&monitor.board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK)
+        status = lists && entry ? list_output(settings, queue, entry, err)
+                                : report_status(settings, &monitor, entry, err);
+    fc_monitor_free(&monitor);
+    fc_queue_close(queue);
+    return status;
+}
+
+const fc_command fc_command_status = {
+    .name = "status",
+    .summary = "List the runs, or show how far one has come and what it waits for",
+    .usage = "[RUN] (--brokers ADDRESS | --queue DIR) [OPTIONS]",
+    .description = "The exit status is 0 whatever the state of the run.",
+    .example = "fedcast status --queue /var/lib/fedcast\n"
+               "fedcast status nightly --watch --brokers kafka:9092",
+    .max_operands = 1,
+    .groups =
+        (const fc_option_group[]){
+            {"Options", own_options, 0},
+            {"Queue", fc_queue_option_list, offsetof(status_settings, queue)},
+            {0},
+        },
+    .settings_size = sizeof(status_settings),
+    .run = show_status,
+};
