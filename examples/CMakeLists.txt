@@ -35,6 +35,10 @@ target_link_libraries(summarize-fashion PRIVATE PkgConfig::JANSSON)
 fedcast_native_example(fedavg fedavg fedavg/fedavg.c)
 target_link_libraries(fedavg PRIVATE example_network example_idx)
 
+fedcast_native_example(sparse topics sparse/topics.c)
+target_link_libraries(topics PRIVATE m)
+configure_file(sparse/train.json sparse/train.json COPYONLY)
+
 if(FEDCAST_TESTS)
   foreach(name basket fashion-eval fedavg wordcount)
     add_test(NAME examples.${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/check ${name})

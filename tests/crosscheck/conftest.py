@@ -1,0 +1,11 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build folder that holds the program under test."""
+    default = Path(__file__).parents[2] / "build" / "fedcast"
+    return Path(os.environ.get("FEDCAST", default)).resolve().parent
