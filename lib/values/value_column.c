@@ -1,0 +1,106 @@
+#include "values/value_column.h"
+
+static fc_status write_tensor(const fc_tensor *tensor, fc_column *column, fc_error *err) {
+    const int64_t *dims = fc_tensor_shape(tensor);
+    size_t count;
+    const fc_status status =
+        fc_column_check_shape(column, dims, fc_tensor_rank(tensor), &count, err);
+    if (status != FC_OK) return status;
+    if (column->dtype == FC_STR) {
+        const fc_str *texts = fc_tensor_data(tensor);
+        for (size_t i = 0; i < count; i++)
+            fc_column_add_text(column, (fc_bytes){(const uint8_t *)texts[i].data, texts[i].size});
+    } else if (column->dtype == FC_BOOL) {
+        /* The caller may have written any byte through fc_tensor_mutable_data. */
+        const uint8_t *from = fc_tensor_data(tensor);
+        uint8_t *to = fc_column_add_elements(column, count);
+        for (size_t i = 0; i < count; i++)
+            to[i] = from[i] != 0;
+    } else {
+        fc_buffer_append(&column->data, fc_tensor_data(tensor), fc_tensor_size_bytes(tensor));
+    }
+    fc_column_end_tensor(column, dims, fc_tensor_rank(tensor));
+    return FC_OK;
+}
+
+static fc_status write_value(const fc_value *value, fc_column *column, fc_error *err) {
+    if (column->kind == FC_TYPE_TENSOR) return write_tensor(fc_value_tensor(value), column, err);
+    for (size_t i = 0; i < fc_value_child_count(value); i++) {
+        fc_column *child = &column->children[column->kind == FC_TYPE_STRUCT ? i : 0];
+        const fc_status status = write_value(fc_value_child(value, i), child, err);
+        if (status != FC_OK) return status;
+    }
+    fc_column_end_row(column);
+    return FC_OK;
+}
+
+fc_status fc_value_to_column(const fc_value *value, fc_column *column, fc_error *err) {
+    const size_t rows = column->rows, bytes = fc_column_bytes(column);
+    fc_status status = fc_type_check_assignable(column->type, fc_value_type(value), err);
+    if (status == FC_OK) status = write_value(value, column, err);
+    if (status == FC_OK && fc_column_bytes(column) - bytes > FC_MAX_VALUE_BYTES)
+        status = fc_fail(err, FC_ERR_INPUT, "one value may take %zu GiB, but this takes more",
+                         FC_MAX_VALUE_BYTES / FC_GIB);
+    if (status != FC_OK) fc_column_truncate(column, rows);
+    return status;
+}
+
+static fc_status read_tensor(const fc_column *column, size_t row, fc_value **out, fc_error *err) {
+    size_t rank;
+    const int64_t *dims = fc_column_shape(column, row, &rank);
+    fc_tensor *tensor;
+    fc_status status = fc_tensor_new(column->dtype, dims, rank, &tensor, err);
+    if (status != FC_OK) return status;
+    if (column->dtype == FC_STR) {
+        const fc_span span = fc_column_span(column, row);
+        for (size_t i = 0; status == FC_OK && i < span.count; i++) {
+            const fc_bytes text = fc_column_text(column, span.first + i);
+            status = fc_tensor_set_str(tensor, i, (const char *)text.data, text.size, err);
+        }
+    } else {
+        memcpy(fc_tensor_mutable_data(tensor), fc_column_elements(column, row),
+               fc_tensor_size_bytes(tensor));
+    }
+    if (status == FC_OK) status = fc_value_take_tensor(&tensor, out, err);
+    fc_tensor_free(tensor);
+    return status;
+}
+
+static fc_status read_struct(const fc_column *column, size_t row, fc_value **out, fc_error *err) {
+    const size_t count = column->child_count;
+    const char **names = fc_alloc(count, sizeof *names);
+    fc_value **fields = fc_alloc(count, sizeof *fields);
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < count; i++) {
+        names[i] = fc_type_field_name(column->type, i);
+        status = fc_value_from_column(&column->children[i], row, &fields[i], err);
+    }
+    if (status == FC_OK) status = fc_value_take_fields(names, fields, count, out, err);
+    for (size_t i = 0; i < count; i++)
+        fc_value_free(fields[i]);
+    free(fields);
+    free(names);
+    return status;
+}
+
+static fc_status read_sequence(const fc_column *column, size_t row, fc_value **out, fc_error *err) {
+    const fc_span span = fc_column_span(column, row);
+    fc_value *sequence, *element;
+    fc_status status = fc_value_new_sequence(column->children[0].type, &sequence, err);
+    for (size_t i = 0; status == FC_OK && i < span.count; i++) {
+        status = fc_value_from_column(&column->children[0], span.first + i, &element, err);
+        if (status == FC_OK) status = fc_value_take_element(sequence, &element, err);
+    }
+    if (status == FC_OK)
+        *out = sequence;
+    else
+        fc_value_free(sequence);
+    return status;
+}
+
+fc_status fc_value_from_column(const fc_column *column, size_t row, fc_value **out, fc_error *err) {
+    *out = NULL;
+    if (column->kind == FC_TYPE_TENSOR) return read_tensor(column, row, out, err);
+    if (column->kind == FC_TYPE_STRUCT) return read_struct(column, row, out, err);
+    return read_sequence(column, row, out, err);
+}

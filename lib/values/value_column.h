@@ -1,0 +1,16 @@
+/* Between the values of the public API and the rows of a column. Both ways copy. */
+#ifndef FC_VALUES_VALUE_COLUMN_H
+#define FC_VALUES_VALUE_COLUMN_H
+
+#include "values/column.h"
+
+#include <fedcast/value.h>
+
+/* Adds one row. FC_ERR_INPUT: the value is too large, or not assignable to the column's type; the
+ * column is then as it was. */
+fc_status fc_value_to_column(const fc_value *value, fc_column *column, fc_error *err);
+
+/* The caller owns *out, which is NULL on failure. */
+fc_status fc_value_from_column(const fc_column *column, size_t row, fc_value **out, fc_error *err);
+
+#endif

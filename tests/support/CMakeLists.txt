@@ -1,0 +1,2 @@
+add_library(fc_random_values STATIC random_values.c)
+target_link_libraries(fc_random_values PUBLIC fc_values fc_test_support)
