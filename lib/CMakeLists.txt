@@ -16,6 +16,6 @@ function(fedcast_layer name)
   set_property(GLOBAL APPEND PROPERTY FEDCAST_LAYERS fc_${name})
 endfunction()
 
-foreach(layer base types values codec files engine db job aggregate queue messages store runner run status)
+foreach(layer base types values codec files engine db job aggregate queue messages store runner run replay status)
   add_subdirectory(${layer})
 endforeach()

@@ -1,1 +1,1 @@
-fedcast_layer(stages USES run aggregate)
+fedcast_layer(stages USES replay)

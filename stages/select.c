@@ -112,6 +112,10 @@ static fc_status compute(void *context, const int32_t *keys, size_t count, fc_co
 
 static fc_status choose_source(select_stage *stage, fc_slice_source *source, fc_error *err) {
     const fc_scope *scope = stage->scope;
+    if (fc_scope_slice_source(scope)) {
+        *source = *fc_scope_slice_source(scope);
+        return FC_OK;
+    }
     const uint64_t job_digest = scope->record->job.digest;
     if (!stage->program->job->parts[FC_PART_SELECT_FN]) {
         *source = (fc_slice_source){.scope = fc_random_derive(job_digest, scope->record->db_digest),

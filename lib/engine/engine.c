@@ -6,8 +6,10 @@
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
                               fc_computation **out, fc_error *err) {
     *out = NULL;
-    if (spec->engine == FC_ENGINE_SQL) return fc_sql_open(spec, out, err);
-    return fc_hosted_open(spec, policy, out, err);
+    const fc_status status = spec->engine == FC_ENGINE_SQL ? fc_sql_open(spec, out, err)
+                                                           : fc_hosted_open(spec, policy, out, err);
+    if (status == FC_OK && policy->wrap) *out = policy->wrap(policy->wrap_context, spec, *out);
+    return status;
 }
 
 void fc_computation_close(fc_computation *computation) {

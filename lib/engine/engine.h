@@ -33,12 +33,18 @@ typedef struct fc_computation_spec {
     fc_buffer graph; /* tensorflow: the content of the exporter's file. */
 } fc_computation_spec;
 
+typedef struct fc_computation fc_computation;
+
 /* What this process may run. Borrowed for as long as its computations are open. */
 typedef struct fc_engine_policy {
     const char *const *plugin_dirs; /* Searched, by name and digest, without a library_path. */
     size_t plugin_dir_count;
     bool allow_tensorflow;
     bool in_process; /* Runs users' code in this process, for a debugger. */
+
+    /* Optional: takes each computation as it is opened, and gives the one to use in its place. */
+    fc_computation *(*wrap)(void *context, const fc_computation_spec *spec, fc_computation *opened);
+    void *wrap_context;
 } fc_engine_policy;
 
 typedef struct fc_argument {
@@ -66,7 +72,6 @@ typedef struct fc_calls {
 } fc_calls;
 
 /* For one thread at a time. */
-typedef struct fc_computation fc_computation;
 struct fc_computation {
     fc_status (*map)(fc_computation *self, const fc_calls *calls, fc_column *results,
                      fc_failures *failures, size_t *done, fc_error *err);

@@ -95,6 +95,7 @@ typedef struct fc_scan {
     int64_t offset; /* Where to start; the scan moves it past what it has delivered. */
     fc_scan_reach reach;
     int wait_ms;
+    fc_bytes sought_key; /* Optional: a queue that finds records by key may start at this one. */
 } fc_scan;
 
 /* Gets a borrowed record, and returns false to end the scan after it. It may use the queue. */

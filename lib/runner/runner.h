@@ -40,6 +40,7 @@ typedef struct fc_runner_options {
     const char *run;
     int64_t board_offset; /* Its Run record lies at or above this. */
     const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
+    const fc_slice_source *slice_source; /* Stands in for the database and for select_fn. */
 
     /* For tests, which step time and repeat chance. */
     int64_t (*now_ms)(void *context);

@@ -86,6 +86,10 @@ fc_slice_store *fc_scope_slice_store(fc_scope *scope) {
     return runner->slice_store;
 }
 
+const fc_slice_source *fc_scope_slice_source(const fc_scope *scope) {
+    return runner_of(scope)->options.slice_source;
+}
+
 fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
                          fc_payload *payload, fc_error *err) {
     const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);

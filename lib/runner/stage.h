@@ -61,6 +61,7 @@ fc_page_reader *fc_scope_open_clients(fc_scope *scope, const fc_type *type);
 /* For one step. FC_ERR_UNEQUIPPED: this worker has none, or not the run's. */
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err);
 fc_slice_store *fc_scope_slice_store(fc_scope *scope);
+const fc_slice_source *fc_scope_slice_source(const fc_scope *scope); /* NULL but in a replay. */
 
 /* As in store/payload.h. Loaded bytes are borrowed until the next load. */
 fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,

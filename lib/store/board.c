@@ -15,6 +15,15 @@ const char *fc_run_state_name(fc_run_state state) {
     return names[state];
 }
 
+void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message) {
+    if (message->kind == FC_MESSAGE_CHECKPOINT &&
+        message->checkpoint.serial > entry->checkpoint.checkpoint.serial)
+        fc_message_copy(message, &entry->checkpoint);
+    if (message->kind != FC_MESSAGE_MARK) return;
+    if (message->mark == FC_MARK_FREED) entry->is_freed = true;
+    if (!fc_run_entry_has_ended(entry)) entry->is_cancelled = true;
+}
+
 static fc_run_entry **entries_of(const fc_board *board) {
     return FC_ITEMS(fc_run_entry *, &board->entries);
 }
@@ -78,12 +87,8 @@ static fc_status apply(fc_board *board, const fc_message *message, fc_error *err
         if (!entry) insert(board, index, message);
         return FC_OK;
     case FC_MESSAGE_CHECKPOINT:
-        if (entry && message->checkpoint.serial > entry->checkpoint.checkpoint.serial)
-            fc_message_copy(message, &entry->checkpoint);
-        return FC_OK;
     case FC_MESSAGE_MARK:
-        if (entry && message->mark == FC_MARK_FREED) entry->is_freed = true;
-        if (entry && !fc_run_entry_has_ended(entry)) entry->is_cancelled = true;
+        if (entry) fc_run_entry_apply(entry, message);
         return FC_OK;
     default:
         return fc_fail(err, FC_ERR_CORRUPT, "a %s does not belong here",

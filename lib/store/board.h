@@ -16,6 +16,9 @@ fc_run_state fc_run_entry_state(const fc_run_entry *entry);
 bool fc_run_entry_has_ended(const fc_run_entry *entry);
 const char *fc_run_state_name(fc_run_state state);
 
+/* Takes in a Checkpoint or a Mark of the entry's run, and ignores any other message. */
+void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message);
+
 /* Hears of a record that is foreign or damaged. {0} hears nothing. */
 typedef struct fc_reject_hook {
     void (*reject)(void *context, const fc_record *record, const char *cause);

@@ -119,7 +119,8 @@ static fc_status scan_for_chunks(assembly *a, int64_t offset, fc_error *err) {
     fc_scan scan = {.topic = a->shelf->topic,
                     .partition = (int32_t)a->payload->partition,
                     .offset = offset,
-                    .reach = FC_SCAN_VISIBLE};
+                    .reach = FC_SCAN_VISIBLE,
+                    .sought_key = fc_bytes_of(a->wanted.text)};
     return fc_queue_scan(a->shelf->queue, &scan, take_chunk, a, err);
 }
 

@@ -2,6 +2,8 @@
 #include "input_options.h"
 #include "printer.h"
 #include "queue_options.h"
+#include "replay/destination.h"
+#include "replay/record.h"
 #include "run/inputs.h"
 #include "run/lifecycle.h"
 #include "run/private_run.h"
@@ -15,11 +17,14 @@ typedef struct run_settings {
     fc_output_settings outputs;
     fc_queue_settings queue;
     int64_t workers;
+    const char *record;
 } run_settings;
 
 static const fc_option own_options[] = {
     {"--workers", FC_OPTION_INTEGER, offsetof(run_settings, workers), "N", .min = 1, .max = 1024,
      .help = "map workers; as many as there are cores if not given"},
+    {"--record", FC_OPTION_TEXT, offsetof(run_settings, record), "DIR",
+     .help = "write a recording for `replay`, even if the run fails; implies --keep"},
     {0},
 };
 
@@ -34,8 +39,25 @@ static void abandon(fc_board *board, const fc_submission *submission, const char
     fc_run_cancel(board, run, &state, &ignored);
 }
 
+static bool goes_on(void *signals_so_far) {
+    return fc_signal_count() == *(const int *)signals_so_far;
+}
+
+/* Takes the run's status and gives the command's. A further signal gives up the recording. */
+static fc_status record(fc_board *board, const fc_run_entry *entry, const fc_job *job,
+                        const char *folder, fc_status status, fc_error *err) {
+    int signals_so_far = fc_signal_count();
+    const fc_record_options options = {folder, job, {goes_on, &signals_so_far}};
+    fc_error cause;
+    if (fc_record_run(board, entry, &options, &cause) == FC_OK) return status;
+    if (status == FC_OK)
+        return fc_fail(err, FC_ERR_SYSTEM, "the run was not recorded: %s", cause.message);
+    fc_cli_print_line(stderr, "fedcast: the run was not recorded: %s", cause.message);
+    return status;
+}
+
 static fc_status submit_and_serve(fc_queue *queue, const fc_submission *submission,
-                                  fc_printer *printer, fc_error *err) {
+                                  const char *recording, fc_printer *printer, fc_error *err) {
     fc_receipt receipt;
     fc_status status = fc_run_submit(queue, submission, &receipt, err);
     if (status != FC_OK) return status;
@@ -50,6 +72,7 @@ static fc_status submit_and_serve(fc_queue *queue, const fc_submission *submissi
         status = fc_run_serve_privately(fc_stages, submission, &receipt, &board, entry, &sink, err);
         if (!fc_run_entry_has_ended(entry)) abandon(&board, submission, receipt.run, status);
         status = fc_printer_finish(printer, queue, entry, status, err);
+        if (recording) status = record(&board, entry, submission->job, recording, status, err);
     }
     fc_board_free(&board);
     return status;
@@ -66,14 +89,16 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     if (status != FC_OK) goto done;
     fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
     submission.private_workers = settings->workers ? (int)settings->workers : fc_default_workers();
+    if (settings->record) submission.keeps_rounds = true;
     status = fc_inputs_check(&submission, err);
+    if (status == FC_OK && settings->record) status = fc_destination_check(settings->record, err);
     if (status != FC_OK) goto done;
     status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE_OR_TEMPORARY, &queue, err);
     if (status != FC_OK) goto done;
 
     fc_signals_catch();
     status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
-    if (status == FC_OK) status = submit_and_serve(queue, &submission, &printer, err);
+    if (status == FC_OK) status = submit_and_serve(queue, &submission, settings->record, &printer, err);
 done:
     fc_printer_close(&printer);
     fc_progress_free(&progress);

@@ -1,0 +1,59 @@
+/* Running a recording again in a test, with no broker and no server database. See docs/replay.md. */
+#ifndef FEDCAST_REPLAY_H
+#define FEDCAST_REPLAY_H
+
+#include <fedcast/job.h>
+
+typedef struct fc_value fc_value; /* fedcast/value.h */
+
+/* What to replay, and how. For one thread at a time. */
+typedef struct fc_replay fc_replay;
+
+/* Texts are copied, and nothing is checked before fc_replay_execute. */
+FC_API fc_replay *fc_replay_new(const char *recording_folder);
+FC_API void fc_replay_free(fc_replay *replay); /* Accepts NULL. */
+
+/* Runs this job's computations in place of the recorded ones. It is borrowed. */
+FC_API void fc_replay_set_job(fc_replay *replay, const fc_job *job);
+
+/* A folder that holds the recorded job's native libraries. */
+FC_API void fc_replay_add_plugin_dir(fc_replay *replay, const char *folder);
+
+/* Floats a and b then agree if |a - b| <= tolerance * max(1, |a|, |b|). With 0, their bits must. */
+FC_API void fc_replay_set_tolerance(fc_replay *replay, double tolerance);
+
+/* Runs only "context", "fanout", "select", "map" or "collect"; NULL is all of them. */
+FC_API void fc_replay_set_stage(fc_replay *replay, const char *stage);
+
+/* Computes only this client, in the calling thread, so a crash of its code is the caller's. Round 0
+ * is the first in which it failed, or else the first in which it took part. */
+FC_API void fc_replay_set_client(fc_replay *replay, const char *client_id, int64_t round);
+
+/* Made only by fedcast, which may add members at the end. Borrowed for the length of the call. */
+typedef struct fc_difference {
+    int64_t round;
+    const char *client_id;           /* NULL if it concerns no one client. */
+    const char *field;               /* "result.scores[3]", "output.loss", "state.w[0,2]" */
+    const char *recorded, *replayed; /* JSON for a value; otherwise words. */
+    const char *text;                /* All of the above, as one printable line. */
+} fc_difference;
+
+/* The search ends at this many. How the run ended is compared even then. */
+#define FC_MAX_DIFFERENCES 20
+
+typedef void (*fc_difference_handler)(const fc_difference *difference, void *context);
+FC_API void fc_replay_on_difference(fc_replay *replay, fc_difference_handler handler,
+                                    void *context);
+
+/* With one client, gets its "context" and "data", with select its "keys" and "selected", and its
+ * "result" or "error". `value` is borrowed for the length of the call. */
+typedef void (*fc_client_value_handler)(const char *name, const fc_value *value, void *context);
+FC_API void fc_replay_on_client_value(fc_replay *replay, fc_client_value_handler handler,
+                                      void *context);
+
+/* FC_OK if the replay gives what was recorded, a recorded failure included.
+ * FC_ERR_COMPUTE: it does not, and the message lists the first differences.
+ * FC_ERR_INPUT: the recording is not whole, or the job, stage or client does not fit it. */
+FC_API fc_status fc_replay_execute(const fc_replay *replay, fc_error *err);
+
+#endif

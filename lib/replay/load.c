@@ -1,0 +1,107 @@
+#include "replay/load.h"
+
+#include "store/outbox.h"
+
+typedef struct loader {
+    const fc_recording *recording;
+    fc_queue *queue;
+    fc_message run, checkpoint; /* With their places in this queue. */
+} loader;
+
+/* Points a payload at the copy of its first chunk. Deeper references keep their old places, and
+ * their chunks are found by key. */
+static void follow(const fc_payload *old, const fc_record *original, const fc_record *copy,
+                   fc_payload *moved) {
+    if (!old->is_stored || old->partition != original->partition || old->offset != original->offset)
+        return;
+    moved->partition = copy->partition;
+    moved->offset = copy->offset;
+}
+
+static fc_status send_records(void *context, fc_record *records, size_t count, fc_error *err) {
+    loader *l = context;
+    const fc_topic topic = records[0].topic;
+    fc_record *copies = memcpy(fc_alloc(count, sizeof *copies), records, count * sizeof *copies);
+    for (size_t i = 0; i < count; i++) {
+        copies[i].partition = fc_topic_is_at_home(topic)
+                                  ? (int32_t)l->run.record.home
+                                  : records[i].partition % fc_queue_partitions(l->queue, topic);
+    }
+    const fc_status status = fc_queue_send(l->queue, copies, count, err);
+
+    const fc_run_entry *old = &l->recording->entry;
+    for (size_t i = 0; topic == FC_TOPIC_BLOBS && i < count; i++) {
+        follow(&old->run.record.job, &records[i], &copies[i], &l->run.record.job);
+        follow(&old->checkpoint.checkpoint.server_state, &records[i], &copies[i],
+               &l->checkpoint.checkpoint.server_state);
+    }
+    free(copies);
+    return status;
+}
+
+static fc_status send_topics(loader *l, fc_topic first, fc_topic last, fc_error *err) {
+    fc_status status = FC_OK;
+    for (fc_topic topic = first; status == FC_OK && topic <= last; topic++)
+        status = fc_recording_read(l->recording, topic, send_records, l, err);
+    return status;
+}
+
+/* One transaction, so that no worker ever sees the run live. */
+static fc_status announce(const loader *l, fc_error *err) {
+    fc_outbox outbox = {0};
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &l->run);
+    if (l->recording->entry.is_cancelled) {
+        fc_message mark = fc_message_of(FC_MESSAGE_MARK, l->run.run, 0, FC_NO_SHARD);
+        mark.mark = FC_MARK_CANCELLED;
+        fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &mark);
+    }
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &l->checkpoint);
+
+    char *name = fc_format("submit.%s", l->run.run);
+    fc_writer *writer;
+    fc_status status = fc_writer_open(l->queue, name, &writer, err);
+    if (status == FC_OK) status = fc_outbox_write(&outbox, writer, err);
+    if (status == FC_OK) status = fc_writer_commit(writer, err);
+    fc_writer_close(writer);
+    fc_outbox_free(&outbox);
+    free(name);
+    return status;
+}
+
+static fc_status publish(loader *l, fc_error *err) {
+    fc_run_record *run = &l->run.record;
+    int32_t partitions = INT32_MAX;
+    for (fc_topic topic = FC_TOPIC_ROUNDS; topic <= FC_TOPIC_OUTPUT; topic++)
+        partitions = FC_MIN(partitions, fc_queue_partitions(l->queue, topic));
+    run->home %= partitions;
+
+    int64_t first;
+    fc_status status = fc_queue_bounds(l->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
+                                       &run->output_offset, err);
+    if (status == FC_OK) status = send_topics(l, FC_TOPIC_CLIENTS, FC_TOPIC_BLOBS, err);
+    if (status == FC_OK) status = send_topics(l, FC_TOPIC_OUTPUT, FC_TOPIC_OUTPUT, err);
+    return status == FC_OK ? announce(l, err) : status;
+}
+
+static fc_status adopt(loader *l, const fc_run_entry *present, fc_error *err) {
+    const fc_run_record *theirs = &present->run.record;
+    fc_run_record *ours = &l->run.record;
+    if (present->is_freed || theirs->fingerprint != ours->fingerprint ||
+        theirs->created_ms != ours->created_ms)
+        return fc_fail(err, FC_ERR_INPUT, "this namespace has %s run %s: choose another --namespace",
+                       present->is_freed ? "a freed" : "a different", l->run.run);
+    ours->home = theirs->home;
+    return FC_OK;
+}
+
+fc_status fc_recording_load(const fc_recording *recording, fc_queue *queue, fc_error *err) {
+    loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint};
+    fc_board board = {.queue = queue};
+    fc_status status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
+    const fc_run_entry *present = fc_board_find(&board, fc_bytes_of(l.run.run));
+    if (status == FC_OK) status = present ? adopt(&l, present, err) : publish(&l, err);
+    fc_board_free(&board);
+    /* Workers would reject these before the run is known, and pass over them once it has ended.
+     * Heartbeats stay behind: their workers do not serve this queue. */
+    return status == FC_OK ? send_topics(&l, FC_TOPIC_ROUNDS, FC_TOPIC_PARTIALS, err) : status;
+}

@@ -1,0 +1,89 @@
+#include "replay/outcomes.h"
+
+#include "base/digest.h"
+
+bool fc_results_walk_next(fc_results_walk *walk, fc_outcome_view *outcome) {
+    const fc_results *results = walk->results;
+    const fc_failures *failures = &results->failures;
+    if (walk->position == failures->count + results->values->rows) return false;
+    *outcome = (fc_outcome_view){.has_client = walk->position < results->ids->rows,
+                                 .values = results->values,
+                                 .row = walk->position - walk->failed};
+    if (outcome->has_client) outcome->client_id = fc_column_text(results->ids, walk->position);
+    if (walk->failed < failures->count &&
+        fc_failures_position(failures, walk->failed) == walk->position)
+        outcome->error = fc_failures_cause(failures, walk->failed++);
+    walk->position++;
+    return true;
+}
+
+fc_outcomes fc_outcomes_new(fc_rig *rig, fc_side side, const fc_message *partial) {
+    return (fc_outcomes){.rig = rig,
+                         .partial = partial,
+                         .output = {side, FC_TOPIC_OUTPUT, .kind = FC_MESSAGE_OUTPUT},
+                         .round = partial ? partial->round : 1,
+                         .results = fc_results_new(rig->jobs[side]->output_type)};
+}
+
+void fc_outcomes_free(fc_outcomes *outcomes) {
+    fc_rig_cursor_free(&outcomes->output);
+    fc_buffer_free(&outcomes->bytes);
+    fc_results_free(&outcomes->results);
+}
+
+static bool load_part(fc_outcomes *o, fc_error *err) {
+    const fc_partial *partial = &o->partial->partial;
+    if (o->next_part == partial->part_count) return false;
+    o->status = fc_rig_load(o->rig, &partial->parts[o->next_part++], &o->bytes, err);
+    return o->status == FC_OK;
+}
+
+static bool join_output(fc_outcomes *o, fc_error *err) {
+    const fc_output *output = &o->output.message.output;
+    o->bytes.size = 0;
+    do {
+        if (!fc_rig_next(o->rig, &o->output)) return false;
+        fc_buffer_append(&o->bytes, output->data.data, output->data.size);
+    } while (output->chunk + 1 < output->chunks);
+    o->round = o->output.message.round;
+    if (fc_digest(fc_buffer_bytes(&o->bytes)) != output->digest)
+        o->status = fc_fail(err, FC_ERR_CORRUPT, "the run's output is damaged");
+    return o->status == FC_OK;
+}
+
+bool fc_outcomes_next(fc_outcomes *outcomes, fc_outcome_view *outcome, fc_error *err) {
+    fc_outcomes *o = outcomes;
+    o->walk.results = &o->results;
+    while (o->status == FC_OK && !fc_results_walk_next(&o->walk, outcome)) {
+        if (!(o->partial ? load_part(o, err) : join_output(o, err))) return false;
+        o->status = fc_results_decode(fc_buffer_bytes(&o->bytes), &o->results, err);
+        o->walk = (fc_results_walk){.results = &o->results};
+    }
+    return o->status == FC_OK;
+}
+
+bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_message *reply) {
+    fc_message identity =
+        fc_message_of(FC_MESSAGE_SLICES, request->run, request->round, request->shard);
+    identity.slices.batch = request->request.batch;
+    return fc_rig_find(rig, side, FC_TOPIC_SLICES, &identity, reply) &&
+           reply->slices.keys_digest == request->request.keys.digest;
+}
+
+fc_status fc_answer_load(fc_rig *rig, const fc_message *request, const fc_message *reply,
+                         fc_answer *answer, fc_error *err) {
+    fc_buffer bytes = {0};
+    fc_status status = fc_rig_load(rig, &request->request.keys, &answer->keys, err);
+    if (status == FC_OK) status = fc_rig_load(rig, &reply->slices.slices, &bytes, err);
+    if (status == FC_OK) status = fc_results_decode(fc_buffer_bytes(&bytes), &answer->slices, err);
+    fc_buffer_free(&bytes);
+    if (status == FC_OK && answer->slices.values->rows + answer->slices.failures.count !=
+                               FC_ITEM_COUNT(int32_t, &answer->keys))
+        return fc_fail(err, FC_ERR_CORRUPT, "select: the slices do not match the keys");
+    return status;
+}
+
+void fc_answer_free(fc_answer *answer) {
+    fc_buffer_free(&answer->keys);
+    fc_results_free(&answer->slices);
+}

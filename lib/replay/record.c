@@ -1,0 +1,178 @@
+#include "replay/record.h"
+
+#include "base/digest.h"
+#include "replay/destination.h"
+#include "replay/format.h"
+#include "run/output.h"
+
+typedef struct copier {
+    fc_queue *queue;
+    const fc_message *run;
+    fc_pulse pulse;
+    fc_avro_writer writer;
+    int64_t outputs; /* Results seen in the topic output. */
+    fc_status status;
+    fc_error *err;
+} copier;
+
+/* A heartbeat's key names its worker, so only its content tells the run. */
+static bool is_runs_heartbeat(const copier *c, const fc_record *record) {
+    fc_message message = {0};
+    fc_error foreign;
+    const bool is_ours = fc_message_decode(record->value, &message, &foreign) == FC_OK &&
+                         strcmp(message.run, c->run->run) == 0;
+    fc_message_free(&message);
+    return is_ours;
+}
+
+static bool belongs_to_run(const copier *c, const fc_record *record) {
+    if (record->topic == FC_TOPIC_EVENTS) return is_runs_heartbeat(c, record);
+    fc_bytes run;
+    int64_t round;
+    return fc_key_parse(record->key, &run, &round) && fc_bytes_equal(run, fc_bytes_of(c->run->run));
+}
+
+static void count_output(copier *c, const fc_record *record) {
+    fc_message message = {0};
+    fc_error foreign;
+    if (fc_message_decode(record->value, &message, &foreign) == FC_OK &&
+        message.kind == FC_MESSAGE_OUTPUT && message.output.chunk == 0 &&
+        message.output.sequence == c->outputs)
+        c->outputs++;
+    fc_message_free(&message);
+}
+
+static bool copy_record(void *context, const fc_record *record) {
+    copier *c = context;
+    if (!fc_pulse_beat(c->pulse)) {
+        c->status = fc_fail(c->err, FC_ERR_STOPPED, "interrupted");
+    } else if (belongs_to_run(c, record)) {
+        if (record->topic == FC_TOPIC_OUTPUT) count_output(c, record);
+        fc_recorded_encode(record, &c->writer.block);
+        c->status = fc_avro_writer_end_record(&c->writer, c->err);
+    }
+    return c->status == FC_OK;
+}
+
+static fc_status copy_partitions(copier *c, fc_topic topic, fc_error *err) {
+    const fc_run_record *run = &c->run->record;
+    c->err = err;
+    for (int32_t partition = 0; partition < fc_queue_partitions(c->queue, topic); partition++) {
+        if (fc_topic_is_at_home(topic) && partition != run->home) continue;
+        fc_scan scan = {.topic = topic,
+                        .partition = partition,
+                        .offset = topic == FC_TOPIC_OUTPUT ? run->output_offset : 0,
+                        .reach = FC_SCAN_SETTLED};
+        const fc_status status = fc_queue_scan(c->queue, &scan, copy_record, c, err);
+        if (c->status != FC_OK) return c->status;
+        if (status != FC_OK) return status;
+    }
+    return FC_OK;
+}
+
+static fc_status write_topic(copier *c, fc_topic topic, const char *folder,
+                             fc_recorded_topic *listed, fc_error *err) {
+    char *path = fc_recording_file(folder, fc_topic_name(topic));
+    fc_draft draft = {0};
+    fc_status status = fc_draft_open(path, &draft, err);
+    if (status == FC_OK) status = fc_recording_file_begin(&c->writer, &draft, false, err);
+    if (status == FC_OK) status = copy_partitions(c, topic, err);
+    if (status == FC_OK) status = fc_avro_writer_flush(&c->writer, err);
+    if (status == FC_OK) status = fc_draft_commit(&draft, err);
+    if (status == FC_OK) {
+        listed->partitions = fc_queue_partitions(c->queue, topic);
+        listed->size = ftello(draft.stream);
+        status = fc_digest_file(path, &listed->digest, err);
+    }
+    fc_avro_writer_free(&c->writer);
+    fc_draft_close(&draft);
+    free(path);
+    return status;
+}
+
+static fc_status write_manifest(const fc_manifest *manifest, const char *folder, fc_error *err) {
+    char *path = fc_recording_file(folder, FC_MANIFEST_NAME);
+    fc_draft draft = {0};
+    fc_avro_writer writer = {0};
+    fc_status status = fc_draft_open(path, &draft, err);
+    if (status == FC_OK) status = fc_recording_file_begin(&writer, &draft, true, err);
+    fc_manifest_encode(manifest, &writer.block);
+    if (status == FC_OK) status = fc_avro_writer_end_record(&writer, err);
+    if (status == FC_OK) status = fc_avro_writer_flush(&writer, err);
+    if (status == FC_OK) status = fc_draft_commit(&draft, err);
+    fc_avro_writer_free(&writer);
+    fc_draft_close(&draft);
+    free(path);
+    return status;
+}
+
+static fc_status write_topics(fc_queue *queue, const fc_run_entry *entry, const char *folder,
+                              fc_pulse pulse, fc_error *err) {
+    copier c = {.queue = queue, .run = &entry->run, .pulse = pulse};
+    fc_manifest manifest;
+    memcpy(manifest.run, entry->run.run, sizeof manifest.run);
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
+        const fc_status status = write_topic(&c, topic, folder, &manifest.topics[topic], err);
+        if (status != FC_OK) return status;
+    }
+    if (c.outputs < entry->checkpoint.checkpoint.outputs)
+        return fc_fail(err, FC_ERR_GONE, "some of the run's output is lost to the topic's retention");
+    return write_manifest(&manifest, folder, err);
+}
+
+static fc_status copy_library(const fc_computation_spec *spec, const char *folder, fc_error *err) {
+    char *own_folder = fc_recording_library_folder(folder, spec);
+    char *path = fc_format("%s/%s", own_folder, spec->library);
+    fc_buffer content = {0};
+    fc_draft draft = {0};
+    fc_status status = fc_file_read(spec->library_path, 2 * FC_GIB, &content, err);
+    if (status == FC_OK) status = fc_folder_create(own_folder, err);
+    if (status == FC_OK) status = fc_draft_open(path, &draft, err);
+    if (status == FC_OK) status = fc_draft_write(&draft, fc_buffer_bytes(&content), err);
+    if (status == FC_OK) status = fc_draft_commit(&draft, err);
+    fc_draft_close(&draft);
+    fc_buffer_free(&content);
+    free(path);
+    free(own_folder);
+    return status;
+}
+
+static fc_status copy_libraries(const fc_job *job, const char *folder, fc_error *err) {
+    fc_status status = FC_OK;
+    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
+        if (job->parts[part] && job->parts[part]->library_path)
+            status = copy_library(job->parts[part], folder, err);
+    }
+    return status;
+}
+
+static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry, fc_error *err) {
+    const fc_run_record *run = &entry->run.record;
+    if (!fc_run_entry_has_ended(entry))
+        return fc_fail(err, FC_ERR_UNAVAILABLE, "the run %s is still %s: wait for it, or cancel it",
+                       entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
+    if (!run->keeps_rounds && run->rounds > 1 && entry->checkpoint.round > 1)
+        return fc_fail(err, FC_ERR_GONE,
+                       "the run %s freed its early rounds as it went: start it with --keep",
+                       entry->run.run);
+    fc_job *job;
+    const fc_status status = fc_run_load_job(queue, entry, &job, err);
+    fc_job_free(job);
+    return status;
+}
+
+fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
+                        const fc_record_options *options, fc_error *err) {
+    fc_destination to = {0};
+    fc_status status = check_recordable(board->queue, entry, err);
+    if (status == FC_OK) status = fc_destination_open(options->folder, &to, err);
+    if (status == FC_OK)
+        status = write_topics(board->queue, entry, to.draft_path, options->pulse, err);
+    if (status == FC_OK && options->job) status = copy_libraries(options->job, to.draft_path, err);
+    /* gc may have come by in the meantime. */
+    if (status == FC_OK) status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
+    if (status == FC_OK) status = check_recordable(board->queue, entry, err);
+    if (status == FC_OK) status = fc_destination_commit(&to, err);
+    fc_destination_close(&to);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* Writing a recording. */
+#ifndef FC_REPLAY_RECORD_H
+#define FC_REPLAY_RECORD_H
+
+#include "job/job.h"
+#include "store/board.h"
+
+typedef struct fc_record_options {
+    const char *folder; /* As for fc_destination_open. */
+    const fc_job *job;  /* Optional: the user's own job, whose libraries are then copied. */
+    fc_pulse pulse;
+} fc_record_options;
+
+/* Copies all that the queue has of a run on `board`. FC_ERR_UNAVAILABLE: it has not ended.
+ * FC_ERR_GONE: some of it has been freed. */
+fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
+                        const fc_record_options *options, fc_error *err);
+
+#endif

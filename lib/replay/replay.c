@@ -1,0 +1,60 @@
+#include "replay/replay.h"
+
+#include "base/text.h"
+#include "replay/drive.h"
+
+#include <math.h>
+
+/* FC_STAGE_COUNT stands for all of them. */
+static fc_status find_stage(const fc_stage *const *stages, const char *name, fc_stage_kind *kind,
+                            fc_error *err) {
+    *kind = FC_STAGE_COUNT;
+    if (!name || strcmp(name, "all") == 0) return FC_OK;
+    for (*kind = 0; *kind < FC_STAGE_COUNT; ++*kind) {
+        if (strcmp(stages[*kind]->name, name) == 0) return FC_OK;
+    }
+    return fc_fail(err, FC_ERR_INPUT,
+                   "there is no stage %s: choose context, fanout, select, map, collect or all",
+                   fc_quote(fc_bytes_of(name)).text);
+}
+
+static fc_status check_options(const fc_replay_options *options, fc_stage_kind stage,
+                               fc_error *err) {
+    if (!isfinite(options->tolerance) || options->tolerance < 0)
+        return fc_fail(err, FC_ERR_INPUT, "the tolerance must be a number, 0 or more");
+    if (options->round && !options->client)
+        return fc_fail(err, FC_ERR_INPUT, "--round needs --client");
+    if (options->client && stage != FC_STAGE_COUNT && stage != FC_STAGE_MAP)
+        return fc_fail(err, FC_ERR_INPUT, "--client runs the map stage: leave out --stage");
+    return FC_OK;
+}
+
+static fc_status drive(fc_rig *rig, const fc_replay_options *options, fc_stage_kind stage,
+                       fc_report *report, fc_error *err) {
+    if (options->client) return fc_drive_client(rig, options, report, err);
+    if (stage == FC_STAGE_COUNT) return fc_drive_pipeline(rig, report, err);
+    return fc_drive_stage(rig, stage, report, err);
+}
+
+fc_status fc_replay_recording(const fc_stage *const *stages, const fc_replay_options *options,
+                              fc_replay_summary *summary, fc_error *err) {
+    *summary = (fc_replay_summary){0};
+    fc_stage_kind stage;
+    fc_status status = find_stage(stages, options->stage, &stage, err);
+    if (status == FC_OK) status = check_options(options, stage, err);
+    if (status != FC_OK) return status;
+
+    fc_rig rig;
+    fc_report report = {options->tolerance, options->on_difference, .context = options->context};
+    status = fc_rig_open(&rig, stages, options->folder, options->job, options->plugin_dirs,
+                         options->plugin_dir_count, err);
+    if (status == FC_OK) status = drive(&rig, options, stage, &report, err);
+    if (fc_archive_status(rig.archive, err) != FC_OK) status = FC_ERR_SYSTEM;
+    if (status == FC_OK) *summary = (fc_replay_summary){report.compared, report.differences};
+    if (summary->differences > 0)
+        status = fc_fail(err, FC_ERR_COMPUTE, "the replay differs from the recording:%s",
+                         fc_buffer_text(&report.lines));
+    fc_report_free(&report);
+    fc_rig_close(&rig);
+    return status;
+}
