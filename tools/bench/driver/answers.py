@@ -1,0 +1,74 @@
+"""Reads what the contenders wrote, and holds it against what was expected."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import fastavro
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .processes import Failure
+
+Array = NDArray[Any]
+
+
+def _records(path: Path) -> Iterator[Any]:
+    """A folder is Spark's: a file of JSON Lines for each of its partitions."""
+    for part in sorted(path.glob("part-*")) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            yield from fastavro.reader(file) if part.suffix == ".avro" else map(json.loads, file)
+
+
+def _numbers(value: Any) -> list[float]:
+    if isinstance(value, dict):
+        return [number for member in value.values() for number in _numbers(member)]
+    return value if isinstance(value, list) else [value]
+
+
+def table_of(records: Iterable[Any]) -> Array:
+    """A row of numbers for each client or round, in the order of their ids."""
+    ids, rows = [], []
+    for record in records:
+        is_round = "round" in record
+        ids.append(record["round"] - 1 if is_round else int(record["client_id"]))
+        rows.append(_numbers(record["output" if is_round else "result"]))
+    if not np.array_equal(np.sort(ids), np.arange(len(ids))):
+        raise Failure("a client or a round is missing or repeated")
+    return np.array(rows, dtype=np.float64)[np.argsort(ids)]
+
+
+def read(path: Path) -> Array:
+    return np.load(path) if path.suffix == ".npy" else table_of(_records(path))  # type: ignore[no-any-return]
+
+
+class Expected:
+    """The right answer: a row for each client or round. The tolerance is absolute."""
+
+    def __init__(self, rows: ArrayLike, tolerance: ArrayLike = 0) -> None:
+        table = np.asarray(rows, dtype=np.float64)
+        self._rows = table.reshape(len(table), -1)
+        self._tolerance = np.asarray(tolerance)
+        self._accepted: set[bytes] = set()
+
+    def check_table(self, who: str, table: Array) -> None:
+        table = table.reshape(len(table), -1)
+        if table.shape != self._rows.shape:
+            raise Failure(f"{who} gave a table of {table.shape}, not {self._rows.shape}")
+        wrong = ~(np.abs(table - self._rows) <= self._tolerance).all(axis=1)
+        if wrong.any():
+            row = wrong.argmax()
+            raise Failure(
+                f"{who} disagrees in {wrong.sum()} rows. "
+                f"Row {row} is {table[row]}, not {self._rows[row]}"
+            )
+
+    def check(self, who: str, path: Path) -> None:
+        """Parsing is slow, so it is not done again for bytes that have passed."""
+        digest = hashlib.sha256(path.read_bytes()).digest() if path.is_file() else None
+        if digest not in self._accepted:
+            self.check_table(who, read(path))
+        if digest:
+            self._accepted.add(digest)

@@ -1,0 +1,159 @@
+"""Seeded inputs. Files are made once and kept in the cache; a client's id is its position."""
+
+import gzip
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import fastavro
+import numpy as np
+
+from .answers import Array
+from .places import CACHE, FASHION_MNIST, FEDCAST
+from .processes import execute
+
+FOLDER = CACHE / "inputs-1"  # The number rises whenever a generator changes.
+ROWS_PER_CLIENT = 10
+KEYS_PER_CLIENT = 32
+EMBEDDING_WIDTH = 64
+STEP = 100_000
+
+
+def cached(name: str, write: Callable[[Path], object]) -> Path:
+    path = FOLDER / name
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        draft = FOLDER / f"draft-{os.getpid()}-{name}"
+        write(draft)
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())  # Or the disk would still be busy during the timings.
+        draft.replace(path)
+    return path
+
+
+def npy(name: str, array: Array) -> Path:
+    return cached(f"{name}.npy", lambda path: np.save(path, array))
+
+
+def avro(name: str, data_schema: Any, data: Iterable[Any]) -> Path:
+    fields = [{"name": "client_id", "type": "string"}, {"name": "data", "type": data_schema}]
+
+    def write(path: Path) -> None:
+        records = ({"client_id": str(i), "data": each} for i, each in enumerate(data))
+        with path.open("wb") as file:
+            fastavro.writer(file, {"type": "record", "name": "Client", "fields": fields}, records)
+
+    return cached(f"{name}.avro", write)
+
+
+def array_of_records(**fields: Any) -> Any:
+    listed = [{"name": name, "type": schema} for name, schema in fields.items()]
+    return {"type": "array", "items": {"type": "record", "name": "Element", "fields": listed}}
+
+
+def purchases(clients: int) -> tuple[Path, Array]:
+    """A CSV whose clients' rows are scattered, and each client's count and total."""
+    random = np.random.default_rng(1)
+    owners = random.permutation(clients * ROWS_PER_CLIENT) % clients
+    cents = random.integers(1, 100_000, len(owners))
+
+    def write(path: Path) -> None:
+        with path.open("w") as file:
+            file.write("client,amount\n")
+            for at in range(0, len(owners), STEP):
+                part = slice(at, at + STEP)
+                rows = zip(owners[part].tolist(), cents[part].tolist(), strict=True)
+                file.write("".join(f"{owner},{amount / 100:.2f}\n" for owner, amount in rows))
+
+    totals = np.column_stack([np.bincount(owners), np.bincount(owners, cents) / 100])
+    return cached(f"purchases-{clients}.csv", write), totals
+
+
+def numbers(clients: int) -> tuple[Path, Array]:
+    """A float32 for each client."""
+    values = np.random.default_rng(2).random(clients, dtype=np.float32)
+    return avro(f"numbers-{clients}", "float", map(float, values)), values
+
+
+def ones(clients: int) -> Path:
+    """Ten ones for each client, so that any cohort has a known sum."""
+    row = np.ones(ROWS_PER_CLIENT, dtype="<f4").tobytes()
+    return avro(f"ones-{clients}", "bytes", (row for _ in range(clients)))
+
+
+def integers(clients: int, end: int) -> tuple[Path, Array]:
+    """An int32 in [1, end) for each client."""
+    values = np.random.default_rng(3).integers(1, end, clients)
+    return avro(f"integers-{clients}-{end}", "int", map(int, values)), values
+
+
+def embedding_rows(keys: Array) -> Array:
+    """Rows follow from their keys, and are multiples of 1/64, whose sums are exact in any order."""
+    multipliers = np.random.default_rng(4).integers(0, 2**32, EMBEDDING_WIDTH, dtype=np.uint32) | 1
+    hashes: Array = (keys.astype(np.uint32)[..., None] * multipliers) >> 24
+    return hashes.astype(np.float32) / np.float32(64)
+
+
+def _write_embeddings(path: Path, rows: int) -> None:
+    matrix = np.lib.format.open_memmap(path, "w+", np.float32, (rows, EMBEDDING_WIDTH))
+    for at in range(0, rows, STEP):
+        matrix[at : at + STEP] = embedding_rows(np.arange(at, min(at + STEP, rows)))
+
+
+def embedding_matrix(rows: int) -> Path:
+    return cached(f"embeddings-{rows}.npy", lambda path: _write_embeddings(path, rows))
+
+
+def embedding_database(rows: int) -> Path:
+    def write(path: Path) -> None:
+        matrix = path.with_suffix(".npy")
+        _write_embeddings(matrix, rows)
+        execute([FEDCAST, "db", "import", matrix, "--db", path, "--table", "embeddings"])
+        matrix.unlink()
+
+    return cached(f"embeddings-{rows}.db", write)
+
+
+def zipf_keys(clients: int, rows: int) -> tuple[Path, Array, Array]:
+    """Clients whose keys follow Zipf's law with exponent 1, their keys, and their rows' sums."""
+    random = np.random.default_rng(5)
+    mass = np.cumsum(1 / np.arange(1, rows + 1))
+    ranks = np.searchsorted(mass, random.random((clients, KEYS_PER_CLIENT)) * mass[-1])
+    keys = random.permutation(rows).astype("<i4")[ranks]
+    sums = [embedding_rows(keys[at : at + 1000]).sum(axis=1) for at in range(0, clients, 1000)]
+    path = avro(f"keys-{clients}-{rows}", "bytes", (row.tobytes() for row in keys))
+    return path, keys, np.concatenate(sums)
+
+
+def fashion_mnist(part: str, count: int) -> tuple[Array, Array]:
+    """The first images of "train" or "t10k", and their labels."""
+    with gzip.open(FASHION_MNIST / f"{part}-images-idx3-ubyte.gz") as file:
+        pixels = np.frombuffer(file.read(16 + count * 784), np.uint8, offset=16)
+    with gzip.open(FASHION_MNIST / f"{part}-labels-idx1-ubyte.gz") as file:
+        labels = np.frombuffer(file.read(8 + count), np.uint8, offset=8)
+    return pixels.reshape(count, 784), labels
+
+
+def image_clients(clients: int, images: int) -> tuple[Path, Array, Array]:
+    """Training images, dealt out in order; also as arrays with a first axis for the clients."""
+    pixels, labels = fashion_mnist("train", clients * images)
+    pixels, labels = pixels.reshape(clients, images, 784), labels.reshape(clients, images)
+    data = (
+        [{"pixels": pixels[i, k].tobytes(), "label": int(labels[i, k])} for k in range(images)]
+        for i in range(clients)
+    )
+    schema = array_of_records(pixels="bytes", label="int")
+    return avro(f"images-{clients}-{images}", schema, data), pixels, labels
+
+
+def byte_tensors(name: str, **tensors: Array) -> Path:
+    """A safetensors file of uint8 tensors."""
+    header, at = {}, 0
+    for key, tensor in tensors.items():
+        header[key] = {"dtype": "U8", "shape": tensor.shape, "data_offsets": [at, at + tensor.size]}
+        at += tensor.size
+    text = json.dumps(header).encode()
+    parts = [len(text).to_bytes(8, "little"), text, *(each.tobytes() for each in tensors.values())]
+    return cached(f"{name}.safetensors", lambda path: path.write_bytes(b"".join(parts)))

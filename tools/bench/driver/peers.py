@@ -1,0 +1,75 @@
+"""Installs and runs the peers that are written in Python. Their scripts are in ../peers."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .places import CACHE, CORES, ROOT
+from .processes import Failure, Word, execute, output_of
+from .results import Timing
+
+UV = CACHE / "uv/bin/uv"
+
+# A network namespace that has only loopback: Ray and TFF listen on every interface that they see.
+LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"']
+
+QUIET = {
+    "FLWR_TELEMETRY_ENABLED": "0",
+    "FLWR_DISABLE_UPDATE_CHECK": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray on 127.0.0.1.
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    "SPARK_LOCAL_HOSTNAME": "localhost",
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+}
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    title: str
+    requirements: tuple[str, ...] = ()  # None for TFF, which ops/setup-tff installs.
+
+
+TFF = Peer("tff", "TFF 0.87.0")
+FLOWER = Peer("flower", "Flower 1.42.0", ("flwr[simulation]==1.42.0", "numpy==2.4.6"))
+PFL = Peer("pfl", "pfl 0.6.0", ("pfl==0.6.0", "numpy==2.4.6"))
+SPARK = Peer("spark", "Spark 4.3.0", ("pyspark[sql]==4.3.0",))
+PEERS = {peer.name: peer for peer in (TFF, FLOWER, PFL, SPARK)}
+
+
+def _install(peer: Peer) -> Path:
+    if not peer.requirements:
+        return Path(output_of([ROOT / "ops/setup-tff"]).splitlines()[-1])
+    python = CACHE / peer.name / "bin/python"
+    if not python.exists():
+        execute([UV, "venv", "--python", sys.executable, CACHE / peer.name])
+    execute([UV, "pip", "install", "--compile-bytecode", "--python", python, *peer.requirements])
+    return python
+
+
+@functools.cache
+def prepare(peer: Peer) -> Path | str:
+    """Gives the peer's Python, or the reason why it cannot be run."""
+    try:
+        execute([*LOOPBACK_ONLY, "sh", "true"])
+        return _install(peer)
+    except (Failure, OSError) as problem:
+        return " ".join(str(problem).split())[-300:]
+
+
+def run(peer: Peer, task: str, settings: Mapping[str, Word], folder: Path) -> Timing:
+    """The task leaves its results in `folder`, which is also its home."""
+    # Without this file Ray asks cloud metadata services where it runs, even with its statistics off.
+    (folder / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    (folder / "task.json").write_text(json.dumps({"cores": CORES, **settings}, default=str))
+    env = {**os.environ, **QUIET, "HOME": str(folder), "RAY_TMPDIR": str(folder.parent)}
+    for name in ("OPENBLAS_NUM_THREADS", "PYTHONPATH"):
+        del env[name]
+    script = ROOT / f"tools/bench/peers/run_{peer.name}.py"
+    process = execute([*LOOPBACK_ONLY, "sh", prepare(peer), script, task, folder], env=env)
+    return Timing.of(process).with_steady(float((folder / "steady_s").read_text()))
