@@ -10,6 +10,7 @@ enum { MAX_SEATS = 4096, CLAIMS_PER_TOPIC = 1 << 16, STORE_INTERVAL_MS = 100 };
 
 typedef struct partition_state {
     bool owned;
+    bool is_revoked;                         /* Given up, but the caller has not been told. */
     int64_t end;                             /* As last seen. */
     int64_t delivered, acknowledged, stored; /* Offsets, each at or below the one before. */
 } partition_state;
@@ -22,7 +23,7 @@ typedef struct embedded_member {
     int64_t seat;
     partition_state *partitions;
     int32_t partition_count, owned_count, last_served;
-    uint32_t roster_seen, topic_seen;
+    uint32_t roster_seen, roster_shed_for, topic_seen;
     int64_t next_review_ms, next_store_ms;
     bool has_unstored;
     fc_embedded_cursor cursor;
@@ -73,16 +74,30 @@ static void store_acknowledgements(embedded_member *member) {
     member->next_store_ms = fc_monotonic_ms() + STORE_INTERVAL_MS;
 }
 
-static void give_up_one(embedded_member *member, fc_delivery *delivery) {
-    int32_t partition = member->partition_count - 1;
-    while (!member->partitions[partition].owned)
-        partition--;
+static void give_up(embedded_member *member, int32_t partition) {
     store_acknowledgements(member);
-    member->partitions[partition] = (partition_state){0};
+    member->partitions[partition] = (partition_state){.is_revoked = true};
     member->owned_count--;
     fc_claims_drop(member->claims, partition_claim(member, partition), 1);
     announce_roster(member);
-    *delivery = (fc_delivery){FC_DELIVERY_REVOKED, {.partition = partition}};
+}
+
+/* The partition of the latest record stays, since that record may still be in the works. */
+static void shed_surplus(embedded_member *member, int32_t share) {
+    for (int32_t i = member->partition_count - 1; i >= 0 && member->owned_count > share; i--) {
+        if (member->partitions[i].owned && (i != member->last_served || share == 0))
+            give_up(member, i);
+    }
+}
+
+static bool report_revoked(embedded_member *member, fc_delivery *delivery) {
+    for (int32_t i = 0; i < member->partition_count; i++) {
+        if (!member->partitions[i].is_revoked) continue;
+        member->partitions[i].is_revoked = false;
+        *delivery = (fc_delivery){FC_DELIVERY_REVOKED, {.partition = i}};
+        return true;
+    }
+    return false;
 }
 
 static fc_status take_one(embedded_member *member, fc_delivery *delivery, fc_error *err) {
@@ -102,16 +117,18 @@ static fc_status take_one(embedded_member *member, fc_delivery *delivery, fc_err
         fc_claims_drop(member->claims, partition_claim(member, partition), 1);
         return status;
     }
-    member->partitions[partition] = (partition_state){true, start, start, start, start};
+    member->partitions[partition] = (partition_state){
+        .owned = true, .end = start, .delivered = start, .acknowledged = start, .stored = start};
     member->owned_count++;
     *delivery = (fc_delivery){FC_DELIVERY_ASSIGNED, {.partition = partition}};
     return FC_OK;
 }
 
-/* Moves one partition towards the member's share, if one can move. */
+/* Delivers one move towards the member's share, if there is one. */
 static fc_status rebalance(embedded_member *member, fc_delivery *delivery, fc_error *err) {
     const int32_t share = fair_share(member);
-    if (member->owned_count > share) give_up_one(member, delivery);
+    shed_surplus(member, share);
+    if (report_revoked(member, delivery)) return FC_OK;
     return member->owned_count < share ? take_one(member, delivery, err) : FC_OK;
 }
 
@@ -199,11 +216,15 @@ void fc_embedded_member_acknowledge(fc_member *base) {
     }
 }
 
-/* Claims need no renewal, so all there is to do is to store acknowledgements in good time. */
+/* Claims need no renewal. But a newcomer must not wait for its share until long work is over. */
 void fc_embedded_member_keep_alive(fc_member *base) {
     embedded_member *member = (embedded_member *)base;
     if (member->has_unstored && fc_monotonic_ms() >= member->next_store_ms)
         store_acknowledgements(member);
+    const uint32_t roster = member->queue->folder.signals->roster[member->topic];
+    if (roster == member->roster_shed_for) return;
+    member->roster_shed_for = roster;
+    shed_surplus(member, fair_share(member));
 }
 
 fc_status fc_embedded_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err) {
