@@ -35,10 +35,20 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Two variables with the prefix belong to ops/kafka, and are often set in the same shell. */
+static bool is_setting(const char *entry) {
+    return starts_with(entry, variable_prefix) && !starts_with(entry, "FEDCAST_KAFKA_DIR=") &&
+           !starts_with(entry, "FEDCAST_KAFKA_JAVA=");
+}
+
 /* FEDCAST_KAFKA_SASL_USERNAME=x is sasl.username=x. */
 static void add_environment(fc_buffer *properties) {
     for (char **entry = environ; *entry; entry++) {
-        if (strncmp(*entry, variable_prefix, sizeof variable_prefix - 1) != 0) continue;
+        if (!is_setting(*entry)) continue;
         char *property = fc_strdup(*entry + sizeof variable_prefix - 1);
         for (char *c = property; *c && *c != '='; c++)
             *c = (char)(*c == '_' ? '.' : tolower((unsigned char)*c));
