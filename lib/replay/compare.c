@@ -150,7 +150,8 @@ static fc_status compare_accumulators(fc_rig *rig, const fc_message *pair, fc_re
                                       fc_error *err) {
     const label name = label_of("shard", pair->shard, "aggregate");
     const fc_site site = {pair->round, NULL, name.text};
-    if (pair[FC_RECORDED].partial.accumulator.digest == pair[FC_REPLAYED].partial.accumulator.digest)
+    if (pair[FC_RECORDED].partial.accumulator.digest ==
+        pair[FC_REPLAYED].partial.accumulator.digest)
         return FC_OK;
     fc_program program = {.job = rig->jobs[FC_REPLAYED], .policy = &rig->policy};
     fc_aggregator *aggregators[FC_SIDE_COUNT] = {0};

@@ -88,7 +88,8 @@ static fc_status adopt(loader *l, const fc_run_entry *present, fc_error *err) {
     fc_run_record *ours = &l->run.record;
     if (present->is_freed || theirs->fingerprint != ours->fingerprint ||
         theirs->created_ms != ours->created_ms)
-        return fc_fail(err, FC_ERR_INPUT, "this namespace has %s run %s: choose another --namespace",
+        return fc_fail(err, FC_ERR_INPUT,
+                       "this namespace has %s run %s: choose another --namespace",
                        present->is_freed ? "a freed" : "a different", l->run.run);
     ours->home = theirs->home;
     return FC_OK;

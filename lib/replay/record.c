@@ -116,7 +116,8 @@ static fc_status write_topics(fc_queue *queue, const fc_run_entry *entry, const 
         if (status != FC_OK) return status;
     }
     if (c.outputs < entry->checkpoint.checkpoint.outputs)
-        return fc_fail(err, FC_ERR_GONE, "some of the run's output is lost to the topic's retention");
+        return fc_fail(err, FC_ERR_GONE,
+                       "some of the run's output is lost to the topic's retention");
     return write_manifest(&manifest, folder, err);
 }
 

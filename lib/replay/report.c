@@ -227,7 +227,8 @@ static void descend(descent *d, row a, row b) {
 
 static char *describe(const fc_outcome_view *outcome) {
     if (outcome->error) return fc_format("the failure (%s)", outcome->error);
-    return outcome->values ? json_of((row){outcome->values, outcome->row}) : fc_strdup("no failure");
+    return outcome->values ? json_of((row){outcome->values, outcome->row})
+                           : fc_strdup("no failure");
 }
 
 static bool agree_at_a_glance(const fc_outcome_view *a, const fc_outcome_view *b) {

@@ -204,10 +204,9 @@ bool fc_rig_find(fc_rig *rig, fc_side side, fc_topic topic, const fc_message *id
     fc_error ignored;
     fc_message_key(identity, &key);
     fc_message_free(found);
-    const bool exists =
-        fc_archive_find(rig->archive, (fc_section){side, (int)topic}, fc_buffer_bytes(&key),
-                        &item) &&
-        fc_message_decode(fc_buffer_bytes(&item.value), found, &ignored) == FC_OK;
+    const bool exists = fc_archive_find(rig->archive, (fc_section){side, (int)topic},
+                                        fc_buffer_bytes(&key), &item) &&
+                        fc_message_decode(fc_buffer_bytes(&item.value), found, &ignored) == FC_OK;
     found->encoding = item.value;
     fc_buffer_free(&item.key);
     fc_buffer_free(&key);

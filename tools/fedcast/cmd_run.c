@@ -98,7 +98,8 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_signals_catch();
     status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
-    if (status == FC_OK) status = submit_and_serve(queue, &submission, settings->record, &printer, err);
+    if (status == FC_OK)
+        status = submit_and_serve(queue, &submission, settings->record, &printer, err);
 done:
     fc_printer_close(&printer);
     fc_progress_free(&progress);

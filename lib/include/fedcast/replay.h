@@ -1,10 +1,10 @@
-/* Running a recording again in a test, with no broker and no server database. See docs/replay.md. */
+/* Running a recording again in a test, with no broker and no server database. See docs/replay.md.
+ */
 #ifndef FEDCAST_REPLAY_H
 #define FEDCAST_REPLAY_H
 
 #include <fedcast/job.h>
-
-typedef struct fc_value fc_value; /* fedcast/value.h */
+#include <fedcast/value.h>
 
 /* What to replay, and how. For one thread at a time. */
 typedef struct fc_replay fc_replay;

@@ -1,0 +1,69 @@
+/* Running a job from start to end with threads of this process, as `fedcast run` does. */
+#ifndef FEDCAST_RUN_H
+#define FEDCAST_RUN_H
+
+#include <fedcast/job.h>
+#include <fedcast/value.h>
+
+/* A job with its inputs and options. For one thread at a time. Setters copy their arguments, a text
+ * of NULL or a number of 0 restores the default, and most are checked only by fc_run_execute. */
+typedef struct fc_run fc_run;
+
+/* `job` is borrowed until the run is freed. */
+FC_API fc_run *fc_run_new(const fc_job *job);
+FC_API void fc_run_free(fc_run *run); /* Accepts NULL. */
+
+/* The server data, or the first state. The later call wins. FC_ERR_INPUT: the type is wrong. */
+FC_API void fc_run_set_server_file(fc_run *run, const char *path);
+FC_API fc_status fc_run_set_server(fc_run *run, const fc_value *value, fc_error *err);
+
+/* Clients come from a file, which is streamed, or are added one by one and held in memory.
+ * `client_column` groups a table's rows, and may be NULL. FC_ERR_INPUT: the id or type is wrong. */
+FC_API void fc_run_set_clients_file(fc_run *run, const char *path, const char *client_column);
+FC_API fc_status fc_run_add_client(fc_run *run, const char *client_id, const fc_value *data,
+                                   fc_error *err);
+
+/* As the flags --db, --rounds, --cohort, --seed, --on-client-error skip, --client-timeout,
+ * --workers, --run-id and --record. */
+FC_API void fc_run_set_database(fc_run *run, const char *path);
+FC_API void fc_run_set_rounds(fc_run *run, int64_t rounds);
+FC_API void fc_run_set_cohort(fc_run *run, int64_t clients);
+FC_API void fc_run_set_seed(fc_run *run, uint64_t seed);
+FC_API void fc_run_set_skip_failures(fc_run *run, bool skip);
+FC_API void fc_run_set_client_timeout_ms(fc_run *run, int64_t timeout_ms);
+FC_API void fc_run_set_workers(fc_run *run, int workers);
+FC_API void fc_run_set_id(fc_run *run, const char *id);
+FC_API void fc_run_set_recording(fc_run *run, const char *folder);
+
+/* As --queue, --brokers, --namespace and -X. With no folder and no brokers the queue is temporary.
+ * The environment is not read. */
+FC_API void fc_run_set_queue_folder(fc_run *run, const char *folder);
+FC_API void fc_run_set_brokers(fc_run *run, const char *brokers);
+FC_API void fc_run_set_namespace(fc_run *run, const char *name);
+FC_API void fc_run_add_kafka_setting(fc_run *run, const char *key, const char *value);
+
+/* A client's result, a skipped client, or a round's output. Made only by fedcast, which may add
+ * members at the end. It is borrowed, with all that it points to, for the length of the call. */
+typedef struct fc_outcome {
+    int64_t round;         /* From 1. */
+    const char *client_id; /* NULL for a round's output. Ends in a NUL, and may also hold one. */
+    size_t client_id_size;
+    const fc_value *value; /* NULL for a skipped client, */
+    const char *error;     /* which has this instead. */
+} fc_outcome;
+
+/* Called on the executing thread, in order. Returning false cancels the run. */
+typedef bool (*fc_outcome_handler)(const fc_outcome *outcome, void *context);
+
+/* Runs the job until it ends. `handler` may be NULL.
+ * FC_ERR_INPUT: an input or option is wrong, and nothing was computed.
+ * FC_ERR_COMPUTE: the run failed; the message names the client, if one is to blame.
+ * FC_ERR_STOPPED: it was cancelled. */
+FC_API fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context,
+                                fc_error *err);
+
+/* A MapReduceForm's last state after a successful execution, otherwise NULL. Borrowed until the run
+ * is executed again or freed. */
+FC_API const fc_value *fc_run_final_state(const fc_run *run);
+
+#endif
