@@ -30,6 +30,17 @@ static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
     snprintf(id + size, FC_MAX_RUN_ID_BYTES - size, "-%010" PRIx64, fc_random_nonce() >> 24);
 }
 
+static int64_t now_ms(const fc_submission *submission) {
+    return submission->now_ms ? submission->now_ms(submission->clock) : fc_wall_ms();
+}
+
+static void sleep_ms(const fc_submission *submission, int64_t duration_ms) {
+    if (submission->sleep_ms)
+        submission->sleep_ms(submission->clock, duration_ms);
+    else
+        fc_sleep_ms(duration_ms);
+}
+
 static fc_shelf shelf_of(draft *d, fc_topic topic) {
     return (fc_shelf){d->is_repeat ? NULL : d->queue, topic, d->run.run, &d->nonces};
 }
@@ -94,7 +105,7 @@ static fc_status place_run(draft *d, fc_error *err) {
     for (fc_topic topic = FC_TOPIC_ROUNDS; topic <= FC_TOPIC_OUTPUT; topic++)
         partitions = FC_MIN(partitions, fc_queue_partitions(d->queue, topic));
     run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)partitions);
-    run->created_ms = d->checkpoint.checkpoint.updated_ms = fc_wall_ms();
+    run->created_ms = d->checkpoint.checkpoint.updated_ms = now_ms(d->submission);
     d->checkpoint.checkpoint.serial = 1;
 
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
@@ -163,7 +174,7 @@ static fc_status publish(draft *d, fc_error *err) {
         status = announce(d, d->submission->run_id || attempt > 1, err);
         const bool passes = status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE;
         if (!passes || attempt == COMMIT_ATTEMPTS) return status;
-        fc_sleep_ms((int64_t)fc_random_below(&d->nonces, 200 * (uint64_t)attempt));
+        sleep_ms(d->submission, (int64_t)fc_random_below(&d->nonces, 200 * (uint64_t)attempt));
     }
 }
 
@@ -189,7 +200,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     draft d = {.queue = queue,
                .submission = submission,
                .board.queue = queue,
-               .nonces = {fc_random_nonce()},
+               .nonces = {submission->nonce_seed ? submission->nonce_seed : fc_random_nonce()},
                .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     fc_job_encode(submission->job, &d.job);

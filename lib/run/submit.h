@@ -27,6 +27,12 @@ typedef struct fc_submission {
     /* If positive, no standing worker will serve the run: the caller does, with this many maps. */
     int private_workers;
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
+
+    /* For tests, which step time and repeat chance. */
+    int64_t (*now_ms)(void *clock);
+    void (*sleep_ms)(void *clock, int64_t duration_ms);
+    void *clock;
+    uint64_t nonce_seed;
 } fc_submission;
 
 typedef struct fc_receipt {

@@ -9,7 +9,12 @@ typedef struct sim_writer {
 } sim_writer;
 
 static fc_status risk(fc_sim_handle *handle, fc_fault crash, fc_error *err) {
+    const fc_world_options *options = &handle->world->options;
+    if (handle->is_reliable) return FC_OK;
+    if (!handle->crashed && options->preempt) options->preempt(options->context, &handle->base);
     if (!handle->crashed) handle->crashed = fc_sim_strikes(handle->world, crash);
+    if (!handle->crashed && fc_sim_strikes(handle->world, FC_FAULT_OUTAGE))
+        return fc_fail(err, FC_ERR_UNAVAILABLE, "the queue did not answer");
     return fc_sim_check_alive(handle, err);
 }
 
@@ -22,6 +27,11 @@ static const fc_record *append(fc_world *world, const fc_record *record,
     *FC_PUSH(fc_sim_entry, &log->entries) = (fc_sim_entry){copy, transaction};
     /* Kafka's commit markers take offsets too, and nobody may count on their absence. */
     if (transaction) *FC_PUSH(fc_sim_entry, &log->entries) = (fc_sim_entry){0};
+    if (transaction)
+        transaction->topics |= 1U << record->topic;
+    else
+        world->versions[record->topic]++;
+    if (world->options.observe) world->options.observe(world->options.context, copy);
     return copy;
 }
 
@@ -46,8 +56,8 @@ static fc_status send_records(fc_queue *queue, fc_record *records, size_t count,
     fc_sim_handle *handle = fc_sim_handle_of(queue);
     fc_world *world = handle->world;
     if (handle->crashed) return fc_sim_check_alive(handle, err);
-    if (risk(handle, FC_FAULT_CRASH_BEFORE, err) != FC_OK)
-        count = fc_random_below(&world->random, count);
+    const fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
+    if (status != FC_OK) count = fc_random_below(&world->random, count);
     for (size_t i = 0; i < count; i++) {
         if (fc_sim_strikes(world, FC_FAULT_DUPLICATE)) append(world, &records[i], NULL);
         const fc_record *stored = append(world, &records[i], NULL);
@@ -55,7 +65,7 @@ static fc_status send_records(fc_queue *queue, fc_record *records, size_t count,
         records[i].timestamp_ms = stored->timestamp_ms;
         perhaps_compact(world, stored);
     }
-    return risk(handle, FC_FAULT_CRASH_AFTER, err);
+    return status == FC_OK ? risk(handle, FC_FAULT_CRASH_AFTER, err) : status;
 }
 
 static fc_status find_bounds(fc_queue *queue, fc_topic topic, int32_t partition, int64_t *first,
@@ -75,9 +85,10 @@ static fc_status await_reach(fc_sim_handle *handle, const fc_scan *scan, int64_t
     for (bool waiting = true; waiting;) {
         const bool any = fc_sim_next_visible(world, log, scan->offset) != NULL;
         if (scan->reach == FC_SCAN_SETTLED)
-            waiting = log->stable < written && fc_sim_wait(handle, INT64_MAX);
+            waiting = log->stable < written && fc_sim_wait(handle, scan->topic, INT64_MAX);
         else
-            waiting = scan->reach == FC_SCAN_FOLLOW && !any && fc_sim_wait(handle, deadline_ms);
+            waiting = scan->reach == FC_SCAN_FOLLOW && !any &&
+                      fc_sim_wait(handle, scan->topic, deadline_ms);
     }
     *end = log->stable;
     if (scan->reach == FC_SCAN_SETTLED && log->stable < written && !handle->crashed)
@@ -126,7 +137,8 @@ static fc_status release_rounds(fc_queue *queue, const char *run, int64_t round,
                                 const fc_record *known, size_t known_count, fc_error *err) {
     (void)known, (void)known_count;
     fc_sim_handle *handle = fc_sim_handle_of(queue);
-    if (handle->crashed) return fc_sim_check_alive(handle, err);
+    const fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
+    if (status != FC_OK) return status;
     fc_buffer found = {0};
     find_entries(handle->world, fc_bytes_of(run), 1, round, &found);
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_sim_entry *, &found); i++) {
@@ -191,19 +203,23 @@ static fc_status count_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_err
     return fc_sim_check_alive(handle, err);
 }
 
-static void abort_transaction(sim_writer *writer) {
-    if (writer->transaction) writer->transaction->state = FC_SIM_ABORTED;
+static void end_transaction(fc_world *world, sim_writer *writer, bool commits) {
+    if (!writer->transaction) return;
+    writer->transaction->state = commits ? FC_SIM_COMMITTED : FC_SIM_ABORTED;
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        world->versions[topic] += writer->transaction->topics >> topic & 1;
     writer->transaction = NULL;
 }
 
 static fc_status writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
     fc_sim_handle *handle = fc_sim_handle_of(queue);
-    if (handle->crashed) return fc_sim_check_alive(handle, err);
+    const fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
+    if (status != FC_OK) return status;
     fc_buffer *writers = &handle->world->writers;
     for (size_t i = 0; i < FC_ITEM_COUNT(sim_writer *, writers); i++) {
         sim_writer *earlier = FC_ITEMS(sim_writer *, writers)[i];
         if (strcmp(earlier->name, name) != 0) continue;
-        abort_transaction(earlier);
+        end_transaction(handle->world, earlier, false);
         earlier->fenced = true;
     }
     const size_t name_size = strlen(name) + 1;
@@ -220,7 +236,7 @@ static fc_status begin_writer_call(sim_writer *writer, fc_error *err) {
     fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
     if (status != FC_OK) return status;
     if (writer->transaction && handle->world->now_ms >= writer->transaction->deadline_ms) {
-        abort_transaction(writer);
+        end_transaction(handle->world, writer, false);
         writer->fenced = true;
     }
     if (!writer->fenced) return FC_OK;
@@ -247,13 +263,13 @@ static fc_status writer_commit(fc_writer *base, fc_error *err) {
     sim_writer *writer = (sim_writer *)base;
     fc_status status = begin_writer_call(writer, err);
     if (status != FC_OK) return status;
-    if (writer->transaction) writer->transaction->state = FC_SIM_COMMITTED;
-    writer->transaction = NULL;
+    end_transaction(fc_sim_handle_of(base->queue)->world, writer, true);
     return risk(fc_sim_handle_of(base->queue), FC_FAULT_CRASH_AFTER, err);
 }
 
 static void writer_close(fc_writer *base) {
-    if (!fc_sim_handle_of(base->queue)->crashed) abort_transaction((sim_writer *)base);
+    const fc_sim_handle *handle = fc_sim_handle_of(base->queue);
+    if (!handle->crashed) end_transaction(handle->world, (sim_writer *)base, false);
 }
 
 static void close_handle(fc_queue *queue) {
@@ -286,6 +302,12 @@ fc_queue *fc_faulty_queue_open(fc_world *world) {
         handle->base.partitions[topic] =
             topic == FC_TOPIC_RUNS || topic == FC_TOPIC_EVENTS ? 1 : world->options.partitions;
     return &handle->base;
+}
+
+fc_queue *fc_faulty_queue_open_reliable(fc_world *world) {
+    fc_queue *queue = fc_faulty_queue_open(world);
+    fc_sim_handle_of(queue)->is_reliable = true;
+    return queue;
 }
 
 void fc_faulty_queue_crash(fc_queue *queue) {

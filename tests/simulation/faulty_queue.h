@@ -27,15 +27,16 @@ typedef enum fc_fault {
     /* For each send, commit and scan: */
     FC_FAULT_CRASH_BEFORE, /* A plain send may still have stored some of its records. */
     FC_FAULT_CRASH_AFTER,
+    FC_FAULT_OUTAGE, /* The call fails, before or after its effect, and the process lives on. */
     FC_FAULT_COUNT,
 } fc_fault;
 
 const char *fc_fault_name(fc_fault fault);
 
-/* Called again and again while a call on `waiter` would block. It may step the clock, run other
- * processes and crash `waiter`, but not close it. By returning false it ends the wait: a poll or a
- * FOLLOW scan then gives nothing, and a SETTLED scan FC_ERR_UNAVAILABLE. */
-typedef bool (*fc_wait_hook)(void *context, fc_queue *waiter);
+/* Called again and again while a call on `waiter` would block on `topic`. It may step the clock,
+ * run other processes and crash `waiter`, but not close it. By returning false it ends the wait: a
+ * poll or a FOLLOW scan then gives nothing, and a SETTLED scan FC_ERR_UNAVAILABLE. */
+typedef bool (*fc_wait_hook)(void *context, fc_queue *waiter, fc_topic topic);
 
 typedef struct fc_world_options {
     uint64_t seed;
@@ -45,7 +46,11 @@ typedef struct fc_world_options {
     int64_t session_timeout_ms;     /* For a member that is not heard from. 0 is 10 s. */
     int64_t transaction_timeout_ms; /* 0 is 60 s. */
     fc_wait_hook wait;              /* NULL ends every wait at once. */
-    void *wait_context;
+    /* Optional. Called before and after each send, commit and scan, and may do as `wait` may. */
+    void (*preempt)(void *context, fc_queue *caller);
+    /* Optional. Sees each record as it is stored, even in a transaction that will be aborted. */
+    void (*observe)(void *context, const fc_record *record);
+    void *context;
 } fc_world_options;
 
 typedef struct fc_world fc_world;
@@ -59,8 +64,18 @@ void fc_world_advance(fc_world *world, int64_t duration_ms);
 void fc_world_set_rate(fc_world *world, fc_fault fault, double rate);
 uint64_t fc_world_fault_count(const fc_world *world, fc_fault fault);
 
+/* Rises whenever a wait on `topic` may have ended for another reason than time. */
+uint64_t fc_world_version(const fc_world *world, fc_topic topic);
+
+/* For the test's own use: it is never preempted, and its calls neither crash nor fail. */
+fc_queue *fc_faulty_queue_open_reliable(fc_world *world);
+
 fc_queue *fc_faulty_queue_open(fc_world *world); /* Close it with fc_queue_close. */
 void fc_faulty_queue_crash(fc_queue *queue);
 bool fc_faulty_queue_has_crashed(const fc_queue *queue);
+
+/* The handle's member of `topic` keeps the partitions that it has for good, as a worker does that
+ * is stuck but in touch with the broker. Gives false, and does nothing, if it has none or all. */
+bool fc_faulty_queue_wedge(fc_queue *queue, fc_topic topic);
 
 #endif

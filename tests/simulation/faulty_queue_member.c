@@ -44,16 +44,35 @@ static void join(member *self) {
     *FC_PUSH(member *, &group_of(self)->members) = self;
 }
 
-static void evict(member *self) {
+static void leave_roster(member *self) {
     fc_buffer *roster = &group_of(self)->members;
     member **members = FC_ITEMS(member *, roster);
     size_t kept = 0;
     for (size_t i = 0; i < FC_ITEM_COUNT(member *, roster); i++)
         if (members[i] != self) members[kept++] = members[i];
     roster->size = kept * sizeof(member *);
+}
+
+static void evict(member *self) {
+    leave_roster(self);
     for (int32_t i = 0; i < self->partition_count; i++)
         if (log_of(self, i)->owner == self) log_of(self, i)->owner = NULL;
     self->in_session = false;
+}
+
+bool fc_faulty_queue_wedge(fc_queue *queue, fc_topic topic) {
+    fc_world *world = fc_sim_handle_of(queue)->world;
+    member *self = NULL;
+    int32_t owned = 0;
+    for (int32_t i = 0; i < queue->partitions[topic]; i++) {
+        member *owner = fc_sim_log_of(world, topic, i)->owner;
+        if (!owner || owner->base.queue != queue) continue;
+        self = owner;
+        owned++;
+    }
+    if (!self || owned == queue->partitions[topic]) return false;
+    leave_roster(self);
+    return true;
 }
 
 static void expire_sessions(const member *self) {
@@ -166,7 +185,7 @@ fc_status fc_sim_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery
     if (handle->crashed) return fc_sim_check_alive(handle, err);
     disturb_group(self);
     for (bool waiting = true; waiting;)
-        waiting = !try_poll(self, delivery) && fc_sim_wait(handle, deadline_ms);
+        waiting = !try_poll(self, delivery) && fc_sim_wait(handle, self->topic, deadline_ms);
     return fc_sim_check_alive(handle, err);
 }
 

@@ -2,8 +2,8 @@
 
 const char *fc_fault_name(fc_fault fault) {
     static const char *const names[FC_FAULT_COUNT] = {
-        "repeat", "delay",     "interleave", "lost acknowledgement", "reassign",
-        "zombie", "duplicate", "compact",    "crash before",         "crash after",
+        "repeat",    "delay",   "interleave",   "lost acknowledgement", "reassign", "zombie",
+        "duplicate", "compact", "crash before", "crash after",          "outage",
     };
     return names[fault];
 }
@@ -54,6 +54,10 @@ uint64_t fc_world_fault_count(const fc_world *world, fc_fault fault) {
     return world->fault_counts[fault];
 }
 
+uint64_t fc_world_version(const fc_world *world, fc_topic topic) {
+    return world->versions[topic];
+}
+
 void *fc_sim_alloc(fc_world *world, size_t size) {
     return *FC_PUSH(void *, &world->owned) = fc_alloc(1, size);
 }
@@ -69,10 +73,10 @@ fc_status fc_sim_check_alive(const fc_sim_handle *handle, fc_error *err) {
     return handle->crashed ? fc_fail(err, FC_ERR_UNAVAILABLE, "the process has crashed") : FC_OK;
 }
 
-bool fc_sim_wait(fc_sim_handle *handle, int64_t deadline_ms) {
+bool fc_sim_wait(fc_sim_handle *handle, fc_topic topic, int64_t deadline_ms) {
     const fc_world_options *options = &handle->world->options;
     return handle->world->now_ms < deadline_ms && options->wait &&
-           options->wait(options->wait_context, &handle->base) && !handle->crashed;
+           options->wait(options->context, &handle->base, topic) && !handle->crashed;
 }
 
 const fc_record *fc_sim_next_visible(const fc_world *world, fc_sim_log *log, int64_t offset) {

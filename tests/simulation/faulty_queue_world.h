@@ -9,6 +9,7 @@
 typedef struct fc_sim_transaction {
     enum { FC_SIM_OPEN, FC_SIM_COMMITTED, FC_SIM_ABORTED } state;
     int64_t deadline_ms;
+    unsigned topics; /* A bit for each that it has written to. */
 } fc_sim_transaction;
 
 /* Its place in the log is its offset. */
@@ -34,6 +35,7 @@ struct fc_world {
     fc_random random;
     int64_t now_ms;
     uint64_t fault_counts[FC_FAULT_COUNT];
+    uint64_t versions[FC_TOPIC_COUNT];
     fc_sim_log *logs;
     fc_sim_group groups[FC_TOPIC_COUNT];
     fc_buffer writers; /* Of pointers, oldest first. */
@@ -43,7 +45,7 @@ struct fc_world {
 typedef struct fc_sim_handle {
     fc_queue base;
     fc_world *world;
-    bool crashed;
+    bool crashed, is_reliable;
 } fc_sim_handle;
 
 static inline fc_sim_handle *fc_sim_handle_of(fc_queue *queue) {
@@ -63,7 +65,7 @@ bool fc_sim_strikes(fc_world *world, fc_fault fault);
 fc_status fc_sim_check_alive(const fc_sim_handle *handle, fc_error *err);
 
 /* Lets the test run once, and says whether the wait may go on. */
-bool fc_sim_wait(fc_sim_handle *handle, int64_t deadline_ms);
+bool fc_sim_wait(fc_sim_handle *handle, fc_topic topic, int64_t deadline_ms);
 
 /* The first committed record from `offset` on that no open transaction hides, or NULL. */
 const fc_record *fc_sim_next_visible(const fc_world *world, fc_sim_log *log, int64_t offset);

@@ -2,8 +2,8 @@
 #include "contract/records.h"
 #include "simulation/faulty_queue.h"
 
-static bool let_time_pass(void *world, fc_queue *waiter) {
-    (void)waiter;
+static bool let_time_pass(void *world, fc_queue *waiter, fc_topic topic) {
+    (void)waiter, (void)topic;
     fc_world_advance(*(fc_world **)world, 100);
     return true;
 }
@@ -12,7 +12,7 @@ static void a_crash_leaves_its_transaction_open_until_it_times_out(void **state)
     (void)state;
     fc_error err;
     fc_world *world;
-    world = fc_world_new(&(fc_world_options){.wait = let_time_pass, .wait_context = &world});
+    world = fc_world_new(&(fc_world_options){.wait = let_time_pass, .context = &world});
     const int64_t start_ms = fc_world_now_ms(world);
     fc_queue *victim = fc_faulty_queue_open(world), *reader = fc_faulty_queue_open(world);
     const fc_record record = text_record(FC_TOPIC_OUTPUT, 0, "r/1/lost", "v");
@@ -58,7 +58,6 @@ static uint32_t step_relay(fc_world *world, relay *self, fc_buffer *trace) {
     note_key(trace, &delivery.record);
     fc_record passed = {FC_TOPIC_EVENTS, .key = delivery.record.key};
     if (fc_queue_send(self->queue, &passed, 1, &err) != FC_OK) {
-        assert_true(fc_faulty_queue_has_crashed(self->queue));
         stop_relay(self);
         return 0;
     }

@@ -1,0 +1,145 @@
+/* Holds each run to the promises, by what is on the queue. */
+#include "simulation/simulation.h"
+
+#include "base/digest.h"
+#include "run/output.h"
+
+#include <inttypes.h>
+
+static void count_partial(fc_simulation *sim, const fc_message *partial) {
+    const int64_t identity = partial->round << 32 | partial->shard;
+    for (fc_sim_run *run = sim->runs; run < sim->runs + sim->run_count; run++) {
+        if (strcmp(run->id, partial->run) != 0) continue;
+        bool is_repeat = false;
+        for (size_t i = 0; i < FC_ITEM_COUNT(int64_t, &run->done); i++)
+            is_repeat |= FC_ITEMS(int64_t, &run->done)[i] == identity;
+        run->repeats += is_repeat;
+        if (!is_repeat) *FC_PUSH(int64_t, &run->done) = identity;
+    }
+}
+
+static void log_message(const fc_simulation *sim, const fc_record *record,
+                        const fc_message *message) {
+    fc_buffer text = {0};
+    if (message->kind != FC_MESSAGE_NONE) fc_message_describe(message, &text);
+    fc_sim_log(sim, "%s[%" PRId32 "] %.*s %s", fc_topic_name(record->topic), record->partition,
+               (int)record->key.size, (const char *)record->key.data, fc_buffer_text(&text));
+    fc_buffer_free(&text);
+}
+
+void fc_sim_observe(void *simulation, const fc_record *record) {
+    fc_simulation *sim = simulation;
+    if (record->topic == FC_TOPIC_EVENTS) return; /* Heartbeats name the real host and process. */
+    const uint64_t facts = fc_digest(record->value) ^ (uint64_t)record->timestamp_ms;
+    sim->tally->trace = fc_random_derive(sim->tally->trace, facts);
+    sim->tally->records++;
+    if (record->topic != FC_TOPIC_PARTIALS && !sim->log) return;
+
+    fc_error ignored;
+    fc_message message = {0};
+    fc_message_decode(record->value, &message, &ignored);
+    if (message.kind == FC_MESSAGE_PARTIAL) count_partial(sim, &message);
+    if (sim->log) log_message(sim, record, &message);
+    fc_message_free(&message);
+}
+
+/* The output topic as any consumer sees it. Our own reader would pass over repeats. */
+typedef struct tape {
+    const char *run;
+    int64_t sequence, chunk;
+    bool is_in_order;
+    uint64_t digest;
+} tape;
+
+static bool take_record(void *context, const fc_record *record) {
+    tape *t = context;
+    fc_error ignored;
+    fc_message message = {0};
+    if (fc_message_decode(record->value, &message, &ignored) == FC_OK &&
+        message.kind == FC_MESSAGE_OUTPUT && strcmp(message.run, t->run) == 0) {
+        const fc_output *output = &message.output;
+        t->is_in_order = output->sequence == t->sequence && output->chunk == t->chunk;
+        t->chunk = output->chunk + 1 < output->chunks ? output->chunk + 1 : 0;
+        t->sequence += t->is_in_order && t->chunk == 0;
+        t->digest = fc_random_derive(t->digest ^ fc_digest(output->data),
+                                     (uint64_t)message.round * 2 + output->is_last);
+    }
+    fc_message_free(&message);
+    return t->is_in_order;
+}
+
+static void audit_records(fc_simulation *sim, const fc_sim_run *run, const fc_run_entry *entry) {
+    const fc_checkpoint *last = &entry->checkpoint.checkpoint;
+    tape t = {.run = run->id, .is_in_order = true, .digest = fc_digest(last->error)};
+    fc_scan scan = {.topic = FC_TOPIC_OUTPUT,
+                    .partition = (int32_t)entry->run.record.home,
+                    .reach = FC_SCAN_VISIBLE};
+    fc_error err;
+    if (fc_queue_scan(sim->board.queue, &scan, take_record, &t, &err) != FC_OK) abort();
+    if (!t.is_in_order || t.sequence != last->outputs)
+        fc_sim_fail(sim, "%s: part %" PRId64 " of the output is repeated or missing", run->id,
+                    t.sequence);
+    if (entry->is_cancelled) return;
+
+    t.digest =
+        fc_random_derive(t.digest ^ (uint64_t)last->clients_done, (uint64_t)last->clients_failed);
+    if (!run->workload->calm_digest) run->workload->calm_digest = t.digest;
+    if (t.digest != run->workload->calm_digest)
+        fc_sim_fail(sim, "%s: the output's bytes or counts are not those of a run without faults",
+                    run->id);
+}
+
+static fc_status describe(void *text, int64_t round, const fc_results *results, fc_error *err) {
+    (void)err;
+    fc_workload_describe(round, results, text);
+    return FC_OK;
+}
+
+static void audit_values(fc_simulation *sim, const fc_sim_run *run, const fc_run_entry *entry) {
+    fc_error err;
+    fc_buffer text = {0};
+    const fc_output_sink sink = {.take = describe, .context = &text};
+    const fc_type *type = run->workload->submission.job->output_type;
+    if (fc_run_read_output(sim->board.queue, entry, type, &sink, &err) != FC_OK)
+        fc_sim_fail(sim, "%s: the output cannot be read: %s", run->id, err.message);
+    fc_bytes expected = fc_buffer_bytes(&run->workload->expected);
+    if (entry->is_cancelled) expected.size = FC_MIN(expected.size, text.size);
+    if (!fc_bytes_equal(fc_buffer_bytes(&text), expected))
+        fc_sim_fail(sim, "%s: wrong results:\n%.600s\nin place of\n%.600s", run->id,
+                    fc_buffer_text(&text), fc_buffer_text(&run->workload->expected));
+    fc_buffer_free(&text);
+}
+
+static void audit_ending(fc_simulation *sim, const fc_sim_run *run, const fc_run_entry *entry) {
+    const fc_run_state state = fc_run_entry_state(entry);
+    if (state == FC_RUN_CANCELLED && run->may_be_cancelled) return;
+    const fc_bytes cause = entry->checkpoint.checkpoint.error;
+    const int64_t culprit = run->workload->failing_client;
+    char name[32];
+    snprintf(name, sizeof name, "client \"c%" PRId64 "\"", culprit);
+    const bool is_right =
+        culprit < 0 ? state == FC_RUN_SUCCEEDED
+                    : state == FC_RUN_FAILED && memmem(cause.data, cause.size, name, strlen(name));
+    if (!is_right)
+        fc_sim_fail(sim, "%s: wrong ending: %s: %.*s", run->id, fc_run_state_name(state),
+                    (int)cause.size, (const char *)cause.data);
+}
+
+static void audit_effort(fc_simulation *sim, const fc_sim_run *run, const fc_run_entry *entry) {
+    const int64_t allowed = sim->weather == FC_WEATHER_CALM ? 0 : entry->run.record.window;
+    if (sim->weather != FC_WEATHER_STORM && run->repeats > allowed)
+        fc_sim_fail(sim, "%s: %" PRId64 " shards were redone, not at most %" PRId64, run->id,
+                    run->repeats, allowed);
+}
+
+void fc_sim_audit(fc_simulation *sim, const fc_sim_run *run) {
+    const fc_run_entry *entry = fc_board_find(&sim->board, fc_bytes_of(run->id));
+    if (!entry || !fc_run_entry_has_ended(entry)) {
+        fc_sim_fail(sim, "%s: the run never ended", run->id);
+        return;
+    }
+    audit_ending(sim, run, entry);
+    audit_values(sim, run, entry);
+    audit_records(sim, run, entry);
+    audit_effort(sim, run, entry);
+}

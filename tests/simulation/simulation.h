@@ -1,0 +1,134 @@
+/* One simulated cluster: the real stages, runner and submit, on the faulty queue. All that happens
+ * in it follows from its seed. */
+#ifndef FC_TESTS_SIMULATION_H
+#define FC_TESTS_SIMULATION_H
+
+#include "runner/runner.h"
+#include "simulation/scheduler.h"
+#include "simulation/workload.h"
+
+#include <stdio.h>
+
+typedef enum fc_weather {
+    FC_WEATHER_CALM,      /* No fault: no work may be done twice. */
+    FC_WEATHER_ONE_CRASH, /* Of one process, or of all: at most a window may be done twice. */
+    FC_WEATHER_STORM,     /* Any number of faults for a while, after which every run must end. */
+} fc_weather;
+
+/* What befalls processes, beside the queue's own faults. */
+typedef enum fc_mishap {
+    FC_MISHAP_KILL,
+    FC_MISHAP_KILL_ALL,
+    FC_MISHAP_LEAVE,
+    FC_MISHAP_PAUSE,
+    FC_MISHAP_STUCK,
+    FC_MISHAP_FOREIGN_RECORD,
+    FC_MISHAP_CANCEL,
+    FC_MISHAP_SUBMIT_DIED,
+    FC_MISHAP_PRIVATE_RESUMED,
+    FC_MISHAP_COUNT,
+} fc_mishap;
+
+const char *fc_mishap_name(fc_mishap mishap);
+
+/* Starts as {0}, and adds up over simulations. */
+typedef struct fc_tally {
+    uint64_t runs, records, faults[FC_FAULT_COUNT], mishaps[FC_MISHAP_COUNT];
+    uint64_t trace; /* A digest of every record and its time. */
+} fc_tally;
+
+/* Both give false, and the reason in `err`, if a promise was broken. `log` may be NULL. */
+bool fc_simulate(const fc_catalog *catalog, uint64_t seed, FILE *log, fc_tally *tally,
+                 fc_error *err);
+
+/* Runs one workload alone and without faults, and sets its calm_digest. */
+bool fc_simulate_calmly(const fc_catalog *catalog, fc_workload *workload, fc_error *err);
+
+/* The rest is shared by the files of the simulation. */
+
+typedef struct fc_simulation fc_simulation;
+
+typedef struct fc_sim_run {
+    char id[8];
+    fc_workload *workload;
+    int private_workers;
+    bool may_be_cancelled;
+    fc_buffer done;  /* The round and shard of each Partial, as one int64_t, without repeats. */
+    int64_t repeats; /* Partials beyond those. */
+} fc_sim_run;
+
+/* A standing worker of one stage, or whoever submits a run and, if it is private, serves it. It is
+ * started again whenever it dies. */
+typedef struct fc_process {
+    fc_simulation *simulation;
+    const fc_stage *stage;
+    fc_sim_run *run;
+    bool is_rival; /* A second process for the run, which tries only once. */
+    int64_t start_delay_ms;
+
+    fc_queue *queue; /* NULL while it is down. */
+    atomic_int stop;
+    bool is_stuck;
+    int threads; /* Of a private run, still going. */
+} fc_process;
+
+/* The context of every fiber. */
+typedef struct fc_sim_thread {
+    fc_process *process;
+    const fc_stage *stage; /* NULL while submitting. */
+    fc_feed *feed;
+    bool shares_feed;
+} fc_sim_thread;
+
+enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 24 };
+
+struct fc_simulation {
+    const fc_catalog *catalog;
+    fc_weather weather;
+    fc_random random;
+    fc_world *world;
+    fc_scheduler *scheduler;
+    fc_board board; /* On a reliable handle. */
+    FILE *log;
+    fc_tally *tally;
+
+    int64_t patience_ms, session_ms, most_downtime_ms, most_compute_ms;
+    double pause_rate;
+    int64_t steps_to_crash;
+    bool is_over;
+
+    fc_sim_run runs[FC_SIM_MOST_RUNS];
+    fc_process processes[FC_SIM_MOST_PROCESSES];
+    fc_sim_thread main_threads[FC_SIM_MOST_PROCESSES];
+    size_t run_count, process_count;
+
+    bool has_failed;
+    fc_error failure;
+};
+
+static inline int64_t fc_sim_below(fc_simulation *sim, int64_t bound) {
+    return (int64_t)fc_random_below(&sim->random, (uint64_t)bound);
+}
+
+static inline bool fc_sim_chance(fc_simulation *sim, double probability) {
+    return (double)(fc_random_next(&sim->random) >> 11) * 0x1p-53 < probability;
+}
+
+/* simulation.c. Only the first failure is kept. */
+void fc_sim_fail(fc_simulation *sim, const char *format, ...) FC_PRINTF(2, 3);
+void fc_sim_log(const fc_simulation *sim, const char *format, ...) FC_PRINTF(2, 3);
+
+/* process.c */
+void fc_process_start(fc_simulation *sim, fc_process plan);
+
+/* mishaps.c */
+void fc_sim_note(fc_simulation *sim, fc_mishap mishap, const fc_process *victim);
+void fc_sim_preempt(void *simulation, fc_queue *caller);
+void fc_sim_make_trouble(fc_simulation *sim);
+void fc_sim_kill_all(fc_simulation *sim);
+
+/* audit.c */
+void fc_sim_observe(void *simulation, const fc_record *record);
+void fc_sim_audit(fc_simulation *sim, const fc_sim_run *run);
+
+#endif

@@ -1,0 +1,303 @@
+#include "simulation/workload.h"
+
+#include "base/file.h"
+#include "base/random.h"
+#include "db/import.h"
+#include "files/json_value.h"
+#include "stages/cohort.h"
+
+#include <inttypes.h>
+
+enum { FIRST_STATE = 17, LARGEST_NUMBER = 40, TEXT_PADDING = 400, CHUNK_PADDING = 860000 };
+
+/* One round of a job, played through in order. A client whose number is 0 may fail. */
+typedef struct model {
+    fc_workload *workload;
+    int64_t round, state, sum;
+    double float_sum;
+    fc_buffer text;
+} model;
+
+typedef struct recipe {
+    const char *name, *server;
+    /* Takes a shard's clients, by their numbers. With `end_round` it aggregates them; without, it
+     * gets one at a time and appends that client's result. */
+    void (*compute)(model *m, const int64_t *numbers, size_t count);
+    void (*end_round)(model *m);
+    bool fails_on_zero, is_heavy;
+} recipe;
+
+static void pad(fc_buffer *out, size_t zeros) {
+    memset(fc_buffer_extend(out, zeros), '0', zeros);
+}
+
+static void broadcast(model *m, const int64_t *x, size_t count) {
+    (void)count;
+    fc_buffer_printf(&m->workload->expected, "%" PRId64, 2 * m->state + 1000 / *x);
+}
+
+static void lookup(model *m, const int64_t *x, size_t count) {
+    (void)count;
+    const int64_t second = 1 + *x % 5;
+    fc_buffer_printf(&m->workload->expected, "%" PRId64, *x * *x + 2 * second * second);
+}
+
+static void chunks(model *m, const int64_t *x, size_t count) {
+    (void)count;
+    fc_buffer_printf(&m->workload->expected, "%" PRId64, m->state);
+    pad(&m->workload->expected, CHUNK_PADDING);
+    fc_buffer_printf(&m->workload->expected, "%" PRId64, *x);
+}
+
+static void sum(model *m, const int64_t *x, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        m->sum += 2 * m->state + 1000 / x[i];
+}
+
+static void select_fn(model *m, const int64_t *x, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        m->sum += m->state * (x[i] % 7 + 2 * (2 + x[i] % 5));
+}
+
+static void end_sum(model *m) {
+    fc_buffer_printf(&m->workload->expected, "%" PRId64, m->sum);
+    m->state = (m->state + m->sum) % 1009;
+    m->sum = 0;
+}
+
+static void floats(model *m, const int64_t *x, size_t count) {
+    static const double terms[] = {1e16, 1, -1e16};
+    double shard_sum = 0;
+    for (size_t i = 0; i < count; i++)
+        shard_sum += terms[x[i] % 3];
+    m->float_sum += shard_sum;
+}
+
+static void end_floats(model *m) {
+    fc_buffer_printf(&m->workload->expected, "%a", m->float_sum);
+    m->float_sum = 0;
+}
+
+/* Joining texts shows the order of merging, and makes values too large to ride in a message. */
+static void texts(model *m, const int64_t *x, size_t count) {
+    if (m->text.size) fc_buffer_append_text(&m->text, "+");
+    for (size_t i = 0; i < count; i++) {
+        fc_buffer_printf(&m->text, "%" PRId64 ":%" PRId64, x[i], m->state);
+        pad(&m->text, TEXT_PADDING);
+    }
+}
+
+static void end_texts(model *m) {
+    fc_buffer_append(&m->workload->expected, m->text.data, m->text.size);
+    m->state = (int64_t)m->text.size;
+    m->text.size = 0;
+}
+
+enum { BROADCAST, LOOKUP, CHUNKS, SUM, SELECT_FN, FLOATS, TEXTS };
+
+static const recipe recipes[] = {
+    [BROADCAST] = {"broadcast", "17", broadcast, .fails_on_zero = true},
+    [LOOKUP] = {"lookup", "17", lookup, .fails_on_zero = true},
+    [CHUNKS] = {"chunks", "17", chunks, .is_heavy = true},
+    [SUM] = {"sum", "17", sum, end_sum, .fails_on_zero = true},
+    [SELECT_FN] = {"select_fn", "17", select_fn, end_sum},
+    [FLOATS] = {"floats", "17", floats, end_floats},
+    [TEXTS] = {"texts", "\"seventeen letters\"", texts, end_texts},
+};
+
+typedef struct plan {
+    int recipe;
+    int64_t clients, shard_size, rounds, cohort;
+    int64_t zero_period; /* Each client at a multiple of it, but the first, has the number 0. */
+    bool skips_failures;
+} plan;
+
+/* The window is 32 shards. */
+static const plan plans[] = {
+    {BROADCAST, .clients = 0, .shard_size = 1},
+    {BROADCAST, .clients = 5, .shard_size = 2},
+    {BROADCAST, .clients = 150, .shard_size = 2},
+    {BROADCAST, .clients = 40, .shard_size = 3, .zero_period = 7, .skips_failures = true},
+    {BROADCAST, .clients = 60, .shard_size = 2, .zero_period = 13},
+    {BROADCAST, .clients = 50, .shard_size = 1, .zero_period = 38},
+    {LOOKUP, .clients = 20, .shard_size = 3, .zero_period = 6, .skips_failures = true},
+    {LOOKUP, .clients = 20, .shard_size = 2, .zero_period = 9},
+    {SUM, .clients = 45, .shard_size = 1, .rounds = 2},
+    {SUM, .clients = 200, .shard_size = 2, .rounds = 5, .cohort = 5},
+    {SUM, .clients = 12, .shard_size = 3, .rounds = 3, .zero_period = 5, .skips_failures = true},
+    {SUM, .clients = 30, .shard_size = 2, .rounds = 9, .cohort = 4, .zero_period = 14},
+    {SELECT_FN, .clients = 30, .shard_size = 3, .rounds = 3, .cohort = 8},
+    {FLOATS, .clients = 100, .shard_size = 2, .rounds = 1},
+    {FLOATS, .clients = 40, .shard_size = 2, .rounds = 2, .cohort = 20},
+    {TEXTS, .clients = 30, .shard_size = 4, .rounds = 3, .cohort = 24},
+    {TEXTS, .clients = 12, .shard_size = 6, .rounds = 6},
+    {CHUNKS, .clients = 2, .shard_size = 1},
+};
+
+/* Gives false if the shard fails the run, which then has none of the shard's results. */
+static bool expect_shard(model *m, const recipe *job, const int64_t *members, size_t count) {
+    fc_workload *workload = m->workload;
+    const int64_t *numbers = FC_ITEMS(int64_t, &workload->numbers);
+    const size_t size_before = workload->expected.size;
+    int64_t survivors[8];
+    size_t survivor_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t number = numbers[members[i]];
+        const bool fails = job->fails_on_zero && number == 0;
+        if (fails && !workload->submission.skips_failures) {
+            workload->failing_client = members[i];
+            workload->expected.size = size_before;
+            return false;
+        }
+        if (!fails && job->end_round) {
+            survivors[survivor_count++] = number;
+            continue;
+        }
+        fc_buffer_printf(&workload->expected, "%" PRId64 " c%" PRId64 " %s", m->round, members[i],
+                         fails ? "failed" : "");
+        if (!fails) job->compute(m, &number, 1);
+        fc_buffer_append_text(&workload->expected, "\n");
+    }
+    if (job->end_round) job->compute(m, survivors, survivor_count);
+    return true;
+}
+
+/* Who is in a cohort is the one thing taken from the product: it has no other definition. */
+static void expect_run(fc_workload *workload, const plan *p) {
+    const recipe *job = &recipes[p->recipe];
+    const int64_t cohort = p->cohort ? p->cohort : p->clients;
+    int64_t *members = fc_alloc((size_t)cohort, sizeof *members);
+    model m = {.workload = workload, .state = FIRST_STATE};
+    bool goes_on = true;
+    for (m.round = 1; goes_on && m.round <= FC_MAX(p->rounds, 1); m.round++) {
+        for (int64_t i = 0; i < cohort; i++)
+            members[i] = i;
+        if (p->cohort)
+            fc_cohort_draw(workload->submission.seed, m.round, p->clients, cohort, members);
+        for (int64_t first = 0; goes_on && first < cohort; first += p->shard_size)
+            goes_on = expect_shard(&m, job, members + first,
+                                   (size_t)FC_MIN(p->shard_size, cohort - first));
+        if (!goes_on || !job->end_round) continue;
+        fc_buffer_printf(&workload->expected, "%" PRId64 "  ", m.round);
+        job->end_round(&m);
+        fc_buffer_append_text(&workload->expected, "\n");
+    }
+    fc_buffer_free(&m.text);
+    free(members);
+}
+
+static fc_status read_clients(void *context, const fc_client_sink *sink, fc_error *err) {
+    const fc_buffer *numbers = context;
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(int64_t, numbers); i++) {
+        char id[32];
+        snprintf(id, sizeof id, "c%zu", i);
+        fc_column_add_text(sink->ids, fc_bytes_of(id));
+        fc_column_end_row(sink->ids);
+        *(int64_t *)fc_column_add_elements(sink->data, 1) = FC_ITEMS(int64_t, numbers)[i];
+        fc_column_end_row(sink->data);
+        status = sink->added(sink->context, err);
+    }
+    return status;
+}
+
+static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_workload *workload,
+                               fc_error *err) {
+    const recipe *job = &recipes[p->recipe];
+    *workload = (fc_workload){.name = job->name, .is_heavy = job->is_heavy, .failing_client = -1};
+    fc_job *loaded;
+    char *path = fc_format("%s/%s.json", FC_SIMULATION_JOBS, job->name);
+    const fc_status status = fc_job_load(path, &loaded, err);
+    free(path);
+    if (status != FC_OK) return status;
+
+    fc_column *server = fc_column_new(loaded->server_type);
+    workload->submission = (fc_submission){.job = loaded,
+                                           .server = server,
+                                           .read_clients = read_clients,
+                                           .read_context = &workload->numbers,
+                                           .db_path = p->recipe == LOOKUP ? catalog->db_path : NULL,
+                                           .rounds = p->rounds,
+                                           .cohort = p->cohort,
+                                           .shard_size = p->shard_size,
+                                           .seed = (uint64_t)(p - plans),
+                                           .skips_failures = p->skips_failures};
+    fc_random random = {workload->submission.seed};
+    for (int64_t i = 0; i < p->clients; i++) {
+        const bool is_zero = p->zero_period && i > 0 && i % p->zero_period == 0;
+        *FC_PUSH(int64_t, &workload->numbers) =
+            is_zero ? 0 : 1 + (int64_t)fc_random_below(&random, LARGEST_NUMBER);
+    }
+    expect_run(workload, p);
+    return fc_json_read_value(fc_bytes_of(job->server), server, err);
+}
+
+/* The key 0 has no row. */
+static fc_status make_database(const fc_catalog *catalog, fc_error *err) {
+    char *path = fc_format("%s/squares.csv", catalog->folder);
+    fc_draft csv = {0};
+    fc_import_report report = {0};
+    fc_status status = fc_draft_open(path, &csv, err);
+    for (int key = 1; status == FC_OK && key <= LARGEST_NUMBER; key++)
+        fprintf(csv.stream, "%s%d,%d\n", key == 1 ? "key,value\n" : "", key, key * key);
+    if (status == FC_OK) status = fc_draft_commit(&csv, err);
+    const fc_import import = {
+        .path = path, .key_column = "key", .db_path = catalog->db_path, .table = "squares"};
+    if (status == FC_OK) status = fc_db_import(&import, &report, err);
+    fc_type_free(report.type);
+    fc_draft_close(&csv);
+    free(path);
+    return status;
+}
+
+fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err) {
+    *catalog = (fc_catalog){.workloads = fc_alloc(FC_COUNT_OF(plans), sizeof(fc_workload)),
+                            .count = FC_COUNT_OF(plans)};
+    fc_status status = fc_temp_folder(&catalog->folder, err);
+    if (status != FC_OK) return status;
+    catalog->db_path = fc_format("%s/server.db", catalog->folder);
+    status = make_database(catalog, err);
+    for (size_t i = 0; status == FC_OK && i < catalog->count; i++)
+        status = open_workload(catalog, &plans[i], &catalog->workloads[i], err);
+    return status;
+}
+
+void fc_catalog_close(fc_catalog *catalog) {
+    for (size_t i = 0; i < catalog->count; i++) {
+        fc_workload *workload = &catalog->workloads[i];
+        fc_job_free((fc_job *)workload->submission.job);
+        fc_column_free((fc_column *)workload->submission.server);
+        fc_buffer_free(&workload->numbers);
+        fc_buffer_free(&workload->expected);
+    }
+    if (catalog->folder) fc_folder_remove(catalog->folder);
+    free(catalog->workloads);
+    free(catalog->folder);
+    free(catalog->db_path);
+}
+
+static void describe_value(const fc_column *values, size_t row, fc_buffer *out) {
+    if (values->dtype == FC_STR) {
+        const fc_bytes text = fc_column_text(values, row);
+        fc_buffer_append(out, text.data, text.size);
+    } else if (values->dtype == FC_FLOAT64) {
+        fc_buffer_printf(out, "%a", *(const double *)fc_column_elements(values, row));
+    } else {
+        fc_buffer_printf(out, "%" PRId64, *(const int64_t *)fc_column_elements(values, row));
+    }
+}
+
+void fc_workload_describe(int64_t round, const fc_results *results, fc_buffer *out) {
+    const fc_failures *failures = &results->failures;
+    for (size_t i = 0, failed = 0; i < failures->count + results->values->rows; i++) {
+        const fc_bytes id = results->ids->rows ? fc_column_text(results->ids, i) : fc_bytes_of("");
+        fc_buffer_printf(out, "%" PRId64 " %.*s ", round, (int)id.size, (const char *)id.data);
+        if (failed < failures->count && fc_failures_position(failures, failed) == i) {
+            fc_buffer_append_text(out, "failed");
+            failed++;
+        } else {
+            describe_value(results->values, i - failed, out);
+        }
+        fc_buffer_append_text(out, "\n");
+    }
+}

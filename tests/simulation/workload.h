@@ -1,0 +1,32 @@
+/* The runs that the simulation submits, and what each must give, worked out in plain C. */
+#ifndef FC_TESTS_WORKLOAD_H
+#define FC_TESTS_WORKLOAD_H
+
+#include "messages/results.h"
+#include "run/submit.h"
+
+typedef struct fc_workload {
+    const char *name;         /* Of its job, in tests/simulation/jobs. */
+    fc_submission submission; /* Complete but for the run's id and who serves it. */
+    bool is_heavy;
+    fc_buffer numbers; /* int64_t: the data of the clients "c0", "c1" and so on. */
+
+    fc_buffer expected;     /* The output, as fc_workload_describe writes it. */
+    int64_t failing_client; /* The one that fails the run, or -1. */
+    uint64_t calm_digest;   /* Of the output's records in a run without faults; 0 until known. */
+} fc_workload;
+
+typedef struct fc_catalog {
+    fc_workload *workloads;
+    size_t count;
+    char *folder, *db_path;
+} fc_catalog;
+
+/* Close it even if this fails. */
+fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err);
+void fc_catalog_close(fc_catalog *catalog);
+
+/* Appends a line "ROUND CLIENT VALUE" for each result. A round's output has no CLIENT. */
+void fc_workload_describe(int64_t round, const fc_results *results, fc_buffer *out);
+
+#endif
