@@ -50,7 +50,9 @@ static void send_heartbeat(fc_runner *runner, bool has_left) {
 }
 
 void fc_presence_refresh(fc_runner *runner) {
-    if (fc_runner_now_ms(runner) < runner->presence.next_ms) return;
+    /* A wait longer than the period means that the clock has been set back. */
+    const int64_t wait_ms = runner->presence.next_ms - fc_runner_now_ms(runner);
+    if (wait_ms > 0 && wait_ms <= FC_HEARTBEAT_MS) return;
     send_heartbeat(runner, false);
     runner->presence.next_ms = fc_runner_now_ms(runner) + FC_HEARTBEAT_MS;
 }

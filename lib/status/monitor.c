@@ -2,6 +2,8 @@
 
 #include "run/output.h"
 
+enum { RETRY_MS = 2000 };
+
 fc_monitor fc_monitor_new(fc_queue *queue, const fc_stage *const *stages) {
     fc_monitor monitor = {.stages = stages, .board.queue = queue, .roster.queue = queue};
     for (size_t i = 0; i < FC_STAGE_COUNT; i++)
@@ -41,11 +43,13 @@ const fc_job *fc_monitor_job(fc_monitor *monitor, const fc_run_entry *entry) {
     const size_t place = digest % FC_MONITOR_JOBS;
     fc_job **job = &monitor->jobs[place].job;
     if (entry->is_freed) return NULL;
-    if (!*job || monitor->jobs[place].digest != digest) {
+    const bool is_due = !*job && fc_monotonic_ms() >= monitor->jobs[place].retry_ms;
+    if (is_due || monitor->jobs[place].digest != digest) {
         fc_error ignored;
         fc_job_free(*job);
         fc_run_load_job(monitor->board.queue, entry, job, &ignored);
         monitor->jobs[place].digest = digest;
+        monitor->jobs[place].retry_ms = fc_monotonic_ms() + RETRY_MS;
     }
     return *job;
 }

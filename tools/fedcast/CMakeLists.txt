@@ -5,3 +5,4 @@ set_target_properties(fedcast_program PROPERTIES OUTPUT_NAME fedcast
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(fedcast_program PRIVATE ${layers} PkgConfig::JANSSON m)
 add_dependencies(fedcast_program fedcast-host)
+add_subdirectory(dashboard)

@@ -6,15 +6,19 @@
 
 extern const fc_command fc_command_cancel;
 extern const fc_command fc_command_db;
+extern const fc_command fc_command_doctor;
 extern const fc_command fc_command_gc;
 extern const fc_command fc_command_load;
+extern const fc_command fc_command_plan;
 extern const fc_command fc_command_record;
 extern const fc_command fc_command_replay;
 extern const fc_command fc_command_results;
 extern const fc_command fc_command_run;
+extern const fc_command fc_command_serve;
 extern const fc_command fc_command_status;
 extern const fc_command fc_command_submit;
 extern const fc_command fc_command_summary;
+extern const fc_command fc_command_topic;
 extern const fc_command fc_command_type;
 extern const fc_command fc_command_worker;
 

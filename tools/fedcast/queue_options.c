@@ -112,7 +112,7 @@ static fc_status open_with(const fc_queue_settings *settings, fc_queue_use use,
         .brokers = settings->brokers,
         .folder = settings->folder,
         .name_space = settings->name_space ? settings->name_space : variable("FEDCAST_NAMESPACE"),
-        .read_only = use == FC_QUEUE_READ,
+        .read_only = use == FC_QUEUE_READ || use == FC_QUEUE_READ_IF_NAMED,
         .partitions = (int32_t)settings->partitions,
         .replication = (int32_t)settings->replication,
         .retention_ms = settings->retention_ms,
@@ -124,11 +124,16 @@ static fc_status open_with(const fc_queue_settings *settings, fc_queue_use use,
         options.brokers = variable("FEDCAST_BROKERS");
         options.folder = variable("FEDCAST_QUEUE");
     }
+    if (!options.brokers && !options.folder && use == FC_QUEUE_READ_IF_NAMED) return FC_OK;
     if (!options.brokers && !options.folder && use != FC_QUEUE_WRITE_OR_TEMPORARY)
         return fc_fail(err, FC_ERR_INPUT, "name a queue: give --brokers HOST:PORT or --queue DIR");
     if (!options.brokers && (settings->properties.count > 0 || settings->properties_file))
         return fc_fail(err, FC_ERR_INPUT, "-X and -F are for Kafka: give --brokers");
     return fc_queue_open(&options, out, err);
+}
+
+const char *fc_queue_settings_folder(const fc_queue_settings *settings) {
+    return settings->folder ? settings->folder : variable("FEDCAST_QUEUE");
 }
 
 fc_status fc_queue_settings_open(const fc_queue_settings *settings, fc_queue_use use,

@@ -1,0 +1,162 @@
+#include "status/checkup.h"
+
+#include "engine/hosted_paths.h"
+#include "status/run_view.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define AMPLE_BYTES 1e9
+
+void fc_checkup_note(const fc_checkup *checkup, fc_verdict verdict, const char *remedy,
+                     const char *format, ...) {
+    char finding[sizeof(fc_error) + 512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding, sizeof finding, format, arguments);
+    va_end(arguments);
+    checkup->hear(checkup->context, verdict, finding, remedy);
+}
+
+void fc_check_folder(const fc_checkup *checkup, const char *what, const char *path) {
+    struct statvfs disk;
+    if (access(path, W_OK | X_OK) != 0 || statvfs(path, &disk) != 0) {
+        fc_checkup_note(checkup, FC_VERDICT_PROBLEM, "make it a folder that this user may write",
+                        "%s %s: %s", what, path, strerror(errno));
+        return;
+    }
+    const double room = (double)disk.f_bavail * (double)disk.f_frsize;
+    const bool is_ample = room >= AMPLE_BYTES;
+    fc_checkup_note(checkup, is_ample ? FC_VERDICT_OK : FC_VERDICT_WARNING,
+                    is_ample ? NULL : "make room; `fedcast gc` frees ended runs",
+                    "%s %s has %.1f GB free", what, path, room / 1e9);
+}
+
+static void check_workers(const fc_checkup *checkup, const fc_monitor *monitor) {
+    fc_buffer counts = {0};
+    for (fc_stage_kind kind = 0; kind < FC_STAGE_COUNT; kind++) {
+        const fc_stage *stage = monitor->stages[kind];
+        const int64_t workers = fc_monitor_workers(monitor, kind, NULL);
+        const int32_t partitions = fc_queue_partitions(monitor->board.queue, stage->input);
+        fc_buffer_printf(&counts, "%s%s %" PRId64, kind ? ", " : "", stage->name, workers);
+        if (workers > partitions)
+            fc_checkup_note(checkup, FC_VERDICT_WARNING,
+                            "stop some, or use a namespace with more --partitions",
+                            "%s has %" PRId64 " workers for %" PRId32 " partitions, so some idle",
+                            stage->name, workers, partitions);
+    }
+    fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "standing workers: %s", fc_buffer_text(&counts));
+    fc_buffer_free(&counts);
+}
+
+static void check_runs(const fc_checkup *checkup, fc_monitor *monitor) {
+    fc_run_view first = {0};
+    size_t waiting = 0;
+    for (size_t i = 0; i < fc_board_count(&monitor->board); i++) {
+        const fc_run_view view = fc_run_view_of(monitor, fc_board_entry(&monitor->board, i));
+        if (view.waiting[0] && waiting++ == 0) first = view;
+    }
+    if (waiting > 0)
+        fc_checkup_note(checkup, FC_VERDICT_WARNING,
+                        "start the missing workers, or `fedcast cancel` what is not wanted",
+                        "runs that are waiting: %zu, such as %s: %s", waiting, first.entry->run.run,
+                        first.waiting);
+}
+
+void fc_check_pipeline(const fc_checkup *checkup, fc_monitor *monitor) {
+    fc_error err;
+    fc_status status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, &err);
+    if (status == FC_OK) status = fc_roster_refresh(&monitor->roster, &err);
+    if (status != FC_OK) {
+        fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
+        return;
+    }
+    check_workers(checkup, monitor);
+    check_runs(checkup, monitor);
+    if (monitor->roster.rejection_count > 0)
+        fc_checkup_note(checkup, FC_VERDICT_WARNING,
+                        "`fedcast topic events` lists them; find what else writes to these topics",
+                        "records lately set aside: %" PRId64, monitor->roster.rejection_count);
+}
+
+static void list_engines(const fc_checkup *checkup) {
+    const fc_computation_spec graph = {.engine = FC_ENGINE_TENSORFLOW};
+    const fc_engine_policy policy = {.allow_tensorflow = true};
+    char *host = NULL, *module = NULL;
+    fc_error err;
+    if (fc_hosted_find_program(&host, &err) != FC_OK)
+        fc_checkup_note(checkup, FC_VERDICT_WARNING, NULL, "only the sql engine works: %s",
+                        err.message);
+    else if (fc_hosted_find_code(&graph, &policy, &module, &err) != FC_OK)
+        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: sql, native (not tensorflow)");
+    else
+        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: sql, native, tensorflow");
+    free(host);
+    free(module);
+}
+
+static void open_parts(const fc_checkup *checkup, const fc_job *job,
+                       const fc_engine_policy *policy) {
+    fc_program program = {.job = job, .policy = policy};
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (!job->parts[part]) continue;
+        fc_computation *computation;
+        fc_error err;
+        if (fc_program_open_part(&program, part, &computation, &err) == FC_OK)
+            fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "%s loads", fc_job_part_name(job, part));
+        else
+            fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
+    }
+    fc_program_close(&program);
+}
+
+void fc_check_engines(const fc_checkup *checkup, const fc_job *job,
+                      const fc_engine_policy *policy) {
+    list_engines(checkup);
+    if (!job) return;
+    if (policy->plugin_dir_count == 0) {
+        open_parts(checkup, job, policy);
+        return;
+    }
+    /* A worker gets the job from a topic, without the paths of its libraries. */
+    fc_buffer encoded = {0};
+    fc_job *queued = NULL;
+    fc_error err;
+    fc_job_encode(job, &encoded);
+    if (fc_job_decode(fc_buffer_bytes(&encoded), &queued, &err) == FC_OK)
+        open_parts(checkup, queued, policy);
+    else
+        fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
+    fc_job_free(queued);
+    fc_buffer_free(&encoded);
+}
+
+void fc_check_database(const fc_checkup *checkup, const fc_job *job, const char *path) {
+    const fc_select_spec *select = job && !job->parts[FC_PART_SELECT_FN] ? job->select : NULL;
+    if (!path) {
+        if (select)
+            fc_checkup_note(checkup, FC_VERDICT_WARNING, "give --db FILE",
+                            "the job's lookup needs a database, and was not checked");
+        return;
+    }
+    fc_server_db *db = NULL;
+    fc_lookup *lookup = NULL;
+    fc_error err;
+    fc_status status = fc_server_db_open(path, &db, &err);
+    if (status == FC_OK && select)
+        status = fc_lookup_open(db, select->slice_type, select->lookup_query, select->lookup_table,
+                                &lookup, &err);
+    if (status == FC_OK)
+        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "the database %s (digest %016" PRIx64 ") %s",
+                        path, fc_server_db_digest(db), select ? "fits the job's lookup" : "opens");
+    else
+        fc_checkup_note(checkup, FC_VERDICT_PROBLEM,
+                        "`fedcast db info` shows a database, and `fedcast db import` builds one",
+                        "%s", err.message);
+    fc_lookup_close(lookup);
+    fc_server_db_close(db);
+}

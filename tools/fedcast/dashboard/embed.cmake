@@ -1,0 +1,10 @@
+# Writes the files of FOLDER to OUT, as the definition of fc_assets (assets.h).
+file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*)
+set(source "#include \"dashboard/assets.h\"\n\nconst fc_asset fc_assets[] = {\n")
+foreach(name ${names})
+  file(READ ${FOLDER}/${name} hex HEX)
+  file(SIZE ${FOLDER}/${name} size)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${hex})
+  string(APPEND source "    {\"/${name}\", {(const uint8_t[]){${bytes}}, ${size}}},\n")
+endforeach()
+file(WRITE ${OUT} "${source}    {0},\n};\n")
