@@ -1,5 +1,6 @@
 #include "replay/rig.h"
 
+#include "base/text.h"
 #include "codec/column_codec.h"
 #include "engine/hosted_paths.h"
 #include "run/inputs.h"
@@ -92,7 +93,7 @@ static fc_status find_code(const fc_rig *rig, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT,
                        "the recording lacks the library %s: give --job, or --plugin-dir with the "
                        "very build that was recorded",
-                       spec->library);
+                       fc_quote(fc_bytes_of(spec->library)).text);
     }
     return FC_OK;
 }
