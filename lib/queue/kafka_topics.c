@@ -49,6 +49,9 @@ static void set_number(rd_kafka_NewTopic_t *order, const char *key, int64_t numb
 static void set_cleanup(rd_kafka_NewTopic_t *order, fc_topic topic, int64_t retention_ms) {
     if (topic == FC_TOPIC_EVENTS && (retention_ms == 0 || retention_ms > DAY_MS))
         retention_ms = DAY_MS;
+    /* A run that has lost its data fails with that cause, but one that has lost its own record
+     * would only be forgotten. */
+    if (topic == FC_TOPIC_RUNS) retention_ms = 0;
     /* Without "delete", brokers refuse to trim a prefix. */
     rd_kafka_NewTopic_set_config(order, "cleanup.policy", "compact,delete");
     set_number(order, "retention.ms", retention_ms ? retention_ms : -1);

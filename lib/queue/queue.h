@@ -59,7 +59,7 @@ typedef struct fc_queue_options {
 
     int32_t partitions;   /* For new topics. 0 is FC_DEFAULT_PARTITIONS. */
     int32_t replication;  /* For new topics. 0 is 3, or the number of brokers if that is less. */
-    int64_t retention_ms; /* For new topics. 0 keeps records until they are freed. */
+    int64_t retention_ms; /* For new topics but runs. 0 keeps records until they are freed. */
     const char *const *settings; /* "key=value", for librdkafka; the last of a key wins. */
     size_t setting_count;
 } fc_queue_options;

@@ -26,6 +26,17 @@ static void new_topics_keep_records_until_they_are_freed(void **state) {
     fc_queue_close(queue);
 }
 
+static void a_retention_time_spares_the_records_of_runs(void **state) {
+    (void)state;
+    fc_queue_options options = fresh_options(shared_brokers());
+    options.retention_ms = 3600000;
+    fc_queue *queue = open_queue(options);
+    const fc_kafka_report report = inspect(queue);
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        assert_int_equal(report.topics[topic].retention_ms, topic == FC_TOPIC_RUNS ? -1 : 3600000);
+    fc_queue_close(queue);
+}
+
 static void a_topic_made_beforehand_keeps_its_partitions_and_limits(void **state) {
     static const char *const settings[] = {"max.message.bytes", "50000", NULL};
     (void)state;
@@ -133,6 +144,7 @@ static void compaction_shortens_runs_and_scans_cross_its_gaps(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_topics_keep_records_until_they_are_freed),
+        cmocka_unit_test(a_retention_time_spares_the_records_of_runs),
         cmocka_unit_test(a_topic_made_beforehand_keeps_its_partitions_and_limits),
         cmocka_unit_test(too_many_replicas_are_refused),
         cmocka_unit_test(a_read_only_queue_sees_topics_that_appear_later),
