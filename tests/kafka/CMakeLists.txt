@@ -20,4 +20,5 @@ function(fedcast_own_cluster name)
 endfunction()
 
 fedcast_own_cluster(security --secure)
-fedcast_own_cluster(failover --nodes 3)
+fedcast_own_cluster(outage)
+add_dependencies(test_kafka_security fedcast_program)

@@ -52,6 +52,33 @@ void create_topic(fc_queue_options options, fc_topic topic, int partitions,
     fc_queue_close(queue);
 }
 
+void alter_topic(fc_queue *queue, fc_topic topic, const char *key, const char *value) {
+    fc_error err;
+    const fc_kafka *kafka = fc_kafka_of(queue);
+    rd_kafka_ConfigResource_t *order =
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, kafka->cluster.topic_names[topic]);
+    rd_kafka_ConfigResource_set_config(order, key, value);
+    fc_kafka_request request = fc_kafka_request_new(&kafka->admin, RD_KAFKA_ADMIN_OP_ALTERCONFIGS);
+    rd_kafka_AlterConfigs(kafka->admin.client.handle, &order, 1, request.options, request.replies);
+    assert_ok(fc_kafka_request_await(&request, &err));
+    fc_kafka_request_free(&request);
+    rd_kafka_ConfigResource_destroy(order);
+}
+
+void delete_topics(fc_queue *queue) {
+    fc_error err;
+    const fc_kafka *kafka = fc_kafka_of(queue);
+    rd_kafka_DeleteTopic_t *orders[FC_TOPIC_COUNT];
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        orders[topic] = rd_kafka_DeleteTopic_new(kafka->cluster.topic_names[topic]);
+    fc_kafka_request request = fc_kafka_request_new(&kafka->admin, RD_KAFKA_ADMIN_OP_DELETETOPICS);
+    rd_kafka_DeleteTopics(kafka->admin.client.handle, orders, FC_TOPIC_COUNT, request.options,
+                          request.replies);
+    assert_ok(fc_kafka_request_await(&request, &err));
+    fc_kafka_request_free(&request);
+    rd_kafka_DeleteTopic_destroy_array(orders, FC_TOPIC_COUNT);
+}
+
 const char *own_cluster_folder(void) {
     const char *folder = getenv("FEDCAST_TEST_CLUSTER");
     if (!folder || !*folder) fail_with("run this test through ctest, which starts its cluster");

@@ -14,6 +14,10 @@ fc_queue *open_queue(fc_queue_options options);
 void create_topic(fc_queue_options options, fc_topic topic, int partitions,
                   const char *const *settings);
 
+/* Sets one setting of a topic, and resets the others to the broker's defaults. */
+void alter_topic(fc_queue *queue, fc_topic topic, const char *key, const char *value);
+void delete_topics(fc_queue *queue);
+
 /* Runs ops/kafka on this test's own cluster, and gives the last line that it printed. */
 typedef struct printed_line {
     char text[200];

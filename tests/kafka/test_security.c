@@ -1,6 +1,7 @@
 /* TLS, SASL and ACLs, on a cluster from `ops/kafka start --secure`. */
 #include "base/clock.h"
 #include "broker.h"
+#include "support/cli.h"
 
 #include <stdio.h>
 
@@ -98,6 +99,76 @@ static void an_untrusted_certificate_is_refused(void **state) {
     assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "ssl.ca.location");
 }
 
+/* Runs a job that doubles a number. `options` ends with NULL. */
+static fc_test_outcome run_job(const login *user, const char *const *options) {
+    fc_test_write_file("job.json",
+                       "{\"format\": 1, \"form\": \"broadcast\", \"client_processing\": "
+                       "{\"type\": \"(<c=<>,d=int32> -> int32)\", \"engine\": \"sql\", "
+                       "\"query\": \"SELECT 2 * value FROM d\"}}");
+    const char *const usual[] = {
+        "run", "job.json",  "--clients",        "-",           "--partitions",
+        "1",   "--brokers", user->brokers.text, "--namespace", user->options.name_space};
+    fc_buffer words = {0};
+    fc_buffer_append(&words, usual, sizeof usual);
+    do
+        *FC_PUSH(const char *, &words) = *options;
+    while (*options++);
+    const fc_test_outcome outcome =
+        fc_test_run(FC_ITEMS(const char *, &words), "{\"client_id\": \"a\", \"data\": 21}\n");
+    fc_buffer_free(&words);
+    return outcome;
+}
+
+static fc_test_outcome run_with_flags(const login *user) {
+    const char *const *given = user->settings;
+    return run_job(
+        user, ARGS("-X", given[0], "-X", given[1], "-X", given[2], "-X", given[3], "-X", given[4]));
+}
+
+static fc_test_outcome run_with_file(const login *user) {
+    fc_buffer text = {0};
+    for (size_t i = 0; i < user->options.setting_count; i++)
+        fc_buffer_printf(&text, "%s\n", user->settings[i]);
+    fc_test_write_bytes("kafka.properties", fc_buffer_bytes(&text));
+    fc_buffer_free(&text);
+    return run_job(user, ARGS("-F", "kafka.properties"));
+}
+
+static fc_test_outcome run_with_environment(const login *user) {
+    static const char *const names[] = {
+        "FEDCAST_KAFKA_SECURITY_PROTOCOL", "FEDCAST_KAFKA_SSL_CA_LOCATION",
+        "FEDCAST_KAFKA_SASL_MECHANISM", "FEDCAST_KAFKA_SASL_USERNAME",
+        "FEDCAST_KAFKA_SASL_PASSWORD"};
+    for (size_t i = 0; i < FC_COUNT_OF(names); i++)
+        setenv(names[i], strchr(user->settings[i], '=') + 1, 1);
+    const fc_test_outcome outcome = run_job(user, (const char *const[]){NULL});
+    for (size_t i = 0; i < FC_COUNT_OF(names); i++)
+        unsetenv(names[i]);
+    return outcome;
+}
+
+/* FEDCAST_KAFKA_DIR is set too, for ops/kafka, and must not be taken for a setting. */
+static void a_whole_run_logs_in_by_flags_file_or_environment(void **state) {
+    static fc_test_outcome (*const ways[])(const login *) = {run_with_flags, run_with_file,
+                                                             run_with_environment};
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(ways); i++) {
+        login user;
+        prepare(&user, "PLAIN", NULL);
+        fc_test_outcome outcome = ways[i](&user);
+        if (outcome.status != 0) fail_with("way %zu: %s", i, outcome.err);
+        assert_string_equal(outcome.out, "{\"client_id\":\"a\",\"result\":42}\n");
+        fc_test_outcome_free(&outcome);
+
+        prepare(&user, "PLAIN", "opensesame");
+        outcome = ways[i](&user);
+        assert_int_equal(outcome.status, 1);
+        assert_non_null(strstr(outcome.err, "sasl.password"));
+        assert_null(strstr(outcome.err, "opensesame"));
+        fc_test_outcome_free(&outcome);
+    }
+}
+
 /* Gives the user a right on the cluster, or on the topics that begin with the namespace. The first
  * right on either takes away all those that were not given. */
 static void grant(const fc_kafka *kafka, bool on_cluster, rd_kafka_AclOperation_t operation) {
@@ -166,6 +237,7 @@ int main(void) {
         cmocka_unit_test(tls_and_each_sasl_mechanism_work),
         cmocka_unit_test(a_wrong_password_is_refused_and_not_repeated),
         cmocka_unit_test(an_untrusted_certificate_is_refused),
+        folder_test(a_whole_run_logs_in_by_flags_file_or_environment),
         cmocka_unit_test(missing_rights_are_named_and_reading_and_writing_suffice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,6 @@
-/* Losing brokers, on a cluster from `ops/kafka start --nodes 3`. */
+/* Losing the only broker of a cluster. ops/chaos tests the loss of one among three. */
 #include "base/clock.h"
 #include "broker.h"
-#include "queue/kafka_inspect.h"
 
 enum { PARTITIONS = 3, PATIENCE_MS = 120000 };
 
@@ -15,7 +14,7 @@ enum { PARTITIONS = 3, PATIENCE_MS = 120000 };
         assert_ok(last);                                                                           \
     } while (0)
 
-/* Clients that live through the whole test. Each broker leads one of the partitions at first. */
+/* Clients that live through the whole test. */
 typedef struct clients {
     fc_queue *queue;
     fc_scan tails[PARTITIONS];
@@ -64,7 +63,7 @@ static void pass_records_round(clients *self, const char *key) {
     fc_member_acknowledge(self->member.member);
 }
 
-static void one_queue_outlives_a_dead_broker_and_a_whole_outage(void **state) {
+static void one_queue_outlives_a_whole_outage(void **state) {
     (void)state;
     fc_error err;
     const printed_line brokers = own_cluster("address");
@@ -76,16 +75,7 @@ static void one_queue_outlives_a_dead_broker_and_a_whole_outage(void **state) {
             (fc_scan){.topic = FC_TOPIC_TASKS, .partition = partition, .wait_ms = 100};
     follower_join(&self.member, self.queue, FC_TOPIC_TASKS);
 
-    fc_kafka_report report;
-    assert_ok(fc_kafka_inspect(self.queue, &report, &err));
-    assert_int_equal(FC_ITEM_COUNT(fc_kafka_broker_report, &report.brokers), 3);
-    assert_int_equal(report.topics[FC_TOPIC_TASKS].replication, 3);
-    assert_int_equal(report.topics[FC_TOPIC_TASKS].min_in_sync_replicas, 2);
-    fc_buffer_free(&report.brokers);
     pass_records_round(&self, "all-up");
-
-    own_cluster("kill-node 1");
-    pass_records_round(&self, "one-down");
 
     own_cluster("stop");
     fc_record record = text_record(FC_TOPIC_TASKS, 0, "all-down", "value");
@@ -101,7 +91,7 @@ static void one_queue_outlives_a_dead_broker_and_a_whole_outage(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_queue_outlives_a_dead_broker_and_a_whole_outage),
+        cmocka_unit_test(one_queue_outlives_a_whole_outage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

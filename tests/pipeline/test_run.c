@@ -1,0 +1,89 @@
+/* `fedcast run`, which serves its own stages. */
+#include "workload.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const clients all = {0, 100};
+
+static void run_works_with_and_without_standing_workers(void **state) {
+    (void)state;
+    write_database("server.db", 0);
+    const char *command =
+        keep(fc_format("run jobs/select.json --db server.db --clients %s", clients_file(all)));
+    assert_string_equal(succeed("%s", command), select_results(all));
+
+    /* This worker has neither the library nor the database, so it would fail the run. */
+    start("worker --stage all");
+    submit("theirs", "plain", all, "");
+    assert_results("theirs", broadcast_results(all));
+    assert_string_equal(succeed("%s", command), select_results(all));
+}
+
+static void clients_come_from_standard_input(void **state) {
+    (void)state;
+    char *printed =
+        fc_test_run_ok(ARGS("run", "jobs/plain.json", "--clients", "-"), clients_text(all));
+    assert_string_equal(keep(printed), broadcast_results(all));
+    keep(fc_test_run_ok(ARGS("submit", "jobs/plain.json", "--clients", "-", "--run-id", "run"),
+                        clients_text(all)));
+    start_worker("all");
+    assert_results("run", broadcast_results(all));
+}
+
+static void interrupt_a_run(const char *options) {
+    assert_int_equal(mkdir("scratch", 0700), 0);
+    set_trap("hold", 1, 50);
+    const char *usual = getenv("TMPDIR") ? keep(fc_strdup(getenv("TMPDIR"))) : "/tmp";
+    setenv("TMPDIR", "scratch", 1);
+    fc_test_process *run = start("run jobs/broadcast.json --clients %s --out scratch/out.jsonl %s",
+                                 clients_file(all), options);
+    setenv("TMPDIR", usual, 1);
+
+    const call held = first_call(1, 50);
+    fc_test_signal(run, SIGINT);
+    finish(run, 128 + SIGINT, "");
+    assert_false(host_lives(held));
+    assert_int_equal(rmdir("scratch"), 0); /* Only an empty folder can be removed. */
+}
+
+static void ctrl_c_cancels_the_run_and_leaves_nothing(void **state) {
+    (void)state;
+    interrupt_a_run("--run-id run");
+    assert_int_equal(state_of("run"), FC_RUN_CANCELLED);
+}
+
+static void ctrl_c_removes_a_temporary_queue(void **state) {
+    (void)state;
+    unsetenv("FEDCAST_BROKERS");
+    unsetenv("FEDCAST_QUEUE");
+    interrupt_a_run("");
+}
+
+static void a_killed_run_resumes_at_its_round(void **state) {
+    (void)state;
+    const char *command = keep(
+        fc_format("run jobs/rounds.json --clients %s --rounds 6 --run-id run", clients_file(all)));
+    set_trap("hold", 4, 50);
+    fc_test_process *first = start("%s", command);
+    first_call(4, 50);
+    kill_now(first);
+    clear_trap("hold", 4, 50);
+    assert_int_equal(unlink("calls"), 0);
+
+    assert_string_equal(succeed("%s", command), rounds_results(all, 6));
+    assert_int_equal(count_calls(3, 50), 0);
+    assert_results("run", rounds_results(all, 6));
+}
+
+int main(int argc, char **argv) {
+    rig_choose_queue(argc, argv);
+    const struct CMUnitTest tests[] = {
+        rig_test(run_works_with_and_without_standing_workers),
+        rig_test(clients_come_from_standard_input),
+        rig_test(ctrl_c_cancels_the_run_and_leaves_nothing),
+        rig_test(ctrl_c_removes_a_temporary_queue),
+        rig_test(a_killed_run_resumes_at_its_round),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
