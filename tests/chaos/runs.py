@@ -1,0 +1,94 @@
+"""The runs that faults land on, and what each of them must give."""
+
+import json
+import sqlite3
+import subprocess
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from output_topic import RunOutput
+from places import FEDCAST, JOBS, ChaosError, queue_options
+
+# Job, clients, calls in all, options.
+KINDS = {
+    "broadcast": ("broadcast", 300, 300, "--shard-size 3"),
+    "select": ("select", 300, 300, "--shard-size 3 --db ../server.db"),
+    "multi-round": ("model", 40, 96, "--shard-size 3 --rounds 8 --cohort 12"),
+}
+CLIENTS_PER_SERIAL = 1000  # A client's number tells its run.
+COMMAND_SECONDS = 300
+
+
+def make_database(folder: Path) -> None:
+    with closing(sqlite3.connect(folder / "server.db")) as db, db:
+        db.execute("CREATE TABLE slices(key INTEGER PRIMARY KEY, value INTEGER)")
+        db.executemany("INSERT INTO slices VALUES(?, ?)", [(key, key**2) for key in range(10)])
+
+
+class CallLog:
+    """Follows the file in which tests/pipeline/probe.c notes every call."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "calls"
+        self._path.touch()
+        self._offset = 0
+        self._begun: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)
+        self.total = 0
+
+    def read(self) -> None:
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            lines = [line for line in file if line.endswith(b"\n")]
+        for line in lines:
+            round_number, client, *_ = map(int, line.split())
+            self._begun[client // CLIENTS_PER_SERIAL].add((round_number, client))
+            self._offset += len(line)
+        self.total += len(lines)
+
+    def begun(self, serial: int) -> int:
+        return len(self._begun[serial])
+
+
+class Run:
+    def __init__(self, kind: str, serial: int, brokers: str, folder: Path) -> None:
+        """Runs the job on the embedded queue for its expected bytes, and then submits it."""
+        job, clients, self.calls, options = KINDS[kind]
+        self.kind, self.serial, self.id = kind, serial, f"{kind}-{serial:04}"
+        self._queue = queue_options(brokers)
+        self._folder = folder / self.id
+        self._folder.mkdir()
+        first = serial * CLIENTS_PER_SERIAL
+        lines = (f'{{"client_id":"c{n}","data":{n}}}\n' for n in range(first, first + clients))
+        (self._folder / "clients.jsonl").write_text("".join(lines))
+
+        inputs = [str(JOBS / f"{job}.json"), "--clients", "clients.jsonl", "--seed", str(serial)]
+        inputs += options.split()
+        self._expected = self._fedcast("run", *inputs)
+        self._fedcast("submit", *inputs, "--run-id", self.id, *self._queue)
+
+    def _fedcast(self, *words: str) -> bytes:
+        done = subprocess.run(
+            [str(FEDCAST), *words],
+            cwd=self._folder,
+            capture_output=True,
+            timeout=COMMAND_SECONDS,
+            check=False,
+        )
+        if done.returncode != 0:
+            raise ChaosError(f"{self.id}: fedcast {words[0]}: {done.stderr.decode()}")
+        return done.stdout
+
+    @property
+    def result_count(self) -> int:
+        return self._expected.count(b"\n")
+
+    def check_printed_results(self) -> None:
+        if self._fedcast("results", self.id, "--wait", *self._queue) != self._expected:
+            raise ChaosError(f"{self.id}: `results` does not give the embedded run's bytes")
+
+    def check_topic(self, output: RunOutput) -> None:
+        if output.sequences != list(range(len(output.sequences))):
+            raise ChaosError(f"{self.id}: records are lost or repeated: {output.sequences}")
+        if output.rows != [json.loads(line) for line in self._expected.splitlines()]:
+            raise ChaosError(f"{self.id}: the output topic differs from the embedded run")
