@@ -7,15 +7,15 @@
 
 #include <math.h>
 
-enum { MAX_BITWIDTH = 62 }; /* As in TFF. */
+enum { MAX_BITWIDTH = 62 };         /* As in TFF. */
+enum { VALUE_FIELD, WEIGHT_FIELD }; /* Of a mean. */
 
 typedef struct built_in {
     fc_fold fold;
     fc_aggregate_kind kind;
     fc_sums sums;
 
-    size_t weight_field; /* mean: 0 or 1; the value is the other field. */
-    double total_weight;
+    double total_weight; /* mean */
     fc_buffer weights;
 
     fc_keys keys; /* sum_by_key */
@@ -27,20 +27,20 @@ static const fc_slots only_slot = {.count = 1};
 /* The column that holds the terms, and which of its rows belong to the clients' `rows`. */
 static const fc_column *find_terms(const built_in *self, const fc_column *values, fc_span *rows) {
     if (self->kind == FC_AGGREGATE_SUM) return values;
-    if (self->kind == FC_AGGREGATE_MEAN) return &values->children[1 - self->weight_field];
+    if (self->kind == FC_AGGREGATE_MEAN) return &values->children[VALUE_FIELD];
     *rows = fc_column_spans(values, rows->first, rows->count);
     return &values->children[0];
 }
 
-static double weight_at(const built_in *self, const fc_column *values, size_t row) {
-    const fc_column *weights = &values->children[self->weight_field];
+static double weight_at(const fc_column *values, size_t row) {
+    const fc_column *weights = &values->children[WEIGHT_FIELD];
     return fc_scalar_to_double(weights->dtype, fc_column_elements(weights, row));
 }
 
 static fc_status check(fc_fold *fold, const fc_column *values, fc_span rows, fc_error *err) {
     const built_in *self = (built_in *)fold;
     for (size_t i = 0; self->kind == FC_AGGREGATE_MEAN && i < rows.count; i++) {
-        const double weight = weight_at(self, values, rows.first + i);
+        const double weight = weight_at(values, rows.first + i);
         if (!isfinite(weight)) return fc_fail(err, FC_ERR_COMPUTE, "the weight is not finite");
         if (weight < 0) return fc_fail(err, FC_ERR_COMPUTE, "the weight is negative: %g", weight);
     }
@@ -52,7 +52,7 @@ static const double *add_weights(built_in *self, const fc_column *values, fc_spa
     self->weights.size = 0;
     double *weights = fc_buffer_extend(&self->weights, rows.count * sizeof *weights);
     for (size_t i = 0; i < rows.count; i++) {
-        weights[i] = weight_at(self, values, rows.first + i);
+        weights[i] = weight_at(values, rows.first + i);
         self->total_weight += weights[i];
     }
     return weights;
@@ -146,9 +146,7 @@ static built_in *new_built_in(fc_aggregate_kind kind, const fc_type *type, fc_fo
 }
 
 static fc_status open_mean(built_in *self, const fc_type *type, fc_error *err) {
-    const char *first_name = fc_type_field_name(type, 0);
-    self->weight_field = first_name && strcmp(first_name, "weight") == 0 ? 0 : 1;
-    self->fold.report_type = fc_type_child(type, 1 - self->weight_field);
+    self->fold.report_type = fc_type_child(type, VALUE_FIELD);
     fc_status status = fc_sums_open(&self->sums, self->fold.report_type, 0, "the update", err);
     for (size_t i = 0; status == FC_OK && i < self->sums.leaf_count; i++)
         if (fc_lanes_are_integers(self->sums.leaves[i].prototype->dtype))

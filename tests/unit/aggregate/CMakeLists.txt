@@ -1,0 +1,1 @@
+fedcast_tests(aggregate fc_aggregate fc_files fc_random_values)
