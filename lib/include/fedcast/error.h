@@ -2,7 +2,11 @@
 #ifndef FEDCAST_ERROR_H
 #define FEDCAST_ERROR_H
 
+#ifdef __cplusplus
+#define FC_API extern "C" __attribute__((visibility("default")))
+#else
 #define FC_API __attribute__((visibility("default")))
+#endif
 
 /* What the caller should do about a failure. The numbers are part of the ABI. */
 typedef enum fc_status {

@@ -14,7 +14,7 @@
 #include <stdarg.h>
 
 #ifdef __cplusplus
-#define FC_NATIVE_LINKAGE extern "C" FC_API
+#define FC_NATIVE_LINKAGE FC_API
 #else
 #define FC_NATIVE_LINKAGE extern FC_API
 #endif
