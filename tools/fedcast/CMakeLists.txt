@@ -6,3 +6,9 @@ set_target_properties(fedcast_program PROPERTIES OUTPUT_NAME fedcast
 target_link_libraries(fedcast_program PRIVATE ${layers} PkgConfig::JANSSON m)
 add_dependencies(fedcast_program fedcast-host)
 add_subdirectory(dashboard)
+
+# `init` names the headers' folder, which it finds from the program's own, installed or not.
+file(RELATIVE_PATH include_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set_source_files_properties(cmd_init.c PROPERTIES COMPILE_DEFINITIONS
+                            "FC_INCLUDE_FROM_BIN=\"${include_from_bin}\"")
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/lib/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)

@@ -5,10 +5,13 @@
 #include "cli.h"
 
 extern const fc_command fc_command_cancel;
+extern const fc_command fc_command_completion;
 extern const fc_command fc_command_db;
 extern const fc_command fc_command_doctor;
 extern const fc_command fc_command_gc;
+extern const fc_command fc_command_init;
 extern const fc_command fc_command_load;
+extern const fc_command fc_command_manual;
 extern const fc_command fc_command_plan;
 extern const fc_command fc_command_record;
 extern const fc_command fc_command_replay;

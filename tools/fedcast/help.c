@@ -11,19 +11,25 @@ static void print_row(FILE *stream, int width, const char *term, const char *mea
         fprintf(stream, "  %s\n  %*s %s", term, width, "", meaning);
 }
 
-static void print_option(FILE *stream, const fc_option *option) {
-    fc_buffer term = {0};
-    fc_buffer_append_text(&term, option->name);
+void fc_help_describe_option(const fc_option *option, fc_buffer *term, fc_buffer *meaning) {
+    fc_buffer_append_text(term, option->name);
     if (option->kind != FC_OPTION_FLAG) {
-        fc_buffer_append_text(&term, " ");
-        fc_option_append_placeholder(option, &term);
+        fc_buffer_append_text(term, " ");
+        fc_option_append_placeholder(option, term);
     }
-    print_row(stream, OPTION_WIDTH, fc_buffer_text(&term), option->help);
-    fc_buffer_free(&term);
-    if (option->fallback) fprintf(stream, " (default: %s)", option->fallback);
-    if (option->required) fputs(" (required)", stream);
-    if (option->kind == FC_OPTION_LIST) fputs(" (repeatable)", stream);
+    fc_buffer_append_text(meaning, option->help);
+    if (option->fallback) fc_buffer_printf(meaning, " (default: %s)", option->fallback);
+    if (option->required) fc_buffer_append_text(meaning, " (required)");
+    if (option->kind == FC_OPTION_LIST) fc_buffer_append_text(meaning, " (repeatable)");
+}
+
+static void print_option(FILE *stream, const fc_option *option) {
+    fc_buffer term = {0}, meaning = {0};
+    fc_help_describe_option(option, &term, &meaning);
+    print_row(stream, OPTION_WIDTH, fc_buffer_text(&term), fc_buffer_text(&meaning));
     fputc('\n', stream);
+    fc_buffer_free(&term);
+    fc_buffer_free(&meaning);
 }
 
 static void print_subcommands(FILE *stream, const fc_command *const *subcommands) {

@@ -5,6 +5,7 @@
 /* In the order that help lists them. */
 // clang-format off
 static const fc_command *const commands[] = {
+    &fc_command_init,
     &fc_command_run,
     &fc_command_summary,
     &fc_command_plan,
@@ -22,6 +23,8 @@ static const fc_command *const commands[] = {
     &fc_command_load,
     &fc_command_db,
     &fc_command_type,
+    &fc_command_manual,
+    &fc_command_completion,
     NULL,
 };
 // clang-format on

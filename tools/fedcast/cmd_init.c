@@ -1,0 +1,217 @@
+#include "base/file.h"
+#include "base/memory.h"
+#include "commands.h"
+#include "sample_type.h"
+#include "starter.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define AT(member) offsetof(init_settings, member)
+#define OWN_SAMPLE "clients.csv"
+
+typedef struct init_settings {
+    int form, engine;
+    const char *sample, *client_column;
+} init_settings;
+
+enum { SQL, NATIVE };
+static const char *const engines[] = {[SQL] = "sql", [NATIVE] = "native", NULL};
+static const char *const forms[] = {
+    [FC_FORM_BROADCAST] = "broadcast", [FC_FORM_MAPREDUCE] = "mapreduce", NULL};
+
+static const char own_client_column[] = "sensor";
+static const char own_row_type[] = "<hour=int64,degrees=float64>";
+static const char own_sample[] = "sensor,hour,degrees\n"
+                                 "attic,6,18.5\n"
+                                 "cellar,6,11\n"
+                                 "kitchen,6,19\n"
+                                 "attic,12,27\n"
+                                 "kitchen,12,22.5\n"
+                                 "cellar,12,12\n"
+                                 "attic,18,23.5\n"
+                                 "kitchen,18,20\n";
+
+static fc_status write_new_file(const char *path, const char *text, fc_error *err) {
+    FILE *stream = fopen(path, "wxe");
+    if (!stream && errno == EEXIST)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "%s exists, and init replaces nothing; name another folder", path);
+    if (!stream) return fc_fail_errno(err, FC_ERR_INPUT, "cannot create %s", path);
+    const bool written = fputs(text, stream) >= 0;
+    if (fclose(stream) == 0 && written) return FC_OK;
+    const fc_status status = fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", path);
+    unlink(path);
+    return status;
+}
+
+/* Writes all of them, or none. */
+static fc_status write_files(const char *folder, const fc_starter_file *files, size_t count,
+                             fc_error *err) {
+    if (count == 0) return FC_OK;
+    char *path = fc_format("%s/%s", folder, files->name);
+    fc_status status = write_new_file(path, files->text, err);
+    if (status == FC_OK) {
+        status = write_files(folder, files + 1, count - 1, err);
+        if (status != FC_OK) unlink(path);
+    }
+    free(path);
+    return status;
+}
+
+/* Appends a space, and `word` as a shell must be given it. */
+static void add_word(fc_buffer *line, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%";
+    const char *quote = word[strspn(word, plain)] ? "'" : "";
+    fc_buffer_printf(line, " %s", quote);
+    for (; *word; word++) {
+        if (*word == '\'') fc_buffer_append_text(line, "'\\'"); /* Close, escape, reopen. */
+        *FC_PUSH(char, line) = *word;
+    }
+    fc_buffer_append_text(line, quote);
+}
+
+/* A value that looks like an option has to be joined to its own. */
+static void add_option(fc_buffer *line, const char *name, const char *value) {
+    if (value[0] == '-' && value[1] == '-') {
+        char *joined = fc_format("%s=%s", name, value);
+        add_word(line, joined);
+        free(joined);
+    } else {
+        add_word(line, name);
+        add_word(line, value);
+    }
+}
+
+static void add_path(fc_buffer *line, const char *folder, const char *name) {
+    char *path = fc_format("%s/%s", folder, name);
+    add_word(line, path);
+    free(path);
+}
+
+static void add_include_option(fc_buffer *line) {
+    static const char *const places[] = {"include", FC_INCLUDE_FROM_BIN};
+    char program[PATH_MAX], headers[PATH_MAX];
+    const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : NULL;
+    for (size_t i = 0; folder && i < FC_COUNT_OF(places); i++) {
+        char *candidate = fc_format("%s/%s/fedcast", folder, places[i]);
+        const bool found = realpath(candidate, headers) != NULL;
+        free(candidate);
+        if (!found) continue;
+        add_option(line, "-I", dirname(headers));
+        return;
+    }
+}
+
+static void print_build_command(const char *folder) {
+    fc_buffer line = {0};
+    add_include_option(&line);
+    add_path(&line, folder, FC_STARTER_SOURCE);
+    add_word(&line, "-o");
+    add_path(&line, folder, FC_STARTER_LIBRARY);
+    fc_cli_print_line(stdout, "cc -O2 -shared -fPIC%s", fc_buffer_text(&line));
+    fc_buffer_free(&line);
+}
+
+static void print_run_command(const init_settings *settings, const char *folder) {
+    fc_buffer line = {0};
+    add_word(&line, program_invocation_name); /* As it was typed: it may not be on the PATH. */
+    add_word(&line, "run");
+    add_word(&line, folder);
+    add_word(&line, "--server");
+    add_path(&line, folder, FC_STARTER_SERVER);
+    if (settings->sample) {
+        add_option(&line, "--clients", settings->sample);
+        if (!fc_path_has_extension(settings->sample, ".csv"))
+            add_option(&line, "--clients-format", "csv");
+    } else {
+        add_word(&line, "--clients");
+        add_path(&line, folder, OWN_SAMPLE);
+    }
+    add_option(&line, "--client-column",
+               settings->sample ? settings->client_column : own_client_column);
+    if (settings->form == FC_FORM_MAPREDUCE) add_option(&line, "--rounds", "5");
+    fc_cli_print_line(stdout, "%s", fc_buffer_text(&line) + 1);
+    fc_buffer_free(&line);
+}
+
+static fc_status write_job(const init_settings *settings, const fc_type *row, const char *folder,
+                           fc_error *err) {
+    fc_buffer list = {0};
+    if (!settings->sample)
+        *FC_PUSH(fc_starter_file, &list) = (fc_starter_file){OWN_SAMPLE, fc_strdup(own_sample)};
+    fc_starter_add_files((fc_form)settings->form, settings->engine == NATIVE, row, &list);
+    const fc_starter_file *files = FC_ITEMS(fc_starter_file, &list);
+    const size_t count = FC_ITEM_COUNT(fc_starter_file, &list);
+
+    fc_status status = fc_folder_create(folder, err);
+    if (status == FC_OK) status = write_files(folder, files, count, err);
+    for (size_t i = 0; i < count; i++) {
+        if (status == FC_OK) fc_cli_print_line(stderr, "Wrote %s/%s", folder, files[i].name);
+        free(files[i].text);
+    }
+    fc_buffer_free(&list);
+    return status;
+}
+
+/* As it can be given to other commands. The caller frees it. */
+static char *folder_named_by(fc_words operands) {
+    const char *typed = operands.count ? operands.items[0] : ".";
+    char *folder = fc_format("%s%s", typed[0] == '-' ? "./" : "", typed);
+    for (size_t size = strlen(folder); size > 1 && folder[size - 1] == '/';)
+        folder[--size] = '\0';
+    return folder;
+}
+
+static fc_status init(const void *untyped, fc_words operands, fc_error *err) {
+    const init_settings *settings = untyped;
+    if (!settings->sample != !settings->client_column)
+        return fc_fail(err, FC_ERR_INPUT, "--from and --client-column go together");
+    if (operands.count && !*operands.items[0])
+        return fc_fail(err, FC_ERR_INPUT, "the folder's name is empty");
+    char *folder = folder_named_by(operands);
+    fc_type *row = NULL;
+    fc_status status = settings->sample ? fc_sample_type_guess(settings->sample,
+                                                               settings->client_column, &row, err)
+                                        : fc_type_parse(own_row_type, &row, err);
+    if (status == FC_OK) status = write_job(settings, row, folder, err);
+    if (status == FC_OK) {
+        fputs("Run it with:\n", stderr);
+        if (settings->engine == NATIVE) print_build_command(folder);
+        print_run_command(settings, folder);
+    }
+    fc_type_free(row);
+    free(folder);
+    return status;
+}
+
+static const fc_option options[] = {
+    {"--form", FC_OPTION_CHOICE, AT(form), .choices = forms, .fallback = "broadcast",
+     .help = "a result for each client, or rounds that update a state"},
+    {"--engine", FC_OPTION_CHOICE, AT(engine), .choices = engines, .fallback = "sql",
+     .help = "write the clients' computation as a query, or in C"},
+    {"--from", FC_OPTION_TEXT, AT(sample), "FILE",
+     .help = "a CSV file of clients' rows, whose first MiB gives the types"},
+    {"--client-column", FC_OPTION_TEXT, AT(client_column), "NAME",
+     .help = "the column of that file that groups rows into clients"},
+    {0},
+};
+
+const fc_command fc_command_init = {
+    .name = "init",
+    .summary = "Write a working job to start from",
+    .usage = "[DIR] [OPTIONS]",
+    .description =
+        "Writes a job that averages one column into DIR, or the current folder, and prints the\n"
+        "command that runs it. Without --from it writes sample data too. It replaces no file.",
+    .example = "fedcast init my_job\n"
+               "fedcast init my_job --form mapreduce --engine native\n"
+               "fedcast init my_job --from sales.csv --client-column shop",
+    .max_operands = 1,
+    .groups = (const fc_option_group[]){{"Options", options, 0}, {0}},
+    .settings_size = sizeof(init_settings),
+    .run = init,
+};
