@@ -122,6 +122,9 @@ static void list_environment(fc_buffer *list) {
         *FC_PUSH(const char *, list) = *entry;
     if (!getenv("OPENBLAS_NUM_THREADS")) *FC_PUSH(const char *, list) = "OPENBLAS_NUM_THREADS=1";
     if (!getenv("OMP_NUM_THREADS")) *FC_PUSH(const char *, list) = "OMP_NUM_THREADS=1";
+    /* TensorFlow is talkative, and oneDNN announces itself whatever the level. */
+    if (!getenv("TF_CPP_MIN_LOG_LEVEL")) *FC_PUSH(const char *, list) = "TF_CPP_MIN_LOG_LEVEL=3";
+    if (!getenv("TF_ENABLE_ONEDNN_OPTS")) *FC_PUSH(const char *, list) = "TF_ENABLE_ONEDNN_OPTS=0";
     *FC_PUSH(const char *, list) = NULL;
 }
 

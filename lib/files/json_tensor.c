@@ -142,7 +142,7 @@ static fc_status scan_empty_tensor(fc_json_scanner *scanner, fc_column *tensor, 
 }
 
 fc_status fc_json_scan_tensor(fc_json_scanner *scanner, fc_column *tensor, fc_error *err) {
-    if (tensor->ragged && fc_json_peek(scanner) == '{')
+    if ((tensor->ragged || tensor->row_elements == 0) && fc_json_peek(scanner) == '{')
         return scan_empty_tensor(scanner, tensor, err);
     /* No initializer: clearing `dims` would cost more than reading a scalar. */
     tensor_scan scan;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "codec/column_codec.h"
 #include "db/server_db.h"
+#include "engine/hosted_paths.h"
 #include "files/value_file.h"
 #include "job/program.h"
 
@@ -68,6 +69,17 @@ fc_status fc_inputs_try_computations(const fc_job *job, fc_error *err) {
         fc_computation *computation;
         status = fc_program_open_part(&program, part, &computation, err);
         fc_program_close(&program);
+    }
+    return status;
+}
+
+fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err) {
+    fc_status status = FC_OK;
+    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
+        if (!job->parts[part] || job->parts[part]->engine != FC_ENGINE_TENSORFLOW) continue;
+        char *module;
+        status = fc_hosted_find_code(job->parts[part], &users_policy, &module, err);
+        free(module);
     }
     return status;
 }

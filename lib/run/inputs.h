@@ -7,8 +7,11 @@
 /* All that can be checked without reading a file. */
 fc_status fc_inputs_check(const fc_submission *submission, fc_error *err);
 
-/* Opens the job's libraries and graphs once, so that a missing symbol is an input error. */
+/* Opens the job's libraries once, so that a missing symbol is an input error. */
 fc_status fc_inputs_try_computations(const fc_job *job, fc_error *err);
+
+/* FC_ERR_UNEQUIPPED, saying how to add it, if the job needs an engine that is not built. */
+fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err);
 
 /* Appends the encoded server data: given, read from a file, or made by `initialize`. */
 fc_status fc_inputs_read_server(const fc_submission *submission, fc_buffer *encoded, fc_error *err);

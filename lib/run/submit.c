@@ -205,6 +205,8 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     fc_job_encode(submission->job, &d.job);
     status = fc_inputs_try_computations(submission->job, err);
+    if (status == FC_OK && submission->private_workers > 0)
+        status = fc_inputs_find_engines(submission->job, err);
     if (status == FC_OK) status = fc_inputs_read_database(submission, &d.run.record, err);
     if (status == FC_OK) status = fc_inputs_read_server(submission, &d.server, err);
     if (status == FC_OK) status = look_for_namesake(&d, err);

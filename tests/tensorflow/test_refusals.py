@@ -1,0 +1,100 @@
+"""What cannot be exported or run says why."""
+
+import json
+import shutil
+import subprocess
+
+import fedcast
+import numpy as np
+import pytest
+import tensorflow as tf
+import tensorflow_federated as tff
+from support import PROGRAM, ROOT, command, form_of
+
+# Exported in version 1 of the graph file: each client's numbers, summed and times the server's.
+FIXTURE = ROOT / "tests" / "fixtures" / "tensorflow-v1"
+CLIENTS, SERVER, RESULTS = [[1, 2, 3], []], 10, [60, 0]
+
+
+def with_python():
+    function = tff.tensorflow.computation(
+        lambda x: tf.numpy_function(np.square, [x], tf.int32), np.int32
+    )
+    return form_of(function)
+
+
+def with_field(name):
+    return form_of(tff.tensorflow.computation(lambda _: {name: 1}, np.int32))
+
+
+def select_round(**changes):
+    function = tff.tensorflow.computation(lambda a, b: a + b, np.int32, np.int32)
+    pieces = {"client_keys": function, "max_key": 1, "select_fn": function, "client_fn": function}
+    return fedcast.SelectRound(**{**pieces, **changes})
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (with_python, "client_processing: it calls Python"),
+        (lambda: with_field("a=int32,b"), "cannot carry the field name 'a=int32,b'"),
+        (lambda: with_field("a "), "cannot carry the field name"),
+        (lambda: "job", "expected a BroadcastForm.* but got str"),
+        (lambda: select_round(select_fn=len), "select_fn must be a tff.tensorflow.computation"),
+        (lambda: select_round(aggregate="sum"), "both `aggregate` and `update`"),
+    ],
+)
+def test_export_refuses(make, reason, tmp_path):
+    with pytest.raises(fedcast.ExportError, match=reason):
+        fedcast.export(make(), tmp_path / "job")
+    assert not (tmp_path / "job").exists()
+
+
+def test_version_1_still_runs(embedded):
+    embedded.run(FIXTURE, CLIENTS, server=SERVER)
+    assert embedded.results() == RESULTS
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda graph: graph[: len(graph) // 2], "is damaged"),
+        (lambda graph: graph + b"\0", "is damaged"),
+        (lambda graph: b"GIF8" + graph[4:], "not written by fedcast.export"),
+        (lambda graph: graph[:4] + b"\4" + graph[5:], "has version 2"),
+        (lambda graph: graph.replace(b"int32", b"int64", 1), "exported with another type"),
+        (lambda graph: graph.replace(b"Placeholder", b"Placeho1der"), "Placeho1der"),
+    ],
+)
+def test_a_changed_graph_file_is_refused(embedded, tmp_path, change, reason):
+    graph = shutil.copytree(FIXTURE, tmp_path / "job") / "compute_server_context.fcgraph"
+    graph.write_bytes(change(graph.read_bytes()))
+    assert reason in embedded.run(graph.parent, CLIENTS, server=SERVER, status=1).stderr
+
+
+def test_run_without_the_engine_says_how_to_add_it(embedded, tmp_path):
+    shutil.copy(PROGRAM.parent / "fedcast-host", tmp_path)
+    bare = shutil.copy(PROGRAM, tmp_path)
+    done = command("run", FIXTURE, *embedded.inputs(CLIENTS, SERVER), status=2, program=bare)
+    assert "ops/setup tensorflow" in done.stderr
+    assert json.loads(command("status", "--json", *embedded.queue).stdout) == []
+
+
+def test_only_a_worker_that_allows_the_engine_runs_graphs(runner):
+    def start_worker(*options):
+        arguments = [PROGRAM, "worker", "--stage", "all", "--workers", 1, *runner.queue, *options]
+        return subprocess.Popen(list(map(str, arguments)), stderr=subprocess.PIPE, text=True)
+
+    run = command("submit", FIXTURE, *runner.inputs(CLIENTS, SERVER)).stdout.strip()
+    with start_worker() as worker:
+        try:
+            assert any("--allow-tensorflow" in line for line in worker.stderr)
+        finally:
+            worker.terminate()
+    assert json.loads(command("status", run, "--json", *runner.queue).stdout)["clients_done"] == 0
+    with start_worker("--allow-tensorflow") as worker:
+        try:
+            command("results", run, "--wait", "--out", runner.out, *runner.queue)
+        finally:
+            worker.terminate()
+    assert runner.results() == RESULTS

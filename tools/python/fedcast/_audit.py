@@ -1,0 +1,95 @@
+"""What a graph's ops mean for running it elsewhere, and many times."""
+
+from __future__ import annotations
+
+from . import _graphs, _randomness
+from ._errors import ExportError
+from ._tff import GraphDef, op_registry, tf
+
+_PYTHON = {"EagerPyFunc", "PyFunc", "PyFuncStateless"}
+_TABLE_INITIALIZERS = {"InitializeTableV2", "LookupTableImportV2"}
+_TABLE_READERS = {"HashTableV2", "LookupTableFindV2", "LookupTableSizeV2"}
+# Stateful ops that leave nothing for the next call: variables are initialized before each.
+_HARMLESS = {
+    "Assert",
+    "AssignAddVariableOp",
+    "AssignSubVariableOp",
+    "AssignVariableOp",
+    "Case",
+    "CheckNumerics",
+    "DatasetToSingleElement",
+    "DeleteIterator",
+    "DummySeedGenerator",
+    "If",
+    "IteratorGetNext",
+    "IteratorGetNextAsOptional",
+    "IteratorGetNextSync",
+    "MakeIterator",
+    "PrintV2",
+    "RangeDataset",
+    "ReadVariableOp",
+    "ReduceDataset",
+    "RngReadAndSkip",
+    "ShuffleDatasetV3",
+    "TensorDataset",
+    "TensorSliceDataset",
+    "Timestamp",
+    "VarHandleOp",
+    "VariableShape",
+    "While",
+}
+_HARMLESS_PREFIXES = (
+    "AnonymousIterator",
+    "ResourceApply",
+    "ResourceGather",
+    "ResourceScatter",
+    "ResourceSparseApply",
+    "ResourceStridedSliceAssign",
+    "Stateful",  # Calls, and generators whose state is a variable.
+)
+
+
+def _ops(graph: GraphDef) -> set[str]:
+    return {node.op for node in _graphs.all_nodes(graph)} - _graphs.functions(graph).keys()
+
+
+def check_portable(graph: GraphDef) -> None:
+    for op in sorted(_ops(graph)):
+        if op in _PYTHON:
+            raise ExportError(
+                f"it calls Python ({op}, from tf.py_function, tf.numpy_function or "
+                "Dataset.from_generator), and workers have none"
+            )
+        if not op.startswith("_") and not hasattr(tf.raw_ops, op):
+            raise ExportError(f"it uses the custom op {op}, which libtensorflow lacks")
+
+
+def _tables_are_constant(graph: GraphDef) -> bool:
+    return all(
+        not scope.is_function
+        and all(scope.constant(tensor) is not None for tensor in _graphs.data_inputs(node)[1:])
+        for scope in _graphs.scopes(graph)
+        for node in scope.nodes
+        if node.op in _TABLE_INITIALIZERS
+    )
+
+
+def keeps_state(graph: GraphDef) -> bool:
+    """Whether a call might leave a trace in its session. Any op in doubt counts."""
+    ops = _ops(graph) - _HARMLESS
+    if _tables_are_constant(graph):
+        ops -= _TABLE_INITIALIZERS | _TABLE_READERS
+    return any(
+        op_registry.get(op).is_stateful and not op.startswith(_HARMLESS_PREFIXES) for op in ops
+    )
+
+
+def unrepeatable_ops(graph: GraphDef) -> list[str]:
+    return sorted(
+        {
+            node.op
+            for scope in _graphs.scopes(graph)
+            for node in scope.nodes
+            if node.op == "Timestamp" or _randomness.is_unseeded(scope, node)
+        }
+    )

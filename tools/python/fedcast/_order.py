@@ -1,0 +1,147 @@
+"""The order of a dataset's components, which its TFF type does not fix.
+
+tf.data sorts a dict's fields by name, but keeps a namedtuple's as declared. A graph expects the
+order that it was traced with, and TFF's compilers forget the Python containers that decided it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
+
+from . import _graphs, _types
+from ._errors import ExportError
+from ._part import Part
+from ._tff import FunctionDef, NodeDef, Type, tff
+
+Rule = Literal["sorted", "declared"]
+Order = tuple[int, ...]  # For each component, its position among the leaves of the element's type.
+
+_MAX_CANDIDATES = 4096
+_CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
+_SAME_DTYPES = {
+    "BatchDatasetV2",
+    "FilterDataset",
+    "OptionsDataset",
+    "PrefetchDataset",
+    "RepeatDataset",
+    "ShuffleDataset",
+    "ShuffleDatasetV3",
+    "SkipDataset",
+    "TakeDataset",
+}
+# Ops that pass each element to the function `f`, and the attribute that lists what precedes it.
+_PASS_TO_FUNCTION = {
+    "FlatMapDataset": None,
+    "MapDataset": None,
+    "ParallelMapDatasetV2": None,
+    "ReduceDataset": "Tstate",
+    "ScanDataset": "Tstate",
+}
+
+
+def _candidates(type_: Type, rule: Rule | None, first: int = 0) -> set[Order]:
+    """The orders that the type's containers allow; `rule` speaks for structs without one."""
+    if not isinstance(type_, tff.StructType):
+        return {(first,)}
+    fields = []
+    for name, field in _types.fields(type_):
+        fields.append((name or "", _candidates(field, rule, first)))
+        first += len(_types.leaves(field))
+    container = type_.python_container
+    own_rule = rule
+    if container is not None:
+        own_rule = "sorted" if issubclass(container, Mapping) else "declared"
+    arrangements = {"declared": fields, "sorted": sorted(fields, key=lambda field: field[0])}
+    orders = set()
+    for arrangement in [arrangements[own_rule]] if own_rule else arrangements.values():
+        for choice in itertools.product(*(inner for _, inner in arrangement)):
+            orders.add(tuple(itertools.chain.from_iterable(choice)))
+            if len(orders) > _MAX_CANDIDATES:
+                raise _unknown(type_)
+    return orders
+
+
+def _unknown(element: Type) -> ExportError:
+    return ExportError(
+        f"cannot tell in which order the graph has the fields of {element}*. Pass "
+        'dataset_order="sorted" if it was traced with a dict or a plain tff.StructType, or '
+        'dataset_order="declared" if with a namedtuple or an attrs class'
+    )
+
+
+def _dtypes_read(
+    scope: _graphs.Scope, dataset: str, library: dict[str, FunctionDef]
+) -> Iterator[list[int]]:
+    """The components' dtypes, according to each node that reads a dataset and shows them."""
+    for node in scope.nodes:
+        for index, tensor in enumerate(_graphs.data_inputs(node)):
+            if scope.origin(tensor) != dataset:
+                continue
+            if node.op in _CALLS:
+                callee = library[node.attr["f"].func.name]
+                argument = callee.signature.input_arg[index].name
+                yield from _dtypes_read(_graphs.Scope(callee), argument, library)
+            elif index == 0 and node.op in _SAME_DTYPES:
+                yield list(node.attr["output_types"].list.type)
+            elif index == 0 and node.op in _PASS_TO_FUNCTION:
+                yield _element_arguments(node, library)
+
+
+def _element_arguments(node: NodeDef, library: dict[str, FunctionDef]) -> list[int]:
+    dtypes = [a.type for a in library[node.attr["f"].func.name].signature.input_arg]
+    state = _PASS_TO_FUNCTION[node.op]
+    first = len(node.attr[state].list.type) if state else 0
+    return dtypes[first : len(dtypes) - len(node.attr["Targuments"].list.type)]
+
+
+def _evidence(part: Part) -> Iterator[tuple[Type, list[list[int]]]]:
+    """Each sequence's element, with what the graph shows of its components' dtypes."""
+    scope, library = _graphs.Scope(part.graph), _graphs.functions(part.graph)
+    for index, leaf in enumerate(_types.leaves(part.type.parameter)):
+        if isinstance(leaf, tff.SequenceType):
+            dataset = scope.origin(part.parameters[index])
+            yield leaf.element, list(_dtypes_read(scope, dataset, library))
+    for index, leaf in enumerate(_types.leaves(part.type.result)):
+        if isinstance(leaf, tff.SequenceType):
+            maker = scope.by_name[scope.origin(part.results[index])]
+            shown = [key for key in ("output_types", "Toutput_types") if key in maker.attr]
+            yield leaf.element, [list(maker.attr[key].list.type) for key in shown]
+
+
+def _fitting(element: Type, rule: Rule | None, shown: list[list[int]]) -> set[Order]:
+    dtypes = [_types.spec(leaf).dtype.as_datatype_enum for leaf in _types.leaves(element)]
+    return {
+        order
+        for order in _candidates(element, rule)
+        if all(seen == [dtypes[i] for i in order] for seen in shown)
+    }
+
+
+class Orders:
+    """What a job's parts, and the type of the computation behind them, say of their datasets."""
+
+    def __init__(self, parts: Iterable[Part], source: Type | None, rule: Rule | None) -> None:
+        self._rule = rule
+        evidence = [item for part in parts for item in _evidence(part)]
+        for type_ in _types.walk(source) if source is not None else []:
+            if isinstance(type_, tff.SequenceType):
+                evidence.append((type_.element, []))
+        self._allowed: dict[str, set[Order]] = {}
+        for element, shown in evidence:
+            fitting = _fitting(element, None, shown)
+            self._allowed[str(element)] = self._allowed.get(str(element), fitting) & fitting
+
+    def of(self, element: Type) -> Order:
+        allowed = self._allowed[str(element)] & _candidates(element, self._rule)
+        if len(allowed) > 1:
+            raise _unknown(element)
+        if not allowed:
+            raise ExportError(
+                f"no order of the fields of {element}* fits the graph"
+                + (f" and dataset_order={self._rule!r}" if self._rule else "")
+                + ": trace all datasets of this type with one kind of container, and without "
+                "sparse or ragged tensors"
+            )
+        return allowed.pop()
