@@ -36,7 +36,8 @@ def test_a_table_filled_from_the_parameter(embedded):
     @tff.tensorflow.computation(tff.TensorType(np.int32, [2]))
     def function(values):
         initializer = tf.lookup.KeyValueTensorInitializer(["a", "b"], values)
-        return tf.lookup.StaticHashTable(initializer, -1).lookup(tf.constant("b"))
+        found = tf.lookup.StaticHashTable(initializer, -1).lookup(tf.constant("b"))
+        return tf.ensure_shape(found, [])
 
     assert embedded.map(function, [[1, 2], [3, 4], [5, 6]], *ONE_AFTER_ANOTHER) == [2, 4, 6]
 
@@ -45,7 +46,8 @@ def test_a_constant_table(embedded):
     @tff.tensorflow.computation(np.str_)
     def function(word):
         initializer = tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2])
-        return tf.lookup.StaticHashTable(initializer, -1).lookup(word)
+        found = tf.lookup.StaticHashTable(initializer, -1).lookup(word)
+        return tf.ensure_shape(found, [])
 
     assert embedded.map(function, ["b", "c", "a"], *ONE_AFTER_ANOTHER) == [2, -1, 1]
 
@@ -60,12 +62,17 @@ def test_a_mutable_table(embedded):
     assert embedded.map(function, [1, 2, 3], *ONE_AFTER_ANOTHER) == [1, 1, 1]
 
 
-def test_seeded_random_ops_give_every_client_tffs_first_draw(embedded):
-    @tff.tensorflow.computation(np.int64)
-    def function(count):
-        shuffled = tf.data.Dataset.range(count).shuffle(9, seed=3)
-        return tf.random.uniform([count], seed=5), shuffled.reduce(count, lambda s, n: 10 * s + n)
+def seeded_uniform(count):
+    return tf.random.uniform([count], seed=5)
 
+
+def seeded_shuffle(count):
+    return tf.data.Dataset.range(count).shuffle(9, seed=3).reduce(count, lambda s, n: 10 * s + n)
+
+
+@pytest.mark.parametrize("draw", [seeded_uniform, seeded_shuffle])
+def test_seeded_random_ops_give_every_client_tffs_first_draw(embedded, draw):
+    function = tff.tensorflow.computation(draw, np.int64)
     assert_same(embedded.map(function, [6] * 3, *ONE_AFTER_ANOTHER), [function(6)] * 3)
 
 
