@@ -26,18 +26,9 @@ static bool is_scalar_of(const fc_type *type, unsigned classes) {
     return is_tensor_of(type, classes) && fc_type_rank(type) == 0;
 }
 
-static bool has_fixed_shape(const fc_type *tensor) {
-    if (fc_type_rank(tensor) == FC_UNKNOWN_RANK) return false;
-    for (size_t i = 0; i < fc_type_rank(tensor); i++) {
-        if (fc_type_dims(tensor)[i] == FC_UNKNOWN_DIM) return false;
-    }
-    return true;
-}
-
-/* The first piece of `type` that cannot be added up, or NULL. An open shape cannot: the sum of no
- * clients would have none, and which client is the odd one would depend on the shards. */
+/* The first piece of `type` that cannot be added up, or NULL. */
 static const fc_type *find_unsummable(const fc_type *type, unsigned classes) {
-    if (!is_struct(type)) return is_tensor_of(type, classes) && has_fixed_shape(type) ? NULL : type;
+    if (!is_struct(type)) return is_tensor_of(type, classes) ? NULL : type;
     const fc_type *found = NULL;
     for (size_t i = 0; !found && i < fc_type_child_count(type); i++)
         found = find_unsummable(fc_type_child(type, i), classes);
@@ -48,9 +39,9 @@ static fc_status check_summable(fc_port port, unsigned classes, fc_error *err) {
     const fc_type *found = find_unsummable(port.type, classes);
     if (!found) return FC_OK;
     const char *noun = classes == INTEGERS ? "integer" : classes == FLOATS ? "float" : "numeric";
-    return fc_fail(
-        err, FC_ERR_INPUT, "the %s of %s may hold only %s tensors of fixed shape, but %s holds %s",
-        port.role, port.owner, noun, fc_type_brief(port.type).text, fc_type_brief(found).text);
+    return fc_fail(err, FC_ERR_INPUT, "the %s of %s may hold only %s tensors, but %s holds %s",
+                   port.role, port.owner, noun, fc_type_brief(port.type).text,
+                   fc_type_brief(found).text);
 }
 
 static bool is_called(const fc_type *type, size_t index, const char *name) {

@@ -62,7 +62,7 @@ static const char *const select_jobs[][2] = {
 static const char *const mapreduce_jobs[][2] = {
     {BUILT_IN("sum", "<int8,<float32[2]>>", "<int8,<float32[?]>>"), NULL},
     {BUILT_IN("sum", "<int8,bool>", "<int8,bool>"), "<int8,bool> holds bool"},
-    {BUILT_IN("sum", "int8[?]", "int8[?]"), "of fixed shape"},
+    {BUILT_IN("sum", "int8[?]", "int8[?]"), NULL},
     {BUILT_IN("sum", "int8", "int64"), "aggregate of update does not accept the result of work"},
     {BUILT_IN("mean", "<value=float32[2],weight=int64>", "float32[2]"), NULL},
     {BUILT_IN("mean", "<weight=float32,value=float32>", "float32"), "<value=V,weight=number>"},
