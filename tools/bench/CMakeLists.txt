@@ -17,5 +17,5 @@ target_include_directories(bench-floor PRIVATE jobs ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench-floor PRIVATE fc_stages example_idx example_linear example_network
                       PkgConfig::RDKAFKA PkgConfig::SQLITE Threads::Threads)
 
-add_custom_target(benchmarks)
+add_custom_target(benchmarks DEPENDS $<TARGET_NAME_IF_EXISTS:fedcast-tensorflow>)
 add_dependencies(benchmarks bench bench-floor fedcast_program fedcast-host fashion_eval fedavg)

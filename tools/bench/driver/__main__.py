@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import analytics, learning, scaling, tables
+from . import analytics, learning, model, report, scaling, tables
 from .bench import EMBEDDED, KAFKA, Bench, Settings, say
 from .peers import PEERS
 from .places import BUILD, CORES
@@ -22,6 +22,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "tiny": analytics.tiny,
     "fashion": learning.fashion,
     "fedavg": learning.fedavg,
+    "exported": learning.exported,
     "select": analytics.select,
     "select-heap": analytics.select_heap,
     "empty-round": scaling.empty_round,
@@ -29,6 +30,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "rounds": scaling.rounds,
     "context": scaling.context,
     "workers": scaling.workers,
+    "stages": model.stages,
 }
 SMOKE_SCALE = 0.001
 
@@ -74,20 +76,19 @@ def _machine() -> str:
     return f"{CORES} cores of {cpu}, {memory_gib:.0f} GiB of memory, {system}"
 
 
-def _run(bench: Bench, name: str, folder: Path) -> Result | None:
+def _run(bench: Bench, name: str, folder: Path) -> Result:
     say(f"{name}:")
     started = time.monotonic()
-    (folder / f"{name}.json").unlink(missing_ok=True)
     bench.begin(name)
     try:
         WORKLOADS[name](bench)
     except Failure as failure:
         say(f"  FAILED: {failure}")
-        return None
-    finally:
-        bench.tidy()
+        bench.result.has_failed = True
+        bench.result.notes.append(f"`{name}` failed before its end, so it has rows missing.")
     bench.result.machine = _machine()
     bench.result.save(folder)
+    bench.tidy()
     say(f"  ({time.monotonic() - started:.0f} s in all)")
     return bench.result
 
@@ -95,6 +96,9 @@ def _run(bench: Bench, name: str, folder: Path) -> Result | None:
 def main() -> int:
     arguments = _arguments()
     folder = BUILD / "bench-results" / f"scale-{arguments.scale:g}"
+    if arguments.report:
+        report.write(folder, WORKLOADS)
+        return 0
     queues = [EMBEDDED] if arguments.no_kafka else [EMBEDDED, KAFKA]
     settings = Settings(
         arguments.scale, arguments.repeats, queues, arguments.peers, arguments.smoke
@@ -104,11 +108,15 @@ def main() -> int:
         tempfile.TemporaryDirectory(prefix="bench") as scratch,
         contextlib.closing(Bench(settings, Path(scratch))) as bench,
     ):
-        outcomes = {name: _run(bench, name, folder) for name in arguments.only}
-    results = [result for result in outcomes.values() if result]
+        results = [_run(bench, name, folder) for name in arguments.only]
     if not arguments.smoke:
-        print(tables.timings(results), tables.targets(results), sep="\n")
-    if failed := [name for name, result in outcomes.items() if not result]:
+        print(
+            tables.timings(results),
+            tables.targets(results),
+            "".join(map(model.describe, results)),
+            sep="\n",
+        )
+    if failed := [result.name for result in results if result.has_failed]:
         raise Failure(f"failed: {', '.join(failed)}")
     return 0
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,29 +28,36 @@ def _numbers(value: Any) -> list[float]:
     return value if isinstance(value, list) else [value]
 
 
-def table_of(records: Iterable[Any]) -> Array:
+def table_of(records: Iterable[Any], member: Sequence[str] = ()) -> Array:
     """A row of numbers for each client or round, in the order of their ids."""
     ids, rows = [], []
     for record in records:
         is_round = "round" in record
         ids.append(record["round"] - 1 if is_round else int(record["client_id"]))
-        rows.append(_numbers(record["output" if is_round else "result"]))
+        value = record["output" if is_round else "result"]
+        for name in member:
+            value = value[name]
+        rows.append(_numbers(value))
     if not np.array_equal(np.sort(ids), np.arange(len(ids))):
         raise Failure("a client or a round is missing or repeated")
     return np.array(rows, dtype=np.float64)[np.argsort(ids)]
 
 
-def read(path: Path) -> Array:
-    return np.load(path) if path.suffix == ".npy" else table_of(_records(path))  # type: ignore[no-any-return]
+def read(path: Path, member: Sequence[str] = ()) -> Array:
+    return np.asarray(np.load(path)) if path.suffix == ".npy" else table_of(_records(path), member)
 
 
 class Expected:
-    """The right answer: a row for each client or round. The tolerance is absolute."""
+    """The right answer: a row for each client or round. The tolerance is absolute.
+    `member` is the path to the part of a nested result that the rows stand for."""
 
-    def __init__(self, rows: ArrayLike, tolerance: ArrayLike = 0) -> None:
+    def __init__(
+        self, rows: ArrayLike, tolerance: ArrayLike = 0, member: Sequence[str] = ()
+    ) -> None:
         table = np.asarray(rows, dtype=np.float64)
         self._rows = table.reshape(len(table), -1)
         self._tolerance = np.asarray(tolerance)
+        self._member = member
         self._accepted: set[bytes] = set()
 
     def check_table(self, who: str, table: Array) -> None:
@@ -69,6 +76,6 @@ class Expected:
         """Parsing is slow, so it is not done again for bytes that have passed."""
         digest = hashlib.sha256(path.read_bytes()).digest() if path.is_file() else None
         if digest not in self._accepted:
-            self.check_table(who, read(path))
+            self.check_table(who, read(path, self._member))
         if digest:
             self._accepted.add(digest)

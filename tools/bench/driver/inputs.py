@@ -148,6 +148,19 @@ def image_clients(clients: int, images: int) -> tuple[Path, Array, Array]:
     return avro(f"images-{clients}-{images}", schema, data), pixels, labels
 
 
+def batched_clients(pixels: Array, labels: Array) -> Path:
+    """The same images as TFF's learning processes take them, in batches of 10."""
+    data = (
+        [
+            {"x": x[at : at + 10].tobytes(), "y": y[at : at + 10].tolist()}
+            for at in range(0, len(y), 10)
+        ]
+        for x, y in zip(pixels, labels, strict=True)
+    )
+    schema = array_of_records(x="bytes", y={"type": "array", "items": "int"})
+    return avro(f"batches-{labels.shape[0]}-{labels.shape[1]}", schema, data)
+
+
 def byte_tensors(name: str, **tensors: Array) -> Path:
     """A safetensors file of uint8 tensors."""
     header, at = {}, 0

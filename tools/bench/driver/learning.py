@@ -1,12 +1,14 @@
 """Workloads on Fashion-MNIST."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from . import inputs
 from .answers import Array, Expected, read
 from .bench import EMBEDDED, Bench, Contender
 from .peers import FLOWER, PFL, TFF
-from .places import EXAMPLES, FLOOR
+from .places import EXAMPLES, FLOOR, TENSORFLOW_ENGINE
 from .processes import Word, execute
 from .results import Timing
 
@@ -49,9 +51,13 @@ def _scores(server: tuple[Array, Array], pixels: Array, labels: Array) -> Array:
     return np.column_stack([truth.sum(axis=1), correct.sum(axis=1), errors])
 
 
+def evaluated_clients(bench: Bench) -> int:
+    return min(1000, bench.scaled(1000, 2))
+
+
 def evaluation_job(bench: Bench) -> tuple[list[Word], dict[str, Word], Expected]:
     """Gives fedcast's arguments, the peers' files and the answer."""
-    clients, pixels, labels = inputs.image_clients(min(1000, bench.scaled(1000, 2)), 60)
+    clients, pixels, labels = inputs.image_clients(evaluated_clients(bench), 60)
     test = inputs.fashion_mnist("t10k", min(10_000, bench.scaled(10_000, 100)))
     server = inputs.byte_tensors(f"test-{len(test[1])}", pixels=test[0], labels=test[1])
     job: list[Word] = [EXAMPLES / "fashion-eval", "--server", server, "--clients", clients]
@@ -60,7 +66,7 @@ def evaluation_job(bench: Bench) -> tuple[list[Word], dict[str, Word], Expected]
 
 
 def fashion(bench: Bench) -> None:
-    clients = min(1000, bench.scaled(1000, 2))
+    clients = evaluated_clients(bench)
     bench.result.title = f"Fashion-MNIST evaluation, {clients:,} clients"
     job, files, expected = evaluation_job(bench)
     floor = bench.command([FLOOR, "fashion", job[2], job[4]], expected)
@@ -96,11 +102,11 @@ class Training:
         self.job: list[Word] = [EXAMPLES / "fedavg", "--clients", self.clients, *self.options]
         self.floor: list[Word] = [FLOOR, "fedavg", self.clients, rounds, COHORT]
 
-    def expect(self, curve: Array) -> Expected:
+    def expect(self, curve: Array, member: Sequence[str] = ()) -> Expected:
         """Training magnifies differences in rounding, so only the first round is held tightly."""
         tolerance = np.full((self.rounds, 1), 0.03)
         tolerance[0] = 0.003
-        return Expected(curve[: self.rounds], tolerance)
+        return Expected(curve[: self.rounds], tolerance, member)
 
     def files(self) -> dict[str, Word]:
         plan, arrays = self._bench.path(), self._bench.path(".npz")
@@ -142,3 +148,21 @@ def fedavg(bench: Bench) -> None:
         theirs = bench.peer(peer, "fedavg", short.files(), expected, size)
         what = f"speed against {peer.title}, both on {size}"
         bench.result.at_least(3, what, theirs.steady_s / ours.total_s)
+
+
+def exported(bench: Bench) -> None:
+    training = Training(bench, bench.scaled(20, 2))
+    bench.result.title = f"Exported TFF FedAvg, {training.rounds} rounds of {COHORT} clients"
+    if not bench.has(TFF):
+        return
+    if not TENSORFLOW_ENGINE.exists():
+        bench.result.notes.append("`exported` needs the engine: run `ops/setup tensorflow`.")
+        return
+    files = training.files()
+    tff, folder = bench.run_peer(TFF, "export_and_train", files)
+    bench.result.timings[TFF.title] = tff
+    expected = training.expect(read(folder / "results.npy"), ("client_work", "train", "loss"))
+    clients = inputs.batched_clients(training.pixels, training.labels)
+    job: list[Word] = [folder / "job", "--clients", clients, *training.options]
+    [ours] = bench.race({"fedcast, embedded": bench.fedcast(EMBEDDED, job, expected)})
+    bench.result.at_least(3, f"speed against {TFF.title}", tff.steady_s / ours.total_s)

@@ -37,7 +37,7 @@ class Peer:
 
 TFF = Peer("tff", "TFF 0.87.0")
 FLOWER = Peer("flower", "Flower 1.42.0", ("flwr[simulation]==1.42.0", "numpy==2.4.6"))
-PFL = Peer("pfl", "pfl 0.6.0", ("pfl==0.6.0", "numpy==2.4.6"))
+PFL = Peer("pfl", "pfl 0.6.0", ("pfl==0.6.0", "threadpoolctl", "numpy==2.4.6"))
 SPARK = Peer("spark", "Spark 4.3.0", ("pyspark[sql]==4.3.0",))
 PEERS = {peer.name: peer for peer in (TFF, FLOWER, PFL, SPARK)}
 
@@ -64,12 +64,12 @@ def prepare(peer: Peer) -> Path | str:
 
 def run(peer: Peer, task: str, settings: Mapping[str, Word], folder: Path) -> Timing:
     """The task leaves its results in `folder`, which is also its home."""
-    # Without this file Ray asks cloud metadata services where it runs, even with its statistics off.
+    # Without this file Ray asks cloud metadata services where it runs, even with statistics off.
     (folder / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     (folder / "task.json").write_text(json.dumps({"cores": CORES, **settings}, default=str))
     env = {**os.environ, **QUIET, "HOME": str(folder), "RAY_TMPDIR": str(folder.parent)}
-    for name in ("OPENBLAS_NUM_THREADS", "PYTHONPATH"):
-        del env[name]
+    env["PYTHONPATH"] = str(ROOT / "tools/python")
+    del env["OPENBLAS_NUM_THREADS"]
     script = ROOT / f"tools/bench/peers/run_{peer.name}.py"
     process = execute([*LOOPBACK_ONLY, "sh", prepare(peer), script, task, folder], env=env)
     return Timing.of(process).with_steady(float((folder / "steady_s").read_text()))

@@ -8,6 +8,7 @@ BUILD = Path(os.environ.get("FEDCAST_BUILD") or ROOT / "build").resolve()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fedcast" / "bench"
 
 FEDCAST = BUILD / "fedcast"
+TENSORFLOW_ENGINE = BUILD / "fedcast-tensorflow.so"
 FLOOR = BUILD / "tools/bench/bench-floor"
 JOBS = BUILD / "tools/bench/jobs"
 EXAMPLES = BUILD / "examples"

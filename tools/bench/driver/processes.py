@@ -102,12 +102,13 @@ class Process:
 
     def _watch(self) -> None:
         tree = Tree(self.pid)
-        while not self._ended.wait(SAMPLE_S):
+        while not self._ended.is_set():
             now = tree.memory().values()
             self.peak_mb = max(self.peak_mb, sum(each.resident_mb for each in now))
             self.heap_mb = max([self.heap_mb, *(each.heap_mb for each in now)])
             if time.perf_counter() - self.started > TIMEOUT_S:
                 self._signal(signal.SIGKILL)
+            self._ended.wait(SAMPLE_S)
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):

@@ -66,6 +66,7 @@ class Result:
     name: str
     title: str = ""
     machine: str = ""
+    has_failed: bool = False
     timings: dict[str, Timing] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -94,7 +94,7 @@ def cohort(bench: Bench) -> None:
 
 
 def _long_run(bench: Bench, kind: str, early: int, late: int) -> None:
-    """Memory and the queue swell and shrink within a round, so peaks over a stretch are compared."""
+    """Memory and the queue swell and shrink, so their peaks over some rounds are compared."""
     queue = bench.queue(kind, "long" if kind == EMBEDDED else "")
     job: list[Word] = [JOBS / "model.json", "--clients", inputs.ones(1000), "--cohort", 2]
     memory: dict[int, dict[int, float]] = {early: defaultdict(float), late: defaultdict(float)}
