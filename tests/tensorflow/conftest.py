@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 
 import psutil
@@ -9,6 +10,8 @@ from support import Runner
 @pytest.fixture(scope="session", autouse=True)
 def end_tff_worker():
     """TFF leaves its executor, a child of this process, running."""
+    # TFF also stops executors with SIGINT and waits, for ever if a shell left that signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     for child in psutil.Process().children():
         child.kill()

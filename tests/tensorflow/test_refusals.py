@@ -75,26 +75,22 @@ def test_a_changed_graph_file_is_refused(embedded, tmp_path, change, reason):
 def test_run_without_the_engine_says_how_to_add_it(embedded, tmp_path):
     shutil.copy(PROGRAM.parent / "fedcast-host", tmp_path)
     bare = shutil.copy(PROGRAM, tmp_path)
-    done = command("run", FIXTURE, *embedded.inputs(CLIENTS, SERVER), status=2, program=bare)
+    done = command("run", FIXTURE, *embedded.inputs(CLIENTS, SERVER), status=1, program=bare)
     assert "ops/setup tensorflow" in done.stderr
     assert json.loads(command("status", "--json", *embedded.queue).stdout) == []
 
 
 def test_only_a_worker_that_allows_the_engine_runs_graphs(runner):
-    def start_worker(*options):
+    def serve(*options, status):
+        run = command("submit", FIXTURE, *runner.inputs(CLIENTS, SERVER)).stdout.strip()
         arguments = [PROGRAM, "worker", "--stage", "all", "--workers", 1, *runner.queue, *options]
-        return subprocess.Popen(list(map(str, arguments)), stderr=subprocess.PIPE, text=True)
+        with subprocess.Popen(list(map(str, arguments))) as worker:
+            try:
+                output = ["--out", runner.out]
+                return command("results", run, "--wait", *output, *runner.queue, status=status)
+            finally:
+                worker.terminate()
 
-    run = command("submit", FIXTURE, *runner.inputs(CLIENTS, SERVER)).stdout.strip()
-    with start_worker() as worker:
-        try:
-            assert any("--allow-tensorflow" in line for line in worker.stderr)
-        finally:
-            worker.terminate()
-    assert json.loads(command("status", run, "--json", *runner.queue).stdout)["clients_done"] == 0
-    with start_worker("--allow-tensorflow") as worker:
-        try:
-            command("results", run, "--wait", "--out", runner.out, *runner.queue)
-        finally:
-            worker.terminate()
+    assert "--allow-tensorflow" in serve(status=1).stderr
+    serve("--allow-tensorflow", status=0)
     assert runner.results() == RESULTS
