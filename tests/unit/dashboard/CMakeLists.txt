@@ -1,0 +1,1 @@
+fedcast_tests(dashboard fc_dashboard)
