@@ -37,7 +37,8 @@ static void gather(fc_curves *curves, const fc_column *column, fc_buffer *path, 
                    size_t *next) {
     if (is_number(column) && *next < FC_MAX_CURVES) {
         if (*next == curves->count)
-            curves->names[curves->count++] = fc_strdup(path->size ? fc_buffer_text(path) : "output");
+            curves->names[curves->count++] =
+                fc_strdup(path->size ? fc_buffer_text(path) : "output");
         p->values[(*next)++] = fc_scalar_to_double(column->dtype, fc_column_elements(column, 0));
     }
     const size_t size = path->size;

@@ -1,4 +1,5 @@
-/* What `status --json` prints and the dashboard serves. Each appends one JSON value, on one line. */
+/* What `status --json` prints and the dashboard serves. Each appends one JSON value, on one line.
+ */
 #ifndef FC_STATUS_JSON_REPORT_H
 #define FC_STATUS_JSON_REPORT_H
 

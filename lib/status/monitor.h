@@ -17,7 +17,7 @@ typedef struct fc_monitor {
     struct {
         uint64_t digest;
         fc_job *job;
-        int64_t retry_ms; /* Without a job: when it is worth another try. */
+        int64_t retry_ms;    /* Without a job: when it is worth another try. */
     } jobs[FC_MONITOR_JOBS]; /* Runs mostly share a few. */
 } fc_monitor;
 

@@ -30,11 +30,12 @@ static const int node_order[] = {SUBMIT,          FC_STAGE_CONTEXT, FC_STAGE_FAN
     (PART(ZERO) | PART(SECURE_SUM_BITWIDTH) | PART(SECURE_SUM_MAX_INPUT) |                         \
      PART(SECURE_MODULAR_SUM_MODULUS))
 
+/* Listed in the order of fc_part. client_keys runs before those, and so is apart. */
 static const unsigned parts_of_node[RESULTS + 1] = {
     [SUBMIT] = PART(INITIALIZE),
     [FC_STAGE_CONTEXT] = PART(CONTEXT) | PART(MAX_KEY),
     [FC_STAGE_SELECT] = PART(SELECT_FN),
-    [FC_STAGE_MAP] = PART(CLIENT_KEYS) | PART(CLIENT) | PART(ACCUMULATE) | FOLD_PARTS,
+    [FC_STAGE_MAP] = PART(CLIENT) | PART(ACCUMULATE) | FOLD_PARTS,
     [FC_STAGE_COLLECT] = PART(MERGE) | PART(REPORT) | PART(UPDATE) | FOLD_PARTS,
 };
 
@@ -85,24 +86,25 @@ static void end_line(fc_buffer *out, const char *word, const fc_type *type) {
     fc_buffer_append_text(out, "\n");
 }
 
+static void list_part(const fc_job *job, fc_part part, const char *indent, fc_buffer *out) {
+    static const char *const engines[] = {"(sql):", "(native):", "(tensorflow):"};
+    const fc_computation_spec *spec = job->parts[part];
+    if (!spec) return;
+    fc_buffer_printf(out, "%s%s ", indent, fc_job_part_name(job, part));
+    end_line(out, engines[spec->engine], spec->type);
+}
+
 /* Appends a line, starting with `indent`, for each thing that the node computes. */
 static void list_work(const plan *p, int node, const char *indent, fc_buffer *out) {
-    static const char *const engines[] = {"(sql):", "(native):", "(tensorflow):"};
     static const char *const aggregates[] = {NULL, "sum", "mean", "sum_by_key"};
     const fc_job *job = p->job;
     const bool folds = node == FC_STAGE_MAP || node == FC_STAGE_COLLECT;
     const bool has_built_in = job->form == FC_FORM_MAPREDUCE && aggregates[job->aggregate];
+    if (node == FC_STAGE_MAP) list_part(job, FC_PART_CLIENT_KEYS, indent, out);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (part == FC_PART_ZERO && folds && has_built_in)
             fc_buffer_printf(out, "%s%s (built in)\n", indent, aggregates[job->aggregate]);
-        /* Keys are computed before the computation that receives their slices. */
-        fc_part shown = part;
-        if (part == FC_PART_CLIENT) shown = FC_PART_CLIENT_KEYS;
-        if (part == FC_PART_CLIENT_KEYS) shown = FC_PART_CLIENT;
-        const fc_computation_spec *spec = job->parts[shown];
-        if (!spec || !(parts_of_node[node] & (1u << shown))) continue;
-        fc_buffer_printf(out, "%s%s ", indent, fc_job_part_name(job, shown));
-        end_line(out, engines[spec->engine], spec->type);
+        if (parts_of_node[node] & (1u << part)) list_part(job, part, indent, out);
     }
     if (node != FC_STAGE_SELECT || job->parts[FC_PART_SELECT_FN]) return;
     const char *table = job->select->lookup_table;

@@ -17,7 +17,8 @@ static totals add_up(fc_monitor *monitor) {
         sum.runs[fc_run_entry_state(entry)]++;
         sum.waiting += view.waiting[0] != '\0';
         if (!fc_run_entry_has_ended(entry))
-            sum.clients_left += (double)(view.clients_total - at->clients_done - at->clients_failed);
+            sum.clients_left +=
+                (double)(view.clients_total - at->clients_done - at->clients_failed);
         sum.clients_done += (double)at->clients_done;
         sum.clients_failed += (double)at->clients_failed;
         sum.rounds += (double)view.rounds_done;

@@ -1,5 +1,6 @@
 /* Who is at work, and what was set aside, from the tail of the topic events. For one thread at a
- * time. Hosts' clocks need not agree: a heartbeat's own time is believed only if it is about now. */
+ * time. Hosts' clocks need not agree: a heartbeat's own time is believed only if it is about now.
+ */
 #ifndef FC_STATUS_ROSTER_H
 #define FC_STATUS_ROSTER_H
 

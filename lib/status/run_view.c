@@ -90,8 +90,8 @@ static void name_stall(fc_run_view *view, int64_t idle_ms) {
                  idle_ms / 1000);
     else
         snprintf(view->waiting, size,
-                 "shard %" PRId64 " of round %" PRId64 " is awaited, and none has arrived in %" PRId64
-                 " s",
+                 "shard %" PRId64 " of round %" PRId64
+                 " is awaited, and none has arrived in %" PRId64 " s",
                  checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000);
 }
 

@@ -98,7 +98,8 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
     const fc_run_record *run = &entry->run.record;
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
     fc_buffer_printf(out, "run       %s (%s, submitted %s)\n", entry->run.run,
-                     run->is_mapreduce ? "mapreduce" : "broadcast", date_word(run->created_ms).text);
+                     run->is_mapreduce ? "mapreduce" : "broadcast",
+                     date_word(run->created_ms).text);
     fc_buffer_printf(out, "state     %s%s\n", fc_run_state_name(fc_run_entry_state(entry)),
                      entry->is_freed ? ", and freed by gc" : "");
     show_field(out, "waiting", fc_bytes_of(view->waiting));

@@ -42,9 +42,18 @@ class Page(HTMLParser):
     def __init__(self, url, profile):
         super().__init__()
         self.texts, self.tags = [], []
-        flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-            --disable-background-networking --disable-component-update --enable-logging=stderr
-            --virtual-time-budget=900 --dump-dom""".split()
+        flags = [
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--enable-logging=stderr",
+            "--virtual-time-budget=900",
+            "--dump-dom",
+        ]
         flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         flags += ["--no-sandbox"] if os.geteuid() == 0 else []
         command = ["chromium", *flags, f"--user-data-dir={profile}", url]

@@ -26,8 +26,14 @@ def kafka(build, tmp_path):
 
 def test_status_follows_a_run_on_kafka_and_says_what_it_lacks(kafka):
     site, name, settings = kafka
-    site.call("submit", *site.inputs("r", NAMES, {"a": [1, 2], "b": [3]}), "--db", site.db,
-              "--on-client-error", "skip")  # fmt: skip
+    site.call(
+        "submit",
+        *site.inputs("r", NAMES, {"a": [1, 2], "b": [3]}),
+        "--db",
+        site.db,
+        "--on-client-error",
+        "skip",
+    )
     [listed] = site.lines("status", "--json")[0]
     assert (listed["run"], listed["state"], listed["clients_total"]) == ("r", "pending", 2)
     assert listed["waiting"] == "no worker serves context, fanout, select, map or collect"
@@ -85,8 +91,9 @@ def test_status_lists_every_failure_and_round(site):
     assert '"c0"' in site.status("stops")["error"]
     assert site.call("status", "stops", "--failures").startswith('round 1, client "c0": ')
 
-    site.call("run", *site.inputs("n", COUNTER, {"a": 1, "b": 2, "c": 3}), "--rounds", 4,
-              "--cohort", 2)  # fmt: skip
+    site.call(
+        "run", *site.inputs("n", COUNTER, {"a": 1, "b": 2, "c": 3}), "--rounds", 4, "--cohort", 2
+    )
     rounds = [{"round": n, "output": {"n": n, "loss": 1 / n, "note": "x"}} for n in range(1, 5)]
     assert site.lines("status", "n", "--history", "--json") == rounds
     assert site.status("n")["latest_output"] == rounds[-1]["output"]

@@ -47,7 +47,8 @@ static fc_status check_storage(const fc_checkup *checkup, const doctor_settings 
 static void check_queue(const fc_checkup *checkup, const doctor_settings *settings) {
     fc_queue *queue;
     fc_error err;
-    fc_status status = fc_queue_settings_open(&settings->queue, FC_QUEUE_READ_IF_NAMED, &queue, &err);
+    fc_status status =
+        fc_queue_settings_open(&settings->queue, FC_QUEUE_READ_IF_NAMED, &queue, &err);
     if (status == FC_OK && !queue) {
         fc_checkup_note(checkup, FC_VERDICT_OK, NULL,
                         "no queue is named by --brokers or --queue, so none is checked");

@@ -38,8 +38,8 @@ static fc_status serve(const void *untyped, fc_words operands, fc_error *err) {
     (void)operands;
     const serve_settings *settings = untyped;
     fc_access access;
-    fc_status status =
-        fc_access_load(settings->listen, settings->token_file, getenv("FEDCAST_TOKEN"), &access, err);
+    fc_status status = fc_access_load(settings->listen, settings->token_file,
+                                      getenv("FEDCAST_TOKEN"), &access, err);
     if (status != FC_OK) return status;
 
     fc_signals_catch();

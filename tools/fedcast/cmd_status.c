@@ -22,7 +22,8 @@ typedef struct status_settings {
 static const fc_option own_options[] = {
     {"--json", FC_OPTION_FLAG, AT(json), .help = "print JSON, one line for each report"},
     {"--watch", FC_OPTION_FLAG, AT(watch), .help = "keep reporting; with RUN, until it has ended"},
-    {"--failures", FC_OPTION_FLAG, AT(failures), .help = "list all of RUN's failed clients instead"},
+    {"--failures", FC_OPTION_FLAG, AT(failures),
+     .help = "list all of RUN's failed clients instead"},
     {"--history", FC_OPTION_FLAG, AT(history),
      .help = "list the output of RUN's finished rounds instead"},
     {0},

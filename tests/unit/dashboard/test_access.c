@@ -9,8 +9,8 @@ static void only_loopback_goes_without_a_token(void **state) {
         const char *listen;
         bool is_loopback;
     } cases[] = {
-        {"127.0.0.1:80", true}, {"127.9.9.9:0", true},  {"LocalHost:65535", true},
-        {"[::1]:80", true},     {"0.0.0.0:80", false},  {"[::]:80", false},
+        {"127.0.0.1:80", true},  {"127.9.9.9:0", true},   {"LocalHost:65535", true},
+        {"[::1]:80", true},      {"0.0.0.0:80", false},   {"[::]:80", false},
         {"192.0.2.1:80", false}, {"128.0.0.1:80", false},
     };
     (void)state;
@@ -28,8 +28,18 @@ static void only_loopback_goes_without_a_token(void **state) {
 
 static void a_malformed_address_is_refused(void **state) {
     static const char *const cases[] = {
-        "", "8080", ":8080", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "127.0.0.1:-1",
-        "127.0.0.1:8x", "[::1", "[::1]80", "::1:80", "example.invalid:80",
+        "",
+        "8080",
+        ":8080",
+        "127.0.0.1",
+        "127.0.0.1:",
+        "127.0.0.1:65536",
+        "127.0.0.1:-1",
+        "127.0.0.1:8x",
+        "[::1",
+        "[::1]80",
+        "::1:80",
+        "example.invalid:80",
     };
     (void)state;
     fc_access access;
@@ -42,8 +52,14 @@ static void a_malformed_address_is_refused(void **state) {
 static void without_a_token_the_host_must_be_loopback(void **state) {
     static const char *const own[] = {"localhost", "localhost:9", "127.0.0.1:80", "[::1]:80"};
     static const char *const foreign[] = {
-        NULL, "", "example.invalid", "localhost.invalid", "127.0.0.1.invalid:80", "0.0.0.0",
-        "localhost:80@example.invalid", "[::1].invalid",
+        NULL,
+        "",
+        "example.invalid",
+        "localhost.invalid",
+        "127.0.0.1.invalid:80",
+        "0.0.0.0",
+        "localhost:80@example.invalid",
+        "[::1].invalid",
     };
     (void)state;
     fc_access open, guarded;

@@ -32,7 +32,8 @@ static void the_living_are_told_from_the_dead_whatever_their_clocks_say(void **s
     const char *brokers = getenv("FEDCAST_TEST_BROKERS");
     if (!brokers) fail_with("set FEDCAST_TEST_BROKERS to the address that ops/kafka start prints");
     char *name_space = fc_format("skew-%" PRId64, fc_wall_ms());
-    const fc_queue_options options = {.brokers = brokers, .name_space = name_space, .partitions = 1};
+    const fc_queue_options options = {
+        .brokers = brokers, .name_space = name_space, .partitions = 1};
     crowd c = {0};
     fc_error err;
     assert_ok(fc_queue_open(&options, &c.queue, &err));

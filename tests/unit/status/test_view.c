@@ -22,7 +22,8 @@ static int close_monitor(void **state) {
 
 #define monitor_test(test) cmocka_unit_test_setup_teardown(test, open_monitor, close_monitor)
 
-/* Round 2 of 4, of 10 shards each: 130 of 400 clients in 2 s, and the last of them `idle_ms` ago. */
+/* Round 2 of 4, of 10 shards each: 130 of 400 clients in 2 s, and the last of them `idle_ms` ago.
+ */
 static fc_run_entry run_midway(int64_t idle_ms) {
     static const int64_t held[] = {5, 6};
     const int64_t then_ms = fc_wall_ms() - idle_ms;

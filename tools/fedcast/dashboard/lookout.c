@@ -69,7 +69,8 @@ void fc_lookout_free(fc_lookout *lookout) {
 
 static fc_status open_queue(fc_lookout *lookout, fc_error *err) {
     close_queue(lookout);
-    fc_status status = fc_queue_settings_open(lookout->settings, FC_QUEUE_READ, &lookout->queue, err);
+    fc_status status =
+        fc_queue_settings_open(lookout->settings, FC_QUEUE_READ, &lookout->queue, err);
     if (status != FC_OK) return status;
     lookout->monitor = fc_monitor_new(lookout->queue, fc_stages);
     lookout->next_lag_ms = 0;

@@ -114,11 +114,11 @@ fc_status fc_server_start(const fc_access *access, fc_lookout *lookout, fc_serve
     int listener;
     fc_status status = listen_on(server, &listener, err);
     if (status == FC_OK) {
-        server->daemon = MHD_start_daemon(
-            MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION, 0, NULL, NULL, respond,
-            server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-            (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S,
-            MHD_OPTION_END);
+        server->daemon =
+            MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION, 0, NULL,
+                             NULL, respond, server, MHD_OPTION_LISTEN_SOCKET, listener,
+                             MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
         if (!server->daemon) status = fc_fail(err, FC_ERR_SYSTEM, "cannot start the HTTP server");
     }
     *out = status == FC_OK ? server : NULL;
