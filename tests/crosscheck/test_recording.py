@@ -23,7 +23,7 @@ def recording(request, build, tmp_path_factory):
         ["db", "import", SHOP / "items.csv", "--db", "items.db", "--key-column", "id"],
         ["run", SHOP, "--server", SHOP / "state.json", "--clients", SHOP / "clients.jsonl"]
         + ["--db", "items.db", "--rounds", "3", "--cohort", "4", "--shard-size", "2"]
-        + ["--on-client-error", "skip", "--run-id", "shop", "--seed", "1", "--record", "r"],
+        + ["--on-client-error", "skip", "--run-id", "shop", "--seed", "2", "--record", "r"],
     ]:
         subprocess.run([build / "fedcast", *command], cwd=folder, check=True, capture_output=True)
     return folder / "r"

@@ -1,5 +1,5 @@
 add_library(fc_fuzz STATIC fuzz.c)
-target_link_libraries(fc_fuzz PUBLIC fc_run fc_aggregate)
+target_link_libraries(fc_fuzz PUBLIC fc_replay)
 target_compile_definitions(fc_fuzz PUBLIC FC_FUZZ_JOBS="${CMAKE_CURRENT_SOURCE_DIR}/jobs")
 add_library(fc_fuzz_replay OBJECT replay.c)
 target_link_libraries(fc_fuzz_replay PRIVATE fc_fuzz)
