@@ -84,6 +84,19 @@ static bool is_wanted(const fc_runner *runner, const fc_run_entry *entry,
     return !fc_checkpoint_covers(&entry->checkpoint, message->round, message->shard);
 }
 
+/* A shard that the collector merely holds is lost with it, and
+ * then issued again, so only the very latest checkpoint can tell that it is not needed. */
+static fc_status confirm_wanted(fc_runner *runner, const fc_run_entry *entry,
+                                const fc_message *message, bool *wanted, fc_error *err) {
+    *wanted = is_wanted(runner, entry, message);
+    if (*wanted || fc_run_entry_has_ended(entry) || message->round < entry->checkpoint.round ||
+        message->shard < entry->checkpoint.checkpoint.next_shard)
+        return FC_OK;
+    const fc_status status = fc_board_refresh(&runner->board, FC_SCAN_SETTLED, err);
+    *wanted = is_wanted(runner, entry, message);
+    return status;
+}
+
 bool fc_runner_beat(void *runner) {
     fc_runner *self = runner;
     if (self->member) fc_member_keep_alive(self->member);
@@ -145,7 +158,11 @@ static fc_status drive(fc_runner *runner, const fc_run_entry *entry, const fc_me
     if (status == FC_OK) return FC_OK;
 
     forget_after_failure(runner, entry);
-    if (status == FC_ERR_STOPPED) return is_wanted(runner, entry, message) ? status : FC_OK;
+    if (status == FC_ERR_STOPPED) {
+        bool wanted;
+        status = confirm_wanted(runner, entry, message, &wanted, err);
+        return status == FC_OK && wanted ? FC_ERR_STOPPED : status;
+    }
     if (passes(status)) return status;
     /* A collector that cannot even start, or record a fault, has nobody to tell. */
     const bool is_notice = message && message->kind == FC_MESSAGE_NOTICE;
@@ -190,7 +207,10 @@ static fc_status handle_record(fc_runner *runner, const fc_record *record, fc_er
     if (status == FC_ERR_CORRUPT || status == FC_ERR_INPUT) {
         fc_presence_reject(runner, record, err->message);
         status = FC_OK;
-    } else if (entry && is_wanted(runner, entry, &message)) {
+    }
+    bool wanted = false;
+    if (entry) status = confirm_wanted(runner, entry, &message, &wanted, err);
+    if (status == FC_OK && wanted) {
         memcpy(runner->presence.run, message.run, sizeof message.run);
         status = drive(runner, entry, &message, err);
     }
