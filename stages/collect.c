@@ -226,9 +226,11 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
 }
 
 static fc_status take_notice(fc_collector *collector, const fc_message *notice, fc_error *err) {
-    if (notice->fault.size == 0)
-        return collector->saved.checkpoint.state == FC_RUN_PENDING ? commit_progress(collector, err)
-                                                                   : FC_OK;
+    if (notice->fault.size == 0) {
+        const bool is_asked_for = notice->round > 0;
+        const bool is_pending = collector->saved.checkpoint.state == FC_RUN_PENDING;
+        return is_asked_for || is_pending ? commit_progress(collector, err) : FC_OK;
+    }
     /* A worker that came late to finished work may well have found its data freed. */
     const bool still_matters = notice->shard != FC_NO_SHARD
                                    ? is_awaited(collector, notice->round, notice->shard)

@@ -25,7 +25,12 @@ typedef struct fanout_stage {
 
     int32_t lanes, next_lane;
     int64_t *avoided_until_ms; /* By lane. */
-    int64_t progress_ms, usual_gap_ms;
+    int64_t progress_ms, reissued_ms, usual_gap_ms;
+
+    /* Nothing is issued again on the word of an old checkpoint: the answers may only be waiting for
+     * a collector that is slow or down. */
+    bool awaits_checkpoint, is_fresh;
+    flight checkpoint_request;
 } fanout_stage;
 
 static bool has_context(const fanout_stage *stage) {
@@ -41,6 +46,18 @@ static void request_context(fanout_stage *stage) {
     stage->context_request.issued_ms = fc_scope_now_ms(scope);
 }
 
+/* The request queues behind every partial that has been sent so far. */
+static void request_checkpoint(fanout_stage *stage) {
+    fc_scope *scope = stage->scope;
+    const fc_message request =
+        fc_message_of(FC_MESSAGE_NOTICE, scope->run, stage->checkpoint.round, FC_NO_SHARD);
+    fc_scope_emit(scope, FC_TOPIC_PARTIALS, &request);
+    stage->checkpoint_request =
+        (flight){.issued_ms = fc_scope_now_ms(scope),
+                 .attempts = stage->awaits_checkpoint ? stage->checkpoint_request.attempts + 1 : 0};
+    stage->awaits_checkpoint = true;
+}
+
 static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     (void)err;
     fanout_stage *stage = state;
@@ -52,6 +69,8 @@ static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     stage->progress_ms = stage->context_request.issued_ms = fc_scope_now_ms(scope);
     fc_message_copy(fc_scope_checkpoint(scope), &stage->checkpoint);
     if (scope->is_resumed && stage->checkpoint.checkpoint.serial > 0) request_context(stage);
+    if (scope->is_resumed && stage->checkpoint.checkpoint.state == FC_RUN_RUNNING)
+        request_checkpoint(stage);
     return FC_OK;
 }
 
@@ -101,7 +120,7 @@ static bool has_arrived(const fanout_stage *stage, int64_t shard) {
 }
 
 static void fill_window(fanout_stage *stage) {
-    if (!has_context(stage)) return;
+    if (!has_context(stage) || stage->awaits_checkpoint) return;
     const fc_run_record *run = stage->scope->record;
     const int64_t next_shard = stage->checkpoint.checkpoint.next_shard;
     const int64_t end = FC_MIN(next_shard + run->window, fc_run_shard_count(run));
@@ -134,13 +153,18 @@ static void take_checkpoint(fanout_stage *stage, const fc_message *checkpoint) {
     if (is_new_round) stage->context_request = (flight){.issued_ms = now_ms};
     if (is_new_round || after->next_shard != before->next_shard ||
         after->held_count > before->held_count) {
-        stage->usual_gap_ms += (now_ms - stage->progress_ms - stage->usual_gap_ms) / 4;
+        /* Time spent waiting in vain must not count, or each stuck shard would prolong the next. */
+        const int64_t gap_ms = now_ms - FC_MAX(stage->progress_ms, stage->reissued_ms);
+        stage->usual_gap_ms += (gap_ms - stage->usual_gap_ms) / 4;
         stage->progress_ms = now_ms;
     }
-    const bool has_new_collector = after->epoch != before->epoch || before->serial == 0;
+    const bool is_first = before->serial == 0, has_new_collector = after->epoch != before->epoch;
     fc_message_copy(checkpoint, &stage->checkpoint);
-    if (!has_new_collector) return;
+    stage->is_fresh |= stage->awaits_checkpoint;
+    stage->awaits_checkpoint = false;
+    if (!is_first && !has_new_collector) return;
     stage->issued = 0;
+    if (has_new_collector) request_checkpoint(stage);
     if (!has_context(stage)) request_context(stage);
 }
 
@@ -164,6 +188,10 @@ static int64_t allowance_ms(const fanout_stage *stage, int32_t repeats) {
     return patience_ms * (1 << FC_MIN(repeats, MOST_DOUBLINGS));
 }
 
+static bool is_overdue(const fanout_stage *stage, const flight *request, int64_t now_ms) {
+    return now_ms - request->issued_ms >= allowance_ms(stage, request->attempts);
+}
+
 /* Age alone does not make a shard overdue, for it may only be waiting its turn. Either nothing has
  * arrived for as long, or most of the shards issued with it have. */
 static void reissue_overdue(fanout_stage *stage, int64_t now_ms) {
@@ -178,8 +206,13 @@ static void reissue_overdue(fanout_stage *stage, int64_t now_ms) {
         if (has_arrived(stage, shard) ||
             now_ms - since_ms < allowance_ms(stage, FC_MAX(record->attempts - 1, 0)))
             continue;
+        if (!stage->is_fresh) {
+            request_checkpoint(stage);
+            return;
+        }
+        stage->reissued_ms = now_ms;
         stage->avoided_until_ms[record->lane] =
-            now_ms + SUSPICION_IN_PATIENCES * stage->scope->patience_ms;
+            now_ms + SUSPICION_IN_PATIENCES * allowance_ms(stage, 0);
         *FC_PUSH(int64_t, &overdue) = shard;
     }
     for (size_t i = 0; i < FC_ITEM_COUNT(int64_t, &overdue); i++) {
@@ -200,12 +233,15 @@ static fc_status tick(void *state, fc_error *err) {
 
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
     flight *request = &stage->context_request;
-    if (has_context(stage)) {
+    if (stage->awaits_checkpoint) {
+        if (is_overdue(stage, &stage->checkpoint_request, now_ms)) request_checkpoint(stage);
+    } else if (has_context(stage)) {
         reissue_overdue(stage, now_ms);
-    } else if (now_ms - request->issued_ms >= allowance_ms(stage, request->attempts)) {
+    } else if (is_overdue(stage, request, now_ms)) {
         request->attempts++;
         request_context(stage);
     }
+    stage->is_fresh = false;
     return FC_OK;
 }
 

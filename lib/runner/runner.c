@@ -165,8 +165,8 @@ static fc_status drive(fc_runner *runner, const fc_run_entry *entry, const fc_me
     }
     if (passes(status)) return status;
     /* A collector that cannot even start, or record a fault, has nobody to tell. */
-    const bool is_notice = message && message->kind == FC_MESSAGE_NOTICE;
-    if (stage->is_transactional && (!has_started || is_notice)) return status;
+    const bool is_fault = message && message->kind == FC_MESSAGE_NOTICE && message->fault.size > 0;
+    if (stage->is_transactional && (!has_started || is_fault)) return status;
     return report_fault(runner, entry, message, status, err);
 }
 
