@@ -188,30 +188,35 @@ static int64_t allowance_ms(const fanout_stage *stage, int32_t repeats) {
     return patience_ms * (1 << FC_MIN(repeats, MOST_DOUBLINGS));
 }
 
-static bool is_overdue(const fanout_stage *stage, const flight *request, int64_t now_ms) {
+static bool request_is_overdue(const fanout_stage *stage, const flight *request, int64_t now_ms) {
     return now_ms - request->issued_ms >= allowance_ms(stage, request->attempts);
 }
 
 /* Age alone does not make a shard overdue, for it may only be waiting its turn. Either nothing has
- * arrived for as long, or most of the shards issued with it have. */
-static void reissue_overdue(fanout_stage *stage, int64_t now_ms) {
+ * arrived for as long, or most of the shards issued with it have. While nothing at all has arrived
+ * since it was issued, the workers may all be down or slow, so only the first shard is tried. */
+static bool shard_is_overdue(const fanout_stage *stage, int64_t shard, int64_t now_ms) {
     const fc_checkpoint *progress = &stage->checkpoint.checkpoint;
+    const flight *record = flight_of(stage, shard);
+    if (has_arrived(stage, shard)) return false;
+    if (stage->progress_ms <= record->issued_ms && shard > progress->next_shard) return false;
     const bool most_have_arrived =
         2 * (int64_t)progress->held_count >= stage->issued - progress->next_shard;
+    const int64_t since_ms =
+        most_have_arrived ? record->issued_ms : FC_MAX(record->issued_ms, stage->progress_ms);
+    return now_ms - since_ms >= allowance_ms(stage, FC_MAX(record->attempts - 1, 0));
+}
+
+static void reissue_overdue(fanout_stage *stage, int64_t now_ms) {
     fc_buffer overdue = {0};
-    for (int64_t shard = progress->next_shard; shard < stage->issued; shard++) {
-        const flight *record = flight_of(stage, shard);
-        const int64_t since_ms =
-            most_have_arrived ? record->issued_ms : FC_MAX(record->issued_ms, stage->progress_ms);
-        if (has_arrived(stage, shard) ||
-            now_ms - since_ms < allowance_ms(stage, FC_MAX(record->attempts - 1, 0)))
-            continue;
+    for (int64_t shard = stage->checkpoint.checkpoint.next_shard; shard < stage->issued; shard++) {
+        if (!shard_is_overdue(stage, shard, now_ms)) continue;
         if (!stage->is_fresh) {
             request_checkpoint(stage);
             return;
         }
         stage->reissued_ms = now_ms;
-        stage->avoided_until_ms[record->lane] =
+        stage->avoided_until_ms[flight_of(stage, shard)->lane] =
             now_ms + SUSPICION_IN_PATIENCES * allowance_ms(stage, 0);
         *FC_PUSH(int64_t, &overdue) = shard;
     }
@@ -234,10 +239,11 @@ static fc_status tick(void *state, fc_error *err) {
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
     flight *request = &stage->context_request;
     if (stage->awaits_checkpoint) {
-        if (is_overdue(stage, &stage->checkpoint_request, now_ms)) request_checkpoint(stage);
+        if (request_is_overdue(stage, &stage->checkpoint_request, now_ms))
+            request_checkpoint(stage);
     } else if (has_context(stage)) {
         reissue_overdue(stage, now_ms);
-    } else if (is_overdue(stage, request, now_ms)) {
+    } else if (request_is_overdue(stage, request, now_ms)) {
         request->attempts++;
         request_context(stage);
     }
