@@ -39,6 +39,8 @@ static void adopt(fc_collector *collector, const fc_message *checkpoint) {
     collector->next = fc_message_of(FC_MESSAGE_CHECKPOINT, collector->scope->run,
                                     collector->saved.round, FC_NO_SHARD);
     collector->next.checkpoint = *saved;
+    /* One that has been replaced, and wakes to find its round freed, must not fail the run. */
+    collector->scope->round = collector->saved.round;
     collector->listed.size = 0;
     fc_buffer_append(&collector->listed, saved->failures,
                      saved->failure_count * sizeof *saved->failures);

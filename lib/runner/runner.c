@@ -123,12 +123,12 @@ static void forget_after_failure(fc_runner *runner, const fc_run_entry *entry) {
 }
 
 /* Turns a failure that a retry would only repeat into the run's, by telling its collector. */
-static fc_status report_fault(fc_runner *runner, const fc_run_entry *entry,
+static fc_status report_fault(fc_runner *runner, const fc_run_entry *entry, int64_t scope_round,
                               const fc_message *message, fc_status status, fc_error *err) {
     const bool concerns_work = message && !runner->stage->tick;
-    fc_message notice =
-        fc_message_of(FC_MESSAGE_NOTICE, entry->run.run, concerns_work ? message->round : 0,
-                      concerns_work ? message->shard : FC_NO_SHARD);
+    fc_message notice = fc_message_of(FC_MESSAGE_NOTICE, entry->run.run,
+                                      concerns_work ? message->round : scope_round,
+                                      concerns_work ? message->shard : FC_NO_SHARD);
     notice.fault = fc_bytes_of(err->message);
     fc_runner_log(runner, FC_LOG_ERROR, entry->run.run, "%s", err->message);
 
@@ -157,6 +157,7 @@ static fc_status drive(fc_runner *runner, const fc_run_entry *entry, const fc_me
     }
     if (status == FC_OK) return FC_OK;
 
+    const int64_t scope_round = slot ? slot->scope.round : 0;
     forget_after_failure(runner, entry);
     if (status == FC_ERR_STOPPED) {
         bool wanted;
@@ -167,7 +168,7 @@ static fc_status drive(fc_runner *runner, const fc_run_entry *entry, const fc_me
     /* A collector that cannot even start, or record a fault, has nobody to tell. */
     const bool is_fault = message && message->kind == FC_MESSAGE_NOTICE && message->fault.size > 0;
     if (stage->is_transactional && (!has_started || is_fault)) return status;
-    return report_fault(runner, entry, message, status, err);
+    return report_fault(runner, entry, scope_round, message, status, err);
 }
 
 static fc_status find_run(fc_runner *runner, const char *run, const fc_run_entry **entry,

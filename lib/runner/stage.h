@@ -25,6 +25,9 @@ typedef struct fc_scope {
     bool is_resumed; /* Started from the checkpoint, not by a message: some may have been missed. */
     /* How long to wait for another worker before asking again; 0 if there is no other. */
     int64_t patience_ms;
+    /* A stage that follows runs may keep its round here. Its faults then concern only that round.
+     */
+    int64_t round;
 } fc_scope;
 
 #define FC_ACCEPTS(kind) (1u << (kind))
