@@ -14,3 +14,21 @@ add_executable(simulate $<TARGET_OBJECTS:fc_simulation_main>)
 target_link_libraries(simulate PRIVATE fc_simulation)
 add_test(NAME simulation.seeds COMMAND simulate)
 set_tests_properties(simulation.seeds PROPERTIES TIMEOUT 600)
+
+# A mutated copy of a source is linked ahead of its layer, and so takes the place of the real one.
+file(GLOB mutants CONFIGURE_DEPENDS mutants/*.cmake)
+foreach(mutant ${mutants})
+  cmake_path(GET mutant STEM name)
+  include(${mutant})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${mutant})
+  add_custom_command(OUTPUT ${name}.c
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DMUTANT=${mutant} -DOUT=${name}.c
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/mutate.cmake
+    DEPENDS ${mutant} mutate.cmake ${PROJECT_SOURCE_DIR}/${source})
+  add_executable(mutant_${name} ${name}.c $<TARGET_OBJECTS:fc_simulation_main>)
+  target_link_libraries(mutant_${name} PRIVATE fc_simulation)
+  set_target_properties(mutant_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME simulation.catches_${name} COMMAND mutant_${name} 10000)
+  set_tests_properties(simulation.catches_${name} PROPERTIES
+                       PASS_REGULAR_EXPRESSION "FAILED seed [0-9]+: r" TIMEOUT 600)
+endforeach()

@@ -65,7 +65,8 @@ void fc_sim_preempt(void *simulation, fc_queue *caller) {
         else
             kill_one(sim, thread->process);
     }
-    if (fc_sim_chance(sim, sim->pause_rate)) hold_up(sim, thread->process);
+    const bool is_target = !sim->pause_target || sim->pause_target == thread->stage;
+    if (is_target && fc_sim_chance(sim, sim->pause_rate)) hold_up(sim, thread->process);
     const int64_t most_ms = thread->stage == &fc_map_stage ? sim->most_compute_ms : MOST_CALL_MS;
     if (fc_sim_chance(sim, 0.5)) fc_scheduler_sleep(sim->scheduler, 1 + fc_sim_below(sim, most_ms));
 }

@@ -133,13 +133,22 @@ static void run_until_ended(fc_simulation *sim, int64_t most_ms, double trouble_
     }
 }
 
-static void play(fc_simulation *sim) {
-    if (sim->weather == FC_WEATHER_STORM) {
-        set_rates(sim, 1);
-        run_until_ended(sim, 500 + fc_sim_below(sim, 8000), draw_rate(sim, 0.6));
-        set_rates(sim, 0);
-        fc_sim_log(sim, "the storm is over");
+/* Some storms only pause collectors, which then wake up long after another has gone on. */
+static void rage(fc_simulation *sim) {
+    const bool is_aimed = fc_sim_chance(sim, 0.15);
+    set_rates(sim, is_aimed ? 0 : 1);
+    if (is_aimed) {
+        sim->pause_target = &fc_collect_stage;
+        sim->pause_rate = 0.04;
+        fc_process_start(sim, (fc_process){.stage = &fc_collect_stage});
     }
+    run_until_ended(sim, 500 + fc_sim_below(sim, 8000), is_aimed ? 0 : draw_rate(sim, 0.6));
+    set_rates(sim, 0);
+    fc_sim_log(sim, "the storm is over");
+}
+
+static void play(fc_simulation *sim) {
+    if (sim->weather == FC_WEATHER_STORM) rage(sim);
     run_until_ended(sim, DEADLINE_MS, 0);
     /* Whoever was paused may yet wake up and do harm. */
     fc_scheduler_run(sim->scheduler, sim->weather == FC_WEATHER_STORM ? 3 * sim->session_ms : 0);

@@ -94,6 +94,7 @@ struct fc_simulation {
 
     int64_t patience_ms, session_ms, most_downtime_ms, most_compute_ms;
     double pause_rate;
+    const fc_stage *pause_target; /* NULL is everyone. */
     int64_t steps_to_crash;
     bool is_over;
 
