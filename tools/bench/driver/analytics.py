@@ -74,7 +74,14 @@ def _tiny_on_kafka(bench: Bench, job: list[Word], expected: Expected) -> None:
 
     def move_bytes() -> Timing:
         namespace = bench.queue(KAFKA)[-1]
-        words = [FLOOR, "kafka-bytes", bench.broker.address, namespace, job[-1], results]
+        words: list[Word] = [
+            FLOOR,
+            "kafka-bytes",
+            bench.broker.address,
+            namespace,
+            job[-1],
+            results,
+        ]
         return Timing.of(execute(words, printed)).with_steady(float(printed.read_text()))
 
     ours, floor = bench.race(

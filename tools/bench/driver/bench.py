@@ -117,7 +117,8 @@ class Bench:
         options: list[Word] = ["--brokers", address, "--namespace", namespace]
         if namespace not in self._namespaces:
             self._namespaces.add(namespace)
-            self._run_one_client([*options, *(["--partitions", 2] * self.settings.is_smoke)])
+            few_partitions = ["--partitions", "2"] if self.settings.is_smoke else []
+            self._run_one_client([*options, *few_partitions])
         return options
 
     def startup_s(self, kind: str) -> float:

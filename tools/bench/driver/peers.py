@@ -69,7 +69,8 @@ def run(peer: Peer, task: str, settings: Mapping[str, Word], folder: Path) -> Ti
     (folder / "task.json").write_text(json.dumps({"cores": CORES, **settings}, default=str))
     env = {**os.environ, **QUIET, "HOME": str(folder), "RAY_TMPDIR": str(folder.parent)}
     env["PYTHONPATH"] = str(ROOT / "tools/python")
-    del env["OPENBLAS_NUM_THREADS"]
+    for handicap in ("OPENBLAS_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"):
+        env.pop(handicap, None)
     script = ROOT / f"tools/bench/peers/run_{peer.name}.py"
     process = execute([*LOOPBACK_ONLY, "sh", prepare(peer), script, task, folder], env=env)
     return Timing.of(process).with_steady(float((folder / "steady_s").read_text()))
