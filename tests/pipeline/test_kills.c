@@ -33,9 +33,9 @@ static void each_stage_in_turn_is_killed_and_replaced(void **state) {
 }
 
 static void killing_all_stages_redoes_at_most_one_window(void **state) {
-    enum { SHARD_SIZE = 2, HELD = 300 };
+    enum { SHARD_SIZE = 2, HELD = 140, COUNT = 220 };
     (void)state;
-    const clients all = {0, 600};
+    const clients all = {0, COUNT};
     set_trap("hold", 1, HELD);
     submit("run", "broadcast", all, keep(fc_format("--shard-size %d", SHARD_SIZE)));
     fc_test_process *worker = start("worker --stage all --plugin-dir jobs --patience 10m");
@@ -43,7 +43,7 @@ static void killing_all_stages_redoes_at_most_one_window(void **state) {
     kill_now(worker);
     await(!host_lives(held));
 
-    bool was_begun[600];
+    bool was_begun[COUNT];
     for (int n = 0; n < all.count; n++)
         was_begun[n] = count_calls(1, n) > 0;
     assert_int_equal(unlink("calls"), 0);
@@ -57,6 +57,28 @@ static void killing_all_stages_redoes_at_most_one_window(void **state) {
     const int64_t window = find_run("run")->run.record.window * SHARD_SIZE;
     assert_true(window < HELD / 2);
     assert_in_range(redone, 1, window);
+}
+
+/* No shard is ever overdue here, so those that die with the collector must be asked for, and
+ * computed, because of its successor alone. */
+static void a_new_collector_gets_the_shards_that_the_old_one_held(void **state) {
+    (void)state;
+    const clients all = {0, 8};
+    start_stages_but("map select collect", "--patience 10m");
+    fc_test_process *collector = start_worker("collect");
+    fc_test_process *maps[] = {start_worker("map"), start_worker("map")};
+    await_map_workers(maps, 2);
+    set_trap("hold", 1, 0);
+    submit("run", "broadcast", all, "--shard-size 1");
+    await(state_of("run") == FC_RUN_RUNNING &&
+          find_run("run")->checkpoint.checkpoint.held_count >= 4);
+
+    const int64_t epoch = find_run("run")->checkpoint.checkpoint.epoch;
+    kill_now(collector);
+    start_worker("collect");
+    await(find_run("run")->checkpoint.checkpoint.epoch > epoch);
+    clear_trap("hold", 1, 0);
+    assert_results("run", broadcast_results(all));
 }
 
 static bool is_run(const fc_message *message) {
@@ -108,6 +130,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         rig_test(each_stage_in_turn_is_killed_and_replaced),
         rig_test(killing_all_stages_redoes_at_most_one_window),
+        rig_test(a_new_collector_gets_the_shards_that_the_old_one_held),
         rig_test(a_submit_that_is_killed_halfway_starts_nothing),
         rig_test(submitting_again_or_at_once_under_one_id_makes_one_run),
     };

@@ -76,6 +76,21 @@ static void a_killed_run_resumes_at_its_round(void **state) {
     assert_results("run", rounds_results(all, 6));
 }
 
+/* The shards behind the held one have reached the collector, and die with it. */
+static void a_killed_run_computes_again_what_was_not_yet_counted(void **state) {
+    (void)state;
+    const char *command = keep(
+        fc_format("run jobs/broadcast.json --clients %s --shard-size 10 --workers 2 --run-id run",
+                  clients_file(all)));
+    set_trap("hold", 1, 0);
+    fc_test_process *first = start("%s", command);
+    first_call(1, 0);
+    await(find_run("run")->checkpoint.checkpoint.held_count == 9);
+    kill_now(first);
+    clear_trap("hold", 1, 0);
+    assert_string_equal(succeed("%s", command), broadcast_results(all));
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -84,6 +99,7 @@ int main(int argc, char **argv) {
         rig_test(ctrl_c_cancels_the_run_and_leaves_nothing),
         rig_test(ctrl_c_removes_a_temporary_queue),
         rig_test(a_killed_run_resumes_at_its_round),
+        rig_test(a_killed_run_computes_again_what_was_not_yet_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
