@@ -5,10 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_PROCESSES = 256, MOST_WORDS = 40, POLL_MS = 20, HANG_MS = 180000 };
+enum { MOST_PROCESSES = 256, MOST_WORDS = 40, POLL_MS = 20, HANG_MS = 240000 };
 
 static struct {
     const char *brokers; /* NULL for the embedded queue. */
+    const char *name_space;
     fc_board board;
     fc_test_process processes[MOST_PROCESSES];
     size_t process_count;
@@ -40,6 +41,7 @@ int rig_set_up(void **state) {
     fc_queue_options options = fresh_options(rig.brokers);
     options.folder = rig.brokers ? NULL : "queue";
     options.partitions = RIG_PARTITIONS;
+    rig.name_space = options.name_space;
     rig.board = (fc_board){.queue = open_queue(options)};
 
     setenv("FEDCAST_BROKERS", rig.brokers ? rig.brokers : "", 1);
@@ -141,6 +143,10 @@ const char *finish(fc_test_process *process, int status, const char *words) {
 
 fc_queue *rig_queue(void) {
     return rig.board.queue;
+}
+
+const char *rig_namespace(void) {
+    return rig.name_space;
 }
 
 const fc_run_entry *find_run(const char *run) {

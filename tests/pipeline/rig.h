@@ -50,6 +50,7 @@ const char *keep(char *text);
 
 /* The test's own view of the queue. */
 fc_queue *rig_queue(void);
+const char *rig_namespace(void);
 const fc_run_entry *find_run(const char *run); /* As it is now; NULL if there is none. */
 fc_run_state state_of(const char *run);
 int64_t clients_done(const char *run);

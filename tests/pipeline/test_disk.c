@@ -64,13 +64,12 @@ static void a_full_disk_fails_submit_and_gc_makes_room(void **state) {
                         broadcast_results(all));
 }
 
-/* With --keep no round is freed, so the run fills the disk little by little. */
+/* Each client's accumulator takes 8 KB, so the run fills the disk little by little. */
 static void a_full_disk_fails_run(void **state) {
     (void)state;
-    const char *file = clients_file((clients){0, 100});
+    const char *file = clients_file((clients){0, 3000});
     const char *cause = make_small_disk();
-    fail_saying(cause, "run jobs/model.json --clients %s --rounds 100000 --keep --out out.jsonl",
-                file);
+    fail_saying(cause, "run jobs/model.json --clients %s --shard-size 1 --out out.jsonl", file);
     assert_int_not_equal(access("out.jsonl", F_OK), 0);
 }
 
@@ -78,7 +77,7 @@ static void a_full_disk_fails_run(void **state) {
 static void a_full_disk_fails_the_run_or_its_worker(void **state) {
     (void)state;
     const char *cause = make_small_disk();
-    submit("run", "model", (clients){0, 100}, "--rounds 100000 --keep");
+    submit("run", "model", (clients){0, 3000}, "--shard-size 1");
     fc_test_process *worker = start_worker("all"), *follower = start("results run --wait");
     await(has_exited(worker) || has_exited(follower));
     finish(has_exited(worker) ? worker : follower, 1, cause);

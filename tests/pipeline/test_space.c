@@ -10,8 +10,7 @@ static int64_t counted_bytes;
 
 static int count_file(const char *path, const struct stat *about, int kind, struct FTW *place) {
     (void)place;
-    if (kind == FTW_F && strstr(path, getenv("FEDCAST_NAMESPACE")))
-        counted_bytes += about->st_blocks * 512;
+    if (kind == FTW_F && strstr(path, rig_namespace())) counted_bytes += about->st_blocks * 512;
     return 0;
 }
 
