@@ -14,6 +14,7 @@ enum {
 
 typedef struct reading {
     fc_roster *roster;
+    int64_t began_ms;
     bool is_continuous; /* What it delivers was sent since roster->read_ms. */
 } reading;
 
@@ -81,7 +82,8 @@ static void take_heartbeat(const reading *r, const fc_message *message, int64_t 
     if (r->is_continuous) age_ms = FC_MAX(0, FC_MIN(age_ms, now_ms - r->roster->read_ms));
     worker->offset = offset;
     worker->heard_ms = now_ms - FC_MAX(age_ms, 0);
-    worker->is_doubtful = age_ms < -FC_HEARTBEAT_MS || age_ms > FC_SILENCE_MS;
+    worker->is_doubtful =
+        age_ms < -FC_HEARTBEAT_MS || r->began_ms - worker->heard_ms > FC_SILENCE_MS;
 }
 
 /* Every collector reports the same record of the topic runs, and so may a restarted worker. */
@@ -110,7 +112,7 @@ static bool take_record(void *context, const fc_record *record) {
 static fc_status read_on(fc_roster *roster, bool is_continuous, fc_error *err) {
     const int64_t began_ms = fc_monotonic_ms();
     fc_scan scan = {.topic = FC_TOPIC_EVENTS, .offset = roster->offset, .reach = FC_SCAN_VISIBLE};
-    reading r = {roster, is_continuous};
+    reading r = {roster, began_ms, is_continuous};
     fc_status status = fc_queue_scan(roster->queue, &scan, take_record, &r, err);
     roster->offset = scan.offset;
     if (status == FC_OK) roster->read_ms = began_ms;

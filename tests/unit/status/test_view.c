@@ -1,4 +1,5 @@
 #include "beats.h"
+#include "runner/runner.h"
 #include "stages/stages.h"
 #include "status/json_report.h"
 #include "status/text_report.h"
@@ -146,6 +147,27 @@ static void the_largest_numbers_and_oddest_texts_are_reported(void **state) {
     fc_buffer_free(&out);
 }
 
+static int64_t read_clock(void *now_ms) {
+    return *(const int64_t *)now_ms;
+}
+
+static void a_worker_keeps_beating_after_its_clock_is_set_back(void **state) {
+    fc_monitor *monitor = *state;
+    int64_t now_ms = fc_wall_ms() + INT64_C(3600000);
+    const fc_runner_options options = {
+        .queue = monitor->board.queue, .now_ms = read_clock, .clock = &now_ms};
+    fc_runner *runner = fc_runner_new(fc_stages[FC_STAGE_MAP], &options, NULL);
+    fc_error err;
+    assert_ok(fc_runner_turn(runner, 0, &err));
+    now_ms = fc_wall_ms();
+    assert_ok(fc_runner_turn(runner, 0, &err));
+    hear(monitor, NULL, 0);
+    assert_int_equal(fc_monitor_workers(monitor, FC_STAGE_MAP, NULL), 1);
+    fc_runner_free(runner);
+    hear(monitor, NULL, 0);
+    assert_int_equal(fc_monitor_workers(monitor, FC_STAGE_MAP, NULL), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         monitor_test(progress_rate_and_time_left_follow_from_the_checkpoint),
@@ -153,6 +175,7 @@ int main(void) {
         monitor_test(a_private_run_waits_once_its_process_is_gone),
         monitor_test(only_the_tail_is_read_and_a_record_is_set_aside_once),
         monitor_test(the_largest_numbers_and_oddest_texts_are_reported),
+        monitor_test(a_worker_keeps_beating_after_its_clock_is_set_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
