@@ -6,6 +6,10 @@ target_compile_definitions(fc_test_support PUBLIC FC_SOURCE_DIR="${PROJECT_SOURC
                                                   FC_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fc_test_support PUBLIC fc_base PkgConfig::CMOCKA m)
 
+add_library(c11_threads MODULE EXCLUDE_FROM_ALL support/c11_threads.c)
+target_compile_options(c11_threads PRIVATE -fno-sanitize=all)
+target_link_options(c11_threads PRIVATE -fno-sanitize=all)
+
 # Makes each test_*.c of the current folder a cmocka program, linked with the given targets and
 # registered with ctest as GROUP.NAME.
 function(fedcast_tests group)

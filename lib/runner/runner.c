@@ -93,7 +93,8 @@ static bool is_wanted(const fc_runner *runner, const fc_run_entry *entry,
 static fc_status confirm_wanted(fc_runner *runner, const fc_run_entry *entry,
                                 const fc_message *message, bool *wanted, fc_error *err) {
     *wanted = is_wanted(runner, entry, message);
-    if (*wanted || fc_run_entry_has_ended(entry) || message->round < entry->checkpoint.round ||
+    if (*wanted || !message || fc_run_entry_has_ended(entry) ||
+        message->round < entry->checkpoint.round ||
         message->shard < entry->checkpoint.checkpoint.next_shard)
         return FC_OK;
     const fc_status status = fc_board_refresh(&runner->board, FC_SCAN_SETTLED, err);

@@ -28,7 +28,8 @@ typedef struct recipe {
 } recipe;
 
 static void pad(fc_buffer *out, size_t zeros) {
-    memset(fc_buffer_extend(out, zeros), '0', zeros);
+    const int digit = '0';
+    memset(fc_buffer_extend(out, zeros), digit, zeros);
 }
 
 static void broadcast(model *m, const int64_t *x, size_t count) {
@@ -100,13 +101,13 @@ static const recipe recipes[] = {
     [LOOKUP] = {"lookup", "17", lookup, .fails_on_zero = true},
     [CHUNKS] = {"chunks", "17", chunks, .is_heavy = true},
     [SUM] = {"sum", "17", sum, end_sum, .fails_on_zero = true},
-    [SELECT_FN] = {"select_fn", "17", select_fn, end_sum},
-    [FLOATS] = {"floats", "17", floats, end_floats},
-    [TEXTS] = {"texts", "\"seventeen letters\"", texts, end_texts},
+    [SELECT_FN] = {"select_fn", "17", select_fn, .end_round = end_sum},
+    [FLOATS] = {"floats", "17", floats, .end_round = end_floats},
+    [TEXTS] = {"texts", "\"seventeen letters\"", texts, .end_round = end_texts},
 };
 
 typedef struct plan {
-    int recipe;
+    size_t recipe;
     int64_t clients, shard_size, rounds, cohort;
     int64_t zero_period; /* Each client at a multiple of it, but the first, has the number 0. */
     bool skips_failures;
