@@ -1,5 +1,6 @@
 #include "replay/load.h"
 
+#include "run/shape.h"
 #include "store/outbox.h"
 
 typedef struct loader {
@@ -70,10 +71,7 @@ static fc_status announce(const loader *l, fc_error *err) {
 
 static fc_status publish(loader *l, fc_error *err) {
     fc_run_record *run = &l->run.record;
-    int32_t partitions = INT32_MAX;
-    for (fc_topic topic = FC_TOPIC_ROUNDS; topic <= FC_TOPIC_OUTPUT; topic++)
-        partitions = FC_MIN(partitions, fc_queue_partitions(l->queue, topic));
-    run->home %= partitions;
+    run->home %= fc_home_count(l->queue);
 
     int64_t first;
     fc_status status = fc_queue_bounds(l->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,

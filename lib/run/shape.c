@@ -36,3 +36,10 @@ int64_t fc_window_size(const fc_job *job, int64_t shard_size, int64_t lanes) {
         FC_MIN(FC_MAX(4 * lanes, 32), FC_MAX(WINDOW_BYTES / partial_bytes, lanes));
     return FC_MIN(window, FC_MAX_WINDOW);
 }
+
+int32_t fc_home_count(const fc_queue *queue) {
+    int32_t partitions = INT32_MAX;
+    for (fc_topic topic = FC_TOPIC_ROUNDS; topic <= FC_TOPIC_OUTPUT; topic++)
+        partitions = FC_MIN(partitions, fc_queue_partitions(queue, topic));
+    return partitions;
+}

@@ -101,10 +101,7 @@ static fc_status describe_run(draft *d, fc_error *err) {
 
 static fc_status place_run(draft *d, fc_error *err) {
     fc_run_record *run = &d->run.record;
-    int32_t partitions = INT32_MAX;
-    for (fc_topic topic = FC_TOPIC_ROUNDS; topic <= FC_TOPIC_OUTPUT; topic++)
-        partitions = FC_MIN(partitions, fc_queue_partitions(d->queue, topic));
-    run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)partitions);
+    run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)fc_home_count(d->queue));
     run->created_ms = d->checkpoint.checkpoint.updated_ms = now_ms(d->submission);
     d->checkpoint.checkpoint.serial = 1;
 
