@@ -77,15 +77,11 @@ static fc_status stay_in_touch(fc_runner *runner, fc_error *err) {
     return fc_board_refresh(&runner->board, FC_SCAN_VISIBLE, err);
 }
 
-/* A shard that the collector only holds is still wanted: a new collector may have asked for it
- * again, in a checkpoint that this runner has not yet read. */
 static bool is_wanted(const fc_runner *runner, const fc_run_entry *entry,
                       const fc_message *message) {
     if (fc_run_entry_has_ended(entry)) return false;
     if (runner->stage->tick || !message) return true;
-    const fc_message *latest = &entry->checkpoint;
-    if (message->round != latest->round) return message->round > latest->round;
-    return message->shard == FC_NO_SHARD || message->shard >= latest->checkpoint.next_shard;
+    return !fc_checkpoint_covers(&entry->checkpoint, message->round, message->shard);
 }
 
 /* A shard that the collector merely holds is lost with it, and
