@@ -30,7 +30,7 @@ def expected_results():
     x = features(pixels)
     weights = np.linalg.solve(x.T @ x + 10 * np.eye(785), x.T @ np.eye(10)[labels])
     pixels, labels = read("train")
-    for images, truth in zip(np.split(pixels, 1000), np.split(labels, 1000)):
+    for images, truth in zip(np.split(pixels, 1000), np.split(labels, 1000), strict=True):
         outputs = features(images) @ weights
         hits = truth[outputs.argmax(axis=1) == truth]
         yield {
