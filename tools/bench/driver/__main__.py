@@ -33,6 +33,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "stages": model.stages,
 }
 SMOKE_SCALE = 0.001
+SMOKE_ON_KAFKA = ("tiny", "empty-round")  # These have the floors that use the broker.
 
 
 def _list_of(known: Iterable[str]) -> Callable[[str], list[str]]:
@@ -79,7 +80,8 @@ def _machine() -> str:
 def _run(bench: Bench, name: str, folder: Path) -> Result:
     say(f"{name}:")
     started = time.monotonic()
-    bench.begin(name)
+    skips_kafka = bench.settings.is_smoke and name not in SMOKE_ON_KAFKA
+    bench.begin(name, [EMBEDDED] if skips_kafka else bench.settings.queues)
     try:
         WORKLOADS[name](bench)
     except Failure as failure:

@@ -109,7 +109,7 @@ def tiny(bench: Bench) -> None:
     if KAFKA in bench.queues:
         _tiny_on_kafka(bench, job, expected)
 
-    for peer, few in ((TFF, bench.scaled(10_000, 10)), (FLOWER, bench.scaled(2000, 10))):
+    for peer, few in ((TFF, bench.scaled(10_000, 10)), (FLOWER, bench.scaled(1000, 10))):
         if not bench.has(peer):
             continue
         job, expected = _tiny_job(bench, few)
@@ -150,7 +150,7 @@ def select(bench: Bench) -> None:
         spark = bench.peer(SPARK, "join", files, expected, "join")
         result.at_least(3, "speed against Spark's join", spark.steady_s / timings[0].total_s)
     if bench.has(TFF):
-        few = bench.scaled(1000, 10)
+        few = bench.scaled(500, 10)
         size = f"{few:,} clients"
         [small] = bench.race({f"fedcast, {size}": _select(bench, EMBEDDED, few, rows)})
         _, keys, sums = inputs.zipf_keys(few, rows)

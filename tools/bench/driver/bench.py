@@ -20,7 +20,6 @@ from .processes import Process, Word, execute
 from .results import Result, Timing
 
 EMBEDDED, KAFKA = "embedded", "Kafka"
-NAMESPACE = "bench"
 
 Contender = Callable[[], Timing]
 
@@ -59,8 +58,8 @@ class Bench:
     def close(self) -> None:
         self._broker.destroy()
 
-    def begin(self, name: str) -> None:
-        self.result = Result(name)
+    def begin(self, name: str, queues: Sequence[str]) -> None:
+        self.result, self.queues = Result(name), queues
 
     def tidy(self) -> None:
         """Frees what a workload left behind, so that the next is not disturbed."""
@@ -86,7 +85,7 @@ class Bench:
     @property
     def broker(self) -> Broker:
         if not self._broker.address:
-            say("  starting and warming the broker")
+            say("  starting the broker")
             self._broker.start()
             if not self.settings.is_smoke:
                 self._warm_broker()
@@ -107,13 +106,12 @@ class Bench:
         return execute([FEDCAST, "run", *job, *queue]).total_s
 
     def queue(self, kind: str, name: str = "") -> list[Word]:
-        """fedcast's options for a queue. On Kafka the topics exist, and the namespace is last."""
+        """fedcast's options for a queue, ending in its folder or namespace. Kafka's topics exist.
+        Without a name, the embedded queue is a temporary one."""
         if kind == EMBEDDED:
             return ["--queue", self.path()] if name else []
         address = self.broker.address
-        namespace = "-".join(filter(None, [NAMESPACE, name, self.result.name]))
-        if self.settings.is_smoke and not name:
-            namespace = NAMESPACE
+        namespace = "-".join(filter(None, [self.result.name, name]))
         options: list[Word] = ["--brokers", address, "--namespace", namespace]
         if namespace not in self._namespaces:
             self._namespaces.add(namespace)

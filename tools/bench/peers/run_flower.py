@@ -1,6 +1,5 @@
 """Flower's simulation on Ray, with an actor for each core. One round first warms the actors."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +12,7 @@ from flwr.common import FitIns, ndarrays_to_parameters, parameters_to_ndarrays
 from flwr.server import ServerAppComponents, ServerConfig
 from flwr.server.strategy import FedAvg
 from flwr.serverapp import ServerApp
-from flwr.simulation import run_simulation, start_simulation
+from flwr.simulation import run_simulation
 from task import Array, Task, main
 
 Cohort = Sequence[dict[str, Any]]
@@ -56,16 +55,6 @@ class Planned(FedAvg):  # type: ignore[misc]
         config = ServerConfig(num_rounds=len(self._cohorts))
         resources = {"num_cpus": 1, "num_gpus": 0}
         ray = {"num_cpus": self._task.cores, "include_dashboard": False, "log_to_driver": False}
-        if os.environ.get("LEGACY"):
-            start_simulation(
-                client_fn=make_client,
-                num_clients=self._nodes,
-                client_resources=resources,
-                config=config,
-                strategy=self,
-                ray_init_args=ray,
-            )
-            return
         server = ServerApp(server_fn=lambda _: ServerAppComponents(strategy=self, config=config))
         run_simulation(
             server,

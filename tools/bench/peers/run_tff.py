@@ -1,7 +1,6 @@
 """TensorFlow Federated on its own C++ executor. Each computation is first run on a few clients."""
 
 import collections
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from task import Array, Task, main
 
 def _start(task: Task) -> None:
     tff.backends.native.set_sync_local_cpp_execution_context(
-        max_concurrent_computation_calls=int(os.environ.get("CALLS", task.cores))
+        max_concurrent_computation_calls=task.cores
     )
 
 
@@ -49,7 +48,6 @@ def select(task: Task) -> None:
     keys, matrix = task.load("keys"), task.load("matrix")
 
     def add_rows(rows: Any) -> Any:
-        # Several times as fast as reducing the dataset row by row.
         return tf.reduce_sum(rows.batch(keys.shape[1]).get_single_element(), axis=0)
 
     def embed(table: Any, wanted: Any) -> Any:
