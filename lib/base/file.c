@@ -37,6 +37,14 @@ bool fc_path_has_extension(const char *path, const char *extension) {
     return path_size >= size && strcasecmp(path + path_size - size, extension) == 0;
 }
 
+bool fc_path_replaces(const char *output, const char *other) {
+    if (!output || !other || strcmp(output, "-") == 0) return false;
+    struct stat written, kept;
+    if (stat(output, &written) != 0) return strcmp(output, other) == 0;
+    return S_ISREG(written.st_mode) && stat(other, &kept) == 0 && written.st_dev == kept.st_dev &&
+           written.st_ino == kept.st_ino;
+}
+
 fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err) {
     if (strcmp(path, "-") == 0) {
         *draft = (fc_draft){.stream = stdout, .path = fc_strdup("standard output")};

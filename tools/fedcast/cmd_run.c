@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "commands.h"
 #include "input_options.h"
 #include "printer.h"
@@ -27,6 +28,27 @@ static const fc_option own_options[] = {
      .help = "write a recording for `replay`, even if the run fails; implies --keep"},
     {0},
 };
+
+/* --state-out may replace --server, which is how training goes on from a saved state. */
+static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *err) {
+    const fc_input_settings *in = &settings->inputs;
+    const fc_output_settings *out = &settings->outputs;
+    const struct {
+        const char *output_flag, *output, *input_flag, *input;
+    } pairs[] = {
+        {"--out", out->out, "--clients", in->clients},
+        {"--out", out->out, "--server", in->server},
+        {"--out", out->out, "--db", in->db},
+        {"--state-out", out->state_out, "--clients", in->clients},
+        {"--state-out", out->state_out, "--db", in->db},
+    };
+    for (size_t i = 0; i < FC_COUNT_OF(pairs); i++) {
+        if (fc_path_replaces(pairs[i].output, pairs[i].input))
+            return fc_fail(err, FC_ERR_INPUT, "%s would replace %s, the file of %s",
+                           pairs[i].output_flag, pairs[i].input, pairs[i].input_flag);
+    }
+    return FC_OK;
+}
 
 /* Nobody else will serve the run. Only a named one can be taken up again, and Ctrl-C ends even
  * that. */
@@ -85,7 +107,8 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     fc_progress progress = fc_progress_new();
     fc_printer printer = {0};
 
-    fc_status status = fc_job_load(operands.items[0], &job, err);
+    fc_status status = check_inputs_are_kept(settings, err);
+    if (status == FC_OK) status = fc_job_load(operands.items[0], &job, err);
     if (status != FC_OK) goto done;
     fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
     submission.private_workers = settings->workers ? (int)settings->workers : fc_default_workers();

@@ -37,6 +37,8 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
                             .job = job,
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
+    if (fc_path_replaces(settings->out, settings->state_out))
+        return fc_fail(err, FC_ERR_INPUT, "--out and --state-out both name %s", settings->out);
     fc_status status = settings->state_out ? check_state_out(settings->state_out, job, err) : FC_OK;
     if (status != FC_OK) return status;
     const fc_result_target target = {.path = settings->out ? settings->out : "-",
