@@ -41,10 +41,18 @@ static void the_state_may_replace_the_one_that_it_began_with(void **state) {
     assert_file_holds("server.json", "{\"estimate\":2.0}\n");
 }
 
+static void an_input_without_clients_is_pointed_out(void **state) {
+    (void)state;
+    free(fc_test_run_ok(ARGS("init"), NULL));
+    fc_test_run_fails(ARGS("run", ".", "--server", "server.json", "--clients", "-"), "", 0,
+                      "the input had no clients");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(an_output_replaces_no_input),
         folder_test(the_state_may_replace_the_one_that_it_began_with),
+        folder_test(an_input_without_clients_is_pointed_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -119,6 +119,8 @@ fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_e
     }
     if (saves_state) status = save_state(printer, queue, entry, err);
     if (status == FC_OK) status = fc_result_file_commit(printer->file, err);
+    if (status == FC_OK && entry->run.record.cohort == 0)
+        fc_cli_print_line(stderr, "fedcast: the input had no clients");
     if (status == FC_OK && printer->skipped > 0)
         fc_cli_print_line(stderr, "fedcast: skipped %" PRId64 " of %" PRId64 " clients",
                           printer->skipped, entry->run.record.cohort * entry->run.record.rounds);
