@@ -85,6 +85,13 @@ static void columns_that_are_left_out_are_named(void **state) {
                       "column 2 is left out until it is renamed: the field name \"a=b\"");
 }
 
+static void the_guess_is_shown(void **state) {
+    (void)state;
+    fc_test_write_file("s.csv", "id,price,n\nx,1.5,2\nx,n/a,3\n");
+    fc_test_run_fails(ARGS("init", "--from", "s.csv", "--client-column", "id"), NULL, 0,
+                      "read as <price=str,n=int64>\nThe job averages \"n\"\n");
+}
+
 static void write_wide_sample(size_t columns) {
     fc_buffer text = {0};
     fc_buffer_append_text(&text, "id");
@@ -134,6 +141,7 @@ int main(void) {
         folder_test(a_sample_gives_the_types),
         folder_test(awkward_samples_give_working_jobs),
         folder_test(columns_that_are_left_out_are_named),
+        folder_test(the_guess_is_shown),
         folder_test(a_useless_sample_is_refused),
         folder_test(nothing_is_replaced_or_left_half_done),
     };

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "commands.h"
 #include "sample_type.h"
 #include "starter.h"
@@ -157,6 +158,13 @@ static fc_status write_job(const init_settings *settings, const fc_type *row, co
     return status;
 }
 
+/* One empty or stray cell makes a column of numbers text, and the job then averages another. */
+static void print_guess(const fc_type *row) {
+    const char *averaged = fc_type_field_name(row, fc_starter_averaged_column(row));
+    fc_cli_print_line(stderr, "The rows were read as %s", fc_type_compact(row));
+    fc_cli_print_line(stderr, "The job averages %s", fc_quote(fc_bytes_of(averaged)).text);
+}
+
 /* As it can be given to other commands. The caller frees it. */
 static char *folder_named_by(fc_words operands) {
     const char *typed = operands.count ? operands.items[0] : ".";
@@ -179,6 +187,7 @@ static fc_status init(const void *untyped, fc_words operands, fc_error *err) {
                                         : fc_type_parse(own_row_type, &row, err);
     if (status == FC_OK) status = write_job(settings, row, folder, err);
     if (status == FC_OK) {
+        if (settings->sample) print_guess(row);
         fputs("Run it with:\n", stderr);
         if (settings->engine == NATIVE) print_build_command(folder);
         print_run_command(settings, folder);

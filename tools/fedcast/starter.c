@@ -105,7 +105,7 @@ static fc_dtype dtype_at(const fc_type *row, size_t index) {
 }
 
 /* Integers are often ids or dates, so a float makes the better example. */
-static size_t column_to_average(const fc_type *row) {
+size_t fc_starter_averaged_column(const fc_type *row) {
     static const fc_dtype preferred[] = {FC_FLOAT64, FC_INT64, FC_BOOL};
     for (size_t rank = 0; rank < FC_COUNT_OF(preferred); rank++) {
         for (size_t i = 0; i < fc_type_child_count(row); i++) {
@@ -157,7 +157,7 @@ static void add_file(fc_buffer *files, const char *name, const char *template, f
 
 void fc_starter_add_files(fc_form form, bool is_native, const fc_type *row, fc_buffer *files) {
     const form_templates *templates = form == FC_FORM_BROADCAST ? &broadcast : &mapreduce;
-    const size_t column = column_to_average(row);
+    const size_t column = fc_starter_averaged_column(row);
     fc_buffer slots[SLOTS] = {{0}};
     describe_value(fc_type_field_name(row, column), dtype_at(row, column), slots);
     append_json_content(&slots[ROW_TYPE], fc_type_compact(row));

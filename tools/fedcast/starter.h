@@ -19,4 +19,7 @@ typedef struct fc_starter_file {
  * client's rows: a struct of one or more named int64, float64, bool or str scalars. */
 void fc_starter_add_files(fc_form form, bool is_native, const fc_type *row, fc_buffer *files);
 
+/* The index of the field of `row` that the job averages. */
+size_t fc_starter_averaged_column(const fc_type *row);
+
 #endif
