@@ -1,8 +1,10 @@
 #include "types/dtype.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <assert.h>
+#include <strings.h>
 
 static const struct {
     const char *name;
@@ -53,7 +55,18 @@ bool fc_dtype_from_name(fc_bytes name, fc_dtype *dtype) {
 }
 
 const char *fc_dtype_closest_name(const char *word) {
-    if (strcmp(word, "string") == 0) return dtypes[FC_STR].name; /* Older TFF prints this. */
+    /* What older TFF, C, Python and SQL call them. */
+    static const struct {
+        const char *word;
+        fc_dtype dtype;
+    } elsewhere[] = {
+        {"string", FC_STR},    {"text", FC_STR},       {"boolean", FC_BOOL},
+        {"float", FC_FLOAT64}, {"double", FC_FLOAT64}, {"real", FC_FLOAT64},
+        {"int", FC_INT64},     {"integer", FC_INT64},  {"long", FC_INT64},
+    };
+    for (size_t i = 0; i < FC_COUNT_OF(elsewhere); i++) {
+        if (strcasecmp(word, elsewhere[i].word) == 0) return dtypes[elsewhere[i].dtype].name;
+    }
     const char *names[FC_DTYPE_COUNT];
     for (size_t i = 0; i < FC_DTYPE_COUNT; i++)
         names[i] = dtypes[i].name;

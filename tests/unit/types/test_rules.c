@@ -36,6 +36,8 @@ static void bad_notation_is_explained(void **state) {
         {"<int32,>", "expected a type before \">\""},
         {"flaot32[3]", "did you mean float32?"},
         {"string[3]", "did you mean str?"},
+        {"double[3]", "did you mean float64?"},
+        {"INTEGER[3]", "did you mean int64?"},
         {"int8[-1]", "expected a size"},
         {"int8[9223372036854775808]", "below 2^63"},
         {"int8 int8", "expected the end of the type"},
