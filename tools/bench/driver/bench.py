@@ -16,7 +16,7 @@ from . import inputs, peers
 from .answers import Expected
 from .broker import Broker
 from .places import EXAMPLES, FEDCAST, FLOOR, JOBS
-from .processes import Process, Word, execute
+from .processes import Failure, Process, Word, execute
 from .results import Result, Timing
 
 EMBEDDED, KAFKA = "embedded", "Kafka"
@@ -105,6 +105,14 @@ class Bench:
         job: list[Word] = [JOBS / "sum.json", "--clients", inputs.ones(1)]
         return execute([FEDCAST, "run", *job, *queue]).total_s
 
+    def _create_topics(self, queue: Sequence[Word]) -> None:
+        """A cold broker on a busy machine may need longer for this than fedcast waits."""
+        for _ in range(3):
+            with contextlib.suppress(Failure):
+                self._run_one_client(queue)
+                return
+        self._run_one_client(queue)
+
     def queue(self, kind: str, name: str = "") -> list[Word]:
         """fedcast's options for a queue, ending in its folder or namespace. Kafka's topics exist.
         Without a name, the embedded queue is a temporary one."""
@@ -116,7 +124,7 @@ class Bench:
         if namespace not in self._namespaces:
             self._namespaces.add(namespace)
             few_partitions = ["--partitions", "2"] if self.settings.is_smoke else []
-            self._run_one_client([*options, *few_partitions])
+            self._create_topics([*options, *few_partitions])
         return options
 
     def startup_s(self, kind: str) -> float:
