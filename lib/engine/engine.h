@@ -15,6 +15,7 @@ typedef enum fc_engine_kind {
 typedef struct fc_sql_query {
     char *table; /* The result's table ("field", "outer_inner"), or NULL for a lone query. */
     char *text;
+    char *file; /* Where the text came from, for messages; may be NULL. */
 } fc_sql_query;
 
 /* What a job says of one computation. The job owns every member. */

@@ -127,6 +127,14 @@ static bool holds_a_statement(sqlite3 *db, const char *sql) {
     return found;
 }
 
+static void name_the_line(const char *sql, int offset, fc_error *err) {
+    if (offset < 0 || !strchr(sql, '\n')) return;
+    size_t line = 1;
+    for (int i = 0; i < offset && sql[i]; i++)
+        line += sql[i] == '\n';
+    fc_error_prefix(err, "line %zu", line);
+}
+
 fc_status fc_sql_guard_prepare(fc_sql_guard *guard, const char *sql, sqlite3_stmt **out,
                                fc_error *err) {
     const char *rest = NULL;
@@ -137,6 +145,7 @@ fc_status fc_sql_guard_prepare(fc_sql_guard *guard, const char *sql, sqlite3_stm
         if (guard->refusal.message[0])
             return fc_fail(err, FC_ERR_INPUT, "%s", guard->refusal.message);
         const fc_status status = fc_sql_guard_explain(guard, code, err);
+        name_the_line(sql, sqlite3_error_offset(guard->db), err);
         return status == FC_ERR_COMPUTE ? FC_ERR_INPUT : status;
     }
     if (*out && sqlite3_stmt_readonly(*out) && !sqlite3_stmt_isexplain(*out) &&

@@ -47,6 +47,7 @@ static fc_status compile(fc_sql_result *result, const fc_type *type, part *self,
     fc_status status = fc_wrap(err, fc_sql_table_form(type, &form, err), "the result");
     if (status != FC_OK) return status;
     status = fc_sql_guard_prepare(result->guard, self->query->text, &self->statement, err);
+    if (self->query->file) status = fc_wrap(err, status, "%s", self->query->file);
     if (status != FC_OK) return status;
     if (sqlite3_bind_parameter_count(self->statement) > 0)
         return fc_fail(err, FC_ERR_INPUT, "a query has no variables: its parameter is in tables");

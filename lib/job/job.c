@@ -7,6 +7,7 @@ static void free_spec(fc_computation_spec *spec) {
     for (size_t i = 0; i < spec->query_count; i++) {
         free(spec->queries[i].table);
         free(spec->queries[i].text);
+        free(spec->queries[i].file);
     }
     free(spec->queries);
     free(spec->library);

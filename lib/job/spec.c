@@ -41,7 +41,10 @@ static fc_status add_queries(query_reader *reader, const char *table, json_t *va
         fc_sql_query *query = FC_PUSH(fc_sql_query, &reader->queries);
         *query = (fc_sql_query){.table = table ? fc_strdup(table) : NULL};
         const char *text = json_string_value(value);
-        if (reader->files) return read_sql_file(reader->files, text, &query->text, err);
+        if (reader->files) {
+            query->file = fc_strdup(text);
+            return read_sql_file(reader->files, text, &query->text, err);
+        }
         query->text = fc_strdup(text);
         return FC_OK;
     }

@@ -60,8 +60,19 @@ static void summary_pads_as_tff_does(void **state) {
     free(output);
 }
 
+static void an_error_in_sql_names_its_file_and_line(void **state) {
+    (void)state;
+    fc_test_write_file("job.json",
+                       "{\"format\": 1, \"form\": \"broadcast\", \"client_processing\": "
+                       "{\"type\": \"(<c=<>,x=int32> -> int32)\", \"engine\": \"sql\", "
+                       "\"file\": \"twice.sql\"}}");
+    fc_test_write_file("twice.sql", "-- Doubles x.\nSELECT\n  2 * y\nFROM input\n");
+    fc_test_run_fails(ARGS("summary", "."), NULL, 2, "twice.sql: line 3: no such column: y");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        folder_test(an_error_in_sql_names_its_file_and_line),
         cmocka_unit_test(every_command_has_help_with_an_example),
         cmocka_unit_test(a_wrong_command_line_exits_with_2),
         folder_test(a_failed_write_exits_with_1),

@@ -33,7 +33,7 @@ static fc_status set_up(fixture *f, const example *e, fc_error *error) {
     if (!e->queries[1]) f->queries[f->spec.query_count++].text = (char *)e->queries[0];
     for (size_t i = 0; i + 1 < FC_COUNT_OF(e->queries) && e->queries[i + 1]; i += 2)
         f->queries[f->spec.query_count++] =
-            (fc_sql_query){(char *)e->queries[i], (char *)e->queries[i + 1]};
+            (fc_sql_query){.table = (char *)e->queries[i], .text = (char *)e->queries[i + 1]};
 
     const fc_type *parameter = fc_type_parameter(f->spec.type);
     for (size_t i = 0; i < FC_MAX_ARGUMENTS && e->arguments[i]; i++) {
