@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { COMMIT_ATTEMPTS = 4 };
+enum { COMMIT_ATTEMPTS = 8, FIRST_PAUSE_MS = 200 };
 
 typedef struct draft {
     fc_queue *queue;
@@ -171,7 +171,12 @@ static fc_status publish(draft *d, fc_error *err) {
         status = announce(d, d->submission->run_id || attempt > 1, err);
         const bool passes = status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE;
         if (!passes || attempt == COMMIT_ATTEMPTS) return status;
-        sleep_ms(d->submission, (int64_t)fc_random_below(&d->nonces, 200 * (uint64_t)attempt));
+        /* Opening the writer again would fence a rival in turn, so it first gets time to finish. */
+        const uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1);
+        sleep_ms(d->submission, (int64_t)(pause_ms / 2 + fc_random_below(&d->nonces, pause_ms)));
+        status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
+        if (status != FC_OK) return status;
+        if (namesake(d)) return check_same_as(d, namesake(d), err);
     }
 }
 
