@@ -1,5 +1,7 @@
 #include "store/outbox.h"
 
+#include <inttypes.h>
+
 /* The key is already in `bytes`, from `start` on. */
 static void add_value(fc_outbox *outbox, fc_topic topic, int32_t partition, size_t start,
                       const fc_message *message) {
@@ -16,7 +18,11 @@ static void add_value(fc_outbox *outbox, fc_topic topic, int32_t partition, size
 void fc_outbox_add(fc_outbox *outbox, fc_topic topic, int32_t partition,
                    const fc_message *message) {
     const size_t start = outbox->bytes.size;
-    fc_message_key(message, &outbox->bytes);
+    /* Fan-out's copy of a checkpoint belongs to its round, and so is freed with it. */
+    if (message->kind == FC_MESSAGE_CHECKPOINT && topic != FC_TOPIC_RUNS)
+        fc_buffer_printf(&outbox->bytes, "%s/%" PRId64 "/Checkpoint", message->run, message->round);
+    else
+        fc_message_key(message, &outbox->bytes);
     add_value(outbox, topic, partition, start, message);
 }
 

@@ -135,6 +135,25 @@ static void the_first_ending_of_a_run_stands(void **state) {
     fc_board_free(&board);
 }
 
+static bool count_record(void *count, const fc_record *record) {
+    (void)record;
+    ++*(int *)count;
+    return true;
+}
+
+static void a_round_takes_its_copies_of_checkpoints_with_it(void **state) {
+    fc_error err;
+    for (int64_t round = 1; round <= 3; round++) {
+        const fc_message copy = fc_message_of(FC_MESSAGE_CHECKPOINT, "r", round, FC_NO_SHARD);
+        assert_ok(fc_message_send(*state, FC_TOPIC_CONTEXTS, 0, &copy, &err));
+    }
+    assert_ok(fc_queue_release(*state, "r", 2, NULL, 0, &err));
+    int left = 0;
+    fc_scan scan = {.topic = FC_TOPIC_CONTEXTS, .reach = FC_SCAN_VISIBLE};
+    assert_ok(fc_queue_scan(*state, &scan, count_record, &left, &err));
+    assert_int_equal(left, 1);
+}
+
 #define queue_test(test) cmocka_unit_test_setup_teardown(test, open_queue, close_queue)
 
 int main(void) {
@@ -142,6 +161,7 @@ int main(void) {
         queue_test(payloads_of_every_size_come_back),
         queue_test(a_freed_payload_is_reported_and_a_moved_one_found),
         queue_test(any_client_is_found_by_its_position),
+        queue_test(a_round_takes_its_copies_of_checkpoints_with_it),
         queue_test(the_first_ending_of_a_run_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
