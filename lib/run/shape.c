@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-#define SHARD_BYTES ((int64_t)(4 * FC_MIB))
+#define INPUT_BYTES ((int64_t)(16 * FC_MIB))
+#define RESULTS_BYTES ((int64_t)(4 * FC_MIB))
 #define WINDOW_BYTES ((int64_t)FC_GIB)
 
 enum { MOST_CLIENTS = 8192, MOST_CLIENTS_WITH_SELECT = 2048, AMPLE_SHARDS = 256 };
@@ -20,12 +21,13 @@ int64_t fc_shard_size(const fc_job *job, int64_t cohort, int64_t bytes_per_clien
     int64_t size = FC_MAX((int64_t)sqrt((double)cohort) / 2, cohort / AMPLE_SHARDS);
     size = FC_MIN(size, job->select ? MOST_CLIENTS_WITH_SELECT : MOST_CLIENTS);
 
-    /* An accumulator crosses the queue once a shard, so it should stand for more than its size. */
+    /* An accumulator crosses the queue once a shard, and the one collector merges them all, so each
+     * should stand for far more than its size. */
     const bool aggregates = job->form == FC_FORM_MAPREDUCE;
     const int64_t input_bytes =
-        aggregates ? FC_MAX(SHARD_BYTES, 8 * result_bytes(job)) : SHARD_BYTES;
+        aggregates ? FC_MAX(INPUT_BYTES, 64 * result_bytes(job)) : INPUT_BYTES;
     size = FC_MIN(size, input_bytes / FC_MAX(bytes_per_client, 1));
-    if (!aggregates) size = FC_MIN(size, SHARD_BYTES / result_bytes(job));
+    if (!aggregates) size = FC_MIN(size, RESULTS_BYTES / result_bytes(job));
     return size > FC_PAGE_CLIENTS ? size - size % FC_PAGE_CLIENTS : FC_MAX(size, 1);
 }
 
