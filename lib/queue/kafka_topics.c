@@ -137,7 +137,8 @@ fc_status fc_kafka_topics_create(const fc_kafka_admin *admin, const fc_queue_opt
                                  fc_kafka_layout *layout, fc_error *err) {
     if (is_complete(layout)) return FC_OK;
     fc_status status = order_missing(admin, options, layout, err);
-    const int64_t deadline = fc_monotonic_ms() + FC_KAFKA_PATIENCE_MS;
+    /* The broker has answered by now, but a cold or busy one makes partitions slowly. */
+    const int64_t deadline = fc_monotonic_ms() + 5 * FC_KAFKA_PATIENCE_MS;
     while (status == FC_OK && !is_complete(layout)) {
         if (fc_monotonic_ms() >= deadline)
             return fc_kafka_fail(admin->client.cluster, RD_KAFKA_RESP_ERR__TIMED_OUT,
