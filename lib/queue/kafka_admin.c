@@ -156,35 +156,28 @@ fc_status fc_kafka_trim(const fc_kafka_admin *admin, fc_topic topic, int32_t par
     return status;
 }
 
-/* Raises each offset of `positions`, whose elements are partitions 0, 1, ..., to the committed. */
+/* Raises each offset of `positions` to the committed. A consumer of the group asks, without joining
+ * it: the admin request for this crashes librdkafka 2.0.2 while the coordinator is starting. */
 static fc_status raise_to_committed(const fc_kafka_admin *admin, const char *group,
                                     rd_kafka_topic_partition_list_t *positions, fc_error *err) {
-    fc_kafka_request request =
-        fc_kafka_request_new(admin, RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS);
-    rd_kafka_ListConsumerGroupOffsets_t *question =
-        rd_kafka_ListConsumerGroupOffsets_new(group, positions);
-    rd_kafka_ListConsumerGroupOffsets(admin->client.handle, &question, 1, request.options,
-                                      request.replies);
-
-    size_t count = 0;
-    const rd_kafka_group_result_t **groups = NULL;
-    fc_status status = fc_kafka_request_await(&request, err);
-    if (status == FC_OK)
-        groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
-            rd_kafka_event_ListConsumerGroupOffsets_result(request.reply), &count);
-    const rd_kafka_error_t *error = count ? rd_kafka_group_result_error(groups[0]) : NULL;
-    if (error) status = fc_kafka_fail(request.cluster, rd_kafka_error_code(error), NULL, err);
-
-    const rd_kafka_topic_partition_list_t *committed =
-        count && !error ? rd_kafka_group_result_partitions(groups[0]) : NULL;
-    for (int i = 0; committed && i < committed->cnt; i++) {
-        const rd_kafka_topic_partition_t *entry = &committed->elems[i];
-        if (entry->partition < 0 || entry->partition >= positions->cnt) continue;
-        int64_t *position = &positions->elems[entry->partition].offset;
-        *position = FC_MAX(*position, entry->offset);
+    fc_kafka_cluster *cluster = admin->client.cluster;
+    fc_kafka_client asker = {0};
+    rd_kafka_conf_t *conf = fc_kafka_settings_conf(&cluster->settings, FC_KAFKA_MEMBER, group);
+    fc_status status = fc_kafka_client_open(cluster, RD_KAFKA_CONSUMER, conf, &asker, err);
+    rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_copy(positions);
+    if (status == FC_OK) {
+        const rd_kafka_resp_err_t code =
+            rd_kafka_committed(asker.handle, committed, FC_KAFKA_PATIENCE_MS);
+        if (code) status = fc_kafka_fail(cluster, code, NULL, err);
     }
-    rd_kafka_ListConsumerGroupOffsets_destroy(question);
-    fc_kafka_request_free(&request);
+    for (int i = 0; status == FC_OK && i < positions->cnt; i++) {
+        rd_kafka_topic_partition_t *position = &positions->elems[i];
+        const rd_kafka_topic_partition_t *entry =
+            rd_kafka_topic_partition_list_find(committed, position->topic, position->partition);
+        position->offset = FC_MAX(position->offset, entry->offset);
+    }
+    rd_kafka_topic_partition_list_destroy(committed);
+    fc_kafka_client_close(&asker);
     return status;
 }
 

@@ -73,6 +73,11 @@ static void one_queue_outlives_a_whole_outage(void **state) {
     for (int32_t partition = 0; partition < PARTITIONS; partition++)
         self.tails[partition] =
             (fc_scan){.topic = FC_TOPIC_TASKS, .partition = partition, .wait_ms = 100};
+
+    /* No group has been used on this broker yet, so it has no coordinator to ask. */
+    int64_t lag = -1;
+    assert_ok(fc_queue_lag(self.queue, FC_TOPIC_TASKS, &lag, &err));
+    assert_int_equal(lag, 0);
     follower_join(&self.member, self.queue, FC_TOPIC_TASKS);
 
     pass_records_round(&self, "all-up");
