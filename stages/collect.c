@@ -222,7 +222,7 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
     if (next->next_shard == shards) return end_round(collector, err);
 
     /* Fan-out moves its window by the checkpoints, so they must come before the workers run dry. */
-    const bool window_waits = saved->next_shard + run->window < shards &&
+    const bool window_waits = saved->next_shard + fc_run_lead(run) < shards &&
                               4 * (next->next_shard - saved->next_shard) >= run->window;
     return window_waits || saved->state == FC_RUN_PENDING ? commit_progress(collector, err) : FC_OK;
 }

@@ -123,7 +123,7 @@ static void fill_window(fanout_stage *stage) {
     if (!has_context(stage) || stage->awaits_checkpoint) return;
     const fc_run_record *run = stage->scope->record;
     const int64_t next_shard = stage->checkpoint.checkpoint.next_shard;
-    const int64_t end = FC_MIN(next_shard + run->window, fc_run_shard_count(run));
+    const int64_t end = FC_MIN(next_shard + fc_run_lead(run), fc_run_shard_count(run));
     for (stage->issued = FC_MAX(stage->issued, next_shard); stage->issued < end; stage->issued++) {
         if (!has_arrived(stage, stage->issued)) issue(stage, stage->issued, 0);
     }

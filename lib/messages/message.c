@@ -135,6 +135,10 @@ int64_t fc_run_shard_count(const fc_run_record *run) {
     return FC_MAX(1, (run->cohort + run->shard_size - 1) / run->shard_size);
 }
 
+int64_t fc_run_lead(const fc_run_record *run) {
+    return run->window - run->window / 4;
+}
+
 bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t shard) {
     if (checkpoint->round != round) return checkpoint->round > round;
     if (shard == FC_NO_SHARD) return false;

@@ -194,6 +194,11 @@ void fc_message_describe(const fc_message *message, fc_buffer *out);
 /* At least 1: a round without clients has one empty shard. */
 int64_t fc_run_shard_count(const fc_run_record *run);
 
+/* How far fan-out goes beyond the counted shards. After a crash these may be issued again, while
+ * the tasks that dead map workers had in hand also come again; the rest of the window is for those.
+ */
+int64_t fc_run_lead(const fc_run_record *run);
+
 /* Whether the work on a shard, or with FC_NO_SHARD on a round, has reached the collector. */
 bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t shard);
 

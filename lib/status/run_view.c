@@ -25,7 +25,7 @@ static void count_progress(fc_run_view *view) {
     }
     stages[FC_STAGE_CONTEXT].done = view->rounds_done + has_context;
     stages[FC_STAGE_FANOUT].done =
-        before + (has_context ? FC_MIN(counted + run->window, shards) : 0);
+        before + (has_context ? FC_MIN(counted + fc_run_lead(run), shards) : 0);
     stages[FC_STAGE_SELECT].done = stages[FC_STAGE_MAP].done = before + arrived;
     stages[FC_STAGE_COLLECT].done = before + counted;
 }
