@@ -82,7 +82,7 @@ void fc_slice_table_fill(fc_slice_table *table, const int32_t *keys, const fc_re
 
 const char *fc_slice_table_find(const fc_slice_table *table, int32_t key, size_t *row) {
     const int32_t place = probe(table, (uint32_t)key + 1)->place;
-    if (place < 0) return fc_failures_cause(&table->failures, (size_t)~place);
+    if (place < 0) return fc_failures_cause(&table->failures, ~(size_t)place);
     *row = (size_t)place;
     return NULL;
 }

@@ -146,6 +146,7 @@ static void append_query(fc_buffer *sql, fc_random *random) {
 static bool plain_sqlite_agrees(sqlite3 *db, const fixture *f, size_t call) {
     sqlite3_stmt *statement;
     fc_buffer wanted = {0};
+    fc_buffer_reserve(&wanted, sizeof(int64_t));
     assert_int_equal(sqlite3_prepare_v2(db, f->query.text, -1, &statement, NULL), SQLITE_OK);
     while (sqlite3_step(statement) == SQLITE_ROW)
         *FC_PUSH(int64_t, &wanted) = sqlite3_column_int64(statement, 0);
