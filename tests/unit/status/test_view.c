@@ -66,7 +66,7 @@ static void progress_rate_and_time_left_follow_from_the_checkpoint(void **state)
     assert_true(view.clients_per_second == 65);
     assert_int_equal(view.left_ms, 270 * 1000 / 65);
     assert_int_equal(view.stages[FC_STAGE_CONTEXT].done, 2);
-    assert_int_equal(view.stages[FC_STAGE_FANOUT].done, 17);
+    assert_int_equal(view.stages[FC_STAGE_FANOUT].done, 16); /* Three quarters of a window on. */
     assert_int_equal(view.stages[FC_STAGE_MAP].done, 15);
     assert_int_equal(view.stages[FC_STAGE_COLLECT].done, 13);
     assert_int_equal(view.stages[FC_STAGE_COLLECT].total, 40);
