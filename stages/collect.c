@@ -107,7 +107,8 @@ static fc_status commit(fc_collector *collector, int64_t counted_end, fc_error *
     fc_scope_emit(scope, FC_TOPIC_RUNS, &collector->next);
     fc_scope_emit(scope, FC_TOPIC_CONTEXTS, &collector->next);
     fc_status status = fc_scope_commit(scope, err);
-    adopt(collector, &collector->next);
+    /* After a failure the scope must stay in the old round, or the fault would look stale. */
+    if (status == FC_OK) adopt(collector, &collector->next);
     fc_buffer_free(&held);
     for (int64_t shard = counted_first; shard < counted_end; shard++)
         fc_message_free(partial_of(collector, shard));

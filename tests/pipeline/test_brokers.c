@@ -88,6 +88,9 @@ static void a_lowered_size_limit_fails_each_stage_with_its_cause(void **state) {
     lower_size_limit(FC_TOPIC_OUTPUT);
     submit("collecting", "plain", all, "--shard-size 200");
     assert_fails_whole("collecting", "max.message.bytes");
+    /* With one shard, the commit that fails is the one that would end the round. */
+    submit("ending", "plain", all, "--shard-size 65536");
+    assert_fails_whole("ending", "max.message.bytes");
 
     lower_size_limit(FC_TOPIC_PARTIALS);
     submit("mapping", "plain", all, "--shard-size 200");
