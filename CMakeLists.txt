@@ -24,6 +24,8 @@ add_compile_definitions(_GNU_SOURCE FC_VERSION="${PROJECT_VERSION}")
 # Fused multiply-add rounds differently, which would tie results to the compiler's choices.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wvla -ffp-contract=off)
+# Joining neighbouring fields into one vector makes the parsers wait for their own stores.
+add_compile_options(-fno-tree-slp-vectorize)
 if(FEDCAST_WERROR)
   add_compile_options(-Werror)
 endif()

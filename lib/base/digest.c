@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h> /* The same digests, from the CPU's widest vectors. */
+#endif
+
 uint64_t fc_digest(fc_bytes bytes) {
     return XXH3_64bits(bytes.data, bytes.size);
 }

@@ -72,6 +72,12 @@ fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err) {
 fc_status fc_draft_write(fc_draft *draft, fc_bytes bytes, fc_error *err) {
     if (bytes.size && fwrite(bytes.data, 1, bytes.size, draft->stream) != bytes.size)
         return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", draft->path);
+    /* The disk works meanwhile, so that the commit has little left to wait for. */
+    draft->unsynced_bytes += bytes.size;
+    if (draft->draft_path && draft->unsynced_bytes >= 2 * FC_MIB) {
+        sync_file_range(fileno(draft->stream), 0, 0, SYNC_FILE_RANGE_WRITE);
+        draft->unsynced_bytes = 0;
+    }
     return FC_OK;
 }
 

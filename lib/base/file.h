@@ -22,6 +22,7 @@ typedef struct fc_draft {
     FILE *stream;
     char *path;
     char *draft_path; /* NULL when written directly. */
+    size_t unsynced_bytes;
 } fc_draft;
 
 fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err);

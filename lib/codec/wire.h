@@ -3,21 +3,28 @@
 #ifndef FC_CODEC_WIRE_H
 #define FC_CODEC_WIRE_H
 
-#include "base/buffer.h"
+#include "base/short_bytes.h"
 
-static inline void fc_wire_put_long(fc_buffer *out, int64_t value) {
+#define FC_WIRE_MAX_LONG_BYTES 10
+
+/* Gives the end of what it wrote. */
+static inline uint8_t *fc_wire_write_long(uint8_t *at, int64_t value) {
     uint64_t zigzag = ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
-    uint8_t *start = fc_buffer_extend(out, 10), *at = start;
     for (; zigzag >= 0x80; zigzag >>= 7)
         *at++ = (uint8_t)(zigzag | 0x80);
     *at++ = (uint8_t)zigzag;
-    out->size -= 10 - (size_t)(at - start);
+    return at;
+}
+
+static inline void fc_wire_put_long(fc_buffer *out, int64_t value) {
+    const uint8_t *end = fc_wire_write_long(fc_buffer_extend(out, FC_WIRE_MAX_LONG_BYTES), value);
+    out->size = (size_t)(end - out->data);
 }
 
 /* Avro `bytes` or `string`. */
 static inline void fc_wire_put_bytes(fc_buffer *out, fc_bytes bytes) {
     fc_wire_put_long(out, (int64_t)bytes.size);
-    fc_buffer_append(out, bytes.data, bytes.size);
+    fc_copy_short(fc_buffer_extend(out, bytes.size), bytes.data, bytes.size);
 }
 
 /* An array is written as one block: fc_wire_begin_array, the items, fc_wire_end_array. */
@@ -50,6 +57,11 @@ static inline bool fc_wire_finished(const fc_wire *in) {
 }
 
 static inline int64_t fc_wire_get_long(fc_wire *in) {
+    if (in->left > 0 && *in->at < 0x80) { /* Most are small lengths and counts. */
+        const uint8_t byte = *in->at++;
+        in->left--;
+        return (byte >> 1) ^ -(byte & 1);
+    }
     uint64_t zigzag = 0;
     for (unsigned shift = 0; shift < 64 && in->left > 0; shift += 7) {
         const uint8_t byte = *in->at++;

@@ -2,11 +2,11 @@
  * the first client is delivered. */
 #include "files/text_clients.h"
 
+#include "base/short_bytes.h"
 #include "base/text.h"
 #include "files/csv_table.h"
 #include "files/grouping.h"
 #include "files/input.h"
-#include "files/short_bytes.h"
 
 /* Adjacent rows of one client go into the grouping together, up to about this size. */
 #define RUN_BYTES (64 * FC_KIB)

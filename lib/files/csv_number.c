@@ -155,9 +155,6 @@ static __attribute__((noinline)) fc_status read_unusual(fc_bytes cell, fc_dtype 
 
 fc_status fc_csv_read_number(fc_bytes cell, fc_dtype dtype, fc_csv_notation *notation,
                              void *element, fc_error *err) {
-    fc_decimal decimal;
-    if (fc_decimal_scan(cell, &decimal) && decimal.text.size == cell.size &&
-        (!decimal.has_point || notation->mark == '.') && fc_decimal_store(&decimal, dtype, element))
-        return FC_OK;
+    if (fc_number_read(cell, notation->mark == '.', dtype, element)) return FC_OK;
     return read_unusual(cell, dtype, notation, element, err);
 }

@@ -1,10 +1,10 @@
 #include "files/csv_table.h"
 
+#include "base/short_bytes.h"
 #include "base/text.h"
 #include "files/csv_header.h"
 #include "files/csv_number.h"
 #include "files/json_reader.h"
-#include "files/short_bytes.h"
 
 /* Where one column of the file goes. */
 typedef struct binding {
@@ -24,6 +24,7 @@ struct fc_csv_table {
     fc_buffer bindings;
     fc_buffer structs; /* fc_column *, inner ones first. */
     fc_buffer packed;
+    size_t packed_size; /* Of every row, if all its cells are numbers; or else 0. */
 };
 
 static fc_status locate(const fc_csv_table *table, size_t line, fc_status status, fc_error *err) {
@@ -175,8 +176,13 @@ static void bind_cells(fc_csv_table *table, fc_column *column, const size_t *ind
 
 void fc_csv_table_bind_at(fc_csv_table *table, fc_column *rows, const size_t *indexes) {
     bind_cells(table, rows, indexes);
-    if (binding_count(table))
-        learn_notations(table, FC_ITEMS(binding, &table->bindings), binding_count(table));
+    binding *bindings = FC_ITEMS(binding, &table->bindings);
+    const size_t count = binding_count(table);
+    if (count) learn_notations(table, bindings, count);
+    size_t numbers = 0, size = 0;
+    for (; numbers < count && bindings[numbers].number_size; numbers++)
+        size += bindings[numbers].number_size;
+    table->packed_size = numbers == count ? size : 0;
 }
 
 fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err) {
@@ -274,7 +280,28 @@ static fc_status unpack_cell(const binding *bound, const uint8_t **at, fc_error 
     return FC_OK;
 }
 
+/* Rows of nothing but numbers have one size, and are unpacked a column at a time. */
+static void unpack_numbers(const fc_csv_table *table, fc_bytes rows) {
+    const size_t count = rows.size / table->packed_size;
+    const uint8_t *first = rows.data;
+    for (size_t i = 0; i < binding_count(table); i++) {
+        const binding *bound = &FC_ITEMS(const binding, &table->bindings)[i];
+        const size_t size = bound->number_size;
+        uint8_t *to = fc_buffer_extend(&bound->column->data, count * size);
+        for (size_t row = 0; row < count; row++)
+            fc_copy_short(to + row * size, first + row * table->packed_size, size);
+        bound->column->rows += count;
+        first += size;
+    }
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &table->structs); i++)
+        FC_ITEMS(fc_column *, &table->structs)[i]->rows += count;
+}
+
 fc_status fc_csv_table_unpack(fc_csv_table *table, fc_bytes rows, fc_error *err) {
+    if (table->packed_size) {
+        unpack_numbers(table, rows);
+        return FC_OK;
+    }
     const size_t count = binding_count(table);
     for (const uint8_t *at = rows.data; at < rows.data + rows.size; at += count == 0) {
         for (size_t i = 0; i < count; i++) {

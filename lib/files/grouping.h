@@ -28,7 +28,7 @@ fc_grouping *fc_grouping_new(fc_grouping_options options);
 void fc_grouping_free(fc_grouping *grouping); /* Accepts NULL. */
 
 /* `place`, such as a line number, is above 0 and never falls. `key` and `piece` are under 4 GiB.
- * FC_ERR_SYSTEM: the temporary file cannot be written. */
+ * FC_ERR_SYSTEM: the temporary file cannot be written, which may show only at a later call. */
 fc_status fc_grouping_add(fc_grouping *grouping, fc_bytes key, uint64_t place, fc_bytes piece,
                           fc_error *err);
 

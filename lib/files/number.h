@@ -21,6 +21,10 @@ bool fc_decimal_scan(fc_bytes text, fc_decimal *decimal);
 /* Stores it as a bool, integer or float dtype, or gives false if it does not fit: see scalar.h. */
 bool fc_decimal_store(const fc_decimal *decimal, fc_dtype dtype, void *element);
 
+/* Both steps at once, for a text that is nothing but a number, and has no point unless
+ * `may_have_point`. */
+bool fc_number_read(fc_bytes text, bool may_have_point, fc_dtype dtype, void *element);
+
 /* Reads NaN, Inf or Infinity, with any sign and letter case. */
 bool fc_number_from_word(fc_bytes word, double *value);
 

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "files/short_bytes.h"
+#include "base/short_bytes.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 #include "messages/results.h"
 
+#include "base/short_bytes.h"
 #include "codec/column_codec.h"
 
 fc_results fc_results_new(const fc_type *type) {
@@ -26,18 +27,31 @@ size_t fc_results_bytes(const fc_results *results) {
 
 static void put_ids(const fc_column *ids, fc_buffer *out) {
     fc_wire_begin_array(out, ids->rows);
-    for (size_t row = 0; row < ids->rows; row++)
-        fc_wire_put_bytes(out, fc_column_text(ids, row));
+    const fc_column from = *ids; /* No byte written can change a copy, so it stays in registers. */
+    fc_buffer_reserve(out, from.data.size + (from.rows + 1) * FC_WIRE_MAX_LONG_BYTES);
+    uint8_t *at = out->data + out->size;
+    for (size_t row = 0; row < from.rows; row++) {
+        const fc_bytes id = fc_column_text(&from, row);
+        at = fc_wire_write_long(at, (int64_t)id.size);
+        fc_copy_short(at, id.data, id.size);
+        at += id.size;
+    }
+    out->size = (size_t)(at - out->data);
     fc_wire_end_array(out);
 }
 
-static void get_ids(fc_wire *in, fc_column *ids) {
-    for (size_t block; (block = fc_wire_get_block(in)) > 0;) {
-        for (; block > 0; block--) {
-            fc_column_add_text(ids, fc_wire_get_bytes(in));
-            fc_column_end_row(ids);
+static void get_ids(fc_wire *wire, fc_column *ids) {
+    fc_wire in = *wire;
+    for (size_t block; (block = fc_wire_get_block(&in)) > 0; ids->rows += block) {
+        size_t *ends = fc_buffer_extend(&ids->text_ends, block * sizeof *ends);
+        for (size_t i = 0; i < block; i++) {
+            const fc_bytes id = fc_wire_get_bytes(&in);
+            uint8_t *to = fc_buffer_extend(&ids->data, id.size);
+            ends[i] = ids->data.size;
+            fc_copy_short(to, id.data, id.size);
         }
     }
+    *wire = in;
 }
 
 void fc_results_encode(const fc_results *results, fc_buffer *out) {

@@ -1,8 +1,6 @@
 #include "runner/crew.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
+#include "base/thread.h"
 
 typedef struct hand {
     fc_crew *crew;
@@ -50,18 +48,9 @@ static fc_status start_hand(fc_crew *crew, const fc_stage *stage, fc_feed *feed,
     hand *next = &crew->hands[crew->started];
     *next = (hand){.crew = crew, .stage = stage, .feed = feed};
     atomic_fetch_add(&crew->working, 1);
-
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int code = pthread_create(&next->thread, NULL, work, next);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (code != 0) {
-        errno = code;
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot start a thread");
-    }
-    crew->started++;
-    return FC_OK;
+    const fc_status status = fc_thread_start(work, next, &next->thread, err);
+    if (status == FC_OK) crew->started++;
+    return status;
 }
 
 fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,

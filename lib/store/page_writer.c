@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 enum { PAGES_IN_NODE = 512 };
+#define PILE_BYTES FC_MIB
 
 fc_page_writer fc_page_writer_new(const fc_shelf *shelf, const fc_type *type, bool sampled) {
     return (fc_page_writer){.ids = fc_column_new_texts(),
@@ -16,7 +17,16 @@ fc_page_writer fc_page_writer_new(const fc_shelf *shelf, const fc_type *type, bo
                             .batch.shelf = *shelf};
 }
 
+static void free_pile(fc_page_pile *pile) {
+    fc_buffer_free(&pile->bytes);
+    fc_buffer_free(&pile->pages);
+}
+
 void fc_page_writer_free(fc_page_writer *writer) {
+    fc_error ignored;
+    fc_errand_wait(&writer->errand, &ignored);
+    free_pile(&writer->filling);
+    free_pile(&writer->storing);
     fc_column_free(writer->ids);
     fc_column_free(writer->data);
     fc_payload_batch_free(&writer->batch);
@@ -49,39 +59,78 @@ static fc_status close_node(fc_page_writer *writer, fc_error *err) {
     return status;
 }
 
-static fc_status close_page(fc_page_writer *writer, fc_error *err) {
-    const int64_t clients = (int64_t)writer->ids->rows;
-    if (clients == 0) return FC_OK;
-    writer->scratch.size = 0;
-    fc_page_encode(writer->ids, writer->data, &writer->scratch);
-    fc_column_truncate(writer->ids, 0);
-    fc_column_truncate(writer->data, 0);
-
-    const fc_bytes page = fc_buffer_bytes(&writer->scratch);
-    writer->clients += clients;
-    writer->bytes += (int64_t)page.size;
-    writer->digest = fc_random_derive(writer->digest, fc_digest(page));
-    if (writer->clients > FC_MAX_CLIENTS)
-        return fc_fail(err, FC_ERR_INPUT, "more than %" PRId64 " clients", FC_MAX_CLIENTS);
-    if (!writer->batch.shelf.queue) return FC_OK;
-
+static fc_status store_page(fc_page_writer *writer, fc_bytes page, int64_t clients, fc_error *err) {
+    if (!writer->batch.shelf.queue) {
+        writer->digest = fc_random_derive(writer->digest, fc_digest(page));
+        return FC_OK;
+    }
+    const size_t index = FC_ITEM_COUNT(fc_index_entry, &writer->pages);
     *FC_PUSH(fc_index_entry, &writer->pages) = (fc_index_entry){.clients = clients};
-    fc_status status = fc_payload_batch_add(&writer->batch, page, err);
-    if (status == FC_OK && FC_ITEM_COUNT(fc_index_entry, &writer->pages) == PAGES_IN_NODE)
-        status = close_node(writer, err);
+    const fc_status status = fc_payload_batch_add(&writer->batch, page, err);
+    writer->digest = fc_random_derive(writer->digest,
+                                      FC_ITEMS(fc_payload, &writer->batch.payloads)[index].digest);
+    return status == FC_OK && index + 1 == PAGES_IN_NODE ? close_node(writer, err) : status;
+}
+
+static fc_status store_pile(void *context, fc_error *err) {
+    fc_page_writer *writer = context;
+    const fc_page_pile *pile = &writer->storing;
+    const uint8_t *at = pile->bytes.data;
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(fc_index_entry, &pile->pages); i++) {
+        const fc_index_entry *page = &FC_ITEMS(const fc_index_entry, &pile->pages)[i];
+        status = store_page(writer, (fc_bytes){at, (size_t)page->payload.size}, page->clients, err);
+        at += page->payload.size;
+    }
+    if (status != FC_OK || !writer->batch.shelf.queue) return status;
+    return fc_payload_batch_flush(&writer->batch, err);
+}
+
+/* Makes the pile that was being filled the one to store. */
+static fc_status turn_piles(fc_page_writer *writer, fc_error *err) {
+    const fc_status status = fc_errand_wait(&writer->errand, err);
+    const fc_page_pile full = writer->filling;
+    writer->filling = writer->storing;
+    writer->filling.bytes.size = writer->filling.pages.size = 0;
+    writer->storing = full;
     return status;
 }
 
+static fc_status close_page(fc_page_writer *writer, fc_error *err) {
+    const int64_t clients = (int64_t)writer->ids->rows;
+    if (clients == 0) return FC_OK;
+    fc_page_pile *pile = &writer->filling;
+    const size_t start = pile->bytes.size;
+    fc_page_encode(writer->ids, writer->data, &pile->bytes);
+    fc_column_truncate(writer->ids, 0);
+    fc_column_truncate(writer->data, 0);
+
+    const int64_t size = (int64_t)(pile->bytes.size - start);
+    *FC_PUSH(fc_index_entry, &pile->pages) =
+        (fc_index_entry){.clients = clients, .payload.size = size};
+    writer->clients += clients;
+    writer->bytes += size;
+    if (writer->clients > FC_MAX_CLIENTS)
+        return fc_fail(err, FC_ERR_INPUT, "more than %" PRId64 " clients", FC_MAX_CLIENTS);
+    return FC_OK;
+}
+
 fc_status fc_page_writer_added(fc_page_writer *writer, fc_error *err) {
-    const bool is_full =
-        writer->ids->rows >= writer->most_clients ||
-        writer->ids->data.size + fc_column_bytes(writer->data) >= writer->most_bytes;
-    return is_full ? close_page(writer, err) : FC_OK;
+    if (writer->ids->rows < writer->most_clients &&
+        writer->ids->data.size + fc_column_bytes(writer->data) < writer->most_bytes)
+        return FC_OK;
+    fc_status status = close_page(writer, err);
+    if (status != FC_OK || writer->filling.bytes.size < PILE_BYTES) return status;
+    status = turn_piles(writer, err);
+    if (status == FC_OK) fc_errand_start(&writer->errand, store_pile, writer);
+    return status;
 }
 
 fc_status fc_page_writer_finish(fc_page_writer *writer, fc_payload *index, fc_error *err) {
     *index = (fc_payload){0};
     fc_status status = close_page(writer, err);
+    if (status == FC_OK) status = turn_piles(writer, err);
+    if (status == FC_OK) status = store_pile(writer, err);
     if (status != FC_OK || !writer->batch.shelf.queue) return status;
     status = close_node(writer, err);
     return status == FC_OK ? store_node(writer, &writer->nodes, index, err) : status;

@@ -76,13 +76,58 @@ static void groups_match_a_naive_grouping_at_any_limits(void **state) {
     }
 }
 
+static void pieces_are_kept_on_both_sides_of_a_short_heads_limits(void **state) {
+    static const struct {
+        uint64_t place;
+        size_t key_size, size;
+    } cases[] = {
+        {1, 255, 65535}, {1, 256, 1}, {1, 1, 65536}, {(UINT64_C(1) << 40) - 1, 1, 1}, {1, 0, 0},
+    };
+    (void)state;
+    fc_error err;
+    uint8_t *bytes = fc_alloc(2 * 65536, 1);
+    for (size_t i = 0; i < 2 * 65536; i++)
+        bytes[i] = (uint8_t)(i % 251);
+    for (size_t i = 0; i < 2 * FC_COUNT_OF(cases); i++) {
+        const uint64_t place = cases[i / 2].place;
+        const size_t size = cases[i / 2].size;
+        const fc_bytes key = {bytes, cases[i / 2].key_size};
+        fc_buffer got = {0}, expected = {0};
+        /* Other keys make the smaller memory split the partition, whichever that is. */
+        fc_grouping *grouping =
+            fc_grouping_new((fc_grouping_options){.repeats_only = true, .memory_bytes = i % 2});
+        assert_ok(fc_grouping_add(grouping, key, place, (fc_bytes){bytes, size}, &err));
+        for (uint64_t other = 0; other < 2000; other++)
+            assert_ok(fc_grouping_add(grouping, (fc_bytes){(uint8_t *)&other, sizeof other}, place,
+                                      key, &err));
+        assert_ok(fc_grouping_add(grouping, key, place + 1, (fc_bytes){bytes + size, size}, &err));
+        assert_ok(fc_grouping_visit(grouping, describe, &got, &err));
+        describe(&expected, &(fc_group){key, {bytes, 2 * size}, place, place + 1}, &err);
+        if (!fc_bytes_equal(fc_buffer_bytes(&got), fc_buffer_bytes(&expected)))
+            fail_with("case %zu", i);
+        fc_grouping_free(grouping);
+        fc_buffer_free(&got);
+        fc_buffer_free(&expected);
+    }
+    free(bytes);
+}
+
 static void an_unusable_temporary_folder_is_reported(void **state) {
     (void)state;
     fc_error err;
     setenv("TMPDIR", "missing", 1);
     fc_grouping *grouping = fc_grouping_new((fc_grouping_options){.block_bytes = 16});
-    assert_fails(fc_grouping_add(grouping, fc_bytes_of("key"), 1, fc_bytes_of("piece"), &err),
-                 FC_ERR_SYSTEM, "cannot make a file in missing");
+    assert_ok(fc_grouping_add(grouping, fc_bytes_of("key"), 1, fc_bytes_of("piece"), &err));
+    assert_fails(fc_grouping_visit(grouping, describe, NULL, &err), FC_ERR_SYSTEM,
+                 "cannot make a file in missing");
+    fc_grouping_free(grouping);
+
+    /* A long input is refused early, not only at its end. */
+    grouping = fc_grouping_new((fc_grouping_options){.block_bytes = 16});
+    fc_status status = FC_OK;
+    for (uint64_t place = 1; status == FC_OK && place < 1000; place++)
+        status = fc_grouping_add(grouping, fc_bytes_of("key"), place, fc_bytes_of("piece"), &err);
+    assert_fails(status, FC_ERR_SYSTEM, "cannot make a file in missing");
     fc_grouping_free(grouping);
     unsetenv("TMPDIR");
 }
@@ -90,6 +135,7 @@ static void an_unusable_temporary_folder_is_reported(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_match_a_naive_grouping_at_any_limits),
+        cmocka_unit_test(pieces_are_kept_on_both_sides_of_a_short_heads_limits),
         folder_test(an_unusable_temporary_folder_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

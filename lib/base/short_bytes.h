@@ -1,7 +1,7 @@
 /* memcpy and memcmp for ids and cells, which are mostly so short that a call would cost more than
  * the work. Two words that may overlap cover any size from one word to two. */
-#ifndef FC_FILES_SHORT_BYTES_H
-#define FC_FILES_SHORT_BYTES_H
+#ifndef FC_BASE_SHORT_BYTES_H
+#define FC_BASE_SHORT_BYTES_H
 
 #include "base/buffer.h"
 
@@ -14,7 +14,10 @@ static inline void fc_copy_short(void *target, const void *source, size_t size) 
     } else if (size >= 4 && size < 8) {
         memcpy(to, from, 4);
         memcpy(to + size - 4, from + size - 4, 4);
-    } else {
+    } else if (size > 16 && size <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size) {
         memcpy(to, from, size);
     }
 }
