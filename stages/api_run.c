@@ -5,7 +5,6 @@
 #include "replay/outcomes.h"
 #include "replay/record.h"
 #include "run/inputs.h"
-#include "run/lifecycle.h"
 #include "run/private_run.h"
 #include "stages/api_texts.h"
 #include "stages/stages.h"
@@ -215,12 +214,6 @@ static fc_status keep_final_state(fc_run *run, fc_queue *queue, const fc_run_ent
 static fc_status finish(fc_run *run, fc_board *board, const fc_run_entry *entry, fc_status status,
                         fc_error *err) {
     fc_error later; /* The first failure is the one to tell. */
-    fc_run_state state;
-    /* Nobody else will serve the run, but a named one can be taken up again. */
-    const bool is_abandoned =
-        status == FC_ERR_STOPPED || (!run->submission.run_id && status != FC_ERR_UNAVAILABLE);
-    if (!fc_run_entry_has_ended(entry) && is_abandoned)
-        fc_run_cancel(board, entry->run.run, &state, &later);
     if (run->recording) {
         const fc_record_options options = {.folder = run->recording, .job = run->submission.job};
         const fc_status recorded = fc_record_run(board, entry, &options, &later);
@@ -234,17 +227,14 @@ static fc_status finish(fc_run *run, fc_board *board, const fc_run_entry *entry,
 
 static fc_status submit_and_serve(fc_run *run, const fc_submission *submission, fc_queue *queue,
                                   const fc_output_sink *sink, fc_error *err) {
-    fc_receipt receipt;
-    fc_status status = fc_run_submit(queue, submission, &receipt, err);
-    if (status != FC_OK) return status;
-    fc_board board = {.queue = queue, .offset = receipt.board_offset};
-    const fc_run_entry *entry;
-    status = fc_board_require(&board, receipt.run, &entry, err);
+    fc_private_run own;
+    fc_status status = fc_private_run_submit(queue, submission, &own, err);
     if (status == FC_OK) {
-        status = fc_run_serve_privately(fc_stages, submission, &receipt, &board, entry, sink, err);
-        status = finish(run, &board, entry, status, err);
+        status = fc_private_run_serve(&own, fc_stages, sink, err);
+        fc_private_run_abandon(&own, status, status == FC_ERR_STOPPED);
+        status = finish(run, &own.board, own.entry, status, err);
     }
-    fc_board_free(&board);
+    fc_private_run_free(&own);
     return status;
 }
 

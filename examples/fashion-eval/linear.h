@@ -13,7 +13,7 @@ typedef struct linear_score {
     double squared_error;
 } linear_score;
 
-/* `weights` must be zeros. Gives false if memory runs out. */
+/* Gives false if memory runs out. */
 bool linear_fit(image_set set, double *weights);
 
 linear_score linear_evaluate(const double *weights, image_set set);

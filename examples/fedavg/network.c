@@ -1,11 +1,17 @@
 #include "network.h"
 
+#include "thin.h"
+#include "wide_vectors.h"
+
 #include <cblas.h>
 #include <math.h>
+#include <pthread.h>
+#include <string.h>
 
 #define LAYERS 3
 #define MAX_ROWS ((size_t)100)
 #define MAX_HIDDEN 200
+#define SHARES ((size_t)4)
 
 static const struct layer {
     int inputs, outputs;
@@ -40,7 +46,7 @@ void network_initialize(uint64_t seed, float *weights) {
     }
 }
 
-static void add_image(batch *work, image_set set, size_t image) {
+WIDE_VECTORS static void add_image(batch *work, image_set set, size_t image) {
     const uint8_t *restrict pixels = set.pixels + image * IMAGE_PIXELS;
     float *restrict row = work->pixels + work->rows * (IMAGE_PIXELS + 1);
     for (size_t i = 0; i < IMAGE_PIXELS; i++)
@@ -81,31 +87,56 @@ static void score_row(float *logits, size_t label, network_score *sums) {
     sums->accuracy += best == label;
 }
 
+static void multiply(const float *weights, batch *work, int layer) {
+    const int in = layers[layer].inputs + 1, out = layers[layer].outputs;
+    const float *inputs = inputs_of(work, layer), *matrix = weights + layers[layer].offset;
+    float *outputs = work->outputs[layer];
+    if (out == THIN_COLUMNS && work->rows <= (int)NETWORK_BATCH) {
+        memset(outputs, 0, sizeof *outputs * work->rows * (out + 1));
+        thin_add_product((thin_matrix){inputs, work->rows, in, in, 1}, matrix, out, outputs,
+                         out + 1);
+    } else {
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, work->rows, out, in, 1, inputs, in,
+                    matrix, out, 0, outputs, out + 1);
+    }
+}
+
 static void forward(const float *weights, batch *work, network_score *sums) {
     for (int i = 0; i < LAYERS; i++) {
-        const int in = layers[i].inputs + 1, out = layers[i].outputs;
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, work->rows, out, in, 1,
-                    inputs_of(work, i), in, weights + layers[i].offset, out, 0, work->outputs[i],
-                    out + 1);
-        if (i < LAYERS - 1) rectify(work->outputs[i], work->rows, out);
+        multiply(weights, work, i);
+        if (i < LAYERS - 1) rectify(work->outputs[i], work->rows, layers[i].outputs);
     }
     for (int row = 0; row < work->rows; row++)
         score_row(work->outputs[LAYERS - 1] + row * (IMAGE_CLASSES + 1), work->labels[row], sums);
 }
 
-/* Each layer's outputs are replaced by their gradient. The weights' gradient is never stored: the
- * product that would form it is added straight to them. */
+/* The weights' gradient is never stored: the product that would form it is added straight to them.
+ */
+static void descend(float *weights, const batch *work, int layer, float step) {
+    const int in = layers[layer].inputs + 1, out = layers[layer].outputs;
+    const float *inputs = inputs_of(work, layer), *gradient = work->outputs[layer];
+    float *matrix = weights + layers[layer].offset;
+    if (out != THIN_COLUMNS) {
+        cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, in, out, work->rows, step, inputs, in,
+                    gradient, out + 1, 1, matrix, out);
+        return;
+    }
+    _Alignas(64) float change[NETWORK_BATCH][THIN_COLUMNS];
+    for (int row = 0; row < work->rows; row++)
+        for (int j = 0; j < THIN_COLUMNS; j++)
+            change[row][j] = step * gradient[row * (out + 1) + j];
+    thin_add_product((thin_matrix){inputs, in, work->rows, 1, in}, change[0], out, matrix, out);
+}
+
+/* Each layer's outputs are replaced by their gradient. */
 static void backward(float *weights, batch *work, float rate) {
     for (int i = LAYERS - 1; i >= 0; i--) {
         const int in = layers[i].inputs + 1, out = layers[i].outputs;
-        float *matrix = weights + layers[i].offset;
         float below[NETWORK_BATCH * (MAX_HIDDEN + 1)];
         if (i > 0)
             cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, work->rows, in, out, 1,
-                        work->outputs[i], out + 1, matrix, out, 0, below, in);
-        cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, in, out, work->rows,
-                    -rate / (float)work->rows, inputs_of(work, i), in, work->outputs[i], out + 1, 1,
-                    matrix, out);
+                        work->outputs[i], out + 1, weights + layers[i].offset, out, 0, below, in);
+        descend(weights, work, i, -rate / (float)work->rows);
         if (i == 0) return;
         float *activations = work->outputs[i - 1];
         for (int j = 0; j < work->rows * in; j++) {
@@ -142,13 +173,45 @@ network_score network_train(image_set set, float rate, uint64_t seed, size_t *or
     return mean_of(sums, set.count);
 }
 
-network_score network_evaluate(const float *weights, image_set set) {
-    network_score sums = {0};
+typedef struct share {
+    const float *weights;
+    image_set set;
+    size_t next, end;
+    network_score sums;
+    pthread_t thread;
+    bool has_thread;
+} share;
+
+static void *evaluate_share(void *context) {
+    share *self = context;
     batch work;
-    for (size_t next = 0; next < set.count;) {
-        for (work.rows = 0; work.rows < (int)MAX_ROWS && next < set.count; next++)
-            add_image(&work, set, next);
-        forward(weights, &work, &sums);
+    while (self->next < self->end) {
+        for (work.rows = 0; work.rows < (int)MAX_ROWS && self->next < self->end; self->next++)
+            add_image(&work, self->set, self->next);
+        forward(self->weights, &work, &self->sums);
+    }
+    return NULL;
+}
+
+/* The clients wait for the server, so it may use their cores. The shares are the same on any
+ * machine, and so are the sums. */
+network_score network_evaluate(const float *weights, image_set set) {
+    share shares[SHARES];
+    for (size_t i = 0; i < SHARES; i++) {
+        shares[i] = (share){.weights = weights,
+                            .set = set,
+                            .next = set.count * i / SHARES,
+                            .end = set.count * (i + 1) / SHARES};
+        shares[i].has_thread = !pthread_create(&shares[i].thread, NULL, evaluate_share, &shares[i]);
+    }
+    network_score sums = {0};
+    for (size_t i = 0; i < SHARES; i++) {
+        if (shares[i].has_thread)
+            pthread_join(shares[i].thread, NULL);
+        else
+            evaluate_share(&shares[i]);
+        sums.loss += shares[i].sums.loss;
+        sums.accuracy += shares[i].sums.accuracy;
     }
     return mean_of(sums, set.count);
 }

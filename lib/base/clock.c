@@ -1,7 +1,5 @@
 #include "base/clock.h"
 
-#include <time.h>
-
 static int64_t read_ms(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -14,6 +12,13 @@ int64_t fc_monotonic_ms(void) {
 
 int64_t fc_wall_ms(void) {
     return read_ms(CLOCK_REALTIME);
+}
+
+struct timespec fc_wall_deadline(int wait_ms) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const int64_t nanoseconds = now.tv_nsec + (int64_t)wait_ms * 1000000;
+    return (struct timespec){now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
 }
 
 void fc_sleep_ms(int64_t duration_ms) {

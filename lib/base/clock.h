@@ -4,9 +4,11 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 int64_t fc_monotonic_ms(void);
-int64_t fc_wall_ms(void); /* Since the Unix epoch. */
+int64_t fc_wall_ms(void);                      /* Since the Unix epoch. */
+struct timespec fc_wall_deadline(int wait_ms); /* For the timed waits of pthreads. */
 void fc_sleep_ms(int64_t duration_ms);
 
 /* Long work calls `beat` on its own thread, about every 50 ms or more often, and gives up with

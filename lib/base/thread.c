@@ -1,5 +1,7 @@
 #include "base/thread.h"
 
+#include "base/clock.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <signal.h>
@@ -27,6 +29,13 @@ void fc_errand_start(fc_errand *errand, fc_errand_work *work, void *context) {
     const fc_status status = fc_thread_start(run, errand, &errand->thread, &errand->err);
     errand->is_running = status == FC_OK;
     if (status != FC_OK) errand->status = status;
+}
+
+bool fc_errand_ends_within(fc_errand *errand, int wait_ms) {
+    const struct timespec deadline = fc_wall_deadline(wait_ms);
+    if (errand->is_running && pthread_timedjoin_np(errand->thread, NULL, &deadline) == 0)
+        errand->is_running = false;
+    return !errand->is_running;
 }
 
 fc_status fc_errand_wait(fc_errand *errand, fc_error *err) {

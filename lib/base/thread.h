@@ -26,6 +26,8 @@ typedef struct fc_errand {
 /* The last work must have been waited for. A failure to start is told by fc_errand_wait. */
 void fc_errand_start(fc_errand *errand, fc_errand_work *work, void *context);
 
+bool fc_errand_ends_within(fc_errand *errand, int wait_ms);
+
 /* Gives the outcome of the last work; FC_OK if there was none. */
 fc_status fc_errand_wait(fc_errand *errand, fc_error *err);
 

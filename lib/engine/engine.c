@@ -5,7 +5,8 @@
 
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
                               fc_computation **out, fc_error *err) {
-    *out = NULL;
+    *out = policy->take_spare ? policy->take_spare(policy->spare_context, spec) : NULL;
+    if (*out) return FC_OK;
     const fc_status status = spec->engine == FC_ENGINE_SQL ? fc_sql_open(spec, out, err)
                                                            : fc_hosted_open(spec, policy, out, err);
     if (status == FC_OK && policy->wrap) *out = policy->wrap(policy->wrap_context, spec, *out);

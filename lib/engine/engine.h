@@ -43,6 +43,10 @@ typedef struct fc_engine_policy {
     bool allow_tensorflow;
     bool in_process; /* Runs users' code in this process, for a debugger. */
 
+    /* Optional: hands over a computation that is already open, or gives NULL. */
+    fc_computation *(*take_spare)(void *context, const fc_computation_spec *spec);
+    void *spare_context;
+
     /* Optional: takes each computation as it is opened, and gives the one to use in its place. */
     fc_computation *(*wrap)(void *context, const fc_computation_spec *spec, fc_computation *opened);
     void *wrap_context;

@@ -1,5 +1,7 @@
 #include "job/program.h"
 
+#include "base/random.h"
+
 #include <assert.h>
 
 void fc_program_close(fc_program *program) {
@@ -7,6 +9,11 @@ void fc_program_close(fc_program *program) {
         fc_computation_close(program->opened[part]);
         program->opened[part] = NULL;
     }
+}
+
+void fc_program_set_round(fc_program *program, uint64_t run_seed, int64_t round) {
+    program->round = round;
+    program->seed = fc_random_derive(run_seed, (uint64_t)round);
 }
 
 fc_status fc_program_open_part(fc_program *program, fc_part part, fc_computation **out,

@@ -19,6 +19,9 @@ typedef struct fc_program {
 
 void fc_program_close(fc_program *program);
 
+/* Sets the round, 0 for `initialize`, and the seed that follows from it. */
+void fc_program_set_round(fc_program *program, uint64_t run_seed, int64_t round);
+
 /* Borrowed until the program is closed. The job must have the part. */
 fc_status fc_program_open_part(fc_program *program, fc_part part, fc_computation **out,
                                fc_error *err);

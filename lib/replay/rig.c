@@ -64,7 +64,10 @@ static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
     if (status != FC_OK) return fc_wrap(err, status, "the job does not fit the recording");
     rig->jobs[FC_REPLAYED] = job;
     if (job->select && job->select->max_key >= 0) rig->run.record.max_key = job->select->max_key;
-    return fc_inputs_try_computations(job, err);
+    fc_program program = fc_inputs_program(job);
+    const fc_status tried = fc_inputs_try_computations(&program, err);
+    fc_program_close(&program);
+    return tried;
 }
 
 static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count) {

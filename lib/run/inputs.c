@@ -1,12 +1,10 @@
 #include "run/inputs.h"
 
-#include "base/random.h"
 #include "base/text.h"
-#include "codec/column_codec.h"
+#include "base/thread.h"
 #include "db/server_db.h"
 #include "engine/hosted_paths.h"
 #include "files/value_file.h"
-#include "job/program.h"
 
 #include <inttypes.h>
 
@@ -60,17 +58,51 @@ fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
     return FC_OK;
 }
 
-fc_status fc_inputs_try_computations(const fc_job *job, fc_error *err) {
+fc_program fc_inputs_program(const fc_job *job) {
+    return (fc_program){.job = job, .policy = &users_policy};
+}
+
+typedef struct opening {
+    fc_program *program;
+    fc_part part;
+    fc_errand errand;
+} opening;
+
+static fc_status open_part(void *context, fc_error *err) {
+    const opening *self = context;
+    fc_computation *computation;
+    return fc_program_open_part(self->program, self->part, &computation, err);
+}
+
+/* Each has a process to start, so they are opened side by side. */
+static fc_status open_parts(fc_program *program, fc_engine_kind engine, fc_error *err) {
+    opening openings[FC_PART_COUNT] = {0};
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        const fc_computation_spec *spec = program->job->parts[part];
+        if (!spec || spec->engine != engine) continue;
+        /* Exported jobs have the secure sums' three parts even if they give nothing. */
+        if (engine == FC_ENGINE_TENSORFLOW && is_empty(fc_type_result(spec->type))) continue;
+        openings[part] = (opening){.program = program, .part = part};
+        fc_errand_start(&openings[part].errand, open_part, &openings[part]);
+    }
     fc_status status = FC_OK;
-    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        /* SQL was compiled with the job. Loading TensorFlow is slow, and only workers need it. */
-        if (!job->parts[part] || job->parts[part]->engine != FC_ENGINE_NATIVE) continue;
-        fc_program program = {.job = job, .policy = &users_policy};
-        fc_computation *computation;
-        status = fc_program_open_part(&program, part, &computation, err);
-        fc_program_close(&program);
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        fc_error later;
+        const fc_status opened =
+            fc_errand_wait(&openings[part].errand, status == FC_OK ? err : &later);
+        if (status == FC_OK) status = opened;
     }
     return status;
+}
+
+/* SQL was compiled with the job. Loading TensorFlow is slow, and only workers need it. */
+fc_status fc_inputs_try_computations(fc_program *program, fc_error *err) {
+    return open_parts(program, FC_ENGINE_NATIVE, err);
+}
+
+void fc_inputs_load_graphs(fc_program *program) {
+    fc_error ignored;
+    open_parts(program, FC_ENGINE_TENSORFLOW, &ignored);
 }
 
 fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err) {
@@ -84,34 +116,28 @@ fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err) {
     return status;
 }
 
-static fc_status initialize(const fc_submission *submission, fc_column *state, fc_error *err) {
-    fc_program program = {.job = submission->job,
-                          .policy = &users_policy,
-                          .pulse = submission->clients.pulse,
-                          .seed = fc_random_derive(submission->seed, 0)};
-    fc_column *result = fc_program_new_result(&program, FC_PART_INITIALIZE);
-    fc_status status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
+static fc_status initialize(const fc_submission *submission, fc_program *program, fc_column *state,
+                            fc_error *err) {
+    program->pulse = submission->clients.pulse;
+    fc_program_set_round(program, submission->seed, 0);
+    fc_column *result = fc_program_new_result(program, FC_PART_INITIALIZE);
+    fc_status status = fc_program_call(program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
     fc_column_free(result);
-    fc_program_close(&program);
     return status;
 }
 
-fc_status fc_inputs_read_server(const fc_submission *submission, fc_buffer *encoded,
-                                fc_error *err) {
-    fc_column *server = fc_column_new(submission->job->server_type);
-    fc_status status = FC_OK;
+fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *program,
+                                fc_column *server, fc_error *err) {
     if (submission->server)
         fc_column_append(server, submission->server, 0, 1);
     else if (submission->server_path)
-        status = fc_value_file_read(submission->server_path, server, err);
+        return fc_value_file_read(submission->server_path, server, err);
     else if (submission->job->parts[FC_PART_INITIALIZE])
-        status = initialize(submission, server, err);
+        return initialize(submission, program, server, err);
     else
         add_empty_row(server);
-    if (status == FC_OK) fc_column_encode(server, 0, 1, encoded);
-    fc_column_free(server);
-    return status;
+    return FC_OK;
 }
 
 fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record *run,

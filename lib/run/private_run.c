@@ -1,5 +1,6 @@
 #include "run/private_run.h"
 
+#include "run/lifecycle.h"
 #include "runner/crew.h"
 
 #include <sched.h>
@@ -26,10 +27,38 @@ static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) 
     return to->sink->watch ? to->sink->watch(to->sink->context, entry, err) : FC_OK;
 }
 
-fc_status fc_run_serve_privately(const fc_stage *const *stages, const fc_submission *submission,
-                                 const fc_receipt *receipt, fc_board *board,
-                                 const fc_run_entry *entry, const fc_output_sink *sink,
-                                 fc_error *err) {
+fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission,
+                                fc_private_run *run, fc_error *err) {
+    *run = (fc_private_run){.submission = *submission, .board.queue = queue};
+    run->submission.head_start = fc_head_start_new(submission->job);
+    fc_status status = fc_run_submit(queue, &run->submission, &run->receipt, err);
+    if (status != FC_OK) return status;
+    run->board.offset = run->receipt.board_offset;
+    status = fc_board_require(&run->board, run->receipt.run, &run->entry, err);
+    if (status == FC_OK && run->entry->is_freed)
+        return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", run->receipt.run);
+    return status;
+}
+
+void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up) {
+    if (fc_run_entry_has_ended(run->entry) || status == FC_ERR_FENCED ||
+        status == FC_ERR_UNAVAILABLE || (run->submission.run_id && !is_given_up))
+        return;
+    fc_run_state state;
+    fc_error ignored;
+    fc_run_cancel(&run->board, run->receipt.run, &state, &ignored);
+}
+
+void fc_private_run_free(fc_private_run *run) {
+    fc_head_start_free(run->submission.head_start);
+    fc_board_free(&run->board);
+}
+
+fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
+                               const fc_output_sink *sink, fc_error *err) {
+    const fc_submission *submission = &run->submission;
+    const fc_run_entry *entry = run->entry;
+    fc_board *board = &run->board;
     const fc_job *job = submission->job;
     if (fc_run_entry_has_ended(entry))
         return fc_run_follow(board, entry, job->output_type, sink, err);
@@ -44,10 +73,12 @@ fc_status fc_run_serve_privately(const fc_stage *const *stages, const fc_submiss
         {stages[FC_STAGE_SELECT], replicas},
     };
     const fc_runner_options options = {.queue = board->queue,
-                                       .policy.allow_tensorflow = true,
+                                       .policy = {.allow_tensorflow = true,
+                                                  .take_spare = fc_head_start_take,
+                                                  .spare_context = submission->head_start},
                                        .db_path = submission->db_path,
-                                       .run = receipt->run,
-                                       .board_offset = receipt->board_offset,
+                                       .run = run->receipt.run,
+                                       .board_offset = run->receipt.board_offset,
                                        .job = job};
     fc_crew *crew;
     fc_status status = fc_crew_start(posts, FC_COUNT_OF(posts) - (job->select ? 0 : 1), &options,

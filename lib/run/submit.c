@@ -1,6 +1,7 @@
 #include "run/submit.h"
 
 #include "base/digest.h"
+#include "codec/column_codec.h"
 #include "run/inputs.h"
 #include "run/shape.h"
 #include "store/board.h"
@@ -20,6 +21,7 @@ typedef struct draft {
     fc_random nonces;
     fc_message run, checkpoint;
     fc_buffer job, server; /* Encoded. */
+    uint64_t server_digest;
     fc_page_writer pages;
 } draft;
 
@@ -86,7 +88,7 @@ static fc_status describe_run(draft *d, fc_error *err) {
     run->client_timeout_ms = s->client_timeout_ms;
 
     const uint64_t facts[] = {fc_digest(fc_buffer_bytes(&d->job)),
-                              fc_digest(fc_buffer_bytes(&d->server)),
+                              d->server_digest,
                               d->pages.digest,
                               run->db_digest,
                               (uint64_t)run->rounds,
@@ -189,6 +191,33 @@ static fc_status look_for_namesake(draft *d, fc_error *err) {
     return status;
 }
 
+static fc_status read_server(draft *d, fc_program *program, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    fc_head_start *head_start = d->is_repeat ? NULL : submission->head_start;
+    if (head_start) fc_inputs_load_graphs(program);
+    fc_column *server = fc_column_new(submission->job->server_type);
+    const fc_status status = fc_inputs_read_server(submission, program, server, err);
+    if (status == FC_OK) fc_column_encode(server, 0, 1, &d->server);
+    d->server_digest = fc_digest(fc_buffer_bytes(&d->server));
+    if (status == FC_OK && head_start)
+        fc_head_start_begin(head_start, program, &server, d->server_digest, submission->seed);
+    fc_column_free(server);
+    return status;
+}
+
+static fc_status read_all_but_clients(draft *d, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    fc_program program = fc_inputs_program(submission->job);
+    fc_status status = fc_inputs_try_computations(&program, err);
+    if (status == FC_OK && submission->private_workers > 0)
+        status = fc_inputs_find_engines(submission->job, err);
+    if (status == FC_OK) status = fc_inputs_read_database(submission, &d->run.record, err);
+    if (status == FC_OK) status = look_for_namesake(d, err);
+    if (status == FC_OK) status = read_server(d, &program, err);
+    fc_program_close(&program);
+    return status;
+}
+
 fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
                         fc_error *err) {
     fc_status status = fc_inputs_check(submission, err);
@@ -206,12 +235,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
                .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     fc_job_encode(submission->job, &d.job);
-    status = fc_inputs_try_computations(submission->job, err);
-    if (status == FC_OK && submission->private_workers > 0)
-        status = fc_inputs_find_engines(submission->job, err);
-    if (status == FC_OK) status = fc_inputs_read_database(submission, &d.run.record, err);
-    if (status == FC_OK) status = fc_inputs_read_server(submission, &d.server, err);
-    if (status == FC_OK) status = look_for_namesake(&d, err);
+    status = read_all_but_clients(&d, err);
     if (!submission->run_id) receipt->board_offset = d.board.offset;
     if (status == FC_OK) status = store_clients(&d, err);
     if (status == FC_OK) status = describe_run(&d, err);

@@ -6,6 +6,7 @@
 #include "job/job.h"
 #include "messages/message.h"
 #include "queue/queue.h"
+#include "run/head_start.h"
 
 /* Zero gives each member's default. */
 typedef struct fc_submission {
@@ -26,6 +27,7 @@ typedef struct fc_submission {
 
     /* If positive, no standing worker will serve the run: the caller does, with this many maps. */
     int private_workers;
+    fc_head_start *head_start; /* Optional; begun unless the run exists. */
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
 
     /* For tests, which step time and repeat chance. */

@@ -1,7 +1,8 @@
 #include "runner/feed.h"
 
+#include "base/clock.h"
+
 #include <pthread.h>
-#include <time.h>
 
 struct fc_feed {
     fc_queue *queue;
@@ -50,11 +51,7 @@ static bool keep_record(void *context, const fc_record *record) {
 
 /* A bounded wait keeps a runner that is last in line as quick to stop as the first. */
 static bool take_lock(fc_feed *feed, int wait_ms) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    const int64_t nanoseconds = deadline.tv_nsec + (int64_t)wait_ms * 1000000;
-    deadline.tv_sec += nanoseconds / 1000000000;
-    deadline.tv_nsec = nanoseconds % 1000000000;
+    const struct timespec deadline = fc_wall_deadline(wait_ms);
     return pthread_mutex_timedlock(&feed->lock, &deadline) == 0;
 }
 

@@ -51,8 +51,7 @@ static fc_status load_job(fc_slot *slot, fc_error *err) {
 fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err) {
     fc_slot *slot = slot_of(scope);
     fc_status status = slot->program.job ? FC_OK : load_job(slot, err);
-    slot->program.round = round;
-    slot->program.seed = fc_random_derive(scope->record->seed, (uint64_t)round);
+    fc_program_set_round(&slot->program, scope->record->seed, round);
     *program = &slot->program;
     return status;
 }

@@ -5,8 +5,8 @@
 #ifndef FC_VALUES_COLUMN_H
 #define FC_VALUES_COLUMN_H
 
+#include "base/buffer.h"
 #include "base/memory.h"
-#include "base/short_bytes.h"
 
 #include <fedcast/type.h>
 
@@ -110,7 +110,7 @@ static inline void *fc_column_add_elements(fc_column *tensor, size_t count) {
 }
 
 static inline void fc_column_add_text(fc_column *tensor, fc_bytes text) {
-    fc_copy_short(fc_buffer_extend(&tensor->data, text.size), text.data, text.size);
+    fc_buffer_append(&tensor->data, text.data, text.size);
     *FC_PUSH(size_t, &tensor->text_ends) = tensor->data.size;
 }
 

@@ -74,7 +74,7 @@ static bool has_ended(const fc_process *process) {
     return find_run(process) && fc_run_entry_has_ended(find_run(process));
 }
 
-/* As fc_run_serve_privately. */
+/* As fc_private_run_serve. */
 static void serve_privately(fc_process *process) {
     fc_simulation *sim = process->simulation;
     while (is_alive(process) && !find_run(process))

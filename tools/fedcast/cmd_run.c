@@ -6,7 +6,6 @@
 #include "replay/destination.h"
 #include "replay/record.h"
 #include "run/inputs.h"
-#include "run/lifecycle.h"
 #include "run/private_run.h"
 #include "signals.h"
 #include "stages/stages.h"
@@ -50,17 +49,6 @@ static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *e
     return FC_OK;
 }
 
-/* Nobody else will serve the run. Only a named one can be taken up again, and Ctrl-C ends even
- * that. */
-static void abandon(fc_board *board, const fc_submission *submission, const char *run,
-                    fc_status status) {
-    if (status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE) return;
-    if (submission->run_id && fc_signal_caught() != SIGINT) return;
-    fc_run_state state;
-    fc_error ignored;
-    fc_run_cancel(board, run, &state, &ignored);
-}
-
 static bool goes_on(void *signals_so_far) {
     return fc_signal_count() == *(const int *)signals_so_far;
 }
@@ -80,23 +68,17 @@ static fc_status record(fc_board *board, const fc_run_entry *entry, const fc_job
 
 static fc_status submit_and_serve(fc_queue *queue, const fc_submission *submission,
                                   const char *recording, fc_printer *printer, fc_error *err) {
-    fc_receipt receipt;
-    fc_status status = fc_run_submit(queue, submission, &receipt, err);
-    if (status != FC_OK) return status;
-
-    fc_board board = {.queue = queue, .offset = receipt.board_offset};
-    const fc_run_entry *entry;
-    status = fc_board_require(&board, receipt.run, &entry, err);
-    if (status == FC_OK && entry->is_freed)
-        status = fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", receipt.run);
+    fc_private_run run;
+    fc_status status = fc_private_run_submit(queue, submission, &run, err);
     if (status == FC_OK) {
         const fc_output_sink sink = fc_printer_sink(printer);
-        status = fc_run_serve_privately(fc_stages, submission, &receipt, &board, entry, &sink, err);
-        if (!fc_run_entry_has_ended(entry)) abandon(&board, submission, receipt.run, status);
-        status = fc_printer_finish(printer, queue, entry, status, err);
-        if (recording) status = record(&board, entry, submission->job, recording, status, err);
+        status = fc_private_run_serve(&run, fc_stages, &sink, err);
+        fc_private_run_abandon(&run, status, fc_signal_caught() == SIGINT);
+        status = fc_printer_finish(printer, queue, run.entry, status, err);
+        if (recording)
+            status = record(&run.board, run.entry, submission->job, recording, status, err);
     }
-    fc_board_free(&board);
+    fc_private_run_free(&run);
     return status;
 }
 
