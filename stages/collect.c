@@ -12,6 +12,9 @@ enum {
     COMMIT_MS = 250,
     /* Saving a large accumulator is slow, so it is done less often just to show progress. */
     ACCUMULATOR_BYTES_PER_MS = 20000,
+    /* Freeing a light round costs as much as a hop, so several are freed at once. */
+    LIGHT_ROUNDS = 10,
+    LIGHT_BYTES = 64 * 1024,
 };
 
 static fc_message *partial_of(const fc_collector *collector, int64_t shard) {
@@ -29,8 +32,18 @@ static bool frees_round(const fc_collector *collector) {
 }
 
 static void spend(fc_collector *collector, const fc_payload *payloads, size_t count) {
-    for (size_t i = 0; i < count && frees_round(collector); i++)
+    for (size_t i = 0; i < count && frees_round(collector); i++) {
         fc_scope_spend_payload(collector->scope, &payloads[i]);
+        collector->spent_bytes += payloads[i].size;
+    }
+}
+
+static fc_status release(fc_collector *collector, int64_t round, fc_error *err) {
+    const bool is_last_chance = round + 1 == collector->scope->record->rounds;
+    if (collector->spent_bytes < LIGHT_BYTES && round % LIGHT_ROUNDS != 0 && !is_last_chance)
+        return FC_OK;
+    collector->spent_bytes = 0;
+    return fc_scope_release(collector->scope, round, err);
 }
 
 static void adopt(fc_collector *collector, const fc_message *checkpoint) {
@@ -163,7 +176,7 @@ static fc_status end_round(fc_collector *collector, fc_error *err) {
         fc_scope_emit(scope, FC_TOPIC_ROUNDS, &begin);
     }
     status = commit(collector, counted_end, err);
-    return status == FC_OK && frees ? fc_scope_release(scope, round, err) : status;
+    return status == FC_OK && frees ? release(collector, round, err) : status;
 }
 
 /* FC_ERR_COMPUTE: the shard fails the run. */
@@ -190,6 +203,7 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
     next->clients_done += partial->clients_done;
     next->clients_failed += partial->clients_failed;
     next->slice_bytes += partial->slice_bytes;
+    collector->spent_bytes += partial->slice_bytes;
 
     if (frees_round(collector))
         fc_scope_spend_message(collector->scope, FC_TOPIC_PARTIALS, message);

@@ -12,7 +12,8 @@ typedef struct fc_collector {
     /* The next checkpoint. It borrows from `saved` and from the buffers below. */
     fc_message next;
     bool has_news;
-    fc_buffer listed; /* fc_client_failure */
+    int64_t spent_bytes; /* Since the last release. */
+    fc_buffer listed;    /* fc_client_failure */
 
     /* By shard, modulo the window. Counted partials stay until their output is committed. */
     fc_message *partials;

@@ -228,9 +228,9 @@ void fc_embedded_batch_insert(fc_embedded_batch *batch, fc_index_link *link, fc_
     switch_log(&job, -1);
 }
 
-void fc_embedded_batch_announce(const fc_embedded_batch *batch) {
+void fc_embedded_batch_announce(const fc_embedded_batch *batch, unsigned topics) {
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
-        if (batch->topics >> topic & 1)
+        if ((batch->topics & topics) >> topic & 1)
             fc_signal_raise(&batch->queue->folder.signals->topic[topic]);
 }
 

@@ -32,7 +32,7 @@ bool fc_embedded_batch_find_removed(fc_embedded_batch *batch);
 void fc_embedded_batch_insert(fc_embedded_batch *batch, fc_index_link *link, fc_record *placed);
 
 /* Wakes those who wait for the batch's topics. */
-void fc_embedded_batch_announce(const fc_embedded_batch *batch);
+void fc_embedded_batch_announce(const fc_embedded_batch *batch, unsigned topics); /* A bit each. */
 void fc_embedded_batch_clear(fc_embedded_batch *batch); /* Leaves it empty and usable. */
 
 #endif

@@ -1,6 +1,7 @@
 #include "queue/embedded_index.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <sqlite3.h>
@@ -219,15 +220,20 @@ static bool in_transaction(const fc_index_link *link) {
     return link->db && !sqlite3_get_autocommit(link->db);
 }
 
-static void sync_log(fc_index_link *link) {
-    sqlite3_file *log = NULL;
-    check(link, sqlite3_file_control(link->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log));
-    if (log && log->pMethods) check(link, log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) & 0xff);
+/* Through a descriptor of its own, so that it needs no link. SQLite takes no locks on this file. */
+fc_status fc_index_sync(const fc_index *index, fc_error *err) {
+    if (index->folder->temporary) return FC_OK;
+    const int log = openat(index->folder->root, "index.db-wal", O_RDONLY | O_CLOEXEC);
+    const fc_status status = log >= 0 && fdatasync(log) == 0
+                                 ? FC_OK
+                                 : fc_fail_errno(err, FC_ERR_SYSTEM, "%s", index->path);
+    if (log >= 0) close(log);
+    return status;
 }
 
 bool fc_index_commit(fc_index_link *link, bool durably) {
     if (in_transaction(link)) fc_index_run(link, "COMMIT", NULL);
-    if (link->status == FC_OK && durably && !link->index->folder->temporary) sync_log(link);
+    if (link->status == FC_OK && durably) link->status = fc_index_sync(link->index, &link->failure);
     return link->status == FC_OK;
 }
 

@@ -40,6 +40,9 @@ fc_index_link *fc_index_write(fc_index *index);
  * earlier commits will then survive a power cut. */
 bool fc_index_commit(fc_index_link *link, bool durably);
 
+/* Puts every commit so far on the disk. It holds no lock, so other writers go on meanwhile. */
+fc_status fc_index_sync(const fc_index *index, fc_error *err);
+
 /* After a commit, gives the database's unused space back. */
 void fc_index_shrink(fc_index_link *link);
 

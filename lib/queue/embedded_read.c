@@ -47,6 +47,7 @@ fc_status fc_embedded_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor vis
         const int64_t left_ms = deadline_ms - fc_monotonic_ms();
         if (left_ms <= 0) return FC_OK;
         fc_signal_wait(changed, seen, left_ms);
+        if (*changed == seen && fc_monotonic_ms() >= deadline_ms) return FC_OK;
     }
 }
 

@@ -35,7 +35,7 @@ fc_status fc_embedded_send(fc_queue *queue, fc_record *records, size_t count, fc
         if (!batch.queue->folder.temporary) mark_unsynced(&batch, link);
         status = fc_index_end(link, err);
     }
-    if (status == FC_OK) fc_embedded_batch_announce(&batch);
+    if (status == FC_OK) fc_embedded_batch_announce(&batch, ~0U);
     fc_embedded_batch_clear(&batch);
     return status;
 }
@@ -120,10 +120,14 @@ fc_status fc_embedded_writer_commit(fc_writer *base, fc_error *err) {
         fc_index_note(link, check_may_commit(writer, link, &refusal), &refusal);
         fc_embedded_batch_insert(&writer->batch, link, NULL);
         mark_synced(&synced, link);
-        fc_index_commit(link, true);
         status = fc_index_end(link, err);
     }
-    if (status == FC_OK) fc_embedded_batch_announce(&writer->batch);
+    /* The stages may work on while the disk does: whatever they write follows this commit in the
+     * log, and cannot outlast it. Readers of results are woken only once it is safe. */
+    const unsigned results = 1U << FC_TOPIC_RUNS | 1U << FC_TOPIC_OUTPUT;
+    if (status == FC_OK) fc_embedded_batch_announce(&writer->batch, ~results);
+    if (status == FC_OK) status = fc_index_sync(queue->index, err);
+    if (status == FC_OK) fc_embedded_batch_announce(&writer->batch, results);
     fc_embedded_batch_clear(&writer->batch);
     fc_buffer_free(&synced);
     return status;

@@ -7,8 +7,10 @@
 #define INPUT_BYTES ((int64_t)(16 * FC_MIB))
 #define RESULTS_BYTES ((int64_t)(4 * FC_MIB))
 #define WINDOW_BYTES ((int64_t)FC_GIB)
+#define WIDE_WINDOW_BYTES ((int64_t)(4 * FC_MIB))
 
 enum { MOST_CLIENTS = 8192, MOST_CLIENTS_WITH_SELECT = 2048, AMPLE_SHARDS = 256 };
+enum { LEAST_WINDOW = 32, WIDE_WINDOW = 128 };
 
 static int64_t result_bytes(const fc_job *job) {
     bool is_exact;
@@ -31,11 +33,16 @@ int64_t fc_shard_size(const fc_job *job, int64_t cohort, int64_t bytes_per_clien
     return size > FC_PAGE_CLIENTS ? size - size % FC_PAGE_CLIENTS : FC_MAX(size, 1);
 }
 
-int64_t fc_window_size(const fc_job *job, int64_t shard_size, int64_t lanes) {
+int64_t fc_window_size(const fc_job *job, int64_t shard_size, int64_t lanes, bool is_private) {
     const int64_t partial_bytes =
         result_bytes(job) * (job->form == FC_FORM_MAPREDUCE ? 1 : shard_size);
+    /* The collector commits four times a window. A private run holds up no other, so where its
+     * partials are small it has a wider one. */
+    const int64_t least =
+        is_private ? FC_MAX(FC_MIN(WIDE_WINDOW, WIDE_WINDOW_BYTES / partial_bytes), LEAST_WINDOW)
+                   : LEAST_WINDOW;
     const int64_t window =
-        FC_MIN(FC_MAX(4 * lanes, 32), FC_MAX(WINDOW_BYTES / partial_bytes, lanes));
+        FC_MIN(FC_MAX(4 * lanes, least), FC_MAX(WINDOW_BYTES / partial_bytes, lanes));
     return FC_MIN(window, FC_MAX_WINDOW);
 }
 

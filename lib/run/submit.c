@@ -81,7 +81,8 @@ static fc_status describe_run(draft *d, fc_error *err) {
                                                     d->pages.bytes / FC_MAX(run->population, 1));
     run->window = fc_window_size(s->job, run->shard_size,
                                  run->is_private ? s->private_workers
-                                                 : fc_queue_partitions(d->queue, FC_TOPIC_TASKS));
+                                                 : fc_queue_partitions(d->queue, FC_TOPIC_TASKS),
+                                 run->is_private);
     run->seed = s->seed;
     run->skips_failures = s->skips_failures;
     run->keeps_rounds = s->keeps_rounds;

@@ -72,7 +72,9 @@ static bool is_due(const fc_runner *runner, int64_t *due_ms, int64_t period_ms) 
 }
 
 static fc_status stay_in_touch(fc_runner *runner, fc_error *err) {
-    if (!is_due(runner, &runner->next_refresh_ms, REFRESH_MS)) return FC_OK;
+    /* The follower of a private run watches the board, and stops the runners when the run ends. */
+    const int64_t period_ms = runner->feed ? FC_HEARTBEAT_MS : REFRESH_MS;
+    if (!is_due(runner, &runner->next_refresh_ms, period_ms)) return FC_OK;
     fc_presence_refresh(runner);
     return fc_board_refresh(&runner->board, FC_SCAN_VISIBLE, err);
 }
