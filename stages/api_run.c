@@ -139,7 +139,7 @@ static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *e
 
 static fc_status read_added_clients(void *context, const fc_client_sink *sink, fc_error *err) {
     const fc_run *run = context;
-    fc_grouping *seen = fc_grouping_new((fc_grouping_options){.repeats_only = true});
+    fc_grouping *seen = fc_grouping_of_ids((fc_pulse){0});
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < run->ids->rows; i++) {
         fc_column_append(sink->ids, run->ids, i, 1);

@@ -103,10 +103,7 @@ fc_status fc_clients_read(const fc_client_source *source, const fc_client_sink *
     fc_status status = check_options(source, format, err);
     if (status != FC_OK) return fc_wrap(err, status, "%s", check.name);
 
-    /* Ids are short: with small blocks, these buffers reach their full size early. */
-    const fc_grouping_options options = {
-        .repeats_only = true, .block_bytes = 8 * FC_KIB, .pulse = source->pulse};
-    if (format != &formats[CSV]) check.seen = fc_grouping_new(options);
+    if (format != &formats[CSV]) check.seen = fc_grouping_of_ids(source->pulse);
     const fc_client_sink checked = {sink->ids, sink->data, check_and_pass_on, &check};
     status = format->read_text ? format->read_text(source, &checked, &check.line, err)
                                : format->read_binary(source, &checked, err);

@@ -54,6 +54,12 @@ fc_grouping *fc_grouping_new(fc_grouping_options options) {
     return grouping;
 }
 
+fc_grouping *fc_grouping_of_ids(fc_pulse pulse) {
+    /* Ids are short: with small blocks, the buffers reach their full size early. */
+    return fc_grouping_new(
+        (fc_grouping_options){.repeats_only = true, .block_bytes = 8 * FC_KIB, .pulse = pulse});
+}
+
 static void free_tapes(partition *partitions) {
     for (size_t i = 0; i < FANOUT; i++)
         fc_tape_free(&partitions[i].tape);

@@ -25,7 +25,8 @@ typedef struct fc_group {
 typedef fc_status fc_group_visitor(void *context, const fc_group *group, fc_error *err);
 
 fc_grouping *fc_grouping_new(fc_grouping_options options);
-void fc_grouping_free(fc_grouping *grouping); /* Accepts NULL. */
+fc_grouping *fc_grouping_of_ids(fc_pulse pulse); /* For finding repeats among empty pieces. */
+void fc_grouping_free(fc_grouping *grouping);    /* Accepts NULL. */
 
 /* `place`, such as a line number, is above 0 and never falls. `key` and `piece` are under 4 GiB.
  * FC_ERR_SYSTEM: the temporary file cannot be written, which may show only at a later call. */

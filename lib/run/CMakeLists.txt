@@ -1,1 +1,1 @@
-fedcast_layer(run USES runner files ADAPTS m)
+fedcast_layer(run USES runner files ADAPTS PkgConfig::JANSSON m)

@@ -30,14 +30,18 @@ static void add_empty_row(fc_column *column) {
     fc_column_end_row(column);
 }
 
+fc_status fc_inputs_check_id(const char *run_id, fc_error *err) {
+    if (fc_run_id_is_valid(fc_bytes_of(run_id))) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the run id %s must be 1 to %d letters, digits, '.', '_' or '-', and may "
+                   "not begin with '.'",
+                   fc_quote(fc_bytes_of(run_id)).text, FC_MAX_RUN_ID_BYTES);
+}
+
 fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
     const fc_submission *s = submission;
     const fc_job *job = s->job;
-    if (s->run_id && !fc_run_id_is_valid(fc_bytes_of(s->run_id)))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "the run id %s must be 1 to %d letters, digits, '.', '_' or '-', and may "
-                       "not begin with '.'",
-                       fc_quote(fc_bytes_of(s->run_id)).text, FC_MAX_RUN_ID_BYTES);
+    if (s->run_id && fc_inputs_check_id(s->run_id, err) != FC_OK) return FC_ERR_INPUT;
     if (s->rounds < 0 || s->rounds > FC_MAX_ROUNDS)
         return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, FC_MAX_ROUNDS);
     if (s->shard_size < 0 || s->shard_size > FC_MAX_SHARD_SIZE)

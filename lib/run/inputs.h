@@ -4,6 +4,8 @@
 
 #include "run/submit.h"
 
+fc_status fc_inputs_check_id(const char *run_id, fc_error *err);
+
 /* All that can be checked without reading a file. */
 fc_status fc_inputs_check(const fc_submission *submission, fc_error *err);
 

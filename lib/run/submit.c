@@ -3,7 +3,9 @@
 #include "base/digest.h"
 #include "codec/column_codec.h"
 #include "run/inputs.h"
+#include "run/part_list.h"
 #include "run/shape.h"
+#include "run/upload.h"
 #include "store/board.h"
 #include "store/page_writer.h"
 
@@ -58,9 +60,13 @@ static fc_status store_clients(draft *d, fc_error *err) {
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
     d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
     const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
-    fc_status status = submission->read_clients
-                           ? submission->read_clients(submission->read_context, &sink, err)
-                           : fc_clients_read(&submission->clients, &sink, err);
+    fc_status status;
+    if (submission->read_clients)
+        status = submission->read_clients(submission->read_context, &sink, err);
+    else if (fc_part_list_is_named(&submission->clients))
+        status = fc_upload_join(submission, &d->pages, err);
+    else
+        status = fc_clients_read(&submission->clients, &sink, err);
     return status == FC_OK ? fc_page_writer_finish(&d->pages, &d->run.record.index, err) : status;
 }
 

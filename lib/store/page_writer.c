@@ -96,6 +96,13 @@ static fc_status turn_piles(fc_page_writer *writer, fc_error *err) {
     return status;
 }
 
+static fc_status count(fc_page_writer *writer, int64_t clients, int64_t bytes, fc_error *err) {
+    writer->clients += clients;
+    writer->bytes += bytes;
+    if (writer->clients <= FC_MAX_CLIENTS) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "more than %" PRId64 " clients", FC_MAX_CLIENTS);
+}
+
 static fc_status close_page(fc_page_writer *writer, fc_error *err) {
     const int64_t clients = (int64_t)writer->ids->rows;
     if (clients == 0) return FC_OK;
@@ -108,11 +115,7 @@ static fc_status close_page(fc_page_writer *writer, fc_error *err) {
     const int64_t size = (int64_t)(pile->bytes.size - start);
     *FC_PUSH(fc_index_entry, &pile->pages) =
         (fc_index_entry){.clients = clients, .payload.size = size};
-    writer->clients += clients;
-    writer->bytes += size;
-    if (writer->clients > FC_MAX_CLIENTS)
-        return fc_fail(err, FC_ERR_INPUT, "more than %" PRId64 " clients", FC_MAX_CLIENTS);
-    return FC_OK;
+    return count(writer, clients, size, err);
 }
 
 fc_status fc_page_writer_added(fc_page_writer *writer, fc_error *err) {
@@ -123,6 +126,20 @@ fc_status fc_page_writer_added(fc_page_writer *writer, fc_error *err) {
     if (status != FC_OK || writer->filling.bytes.size < PILE_BYTES) return status;
     status = turn_piles(writer, err);
     if (status == FC_OK) fc_errand_start(&writer->errand, store_pile, writer);
+    return status;
+}
+
+fc_status fc_page_writer_adopt(fc_page_writer *writer, const fc_payload *index, int64_t clients,
+                               int64_t bytes, uint64_t digest, fc_error *err) {
+    writer->digest = fc_random_derive(writer->digest, digest);
+    fc_status status = count(writer, clients, bytes, err);
+    if (status != FC_OK || !writer->batch.shelf.queue) return status;
+    fc_bytes encoded;
+    fc_client_index root = {0};
+    status = fc_payload_load(&writer->batch.shelf, index, &writer->scratch, &encoded, err);
+    if (status == FC_OK) status = fc_client_index_decode(encoded, 0, clients, &root, err);
+    fc_buffer_append(&writer->nodes, root.entries, root.count * sizeof *root.entries);
+    fc_client_index_free(&root);
     return status;
 }
 

@@ -41,6 +41,11 @@ void fc_page_writer_free(fc_page_writer *writer);
 
 fc_status fc_page_writer_added(fc_page_writer *writer, fc_error *err);
 
+/* In place of adding clients: takes on all the pages that another writer of this run finished with
+ * `index`, and with these counts and digest. */
+fc_status fc_page_writer_adopt(fc_page_writer *writer, const fc_payload *index, int64_t clients,
+                               int64_t bytes, uint64_t digest, fc_error *err);
+
 /* Stores what is left, and gives the root of the index. */
 fc_status fc_page_writer_finish(fc_page_writer *writer, fc_payload *index, fc_error *err);
 

@@ -26,11 +26,12 @@ endfunction()
 
 fedcast_pipeline_test(space own-cluster embedded)
 fedcast_pipeline_test(sessions kafka)
-foreach(name kills stages select clients rounds run junk)
+foreach(name kills stages select clients rounds run junk upload)
   fedcast_pipeline_test(${name} kafka embedded)
 endforeach()
 fedcast_pipeline_test(brokers kafka)
 fedcast_pipeline_test(disk embedded)
+fedcast_pipeline_test(head_start embedded)
 
 # It needs a broker whose folder it can see, and shares the one that tests/kafka starts.
 set_tests_properties(pipeline.space.own-cluster PROPERTIES FIXTURES_REQUIRED kafka.security

@@ -128,6 +128,7 @@ const fc_command fc_command_run = {
     .max_operands = 1,
     .groups =
         (const fc_option_group[]){
+            {"Clients", fc_client_option_list, offsetof(run_settings, inputs)},
             {"Inputs", fc_input_option_list, offsetof(run_settings, inputs)},
             {"Outputs", fc_output_option_list, offsetof(run_settings, outputs)},
             {"Running", own_options, 0},

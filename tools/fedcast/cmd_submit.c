@@ -60,6 +60,7 @@ const fc_command fc_command_submit = {
     .max_operands = 1,
     .groups =
         (const fc_option_group[]){
+            {"Clients", fc_client_option_list, offsetof(submit_settings, inputs)},
             {"Inputs", fc_input_option_list, offsetof(submit_settings, inputs)},
             {"Outputs", own_options, 0},
             {"Queue", fc_queue_option_list, offsetof(submit_settings, queue)},

@@ -23,6 +23,7 @@ extern const fc_command fc_command_submit;
 extern const fc_command fc_command_summary;
 extern const fc_command fc_command_topic;
 extern const fc_command fc_command_type;
+extern const fc_command fc_command_upload;
 extern const fc_command fc_command_worker;
 
 extern const fc_command fc_command_fedcast; /* The root, whose subcommands are the others. */

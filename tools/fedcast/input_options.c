@@ -7,16 +7,20 @@
 enum { FAIL, SKIP };
 static const char *const error_policies[] = {[FAIL] = "fail", [SKIP] = "skip", NULL};
 
-const fc_option fc_input_option_list[] = {
-    {"--server", FC_OPTION_TEXT, AT(server), "FILE",
-     .help = "server data, or the first state: JSON, CSV or safetensors"},
+const fc_option fc_client_option_list[] = {
     {"--clients", FC_OPTION_TEXT, AT(clients), "FILE", .required = true,
      .help = "the clients' data; - is standard input"},
     {"--clients-format", FC_OPTION_TEXT, AT(clients_format), "NAME",
-     .help = "jsonl, csv, avro, leaf or tff, where the file's name does not say"},
+     .help = "jsonl, csv, avro, leaf, tff or parts, where the file's name does not say"},
     {"--client-column", FC_OPTION_TEXT, AT(client_column), "NAME",
      .help = "the column that groups rows into clients"},
     {"--split", FC_OPTION_TEXT, AT(split), "NAME", .help = "the split of a TFF ClientData file"},
+    {0},
+};
+
+const fc_option fc_input_option_list[] = {
+    {"--server", FC_OPTION_TEXT, AT(server), "FILE",
+     .help = "server data, or the first state: JSON, CSV or safetensors"},
     {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select's lookup"},
     {"--rounds", FC_OPTION_INTEGER, AT(rounds), "N", .fallback = "1", .min = 1,
      .max = FC_MAX_ROUNDS, .help = "rounds of a mapreduce job"},

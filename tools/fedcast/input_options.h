@@ -1,4 +1,4 @@
-/* The options that describe a run, which `run` and `submit` share. */
+/* The options that describe a run, which `run`, `submit` and `upload` share. */
 #ifndef FC_TOOL_INPUT_OPTIONS_H
 #define FC_TOOL_INPUT_OPTIONS_H
 
@@ -13,7 +13,8 @@ typedef struct fc_input_settings {
     bool keep;
 } fc_input_settings;
 
-extern const fc_option fc_input_option_list[];
+/* Both fill an fc_input_settings. */
+extern const fc_option fc_client_option_list[], fc_input_option_list[];
 
 /* Borrows its arguments. Reading shows on `progress`, and stops on a caught signal. */
 fc_submission fc_input_settings_submission(const fc_input_settings *settings, const fc_job *job,
