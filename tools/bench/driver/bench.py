@@ -69,6 +69,11 @@ class Bench:
         while self._namespaces and not self.settings.is_smoke:
             self._broker.drop(self._namespaces.pop())
 
+    @property
+    def brief_repeats(self) -> int:
+        """For contenders that end within a second or two, and so vary the most."""
+        return 3 * self.settings.repeats - 2
+
     def scaled(self, full: int, least: int = 1) -> int:
         return max(least, round(full * self.settings.scale))
 
@@ -94,12 +99,16 @@ class Bench:
     def _warm_broker(self) -> None:
         """Gives the JVM's compiler small records, transactions and large records to work on."""
         clients = inputs.ones(100)
-        queue = self.queue(KAFKA)
-        for mode, laps in (("plain", 3000), ("transaction", 300)):
+        queue = self.queue(KAFKA, "warm-up")
+        for mode, laps in (("plain", 10_000), ("transaction", 1000)):
             execute([FLOOR, "kafka-hops", self._broker.address, queue[-1], laps, mode])
-        for job, rounds in (("sum.json", 300), ("model.json", 60)):
+        for job, rounds in (("sum.json", 1000), ("model.json", 200)):
             words: list[Word] = [JOBS / job, "--clients", clients, "--rounds", rounds]
             execute([FEDCAST, "run", *words, "--cohort", 4, *queue])
+        for _ in range(20):
+            execute([FEDCAST, "run", JOBS / "sum.json", "--clients", inputs.ones(100_000), *queue])
+        self._broker.drop(str(queue[-1]))
+        self._namespaces.remove(str(queue[-1]))
 
     def _run_one_client(self, queue: Sequence[Word]) -> float:
         job: list[Word] = [JOBS / "sum.json", "--clients", inputs.ones(1)]
@@ -130,7 +139,7 @@ class Bench:
     def startup_s(self, kind: str) -> float:
         """The time of a whole run with one client."""
         if kind not in self._startup_s:
-            times = [self._run_one_client(self.queue(kind)) for _ in range(self.settings.repeats)]
+            times = [self._run_one_client(self.queue(kind)) for _ in range(self.brief_repeats)]
             self._startup_s[kind] = statistics.median(times)
         return self._startup_s[kind]
 
@@ -197,15 +206,15 @@ class Bench:
         settings: Mapping[str, Word],
         expected: Expected,
         detail: str = "",
+        repeats: int = 1,
     ) -> Timing:
-        """Peers are slow, so each runs once."""
 
         def contend() -> Timing:
             timing, folder = self.run_peer(peer, task, settings)
             expected.check(peer.title, next(folder.glob("results*")))
             return timing
 
-        return self.race({", ".join(filter(None, [peer.title, detail])): contend}, repeats=1)[0]
+        return self.race({", ".join(filter(None, [peer.title, detail])): contend}, repeats)[0]
 
     @contextlib.contextmanager
     def workers(

@@ -17,10 +17,12 @@ WEIGHTS = 199_210
 COHORT = 10
 
 
-def _race_the_floor(bench: Bench, job: list[Word], floor: Contender, expected: Expected) -> Timing:
+def _race_the_floor(
+    bench: Bench, job: list[Word], floor: Contender, expected: Expected, repeats: int = 0
+) -> Timing:
     """Gives the timing on the embedded queue."""
     ours = {f"fedcast, {kind}": bench.fedcast(kind, job, expected) for kind in bench.queues}
-    least, *timings = bench.race({"floor": floor, **ours})
+    least, *timings = bench.race({"floor": floor, **ours}, repeats)
     for kind, timing in zip(bench.queues, timings, strict=True):
         what = f"{kind}: share of the floor's speed"
         target = 85 if kind == EMBEDDED else 70
@@ -70,9 +72,10 @@ def fashion(bench: Bench) -> None:
     bench.result.title = f"Fashion-MNIST evaluation, {clients:,} clients"
     job, files, expected = evaluation_job(bench)
     floor = bench.command([FLOOR, "fashion", job[2], job[4]], expected)
-    ours = _race_the_floor(bench, job, floor, expected)
+    ours = _race_the_floor(bench, job, floor, expected, bench.brief_repeats)
     for peer in filter(bench.has, (PFL, FLOWER, TFF)):
-        theirs = bench.peer(peer, "fashion", files, expected)
+        repeats = bench.settings.repeats if peer is PFL else 1
+        theirs = bench.peer(peer, "fashion", files, expected, repeats=repeats)
         bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
 
 
@@ -106,7 +109,7 @@ class Training:
         """Training magnifies differences in rounding, so only the first round is held tightly."""
         tolerance = np.full((self.rounds, 1), 0.03)
         tolerance[0] = 0.003
-        return Expected(curve[: self.rounds], tolerance, member)
+        return Expected(curve, tolerance, member)
 
     def files(self) -> dict[str, Word]:
         plan, arrays = self._bench.path(), self._bench.path(".npz")
@@ -124,34 +127,22 @@ class Training:
 
 
 def fedavg(bench: Bench) -> None:
-    full = Training(bench, bench.scaled(100, 2))
-    bench.result.title = f"FedAvg, {full.rounds} rounds of {COHORT} clients"
+    training = Training(bench, bench.scaled(100, 2))
+    bench.result.title = f"FedAvg, {training.rounds} rounds of {COHORT} clients"
     printed = bench.path(".jsonl")
-    first_run = [Timing.of(execute(full.floor, printed))]  # It gives the curve, and counts too.
-    curve = read(printed)
-    expected = full.expect(curve)
-    again = bench.command(full.floor, expected)
+    first_run = [Timing.of(execute(training.floor, printed))]  # It gives the curve, and counts too.
+    expected = training.expect(read(printed))
+    again = bench.command(training.floor, expected)
     ours = _race_the_floor(
-        bench, full.job, lambda: first_run.pop() if first_run else again(), expected
+        bench, training.job, lambda: first_run.pop() if first_run else again(), expected
     )
-    if bench.has(PFL):
-        theirs = bench.peer(PFL, "fedavg", full.files(), expected)
-        bench.result.at_least(3, f"speed against {PFL.title}", theirs.steady_s / ours.total_s)
-
-    slow_peers = list(filter(bench.has, (FLOWER, TFF)))
-    if not slow_peers:
-        return
-    short = Training(bench, bench.scaled(20, 2))
-    size, expected = f"{short.rounds} rounds", short.expect(curve)
-    [ours] = bench.race({f"fedcast, {size}": bench.fedcast(EMBEDDED, short.job, expected)})
-    for peer in slow_peers:
-        theirs = bench.peer(peer, "fedavg", short.files(), expected, size)
-        what = f"speed against {peer.title}, both on {size}"
-        bench.result.at_least(3, what, theirs.steady_s / ours.total_s)
+    for peer in filter(bench.has, (PFL, FLOWER, TFF)):
+        theirs = bench.peer(peer, "fedavg", training.files(), expected)
+        bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
 
 
 def exported(bench: Bench) -> None:
-    training = Training(bench, bench.scaled(20, 2))
+    training = Training(bench, bench.scaled(100, 2))
     bench.result.title = f"Exported TFF FedAvg, {training.rounds} rounds of {COHORT} clients"
     if not bench.has(TFF):
         return
@@ -164,5 +155,5 @@ def exported(bench: Bench) -> None:
     expected = training.expect(read(folder / "results.npy"), ("client_work", "train", "loss"))
     clients = inputs.batched_clients(training.pixels, training.labels)
     job: list[Word] = [folder / "job", "--clients", clients, *training.options]
-    [ours] = bench.race({"fedcast, embedded": bench.fedcast(EMBEDDED, job, expected)})
+    [ours] = bench.race({"fedcast, embedded": bench.fedcast(EMBEDDED, job, expected)}, 1)
     bench.result.at_least(3, f"speed against {TFF.title}", tff.steady_s / ours.total_s)

@@ -16,6 +16,7 @@ from .tables import figure, table
 WORKERS, CLIENTS = 1000, 100_000_000
 STAGES = ("context", "fanout", "map", "collect")
 UNIT_COSTS = "units"
+ONE_PART: list[Word] = ["--part", 1, "--parts", 1]
 MODEL_BYTES, WIDE_BYTES = 4 * 200_000, 4 * 10_000  # Of model.json's and wide.json's results.
 
 Costs = dict[str, float]
@@ -41,11 +42,23 @@ class Cluster:
         before = self._counters()
         submit = execute([FEDCAST, "submit", *job, *self._queue], printed)
         run = printed.read_text().strip()
-        results = execute([FEDCAST, "results", run, "--wait", "--out", out, *self._queue])
+        read_results: list[Word] = [FEDCAST, "results", run, "--wait", "--out", out, *self._queue]
+        waited_s = execute(read_results).total_s
         spent = {name: after - before[name] for name, after in self._counters().items()}
+        results = execute(read_results)  # This time it only reads.
         expected.check("fedcast", out)
-        say(f"  {Path(str(job[0])).stem}: {submit.total_s + results.total_s:.3f} s")
+        say(f"  {Path(str(job[0])).stem}: {submit.total_s + waited_s:.3f} s")
         return {**spent, "submit_s": submit.total_s, "results_s": results.cpu_s}
+
+    def join(self, clients: int) -> float:
+        """The wall time in which `submit` joins uploaded clients. Their cohort of one is checked."""
+        run, parts, out = f"parts-{clients}", self._bench.path(".parts"), self._bench.path(".jsonl")
+        job: list[Word] = [JOBS / "sum.json", "--run-id", run, *self._queue]
+        execute([FEDCAST, "upload", *job, "--clients", inputs.ones(clients), *ONE_PART], parts)
+        submit = execute([FEDCAST, "submit", *job, "--clients", parts, "--cohort", 1])
+        execute([FEDCAST, "results", run, "--wait", "--out", out, *self._queue])
+        Expected([1]).check("fedcast", out)
+        return submit.total_s
 
 
 def _unit_costs(bench: Bench, cluster: Cluster) -> Costs:
@@ -67,7 +80,9 @@ def _unit_costs(bench: Bench, cluster: Cluster) -> Costs:
     wide = run(
         "wide.json", shards, size, Expected(np.ones((shards * size, WIDE_BYTES // 4))), ".avro"
     )
+    clients = bench.scaled(1_000_000, 10)
     return {
+        "join_client_s": max(0, cluster.join(clients) - cluster.join(1)) / clients,
         "fanout_shard_s": bare["fanout_s"],
         "collect_shard_s": bare["collect_s"],
         "collect_merged_byte_s": max(0, merged["collect_s"] - bare["collect_s"]) / MODEL_BYTES,
@@ -102,7 +117,10 @@ def stages(bench: Bench) -> None:
 
         clients = bench.scaled(1_000_000, 10)
         job, expected = analytics.totals_job(clients)
-        result.costs["SQL count and sum"] = _client_costs(cluster, fixed, job, clients, expected)
+        costs = _client_costs(cluster, fixed, job, clients, expected)
+        result.costs["SQL count and sum"] = costs
+        # The other jobs have too few clients to show it.
+        result.costs[UNIT_COSTS]["results_byte_s"] = costs["results_s"] / costs["output_bytes"]
 
         job, _, expected = learning.evaluation_job(bench)
         clients = learning.evaluated_clients(bench)
@@ -114,11 +132,7 @@ def stages(bench: Bench) -> None:
         job = [training.job[0], "--clients", training.clients]
         costs = _client_costs(cluster, fixed, job, clients, training.expect(read(printed)))
         # A round has one result, however many clients it has.
-        result.costs["FedAvg"] = costs | {
-            "merged_bytes": 4 * learning.WEIGHTS,
-            "output_bytes": 0,
-            "results_s": 0,
-        }
+        result.costs["FedAvg"] = costs | {"merged_bytes": 4 * learning.WEIGHTS, "output_bytes": 0}
 
 
 def _serial_seconds(job: Costs, units: Costs) -> Costs:
@@ -127,49 +141,53 @@ def _serial_seconds(job: Costs, units: Costs) -> Costs:
     merging = units["collect_merged_byte_s"] * job.get("merged_bytes", 0)
     writing = units["collect_output_byte_s"] * job["output_bytes"]
     return {
-        "`submit`": CLIENTS * job["submit_s"],
+        "`submit` of parts": CLIENTS * units["join_client_s"],
         "fan-out": shards * units["fanout_shard_s"],
         "collect": shards * (units["collect_shard_s"] + merging) + CLIENTS * writing,
-        "`results`": CLIENTS * job["results_s"],
+        "`results`": CLIENTS * job["output_bytes"] * units["results_byte_s"],
     }
 
 
 def _column(job: Costs, units: Costs) -> dict[str, str]:
     map_s = CLIENTS * job["map_s"]
     serial = _serial_seconds(job, units)
+    submit_s = CLIENTS * job["submit_s"]
 
-    def bottleneck(names: Sequence[str]) -> str:
-        name = max(names, key=serial.__getitem__)
-        return f"**{name}, at {figure(map_s / serial[name])} workers**" if serial[name] else ""
+    def bottleneck(times: Costs) -> str:
+        name = max(times, key=times.__getitem__)
+        return f"**{name}, at {figure(map_s / times[name])} workers**"
 
     return {
         "measured: map, µs a client": figure(1e6 * job["map_s"]),
-        "measured: `submit`, µs a client": figure(1e6 * job["submit_s"]),
-        "measured: `results`, µs a client": figure(1e6 * job["results_s"]),
+        "measured: `submit` of one file, µs a client": figure(1e6 * job["submit_s"]),
         "measured: broker, µs a client": figure(1e6 * job["broker_s"]),
         "measured: bytes on the broker for a client": figure(job["broker_bytes"]),
         "clients in a shard": f"{job['shard_size']:,.0f}",
         f"model: map on {WORKERS:,} workers, s": figure(map_s / WORKERS),
+        "model: `submit` of one file, s": figure(submit_s),
+        f"model: `upload` of {WORKERS:,} parts at once, s": figure(submit_s / WORKERS),
         **{f"model: {name}, s": figure(seconds) for name, seconds in serial.items()},
         "model: GB through the brokers": figure(CLIENTS * job["broker_bytes"] / 1e9),
         "model: the brokers' CPU time, s": figure(CLIENTS * job["broker_s"]),
-        "model: first bottleneck": bottleneck(list(serial)),
-        "model: first among the standing stages": bottleneck(["fan-out", "collect"]),
+        "model: first bottleneck with one file": bottleneck(serial | {"`submit`": submit_s}),
+        "model: first bottleneck with parts": bottleneck(serial),
     }
 
 
 def describe(result: Result) -> str:
-    """Markdown; empty for the result of any other workload."""
-    if result.has_failed or UNIT_COSTS not in result.costs:
+    """Markdown; empty for a result that lacks the costs."""
+    units = result.costs.get(UNIT_COSTS, {})
+    if result.has_failed or "join_client_s" not in units:
         return ""
-    units = result.costs[UNIT_COSTS]
     unit_rows = [
+        ["`submit` of parts, for a client", f"{figure(1e9 * units['join_client_s'])} ns"],
         ["fan-out, for a shard", f"{figure(1e6 * units['fanout_shard_s'])} µs"],
         ["collect, for a shard", f"{figure(1e6 * units['collect_shard_s'])} µs"],
         ["collect, for a merged byte", f"{figure(1e9 * units['collect_merged_byte_s'])} ns"],
         ["collect, for a byte of output", f"{figure(1e9 * units['collect_output_byte_s'])} ns"],
+        ["`results`, for a byte of output", f"{figure(1e9 * units['results_byte_s'])} ns"],
     ]
     columns = {name: _column(job, units) for name, job in result.costs.items() if job is not units}
     labels = next(iter(columns.values()))
     rows = [[label, *(column[label] for column in columns.values())] for label in labels]
-    return f"{table(['measured', 'CPU time'], unit_rows)}\n{table(['', *columns], rows)}"
+    return f"{table(['measured', 'time'], unit_rows)}\n{table(['', *columns], rows)}"

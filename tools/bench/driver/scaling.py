@@ -1,7 +1,9 @@
 """Workloads that hold fedcast against itself, or against its bare queue."""
 
+import contextlib
 import functools
 import itertools
+import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +14,7 @@ from . import inputs
 from .answers import Expected, table_of
 from .bench import EMBEDDED, KAFKA, Bench, stream_rounds
 from .places import CORES, FEDCAST, FLOOR, JOBS
-from .processes import Process, Tree, Word, bytes_under, output_of
+from .processes import Process, Tree, Word, bytes_under, execute, output_of
 from .results import Timing
 
 MODULUS, MULTIPLIER = 2**31 - 1, 48271  # Of `spin` in jobs/computations.c.
@@ -93,15 +95,29 @@ def cohort(bench: Bench) -> None:
         bench.result.at_most(2, what, large.steady_s / small.steady_s)
 
 
+def _model_job(rounds: int) -> list[Word]:
+    return [JOBS / "model.json", "--clients", inputs.ones(1000), "--cohort", 2, "--rounds", rounds]
+
+
+def _stored_bytes(bench: Bench, rounds: int) -> int:
+    """What a run leaves in the embedded queue, less the keys and values of its outputs."""
+    queue = bench.queue(EMBEDDED, "stored")
+    folder, printed = Path(str(queue[-1])), bench.path(".jsonl")
+    execute([FEDCAST, "run", *_model_job(rounds), *queue], printed)
+    Expected(np.arange(1, rounds + 1)).check("fedcast", printed)
+    stored = bytes_under(folder)
+    with contextlib.closing(sqlite3.connect(folder / "fedcast/index.db")) as index:
+        query = "SELECT sum(length(key) + size) FROM records WHERE instr(key, ?)"
+        return stored - int(index.execute(query, [b"/Output/"]).fetchone()[0])
+
+
 def _long_run(bench: Bench, kind: str, early: int, late: int) -> None:
-    """Memory and the queue swell and shrink, so their peaks over some rounds are compared."""
+    """Memory swells and shrinks, so its peaks over some rounds are compared."""
     queue = bench.queue(kind, "long" if kind == EMBEDDED else "")
-    job: list[Word] = [JOBS / "model.json", "--clients", inputs.ones(1000), "--cohort", 2]
     memory: dict[int, dict[int, float]] = {early: defaultdict(float), late: defaultdict(float)}
-    stored = {early: 0, late: 0}
     times, records = [], []
     # More rounds are asked for than are read, so that the processes are still there at the end.
-    with Process([FEDCAST, "run", *job, "--rounds", 100 * late, *queue]) as process:
+    with Process([FEDCAST, "run", *_model_job(100 * late), *queue]) as process:
         tree = Tree(process.pid)
         for seconds, record in itertools.islice(stream_rounds(process), late):
             times.append(seconds)
@@ -109,8 +125,6 @@ def _long_run(bench: Bench, kind: str, early: int, late: int) -> None:
             for end in (end for end in (early, late) if end - early // 2 < record["round"] <= end):
                 for pid, now in tree.memory().items():
                     memory[end][pid] = max(memory[end][pid], now.resident_mb)
-                if kind == EMBEDDED:
-                    stored[end] = max(stored[end], bytes_under(Path(str(queue[-1]))))
     Expected(np.arange(1, late + 1)).check_table("fedcast", table_of(records))
 
     result = bench.result
@@ -120,8 +134,6 @@ def _long_run(bench: Bench, kind: str, early: int, late: int) -> None:
     against = f"at round {late:,} against {early:,}"
     growth = max(memory[late][pid] / size for pid, size in memory[early].items() if size)
     result.at_most(1.1, f"{kind}: a process's memory {against}", growth)
-    if kind == EMBEDDED:
-        result.at_most(1.1, f"{kind}: the queue's size {against}", stored[late] / stored[early])
     what = f"{kind}: time against a tenth of the rounds"
     result.at_most(11, what, times[-1] / times[late // 10 - 1])
 
@@ -131,6 +143,8 @@ def rounds(bench: Bench) -> None:
     bench.result.title = f"{late:,} rounds with a state of 0.8 MB"
     for kind in bench.queues:
         _long_run(bench, kind, early, late)
+    what = f"{EMBEDDED}: the queue's size after {late:,} rounds against {early:,}"
+    bench.result.at_most(1.1, what, _stored_bytes(bench, late) / _stored_bytes(bench, early))
 
 
 def context(bench: Bench) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from . import _graphs, _loops, _types
 from ._order import Order
 from ._tff import GraphDef, Tensor, Type, tf
@@ -17,13 +19,18 @@ def _feed_specs(component: Any) -> list[Any]:
     return [tf.TensorSpec([None], dtype) for dtype in (component.dtype, *[tf.int64] * 3)]
 
 
+def _stretch(values: Tensor, offsets: Tensor, index: Tensor) -> Tensor:
+    """values[offsets[index] : offsets[index + 1]], in fewer ops than Python's slices make."""
+    first, end = (tf.gather(offsets, index + np.array([step], np.int64)) for step in (0, 1))
+    return tf.raw_ops.Slice(input=values, begin=first, size=end - first)
+
+
 def _component(spec: Any, feeds: list[Tensor], index: Tensor) -> Tensor:
     if spec.shape.is_fully_defined():
-        return feeds[0][index]
+        return tf.gather(feeds[0], index)
     values, offsets, dims, dim_offsets = feeds
-    after = index + 1
-    shape = dims[dim_offsets[index] : dim_offsets[after]]
-    return tf.ensure_shape(tf.reshape(values[offsets[index] : offsets[after]], shape), spec.shape)
+    shape = _stretch(dims, dim_offsets, index)
+    return tf.ensure_shape(tf.reshape(_stretch(values, offsets, index), shape), spec.shape)
 
 
 def bind_parameter(
@@ -54,7 +61,11 @@ def bind_parameter(
         )
         variant = tf.data.experimental.to_variant(dataset.with_options(options))
 
-    _graphs.merge(graph, extra.as_graph_def())
+    added = extra.as_graph_def()
+    for node in added.node:
+        if node.op == "MapDataset":  # Or each element would be made on another thread.
+            node.attr["use_inter_op_parallelism"].b = False
+    _graphs.merge(graph, added)
     names = [tensor.op.name for tensor in (length, *feeds)]
     scope = _graphs.Scope(graph)
     dataset_name = scope.origin(placeholder)
