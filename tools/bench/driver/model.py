@@ -51,7 +51,7 @@ class Cluster:
         return {**spent, "submit_s": submit.total_s, "results_s": results.cpu_s}
 
     def join(self, clients: int) -> float:
-        """The wall time in which `submit` joins uploaded clients. Their cohort of one is checked."""
+        """The wall time in which `submit` joins uploaded clients. A round of one is checked."""
         run, parts, out = f"parts-{clients}", self._bench.path(".parts"), self._bench.path(".jsonl")
         job: list[Word] = [JOBS / "sum.json", "--run-id", run, *self._queue]
         execute([FEDCAST, "upload", *job, "--clients", inputs.ones(clients), *ONE_PART], parts)
