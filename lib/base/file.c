@@ -110,7 +110,8 @@ fc_status fc_temp_file(FILE **out, fc_error *err) {
     if (descriptor >= 0) unlink(path);
     free(path);
     if (descriptor < 0)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make a file in %s", fc_temp_root());
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make a file in %s (TMPDIR)",
+                             fc_temp_root());
     *out = fdopen(descriptor, "w+b");
     if (!*out) abort();
     return FC_OK;

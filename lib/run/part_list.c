@@ -27,11 +27,11 @@ void fc_part_receipt_write(const fc_part_receipt *receipt, fc_buffer *out) {
         fc_buffer_printf(&digits, "%02x", place.data[i]);
     fc_text_append_printable(&file, fc_bytes_of(receipt->file));
 
-    json_t *object =
-        json_pack("{si ss sI sI ss sI sI ss ss}", "format", FORMAT, "run", copy.run, "part",
-                  (json_int_t)copy.part, "parts", (json_int_t)copy.parts, "file",
-                  fc_buffer_text(&file), "clients", (json_int_t)copy.clients, "bytes",
-                  (json_int_t)copy.bytes, "type", copy.type, "place", fc_buffer_text(&digits));
+    json_t *object = json_pack(
+        "{si ss sI sI ss sI sI sI ss ss}", "format", FORMAT, "run", copy.run, "part",
+        (json_int_t)copy.part, "parts", (json_int_t)copy.parts, "file", fc_buffer_text(&file),
+        "clients", (json_int_t)copy.clients, "bytes", (json_int_t)copy.bytes, "uploaded_ms",
+        (json_int_t)copy.uploaded_ms, "type", copy.type, "place", fc_buffer_text(&digits));
     char *line = json_dumps(object, JSON_COMPACT);
     if (!line) abort();
     fc_buffer_printf(out, "%s\n", line);
@@ -65,13 +65,13 @@ static fc_status read_receipt(json_t *object, fc_part_receipt *out, fc_error *er
         return fc_fail(err, FC_ERR_INPUT,
                        "it has format %lld, but this fedcast reads format %d; use a newer fedcast",
                        format, FORMAT);
-    json_int_t part, parts, clients, bytes;
+    json_int_t part, parts, clients, bytes, uploaded_ms;
     const char *place;
     json_error_t fault;
-    if (json_unpack_ex(object, &fault, 0, "{si ss sI sI ss sI sI ss ss}", "format", &(int){0},
+    if (json_unpack_ex(object, &fault, 0, "{si ss sI sI ss sI sI sI ss ss}", "format", &(int){0},
                        "run", &out->run, "part", &part, "parts", &parts, "file", &out->file,
-                       "clients", &clients, "bytes", &bytes, "type", &out->type, "place",
-                       &place) != 0)
+                       "clients", &clients, "bytes", &bytes, "uploaded_ms", &uploaded_ms, "type",
+                       &out->type, "place", &place) != 0)
         return fc_fail(err, FC_ERR_INPUT, "not a line from `upload`: %s", fault.text);
     if (format != FORMAT || part < 1 || part > parts || parts > FC_MAX_PARTS || clients < 0 ||
         clients > FC_MAX_CLIENTS || bytes < 0 || bytes > INT64_MAX / FC_MAX_PARTS ||
@@ -81,6 +81,7 @@ static fc_status read_receipt(json_t *object, fc_part_receipt *out, fc_error *er
     out->parts = parts;
     out->clients = clients;
     out->bytes = bytes;
+    out->uploaded_ms = uploaded_ms;
     return FC_OK;
 }
 
@@ -95,7 +96,7 @@ static fc_status check_fit(const fc_part_receipt *receipt, const char *run, cons
     return FC_OK;
 }
 
-/* An upload that was tried again may have printed twice. */
+/* An upload that was tried again may have printed twice, and gc may have freed the first. */
 static fc_status place(fc_part_list *list, const fc_part_receipt *receipt, fc_error *err) {
     if (!list->parts) {
         list->count = receipt->parts;
@@ -107,21 +108,24 @@ static fc_status place(fc_part_list *list, const fc_part_receipt *receipt, fc_er
                        receipt->parts, list->count);
     fc_part_receipt *slot = &list->parts[receipt->part - 1];
     if (slot->part && slot->digest != receipt->digest)
-        return fc_fail(err, FC_ERR_INPUT, "part %" PRId64 " is listed before, with other clients",
-                       receipt->part);
-    *slot = *receipt;
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "part %" PRId64
+            " is also on line %zu, with other content: delete the line that is out of date",
+            receipt->part, slot->line);
+    if (!slot->part || receipt->uploaded_ms >= slot->uploaded_ms) *slot = *receipt;
     return FC_OK;
 }
 
-static fc_status add_line(fc_part_list *list, fc_bytes line, const char *run, const fc_type *type,
-                          fc_error *err) {
+static fc_status add_line(fc_part_list *list, fc_bytes line, size_t number, const char *run,
+                          const fc_type *type, fc_error *err) {
     if (line.size > MOST_LINE_BYTES)
         return fc_fail(err, FC_ERR_INPUT, "longer than the limit of %d bytes", MOST_LINE_BYTES);
     json_error_t fault;
     json_t *object = json_loadb((const char *)line.data, line.size, JSON_REJECT_DUPLICATES, &fault);
     if (!object) return fc_fail(err, FC_ERR_INPUT, "not a line from `upload`: %s", fault.text);
     *FC_PUSH(json_t *, &list->lines) = object;
-    fc_part_receipt receipt = {0};
+    fc_part_receipt receipt = {.line = number};
     fc_status status = read_receipt(object, &receipt, err);
     if (status == FC_OK) status = check_fit(&receipt, run, type, err);
     return status == FC_OK ? place(list, &receipt, err) : status;
@@ -136,12 +140,16 @@ static bool is_blank(fc_bytes line) {
 
 static fc_status check_whole(const fc_part_list *list, fc_error *err) {
     if (list->count == 0) return fc_fail(err, FC_ERR_INPUT, "no part is listed");
-    for (int64_t i = 0; i < list->count; i++) {
-        if (!list->parts[i].part)
-            return fc_fail(err, FC_ERR_INPUT, "part %" PRId64 " of %" PRId64 " is missing", i + 1,
-                           list->count);
+    int64_t missing = 0, first = 0;
+    for (int64_t part = list->count; part > 0; part--) {
+        if (list->parts[part - 1].part) continue;
+        missing++;
+        first = part;
     }
-    return FC_OK;
+    if (missing == 0) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "it lacks %" PRId64 " of the %" PRId64 " parts, the first being part %" PRId64,
+                   missing, list->count, first);
 }
 
 fc_status fc_part_list_read(const fc_client_source *source, const char *run, const fc_type *type,
@@ -155,8 +163,8 @@ fc_status fc_part_list_read(const fc_client_source *source, const char *run, con
         fc_bytes line;
         status = fc_line_reader_next(&reader, &line, &found, err);
         if (status == FC_OK && !is_blank(line))
-            status = fc_wrap(err, add_line(list, line, run, type, err), "%s: line %zu", name,
-                             reader.line);
+            status = fc_wrap(err, add_line(list, line, reader.line, run, type, err), "%s: line %zu",
+                             name, reader.line);
     }
     fc_line_reader_close(&reader);
     return status == FC_OK ? fc_wrap(err, check_whole(list, err), "%s", name) : status;

@@ -10,9 +10,10 @@
 typedef struct fc_part_receipt {
     int64_t part, parts; /* From 1, and how many there are. */
     const char *run, *type, *file;
-    int64_t clients, bytes;
+    int64_t clients, bytes, uploaded_ms;
     uint64_t digest;
     fc_payload index, id_index; /* Of its pages, and of pages that hold nothing but its ids. */
+    size_t line;                /* Set by reading. */
 } fc_part_receipt;
 
 /* Appends one line of JSON. */

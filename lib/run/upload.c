@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "files/grouping.h"
+#include "files/input.h"
 #include "run/part_list.h"
 #include "store/board.h"
 #include "store/page_reader.h"
@@ -71,8 +72,13 @@ fc_status fc_upload_part(fc_queue *queue, const fc_submission *submission, int64
                                .run = submission->run_id,
                                .type = fc_type_compact(submission->job->data_type),
                                .file = submission->clients.path};
+    if (fc_part_list_is_named(&submission->clients))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "%s lists parts that are uploaded already: give it to `submit` or `run`",
+                       fc_input_name(submission->clients.path));
     fc_status status = check_is_new(queue, submission->run_id, err);
     if (status == FC_OK) status = store_part(queue, submission, &receipt, err);
+    receipt.uploaded_ms = fc_wall_ms();
     if (status == FC_OK) fc_part_receipt_write(&receipt, line);
     return status;
 }
@@ -110,9 +116,9 @@ static fc_status add_part(const fc_submission *submission, const fc_part_receipt
         fc_page_writer_adopt(pages, &part->index, part->clients, part->bytes, part->digest, err);
     if (status == FC_OK && shelf.queue) status = note_ids(submission, &shelf, part, seen, err);
     if (status == FC_ERR_GONE)
-        status =
-            fc_fail(err, FC_ERR_INPUT,
-                    "it is not in this queue and namespace, or gc has freed it: upload it again");
+        status = fc_fail(err, FC_ERR_INPUT,
+                         "it is not in this queue and namespace: name those that it was uploaded "
+                         "to or, if gc has freed it, upload it again");
     return fc_wrap(err, status, "part %" PRId64 " (%s)", part->part,
                    fc_quote(fc_bytes_of(part->file)).text);
 }

@@ -64,11 +64,11 @@ static void parts_that_do_not_make_a_whole_are_refused(void **state) {
     list("", "\n");
     refuse("run.parts: no part is listed");
     list(first, "");
-    refuse("run.parts: part 2 of 2 is missing");
+    refuse("run.parts: it lacks 1 of the 2 parts, the first being part 2");
     list(first, upload((clients){9, 5}, 2, 2));
     refuse("the client id \"9\" is in part 1 (");
     list(first, upload((clients){10, 5}, 1, 2));
-    refuse("run.parts: line 2: part 1 is listed before, with other clients");
+    refuse("run.parts: line 2: part 1 is also on line 1, with other content");
     list(first, upload((clients){10, 5}, 2, 3));
     refuse("line 2: the part is one of 3, but those before it are of 2");
     list(first, keep(fc_strndup(second, strlen(second) - 9)));
@@ -84,7 +84,20 @@ static void parts_that_do_not_make_a_whole_are_refused(void **state) {
     finish(start("run jobs/plain.json --clients run.parts --run-id run --namespace %s-2",
                  rig_namespace()),
            2, "it is not in this queue and namespace");
+    finish(start("upload jobs/plain.json --clients run.parts --run-id run --part 1 --parts 1"), 2,
+           "give it to `submit` or `run`");
     finish(start_upload("plain", (clients){0, 1}, 3, 2), 2, "--part is 3, but --parts is only 2");
+}
+
+static void a_part_that_gc_has_freed_can_be_uploaded_again(void **state) {
+    (void)state;
+    const clients all = {0, 10};
+    const char *lost = upload(all, 1, 1);
+    fc_sleep_ms(10);
+    succeed("gc --orphan-age 1ms");
+    list(upload(all, 1, 1), lost);
+    assert_string_equal(succeed("run jobs/plain.json --clients run.parts --run-id run"),
+                        broadcast_results(all));
 }
 
 static void format_1_still_opens(void **state) {
@@ -110,6 +123,7 @@ int main(int argc, char **argv) {
         rig_test(parts_uploaded_at_once_make_one_run_in_their_order),
         rig_test(a_run_of_parts_has_rounds_and_can_be_replayed),
         rig_test(parts_that_do_not_make_a_whole_are_refused),
+        rig_test(a_part_that_gc_has_freed_can_be_uploaded_again),
         rig_test(format_1_still_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
