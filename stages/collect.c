@@ -180,7 +180,8 @@ static fc_status end_round(fc_collector *collector, fc_error *err) {
 }
 
 /* FC_ERR_COMPUTE: the shard fails the run. */
-static fc_status count_shard(fc_collector *collector, const fc_message *message, fc_error *err) {
+static fc_status count_shard(fc_collector *collector, const fc_message *message,
+                             const fc_payload *accumulator, fc_error *err) {
     const fc_partial *partial = &message->partial;
     const fc_run_record *run = collector->scope->record;
     fc_checkpoint *next = &collector->next.checkpoint;
@@ -196,8 +197,7 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
                        (int)first->cause.size, (const char *)first->cause.data);
     }
 
-    fc_status status =
-        run->is_mapreduce ? fc_collector_merge(collector, &partial->accumulator, err) : FC_OK;
+    fc_status status = run->is_mapreduce ? fc_collector_merge(collector, accumulator, err) : FC_OK;
     if (status != FC_OK) return status;
     next->next_shard++;
     next->clients_done += partial->clients_done;
@@ -207,7 +207,7 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
 
     if (frees_round(collector))
         fc_scope_spend_message(collector->scope, FC_TOPIC_PARTIALS, message);
-    spend(collector, &partial->accumulator, 1);
+    spend(collector, accumulator, 1);
     spend(collector, partial->parts, partial->part_count);
     spend(collector, partial->spent, partial->spent_count);
     return FC_OK;
@@ -223,7 +223,11 @@ static bool is_awaited(const fc_collector *collector, int64_t round, int64_t sha
 
 static fc_status take_partial(fc_collector *collector, const fc_message *message, fc_error *err) {
     if (!is_awaited(collector, message->round, message->shard)) return FC_OK;
-    fc_message_copy(message, partial_of(collector, message->shard));
+    /* An accumulator whose turn has come is merged from where it lies. */
+    const bool is_due = message->shard == collector->next.checkpoint.next_shard;
+    fc_message kept = *message;
+    if (is_due) kept.partial.accumulator = (fc_payload){0};
+    fc_message_copy(&kept, partial_of(collector, message->shard));
     collector->has_news = true;
 
     const fc_run_record *run = collector->scope->record;
@@ -231,7 +235,9 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
     const int64_t shards = fc_run_shard_count(run);
     while (next->next_shard < FC_MIN(shards, saved->next_shard + run->window) &&
            partial_of(collector, next->next_shard)->kind != FC_MESSAGE_NONE) {
-        fc_status status = count_shard(collector, partial_of(collector, next->next_shard), err);
+        const fc_message *counted = partial_of(collector, next->next_shard);
+        const fc_message *source = is_due && counted->shard == message->shard ? message : counted;
+        fc_status status = count_shard(collector, counted, &source->partial.accumulator, err);
         if (status != FC_OK) return status;
     }
     if (next->next_shard == shards) return end_round(collector, err);

@@ -9,8 +9,6 @@
 #include "engine/hosted_paths.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define NO_SUSPECT SIZE_MAX
 
@@ -20,7 +18,6 @@ typedef struct hosted {
     uint64_t shared_digests[FC_MAX_ARGUMENTS]; /* Of what the arguments' files hold, or 0. */
     size_t argument_count;
     size_t least_result_bytes;
-    fc_buffer piece; /* A private copy, which the child cannot change while it is checked. */
 } hosted;
 
 /* The calls of a batch whose arguments are in the files together, numbered from `offset`. */
@@ -153,30 +150,19 @@ static bool take_piece(window *part, const fc_host_piece *piece, fc_bytes bytes)
     return true;
 }
 
-static bool read_exactly(int fd, void *data, size_t size, size_t offset) {
-    for (size_t got = 0; got < size;) {
-        const ssize_t more = pread(fd, (uint8_t *)data + got, size - got, (off_t)(offset + got));
-        if (more <= 0) return false;
-        got += (size_t)more;
-    }
-    return true;
-}
-
-/* Takes what the child has published. Gives false if that is damaged. */
+/* Takes what the child has published. Gives false if that is damaged. The child has no mapping
+ * of the file, so no stray pointer can change it while it is read. */
 static bool take_published(hosted *self, window *part, const fc_host_request *request) {
-    const int fd = self->child.files[FC_HOST_RESULTS].fd;
     const size_t published = atomic_load(&self->child.progress->published);
-    struct stat file;
-    if (fstat(fd, &file) != 0 || published > (size_t)file.st_size) return false;
+    const uint8_t *bytes = fc_child_view_results(&self->child, published);
+    if (published && !bytes) return false;
     for (size_t at = 0; at < published && !part->stopped;) {
         fc_host_piece piece;
-        if (published - at < sizeof piece || !read_exactly(fd, &piece, sizeof piece, at))
-            return false;
+        if (published - at < sizeof piece) return false;
+        memcpy(&piece, bytes + at, sizeof piece);
         at += sizeof piece;
-        if (piece.size > published - at || piece.calls > request->end - part->next) return false;
-        self->piece.size = 0;
-        if (!read_exactly(fd, fc_buffer_extend(&self->piece, piece.size), piece.size, at) ||
-            !take_piece(part, &piece, fc_buffer_bytes(&self->piece)))
+        if (piece.size > published - at || piece.calls > request->end - part->next ||
+            !take_piece(part, &piece, (fc_bytes){bytes + at, piece.size}))
             return false;
         at += piece.size;
     }
@@ -248,7 +234,6 @@ static fc_status hosted_map(fc_computation *base, const fc_calls *calls, fc_colu
 static void hosted_close(fc_computation *base) {
     hosted *self = (hosted *)base;
     fc_child_close(&self->child);
-    fc_buffer_free(&self->piece);
     free(self);
 }
 

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,19 @@ fc_status fc_child_reserve(fc_child_file *file, size_t size, fc_error *err) {
     file->data = data;
     file->size = size;
     return FC_OK;
+}
+
+const uint8_t *fc_child_view_results(fc_child *child, size_t size) {
+    fc_child_file *view = &child->results;
+    if (size <= view->size) return view->data;
+    const int fd = child->files[FC_HOST_RESULTS].fd;
+    struct stat about;
+    if (fstat(fd, &about) != 0 || size > (size_t)about.st_size) return NULL;
+    void *data = view->size ? mremap(view->data, view->size, size, MREMAP_MAYMOVE)
+                            : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (data == MAP_FAILED) abort(); /* Out of memory, as in base/memory.h. */
+    view->size = size;
+    return view->data = data;
 }
 
 static fc_status write_spec(fc_child *child, fc_error *err) {
@@ -75,6 +89,7 @@ fc_status fc_child_open(const fc_computation_spec *spec, const fc_engine_policy 
 
 void fc_child_close(fc_child *child) {
     fc_child_kill(child);
+    if (child->results.size) munmap(child->results.data, child->results.size);
     for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++) {
         if (child->files[i].size) munmap(child->files[i].data, child->files[i].size);
         if (child->files[i].fd) close(child->files[i].fd);

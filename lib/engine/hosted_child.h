@@ -19,7 +19,8 @@ typedef struct fc_child {
     fc_host_progress *progress;
     pid_t pid; /* 0 while none runs. */
     int socket;
-    char fate[160]; /* How the last one ended, such as "crashed with SIGSEGV (...)". */
+    char fate[160];        /* How the last one ended, such as "crashed with SIGSEGV (...)". */
+    fc_child_file results; /* Our own view of that file, which the child only writes to. */
 } fc_child;
 
 /* Makes the files, but no process yet. Close the child even after a failure. */
@@ -38,5 +39,8 @@ void fc_child_kill(fc_child *child); /* If it runs. */
  * call, as `fate` says. After any failure the process is gone. */
 fc_status fc_child_ask(fc_child *child, const fc_host_request *request, int64_t timeout_ms,
                        fc_pulse pulse, fc_error *err);
+
+/* The first `size` bytes of the results, until the next call. NULL if there are fewer. */
+const uint8_t *fc_child_view_results(fc_child *child, size_t size);
 
 #endif

@@ -117,9 +117,10 @@ static fc_status read_bulk_value(fc_embedded_cursor *cursor, const row *head, fc
         if (!fc_lot_name(run, head->lot, &cursor->lot))
             return fc_fail(err, FC_ERR_CORRUPT, "the index has an impossible key for it");
     }
-    cursor->value.size = 0;
-    const struct iovec value = {fc_buffer_extend(&cursor->value, head->size), head->size};
-    record->value = fc_buffer_bytes(&cursor->value);
+    fc_buffer *room = cursor->room ? cursor->room : &cursor->value;
+    room->size = 0;
+    const struct iovec value = {fc_buffer_extend(room, head->size), head->size};
+    record->value = fc_buffer_bytes(room);
     return fc_lot_read(&cursor->queue->folder, &cursor->lot, &cursor->file, head->position, value,
                        err);
 }

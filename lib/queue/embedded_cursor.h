@@ -14,6 +14,7 @@ typedef struct fc_embedded_cursor {
     fc_lot lot;
     int file; /* Of `lot`, or -1. */
     fc_buffer value, headers;
+    fc_buffer *room; /* If set, it stands in for `value`. */
 } fc_embedded_cursor;
 
 void fc_embedded_cursor_init(fc_embedded_cursor *cursor, fc_embedded *queue);

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/random.h"
 #include "queue/embedded_cursor.h"
 
 fc_status fc_embedded_bounds(fc_queue *queue, fc_topic topic, int32_t partition, int64_t *first,
@@ -21,6 +22,7 @@ static fc_status visit_present(fc_embedded *queue, fc_scan *scan, fc_record_visi
     fc_embedded_cursor cursor;
     fc_embedded_cursor_init(&cursor, queue);
     fc_embedded_cursor_seek(&cursor, scan->topic, scan->partition, scan->offset);
+    cursor.room = scan->room;
     fc_status status = FC_OK;
     for (bool more = true; more;) {
         fc_record record;
@@ -33,21 +35,32 @@ static fc_status visit_present(fc_embedded *queue, fc_scan *scan, fc_record_visi
     return status;
 }
 
+/* Equal for as long as a follower need not look again: nothing has been signalled since. It also
+ * changes with time, since a process may die between a change and its signal. */
+static uint64_t quiet_mark(uint32_t seen, const fc_scan *scan) {
+    const int64_t period = fc_monotonic_ms() / FC_SIGNAL_MAX_WAIT_MS;
+    const int64_t id = fc_record_id(fc_log_id(scan->topic, scan->partition), scan->offset);
+    return fc_random_derive(fc_random_derive(seen, (uint64_t)id), (uint64_t)period) | 1;
+}
+
 fc_status fc_embedded_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
                            fc_error *err) {
     fc_embedded *self = fc_embedded_of(queue);
+    if (scan->reach != FC_SCAN_FOLLOW) return visit_present(self, scan, visit, context, err);
     fc_signal *changed = &self->folder.signals->topic[scan->topic];
     const int64_t start = scan->offset;
     const int64_t deadline_ms = fc_monotonic_ms() + scan->wait_ms;
     for (;;) {
         const uint32_t seen = *changed;
-        fc_status status = visit_present(self, scan, visit, context, err);
-        if (status != FC_OK || scan->offset != start || scan->reach != FC_SCAN_FOLLOW)
-            return status;
+        const uint64_t mark = quiet_mark(seen, scan);
+        if (mark != scan->quiet) {
+            const fc_status status = visit_present(self, scan, visit, context, err);
+            if (status != FC_OK || scan->offset != start) return status;
+            scan->quiet = mark;
+        }
         const int64_t left_ms = deadline_ms - fc_monotonic_ms();
         if (left_ms <= 0) return FC_OK;
         fc_signal_wait(changed, seen, left_ms);
-        if (*changed == seen && fc_monotonic_ms() >= deadline_ms) return FC_OK;
     }
 }
 

@@ -67,6 +67,38 @@ fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit,
     return status == FC_OK ? queue->ops->scan(queue, scan, visit, context, err) : status;
 }
 
+typedef struct keeper {
+    fc_buffer *storage;
+    fc_record *record;
+    bool *found;
+} keeper;
+
+static bool keep_record(void *context, const fc_record *record) {
+    const keeper *to = context;
+    fc_buffer *storage = to->storage;
+    const bool is_there = record->value.data == storage->data;
+    storage->size = is_there ? record->value.size : 0;
+    if (!is_there) fc_buffer_append(storage, record->value.data, record->value.size);
+    fc_buffer_reserve(storage, record->key.size);
+    fc_buffer_append(storage, record->key.data, record->key.size);
+    *to->record = *record;
+    to->record->value.data = storage->data;
+    to->record->key.data = storage->data + record->value.size;
+    to->record->header_count = 0;
+    *to->found = true;
+    return false;
+}
+
+fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_record *record,
+                        bool *found, fc_error *err) {
+    *found = false;
+    scan->room = storage;
+    const fc_status status =
+        fc_queue_scan(queue, scan, keep_record, &(keeper){storage, record, found}, err);
+    scan->room = NULL;
+    return status;
+}
+
 fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
                            size_t known_count, fc_error *err) {
     fc_status status = known_count ? check_records(queue, known, known_count, err) : FC_OK;

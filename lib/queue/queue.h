@@ -96,6 +96,10 @@ typedef struct fc_scan {
     fc_scan_reach reach;
     int wait_ms;
     fc_bytes sought_key; /* Optional: a queue that finds records by key may start at this one. */
+
+    /* For the queues' own use. */
+    fc_buffer *room; /* Where to read a value, if it has to be read into memory. */
+    uint64_t quiet;  /* What the last scan knew when it found nothing at `offset`; or 0. */
 } fc_scan;
 
 /* Gets a borrowed record, and returns false to end the scan after it. It may use the queue. */
@@ -105,6 +109,10 @@ typedef bool (*fc_record_visitor)(void *context, const fc_record *record);
  * starts where another ended is cheap, and so is one that ends after its first record. */
 fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
                         fc_error *err);
+
+/* A scan for one record, which is left in `storage`, without its headers. */
+fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_record *record,
+                        bool *found, fc_error *err);
 
 /* Frees a run's records of rounds 1 to `round`, except in FC_TOPIC_RUNS and FC_TOPIC_OUTPUT. A
  * queue that cannot find records by key frees just `known` (by topic, partition and key), which

@@ -31,24 +31,6 @@ void fc_feed_close(fc_feed *feed) {
     free(feed);
 }
 
-typedef struct receiver {
-    fc_buffer *storage;
-    fc_delivery *delivery;
-} receiver;
-
-static bool keep_record(void *context, const fc_record *record) {
-    const receiver *to = context;
-    to->storage->size = 0;
-    fc_buffer_reserve(to->storage, record->key.size + record->value.size);
-    fc_buffer_append(to->storage, record->key.data, record->key.size);
-    fc_buffer_append(to->storage, record->value.data, record->value.size);
-    *to->delivery = (fc_delivery){FC_DELIVERY_RECORD, *record};
-    to->delivery->record.key.data = to->storage->data;
-    to->delivery->record.value.data = to->storage->data + record->key.size;
-    to->delivery->record.header_count = 0;
-    return false;
-}
-
 /* A bounded wait keeps a runner that is last in line as quick to stop as the first. */
 static bool take_lock(fc_feed *feed, int wait_ms) {
     const struct timespec deadline = fc_wall_deadline(wait_ms);
@@ -60,8 +42,10 @@ fc_status fc_feed_poll(fc_feed *feed, int wait_ms, fc_buffer *storage, fc_delive
     *delivery = (fc_delivery){0};
     if (!take_lock(feed, wait_ms)) return FC_OK;
     feed->scan.wait_ms = wait_ms;
-    fc_status status =
-        fc_queue_scan(feed->queue, &feed->scan, keep_record, &(receiver){storage, delivery}, err);
+    bool found;
+    const fc_status status =
+        fc_queue_next(feed->queue, &feed->scan, storage, &delivery->record, &found, err);
+    if (found) delivery->kind = FC_DELIVERY_RECORD;
     pthread_mutex_unlock(&feed->lock);
     return status;
 }

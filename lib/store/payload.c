@@ -115,12 +115,17 @@ static bool take_chunk(void *context, const fc_record *record) {
     return a->bytes->size < (size_t)a->payload->size;
 }
 
+static fc_scan scan_at(const fc_shelf *shelf, const fc_payload *payload, int64_t offset,
+                       const chunk_key *key) {
+    return (fc_scan){.topic = shelf->topic,
+                     .partition = (int32_t)payload->partition,
+                     .offset = offset,
+                     .reach = FC_SCAN_VISIBLE,
+                     .sought_key = fc_bytes_of(key->text)};
+}
+
 static fc_status scan_for_chunks(assembly *a, int64_t offset, fc_error *err) {
-    fc_scan scan = {.topic = a->shelf->topic,
-                    .partition = (int32_t)a->payload->partition,
-                    .offset = offset,
-                    .reach = FC_SCAN_VISIBLE,
-                    .sought_key = fc_bytes_of(a->wanted.text)};
+    fc_scan scan = scan_at(a->shelf, a->payload, offset, &a->wanted);
     return fc_queue_scan(a->shelf->queue, &scan, take_chunk, a, err);
 }
 
@@ -142,14 +147,36 @@ static fc_status assemble(const fc_shelf *shelf, const fc_payload *payload, fc_b
                    fc_topic_name(shelf->topic), payload->partition, payload->offset);
 }
 
+/* Most payloads are one chunk, which can be used where the queue has read it. *bytes is left empty
+ * if it is not at its offset. */
+static fc_status load_lone_chunk(const fc_shelf *shelf, const fc_payload *payload,
+                                 fc_buffer *scratch, fc_bytes *bytes, fc_error *err) {
+    const chunk_key key = key_of(shelf, payload, 0);
+    fc_scan scan = scan_at(shelf, payload, payload->offset, &key);
+    fc_record record;
+    fc_message message = {0};
+    fc_error ignored;
+    bool found;
+    const fc_status status = fc_queue_next(shelf->queue, &scan, scratch, &record, &found, err);
+    if (status == FC_OK && found && fc_bytes_equal(record.key, scan.sought_key) &&
+        fc_message_decode(record.value, &message, &ignored) == FC_OK &&
+        message.kind == FC_MESSAGE_CHUNK)
+        *bytes = message.chunk;
+    fc_message_free(&message);
+    return status;
+}
+
 fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
                           fc_bytes *bytes, fc_error *err) {
-    *bytes = payload->bytes;
-    if (payload->is_stored) {
-        fc_status status = assemble(shelf, payload, scratch, err);
-        if (status != FC_OK) return status;
+    *bytes = payload->is_stored ? (fc_bytes){0} : payload->bytes;
+    fc_status status = FC_OK;
+    if (payload->is_stored && (size_t)payload->size <= FC_CHUNK_BYTES)
+        status = load_lone_chunk(shelf, payload, scratch, bytes, err);
+    if (status == FC_OK && payload->is_stored && bytes->size != (size_t)payload->size) {
+        status = assemble(shelf, payload, scratch, err);
         *bytes = fc_buffer_bytes(scratch);
     }
+    if (status != FC_OK) return status;
     if (fc_digest(*bytes) == payload->digest) return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "%" PRId64 " queued bytes do not match their digest",
                    payload->size);

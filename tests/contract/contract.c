@@ -182,6 +182,31 @@ static void following_gives_nothing_until_something_is_sent(void **state) {
     assert_keys(queue_of(state), scan, "follow/1/a ");
 }
 
+static void records_taken_one_by_one_outlast_their_scans(void **state) {
+    static const size_t sizes[] = {5000, 0, 900000, 10, 3000};
+    fc_error err;
+    fc_buffer storage = {0};
+    fc_scan scan = scan_from_end(queue_of(state), FC_TOPIC_BLOBS, 1);
+    scan.reach = FC_SCAN_FOLLOW;
+    for (size_t i = 0; i < FC_COUNT_OF(sizes); i++) {
+        fc_record record;
+        bool found;
+        scan.wait_ms = 5;
+        assert_ok(fc_queue_next(queue_of(state), &scan, &storage, &record, &found, &err));
+        assert_false(found);
+        const int64_t offset = send_noise(peer_of(state), FC_TOPIC_BLOBS, 1, "next/1/a", sizes[i]);
+        scan.wait_ms = 30000;
+        assert_ok(fc_queue_next(queue_of(state), &scan, &storage, &record, &found, &err));
+        assert_true(found);
+        assert_int_equal(record.offset, offset);
+        assert_int_equal(record.value.size, sizes[i]);
+        assert_ptr_equal(record.value.data, storage.data);
+        assert_true(fc_bytes_equal(record.key, fc_bytes_of("next/1/a")));
+        assert_true(sizes[i] == 0 || is_noise(&record));
+    }
+    fc_buffer_free(&storage);
+}
+
 static bool keep_latest_value(void *value, const fc_record *record) {
     if (!fc_bytes_equal(record->key, fc_bytes_of("latest/0/a"))) return true;
     ((fc_buffer *)value)->size = 0;
@@ -497,6 +522,7 @@ int contract_run(contract_subject *subject) {
         on_subject(bounds_enclose_what_is_stored),
         on_subject(a_scan_goes_on_where_it_stopped),
         on_subject(a_visitor_may_use_the_queue),
+        on_subject(records_taken_one_by_one_outlast_their_scans),
         on_subject(following_gives_nothing_until_something_is_sent),
         on_subject(runs_and_events_keep_the_latest_of_a_key),
         on_subject(a_transaction_appears_whole_or_not_at_all),

@@ -15,6 +15,15 @@ static const char *run_once_more(int *serial) {
     return run;
 }
 
+/* Until their group has settled, one replica may hold every partition. Gives a run that both
+ * served. */
+static const char *await_both(fc_test_process *const replicas[2], int *serial) {
+    const char *run = run_once_more(serial);
+    while (!has_logged(replicas[0], run) || !has_logged(replicas[1], run))
+        run = run_once_more(serial);
+    return run;
+}
+
 static void two_replicas_and_three_maps_give_the_embedded_bytes(void **state) {
     (void)state;
     write_database("server.db", 0);
@@ -24,9 +33,7 @@ static void two_replicas_and_three_maps_give_the_embedded_bytes(void **state) {
     await_map_workers(maps, 3);
 
     int serial = 0;
-    const char *run = run_once_more(&serial);
-    while (!has_logged(replicas[0], run) || !has_logged(replicas[1], run))
-        run = run_once_more(&serial);
+    const char *run = await_both(replicas, &serial);
     assert_results(run, succeed("run jobs/select.json --clients %s --db server.db --queue alone",
                                 clients_file(all)));
 }
@@ -47,10 +54,11 @@ static void a_replica_refuses_once_its_database_changes(void **state) {
     (void)state;
     write_database("server.db", 0);
     write_database("copy.db", 0);
-    start_worker("all");
-    fc_test_process *replica = start("worker --stage select --db copy.db");
+    start_stages_but("select", "");
+    fc_test_process *replicas[] = {start_worker("select"),
+                                   start("worker --stage select --db copy.db")};
     int serial = 0;
-    await(has_logged(replica, run_once_more(&serial)));
+    await_both(replicas, &serial);
     assert_int_equal(count_messages(FC_TOPIC_SLICES, is_refusal), 0);
 
     write_database("copy.db", 1);
