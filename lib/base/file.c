@@ -37,12 +37,34 @@ bool fc_path_has_extension(const char *path, const char *extension) {
     return path_size >= size && strcasecmp(path + path_size - size, extension) == 0;
 }
 
+static bool are_one_file(const char *left, const char *right) {
+    struct stat a, b;
+    return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static const char *last_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static char *folder_of(const char *path) {
+    return fc_format("%.*s.", (int)(last_name(path) - path), path);
+}
+
+static bool are_one_place(const char *left, const char *right) {
+    char *a = folder_of(left), *b = folder_of(right);
+    const bool same = strcmp(last_name(left), last_name(right)) == 0 && are_one_file(a, b);
+    free(a);
+    free(b);
+    return same;
+}
+
 bool fc_path_replaces(const char *output, const char *other) {
     if (!output || !other || strcmp(output, "-") == 0) return false;
-    struct stat written, kept;
-    if (stat(output, &written) != 0) return strcmp(output, other) == 0;
-    return S_ISREG(written.st_mode) && stat(other, &kept) == 0 && written.st_dev == kept.st_dev &&
-           written.st_ino == kept.st_ino;
+    struct stat written;
+    if (stat(output, &written) != 0) return are_one_place(output, other);
+    return S_ISREG(written.st_mode) && are_one_file(output, other);
 }
 
 fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err) {

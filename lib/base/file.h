@@ -12,8 +12,8 @@ fc_status fc_file_read(const char *path, size_t limit, fc_buffer *out, fc_error 
 /* Whether `path` ends in `extension` (".csv"), in any letter case. */
 bool fc_path_has_extension(const char *path, const char *extension);
 
-/* Whether a draft for `output` would replace the file `other`, by any of its names. A file that
- * does not exist yet is known only by its spelling. Either may be NULL. */
+/* Whether a draft for `output` would replace the file `other`, by any of its names, even if it
+ * does not exist yet. Either may be NULL. */
 bool fc_path_replaces(const char *output, const char *other);
 
 /* A file that takes its name only once it is complete and on disk. Starts as {0}. The path "-" is

@@ -9,6 +9,10 @@ bool fc_text_is_utf8(fc_bytes text) {
     return text.size == 0 || u8_check(text.data, text.size) == NULL;
 }
 
+size_t fc_text_bom_size(const char *text) {
+    return strncmp(text, FC_BOM, strlen(FC_BOM)) == 0 ? strlen(FC_BOM) : 0;
+}
+
 static bool steers_terminal(ucs4_t c) {
     return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) ||
            (c >= 0x2066 && c <= 0x2069);

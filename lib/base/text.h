@@ -4,7 +4,12 @@
 
 #include "base/buffer.h"
 
+#define FC_BOM "\xEF\xBB\xBF"
+
 bool fc_text_is_utf8(fc_bytes text);
+
+/* The size of the byte order mark that `text` begins with, if any. */
+size_t fc_text_bom_size(const char *text);
 
 /* Appends `text` with control characters, direction overrides and stray bytes spelled as escapes,
  * so that a terminal shows it instead of obeying it. */

@@ -1,5 +1,7 @@
 #include "files/input.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -78,7 +80,7 @@ fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_er
     input->at = input->end = input->window.data;
 
     fc_input_fill(input, 4);
-    if (starts_with(input, "\xef\xbb\xbf")) input->at += 3;
+    if (starts_with(input, FC_BOM)) input->at += strlen(FC_BOM);
     return fc_input_verdict(input, refuse_other_content(input, err), err);
 }
 

@@ -20,11 +20,6 @@ static inline bool fc_part_is_in_select(fc_part part) {
     return part == FC_PART_CLIENT_KEYS || part == FC_PART_MAX_KEY || part == FC_PART_SELECT_FN;
 }
 
-static inline const char *fc_job_skip_bom(const char *text) {
-    static const char bom[] = "\xEF\xBB\xBF";
-    return strncmp(text, bom, strlen(bom)) == 0 ? text + strlen(bom) : text;
-}
-
 /* Where the things that a definition names are found. */
 typedef struct fc_job_origin {
     const char *folder; /* NULL for a job from a topic, which may name no file. */

@@ -1,5 +1,6 @@
 /* A user's own job: finding its file, and refusing bad SQL before anything is queued. */
 #include "base/file.h"
+#include "base/text.h"
 #include "job/definition.h"
 #include "job/members.h"
 #include "job/program.h"
@@ -31,7 +32,7 @@ fc_status fc_job_from_local_json(json_t *root, const char *folder, fc_job **out,
 
 static fc_status load_text(const char *file, fc_buffer *text, fc_job **out, fc_error *err) {
     const char *start = fc_buffer_text(text);
-    const char *json = fc_job_skip_bom(start);
+    const char *json = start + fc_text_bom_size(start);
     char *scratch = fc_strdup(file);
     json_t *root = NULL;
     fc_status status = fc_members_parse(

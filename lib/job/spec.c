@@ -22,7 +22,8 @@ static fc_status read_sql_file(const fc_job_origin *origin, const char *name, ch
     if (status == FC_OK &&
         (strlen(fc_buffer_text(&text)) != text.size || !fc_text_is_utf8(fc_buffer_bytes(&text))))
         status = fc_fail(err, FC_ERR_INPUT, "%s is not UTF-8 text", path);
-    if (status == FC_OK) *out = fc_strdup(fc_job_skip_bom(fc_buffer_text(&text)));
+    const char *start = fc_buffer_text(&text);
+    if (status == FC_OK) *out = fc_strdup(start + fc_text_bom_size(start));
     fc_buffer_free(&text);
     free(path);
     return status;

@@ -1,6 +1,7 @@
 /* What `run` does with the files that it is told to write. */
 #include "support/cli.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RUN(...)                                                                                   \
@@ -28,7 +29,13 @@ static void an_output_replaces_no_input(void **state) {
     fc_test_run_fails(RUN("--out", "./c.csv"), NULL, 2, "--out would replace c.csv");
     fc_test_run_fails(RUN("--out", "server.json"), NULL, 2, "the file of --server");
     fc_test_run_fails(RUN("--state-out", "link.json"), NULL, 2, "--state-out would replace c.csv");
-    fc_test_run_fails(RUN("--out", "new.json", "--state-out", "new.json"), NULL, 2, "both name");
+    assert_int_equal(symlink(".", "here"), 0);
+    const char *const spellings[] = {"new.json", "./new.json", "here//new.json"};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
+        fc_test_run_fails(RUN("--out", "new.json", "--state-out", spellings[i]), NULL, 2,
+                          "both name");
+    assert_int_equal(mkdir("other", 0700), 0);
+    free(fc_test_run_ok(RUN("--out", "new.json", "--state-out", "other/new.json"), NULL));
     assert_file_holds("c.csv", rows);
     free(fc_test_run_ok(RUN("--out", "/dev/null", "--state-out", "/dev/null"), NULL));
 }

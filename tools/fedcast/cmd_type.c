@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/text.h"
 #include "commands.h"
 
 #include <fedcast/type.h>
@@ -75,8 +76,7 @@ static fc_status read_line(fc_buffer *line, fc_error *err) {
 }
 
 static fc_status answer_line(const char *line, bool as_json, fc_error *err) {
-    static const char bom[] = "\xEF\xBB\xBF";
-    if (strncmp(line, bom, strlen(bom)) == 0) line += strlen(bom);
+    line += fc_text_bom_size(line);
     line += strspn(line, " \t\r");
     if (!*line) return FC_OK;
     const size_t size = strcspn(line, "\t");

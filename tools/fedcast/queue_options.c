@@ -1,6 +1,7 @@
 #include "queue_options.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <unistd.h>
@@ -64,14 +65,12 @@ static char *trim(char *text) {
 }
 
 static fc_status add_file(const char *path, fc_buffer *properties, fc_error *err) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     fc_buffer content = {0};
     fc_status status = fc_file_read(path, MAX_PROPERTIES_BYTES, &content, err);
     char *rest = (char *)fc_buffer_text(&content);
     if (status == FC_OK && strlen(rest) != content.size)
         status = fc_fail(err, FC_ERR_INPUT, "%s: not UTF-8 text", path);
-    if (strncmp(rest, byte_order_mark, sizeof byte_order_mark - 1) == 0)
-        rest += sizeof byte_order_mark - 1;
+    rest += fc_text_bom_size(rest);
     for (size_t number = 1; status == FC_OK && rest; number++) {
         char *value = trim(strsep(&rest, "\n"));
         if (!*value || *value == '#' || *value == '!') continue;
