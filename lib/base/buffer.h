@@ -47,8 +47,9 @@ static inline void fc_buffer_append_text(fc_buffer *buffer, const char *text) {
     fc_buffer_append(buffer, text, strlen(text));
 }
 
+/* The data is never NULL, to which C does not allow even 0 to be added. */
 static inline fc_bytes fc_buffer_bytes(const fc_buffer *buffer) {
-    return (fc_bytes){buffer->data, buffer->size};
+    return (fc_bytes){buffer->data ? buffer->data : (const uint8_t *)"", buffer->size};
 }
 
 void fc_buffer_printf(fc_buffer *buffer, const char *format, ...) FC_PRINTF(2, 3);

@@ -76,8 +76,16 @@ static void a_draft_takes_its_name_only_when_committed(void **state) {
     fc_draft_close(&draft);
 }
 
+static void an_unused_buffer_gives_bytes_that_can_be_walked(void **state) {
+    (void)state;
+    const fc_bytes bytes = fc_buffer_bytes(&(fc_buffer){0});
+    assert_non_null(bytes.data);
+    assert_int_equal(bytes.size, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_unused_buffer_gives_bytes_that_can_be_walked),
         cmocka_unit_test(wrapping_prefixes_failures_only),
         cmocka_unit_test(a_cut_message_is_still_utf8),
         cmocka_unit_test(quoting_disarms_terminal_controls),
