@@ -8,6 +8,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/bench"))
 
+from driver import report  # noqa: E402
 from driver.answers import Expected  # noqa: E402
 from driver.processes import Failure  # noqa: E402
 from driver.results import Check, Result, Timing  # noqa: E402
@@ -55,3 +56,40 @@ def test_saved_results_of_format_1_open():
     result = Result.load(FIXTURE)
     assert result.timings == {"floor": Timing(3, 1, 20, 10, 3)}
     assert result.checks == [Check("speed", 4, "at least", 3)]
+
+
+def test_fedcast_is_held_against_itself_with_its_start_up():
+    result = Result("workers")
+    result.against_itself("two against one", "at least", 1.8, (Timing(5, 1), Timing(3, 1)))
+    assert [(check.value, check.bound) for check in result.checks] == [
+        (5 / 3, "at least"),
+        (2, None),
+    ]
+
+
+BLANK_PAGE = "".join(
+    f"<!-- bench:{name} -->\n<!-- /bench:{name} -->\n" for name in ("targets", "timings", "model")
+)
+
+
+@pytest.mark.parametrize(
+    ("names", "scale", "flaw", "gap"),
+    [
+        (["a"], 1, {}, None),
+        (["a", "b"], 1, {}, "Not measured: `b`."),
+        (["a"], 0.5, {}, "The scale is 0.5."),
+        (["a"], 1, {"has_failed": True}, "Failed: `a`."),
+        (["a"], 1, {"is_partial": True}, "Without some peers or Kafka: `a`."),
+    ],
+)
+def test_only_a_full_run_replaces_the_page(tmp_path, monkeypatch, names, scale, flaw, gap):
+    page, saved = tmp_path / "performance.md", tmp_path / "saved"
+    page.write_text(BLANK_PAGE)
+    monkeypatch.setattr(report, "PAGE", page)
+    Result("a", checks=[Check("speed", 4, "at least", 3)], **flaw).save(saved)
+    said = report.write(saved, names, scale)
+    written = saved / page.name if gap else page
+    assert said == " ".join(filter(None, [f"Wrote {written}.", gap]))
+    assert "1 of 1 targets are met" in written.read_text()
+    assert (page.read_text() == BLANK_PAGE) == bool(gap)
+    assert (tmp_path / "performance.svg").exists() != bool(gap)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import math
 import platform
 import signal
 import sys
@@ -32,6 +33,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "workers": scaling.workers,
     "stages": model.stages,
 }
+PEER_NAMES = ["sqlite3", *PEERS]
 SMOKE_SCALE = 0.001
 SMOKE_ON_KAFKA = ("tiny", "empty-round")  # These have the floors that use the broker.
 
@@ -40,14 +42,16 @@ def _list_of(known: Iterable[str]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
         names = [] if text == "none" else text.split(",")
         if unknown := set(names) - set(known):
-            raise argparse.ArgumentTypeError(f"{min(unknown)} is not one of {', '.join(known)}")
+            raise argparse.ArgumentTypeError(
+                f"{min(unknown)} is not one of {', '.join(known)} or none"
+            )
         return names
 
     return parse
 
 
 def _arguments() -> argparse.Namespace:
-    peers = ["sqlite3", *PEERS]
+    peers = PEER_NAMES
     parser = argparse.ArgumentParser("tools/bench/run", description=__doc__)
     add = parser.add_argument
     add("--only", type=_list_of(WORKLOADS), metavar="NAME,...", help=", ".join(WORKLOADS))
@@ -60,9 +64,11 @@ def _arguments() -> argparse.Namespace:
     parser.set_defaults(only=list(WORKLOADS), peers=peers)
     arguments = parser.parse_args()
     if arguments.smoke:
+        if any(vars(arguments)[name] != parser.get_default(name) for name in ("scale", "repeats")):
+            say("--smoke has a scale and a number of repeats of its own")
         arguments.scale, arguments.repeats, arguments.peers = SMOKE_SCALE, 1, ["sqlite3"]
-    if not arguments.scale > 0 or arguments.repeats < 1:
-        parser.error("--scale and --repeats must be positive")
+    if not 0 < arguments.scale < math.inf or arguments.repeats < 1:
+        parser.error("--scale and --repeats must be positive and finite")
     return arguments
 
 
@@ -88,6 +94,9 @@ def _run(bench: Bench, name: str, folder: Path) -> Result:
         say(f"  FAILED: {failure}")
         bench.result.has_failed = True
         bench.result.notes.append(f"`{name}` failed before its end, so it has rows missing.")
+    for note in bench.result.notes:
+        say(f"  {note}")
+    bench.result.is_partial = KAFKA not in bench.queues or {*bench.settings.peers} != {*PEER_NAMES}
     bench.result.machine = _machine()
     bench.result.save(folder)
     bench.tidy()
@@ -99,7 +108,7 @@ def main() -> int:
     arguments = _arguments()
     folder = BUILD / "bench-results" / f"scale-{arguments.scale:g}"
     if arguments.report:
-        report.write(folder, WORKLOADS)
+        say(report.write(folder, WORKLOADS, arguments.scale))
         return 0
     queues = [EMBEDDED] if arguments.no_kafka else [EMBEDDED, KAFKA]
     settings = Settings(
@@ -120,6 +129,7 @@ def main() -> int:
         )
     if failed := [result.name for result in results if result.has_failed]:
         raise Failure(f"failed: {', '.join(failed)}")
+    say("All results agree.")
     return 0
 
 

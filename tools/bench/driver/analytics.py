@@ -40,7 +40,7 @@ def sql(bench: Bench) -> None:
     result.at_most(256, "peak memory", whole.peak_mb, " MB")
     if tenth.peak_mb:  # A very short run can end before it is sampled.
         result.at_most(2, "memory against a tenth of the clients", whole.peak_mb / tenth.peak_mb)
-    result.at_most(11, "time against a tenth of the clients", whole.total_s / tenth.total_s)
+    result.against_itself("time against a tenth of the clients", "at most", 11, (whole, tenth))
     result.beside("time against the floor's", whole.total_s / floor.total_s)
 
     if "sqlite3" in bench.settings.peers:

@@ -145,6 +145,7 @@ def exported(bench: Bench) -> None:
     training = Training(bench, bench.scaled(100, 2))
     bench.result.title = f"Exported TFF FedAvg, {training.rounds} rounds of {COHORT} clients"
     if not bench.has(TFF):
+        bench.result.notes.append("`exported` was left out: it needs the peer `tff`.")
         return
     if not TENSORFLOW_ENGINE.exists():
         bench.result.notes.append("`exported` needs the engine: run `ops/setup tensorflow`.")

@@ -1,6 +1,6 @@
-"""Rewrites the measured parts of docs/performance.md."""
+"""Rewrites the measured parts of docs/performance.md, or writes them beside partial results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from . import chart, model, tables
@@ -9,7 +9,7 @@ from .processes import Failure
 from .results import Result
 
 PAGE = ROOT / "docs/performance.md"
-CHART = ROOT / "docs/performance.svg"
+CHART_NAME = "performance.svg"
 
 
 def _fill(page: str, name: str, content: str) -> str:
@@ -19,7 +19,19 @@ def _fill(page: str, name: str, content: str) -> str:
     return f"{page[: page.index(begin)]}{begin}\n{content}\n{page[page.index(end) :]}"
 
 
-def write(folder: Path, names: Iterable[str]) -> None:
+def _gaps(paths: Mapping[str, Path], results: Sequence[Result], scale: float) -> list[str]:
+    """Why the results are not those of a full run."""
+    causes = {
+        "Not measured": [name for name, path in paths.items() if not path.exists()],
+        "Failed": [result.name for result in results if result.has_failed],
+        "Without some peers or Kafka": [result.name for result in results if result.is_partial],
+    }
+    gaps = [] if scale == 1 else [f"The scale is {scale:g}."]
+    return gaps + [f"{why}: `{'`, `'.join(names)}`." for why, names in causes.items() if names]
+
+
+def write(folder: Path, names: Iterable[str], scale: float) -> str:
+    """Only a full run replaces the published page. Gives a line that says what was written."""
     paths = {name: folder / f"{name}.json" for name in names}
     results = [Result.load(path) for path in paths.values() if path.exists()]
     if not results:
@@ -29,13 +41,19 @@ def write(folder: Path, names: Iterable[str]) -> None:
     summary = (
         f"{sum(check.is_met for check in checks)} of {len(checks)} targets are met on {machines}."
     )
-    if missing := [f"`{name}`" for name, path in paths.items() if not path.exists()]:
-        summary += f" Not measured: {', '.join(missing)}."
-    picture = f"![Each measurement against its target]({CHART.name})"
-
-    page = PAGE.read_text()
-    page = _fill(page, "targets", f"{summary}\n\n{picture}\n\n{tables.targets(results)}")
-    page = _fill(page, "timings", tables.timings(results))
-    page = _fill(page, "model", "".join(map(model.describe, results)) or "Not measured.\n")
-    CHART.write_text(chart.draw(results))
-    PAGE.write_text(page)
+    gaps = _gaps(paths, results, scale)
+    picture = f"![Each measurement against its target]({CHART_NAME})"
+    blocks = {
+        "targets": f"{' '.join([summary, *gaps])}\n\n{picture}\n\n{tables.targets(results)}",
+        "timings": tables.timings(results),
+        "model": "".join(map(model.describe, results)),
+    }
+    if gaps:
+        path, page = folder / PAGE.name, "\n".join(blocks.values())
+    else:
+        path, page = PAGE, PAGE.read_text()
+        for name, content in blocks.items():
+            page = _fill(page, name, content)
+    path.with_name(CHART_NAME).write_text(chart.draw(results))
+    path.write_text(page)
+    return " ".join([f"Wrote {path}.", *gaps])

@@ -67,6 +67,7 @@ class Result:
     title: str = ""
     machine: str = ""
     has_failed: bool = False
+    is_partial: bool = False  # The options left out a peer or a queue.
     timings: dict[str, Timing] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -80,6 +81,14 @@ class Result:
 
     def beside(self, what: str, value: float, unit: str = "×") -> None:
         self.checks.append(Check(what, value, unit=unit))
+
+    def against_itself(
+        self, what: str, bound: Bound, target: float, pair: tuple[Timing, Timing]
+    ) -> None:
+        """Holds whole commands against the target, and shows how much start-up matters."""
+        over, under = pair
+        self.checks.append(Check(what, over.total_s / under.total_s, bound, target))
+        self.beside(f"{what}, without start-up", over.steady_s / under.steady_s)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

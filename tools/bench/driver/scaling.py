@@ -131,11 +131,13 @@ def _long_run(bench: Bench, kind: str, early: int, late: int) -> None:
     result.timings[f"fedcast, {kind}"] = Timing(
         times[-1], times[0], process.peak_mb, process.heap_mb
     )
+    tenth = Timing(times[late // 10 - 1], times[0])
+    result.timings[f"fedcast, {kind}, the first {late // 10:,} rounds"] = tenth
     against = f"at round {late:,} against {early:,}"
     growth = max(memory[late][pid] / size for pid, size in memory[early].items() if size)
     result.at_most(1.1, f"{kind}: a process's memory {against}", growth)
     what = f"{kind}: time against a tenth of the rounds"
-    result.at_most(11, what, times[-1] / times[late // 10 - 1])
+    result.at_most(11, what, times[-1] / tenth.total_s)
 
 
 def rounds(bench: Bench) -> None:
@@ -143,8 +145,10 @@ def rounds(bench: Bench) -> None:
     bench.result.title = f"{late:,} rounds with a state of 0.8 MB"
     for kind in bench.queues:
         _long_run(bench, kind, early, late)
-    what = f"{EMBEDDED}: the queue's size after {late:,} rounds against {early:,}"
-    bench.result.at_most(1.1, what, _stored_bytes(bench, late) / _stored_bytes(bench, early))
+    large, small = _stored_bytes(bench, late), _stored_bytes(bench, early)
+    what = f"{EMBEDDED}: the queue's size after {late:,} rounds"
+    bench.result.beside(what, large / 1e6, " MB")
+    bench.result.at_most(1.1, f"{what} against {early:,}", large / small)
 
 
 def context(bench: Bench) -> None:
@@ -166,7 +170,7 @@ def context(bench: Bench) -> None:
             }
         )
         what = f"{kind}: time against a tenth of the context"
-        bench.result.at_most(11, what, large.total_s / small.total_s)
+        bench.result.against_itself(what, "at most", 11, (large, small))
 
 
 def workers(bench: Bench) -> None:
@@ -185,4 +189,4 @@ def workers(bench: Bench) -> None:
                 for n, label in ((1, "one worker"), (2, "two workers"))
             }
         )
-        bench.result.at_least(1.8, f"{kind}: two workers against one", one.steady_s / two.steady_s)
+        bench.result.against_itself(f"{kind}: two workers against one", "at least", 1.8, (one, two))
