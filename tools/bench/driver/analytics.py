@@ -89,7 +89,7 @@ def _tiny_on_kafka(bench: Bench, job: list[Word], expected: Expected) -> None:
             "fedcast, Kafka": bench.fedcast(KAFKA, job, expected, ".avro"),
             "Kafka floor: the two files' bytes": move_bytes,
         },
-        bench.brief_repeats,
+        bench.many_repeats,
     )
     what = "Kafka: time against producing and consuming the bytes"
     bench.result.at_most(2, what, ours.steady_s / floor.steady_s)
@@ -105,7 +105,7 @@ def tiny(bench: Bench) -> None:
             "fedcast, embedded": bench.fedcast(EMBEDDED, job, expected, ".avro"),
             "floor": bench.command([FLOOR, "tiny", CONTEXT, job[-1], out], expected, out),
         },
-        bench.brief_repeats,
+        bench.many_repeats,
     )
     result.beside("time against the floor's", ours.total_s / floor.total_s)
     if KAFKA in bench.queues:

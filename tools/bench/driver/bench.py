@@ -70,8 +70,8 @@ class Bench:
             self._broker.drop(self._namespaces.pop())
 
     @property
-    def brief_repeats(self) -> int:
-        """For contenders that end within a second or two, and so vary the most."""
+    def many_repeats(self) -> int:
+        """For the contenders that vary the most: brief ones, and those that fill every core."""
         return 3 * self.settings.repeats - 2
 
     def scaled(self, full: int, least: int = 1) -> int:
@@ -139,7 +139,7 @@ class Bench:
     def startup_s(self, kind: str) -> float:
         """The time of a whole run with one client."""
         if kind not in self._startup_s:
-            times = [self._run_one_client(self.queue(kind)) for _ in range(self.brief_repeats)]
+            times = [self._run_one_client(self.queue(kind)) for _ in range(self.many_repeats)]
             self._startup_s[kind] = statistics.median(times)
         return self._startup_s[kind]
 

@@ -72,7 +72,7 @@ def fashion(bench: Bench) -> None:
     bench.result.title = f"Fashion-MNIST evaluation, {clients:,} clients"
     job, files, expected = evaluation_job(bench)
     floor = bench.command([FLOOR, "fashion", job[2], job[4]], expected)
-    ours = _race_the_floor(bench, job, floor, expected, bench.brief_repeats)
+    ours = _race_the_floor(bench, job, floor, expected, bench.many_repeats)
     for peer in filter(bench.has, (PFL, FLOWER, TFF)):
         repeats = bench.settings.repeats if peer is PFL else 1
         theirs = bench.peer(peer, "fashion", files, expected, repeats=repeats)
@@ -134,10 +134,15 @@ def fedavg(bench: Bench) -> None:
     expected = training.expect(read(printed))
     again = bench.command(training.floor, expected)
     ours = _race_the_floor(
-        bench, training.job, lambda: first_run.pop() if first_run else again(), expected
+        bench,
+        training.job,
+        lambda: first_run.pop() if first_run else again(),
+        expected,
+        bench.many_repeats,
     )
     for peer in filter(bench.has, (PFL, FLOWER, TFF)):
-        theirs = bench.peer(peer, "fedavg", training.files(), expected)
+        repeats = bench.settings.repeats if peer is PFL else 1
+        theirs = bench.peer(peer, "fedavg", training.files(), expected, repeats=repeats)
         bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
 
 
