@@ -43,18 +43,13 @@ static bool are_one_file(const char *left, const char *right) {
            a.st_ino == b.st_ino;
 }
 
-static const char *last_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static char *folder_of(const char *path) {
-    return fc_format("%.*s.", (int)(last_name(path) - path), path);
+    return fc_format("%.*s.", (int)(basename(path) - path), path);
 }
 
 static bool are_one_place(const char *left, const char *right) {
     char *a = folder_of(left), *b = folder_of(right);
-    const bool same = strcmp(last_name(left), last_name(right)) == 0 && are_one_file(a, b);
+    const bool same = strcmp(basename(left), basename(right)) == 0 && are_one_file(a, b);
     free(a);
     free(b);
     return same;

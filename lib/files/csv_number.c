@@ -62,7 +62,7 @@ static bool make_plain(const spelling *number, char mark, char *plain, fc_decima
     }
     if (strchr(at, '.')) return false;
     const fc_bytes text = {(const uint8_t *)plain, (size_t)(stpcpy(next, at) - plain)};
-    return fc_decimal_scan(text, decimal) && decimal->text.size == text.size;
+    return fc_decimal_scan_whole(text, decimal);
 }
 
 /* The two ways to read a cell. */

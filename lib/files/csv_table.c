@@ -132,9 +132,8 @@ static void narrow_guess(fc_bytes cell, guess *so_far) {
     fc_error ignored;
     uint64_t element;
     fc_decimal decimal;
-    const bool is_digits = fc_decimal_scan(cell, &decimal) && decimal.text.size == cell.size &&
-                           !decimal.has_point && !memchr(cell.data, 'e', cell.size) &&
-                           !memchr(cell.data, 'E', cell.size);
+    const bool is_digits = fc_decimal_scan_whole(cell, &decimal) && !decimal.has_point &&
+                           !memchr(cell.data, 'e', cell.size) && !memchr(cell.data, 'E', cell.size);
     const bool is_integer = is_digits && fc_decimal_store(&decimal, FC_INT64, &element);
     /* Either mark will do: an ambiguous number is still one, and reading it will say so. */
     fc_csv_notation point = {.mark = '.'}, comma = {.mark = ','};

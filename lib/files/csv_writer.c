@@ -24,8 +24,7 @@ static bool looks_like_formula(fc_bytes text) {
     while (first + 1 < text.size && text.data[first] == ' ')
         first++;
     fc_decimal number;
-    return is_one_of(text.data[first], "=+-@\t\r") &&
-           !(fc_decimal_scan(text, &number) && number.text.size == text.size);
+    return is_one_of(text.data[first], "=+-@\t\r") && !fc_decimal_scan_whole(text, &number);
 }
 
 /* Every separator counts, since a spreadsheet may split on another one than ours. */

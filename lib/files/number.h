@@ -18,6 +18,11 @@ typedef struct fc_decimal {
  * none, or it has more than FC_MAX_NUMBER_CHARS. */
 bool fc_decimal_scan(fc_bytes text, fc_decimal *decimal);
 
+/* Whether the text is a number and nothing else. */
+static inline bool fc_decimal_scan_whole(fc_bytes text, fc_decimal *decimal) {
+    return fc_decimal_scan(text, decimal) && decimal->text.size == text.size;
+}
+
 /* Stores it as a bool, integer or float dtype, or gives false if it does not fit: see scalar.h. */
 bool fc_decimal_store(const fc_decimal *decimal, fc_dtype dtype, void *element);
 

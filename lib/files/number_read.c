@@ -169,8 +169,8 @@ bool fc_decimal_store(const fc_decimal *decimal, fc_dtype dtype, void *element) 
 __attribute__((flatten)) bool fc_number_read(fc_bytes text, bool may_have_point, fc_dtype dtype,
                                              void *element) {
     fc_decimal decimal;
-    return fc_decimal_scan(text, &decimal) && decimal.text.size == text.size &&
-           (may_have_point || !decimal.has_point) && fc_decimal_store(&decimal, dtype, element);
+    return fc_decimal_scan_whole(text, &decimal) && (may_have_point || !decimal.has_point) &&
+           fc_decimal_store(&decimal, dtype, element);
 }
 
 static bool spells(fc_bytes word, const char *name) {

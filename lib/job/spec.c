@@ -105,8 +105,7 @@ static fc_status read_sql(json_t *object, const fc_job_origin *origin, fc_comput
 
 static fc_status find_library(const fc_job_origin *origin, const char *library,
                               fc_computation_spec *spec, fc_error *err) {
-    const char *slash = strrchr(library, '/');
-    spec->library = fc_strdup(slash ? slash + 1 : library);
+    spec->library = fc_strdup(basename(library));
     char *path = resolve(origin, library);
     spec->library_path = realpath(path, NULL);
     struct stat info;

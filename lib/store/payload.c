@@ -98,20 +98,28 @@ typedef struct assembly {
     bool was_deleted; /* The log has a gap where the first chunk was. */
 } assembly;
 
+/* Sets *chunk, which borrows from the record, only if the record holds one. */
+static bool read_chunk(const fc_record *record, fc_bytes *chunk) {
+    fc_message message = {0};
+    fc_error damage;
+    const bool is_chunk = fc_message_decode(record->value, &message, &damage) == FC_OK &&
+                          message.kind == FC_MESSAGE_CHUNK;
+    if (is_chunk) *chunk = message.chunk;
+    fc_message_free(&message);
+    return is_chunk;
+}
+
 static bool take_chunk(void *context, const fc_record *record) {
     assembly *a = context;
     if (!fc_bytes_equal(record->key, fc_bytes_of(a->wanted.text))) {
         a->was_deleted = record->offset > a->payload->offset;
         return a->searching || a->chunks > 0;
     }
-    fc_message message = {0};
-    fc_error damage;
-    if (fc_message_decode(record->value, &message, &damage) == FC_OK &&
-        message.kind == FC_MESSAGE_CHUNK) {
-        fc_buffer_append(a->bytes, message.chunk.data, message.chunk.size);
+    fc_bytes chunk;
+    if (read_chunk(record, &chunk)) {
+        fc_buffer_append(a->bytes, chunk.data, chunk.size);
         a->wanted = key_of(a->shelf, a->payload, ++a->chunks);
     }
-    fc_message_free(&message);
     return a->bytes->size < (size_t)a->payload->size;
 }
 
@@ -154,15 +162,10 @@ static fc_status load_lone_chunk(const fc_shelf *shelf, const fc_payload *payloa
     const chunk_key key = key_of(shelf, payload, 0);
     fc_scan scan = scan_at(shelf, payload, payload->offset, &key);
     fc_record record;
-    fc_message message = {0};
-    fc_error ignored;
     bool found;
     const fc_status status = fc_queue_next(shelf->queue, &scan, scratch, &record, &found, err);
-    if (status == FC_OK && found && fc_bytes_equal(record.key, scan.sought_key) &&
-        fc_message_decode(record.value, &message, &ignored) == FC_OK &&
-        message.kind == FC_MESSAGE_CHUNK)
-        *bytes = message.chunk;
-    fc_message_free(&message);
+    if (status == FC_OK && found && fc_bytes_equal(record.key, scan.sought_key))
+        read_chunk(&record, bytes);
     return status;
 }
 

@@ -68,7 +68,7 @@ static fc_status import_watched(fc_import import, fc_import_report *report, fc_e
 
 static char *default_table(const char *path) {
     if (strcmp(path, "-") == 0) return fc_strdup("slices");
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = basename(path);
     return fc_strndup(name, strcspn(name, "."));
 }
 

@@ -9,9 +9,7 @@
 #include <stdio.h>
 
 static bool parse(const char *text, fc_dtype dtype, void *element) {
-    fc_decimal decimal;
-    return fc_decimal_scan(fc_bytes_of(text), &decimal) && decimal.text.size == strlen(text) &&
-           fc_decimal_store(&decimal, dtype, element);
+    return fc_number_read(fc_bytes_of(text), true, dtype, element);
 }
 
 static void numbers_read_and_print_as_listed(void **state) {

@@ -1,5 +1,6 @@
 #include "dashboard/lookout.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "stages/stages.h"
 #include "status/curves.h"
@@ -7,10 +8,9 @@
 #include "status/prometheus.h"
 
 #include <pthread.h>
-#include <time.h>
 
 enum {
-    PATIENCE_S = 3,
+    PATIENCE_MS = 3000,
     STALE_MS = 5000,
     LAG_MS = 2000, /* On Kafka it takes fifteen requests. */
     CURVES_BUDGET_MS = 200,
@@ -163,9 +163,7 @@ fc_status fc_lookout_ask(fc_lookout *lookout, fc_question question, fc_bytes run
                          fc_error *err) {
     fc_status status = fc_lookout_health(lookout, err);
     if (status != FC_OK) return status;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_S;
+    const struct timespec deadline = fc_wall_deadline(PATIENCE_MS);
     if (pthread_mutex_timedlock(&lookout->monitor_lock, &deadline) != 0)
         return unreachable(err, "it is slow to answer");
     status = answer_locked(lookout, question, run, answer, err);
