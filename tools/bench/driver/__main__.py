@@ -51,17 +51,21 @@ def _list_of(known: Iterable[str]) -> Callable[[str], list[str]]:
 
 
 def _arguments() -> argparse.Namespace:
-    peers = PEER_NAMES
     parser = argparse.ArgumentParser("tools/bench/run", description=__doc__)
     add = parser.add_argument
     add("--only", type=_list_of(WORKLOADS), metavar="NAME,...", help=", ".join(WORKLOADS))
     add("--scale", type=float, default=1, metavar="X", help="multiplies the workloads' sizes")
     add("--repeats", type=int, default=3, metavar="N", help="of all but the slow contenders (3)")
-    add("--peers", type=_list_of(peers), metavar="NAME,...", help=f"{', '.join(peers)} or none")
+    add(
+        "--peers",
+        type=_list_of(PEER_NAMES),
+        metavar="NAME,...",
+        help=f"{', '.join(PEER_NAMES)} or none",
+    )
     add("--no-kafka", action="store_true", help="use the embedded queue alone")
     add("--smoke", action="store_true", help="a quick check at tiny scale, without Python peers")
     add("--report", action="store_true", help="rewrite docs/performance.md from saved results")
-    parser.set_defaults(only=list(WORKLOADS), peers=peers)
+    parser.set_defaults(only=list(WORKLOADS), peers=PEER_NAMES)
     arguments = parser.parse_args()
     if arguments.smoke:
         if any(vars(arguments)[name] != parser.get_default(name) for name in ("scale", "repeats")):

@@ -208,7 +208,6 @@ class Bench:
         detail: str = "",
         repeats: int = 1,
     ) -> Timing:
-
         def contend() -> Timing:
             timing, folder = self.run_peer(peer, task, settings)
             expected.check(peer.title, next(folder.glob("results*")))

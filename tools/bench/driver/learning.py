@@ -17,18 +17,25 @@ WEIGHTS = 199_210
 COHORT = 10
 
 
-def _race_the_floor(
-    bench: Bench, job: list[Word], floor: Contender, expected: Expected, repeats: int = 0
-) -> Timing:
+def _race_the_floor(bench: Bench, job: list[Word], floor: Contender, expected: Expected) -> Timing:
     """Gives the timing on the embedded queue."""
     ours = {f"fedcast, {kind}": bench.fedcast(kind, job, expected) for kind in bench.queues}
-    least, *timings = bench.race({"floor": floor, **ours}, repeats)
+    least, *timings = bench.race({"floor": floor, **ours}, bench.many_repeats)
     for kind, timing in zip(bench.queues, timings, strict=True):
         what = f"{kind}: share of the floor's speed"
         target = 85 if kind == EMBEDDED else 70
         bench.result.at_least(target, what, 100 * least.total_s / timing.steady_s, "%")
         bench.result.beside(f"{what}, with start-up", 100 * least.total_s / timing.total_s, "%")
     return timings[0]
+
+
+def _race_the_peers(
+    bench: Bench, task: str, files: dict[str, Word], expected: Expected, ours: Timing
+) -> None:
+    for peer in filter(bench.has, (PFL, FLOWER, TFF)):
+        repeats = bench.settings.repeats if peer is PFL else 1
+        theirs = bench.peer(peer, task, files, expected, repeats=repeats)
+        bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
 
 
 def _as_files(name: str, pixels: Array, labels: Array) -> dict[str, Word]:
@@ -72,11 +79,8 @@ def fashion(bench: Bench) -> None:
     bench.result.title = f"Fashion-MNIST evaluation, {clients:,} clients"
     job, files, expected = evaluation_job(bench)
     floor = bench.command([FLOOR, "fashion", job[2], job[4]], expected)
-    ours = _race_the_floor(bench, job, floor, expected, bench.many_repeats)
-    for peer in filter(bench.has, (PFL, FLOWER, TFF)):
-        repeats = bench.settings.repeats if peer is PFL else 1
-        theirs = bench.peer(peer, "fashion", files, expected, repeats=repeats)
-        bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
+    ours = _race_the_floor(bench, job, floor, expected)
+    _race_the_peers(bench, "fashion", files, expected, ours)
 
 
 def _shuffle(seed: int, count: int) -> list[int]:
@@ -134,16 +138,9 @@ def fedavg(bench: Bench) -> None:
     expected = training.expect(read(printed))
     again = bench.command(training.floor, expected)
     ours = _race_the_floor(
-        bench,
-        training.job,
-        lambda: first_run.pop() if first_run else again(),
-        expected,
-        bench.many_repeats,
+        bench, training.job, lambda: first_run.pop() if first_run else again(), expected
     )
-    for peer in filter(bench.has, (PFL, FLOWER, TFF)):
-        repeats = bench.settings.repeats if peer is PFL else 1
-        theirs = bench.peer(peer, "fedavg", training.files(), expected, repeats=repeats)
-        bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
+    _race_the_peers(bench, "fedavg", training.files(), expected, ours)
 
 
 def exported(bench: Bench) -> None:
