@@ -163,3 +163,12 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 void fc_folder_remove(const char *path) {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
+
+fc_status fc_folder_sync(const char *folder, fc_error *err) {
+    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const bool done = descriptor < 0 ? errno == EACCES : fsync(descriptor) == 0 || errno == EINVAL;
+    const fc_status status =
+        done ? FC_OK : fc_fail_errno(err, FC_ERR_SYSTEM, "cannot sync the folder %s", folder);
+    if (descriptor >= 0) close(descriptor);
+    return status;
+}

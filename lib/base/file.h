@@ -43,4 +43,8 @@ fc_status fc_temp_folder(char **path, fc_error *err);
 fc_status fc_folder_create(const char *path, fc_error *err);
 void fc_folder_remove(const char *path); /* With all that is in it; follows no links. */
 
+/* Puts the folder's list of names on disk, so that what was made or renamed in it outlasts a power
+ * cut. A folder that may not be listed, or whose file system cannot sync one, is no failure. */
+fc_status fc_folder_sync(const char *folder, fc_error *err);
+
 #endif
