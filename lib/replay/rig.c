@@ -242,10 +242,13 @@ void fc_rig_cursor_free(fc_rig_cursor *cursor) {
 
 fc_status fc_rig_load(fc_rig *rig, const fc_payload *payload, fc_buffer *bytes, fc_error *err) {
     const fc_shelf shelf = {.queue = &rig->queue, .topic = FC_TOPIC_BLOBS, .run = rig->run.run};
+    /* What is loaded may lie in the payload, or anywhere in the scratch buffer. */
+    fc_buffer scratch = {0};
     fc_bytes loaded;
     bytes->size = 0;
-    const fc_status status = fc_payload_load(&shelf, payload, bytes, &loaded, err);
-    if (status == FC_OK && !payload->is_stored) fc_buffer_append(bytes, loaded.data, loaded.size);
+    const fc_status status = fc_payload_load(&shelf, payload, &scratch, &loaded, err);
+    if (status == FC_OK) fc_buffer_append(bytes, loaded.data, loaded.size);
+    fc_buffer_free(&scratch);
     return status;
 }
 

@@ -185,6 +185,15 @@ static void values_of_many_chunks_and_many_windows_replay(void **state) {
     fc_test_outcome_free(&got);
 }
 
+static void a_value_of_one_stored_chunk_replays(void **state) {
+    (void)state;
+    write_words_job();
+    change_job("words.json", "upper(value)", "hex(zeroblob(20000))", "long.json");
+    assert_run(ARGS("run", "long.json", WORDS_INPUTS, "--on-client-error", "skip", "--record", "r"),
+               0, NULL);
+    assert_replays("r");
+}
+
 static void one_client_shows_its_inputs_and_result(void **state) {
     (void)state;
     record_shop();
@@ -257,6 +266,7 @@ int main(void) {
         folder_test(a_failure_on_the_server_is_replayed_too),
         folder_test(a_cancelled_run_is_replayed_as_far_as_it_came),
         folder_test(values_of_many_chunks_and_many_windows_replay),
+        folder_test(a_value_of_one_stored_chunk_replays),
         folder_test(one_client_shows_its_inputs_and_result),
         folder_test(libraries_come_from_the_recording_the_job_or_a_folder),
         folder_test(what_does_not_fit_the_recording_is_refused),
