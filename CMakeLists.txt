@@ -43,6 +43,7 @@ pkg_check_modules(AVRO REQUIRED IMPORTED_TARGET avro-c)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.38)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 add_subdirectory(lib)

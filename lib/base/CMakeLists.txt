@@ -1,1 +1,1 @@
-fedcast_layer(base ADAPTS PkgConfig::XXHASH ${UNISTRING_LIBRARY} Threads::Threads m)
+fedcast_layer(base ADAPTS PkgConfig::XXHASH PkgConfig::SODIUM ${UNISTRING_LIBRARY} Threads::Threads m)

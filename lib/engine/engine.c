@@ -3,14 +3,31 @@
 #include "engine/hosted.h"
 #include "engine/sql.h"
 
+void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count) {
+    const uint64_t seed = calls->seeds ? calls->seeds[call] : 0;
+    if (calls->secret) {
+        fc_secret_draw(calls->secret, seed, words, count * sizeof *words);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        words[i] = i == 0 ? seed : 0;
+}
+
+bool fc_computation_draws(const fc_computation_spec *spec) {
+    return spec && spec->engine == FC_ENGINE_TENSORFLOW;
+}
+
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
                               fc_computation **out, fc_error *err) {
     *out = policy->take_spare ? policy->take_spare(policy->spare_context, spec) : NULL;
     if (*out) return FC_OK;
     const fc_status status = spec->engine == FC_ENGINE_SQL ? fc_sql_open(spec, out, err)
                                                            : fc_hosted_open(spec, policy, out, err);
-    if (status == FC_OK && policy->wrap) *out = policy->wrap(policy->wrap_context, spec, *out);
-    return status;
+    if (status != FC_OK || !policy->wrap) return status;
+    const fc_versions versions = (*out)->versions;
+    *out = policy->wrap(policy->wrap_context, spec, *out);
+    (*out)->versions = versions;
+    return FC_OK;
 }
 
 void fc_computation_close(fc_computation *computation) {

@@ -3,6 +3,8 @@
 #define FC_ENGINE_ENGINE_H
 
 #include "base/clock.h"
+#include "base/secret.h"
+#include "engine/versions.h"
 #include "values/column.h"
 #include "values/failures.h"
 
@@ -41,7 +43,7 @@ typedef struct fc_engine_policy {
     const char *const *plugin_dirs; /* Searched, by name and digest, without a library_path. */
     size_t plugin_dir_count;
     bool allow_tensorflow;
-    bool in_process; /* Runs users' code in this process, for a debugger. */
+    bool in_process; /* Runs native code in this process, for a debugger. */
 
     /* Optional: hands over a computation that is already open, or gives NULL. */
     fc_computation *(*take_spare)(void *context, const fc_computation_spec *spec);
@@ -69,18 +71,27 @@ typedef struct fc_calls {
     size_t count;
 
     int64_t round;
-    const uint64_t *seeds; /* One for each call; NULL gives 0. */
-    int64_t timeout_ms;    /* For each call; 0 is no limit. */
-    size_t byte_budget;    /* Stop after the call that takes `results` past this; 0 is no limit. */
-    bool stop_at_failure;  /* Stop after the first call that fails. */
+    const uint64_t *seeds;   /* One for each call; NULL gives 0. */
+    const fc_secret *secret; /* For fc_calls_draw; may be NULL. */
+    int64_t timeout_ms;      /* For each call; 0 is no limit. */
+    size_t byte_budget;   /* Stop after the call that takes `results` past this; 0 is no limit. */
+    bool stop_at_failure; /* Stop after the first call that fails. */
     fc_pulse pulse;
 } fc_calls;
+
+/* What starts the generators that users' code did not seed, in call number `call`: a stream of the
+ * secret that the call's seed picks or, without a secret, that seed followed by zeros. */
+void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count);
+
+/* Whether the computation's engine calls fc_calls_draw. NULL draws nothing. */
+bool fc_computation_draws(const fc_computation_spec *spec);
 
 /* For one thread at a time. */
 struct fc_computation {
     fc_status (*map)(fc_computation *self, const fc_calls *calls, fc_column *results,
                      fc_failures *failures, size_t *done, fc_error *err);
     void (*close)(fc_computation *self);
+    fc_versions versions; /* Those that decide its bytes. */
 };
 
 /* `spec` is borrowed until the computation is closed.

@@ -12,8 +12,7 @@ typedef struct fc_host_module {
     const char *version; /* Internal structs cross this seam, so it must equal the host's. */
 
     /* As fc_computation_open; of `spec`, only `type` and `graph` are sure to be set. The host makes
-     * one call at a time, with the declared types, and itself sees to timeouts and budgets. Only
-     * under policy.in_process does `map` get whole batches, or merely assignable types. */
+     * one call at a time, with the declared types, and itself sees to timeouts and budgets. */
     fc_status (*open)(const fc_computation_spec *spec, fc_computation **out, fc_error *err);
 } fc_host_module;
 

@@ -31,6 +31,7 @@ enum {
 typedef struct fc_host_progress {
     atomic_size_t running;   /* A call's number, or FC_HOST_WHOLE_SHARD. */
     atomic_size_t published; /* The bytes of whole pieces, since the request. */
+    fc_versions versions;    /* Written once, on loading. */
 } fc_host_progress;
 
 typedef struct fc_host_request {
@@ -41,7 +42,8 @@ typedef struct fc_host_request {
     int64_t round;
     size_t byte_budget; /* For this request's results; 0 is no limit. */
     bool shared[FC_MAX_ARGUMENTS];
-    bool seeded, stop_at_failure;
+    fc_secret secret;
+    bool seeded, has_secret, stop_at_failure;
     bool careful; /* Makes calls one by one, and publishes each before it starts the next. */
 } fc_host_request;
 

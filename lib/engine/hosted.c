@@ -99,6 +99,8 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     if (calls->byte_budget && !request.byte_budget) request.end = request.first + 1;
     request.round = calls->round;
     request.seeded = calls->seeds != NULL;
+    request.has_secret = calls->secret != NULL;
+    if (calls->secret) request.secret = *calls->secret;
     request.stop_at_failure = calls->stop_at_failure;
     request.careful = part->careful;
     request.argument_count = calls->argument_count;
@@ -188,10 +190,25 @@ static void weigh_death(hosted *self, window *part, const fc_host_request *reque
     part->careful = true;
 }
 
+/* The library that a new process loads may have been upgraded since the last one. */
+static fc_status start_child(hosted *self, fc_pulse pulse, fc_error *err) {
+    if (self->child.pid) return FC_OK;
+    const fc_status status = fc_child_start(&self->child, pulse, err);
+    if (status != FC_OK) return status;
+    fc_versions loaded = self->child.progress->versions;
+    loaded.text[sizeof loaded.text - 1] = '\0';
+    if (fc_versions_differ(fc_bytes_of(self->base.versions.text), &loaded, err)) {
+        fc_child_kill(&self->child);
+        return fc_wrap(err, FC_ERR_UNEQUIPPED, "the run needs the version that it began with");
+    }
+    self->base.versions = loaded;
+    return FC_OK;
+}
+
 static fc_status attempt(hosted *self, window *part, fc_error *err) {
     const fc_calls *calls = part->calls;
     if (part->next == part->suspect) fc_child_kill(&self->child);
-    fc_status status = fc_child_start(&self->child, calls->pulse, err);
+    fc_status status = start_child(self, calls->pulse, err);
     if (status != FC_OK) return status;
     const fc_host_request request = make_request(self, part);
     status = fc_child_ask(&self->child, &request, calls->timeout_ms, calls->pulse, err);
@@ -250,13 +267,17 @@ static fc_status open_in_process(const fc_computation_spec *spec, const fc_engin
 fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
                          fc_computation **out, fc_error *err) {
     *out = NULL;
-    if (policy->in_process) return open_in_process(spec, policy, out, err);
+    /* This process has libraries of its own, such as the system's libstdc++, beside which those of
+     * TensorFlow, and of some native code, do not load. A child has none of them. */
+    if (policy->in_process && spec->engine == FC_ENGINE_NATIVE &&
+        open_in_process(spec, policy, out, err) == FC_OK)
+        return FC_OK;
     hosted *self = fc_alloc(1, sizeof *self);
-    self->base = (fc_computation){hosted_map, hosted_close};
+    self->base = (fc_computation){.map = hosted_map, .close = hosted_close};
     bool exact;
     self->least_result_bytes = fc_column_least_bytes(fc_type_result(spec->type), &exact);
     fc_status status = fc_child_open(spec, policy, &self->child, err);
-    if (status == FC_OK) status = fc_child_start(&self->child, (fc_pulse){0}, err);
+    if (status == FC_OK) status = start_child(self, (fc_pulse){0}, err);
     if (status == FC_OK)
         *out = &self->base;
     else

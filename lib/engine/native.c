@@ -120,7 +120,7 @@ static fc_status load(native *self, const fc_computation_spec *spec, const char 
 fc_status fc_native_open(const fc_computation_spec *spec, const char *path, fc_computation **out,
                          bool *whole_shard, fc_error *err) {
     native *self = fc_alloc(1, sizeof *self);
-    self->base = (fc_computation){native_map, native_close};
+    self->base = (fc_computation){.map = native_map, .close = native_close};
     self->least_result_bytes =
         fc_column_least_bytes(fc_type_result(spec->type), &self->results_have_one_size);
     fc_native_call_init(&self->call, spec->type);
@@ -129,6 +129,7 @@ fc_status fc_native_open(const fc_computation_spec *spec, const char *path, fc_c
         native_close(&self->base);
         return fc_wrap(err, status, "%s", path);
     }
+    if (dlsym(self->library, "exp")) fc_versions_add_maths(&self->base.versions);
     *whole_shard = self->shard_function != NULL;
     *out = &self->base;
     return FC_OK;

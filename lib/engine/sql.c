@@ -96,9 +96,10 @@ static fc_status set_up(sql_computation *self, fc_error *err) {
 
 fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err) {
     sql_computation *self = fc_alloc(1, sizeof *self);
-    self->base = (fc_computation){map, close_computation};
+    self->base = (fc_computation){.map = map, .close = close_computation};
     self->spec = spec;
     const fc_status status = set_up(self, err);
+    fc_sql_guard_add_versions(&self->guard, &self->base.versions);
     if (status != FC_OK) close_computation(&self->base);
     *out = status == FC_OK ? &self->base : NULL;
     return status;

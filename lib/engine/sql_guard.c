@@ -23,21 +23,37 @@ static const char *const allowed_functions[] = {
     "cume_dist", "dense_rank", "first_value", "lag", "last_value", "lead", "nth_value", "ntile",
     "percent_rank", "rank", "row_number",
 
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "ceiling", "cos", "cosh",
-    "degrees", "exp", "floor", "ln", "log", "log10", "log2", "mod", "pi", "pow", "power",
-    "radians", "sin", "sinh", "sqrt", "tan", "tanh", "trunc",
+    "ceil", "ceiling", "degrees", "floor", "mod", "pi", "radians", "sqrt", "trunc",
 
     "->", "->>", "json", "json_array", "json_array_length", "json_error_position", "json_extract",
     "json_group_array", "json_group_object", "json_insert", "json_object", "json_patch",
     "json_pretty", "json_quote", "json_remove", "json_replace", "json_set", "json_type",
     "json_valid",
 };
+
+/* Allowed too, but IEEE 754 does not fix their last bit. */
+static const char *const maths_functions[] = {
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "exp", "ln", "log",
+    "log10", "log2", "pow", "power", "sin", "sinh", "tan", "tanh",
+};
 // clang-format on
 
-static bool is_allowed_function(const char *name) {
-    for (size_t i = 0; i < FC_COUNT_OF(allowed_functions); i++)
-        if (sqlite3_stricmp(name, allowed_functions[i]) == 0) return true;
-    return fc_sql_is_date_function(name);
+static bool is_among(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (sqlite3_stricmp(name, names[i]) == 0) return true;
+    return false;
+}
+
+static bool allow_function(fc_sql_guard *guard, const char *name) {
+    const bool is_maths = is_among(name, maths_functions, FC_COUNT_OF(maths_functions));
+    guard->uses_maths |= is_maths;
+    return is_maths || is_among(name, allowed_functions, FC_COUNT_OF(allowed_functions)) ||
+           fc_sql_is_date_function(name);
+}
+
+void fc_sql_guard_add_versions(const fc_sql_guard *guard, fc_versions *versions) {
+    fc_versions_add(versions, "SQLite", sqlite3_libversion());
+    if (guard->uses_maths) fc_versions_add_maths(versions);
 }
 
 bool fc_sql_is_reserved_table(const char *name) {
@@ -58,7 +74,7 @@ static int authorize(void *context, int action, const char *first, const char *s
                      fc_quote(fc_bytes_of(first)).text);
         return SQLITE_DENY;
     case SQLITE_FUNCTION:
-        if (is_allowed_function(second)) return SQLITE_OK;
+        if (allow_function(guard, second)) return SQLITE_OK;
         fc_error_set(&guard->refusal,
                      "the function %s is not allowed: its result or its time cannot be foreseen",
                      fc_quote(fc_bytes_of(second)).text);

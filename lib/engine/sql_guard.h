@@ -4,7 +4,7 @@
 #define FC_ENGINE_SQL_GUARD_H
 
 #include "base/clock.h"
-#include "base/fail.h"
+#include "engine/versions.h"
 
 #include <sqlite3.h>
 
@@ -13,6 +13,7 @@ typedef struct fc_sql_guard {
     sqlite3 *db;
     bool confined; /* Users' SQL is being compiled or run. */
     fc_error refusal;
+    bool uses_maths; /* A query calls a function that the C library may round as it likes. */
 
     fc_pulse pulse;
     int64_t next_beat_ms, timeout_ms, deadline_ms;
@@ -29,6 +30,9 @@ bool fc_sql_is_reserved_table(const char *name);
 /* Compiles one read-only SELECT; the caller finalizes *out. FC_ERR_INPUT: it is refused. */
 fc_status fc_sql_guard_prepare(fc_sql_guard *guard, const char *sql, sqlite3_stmt **out,
                                fc_error *err);
+
+/* Adds the versions that decide what the queries compiled so far give. */
+void fc_sql_guard_add_versions(const fc_sql_guard *guard, fc_versions *versions);
 
 /* Statements beat `pulse` from now on. Pass {0} before its context goes away. */
 void fc_sql_guard_set_pulse(fc_sql_guard *guard, fc_pulse pulse);

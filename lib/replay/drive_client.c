@@ -157,8 +157,10 @@ static fc_computation *add_tap(void *context, const fc_computation_spec *spec,
     fc_computation_spec *const *parts = c->rig->jobs[FC_REPLAYED]->parts;
     if (spec != parts[FC_PART_CLIENT] && spec != parts[FC_PART_CLIENT_KEYS]) return opened;
     tap *made = fc_alloc(1, sizeof *made);
-    *made = (tap){
-        {map_tapped, close_tapped}, opened, c, spec == parts[FC_PART_CLIENT] ? "result" : "keys"};
+    *made = (tap){{.map = map_tapped, .close = close_tapped},
+                  opened,
+                  c,
+                  spec == parts[FC_PART_CLIENT] ? "result" : "keys"};
     return &made->base;
 }
 

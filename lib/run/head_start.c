@@ -91,7 +91,7 @@ static void close_early(fc_computation *base) {
 static fc_computation *begin_context(fc_program *program, fc_column **server,
                                      uint64_t server_digest, uint64_t run_seed) {
     early_context *self = fc_alloc(1, sizeof *self);
-    self->base = (fc_computation){map, close_early};
+    self->base = (fc_computation){.map = map, .close = close_early};
     self->program = (fc_program){.job = program->job, .policy = program->policy};
     self->program.opened[FC_PART_CONTEXT] = program->opened[FC_PART_CONTEXT];
     fc_program_set_round(&self->program, run_seed, FIRST_ROUND);

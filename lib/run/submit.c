@@ -49,10 +49,18 @@ static fc_shelf shelf_of(draft *d, fc_topic topic) {
     return (fc_shelf){d->is_repeat ? NULL : d->queue, topic, d->run.run, &d->nonces};
 }
 
+fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err) {
+    if (submission->clients_read) ++*submission->clients_read;
+    return submission->check_id ? submission->check_id(submission->check_id_context, id, err)
+                                : FC_OK;
+}
+
 static fc_status client_added(void *context, fc_error *err) {
     draft *d = context;
-    if (d->submission->clients_read) ++*d->submission->clients_read;
-    return fc_page_writer_added(&d->pages, err);
+    const fc_column *ids = d->pages.ids;
+    const fc_status status =
+        fc_submission_admit(d->submission, fc_column_text(ids, ids->rows - 1), err);
+    return status == FC_OK ? fc_page_writer_added(&d->pages, err) : status;
 }
 
 static fc_status store_clients(draft *d, fc_error *err) {

@@ -20,6 +20,9 @@ typedef struct fc_submission {
     fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
     void *read_context;
     const char *db_path;
+    /* Optional: may refuse a client's id, before the run exists. */
+    fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
+    void *check_id_context;
 
     int64_t rounds, cohort, shard_size, client_timeout_ms;
     uint64_t seed;
@@ -36,6 +39,9 @@ typedef struct fc_submission {
     void *clock;
     uint64_t nonce_seed;
 } fc_submission;
+
+/* Counts a client that has been read, and checks its id. */
+fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err);
 
 typedef struct fc_receipt {
     char run[FC_MAX_RUN_ID_BYTES + 1];

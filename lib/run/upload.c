@@ -97,10 +97,12 @@ static fc_status note_ids(const fc_submission *submission, const fc_shelf *shelf
         status = fc_pulse_beat(submission->clients.pulse)
                      ? fc_page_reader_read(reader, done, SIZE_MAX, ids, data, err)
                      : fc_fail(err, FC_ERR_STOPPED, "interrupted");
-        for (size_t i = 0; status == FC_OK && i < ids->rows; i++)
-            status = fc_grouping_add(seen, fc_column_text(ids, i), (uint64_t)part->part,
-                                     (fc_bytes){0}, err);
-        if (submission->clients_read) *submission->clients_read += (int64_t)ids->rows;
+        for (size_t i = 0; status == FC_OK && i < ids->rows; i++) {
+            const fc_bytes id = fc_column_text(ids, i);
+            status = fc_submission_admit(submission, id, err);
+            if (status == FC_OK)
+                status = fc_grouping_add(seen, id, (uint64_t)part->part, (fc_bytes){0}, err);
+        }
     }
     fc_column_free(ids);
     fc_column_free(data);

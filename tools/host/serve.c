@@ -53,7 +53,9 @@ fc_status host_open(host *self, const char *path, fc_error *err) {
     if (status != FC_OK) return status;
     self->progress = (fc_host_progress *)self->files[FC_HOST_PROGRESS].data;
     self->results = fc_column_new(fc_type_result(self->spec.type));
-    return fc_host_load(&self->spec, path, &self->computation, &self->whole_shard, err);
+    status = fc_host_load(&self->spec, path, &self->computation, &self->whole_shard, err);
+    if (status == FC_OK) self->progress->versions = self->computation->versions;
+    return status;
 }
 
 static void make_views(host *self, size_t count) {
@@ -73,6 +75,7 @@ static fc_status bind_arguments(host *self, const fc_host_request *request, fc_c
     if (self->argument_count != request->argument_count) make_views(self, request->argument_count);
     *calls = (fc_calls){.argument_count = request->argument_count,
                         .round = request->round,
+                        .secret = request->has_secret ? &request->secret : NULL,
                         .stop_at_failure = request->stop_at_failure};
     for (size_t i = 0; i < request->argument_count; i++) {
         fc_image_borrow(self->arguments[i], self->files[FC_HOST_ARGUMENTS + i].data);

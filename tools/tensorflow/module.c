@@ -41,7 +41,9 @@ static void feed_argument(computation *self, const fc_calls *calls, size_t index
 static fc_status make_call(computation *self, const fc_calls *calls, size_t call,
                            fc_column *results, fc_error *err) {
     fc_tensors_clear(&self->seed);
-    fc_feeds_add_int64(&self->seed, calls->seeds ? (int64_t)calls->seeds[call] : 0);
+    uint64_t draw;
+    fc_calls_draw(calls, call, &draw, 1);
+    fc_feeds_add_int64(&self->seed, (int64_t)draw);
     self->fed.size = 0;
     fc_buffer_append(&self->fed, self->seed.data, self->seed.size);
     for (size_t i = 0; i < calls->argument_count; i++)
@@ -114,7 +116,9 @@ static fc_status open_computation(const fc_computation_spec *spec, fc_computatio
     if (status != FC_OK) return status;
 
     computation *self = fc_alloc(1, sizeof *self);
-    *self = (computation){.base = {map, close_computation}, .type = spec->type, .session = session};
+    *self = (computation){
+        .base = {.map = map, .close = close_computation}, .type = spec->type, .session = session};
+    fc_versions_add(&self->base.versions, "TensorFlow", TF_Version());
     *out = &self->base;
     return FC_OK;
 }

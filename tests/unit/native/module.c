@@ -23,7 +23,7 @@ static void echo_close(fc_computation *base) {
 static fc_status echo_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err) {
     if (spec->graph.size == 0) return fc_fail(err, FC_ERR_INPUT, "the graph is empty");
     echo *self = fc_alloc(1, sizeof *self);
-    *self = (echo){{echo_map, echo_close}, spec};
+    *self = (echo){{.map = echo_map, .close = echo_close}, spec};
     *out = &self->base;
     return FC_OK;
 }
