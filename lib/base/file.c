@@ -7,9 +7,14 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <linux/limits.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+#define ACL_ATTRIBUTE "system.posix_acl_access"
+enum { MAX_LINKS = 40 };
 
 fc_status fc_file_read(const char *path, size_t limit, fc_buffer *out, fc_error *err) {
     FILE *file = fopen(path, "rbe");
@@ -47,6 +52,21 @@ static char *folder_of(const char *path) {
     return fc_format("%.*s.", (int)(basename(path) - path), path);
 }
 
+/* Renaming over a symbolic link would replace the link instead of the file that it names, which
+ * need not exist yet. */
+static char *without_links(const char *path) {
+    char *target = fc_strdup(path), link[PATH_MAX];
+    for (int i = 0; i < MAX_LINKS; i++) {
+        const ssize_t size = readlink(target, link, sizeof link);
+        if (size <= 0) break;
+        const int folder_size = link[0] == '/' ? 0 : (int)(basename(target) - target);
+        char *next = fc_format("%.*s%.*s", folder_size, target, (int)size, link);
+        free(target);
+        target = next;
+    }
+    return target;
+}
+
 static bool are_one_place(const char *left, const char *right) {
     char *a = folder_of(left), *b = folder_of(right);
     const bool same = strcmp(basename(left), basename(right)) == 0 && are_one_file(a, b);
@@ -58,8 +78,30 @@ static bool are_one_place(const char *left, const char *right) {
 bool fc_path_replaces(const char *output, const char *other) {
     if (!output || !other || strcmp(output, "-") == 0) return false;
     struct stat written;
-    if (stat(output, &written) != 0) return are_one_place(output, other);
-    return S_ISREG(written.st_mode) && are_one_file(output, other);
+    if (stat(output, &written) == 0) return S_ISREG(written.st_mode) && are_one_file(output, other);
+    char *left = without_links(output), *right = without_links(other);
+    const bool same = are_one_place(left, right);
+    free(left);
+    free(right);
+    return same;
+}
+
+/* The descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */
+static int descriptor_named(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+    for (size_t i = 0; i < FC_COUNT_OF(folders); i++)
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+            return (int)strtol(basename(path), NULL, 10);
+    return -1;
+}
+
+/* Takes the descriptor, which may be -1. */
+static FILE *stream_over(int descriptor, const char *mode) {
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, mode);
+    if (!stream && descriptor >= 0) close(descriptor);
+    return stream;
 }
 
 fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err) {
@@ -71,14 +113,16 @@ fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err) {
     const bool exists = stat(path, &about) == 0;
     if (exists && !S_ISREG(about.st_mode)) {
         *draft = (fc_draft){.path = fc_strdup(path), .stream = fopen(path, "wbe")};
+    } else if (exists && descriptor_named(path) >= 0) {
+        /* The shell opened this file, and others may write to it before and after us. */
+        *draft = (fc_draft){.path = fc_strdup(path)};
+        draft->stream = stream_over(fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0), "wb");
     } else {
-        /* Renaming over a symbolic link would replace the link instead of what it names. */
-        char *target = exists ? realpath(path, NULL) : NULL;
-        *draft = (fc_draft){.path = target ? target : fc_strdup(path)};
+        *draft = (fc_draft){.path = without_links(path)};
         draft->draft_path =
             fc_format("%s.%08" PRIx32 ".part", draft->path, (uint32_t)fc_random_nonce());
-        draft->stream = fopen(draft->draft_path, "w+bxe");
-        if (draft->stream && exists) fchmod(fileno(draft->stream), about.st_mode & 0777);
+        const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+        draft->stream = stream_over(open(draft->draft_path, flags, exists ? 0600 : 0666), "w+b");
     }
     if (draft->stream) return FC_OK;
     fc_status status = fc_fail_errno(err, FC_ERR_INPUT, "cannot write %s", path);
@@ -98,14 +142,41 @@ fc_status fc_draft_write(fc_draft *draft, fc_bytes bytes, fc_error *err) {
     return FC_OK;
 }
 
+/* Where `path` has no list, the one that the draft inherited from its folder goes. */
+static bool copy_acl(const char *path, int descriptor) {
+    char *acl = fc_alloc(XATTR_SIZE_MAX, 1);
+    const ssize_t size = getxattr(path, ACL_ATTRIBUTE, acl, XATTR_SIZE_MAX);
+    const bool done = size > 0 ? fsetxattr(descriptor, ACL_ATTRIBUTE, acl, (size_t)size, 0) == 0
+                               : fremovexattr(descriptor, ACL_ATTRIBUTE) == 0 || errno == ENODATA ||
+                                     errno == ENOTSUP;
+    free(acl);
+    return done;
+}
+
+/* Gives the draft the owner and permissions of the file at `path`, if there is one. The group's
+ * rights are dropped if they would go to other people. */
+static void copy_permissions(const char *path, int descriptor) {
+    struct stat old;
+    if (stat(path, &old) != 0) return;
+    const bool same_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                            fchown(descriptor, (uid_t)-1, old.st_gid) == 0;
+    fchmod(descriptor, old.st_mode & (same_group && copy_acl(path, descriptor) ? 0777 : 0707));
+}
+
 fc_status fc_draft_commit(fc_draft *draft, fc_error *err) {
-    bool done = fflush(draft->stream) == 0 && !ferror(draft->stream);
-    if (done && draft->draft_path)
-        done = fsync(fileno(draft->stream)) == 0 && rename(draft->draft_path, draft->path) == 0;
-    if (!done) return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", draft->path);
+    if (fflush(draft->stream) != 0 || ferror(draft->stream))
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", draft->path);
+    if (!draft->draft_path) return FC_OK;
+    copy_permissions(draft->path, fileno(draft->stream));
+    if (fsync(fileno(draft->stream)) != 0 || rename(draft->draft_path, draft->path) != 0)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", draft->path);
     free(draft->draft_path);
     draft->draft_path = NULL;
-    return FC_OK;
+
+    char *folder = folder_of(draft->path);
+    const fc_status status = fc_folder_sync(folder, err);
+    free(folder);
+    return fc_wrap(err, status, "%s", draft->path);
 }
 
 void fc_draft_close(fc_draft *draft) {

@@ -16,8 +16,9 @@ bool fc_path_has_extension(const char *path, const char *extension);
  * does not exist yet. Either may be NULL. */
 bool fc_path_replaces(const char *output, const char *other);
 
-/* A file that takes its name only once it is complete and on disk. Starts as {0}. The path "-" is
- * standard output; it, devices and pipes are written directly. */
+/* A file that takes its name only once it is complete and on disk. Starts as {0}. A draft that
+ * replaces a file is private until the commit gives it that file's owner and permissions. The path
+ * "-" is standard output; it, /dev/stdout, /dev/fd/N, devices and pipes are written directly. */
 typedef struct fc_draft {
     FILE *stream;
     char *path;
