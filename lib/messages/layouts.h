@@ -1,16 +1,23 @@
-/* The field order of each kind of message. */
+/* How each kind of message lies on the wire. The build writes the table from schemas/. */
 #ifndef FC_MESSAGES_LAYOUTS_H
 #define FC_MESSAGES_LAYOUTS_H
 
+#include "base/memory.h"
 #include "messages/walk.h"
 
-/* A released layout never changes. A changed schema gets a further layout beside the old one. */
+/* One version of a schema. Decoding leaves the fields of later versions zero. */
 typedef struct fc_layout {
-    const char *name;
-    uint64_t fingerprint; /* CRC-64-AVRO of the schema's canonical form. */
+    uint64_t fingerprint;
     void (*walk)(fc_walk *walk, fc_message *message);
+    bool (*holds)(const fc_message *message); /* Without loss. NULL in the newest. */
 } fc_layout;
 
-const fc_layout *fc_layout_of(fc_message_kind kind);
+typedef struct fc_layouts {
+    const char *name;
+    const fc_layout *versions; /* The oldest first. */
+    size_t count;
+} fc_layouts;
+
+extern const fc_layouts fc_layouts_by_kind[FC_MESSAGE_KIND_COUNT];
 
 #endif

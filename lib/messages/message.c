@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "messages/layouts.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -31,11 +32,20 @@ fc_message fc_message_of(fc_message_kind kind, const char *run, int64_t round, i
 }
 
 const char *fc_message_name(fc_message_kind kind) {
-    return fc_layout_of(kind)->name;
+    return fc_layouts_by_kind[kind].name;
+}
+
+/* The oldest that loses nothing, so that older readers understand as much as they can. */
+static const fc_layout *layout_for(const fc_message *message) {
+    assert(message->kind > FC_MESSAGE_NONE && message->kind < FC_MESSAGE_KIND_COUNT);
+    const fc_layout *layout = fc_layouts_by_kind[message->kind].versions;
+    while (layout->holds && !layout->holds(message))
+        layout++;
+    return layout;
 }
 
 void fc_message_encode(const fc_message *message, fc_buffer *out) {
-    const fc_layout *layout = fc_layout_of(message->kind);
+    const fc_layout *layout = layout_for(message);
     const uint64_t fingerprint = htole64(layout->fingerprint);
     fc_buffer_append(out, single_object_marker, sizeof single_object_marker);
     fc_buffer_append(out, &fingerprint, sizeof fingerprint);
@@ -75,7 +85,8 @@ void fc_message_key(const fc_message *message, fc_buffer *out) {
     }
 }
 
-static fc_status read_kind(fc_wire *in, fc_message_kind *kind, fc_error *err) {
+static fc_status read_header(fc_wire *in, fc_message_kind *kind, const fc_layout **layout,
+                             fc_error *err) {
     const fc_bytes marker = fc_wire_get_fixed(in, sizeof single_object_marker);
     uint64_t fingerprint;
     const fc_bytes schema = fc_wire_get_fixed(in, sizeof fingerprint);
@@ -84,7 +95,10 @@ static fc_status read_kind(fc_wire *in, fc_message_kind *kind, fc_error *err) {
         return fc_fail(err, FC_ERR_CORRUPT, "not a fedcast message");
     memcpy(&fingerprint, schema.data, sizeof fingerprint);
     for (*kind = FC_MESSAGE_NONE + 1; *kind < FC_MESSAGE_KIND_COUNT; ++*kind) {
-        if (fc_layout_of(*kind)->fingerprint == le64toh(fingerprint)) return FC_OK;
+        const fc_layouts *known = &fc_layouts_by_kind[*kind];
+        for (*layout = known->versions; *layout < known->versions + known->count; ++*layout) {
+            if ((*layout)->fingerprint == le64toh(fingerprint)) return FC_OK;
+        }
     }
     return fc_fail(err, FC_ERR_CORRUPT,
                    "the schema %016" PRIx64 " is unknown: it is foreign, or from a newer fedcast",
@@ -95,11 +109,12 @@ fc_status fc_message_decode(fc_bytes bytes, fc_message *message, fc_error *err) 
     fc_message_free(message);
     fc_wire in = fc_wire_over(bytes);
     fc_message_kind kind;
-    fc_status status = read_kind(&in, &kind, err);
+    const fc_layout *layout;
+    fc_status status = read_header(&in, &kind, &layout, err);
     if (status != FC_OK) return status;
 
     *message = fc_message_of(kind, "", 0, FC_NO_SHARD);
-    fc_layout_of(kind)->walk(&(fc_walk){.in = &in, .arrays = &message->arrays}, message);
+    layout->walk(&(fc_walk){.in = &in, .arrays = &message->arrays}, message);
     if (fc_wire_finished(&in)) return FC_OK;
     fc_message_free(message);
     return fc_fail(err, FC_ERR_CORRUPT, "a damaged %s message", fc_message_name(kind));
@@ -126,7 +141,7 @@ static int append_json(const char *text, size_t size, void *out) {
 
 void fc_message_describe(const fc_message *message, fc_buffer *out) {
     fc_walk walk = {.json = json_object()};
-    fc_layout_of(message->kind)->walk(&walk, (fc_message *)message);
+    layout_for(message)->walk(&walk, (fc_message *)message);
     json_dump_callback(walk.json, append_json, out, JSON_COMPACT | JSON_ENSURE_ASCII);
     json_decref(walk.json);
 }

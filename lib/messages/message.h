@@ -188,7 +188,8 @@ fc_status fc_message_decode(fc_bytes bytes, fc_message *message, fc_error *err);
 void fc_message_copy(const fc_message *message, fc_message *copy);
 void fc_message_free(fc_message *message); /* Leaves it as {0}. */
 
-/* Appends one line of JSON, with the schema's field names and the size in place of any bytes. */
+/* Appends one line of JSON, with the schema's field names and the size in place of any bytes.
+ * Secret fields are left out. */
 void fc_message_describe(const fc_message *message, fc_buffer *out);
 
 /* At least 1: a round without clients has one empty shard. */

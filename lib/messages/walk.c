@@ -30,14 +30,14 @@ void fc_walk_long(fc_walk *walk, const char *name, int64_t *value, int64_t least
 }
 
 void fc_walk_count(fc_walk *walk, const char *name, int64_t *value) {
-    fc_walk_long(walk, name, value, 0, INT64_MAX / 2);
+    fc_walk_long(walk, name, value, 0, FC_MAX_COUNT);
 }
 
 void fc_walk_bits(fc_walk *walk, const char *name, uint64_t *value) {
     fc_walk_long(walk, name, (int64_t *)value, INT64_MIN, INT64_MAX);
 }
 
-void fc_walk_bool(fc_walk *walk, const char *name, bool *value) {
+void fc_walk_boolean(fc_walk *walk, const char *name, bool *value) {
     if (walk->out) *FC_PUSH(uint8_t, walk->out) = *value;
     if (walk->json) show(walk, name, json_boolean(*value));
     if (!walk->in) return;
@@ -52,12 +52,22 @@ void fc_walk_bytes(fc_walk *walk, const char *name, fc_bytes *value) {
     if (walk->in) *value = fc_wire_get_bytes(walk->in);
 }
 
-void fc_walk_text(fc_walk *walk, const char *name, fc_bytes *value) {
+void fc_walk_string(fc_walk *walk, const char *name, fc_bytes *value) {
     if (walk->json)
         show(walk, name, json_stringn(value->size ? (const char *)value->data : "", value->size));
     else
         fc_walk_bytes(walk, name, value);
     if (walk->in && !fc_text_is_utf8(*value)) fc_wire_break(walk->in);
+}
+
+void fc_walk_run_id(fc_walk *walk, fc_message *message, bool may_be_empty) {
+    fc_bytes id = fc_bytes_of(message->run);
+    fc_walk_string(walk, "run", &id);
+    if (!walk->in || (id.size == 0 && may_be_empty)) return;
+    if (fc_run_id_is_valid(id))
+        memcpy(message->run, id.data, id.size);
+    else
+        fc_wire_break(walk->in);
 }
 
 int fc_walk_enum(fc_walk *walk, const char *name, const char *const *symbols, int value) {
