@@ -90,6 +90,11 @@ void fc_run_set_cohort(fc_run *run, int64_t clients) {
 
 void fc_run_set_seed(fc_run *run, uint64_t seed) {
     run->submission.seed = seed;
+    run->submission.has_seed = seed != 0;
+}
+
+void fc_run_set_key_file(fc_run *run, const char *path) {
+    run->submission.key_path = fc_texts_keep(&run->texts, path);
 }
 
 void fc_run_set_skip_failures(fc_run *run, bool skip) {

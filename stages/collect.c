@@ -15,6 +15,8 @@ enum {
     /* Freeing a light round costs as much as a hop, so several are freed at once. */
     LIGHT_ROUNDS = 10,
     LIGHT_BYTES = 64 * 1024,
+    /* A smaller sample may well hold nothing but the few clients that always fail. */
+    TELLING_COHORT = 10,
 };
 
 static fc_message *partial_of(const fc_collector *collector, int64_t shard) {
@@ -84,7 +86,8 @@ static fc_status write_counted_parts(fc_collector *collector, int64_t end_shard,
     fc_status status = FC_OK;
     for (int64_t shard = collector->saved.checkpoint.next_shard; shard < end_shard; shard++) {
         const fc_partial *partial = &partial_of(collector, shard)->partial;
-        const bool ends_run = !run->is_mapreduce && shard + 1 == fc_run_shard_count(run);
+        const bool ends_run =
+            !run->is_mapreduce && shard + 1 == fc_run_shard_count(run) && is_live(collector);
         for (size_t i = 0; status == FC_OK && i < partial->part_count; i++) {
             fc_bytes results;
             status = fc_scope_load(collector->scope, &partial->parts[i], &results, err);
@@ -150,6 +153,25 @@ static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err
     return commit_progress(collector, err);
 }
 
+/* Skipping is for some clients. Where none is left, the job or the state is at fault. */
+static fc_status check_some_succeeded(const fc_collector *collector, fc_error *err) {
+    const fc_run_record *run = collector->scope->record;
+    if (run->cohort == 0 || !fc_run_has_key(run)) return FC_OK;
+    const bool run_has_none =
+        collector->next.round >= run->rounds && collector->next.checkpoint.clients_done == 0;
+    const bool round_has_none = collector->aggregator &&
+                                fc_aggregator_is_empty(collector->aggregator) &&
+                                run->cohort >= FC_MIN(run->population, TELLING_COHORT);
+    if (!run_has_none && !round_has_none) return FC_OK;
+
+    const fc_partial *last = &partial_of(collector, fc_run_shard_count(run) - 1)->partial;
+    if (last->failure_count == 0) return fc_fail(err, FC_ERR_COMPUTE, "every client failed");
+    const fc_client_failure *example = &last->failures[0];
+    return fc_fail(err, FC_ERR_COMPUTE, "every client failed, such as %s: %.*s",
+                   fc_quote(example->client_id).text, (int)example->cause.size,
+                   (const char *)example->cause.data);
+}
+
 static fc_status end_round(fc_collector *collector, fc_error *err) {
     fc_scope *scope = collector->scope;
     fc_checkpoint *next = &collector->next.checkpoint;
@@ -157,8 +179,9 @@ static fc_status end_round(fc_collector *collector, fc_error *err) {
     const bool is_last = round >= scope->record->rounds, frees = frees_round(collector);
 
     fc_bytes output = {0};
-    fc_status status =
-        scope->record->is_mapreduce ? fc_collector_update(collector, &output, err) : FC_OK;
+    fc_status status = check_some_succeeded(collector, err);
+    if (status == FC_OK && scope->record->is_mapreduce)
+        status = fc_collector_update(collector, &output, err);
     if (status == FC_OK) status = write_counted_parts(collector, counted_end, err);
     if (status == FC_OK && output.size) status = write_results(collector, output, is_last, err);
     if (status != FC_OK) return status;

@@ -1,5 +1,6 @@
 #include "stages/collect.h"
 
+#include "aggregate/finite.h"
 #include "codec/column_codec.h"
 #include "messages/results.h"
 
@@ -16,6 +17,7 @@ fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumula
     fc_program *program;
     fc_status status = fc_scope_program(collector->scope, collector->next.round, &program, err);
     if (status != FC_OK) return status;
+    fc_program_set_shard(program, collector->next.checkpoint.next_shard);
     if (!collector->aggregator) collector->aggregator = fc_aggregator_new(program);
     if (!collector->is_restored) {
         const fc_payload *saved = &collector->saved.checkpoint.accumulator;
@@ -77,6 +79,11 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
                                      {.column = report, .shared = true}};
     fc_column *updated = fc_program_new_result(program, FC_PART_UPDATE);
     status = fc_program_call(program, FC_PART_UPDATE, arguments, 2, updated, err);
+    if (status == FC_OK && !program->job->allows_non_finite_state &&
+        fc_run_has_key(collector->scope->record))
+        status =
+            fc_wrap(err, fc_state_check_finite(collector->state.column, &updated->children[0], err),
+                    "update");
     if (status == FC_OK) status = keep_state(collector, &updated->children[0], err);
     if (status == FC_OK) *results = encode_output(collector, program->job, &updated->children[1]);
     fc_column_free(updated);

@@ -72,15 +72,15 @@ fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err) 
     return FC_OK;
 }
 
-fc_calls fc_map_calls(const fc_map *map, const fc_batch *batch, size_t first, size_t count) {
-    const fc_program *program = map->program;
-    fc_calls calls = {.argument_count = 2,
-                      .count = count,
-                      .round = program->round,
-                      .seeds = FC_ITEMS(uint64_t, &batch->seeds) + first,
-                      .timeout_ms = map->scope->record->client_timeout_ms,
-                      .stop_at_failure = !map->scope->record->skips_failures,
-                      .pulse = program->pulse};
+fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, size_t first,
+                      size_t count) {
+    fc_program *program = map->program;
+    fc_calls calls = fc_program_calls(program, part);
+    calls.argument_count = 2;
+    calls.count = count;
+    calls.seeds = FC_ITEMS(uint64_t, &batch->seeds) + first;
+    calls.timeout_ms = map->scope->record->client_timeout_ms;
+    calls.stop_at_failure = !map->scope->record->skips_failures;
     calls.arguments[program->job->context_index] = fc_loaded_argument(&map->context);
     calls.arguments[program->job->data_index] =
         (fc_argument){.column = batch->data, .first = first};
@@ -94,7 +94,7 @@ fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_
     fc_status status = fc_program_open_part(map->program, FC_PART_CLIENT, &computation, err);
     for (size_t at = 0, done = 0;
          status == FC_OK && at < count && !fc_shard_outcome_is_final(&map->outcome); at += done) {
-        fc_calls calls = fc_map_calls(map, batch, first + at, count - at);
+        fc_calls calls = fc_map_calls(map, FC_PART_CLIENT, batch, first + at, count - at);
         calls.byte_budget = FC_PART_BYTES;
         if (selected)
             calls.arguments[calls.argument_count++] =
@@ -136,6 +136,7 @@ static fc_status step(void *state, const fc_message *task, fc_error *err) {
                     "the context");
     if (status != FC_OK) return status;
 
+    fc_program_set_shard(map->program, task->shard);
     fc_shard_outcome_begin(&map->outcome, task);
     if (task->shard == 0) fc_shard_outcome_spend(&map->outcome, &task->task.context);
     status = map->program->job->select ? fc_map_shard_with_select(map, err) : map_shard(map, err);

@@ -40,7 +40,8 @@ typedef struct fc_map {
 fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err);
 
 /* Calls of a client computation, with its context and data, from the batch's client `first` on. */
-fc_calls fc_map_calls(const fc_map *map, const fc_batch *batch, size_t first, size_t count);
+fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, size_t first,
+                      size_t count);
 
 /* Computes `count` clients from `first` on. `selected` is NULL, or has a row for each of them. */
 fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_t count,

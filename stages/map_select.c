@@ -31,7 +31,7 @@ fc_status fc_map_start_select(fc_map *map, fc_error *err) {
 static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
     bool is_exact;
     const size_t slice_bytes = fc_column_least_bytes(map->table.values->type, &is_exact);
-    fc_calls calls = fc_map_calls(map, batch, 0, batch->ids->rows);
+    fc_calls calls = fc_map_calls(map, FC_PART_CLIENT_KEYS, batch, 0, batch->ids->rows);
     calls.byte_budget = sizeof(int32_t) * (1 + REQUEST_BYTES / FC_MAX(slice_bytes, 64));
 
     fc_computation *computation;

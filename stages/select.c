@@ -86,14 +86,12 @@ static fc_status compute(void *context, const int32_t *keys, size_t count, fc_co
     uint64_t *seeds = fc_alloc(count, sizeof *seeds);
     for (size_t i = 0; i < count; i++)
         seeds[i] = fc_random_derive(program->seed, (uint64_t)keys[i]);
-    const fc_calls calls = {
-        .arguments = {fc_loaded_argument(&stage->server), {.column = key_column}},
-        .argument_count = 2,
-        .count = count,
-        .round = program->round,
-        .seeds = seeds,
-        .timeout_ms = stage->scope->record->client_timeout_ms,
-        .pulse = program->pulse};
+    fc_calls calls = fc_program_calls(program, FC_PART_SELECT_FN);
+    calls.arguments[calls.argument_count++] = fc_loaded_argument(&stage->server);
+    calls.arguments[calls.argument_count++] = (fc_argument){.column = key_column};
+    calls.count = count;
+    calls.seeds = seeds;
+    calls.timeout_ms = stage->scope->record->client_timeout_ms;
     fc_failures failed = {0};
     size_t done;
     status = fc_computation_map(select_fn, &calls, values, &failed, &done, err);

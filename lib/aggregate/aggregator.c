@@ -45,6 +45,10 @@ void fc_aggregator_clear(fc_aggregator *aggregator) {
     aggregator->empty = true;
 }
 
+bool fc_aggregator_is_empty(const fc_aggregator *aggregator) {
+    return aggregator->empty;
+}
+
 static fc_status open_fold(fc_program *program, size_t index, fc_fold **out, fc_error *err) {
     static const fc_part parameters[] = {FC_PART_SECURE_SUM_BITWIDTH, FC_PART_SECURE_SUM_MAX_INPUT,
                                          FC_PART_SECURE_MODULAR_SUM_MODULUS};

@@ -12,6 +12,7 @@ typedef struct fc_aggregator fc_aggregator;
 fc_aggregator *fc_aggregator_new(fc_program *program);
 void fc_aggregator_free(fc_aggregator *aggregator); /* Accepts NULL. */
 void fc_aggregator_clear(fc_aggregator *aggregator);
+bool fc_aggregator_is_empty(const fc_aggregator *aggregator); /* No client has been added. */
 
 /* Adds every row of `results`, in order. A row that is its client's fault, such as a non-finite
  * update or a secure sum out of range, changes nothing and goes to `failures` under its row. */

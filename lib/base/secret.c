@@ -15,6 +15,13 @@ fc_secret fc_secret_new(void) {
     return secret;
 }
 
+fc_secret fc_secret_of(fc_bytes bytes) {
+    fc_secret secret;
+    start_sodium();
+    crypto_generichash_blake2b(secret.bytes, sizeof secret.bytes, bytes.data, bytes.size, NULL, 0);
+    return secret;
+}
+
 fc_secret fc_secret_derive(const fc_secret *parent, const char *purpose, const uint64_t *facts,
                            size_t fact_count) {
     fc_secret child;

@@ -9,7 +9,8 @@ typedef struct fc_secret {
     uint8_t bytes[32];
 } fc_secret;
 
-fc_secret fc_secret_new(void); /* From the system. */
+fc_secret fc_secret_new(void);          /* From the system. */
+fc_secret fc_secret_of(fc_bytes bytes); /* Their BLAKE2b digest. */
 
 /* A secret that tells nothing of `parent`, or of any made for another purpose or from other facts:
  * BLAKE2b, keyed by `parent`, of `purpose`, a NUL and the facts in little-endian order. */

@@ -151,6 +151,11 @@ void fc_lookup_close(fc_lookup *lookup) {
     free(lookup);
 }
 
+void fc_lookup_add_versions(const fc_lookup *lookup, fc_versions *versions) {
+    const bool only_reads_a_table = lookup->largest_key != NULL;
+    if (!only_reads_a_table) fc_sql_guard_add_versions(lookup->guard, versions);
+}
+
 fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err) {
     sqlite3_stmt *largest = lookup->largest_key;
     *max_key = -1;

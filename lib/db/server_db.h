@@ -3,6 +3,7 @@
 #define FC_DB_SERVER_DB_H
 
 #include "base/clock.h"
+#include "engine/versions.h"
 #include "values/column.h"
 #include "values/failures.h"
 
@@ -24,6 +25,9 @@ bool fc_server_db_has_changed(fc_server_db *db);
 fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *query,
                          const char *table, fc_lookup **out, fc_error *err);
 void fc_lookup_close(fc_lookup *lookup); /* Accepts NULL. */
+
+/* Adds the versions that decide its rows. */
+void fc_lookup_add_versions(const fc_lookup *lookup, fc_versions *versions);
 
 /* The largest key of a `table` lookup, or -1 if it has no rows. */
 fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err);

@@ -45,6 +45,9 @@ typedef struct fc_engine_policy {
     bool allow_tensorflow;
     bool in_process; /* Runs native code in this process, for a debugger. */
 
+    /* Optional: any versions will do, and those that are used are added here. */
+    fc_versions *used_versions;
+
     /* Optional: hands over a computation that is already open, or gives NULL. */
     fc_computation *(*take_spare)(void *context, const fc_computation_spec *spec);
     void *spare_context;

@@ -52,7 +52,7 @@ static bool allow_function(fc_sql_guard *guard, const char *name) {
 }
 
 void fc_sql_guard_add_versions(const fc_sql_guard *guard, fc_versions *versions) {
-    fc_versions_add(versions, "SQLite", sqlite3_libversion());
+    fc_versions_add_sqlite(versions);
     if (guard->uses_maths) fc_versions_add_maths(versions);
 }
 

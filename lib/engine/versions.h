@@ -16,9 +16,12 @@ typedef struct fc_versions {
 void fc_versions_add(fc_versions *versions, const char *name, const char *version);
 void fc_versions_add_all(fc_versions *versions, const fc_versions *more);
 
-/* fedcast's own share in the bytes: sums, cohorts, seeds and draws. */
-void fc_versions_add_own(fc_versions *versions);
+void fc_versions_add_own(fc_versions *versions); /* Of its sums, cohorts, seeds and draws. */
+void fc_versions_add_sqlite(fc_versions *versions);
 void fc_versions_add_maths(fc_versions *versions); /* The C library, for exp, log and the like. */
+
+/* Those three, which a process knows without opening a computation. */
+fc_versions fc_versions_of_process(void);
 
 /* Gives false if the lists agree on every name that both have. Otherwise *difference reads
  * "SQLite 3.40.1, not 3.54.1", with the run's version first. */

@@ -26,13 +26,16 @@ static bool is_top_level(const fc_job *job, fc_part part) {
 
 static fc_status check_keys(json_t *root, const fc_job *job, fc_error *err) {
     enum { SHARED_KEYS = 5 };
-    const char *keys[SHARED_KEYS + FC_PART_COUNT + 1] = {"format", "form", "server_data_label",
+    const char *keys[SHARED_KEYS + FC_PART_COUNT + 2] = {"format", "form", "server_data_label",
                                                          "client_data_label", "select"};
     size_t count = SHARED_KEYS;
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (is_top_level(job, part)) keys[count++] = fc_job_part_name(job, part);
     }
-    if (job->form == FC_FORM_MAPREDUCE) keys[count++] = "aggregate";
+    if (job->form == FC_FORM_MAPREDUCE) {
+        keys[count++] = "aggregate";
+        keys[count++] = "allow_non_finite_state";
+    }
     return fc_members_check(root, keys, count, err);
 }
 
@@ -154,7 +157,9 @@ static fc_status read_reduction(json_t *root, fc_job *job, fc_error *err) {
     const fc_part first_sum = FC_PART_SECURE_SUM_BITWIDTH;
     const fc_part last_sum = FC_PART_SECURE_MODULAR_SUM_MODULUS;
     job->has_secure_sums = has_any(job, first_sum, last_sum);
-    fc_status status = require(job, FC_PART_UPDATE, FC_PART_UPDATE, "", err);
+    fc_status status =
+        fc_member_flag(root, "allow_non_finite_state", &job->allows_non_finite_state, err);
+    if (status == FC_OK) status = require(job, FC_PART_UPDATE, FC_PART_UPDATE, "", err);
     if (status == FC_OK && job->has_secure_sums)
         status = require(job, first_sum, last_sum, "; give all three secure sums or none", err);
     return status == FC_OK ? read_aggregate(root, job, err) : status;

@@ -125,3 +125,10 @@ void fc_job_summary(const fc_job *job, void (*print_line)(const char *line, void
         free(line);
     }
 }
+
+bool fc_job_draws(const fc_job *job) {
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (fc_computation_draws(job->parts[part])) return true;
+    }
+    return false;
+}

@@ -45,6 +45,7 @@ struct fc_job {
     fc_select_spec *select;                      /* NULL without federated_select. */
     fc_aggregate_kind aggregate;
     bool has_secure_sums; /* work and update have TFF's full shapes. */
+    bool allows_non_finite_state;
 
     /* Where context and data stand among the arguments of the client's computations. */
     size_t context_index, data_index;
@@ -59,6 +60,9 @@ struct fc_job {
 
 /* The part's key in this job's file: "prepare", "client_processing". */
 const char *fc_job_part_name(const fc_job *job, fc_part part);
+
+/* Whether any of its computations draws from the run's key. */
+bool fc_job_draws(const fc_job *job);
 
 /* A job as it travels on a topic (schemas/job.avsc): with its queries and graphs, but with only the
  * names and digests of its libraries. Decoding checks it all again and touches no file. */

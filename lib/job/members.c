@@ -74,6 +74,13 @@ fc_status fc_member_optional_text(json_t *object, const char *key, char **copy, 
     return status;
 }
 
+fc_status fc_member_flag(json_t *object, const char *key, bool *out, fc_error *err) {
+    const json_t *member = json_object_get(object, key);
+    *out = json_is_true(member);
+    if (!member || json_is_boolean(member)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "\"%s\" must be true or false", key);
+}
+
 fc_status fc_member_choice(json_t *object, const char *key, const char *const *choices,
                            size_t count, size_t *index, fc_error *err) {
     const char *word;

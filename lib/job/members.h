@@ -17,6 +17,9 @@ fc_status fc_members_check(json_t *object, const char *const *keys, size_t count
 fc_status fc_member_text(json_t *object, const char *key, const char **out, fc_error *err);
 fc_status fc_member_optional_text(json_t *object, const char *key, char **copy, fc_error *err);
 
+/* `true` or `false`; an absent one is false. */
+fc_status fc_member_flag(json_t *object, const char *key, bool *out, fc_error *err);
+
 /* The index of a string among `choices`. */
 fc_status fc_member_choice(json_t *object, const char *key, const char *const *choices,
                            size_t count, size_t *index, fc_error *err);

@@ -11,18 +11,67 @@ void fc_program_close(fc_program *program) {
     }
 }
 
-void fc_program_set_round(fc_program *program, uint64_t run_seed, int64_t round) {
+void fc_program_set_round(fc_program *program, int64_t round) {
     program->round = round;
-    program->seed = fc_random_derive(run_seed, (uint64_t)round);
+    program->seed = fc_random_derive(program->randomness.seed, (uint64_t)round);
+    fc_program_set_shard(program, -1);
+}
+
+void fc_program_set_shard(fc_program *program, int64_t shard) {
+    program->shard = shard;
+    memset(program->calls, 0, sizeof program->calls);
+}
+
+fc_status fc_program_check_versions(const fc_program *program, const fc_versions *here,
+                                    fc_error *err) {
+    fc_error difference;
+    if (program->policy->used_versions)
+        fc_versions_add_all(program->policy->used_versions, here);
+    else if (fc_versions_differ(program->versions, here, &difference))
+        return fc_fail(err, FC_ERR_UNEQUIPPED, "the run needs %s", difference.message);
+    return FC_OK;
+}
+
+static const fc_secret *secret_for(fc_program *program, fc_part part) {
+    const fc_randomness *randomness = &program->randomness;
+    const bool is_clients = part == FC_PART_CLIENT || part == FC_PART_CLIENT_KEYS;
+    if (!randomness->has_key || !fc_computation_draws(program->job->parts[part]) ||
+        (is_clients && randomness->clients_follow_seed))
+        return NULL;
+    const bool is_fold =
+        part == FC_PART_ZERO || part == FC_PART_ACCUMULATE || part == FC_PART_MERGE;
+    const uint64_t facts[] = {(uint64_t)program->round, (uint64_t)program->shard,
+                              program->calls[part]};
+    program->secrets[part] =
+        fc_secret_derive(&randomness->key, fc_job_part_name(program->job, part), facts,
+                         is_fold ? FC_COUNT_OF(facts) : 1);
+    return &program->secrets[part];
+}
+
+fc_calls fc_program_calls(fc_program *program, fc_part part) {
+    return (fc_calls){.round = program->round,
+                      .seeds = &program->seed,
+                      .secret = secret_for(program, part),
+                      .pulse = program->pulse};
+}
+
+static fc_status open_part(fc_program *program, fc_part part, fc_error *err) {
+    fc_computation *computation;
+    fc_status status =
+        fc_computation_open(program->job->parts[part], program->policy, &computation, err);
+    if (status != FC_OK) return status;
+    status = fc_program_check_versions(program, &computation->versions, err);
+    if (status == FC_OK)
+        program->opened[part] = computation;
+    else
+        fc_computation_close(computation);
+    return status;
 }
 
 fc_status fc_program_open_part(fc_program *program, fc_part part, fc_computation **out,
                                fc_error *err) {
-    const fc_computation_spec *spec = program->job->parts[part];
-    assert(spec);
-    fc_status status = FC_OK;
-    if (!program->opened[part])
-        status = fc_computation_open(spec, program->policy, &program->opened[part], err);
+    assert(program->job->parts[part]);
+    const fc_status status = program->opened[part] ? FC_OK : open_part(program, part, err);
     *out = program->opened[part];
     return fc_wrap(err, status, "%s", fc_job_part_name(program->job, part));
 }
@@ -33,10 +82,9 @@ fc_status fc_program_call(fc_program *program, fc_part part, const fc_argument *
     fc_status status = fc_program_open_part(program, part, &computation, err);
     if (status != FC_OK) return status;
 
-    fc_calls calls = {.argument_count = argument_count,
-                      .round = program->round,
-                      .seeds = &program->seed,
-                      .pulse = program->pulse};
+    fc_calls calls = fc_program_calls(program, part);
+    program->calls[part]++;
+    calls.argument_count = argument_count;
     for (size_t i = 0; i < argument_count; i++)
         calls.arguments[i] = arguments[i];
     status = fc_computation_call(computation, &calls, result, err);

@@ -4,23 +4,45 @@
 
 #include "job/job.h"
 
-/* Starts with the first two members set and the rest zero. */
+/* What a run's calls take their seeds and their draws from. */
+typedef struct fc_randomness {
+    uint64_t seed;
+    fc_secret key;
+    bool has_key;             /* Otherwise all draw from their seeds. */
+    bool clients_follow_seed; /* The clients do, even so. */
+} fc_randomness;
+
+/* Starts with the first two members set, and the others zero or set before any call. */
 typedef struct fc_program {
     const fc_job *job;
     const fc_engine_policy *policy;
 
-    /* Given to every call. */
+    fc_randomness randomness;
+    fc_bytes versions; /* The run's. A part that has others does not open. */
     fc_pulse pulse;
-    int64_t round;
-    uint64_t seed; /* For calls that have no client. */
 
+    int64_t round, shard;
+    uint64_t seed;                 /* The round's, for calls that have no client. */
+    uint64_t calls[FC_PART_COUNT]; /* By fc_program_call, in this round and shard. */
+    fc_secret secrets[FC_PART_COUNT];
     fc_computation *opened[FC_PART_COUNT];
 } fc_program;
 
 void fc_program_close(fc_program *program);
 
-/* Sets the round, 0 for `initialize`, and the seed that follows from it. */
-void fc_program_set_round(fc_program *program, uint64_t run_seed, int64_t round);
+/* Sets the round, 0 for `initialize`, with no shard. */
+void fc_program_set_round(fc_program *program, int64_t round);
+
+/* Names the shard that is about to be accumulated or merged, so that each draws its own. */
+void fc_program_set_shard(fc_program *program, int64_t shard);
+
+/* FC_ERR_UNEQUIPPED, naming both, if any of `here` is not the run's. */
+fc_status fc_program_check_versions(const fc_program *program, const fc_versions *here,
+                                    fc_error *err);
+
+/* A batch of the part's calls in this round, with all but its arguments, count and limits. Each
+ * call's seed then picks its draws. It borrows from the program. */
+fc_calls fc_program_calls(fc_program *program, fc_part part);
 
 /* Borrowed until the program is closed. The job must have the part. */
 fc_status fc_program_open_part(fc_program *program, fc_part part, fc_computation **out,

@@ -40,8 +40,17 @@ typedef struct fc_run_record {
     int64_t client_timeout_ms;
     uint64_t db_digest;
     int64_t max_key;
-    fc_payload job, index;
+    fc_payload job, index, key;
+    uint64_t key_id;
+    bool has_seed;
+    fc_bytes versions;
 } fc_run_record;
+
+/* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
+ * recordings replay. */
+static inline bool fc_run_has_key(const fc_run_record *run) {
+    return run->key.size > 0;
+}
 
 /* A checkpoint is never FC_RUN_CANCELLED: a Mark says that. */
 typedef enum fc_run_state {

@@ -89,12 +89,13 @@ static void close_early(fc_computation *base) {
 }
 
 static fc_computation *begin_context(fc_program *program, fc_column **server,
-                                     uint64_t server_digest, uint64_t run_seed) {
+                                     uint64_t server_digest) {
     early_context *self = fc_alloc(1, sizeof *self);
     self->base = (fc_computation){.map = map, .close = close_early};
-    self->program = (fc_program){.job = program->job, .policy = program->policy};
+    self->program = (fc_program){
+        .job = program->job, .policy = program->policy, .randomness = program->randomness};
     self->program.opened[FC_PART_CONTEXT] = program->opened[FC_PART_CONTEXT];
-    fc_program_set_round(&self->program, run_seed, FIRST_ROUND);
+    fc_program_set_round(&self->program, FIRST_ROUND);
     self->state = *server;
     *server = NULL;
     self->server = (fc_argument){.column = self->state, .shared = true, .digest = server_digest};
@@ -117,9 +118,11 @@ void fc_head_start_free(fc_head_start *head_start) {
 }
 
 void fc_head_start_begin(fc_head_start *head_start, fc_program *program, fc_column **server,
-                         uint64_t server_digest, uint64_t run_seed) {
-    if (program->job->parts[FC_PART_CONTEXT])
-        program->opened[FC_PART_CONTEXT] = begin_context(program, server, server_digest, run_seed);
+                         uint64_t server_digest) {
+    /* Draws depend on the clients, which are yet to be read. */
+    const fc_computation_spec *context = program->job->parts[FC_PART_CONTEXT];
+    if (context && *server && !fc_computation_draws(context))
+        program->opened[FC_PART_CONTEXT] = begin_context(program, server, server_digest);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (part == FC_PART_INITIALIZE) continue; /* No stage calls it. */
         head_start->spares[part] = program->opened[part];

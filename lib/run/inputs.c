@@ -120,10 +120,43 @@ fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err) {
     return status;
 }
 
+/* Only workers need the engine, and those that `ops/setup` equipped have the usual one. */
+static void add_tensorflow(fc_program *program, fc_part part, fc_versions *versions) {
+    fc_computation *graph;
+    fc_error ignored;
+    if (fc_program_open_part(program, part, &graph, &ignored) == FC_OK)
+        fc_versions_add_all(versions, &graph->versions);
+    fc_versions_add(versions, "TensorFlow", FC_USUAL_TENSORFLOW);
+}
+
+fc_status fc_inputs_add_versions(fc_program *program, fc_versions *versions, fc_error *err) {
+    fc_versions_add_own(versions);
+    fc_part graph = FC_PART_COUNT;
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        const fc_computation_spec *spec = program->job->parts[part];
+        if (!spec) continue;
+        if (spec->engine == FC_ENGINE_TENSORFLOW) {
+            if (graph == FC_PART_COUNT || part == FC_PART_INITIALIZE) graph = part;
+            continue;
+        }
+        fc_computation *computation;
+        const fc_status status = fc_program_open_part(program, part, &computation, err);
+        if (status != FC_OK) return status;
+        fc_versions_add_all(versions, &computation->versions);
+    }
+    if (graph != FC_PART_COUNT) add_tensorflow(program, graph, versions);
+    return FC_OK;
+}
+
+bool fc_inputs_draw_server(const fc_submission *submission) {
+    return !submission->server && !submission->server_path &&
+           fc_computation_draws(submission->job->parts[FC_PART_INITIALIZE]);
+}
+
 static fc_status initialize(const fc_submission *submission, fc_program *program, fc_column *state,
                             fc_error *err) {
     program->pulse = submission->clients.pulse;
-    fc_program_set_round(program, submission->seed, 0);
+    fc_program_set_round(program, 0);
     fc_column *result = fc_program_new_result(program, FC_PART_INITIALIZE);
     fc_status status = fc_program_call(program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
@@ -145,7 +178,7 @@ fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *pro
 }
 
 fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record *run,
-                                  fc_error *err) {
+                                  fc_versions *versions, fc_error *err) {
     const fc_job *job = submission->job;
     const fc_select_spec *select = job->select;
     run->max_key = select ? select->max_key : -1;
@@ -159,6 +192,7 @@ fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record
     status = fc_lookup_open(db, select->slice_type, select->lookup_query, select->lookup_table,
                             &lookup, err);
     status = fc_wrap(err, status, "select: lookup");
+    if (status == FC_OK) fc_lookup_add_versions(lookup, versions);
     if (status != FC_OK || select->max_key >= 0 || job->parts[FC_PART_MAX_KEY]) goto done;
     int32_t largest = -1;
     status = fc_lookup_max_key(lookup, &largest, err);

@@ -35,9 +35,17 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     if (status != FC_OK) return status;
     run->board.offset = run->receipt.board_offset;
     status = fc_board_require(&run->board, run->receipt.run, &run->entry, err);
-    if (status == FC_OK && run->entry->is_freed)
+    if (status != FC_OK) return status;
+    if (run->entry->is_freed)
         return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", run->receipt.run);
-    return status;
+    fc_error difference;
+    if (!fc_run_entry_has_ended(run->entry) &&
+        fc_versions_differ(run->entry->run.record.versions, &run->receipt.versions, &difference))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s needs %s, or its bytes could differ: resume it where it began, "
+                       "or choose another id",
+                       run->receipt.run, difference.message);
+    return FC_OK;
 }
 
 void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up) {

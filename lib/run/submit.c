@@ -2,7 +2,9 @@
 
 #include "base/digest.h"
 #include "codec/column_codec.h"
+#include "run/identity.h"
 #include "run/inputs.h"
+#include "run/key_file.h"
 #include "run/part_list.h"
 #include "run/shape.h"
 #include "run/upload.h"
@@ -23,7 +25,10 @@ typedef struct draft {
     fc_random nonces;
     fc_message run, checkpoint;
     fc_buffer job, server; /* Encoded. */
-    uint64_t server_digest;
+    fc_input_digests digests;
+    fc_versions versions;
+    fc_program program;
+    fc_secret users_key;
     fc_page_writer pages;
 } draft;
 
@@ -98,22 +103,50 @@ static fc_status describe_run(draft *d, fc_error *err) {
                                                  : fc_queue_partitions(d->queue, FC_TOPIC_TASKS),
                                  run->is_private);
     run->seed = s->seed;
+    run->has_seed = s->has_seed;
     run->skips_failures = s->skips_failures;
     run->keeps_rounds = s->keeps_rounds;
     run->client_timeout_ms = s->client_timeout_ms;
+    run->versions = fc_bytes_of(d->versions.text);
 
-    const uint64_t facts[] = {fc_digest(fc_buffer_bytes(&d->job)),
-                              d->server_digest,
-                              d->pages.digest,
-                              run->db_digest,
-                              (uint64_t)run->rounds,
-                              (uint64_t)run->cohort,
-                              (uint64_t)s->shard_size,
-                              run->seed,
-                              run->skips_failures};
-    for (size_t i = 0; i < FC_COUNT_OF(facts); i++)
-        run->fingerprint = fc_random_derive(run->fingerprint, facts[i]);
+    d->digests.job = fc_digest(fc_buffer_bytes(&d->job));
+    d->digests.clients = d->pages.digest;
+    d->digests.shard_size = s->shard_size;
+    run->fingerprint = fc_run_fingerprint(run, &d->digests);
     return FC_OK;
+}
+
+static fc_status encode_server(draft *d, fc_column **server, fc_error *err) {
+    *server = fc_column_new(d->submission->job->server_type);
+    const fc_status status = fc_inputs_read_server(d->submission, &d->program, *server, err);
+    if (status == FC_OK) fc_column_encode(*server, 0, 1, &d->server);
+    return status;
+}
+
+/* The key depends on the clients, so a first state that is drawn from it must come after them. */
+static fc_status make_key(draft *d, fc_error *err) {
+    d->program.randomness.key = fc_run_derive_key(&d->users_key, &d->run.record, &d->digests);
+    d->program.randomness.has_key = true;
+    if (d->server.size > 0) return FC_OK;
+    fc_column *server;
+    const fc_status status = encode_server(d, &server, err);
+    fc_column_free(server);
+    return status;
+}
+
+static fc_status store_job_and_key(draft *d, fc_error *err) {
+    const fc_secret *key = &d->program.randomness.key;
+    fc_payload_batch batch = {.shelf = shelf_of(d, FC_TOPIC_BLOBS)};
+    fc_status status = fc_payload_batch_add(&batch, fc_buffer_bytes(&d->job), err);
+    if (status == FC_OK)
+        status = fc_payload_batch_add(&batch, (fc_bytes){key->bytes, sizeof key->bytes}, err);
+    if (status == FC_OK) status = fc_payload_batch_flush(&batch, err);
+    if (status == FC_OK) {
+        d->run.record.job = FC_ITEMS(fc_payload, &batch.payloads)[0];
+        d->run.record.key = FC_ITEMS(fc_payload, &batch.payloads)[1];
+    }
+    fc_payload_batch_free(&batch);
+    return status;
 }
 
 static fc_status place_run(draft *d, fc_error *err) {
@@ -126,8 +159,7 @@ static fc_status place_run(draft *d, fc_error *err) {
     int64_t first;
     fc_status status = fc_queue_bounds(d->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
                                        &run->output_offset, err);
-    if (status == FC_OK)
-        status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->job), 0, &run->job, err);
+    if (status == FC_OK) status = store_job_and_key(d, err);
     if (status == FC_OK)
         status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->server), FC_SMALL_PAYLOAD_BYTES,
                                   &d->checkpoint.checkpoint.server_state, err);
@@ -139,16 +171,7 @@ static const fc_run_entry *namesake(const draft *d) {
 }
 
 static fc_status check_same_as(const draft *d, const fc_run_entry *earlier, fc_error *err) {
-    const fc_run_record *run = &earlier->run.record;
-    if (run->fingerprint != d->run.record.fingerprint)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "the run %s exists, with another job, input or options: choose another id",
-                       d->run.run);
-    if (run->is_private != d->run.record.is_private)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "the run %s exists, and was begun with `%s`: use that again", d->run.run,
-                       run->is_private ? "run" : "submit");
-    return FC_OK;
+    return fc_run_check_same(&earlier->run, &d->run.record, &d->digests, err);
 }
 
 static fc_status write_announcement(const draft *d, fc_writer *writer, fc_error *err) {
@@ -182,7 +205,8 @@ static fc_status announce(draft *d, bool may_exist, fc_error *err) {
 }
 
 static fc_status publish(draft *d, fc_error *err) {
-    fc_status status = place_run(d, err);
+    fc_status status = make_key(d, err);
+    if (status == FC_OK) status = place_run(d, err);
     if (status != FC_OK) return status;
     for (int attempt = 1;; attempt++) {
         status = announce(d, d->submission->run_id || attempt > 1, err);
@@ -206,31 +230,42 @@ static fc_status look_for_namesake(draft *d, fc_error *err) {
     return status;
 }
 
-static fc_status read_server(draft *d, fc_program *program, fc_error *err) {
+static fc_status read_server(draft *d, fc_error *err) {
     const fc_submission *submission = d->submission;
-    fc_head_start *head_start = d->is_repeat ? NULL : submission->head_start;
-    if (head_start) fc_inputs_load_graphs(program);
-    fc_column *server = fc_column_new(submission->job->server_type);
-    const fc_status status = fc_inputs_read_server(submission, program, server, err);
-    if (status == FC_OK) fc_column_encode(server, 0, 1, &d->server);
-    d->server_digest = fc_digest(fc_buffer_bytes(&d->server));
-    if (status == FC_OK && head_start)
-        fc_head_start_begin(head_start, program, &server, d->server_digest, submission->seed);
+    const bool has_key = !d->is_repeat || fc_run_has_key(&namesake(d)->run.record);
+    fc_column *server = NULL;
+    fc_status status = FC_OK;
+    if (!has_key || !fc_inputs_draw_server(submission)) {
+        status = encode_server(d, &server, err);
+        d->digests.server = fc_digest(fc_buffer_bytes(&d->server));
+    }
+    if (status == FC_OK && submission->head_start && !d->is_repeat)
+        fc_head_start_begin(submission->head_start, &d->program, &server, d->digests.server);
     fc_column_free(server);
+    return status;
+}
+
+static fc_status read_key(draft *d, fc_error *err) {
+    d->users_key = fc_secret_new();
+    if (!d->submission->key_path) return FC_OK;
+    const fc_status status = fc_key_file_read(d->submission->key_path, &d->users_key, err);
+    d->run.record.key_id = fc_run_key_id(&d->users_key);
     return status;
 }
 
 static fc_status read_all_but_clients(draft *d, fc_error *err) {
     const fc_submission *submission = d->submission;
-    fc_program program = fc_inputs_program(submission->job);
-    fc_status status = fc_inputs_try_computations(&program, err);
+    fc_status status = fc_inputs_try_computations(&d->program, err);
     if (status == FC_OK && submission->private_workers > 0)
         status = fc_inputs_find_engines(submission->job, err);
-    if (status == FC_OK) status = fc_inputs_read_database(submission, &d->run.record, err);
+    if (status == FC_OK) status = read_key(d, err);
     if (status == FC_OK) status = look_for_namesake(d, err);
-    if (status == FC_OK) status = read_server(d, &program, err);
-    fc_program_close(&program);
-    return status;
+    if (status != FC_OK) return status;
+    if (submission->head_start && !d->is_repeat) fc_inputs_load_graphs(&d->program);
+    status = fc_inputs_add_versions(&d->program, &d->versions, err);
+    if (status == FC_OK)
+        status = fc_inputs_read_database(submission, &d->run.record, &d->versions, err);
+    return status == FC_OK ? read_server(d, err) : status;
 }
 
 fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
@@ -246,9 +281,11 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     draft d = {.queue = queue,
                .submission = submission,
                .board.queue = queue,
+               .program = fc_inputs_program(submission->job),
                .nonces = {submission->nonce_seed ? submission->nonce_seed : fc_random_nonce()},
                .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
+    d.program.randomness.seed = submission->seed;
     fc_job_encode(submission->job, &d.job);
     status = read_all_but_clients(&d, err);
     if (!submission->run_id) receipt->board_offset = d.board.offset;
@@ -257,6 +294,8 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
 
+    receipt->versions = d.versions;
+    fc_program_close(&d.program);
     fc_page_writer_free(&d.pages);
     fc_buffer_free(&d.job);
     fc_buffer_free(&d.server);

@@ -20,13 +20,14 @@ typedef struct fc_submission {
     fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
     void *read_context;
     const char *db_path;
+    const char *key_path; /* Made if it is missing. Without it the key is fresh. */
     /* Optional: may refuse a client's id, before the run exists. */
     fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
     void *check_id_context;
 
     int64_t rounds, cohort, shard_size, client_timeout_ms;
     uint64_t seed;
-    bool skips_failures, keeps_rounds;
+    bool has_seed, skips_failures, keeps_rounds;
 
     /* If positive, no standing worker will serve the run: the caller does, with this many maps. */
     int private_workers;
@@ -46,6 +47,7 @@ fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_e
 typedef struct fc_receipt {
     char run[FC_MAX_RUN_ID_BYTES + 1];
     int64_t board_offset; /* The run's records in the topic runs lie at or above it. */
+    fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
 } fc_receipt;
 
 /* Workers see the run only once all of its input has been checked and stored. */

@@ -28,30 +28,49 @@ const fc_message *fc_scope_checkpoint(const fc_scope *scope) {
     return &slot_of(scope)->entry->checkpoint;
 }
 
-static fc_status load_job(fc_slot *slot, fc_error *err) {
-    fc_runner *runner = slot->runner;
-    const fc_job *job = runner->options.job;
-    if (!job) {
+static fc_status load_job(fc_slot *slot, const fc_job **job, fc_error *err) {
+    *job = slot->runner->options.job;
+    if (!*job && !slot->queued_job) {
         fc_bytes bytes;
         fc_status status = fc_scope_load(&slot->scope, &slot->scope.record->job, &bytes, err);
         if (status == FC_OK) status = fc_job_decode(bytes, &slot->queued_job, err);
         if (status != FC_OK) return fc_wrap(err, status, "the job");
-        job = slot->queued_job;
     }
-    if ((job->form == FC_FORM_MAPREDUCE) != slot->scope.record->is_mapreduce) {
-        fc_job_free(slot->queued_job);
-        slot->queued_job = NULL;
-        return fc_fail(err, FC_ERR_CORRUPT, "the job is not of the run's form");
-    }
-    slot->program = (fc_program){
-        .job = job, .policy = &runner->options.policy, .pulse = {fc_runner_beat, runner}};
+    if (!*job) *job = slot->queued_job;
+    if (((*job)->form == FC_FORM_MAPREDUCE) == slot->scope.record->is_mapreduce) return FC_OK;
+    return fc_fail(err, FC_ERR_CORRUPT, "the job is not of the run's form");
+}
+
+static fc_status load_key(fc_scope *scope, fc_randomness *randomness, fc_error *err) {
+    fc_bytes key;
+    const fc_status status = fc_scope_load(scope, &scope->record->key, &key, err);
+    if (status != FC_OK) return fc_wrap(err, status, "the run's key");
+    if (key.size != sizeof randomness->key.bytes)
+        return fc_fail(err, FC_ERR_CORRUPT, "the run's key is damaged");
+    memcpy(randomness->key.bytes, key.data, key.size);
+    randomness->has_key = true;
     return FC_OK;
+}
+
+static fc_status load_program(fc_slot *slot, fc_error *err) {
+    const fc_run_record *run = slot->scope.record;
+    fc_program program = {.policy = &slot->runner->options.policy,
+                          .randomness = {.seed = run->seed, .clients_follow_seed = run->has_seed},
+                          .versions = run->versions,
+                          .pulse = {fc_runner_beat, slot->runner}};
+    const fc_versions here = fc_versions_of_process();
+    fc_status status = fc_program_check_versions(&program, &here, err);
+    if (status == FC_OK) status = load_job(slot, &program.job, err);
+    if (status == FC_OK && fc_run_has_key(run) && fc_job_draws(program.job))
+        status = load_key(&slot->scope, &program.randomness, err);
+    if (status == FC_OK) slot->program = program;
+    return status;
 }
 
 fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err) {
     fc_slot *slot = slot_of(scope);
-    fc_status status = slot->program.job ? FC_OK : load_job(slot, err);
-    fc_program_set_round(&slot->program, scope->record->seed, round);
+    fc_status status = slot->program.job ? FC_OK : load_program(slot, err);
+    fc_program_set_round(&slot->program, round);
     *program = &slot->program;
     return status;
 }

@@ -14,9 +14,12 @@ SCHEMAS = Path(__file__).parents[2] / "schemas"
 
 
 def load_schemas():
-    """Each record's schema by name, with the records of other files written into it."""
-    files = [json.loads(path.read_text()) for path in SCHEMAS.glob("*.avsc")]
-    by_name = {schema["name"]: schema for schema in files}
+    """Each schema by name ("Run", "v2.Run"), with the records of other files written into it."""
+    files = [json.loads(path.read_text()) for path in SCHEMAS.rglob("*.avsc")]
+    by_name = {
+        f"{schema['namespace']}.{schema['name']}".removeprefix("fedcast."): schema
+        for schema in files
+    }
 
     def resolve(node, seen):
         if isinstance(node, list):
@@ -49,7 +52,7 @@ def decode(name, data):
 
 def decode_message(value):
     name = BY_HEADER[value[:10]]
-    return name, decode(name, value[10:])
+    return name.rpartition(".")[2], decode(name, value[10:])
 
 
 def read_topic(brokers, topic):

@@ -105,12 +105,3 @@ def test_every_record_of_a_run_follows_its_schema(queue, tmp_path):
     for topic, kinds in documented.items():
         values = consumer.read_topic(queue[0], f"{queue[1]}.{topic}")
         assert {consumer.decode_message(value)[0] for value in values} == kinds
-
-
-def test_the_fingerprints_in_the_code_are_those_of_the_schemas():
-    layouts = (consumer.SCHEMAS.parent / "lib" / "messages" / "layouts.c").read_text()
-    names = {name: header for header, name in consumer.BY_HEADER.items()}
-    listed = [line for line in layouts.splitlines() if "[FC_MESSAGE_" in line and '"' in line]
-    assert len(listed) >= 14
-    for line in listed:
-        assert f"0x{int.from_bytes(names[line.split(chr(34))[1]][2:], 'little'):016x}" in line

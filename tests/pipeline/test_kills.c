@@ -120,7 +120,7 @@ static void submitting_again_or_at_once_under_one_id_makes_one_run(void **state)
     submit("run", "plain", all, "");
     finish(
         start("submit jobs/plain.json --clients %s --run-id run", clients_file((clients){1, 300})),
-        2, "with another job, input or options");
+        2, "with another input");
     assert_int_equal(count_messages(FC_TOPIC_RUNS, is_run), 1);
     assert_results("run", broadcast_results(all));
 }

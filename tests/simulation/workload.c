@@ -218,6 +218,7 @@ static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_work
                                            .read_clients = read_clients,
                                            .read_context = &workload->numbers,
                                            .db_path = p->recipe == LOOKUP ? catalog->db_path : NULL,
+                                           .key_path = catalog->key_path,
                                            .rounds = p->rounds,
                                            .cohort = p->cohort,
                                            .shard_size = p->shard_size,
@@ -257,6 +258,7 @@ fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err) {
     fc_status status = fc_temp_folder(&catalog->folder, err);
     if (status != FC_OK) return status;
     catalog->db_path = fc_format("%s/server.db", catalog->folder);
+    catalog->key_path = fc_format("%s/key", FC_SIMULATION_JOBS);
     status = make_database(catalog, err);
     for (size_t i = 0; status == FC_OK && i < catalog->count; i++)
         status = open_workload(catalog, &plans[i], &catalog->workloads[i], err);
@@ -275,6 +277,7 @@ void fc_catalog_close(fc_catalog *catalog) {
     free(catalog->workloads);
     free(catalog->folder);
     free(catalog->db_path);
+    free(catalog->key_path);
 }
 
 static void describe_value(const fc_column *values, size_t row, fc_buffer *out) {

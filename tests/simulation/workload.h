@@ -19,7 +19,7 @@ typedef struct fc_workload {
 typedef struct fc_catalog {
     fc_workload *workloads;
     size_t count;
-    char *folder, *db_path;
+    char *folder, *db_path, *key_path;
 } fc_catalog;
 
 /* Close it even if this fails. */

@@ -9,14 +9,20 @@
 
 /* Beside each kind, the type of the member that receives it. Texts are borrowed from argv. */
 typedef enum fc_option_kind {
-    FC_OPTION_FLAG,     /* bool */
-    FC_OPTION_TEXT,     /* const char * */
-    FC_OPTION_INTEGER,  /* int64_t, from `min` to `max` */
+    FC_OPTION_FLAG,             /* bool */
+    FC_OPTION_TEXT,             /* const char * */
+    FC_OPTION_INTEGER,          /* int64_t, from `min` to `max` */
+    FC_OPTION_OPTIONAL_INTEGER, /* fc_optional_integer, likewise */
     FC_OPTION_DURATION, /* int64_t milliseconds, at least `min`: 500ms, 30s, 2m, 1h or seconds */
     FC_OPTION_NUMBER,   /* double, finite */
     FC_OPTION_CHOICE,   /* int or an enum: the index in `choices` */
     FC_OPTION_LIST,     /* fc_words; the one kind that may be repeated */
 } fc_option_kind;
+
+typedef struct fc_optional_integer {
+    int64_t value;
+    bool is_given;
+} fc_optional_integer;
 
 typedef struct fc_words {
     const char **items;

@@ -7,8 +7,9 @@
 #include "run/submit.h"
 
 typedef struct fc_input_settings {
-    const char *server, *clients, *clients_format, *client_column, *split, *db, *run_id;
-    int64_t rounds, cohort, seed, shard_size, client_timeout_ms;
+    const char *server, *clients, *clients_format, *client_column, *split, *db, *run_id, *key_file;
+    fc_optional_integer seed;
+    int64_t rounds, cohort, shard_size, client_timeout_ms;
     int on_client_error;
     bool keep;
 } fc_input_settings;

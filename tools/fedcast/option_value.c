@@ -71,6 +71,10 @@ fc_status fc_option_store(const fc_option *option, const char *text, void *membe
     case FC_OPTION_FLAG: *(bool *)member = true; break;
     case FC_OPTION_TEXT: *(const char **)member = text; break;
     case FC_OPTION_INTEGER: status = store_integer(option, text, member, err); break;
+    case FC_OPTION_OPTIONAL_INTEGER:
+        ((fc_optional_integer *)member)->is_given = true;
+        status = store_integer(option, text, &((fc_optional_integer *)member)->value, err);
+        break;
     case FC_OPTION_DURATION: status = store_duration(option, text, member, err); break;
     case FC_OPTION_NUMBER: status = store_number(text, member, err); break;
     case FC_OPTION_CHOICE: status = store_choice(option, text, member, err); break;

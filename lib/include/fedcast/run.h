@@ -23,12 +23,14 @@ FC_API void fc_run_set_clients_file(fc_run *run, const char *path, const char *c
 FC_API fc_status fc_run_add_client(fc_run *run, const char *client_id, const fc_value *data,
                                    fc_error *err);
 
-/* As the flags --db, --rounds, --cohort, --seed, --on-client-error skip, --client-timeout,
+/* As the flags --db, --rounds, --cohort, --seed, --key-file, --on-client-error skip,
+ * --client-timeout,
  * --workers, --run-id and --record. */
 FC_API void fc_run_set_database(fc_run *run, const char *path);
 FC_API void fc_run_set_rounds(fc_run *run, int64_t rounds);
 FC_API void fc_run_set_cohort(fc_run *run, int64_t clients);
 FC_API void fc_run_set_seed(fc_run *run, uint64_t seed);
+FC_API void fc_run_set_key_file(fc_run *run, const char *path);
 FC_API void fc_run_set_skip_failures(fc_run *run, bool skip);
 FC_API void fc_run_set_client_timeout_ms(fc_run *run, int64_t timeout_ms);
 FC_API void fc_run_set_workers(fc_run *run, int workers);

@@ -121,10 +121,13 @@ static text walker_of(avro_schema_t type) {
     return walker;
 }
 
+static int symbol_count(field f) {
+    return is_avro_enum(f.type) ? avro_schema_enum_number_of_symbols(f.type) : 0;
+}
+
 static void write_enum(FILE *out, field f, const char *place) {
-    fputs("FC_WALK_ENUM(w, \"", out);
-    fprintf(out, "%s\", %s", f.name, place);
-    for (int i = 0; i < avro_schema_enum_number_of_symbols(f.type); i++)
+    fprintf(out, "FC_WALK_ENUM(w, \"%s\", %s", f.name, place);
+    for (int i = 0; i < symbol_count(f); i++)
         fprintf(out, ", \"%s\"", avro_schema_enum_get(f.type, i));
     fputs(");\n", out);
 }
@@ -168,10 +171,11 @@ static void write_holds(FILE *out, const struct kind *kind, int version, schema 
         const field f = field_at(newest, i, kind);
         const int index = avro_schema_record_field_get_index(older.parsed, f.name);
         const text place = place_of(kind, f.name);
-        if (index >= 0 && is_avro_enum(f.type))
-            fprintf(out, " &&\n        (int)%s < %d", place.is,
-                    avro_schema_enum_number_of_symbols(field_at(older, index, kind).type));
-        if (index >= 0) continue;
+        if (index >= 0) {
+            const int symbols = symbol_count(field_at(older, index, kind));
+            if (symbols < symbol_count(f)) fprintf(out, " &&\n        %s < %d", place.is, symbols);
+            continue;
+        }
         const bool is_sized =
             is_avro_string(f.type) || is_avro_bytes(f.type) || is_avro_record(f.type);
         fprintf(out, " &&\n        !%s%s", is_avro_array(f.type) ? count_of(f).is : place.is,
