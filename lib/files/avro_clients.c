@@ -14,6 +14,7 @@ typedef struct client_reader {
     fc_pulse pulse;
     const fc_avro_type *root, *record;
     size_t id_field, data_field;
+    const char *data_name;
     fc_avro_decoder *data;
     size_t records_read;
     bool sink_failed; /* Its errors say where they arose, and pass through as they are. */
@@ -23,13 +24,25 @@ typedef struct client_reader {
     fc_column *row_id;
 } client_reader;
 
+static bool is_plain_integer(const fc_avro_type *type) {
+    return (type->kind == FC_AVRO_INT || type->kind == FC_AVRO_LONG) && !type->logical &&
+           type->scale == 0;
+}
+
 static bool holds_id(const fc_avro_type *type) {
     if (type->kind != FC_AVRO_UNION)
-        return type->kind == FC_AVRO_STRING || type->kind == FC_AVRO_INT ||
-               type->kind == FC_AVRO_LONG || type->kind == FC_AVRO_NULL;
+        return is_plain_integer(type) || fc_avro_holds_element(type, FC_CLASS_TEXT);
     for (size_t i = 0; i < type->count; i++)
         if (!holds_id(type->children[i])) return false;
     return true;
+}
+
+/* One run's results can be the next one's clients. */
+static const char *data_name_in(const fc_avro_type *record) {
+    size_t index;
+    fc_error ignored;
+    if (fc_avro_find_field(record, "data", &index, &ignored) == FC_OK) return "data";
+    return fc_avro_find_field(record, "result", &index, &ignored) == FC_OK ? "result" : "data";
 }
 
 static fc_status match_schema(client_reader *reader, const fc_avro_type *root, const char *id_name,
@@ -39,21 +52,23 @@ static fc_status match_schema(client_reader *reader, const fc_avro_type *root, c
     reader->record = record;
     if (record->kind != FC_AVRO_RECORD)
         return fc_fail(err, FC_ERR_INPUT, "expected records, not an Avro %s",
-                       fc_avro_kind_name(record->kind));
+                       fc_avro_type_name(record));
     fc_status status = fc_avro_find_field(record, id_name, &reader->id_field, err);
     if (status != FC_OK) return status;
     if (!holds_id(record->children[reader->id_field]))
-        return fc_fail(err, FC_ERR_INPUT, "%s must be a string, an int or a long", id_name);
+        return fc_fail(err, FC_ERR_INPUT, "%s must be an int, a long, or what can be read as str",
+                       id_name);
 
     fc_column *data = reader->sink->data;
     if (reader->rows && data->kind != FC_TYPE_SEQUENCE)
         return fc_fail(err, FC_ERR_INPUT, "grouped rows are a sequence, not %s",
                        fc_type_compact(data->type));
     if (reader->rows) return fc_avro_decoder_new(root, data->children, &reader->data, err);
-    status = fc_avro_find_field(record, "data", &reader->data_field, err);
+    reader->data_name = data_name_in(record);
+    status = fc_avro_find_field(record, reader->data_name, &reader->data_field, err);
     if (status != FC_OK) return status;
     status = fc_avro_decoder_new(record->children[reader->data_field], data, &reader->data, err);
-    return fc_wrap(err, status, "data");
+    return fc_wrap(err, status, "%s", reader->data_name);
 }
 
 static void add_decimal(fc_column *ids, int64_t number) {
@@ -69,12 +84,15 @@ static void add_decimal(fc_column *ids, int64_t number) {
 static fc_status read_id(const fc_avro_type *type, fc_wire *in, fc_column *ids, fc_error *err) {
     type = fc_avro_get_branch(type, in);
     if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    fc_status status = FC_OK;
     if (type->kind == FC_AVRO_STRING)
         fc_column_add_text(ids, fc_wire_get_bytes(in));
-    else
+    else if (is_plain_integer(type))
         add_decimal(ids, fc_wire_get_long(in));
-    fc_column_end_row(ids);
-    return FC_OK;
+    else
+        status = fc_avro_text_read(type, in, ids, err);
+    if (status == FC_OK) fc_column_end_row(ids);
+    return status;
 }
 
 static fc_status read_fields(client_reader *reader, fc_wire *in, fc_column *ids, fc_error *err) {
@@ -85,7 +103,7 @@ static fc_status read_fields(client_reader *reader, fc_wire *in, fc_column *ids,
         if (i == reader->id_field)
             status = fc_wrap(err, read_id(type, in, ids, err), "the client id");
         else if (!reader->rows && i == reader->data_field)
-            status = fc_wrap(err, fc_avro_decode(reader->data, in, err), "data");
+            status = fc_wrap(err, fc_avro_decode(reader->data, in, err), "%s", reader->data_name);
         else
             fc_avro_skip(type, in);
     }

@@ -1,5 +1,5 @@
-/* Clients from an Avro container of records {client_id, data}; or, given a client_column, of flat
- * rows that it groups into sequences. */
+/* Clients from an Avro container of records {client_id, data} or {client_id, result}; or, given a
+ * client_column, of flat rows that it groups into sequences. */
 #ifndef FC_FILES_AVRO_CLIENTS_H
 #define FC_FILES_AVRO_CLIENTS_H
 

@@ -1,12 +1,18 @@
 #include "files/avro_container.h"
 
 #include "files/avro_compression.h"
+#include "files/number.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
-enum { SYNC_BYTES = 16, MAX_LONG_BYTES = 10 };
+enum { SYNC_BYTES = 16, MAX_LONG_BYTES = 10, COUNT_DIGITS = 20 };
 #define MAGIC "Obj\x01"
 #define FULL_BLOCK_BYTES (64 * FC_KIB)
+
+/* Drawn at random once. Other writers draw one for each file, which makes equal files differ. */
+static const uint8_t own_sync[SYNC_BYTES] = {0xd3, 0x5e, 0x91, 0x2c, 0xf7, 0x48, 0xab, 0x16,
+                                             0x8d, 0xe0, 0x3b, 0xc9, 0x74, 0x0f, 0xb2, 0x67};
 
 struct fc_avro_reader {
     FILE *stream;
@@ -14,7 +20,7 @@ struct fc_avro_reader {
     uint8_t sync[SYNC_BYTES];
     fc_avro_expander expand;
     fc_buffer stored, expanded;
-    uint64_t blocks_read;
+    uint64_t blocks_read, records_read;
 };
 
 static fc_status short_read(FILE *stream, fc_error *err) {
@@ -150,23 +156,33 @@ static fc_status read_block(fc_avro_reader *reader, fc_wire *records, size_t *co
     return FC_OK;
 }
 
+/* Another program may add records, or copy the header to a sample under its own sync marker. */
+static fc_status check_end(const fc_avro_reader *reader, fc_error *err) {
+    if (ferror(reader->stream)) return short_read(reader->stream, err);
+    const fc_bytes stated = fc_avro_reader_metadata(reader, FC_AVRO_RECORDS_KEY);
+    uint64_t records;
+    if (memcmp(reader->sync, own_sync, SYNC_BYTES) != 0 ||
+        !fc_number_read(stated, false, FC_UINT64, &records) || reader->records_read >= records)
+        return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the file is cut short: it has %" PRIu64 " of its %" PRIu64 " records",
+                   reader->records_read, records);
+}
+
 fc_status fc_avro_reader_next(fc_avro_reader *reader, fc_wire *records, size_t *count,
                               fc_error *err) {
     *records = (fc_wire){0};
     for (*count = 0; *count == 0;) {
         const int first = getc(reader->stream);
-        if (first == EOF) return ferror(reader->stream) ? short_read(reader->stream, err) : FC_OK;
+        if (first == EOF) return check_end(reader, err);
         ungetc(first, reader->stream);
         reader->blocks_read++;
         fc_status status = read_block(reader, records, count, err);
         if (status != FC_OK) return fc_wrap(err, status, "block %" PRIu64, reader->blocks_read);
     }
+    reader->records_read += *count;
     return FC_OK;
 }
-
-/* Drawn at random once. Other writers draw one for each file, which makes equal files differ. */
-static const uint8_t own_sync[SYNC_BYTES] = {0xd3, 0x5e, 0x91, 0x2c, 0xf7, 0x48, 0xab, 0x16,
-                                             0x8d, 0xe0, 0x3b, 0xc9, 0x74, 0x0f, 0xb2, 0x67};
 
 static void put_metadata(fc_buffer *out, const char *key, fc_bytes value) {
     fc_wire_put_bytes(out, fc_bytes_of(key));
@@ -181,8 +197,11 @@ fc_status fc_avro_writer_begin(fc_avro_writer *writer, fc_draft *draft, fc_bytes
     fc_wire_begin_array(header, count + 2);
     put_metadata(header, "avro.schema", schema);
     put_metadata(header, "avro.codec", fc_bytes_of("null"));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         put_metadata(header, metadata[i].key, metadata[i].value);
+        if (strcmp(metadata[i].key, FC_AVRO_RECORDS_KEY) == 0)
+            writer->records_at = header->size - COUNT_DIGITS;
+    }
     fc_wire_end_array(header);
     fc_buffer_append(header, own_sync, SYNC_BYTES);
     fc_status status = fc_draft_write(draft, fc_buffer_bytes(header), err);
@@ -192,6 +211,7 @@ fc_status fc_avro_writer_begin(fc_avro_writer *writer, fc_draft *draft, fc_bytes
 
 fc_status fc_avro_writer_end_record(fc_avro_writer *writer, fc_error *err) {
     writer->block_records++;
+    writer->records++;
     return writer->block.size < FULL_BLOCK_BYTES ? FC_OK : fc_avro_writer_flush(writer, err);
 }
 
@@ -207,6 +227,18 @@ fc_status fc_avro_writer_flush(fc_avro_writer *writer, fc_error *err) {
     fc_buffer_free(&head);
     writer->block.size = writer->block_records = 0;
     return status;
+}
+
+fc_status fc_avro_writer_finish(fc_avro_writer *writer, fc_error *err) {
+    const fc_status status = fc_avro_writer_flush(writer, err);
+    if (status != FC_OK || !writer->records_at) return status;
+    char digits[COUNT_DIGITS + 1];
+    snprintf(digits, sizeof digits, "%0*" PRIu64, COUNT_DIGITS, writer->records);
+    FILE *stream = writer->draft->stream;
+    if (fflush(stream) == 0 &&
+        pwrite(fileno(stream), digits, COUNT_DIGITS, (off_t)writer->records_at) == COUNT_DIGITS)
+        return FC_OK;
+    return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", writer->draft->path);
 }
 
 void fc_avro_writer_free(fc_avro_writer *writer) {

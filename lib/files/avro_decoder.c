@@ -14,6 +14,13 @@ struct fc_avro_decoder {
 static fc_status match(const fc_avro_type *type, fc_column *column, fc_avro_decoder *decoder,
                        fc_error *err);
 
+/* `<>`, and structs of nothing but such. */
+static bool is_empty_struct(const fc_column *column) {
+    for (size_t i = 0; i < column->child_count; i++)
+        if (!is_empty_struct(&column->children[i])) return false;
+    return column->kind == FC_TYPE_STRUCT;
+}
+
 static fc_status match_fields(const fc_avro_type *record, fc_avro_decoder *decoder, fc_error *err) {
     fc_column *column = decoder->column;
     for (size_t i = 0; i < record->count; i++)
@@ -46,8 +53,7 @@ static fc_status match(const fc_avro_type *type, fc_column *column, fc_avro_deco
     decoder->child_count = body->count;
     decoder->children = fc_alloc(body->count, sizeof *decoder->children);
     if (is_struct) return match_fields(body, decoder, err);
-    /* A few bytes could claim any number of such items. */
-    if (body->children[0]->takes_no_bytes)
+    if (body->children[0]->takes_no_bytes && !is_empty_struct(column->children))
         return fc_fail(err, FC_ERR_INPUT, "the array's items hold no data");
     return match(body->children[0], &column->children[0], &decoder->children[0], err);
 }
@@ -86,7 +92,27 @@ static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_e
     return FC_OK;
 }
 
+static void add_empty_rows(fc_column *column, size_t count) {
+    for (size_t i = 0; i < column->child_count; i++)
+        add_empty_rows(&column->children[i], count);
+    column->rows += count;
+}
+
+/* A few bytes can claim any number of such items, so they are counted and not walked. */
+static fc_status decode_empty_items(fc_column *items, fc_wire *in, fc_error *err) {
+    size_t total = 0;
+    for (int64_t count; (count = fc_wire_get_long(in)) != 0;) {
+        if (count < 0) fc_wire_get_long(in); /* The block's size in bytes. */
+        total += count < 0 ? -(uint64_t)count : (uint64_t)count;
+        if (total > FC_MAX_EMPTY_ARRAYS)
+            return fc_fail(err, FC_ERR_INPUT, "has more than %zu empty items", FC_MAX_EMPTY_ARRAYS);
+    }
+    add_empty_rows(items, total);
+    return FC_OK;
+}
+
 static fc_status decode_items(const fc_avro_decoder *item, fc_wire *in, fc_error *err) {
+    if (item->type->takes_no_bytes) return decode_empty_items(item->column, in, err);
     for (size_t index = 0, count; (count = fc_wire_get_block(in)) != 0;) {
         for (; count > 0 && !in->broken; count--, index++) {
             fc_status status = fc_avro_decode(item, in, err);

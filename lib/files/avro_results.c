@@ -1,5 +1,6 @@
 #include "files/avro_results.h"
 
+#include "base/text.h"
 #include "files/avro_container.h"
 #include "files/avro_encoder.h"
 
@@ -32,16 +33,29 @@ fc_status fc_avro_results_open(fc_draft *draft, const fc_type *type, bool by_rou
     const fc_avro_metadata metadata[] = {
         {"fedcast.format", fc_bytes_of(FORMAT_VERSION)},
         {"fedcast.type", fc_bytes_of(fc_type_compact(type))},
+        FC_AVRO_RECORDS_ENTRY,
     };
+    const size_t entries = FC_COUNT_OF(metadata) - (draft->draft_path ? 0 : 1);
     fc_buffer schema = {0};
     write_schema(type, by_round, &schema);
     fc_avro_results *file = fc_alloc(1, sizeof *file);
     fc_status status = fc_avro_writer_begin(&file->writer, draft, fc_buffer_bytes(&schema),
-                                            metadata, FC_COUNT_OF(metadata), err);
+                                            metadata, entries, err);
     fc_buffer_free(&schema);
     if (status != FC_OK) fc_avro_results_free(file);
     *out = status == FC_OK ? file : NULL;
     return status;
+}
+
+/* A cause may quote any bytes, and other readers refuse a file with a string that is not UTF-8. */
+static void put_cause(fc_bytes cause, fc_buffer *out) {
+    fc_buffer printable = {0};
+    if (!fc_text_is_utf8(cause)) {
+        fc_text_append_printable(&printable, cause);
+        cause = fc_buffer_bytes(&printable);
+    }
+    fc_wire_put_bytes(out, cause);
+    fc_buffer_free(&printable);
 }
 
 fc_status fc_avro_results_add_clients(fc_avro_results *file, const fc_column *ids,
@@ -54,7 +68,7 @@ fc_status fc_avro_results_add_clients(fc_avro_results *file, const fc_column *id
         if (failed < failures->count && fc_failures_position(failures, failed) == i) {
             fc_wire_put_long(out, NULL_BRANCH);
             fc_wire_put_long(out, VALUE_BRANCH);
-            fc_wire_put_bytes(out, fc_bytes_of(fc_failures_cause(failures, failed++)));
+            put_cause(fc_bytes_of(fc_failures_cause(failures, failed++)), out);
         } else {
             fc_avro_encode(results, i - failed, true, out);
             fc_wire_put_long(out, NULL_BRANCH);
@@ -73,7 +87,7 @@ fc_status fc_avro_results_add_round(fc_avro_results *file, int64_t round, const 
 }
 
 fc_status fc_avro_results_finish(fc_avro_results *file, fc_error *err) {
-    return fc_avro_writer_flush(&file->writer, err);
+    return fc_avro_writer_finish(&file->writer, err);
 }
 
 void fc_avro_results_free(fc_avro_results *file) {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "files/avro_logical.h"
 
 #include <avro.h>
 #include <jansson.h>
@@ -29,8 +30,8 @@ static const struct {
     [FC_AVRO_RECORD] = {"record", AVRO_RECORD}, [FC_AVRO_UNION] = {"union", AVRO_UNION},
 };
 
-const char *fc_avro_kind_name(fc_avro_kind kind) {
-    return kinds[kind].name;
+const char *fc_avro_type_name(const fc_avro_type *type) {
+    return type->logical ? type->logical->name : kinds[type->kind].name;
 }
 
 static fc_avro_kind kind_of(avro_schema_t parsed) {
@@ -58,9 +59,28 @@ static avro_schema_t child_of(avro_schema_t parsed, size_t index) {
     }
 }
 
+/* Avro C drops logical types, so the schema's JSON is walked beside what it parsed. */
+static const json_t *child_json(const fc_avro_type *type, const json_t *json, size_t index) {
+    if (type->kind == FC_AVRO_UNION) return json_array_get(json, index);
+    if (type->kind != FC_AVRO_RECORD)
+        return json_object_get(json, type->kind == FC_AVRO_ARRAY ? "items" : "values");
+    /* Schemas written by hand often have the logical type on the field instead of its type. */
+    const json_t *field = json_array_get(json_object_get(json, "fields"), index);
+    const json_t *own = json_object_get(field, "type");
+    return json_is_string(own) ? field : own;
+}
+
+static void add_logical_type(fc_avro_type *type, const json_t *json) {
+    const char *name = json_string_value(json_object_get(json, "logicalType"));
+    const json_t *scale = json_object_get(json, "scale");
+    type->logical = fc_avro_logical_find(name, type);
+    if (scale && name && strcmp(name, "decimal") == 0)
+        type->scale = json_is_integer(scale) ? json_integer_value(scale) : INT64_MAX;
+}
+
 static int compare_types(const void *a, const void *b) {
-    const uintptr_t left = (uintptr_t)((const fc_avro_type *)a)->parsed;
-    const uintptr_t right = (uintptr_t)((const fc_avro_type *)b)->parsed;
+    const uintptr_t left = (uintptr_t)((const fc_avro_type *)a)->identity;
+    const uintptr_t right = (uintptr_t)((const fc_avro_type *)b)->identity;
     return (left > right) - (left < right);
 }
 
@@ -69,17 +89,19 @@ static void free_type(void *type) {
     free(type);
 }
 
-static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const fc_avro_type **out,
-                         fc_error *err);
+static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const json_t *json,
+                         const fc_avro_type **out, fc_error *err);
 
-static fc_status lay_out_children(fc_avro_schema *schema, fc_avro_type *type, fc_error *err) {
+static fc_status lay_out_children(fc_avro_schema *schema, fc_avro_type *type, const json_t *json,
+                                  fc_error *err) {
     const bool is_union = type->kind == FC_AVRO_UNION;
     if (is_union && type->count == 0) return fc_fail(err, FC_ERR_INPUT, "a union is empty");
     size_t deepest = 0;
     type->children = fc_alloc(type->count, sizeof *type->children);
     type->takes_no_bytes = type->kind == FC_AVRO_RECORD;
     for (size_t i = 0; i < type->count; i++) {
-        fc_status status = lay_out(schema, child_of(type->parsed, i), &type->children[i], err);
+        fc_status status = lay_out(schema, child_of(type->parsed, i), child_json(type, json, i),
+                                   &type->children[i], err);
         if (status != FC_OK) return status;
         const fc_avro_type *child = type->children[i];
         if (is_union && child->kind == FC_AVRO_UNION)
@@ -92,10 +114,13 @@ static fc_status lay_out_children(fc_avro_schema *schema, fc_avro_type *type, fc
     return fc_fail(err, FC_ERR_INPUT, "nested more than %d deep", FC_AVRO_MAX_SCHEMA_DEPTH);
 }
 
-static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const fc_avro_type **out,
-                         fc_error *err) {
+static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const json_t *json,
+                         const fc_avro_type **out, fc_error *err) {
     if (is_avro_link(parsed)) parsed = avro_schema_link_target(parsed);
-    fc_avro_type **known = tfind(&(fc_avro_type){.parsed = parsed}, &schema->types, compare_types);
+    /* Avro C has one object for all uses of a primitive, whose logical types may differ. */
+    const void *identity = is_avro_named_type(parsed) ? (const void *)parsed : json;
+    fc_avro_type **known =
+        tfind(&(fc_avro_type){.identity = identity}, &schema->types, compare_types);
     if (known) {
         *out = *known;
         /* A type gets its depth last, so one without is still being laid out. */
@@ -104,10 +129,12 @@ static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const fc_
                        avro_schema_name(parsed));
     }
     fc_avro_type *type = fc_alloc(1, sizeof *type);
-    *type = (fc_avro_type){.kind = kind_of(parsed), .count = count_of(parsed), .parsed = parsed};
+    *type = (fc_avro_type){
+        .kind = kind_of(parsed), .count = count_of(parsed), .parsed = parsed, .identity = identity};
     if (!tsearch(type, &schema->types, compare_types)) abort();
     *out = type;
-    if (type->kind >= FC_AVRO_ARRAY) return lay_out_children(schema, type, err);
+    if (type->kind >= FC_AVRO_ARRAY) return lay_out_children(schema, type, json, err);
+    add_logical_type(type, json);
     type->takes_no_bytes =
         type->kind == FC_AVRO_NULL || (type->kind == FC_AVRO_FIXED && !type->count);
     type->depth = 1;
@@ -124,7 +151,10 @@ fc_status fc_avro_schema_parse(fc_bytes json, fc_avro_schema **out, fc_error *er
                        fc_quote(fc_bytes_of(avro_strerror())).text);
     fc_avro_schema *schema = fc_alloc(1, sizeof *schema);
     schema->parsed = parsed;
-    fc_status status = lay_out(schema, parsed, &schema->root, err);
+    json_t *root = json_loadb((const char *)json.data, json.size, JSON_DECODE_ANY, NULL);
+    if (!root) abort(); /* Avro C has just made the same call. */
+    fc_status status = lay_out(schema, parsed, root, &schema->root, err);
+    json_decref(root);
     if (status == FC_OK)
         *out = schema;
     else

@@ -25,6 +25,26 @@ typedef enum fc_avro_kind {
     FC_AVRO_UNION,
 } fc_avro_kind;
 
+typedef enum fc_avro_meaning {
+    FC_AVRO_DECIMAL,
+    FC_AVRO_BIG_DECIMAL,
+    FC_AVRO_UUID,
+    FC_AVRO_DURATION,
+    FC_AVRO_DATE,
+    FC_AVRO_TIME,
+    FC_AVRO_TIMESTAMP,
+    FC_AVRO_LOCAL_TIMESTAMP,
+} fc_avro_meaning;
+
+/* A logical type; see avro_logical.h. */
+typedef struct fc_avro_logical {
+    const char *name;
+    fc_avro_meaning meaning;
+    fc_avro_kind kind;
+    size_t size; /* Of the fixed, unless any will do. */
+    int places;  /* Of a second's fraction. */
+} fc_avro_logical;
+
 typedef struct fc_avro_type fc_avro_type;
 struct fc_avro_type {
     fc_avro_kind kind;
@@ -32,7 +52,10 @@ struct fc_avro_type {
     const fc_avro_type **children; /* Fields, branches, or the one type of items or values. */
     bool takes_no_bytes;
     size_t depth;
-    void *parsed; /* Avro C's counterpart. */
+    const fc_avro_logical *logical; /* Or NULL. */
+    int64_t scale; /* As a "decimal" states it, on any kind; INT64_MAX if it is no integer. */
+    void *parsed;  /* Avro C's counterpart. */
+    const void *identity; /* Equal only for the uses of one named type. */
 };
 
 typedef struct fc_avro_schema fc_avro_schema;
@@ -42,7 +65,7 @@ fc_status fc_avro_schema_parse(fc_bytes json, fc_avro_schema **out, fc_error *er
 void fc_avro_schema_free(fc_avro_schema *schema); /* With its types. Accepts NULL. */
 const fc_avro_type *fc_avro_schema_root(const fc_avro_schema *schema);
 
-const char *fc_avro_kind_name(fc_avro_kind kind);
+const char *fc_avro_type_name(const fc_avro_type *type); /* Its logical type, or its kind. */
 const char *fc_avro_symbol(const fc_avro_type *enumeration, size_t index);
 
 /* FC_ERR_INPUT, listing the fields that there are, if none has this name. */
@@ -59,6 +82,15 @@ static inline const fc_avro_type *fc_avro_get_branch(const fc_avro_type *type, f
     if (index < type->count) return type->children[index];
     fc_wire_break(in);
     return type->children[0];
+}
+
+static inline bool fc_avro_is_binary(const fc_avro_type *type) {
+    return type->kind == FC_AVRO_BYTES || type->kind == FC_AVRO_FIXED;
+}
+
+/* A string, bytes or a fixed. */
+static inline fc_bytes fc_avro_get_binary(const fc_avro_type *type, fc_wire *in) {
+    return type->kind == FC_AVRO_FIXED ? fc_wire_get_fixed(in, type->count) : fc_wire_get_bytes(in);
 }
 
 void fc_avro_skip(const fc_avro_type *type, fc_wire *in);

@@ -1,7 +1,9 @@
 #include "files/avro_tensor.h"
 
 #include "base/text.h"
+#include "files/avro_logical.h"
 #include "files/flat_tensor.h"
+#include "files/number.h"
 #include "values/scalar.h"
 
 #include <inttypes.h>
@@ -10,33 +12,36 @@ fc_status fc_avro_fail_null(fc_error *err) {
     return fc_fail(err, FC_ERR_INPUT, "null where a value is needed");
 }
 
+/* Avro has no such decimals, so whether 1250 then means 12.50 is up to the writer. */
+static bool is_scaled_integer(const fc_avro_type *type) {
+    return (type->kind == FC_AVRO_INT || type->kind == FC_AVRO_LONG) && type->scale != 0;
+}
+
 fc_status fc_avro_fail_mismatch(const fc_avro_type *type, const fc_type *wanted, fc_error *err) {
     fc_buffer name = {0};
     type = fc_avro_without_null(type);
     for (; type->kind == FC_AVRO_ARRAY; type = fc_avro_without_null(type->children[0]))
         fc_buffer_append_text(&name, "array of ");
-    fc_error_set(err, "an Avro %s%s cannot be read as %s", fc_buffer_text(&name),
-                 fc_avro_kind_name(type->kind), fc_type_compact(wanted));
+    fc_error_set(
+        err, "an Avro %s%s%s cannot be read as %s", fc_buffer_text(&name), fc_avro_type_name(type),
+        is_scaled_integer(type) ? " that claims to be a decimal" : "", fc_type_compact(wanted));
     fc_buffer_free(&name);
     return FC_ERR_INPUT;
 }
-
-static bool is_binary(const fc_avro_type *type) {
-    return type->kind == FC_AVRO_BYTES || type->kind == FC_AVRO_FIXED;
-}
-
-static bool holds_element(const fc_avro_type *type, fc_dtype_class wanted);
 
 static bool holds_complex(const fc_avro_type *record) {
     size_t real, imag;
     fc_error ignored;
     return record->count == 2 && fc_avro_find_field(record, "real", &real, &ignored) == FC_OK &&
            fc_avro_find_field(record, "imag", &imag, &ignored) == FC_OK && real < imag &&
-           holds_element(record->children[real], FC_CLASS_FLOAT) &&
-           holds_element(record->children[imag], FC_CLASS_FLOAT);
+           fc_avro_holds_element(record->children[real], FC_CLASS_FLOAT) &&
+           fc_avro_holds_element(record->children[imag], FC_CLASS_FLOAT);
 }
 
-static bool holds_element(const fc_avro_type *type, fc_dtype_class wanted) {
+bool fc_avro_holds_element(const fc_avro_type *type, fc_dtype_class wanted) {
+    if (is_scaled_integer(type)) return false;
+    if (type->logical && wanted == FC_CLASS_TEXT) return true;
+    if (fc_avro_is_decimal(type)) return wanted != FC_CLASS_COMPLEX;
     switch (type->kind) {
     case FC_AVRO_NULL: return true; /* Refused if one occurs. */
     case FC_AVRO_BOOLEAN: return wanted == FC_CLASS_BOOL;
@@ -51,10 +56,34 @@ static bool holds_element(const fc_avro_type *type, fc_dtype_class wanted) {
     case FC_AVRO_RECORD: return wanted == FC_CLASS_COMPLEX && holds_complex(type);
     case FC_AVRO_UNION:
         for (size_t i = 0; i < type->count; i++)
-            if (!holds_element(type->children[i], wanted)) return false;
+            if (!fc_avro_holds_element(type->children[i], wanted)) return false;
         return true;
     default: return false;
     }
+}
+
+static bool is_list_of(const fc_avro_type *type, fc_dtype_class wanted) {
+    type = fc_avro_without_null(type);
+    return type->kind == FC_AVRO_ARRAY && fc_avro_holds_element(type->children[0], wanted);
+}
+
+static bool holds_shaped(const fc_avro_type *type, fc_dtype dtype) {
+    size_t shape, values;
+    fc_error ignored;
+    return type->kind == FC_AVRO_RECORD && type->count == 2 &&
+           fc_avro_find_field(type, "shape", &shape, &ignored) == FC_OK &&
+           fc_avro_find_field(type, "values", &values, &ignored) == FC_OK && shape < values &&
+           is_list_of(type->children[shape], FC_CLASS_SIGNED) &&
+           is_list_of(type->children[values], fc_dtype_class_of(dtype));
+}
+
+/* Never a scalar, whose bytes would more likely be a big-endian decimal that lost its label. */
+static bool holds_packed(const fc_avro_type *type, const fc_type *tensor) {
+    const fc_dtype dtype = fc_type_dtype(tensor);
+    if (!fc_avro_is_binary(type) || dtype == FC_STR || fc_type_rank(tensor) == 0) return false;
+    if (fc_avro_means(type, FC_AVRO_UUID)) return dtype == FC_UINT8;
+    if (fc_avro_means(type, FC_AVRO_DURATION)) return dtype == FC_UINT32;
+    return !type->logical;
 }
 
 fc_status fc_avro_tensor_match(const fc_avro_type *type, const fc_type *tensor,
@@ -63,26 +92,37 @@ fc_status fc_avro_tensor_match(const fc_avro_type *type, const fc_type *tensor,
     const size_t rank = fc_type_rank(tensor);
     const fc_dtype dtype = fc_type_dtype(tensor);
     const fc_avro_type *element = fc_avro_without_null(type);
-
-    /* Never for a scalar: its bytes would more likely be one of Avro's big-endian decimals. */
-    out->packed = is_binary(element) && dtype != FC_STR && rank != 0;
-    if (out->packed)
+    if (holds_shaped(element, dtype)) {
+        out->form = FC_AVRO_SHAPED;
+        return FC_OK;
+    }
+    if (holds_packed(element, tensor)) {
+        out->form = FC_AVRO_PACKED;
         return fc_flat_tensor_open_dims(tensor) <= 1 ? FC_OK
                                                      : fc_avro_fail_mismatch(type, tensor, err);
-
+    }
     for (; element->kind == FC_AVRO_ARRAY; element = fc_avro_without_null(element->children[0]))
         out->rank++;
     const bool rank_fits = rank == FC_UNKNOWN_RANK ? out->rank <= FC_MAX_RANK : out->rank == rank;
-    if (rank_fits && holds_element(element, fc_dtype_class_of(dtype))) return FC_OK;
+    if (rank_fits && fc_avro_holds_element(element, fc_dtype_class_of(dtype))) return FC_OK;
     return fc_avro_fail_mismatch(type, tensor, err);
 }
 
-static fc_bytes get_binary(const fc_avro_type *type, fc_wire *in) {
-    return type->kind == FC_AVRO_FIXED ? fc_wire_get_fixed(in, type->count) : fc_wire_get_bytes(in);
+static fc_bytes bytes_of(const fc_avro_text *text) {
+    return (fc_bytes){(const uint8_t *)text->data, text->size};
 }
 
-static fc_status read_text(const fc_avro_type *type, fc_wire *in, fc_column *tensor,
-                           fc_error *err) {
+static fc_status read_logical_text(const fc_avro_type *type, fc_wire *in, fc_column *texts,
+                                   fc_error *err) {
+    fc_avro_text text;
+    const fc_status status = fc_avro_logical_read(type, in, &text, err);
+    if (status == FC_OK) fc_column_add_text(texts, bytes_of(&text));
+    return status;
+}
+
+fc_status fc_avro_text_read(const fc_avro_type *type, fc_wire *in, fc_column *texts,
+                            fc_error *err) {
+    if (type->logical) return read_logical_text(type, in, texts, err);
     fc_bytes text = {0};
     if (type->kind == FC_AVRO_ENUM) {
         const uint64_t index = (uint64_t)fc_wire_get_long(in);
@@ -91,11 +131,11 @@ static fc_status read_text(const fc_avro_type *type, fc_wire *in, fc_column *ten
         else
             fc_wire_break(in);
     } else {
-        text = get_binary(type, in);
+        text = fc_avro_get_binary(type, in);
     }
     if (type->kind == FC_AVRO_STRING && !fc_text_is_utf8(text))
         return fc_fail(err, FC_ERR_INPUT, "%s is not UTF-8", fc_quote(text).text);
-    fc_column_add_text(tensor, text);
+    fc_column_add_text(texts, text);
     return FC_OK;
 }
 
@@ -105,9 +145,20 @@ static fc_dtype twin_dtype(const fc_avro_type *type) {
     return type->kind == FC_AVRO_DOUBLE ? FC_FLOAT64 : FC_STR;
 }
 
+/* By way of its exact text, so that it is rounded once, and as a number in any other file is. */
+static fc_status read_decimal(const fc_avro_type *type, fc_wire *in, fc_dtype dtype, void *element,
+                              fc_error *err) {
+    fc_avro_text text;
+    const fc_status status = fc_avro_logical_read(type, in, &text, err);
+    if (status != FC_OK || fc_number_read(bytes_of(&text), true, dtype, element)) return status;
+    return fc_fail(err, FC_ERR_INPUT, "the decimal %s does not fit %s",
+                   fc_quote(bytes_of(&text)).text, fc_dtype_name(dtype));
+}
+
 static fc_status read_real(const fc_avro_type *type, fc_wire *in, fc_dtype dtype, void *element,
                            fc_error *err) {
     if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    if (fc_avro_is_binary(type)) return read_decimal(type, in, dtype, element, err);
     const fc_dtype stored = twin_dtype(type);
     if (stored != FC_STR) {
         const fc_bytes bytes = fc_wire_get_fixed(in, fc_dtype_size(stored));
@@ -135,7 +186,7 @@ static fc_status read_element(const fc_avro_type *type, fc_wire *in, fc_column *
                               fc_error *err) {
     type = fc_avro_get_branch(type, in);
     if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
-    if (tensor->dtype == FC_STR) return read_text(type, in, tensor, err);
+    if (tensor->dtype == FC_STR) return fc_avro_text_read(type, in, tensor, err);
     uint8_t *element = fc_column_add_elements(tensor, 1);
     if (type->kind != FC_AVRO_RECORD) return read_real(type, in, tensor->dtype, element, err);
 
@@ -178,7 +229,7 @@ static fc_status read_packed(const fc_avro_type *type, fc_wire *in, fc_column *t
                              fc_error *err) {
     type = fc_avro_get_branch(type, in);
     if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
-    const fc_bytes bytes = get_binary(type, in);
+    const fc_bytes bytes = fc_avro_get_binary(type, in);
     const size_t size = fc_dtype_size(tensor->dtype);
     if (bytes.size % size != 0)
         return fc_fail(err, FC_ERR_INPUT, "%zu bytes are not a whole number of %s values",
@@ -191,9 +242,45 @@ static fc_status read_packed(const fc_avro_type *type, fc_wire *in, fc_column *t
     return fc_flat_tensor_end(tensor, bytes.size / size, err);
 }
 
+static fc_status read_shape(const fc_avro_type *list, fc_wire *in, int64_t *dims, size_t *rank,
+                            fc_error *err) {
+    list = fc_avro_get_branch(list, in);
+    if (list->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    for (size_t count; (count = fc_wire_get_block(in)) != 0;) {
+        if (count > FC_MAX_RANK - *rank)
+            return fc_fail(err, FC_ERR_INPUT, "has more than %d dimensions", FC_MAX_RANK);
+        for (; count > 0; count--) {
+            const fc_avro_type *item = fc_avro_get_branch(list->children[0], in);
+            const fc_status status = read_real(item, in, FC_INT64, &dims[(*rank)++], err);
+            if (status != FC_OK) return status;
+        }
+    }
+    return FC_OK;
+}
+
+static fc_status read_shaped(const fc_avro_type *type, fc_wire *in, fc_column *tensor,
+                             fc_error *err) {
+    type = fc_avro_get_branch(type, in);
+    if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    int64_t dims[FC_MAX_RANK] = {0}, length = FC_UNKNOWN_DIM;
+    size_t rank = 0, elements;
+    fc_status status = read_shape(type->children[0], in, dims, &rank, err);
+    if (status != FC_OK) return fc_wrap(err, status, "shape");
+    status = fc_column_check_shape(tensor, dims, rank, &elements, err);
+    if (status != FC_OK) return status;
+    status = read_arrays(type->children[1], 1, in, tensor, &length, err);
+    if (status != FC_OK) return fc_wrap(err, status, "values");
+    if ((size_t)length != elements)
+        return fc_fail(err, FC_ERR_INPUT, "has %" PRId64 " values, but its shape needs %zu", length,
+                       elements);
+    fc_column_end_tensor(tensor, dims, rank);
+    return FC_OK;
+}
+
 fc_status fc_avro_tensor_read(const fc_avro_tensor_layout *layout, fc_wire *in, fc_column *tensor,
                               fc_error *err) {
-    if (layout->packed) return read_packed(layout->type, in, tensor, err);
+    if (layout->form == FC_AVRO_PACKED) return read_packed(layout->type, in, tensor, err);
+    if (layout->form == FC_AVRO_SHAPED) return read_shaped(layout->type, in, tensor, err);
     if (layout->rank == 0 && !tensor->ragged) {
         fc_status status = read_element(layout->type, in, tensor, err);
         if (status == FC_OK) fc_column_end_row(tensor);

@@ -1,1 +1,1 @@
-fedcast_tests(files fc_files)
+fedcast_tests(files fc_files fc_random_values)
