@@ -183,7 +183,7 @@ fc_status fc_avro_logical_read(const fc_avro_type *type, fc_wire *in, fc_avro_te
     text->size = 0;
     if (!fc_avro_is_binary(type)) return put_moment(text, type->logical, fc_wire_get_long(in), err);
     const fc_bytes bytes = fc_avro_get_binary(type, in);
-    if (in->broken) return FC_OK;
+    if (!bytes.data) return FC_OK; /* `in` is broken. */
     switch (type->logical->meaning) {
     case FC_AVRO_DECIMAL: return put_decimal(text, bytes, type->scale, err);
     case FC_AVRO_BIG_DECIMAL: return put_big_decimal(text, bytes, err);

@@ -1,9 +1,11 @@
 #include "files/csv_writer.h"
 
 #include "base/file.h"
-#include "files/csv_layout.h"
+#include "base/text.h"
 #include "files/json_value.h"
 #include "files/number.h"
+
+#include <jansson.h>
 
 char fc_csv_separator_for(const char *path) {
     return fc_path_has_extension(path, ".tsv") ? '\t' : ',';
@@ -18,7 +20,7 @@ static bool is_one_of(uint8_t c, const char *set) {
     return c != 0 && strchr(set, c) != NULL;
 }
 
-static bool looks_like_formula(fc_bytes text) {
+bool fc_csv_is_formula(fc_bytes text) {
     if (text.size == 0) return false;
     size_t first = 0;
     while (first + 1 < text.size && text.data[first] == ' ')
@@ -54,7 +56,25 @@ static void write_cell(fc_csv_writer *writer, const char *prefix, fc_bytes text)
 }
 
 void fc_csv_write_text(fc_csv_writer *writer, fc_bytes text) {
-    write_cell(writer, looks_like_formula(text) ? "'" : "", text);
+    const bool is_guarded = !writer->is_exact && fc_csv_is_formula(text);
+    writer->guarded_cells += is_guarded;
+    write_cell(writer, is_guarded ? "'" : "", text);
+}
+
+fc_status fc_csv_write_header(fc_csv_writer *writer, const fc_csv_names *names, fc_error *err) {
+    json_t *seen = json_object();
+    fc_status status = FC_OK;
+    for (size_t i = 0; i < names->count && status == FC_OK; i++) {
+        const char *name = fc_csv_name(names, i);
+        if (json_object_get(seen, name))
+            status = fc_fail(err, FC_ERR_INPUT, "two CSV columns would be called %s; use JSON",
+                             fc_quote(fc_bytes_of(name)).text);
+        json_object_set_new_nocheck(seen, name, json_null());
+        fc_csv_write_text(writer, fc_bytes_of(name));
+    }
+    fc_csv_end_row(writer);
+    json_decref(seen);
+    return status;
 }
 
 void fc_csv_write_blanks(fc_csv_writer *writer, size_t count) {

@@ -4,10 +4,13 @@
 #include "files/csv_layout.h"
 #include "files/csv_table.h"
 #include "files/csv_writer.h"
+#include "files/file_name.h"
 #include "files/json_reader.h"
 #include "files/json_value.h"
 #include "files/npy.h"
 #include "files/safetensors.h"
+
+#include <unistd.h>
 
 static bool is_csv(const char *path) {
     return fc_path_has_extension(path, ".csv") || fc_path_has_extension(path, ".tsv");
@@ -21,6 +24,13 @@ static bool is_npy(const char *path) {
     return fc_path_has_extension(path, ".npy");
 }
 
+/* One line of JSON is JSON Lines too. */
+static bool may_be_json(const char *path) {
+    return !fc_file_name_format(path) || fc_path_has_extension(path, ".json") ||
+           fc_path_has_extension(path, ".jsonl") || fc_path_has_extension(path, ".ndjson");
+}
+
+/* It is tried under any name, because the first release saved state as JSON under any name. */
 static fc_status read_json(const char *path, fc_column *value, fc_error *err) {
     fc_input input = {0};
     fc_json_scanner scanner = {.input = &input, .line = 1};
@@ -34,7 +44,11 @@ static fc_status read_json(const char *path, fc_column *value, fc_error *err) {
     fc_json_reader_free(reader);
     fc_json_scanner_free(&scanner);
     fc_input_close(&input);
-    return status;
+    if (status != FC_ERR_INPUT || may_be_json(path) || access(path, R_OK) != 0) return status;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s: server data cannot be read from %s; use .json, .csv, .tsv, .safetensors "
+                   "or .npy",
+                   path, fc_file_name_format(path));
 }
 
 static fc_status read_csv(const char *path, fc_column *value, fc_error *err) {
@@ -77,36 +91,53 @@ static void count_cells(const fc_type *type, size_t *cells, size_t *texts) {
         count_cells(fc_type_child(type, i), cells, texts);
 }
 
-fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *err) {
-    if (is_safetensors(path)) return fc_safetensors_check(path, type, err);
-    if (is_npy(path))
-        return fc_fail(err, FC_ERR_INPUT, "%s: .npy is only read; save as .safetensors or .json",
-                       path);
-    if (!is_csv(path)) return FC_OK;
+static fc_status write_csv_header(fc_csv_writer *writer, const fc_type *rows, fc_error *err) {
+    fc_csv_names names = {0};
+    fc_csv_names_add_cells(&names, fc_type_child(rows, 0), "value");
+    const fc_status status = fc_csv_write_header(writer, &names, err);
+    fc_csv_names_free(&names);
+    return status;
+}
 
+/* Text cannot both read back exactly and be kept from acting as a spreadsheet's formula. */
+static fc_status check_csv(const fc_type *type, fc_error *err) {
     size_t cells = 0, texts = 0;
     if (fc_type_kind_of(type) == FC_TYPE_SEQUENCE)
         count_cells(fc_type_child(type, 0), &cells, &texts);
-    /* Text cannot both read back exactly and be kept from acting as a spreadsheet's formula. */
-    if (cells > 0 && texts == 0) return FC_OK;
+    if (cells == 0 || texts > 0)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "CSV cannot hold %s exactly, only a sequence with no str field; use .json",
+                       fc_type_compact(type));
+    fc_buffer header = {0};
+    fc_csv_writer trial = {.out = &header, .separator = ','};
+    const fc_status status = write_csv_header(&trial, type, err);
+    fc_csv_writer_free(&trial);
+    fc_buffer_free(&header);
+    if (status != FC_OK || trial.guarded_cells == 0) return status;
     return fc_fail(err, FC_ERR_INPUT,
-                   "%s: CSV cannot hold %s exactly, only a sequence with no str field; use .json",
-                   path, fc_type_compact(type));
+                   "a spreadsheet would run a field name of %s as a formula; use .json",
+                   fc_type_compact(type));
 }
 
+fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *err) {
+    if (is_safetensors(path)) return fc_safetensors_check(path, type, err);
+    if (is_csv(path)) return fc_wrap(err, check_csv(type, err), "%s", path);
+    if (may_be_json(path)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s: state cannot be saved as %s; use .json, .safetensors, .csv or .tsv", path,
+                   fc_file_name_format(path));
+}
+
+/* The type has passed check_csv. */
 static void write_csv(const char *path, const fc_column *value, size_t row, fc_buffer *out) {
     fc_csv_writer writer = {.out = out, .separator = fc_csv_separator_for(path)};
-    fc_csv_names names = {0};
-    fc_csv_names_add_cells(&names, value->children->type, "value");
-    for (size_t i = 0; i < names.count; i++)
-        fc_csv_write_text(&writer, fc_bytes_of(fc_csv_name(&names, i)));
-    fc_csv_end_row(&writer);
+    fc_error impossible;
+    if (write_csv_header(&writer, value->type, &impossible) != FC_OK) abort();
     const fc_span span = fc_column_span(value, row);
     for (size_t i = 0; i < span.count; i++) {
         fc_csv_write_cells(&writer, value->children, span.first + i);
         fc_csv_end_row(&writer);
     }
-    fc_csv_names_free(&names);
     fc_csv_writer_free(&writer);
 }
 

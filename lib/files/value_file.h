@@ -4,7 +4,7 @@
 
 #include "values/column.h"
 
-/* Adds one row to `value` from JSON, CSV or safetensors. */
+/* Adds one row to `value` from JSON, CSV, safetensors or .npy. */
 fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err);
 
 /* FC_ERR_INPUT if values of `type` cannot be saved at `path`: to be asked before a run starts. */

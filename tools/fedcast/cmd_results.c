@@ -36,6 +36,7 @@ static fc_status print_results(const void *untyped, fc_words operands, fc_error 
 
     fc_signals_catch();
     status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
+    if (status == FC_OK) status = fc_printer_check_run(&printer, board.queue, entry, err);
     if (status != FC_OK) goto done;
     const fc_output_sink sink = fc_printer_sink(&printer);
     status = fc_run_follow(&board, entry, job->output_type, &sink, err);

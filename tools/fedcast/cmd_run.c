@@ -11,6 +11,7 @@
 #include "stages/stages.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 typedef struct run_settings {
     fc_input_settings inputs;
@@ -40,6 +41,8 @@ static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *e
         {"--out", out->out, "--db", in->db},
         {"--state-out", out->state_out, "--clients", in->clients},
         {"--state-out", out->state_out, "--db", in->db},
+        {"--out", out->out, "--key-file", in->key_file},
+        {"--state-out", out->state_out, "--key-file", in->key_file},
     };
     for (size_t i = 0; i < FC_COUNT_OF(pairs); i++) {
         if (fc_path_replaces(pairs[i].output, pairs[i].input))
@@ -47,6 +50,17 @@ static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *e
                            pairs[i].output_flag, pairs[i].input, pairs[i].input_flag);
     }
     return FC_OK;
+}
+
+/* `path` is the job's file or its folder. Its other files have names that no output may have. */
+static fc_status check_job_is_kept(const fc_output_settings *out, const char *path, fc_error *err) {
+    char *inside = fc_format("%s/job.json", path);
+    const char *file = access(inside, F_OK) == 0 ? inside : path;
+    fc_status status = FC_OK;
+    if (fc_path_replaces(out->out, file) || fc_path_replaces(out->state_out, file))
+        status = fc_fail(err, FC_ERR_INPUT, "an output would replace %s, the job's file", file);
+    free(inside);
+    return status;
 }
 
 static bool goes_on(void *signals_so_far) {
@@ -91,6 +105,7 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_status status = check_inputs_are_kept(settings, err);
     if (status == FC_OK) status = fc_job_load(operands.items[0], &job, err);
+    if (status == FC_OK) status = check_job_is_kept(&settings->outputs, operands.items[0], err);
     if (status != FC_OK) goto done;
     fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
     submission.private_workers = settings->workers ? (int)settings->workers : fc_default_workers();
@@ -103,8 +118,9 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_signals_catch();
     status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
-    if (status == FC_OK)
-        status = submit_and_serve(queue, &submission, settings->record, &printer, err);
+    if (status != FC_OK) goto done;
+    fc_printer_check_submission(&printer, &submission);
+    status = submit_and_serve(queue, &submission, settings->record, &printer, err);
 done:
     fc_printer_close(&printer);
     fc_progress_free(&progress);

@@ -6,15 +6,20 @@
 #include "signals.h"
 
 #include <inttypes.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define AT(member) offsetof(fc_output_settings, member)
 
+static const char *const csv_texts[] = {"exact", "guarded", NULL};
+
 const fc_option fc_output_option_list[] = {
     {"--out", FC_OPTION_TEXT, AT(out), "FILE",
-     .help = "write the results here, once they are complete: .jsonl, .csv or .avro"},
+     .help = "write the results here, once they are complete: .jsonl, .json, .csv, .tsv or .avro"},
     {"--out-format", FC_OPTION_TEXT, AT(out_format), "NAME",
-     .help = "jsonl, csv or avro, where the file's name does not say"},
+     .help = "jsonl, json, csv, tsv or avro, where the file's name does not say"},
+    {"--csv-text", FC_OPTION_TEXT, AT(csv_text), "exact|guarded", .choices = csv_texts,
+     .help = "write text such as =1+1 as it is, or after an apostrophe for spreadsheets"},
     {"--state-out", FC_OPTION_TEXT, AT(state_out), "FILE",
      .help = "save a mapreduce job's last state, for --server: .json or .safetensors"},
     {0},
@@ -31,26 +36,83 @@ static fc_status check_state_out(const char *path, const fc_job *job, fc_error *
     return status;
 }
 
+/* An FC_OPTION_CHOICE could not tell its first choice from none. */
+static fc_status parse_csv_text(const char *word, fc_csv_text *out, fc_error *err) {
+    *out = FC_CSV_TEXT_DEFAULT;
+    if (!word) return FC_OK;
+    if (strcmp(word, "exact") == 0) *out = FC_CSV_TEXT_EXACT;
+    if (strcmp(word, "guarded") == 0) *out = FC_CSV_TEXT_GUARDED;
+    if (*out != FC_CSV_TEXT_DEFAULT) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "--csv-text %s: expected exact|guarded",
+                   fc_quote(fc_bytes_of(word)).text);
+}
+
+static bool is_standard_output(const char *path) {
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+}
+
+/* Only JSON Lines can be followed by a line of state. */
+static fc_status check_outputs_are_apart(const fc_output_settings *settings, fc_error *err) {
+    const char *format = settings->out_format;
+    if (fc_path_replaces(settings->out, settings->state_out))
+        return fc_fail(err, FC_ERR_INPUT, "--out and --state-out both name %s", settings->out);
+    if (!is_standard_output(settings->out ? settings->out : "-") ||
+        !is_standard_output(settings->state_out) || !format || strcasecmp(format, "jsonl") == 0 ||
+        strcasecmp(format, "ndjson") == 0)
+        return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the state would follow the %s on standard output, and spoil it: give --out or "
+                   "--state-out a file",
+                   format);
+}
+
 fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
                           const fc_job *job, fc_progress *progress, fc_error *err) {
     *printer = (fc_printer){.settings = settings,
                             .job = job,
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
-    if (fc_path_replaces(settings->out, settings->state_out))
-        return fc_fail(err, FC_ERR_INPUT, "--out and --state-out both name %s", settings->out);
-    fc_status status = settings->state_out ? check_state_out(settings->state_out, job, err) : FC_OK;
+    fc_status status = check_outputs_are_apart(settings, err);
+    if (status == FC_OK && settings->state_out)
+        status = check_state_out(settings->state_out, job, err);
     if (status != FC_OK) return status;
-    const fc_result_target target = {.path = settings->out ? settings->out : "-",
-                                     .format = settings->out_format,
-                                     .by_round = job->form == FC_FORM_MAPREDUCE,
-                                     .type = job->output_type};
+    fc_result_target target = {.path = settings->out ? settings->out : "-",
+                               .format = settings->out_format,
+                               .by_round = job->form == FC_FORM_MAPREDUCE,
+                               .type = job->output_type};
+    status = parse_csv_text(settings->csv_text, &target.csv_text, err);
+    if (status != FC_OK) return status;
     return fc_result_file_open(&target, &printer->file, err);
 }
 
 void fc_printer_close(fc_printer *printer) {
     fc_result_file_close(printer->file);
     printer->file = NULL;
+}
+
+static fc_status check_id(void *file, fc_bytes id, fc_error *err) {
+    return fc_result_file_check_id(file, id, err);
+}
+
+void fc_printer_check_submission(fc_printer *printer, fc_submission *submission) {
+    if (!fc_result_file_checks_ids(printer->file)) return;
+    submission->check_id = check_id;
+    submission->check_id_context = printer->file;
+}
+
+static fc_status check_ids(void *file, int64_t round, const fc_results *results, fc_error *err) {
+    (void)round;
+    if (fc_signal_caught()) return fc_fail(err, FC_ERR_STOPPED, "interrupted");
+    return fc_result_file_check_ids(file, results->ids, err);
+}
+
+fc_status fc_printer_check_run(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
+                               fc_error *err) {
+    /* A draft can be dropped when such an id comes, which saves reading the results twice. */
+    if (!fc_result_file_checks_ids(printer->file) || fc_result_file_is_draft(printer->file))
+        return FC_OK;
+    const fc_output_sink sink = {.take = check_ids, .context = printer->file};
+    return fc_run_read_output(queue, entry, printer->job->output_type, &sink, err);
 }
 
 static void list_skipped(fc_printer *printer, int64_t round, const fc_results *results) {
@@ -67,9 +129,12 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     fc_printer *printer = context;
     printer->skipped += (int64_t)results->failures.count;
     if (printer->shares_terminal) fc_progress_erase(printer->progress);
-    if (printer->job->form == FC_FORM_BROADCAST)
-        return fc_result_file_add_clients(printer->file, results->ids, results->values,
-                                          &results->failures, err);
+    if (printer->job->form == FC_FORM_BROADCAST) {
+        const fc_status status = fc_result_file_add_clients(
+            printer->file, results->ids, results->values, &results->failures, err);
+        printer->refused_id = status == FC_ERR_INPUT;
+        return status;
+    }
     if (results->ids->rows > 0) {
         list_skipped(printer, round, results);
         return FC_OK;
@@ -107,6 +172,15 @@ static void save_state_after_failure(const fc_printer *printer, fc_queue *queue,
             printer->settings->state_out, entry->checkpoint.round - 1, entry->run.record.rounds);
 }
 
+static void report_guarded_cells(const fc_printer *printer) {
+    const int64_t cells = fc_result_file_guarded_cells(printer->file);
+    if (cells == 0 || printer->settings->csv_text) return;
+    fc_cli_print_line(stderr,
+                      "fedcast: put an apostrophe before %" PRId64 " CSV cell%s that a spreadsheet "
+                      "would run as a formula; --csv-text exact keeps text as it is",
+                      cells, cells == 1 ? "" : "s");
+}
+
 fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
                             fc_status status, fc_error *err) {
     const bool saves_state = printer->settings->state_out != NULL;
@@ -115,10 +189,11 @@ fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_e
         if (saves_state && entry->checkpoint.round > 1)
             save_state_after_failure(printer, queue, entry);
         /* The input was accepted, so whatever went wrong now is the run's failure. */
-        return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
+        return status == FC_ERR_INPUT && !printer->refused_id ? FC_ERR_COMPUTE : status;
     }
     if (saves_state) status = save_state(printer, queue, entry, err);
     if (status == FC_OK) status = fc_result_file_commit(printer->file, err);
+    if (status == FC_OK) report_guarded_cells(printer);
     if (status == FC_OK && entry->run.record.cohort == 0)
         fc_cli_print_line(stderr, "fedcast: the input had no clients");
     if (status == FC_OK && printer->skipped > 0)

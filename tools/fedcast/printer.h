@@ -6,9 +6,10 @@
 #include "files/result_file.h"
 #include "progress.h"
 #include "run/output.h"
+#include "run/submit.h"
 
 typedef struct fc_output_settings {
-    const char *out, *out_format, *state_out;
+    const char *out, *out_format, *csv_text, *state_out;
 } fc_output_settings;
 
 extern const fc_option fc_output_option_list[];
@@ -19,7 +20,7 @@ typedef struct fc_printer {
     const fc_job *job;
     fc_progress *progress;
     fc_result_file *file;
-    bool shares_terminal;
+    bool shares_terminal, refused_id;
     int64_t skipped;
 } fc_printer;
 
@@ -27,6 +28,12 @@ typedef struct fc_printer {
 fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
                           const fc_job *job, fc_progress *progress, fc_error *err);
 void fc_printer_close(fc_printer *printer);
+
+/* Both refuse an id that the output would change, before anything is printed: the first makes a
+ * submission do so, and the second looks through the results that a run has so far. */
+void fc_printer_check_submission(fc_printer *printer, fc_submission *submission);
+fc_status fc_printer_check_run(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
+                               fc_error *err);
 
 /* It stops the reading on a caught signal. */
 fc_output_sink fc_printer_sink(fc_printer *printer);

@@ -1,6 +1,7 @@
 #include "text_support.h"
 
 #include "files/result_file.h"
+#include "files/value_file.h"
 
 #include <unistd.h>
 
@@ -44,7 +45,8 @@ static void every_client_is_listed_in_order(void **state) {
         fc_column *results = column_of(cases[i][1]);
         assert_ok(fc_json_read_value(fc_bytes_of(cases[i][2]), results, &err));
         assert_ok(fc_json_read_value(fc_bytes_of(cases[i][3]), results, &err));
-        const fc_result_target target = {.path = cases[i][0], .type = results->type};
+        const fc_result_target target = {
+            .path = cases[i][0], .type = results->type, .csv_text = FC_CSV_TEXT_GUARDED};
         fc_result_file *file = NULL;
         assert_ok(fc_result_file_open(&target, &file, &err));
         assert_ok(fc_result_file_add_clients(file, ids, results, &failures, &err));
@@ -58,6 +60,7 @@ static void every_client_is_listed_in_order(void **state) {
 static void rounds_are_listed_by_number(void **state) {
     static const char *const cases[][2] = {
         {"jsonl", "{\"round\":12,\"output\":{\"loss\":0.5}}\n"},
+        {"json", "[\n{\"round\":12,\"output\":{\"loss\":0.5}}\n]\n"},
         {"csv", "round,loss\n12,0.5\n"},
     };
     (void)state;
@@ -65,7 +68,8 @@ static void rounds_are_listed_by_number(void **state) {
     fc_result_file *file = NULL;
     fc_column *output = column_of("<loss=float32>");
     assert_ok(fc_json_read_value(fc_bytes_of("{\"loss\":0.5}"), output, &err));
-    fc_result_target target = {"rounds", "xml", true, output->type};
+    fc_result_target target = {
+        .path = "rounds", .format = "xml", .by_round = true, .type = output->type};
     assert_fails(fc_result_file_open(&target, &file, &err), FC_ERR_INPUT,
                  "\"xml\" is not a format");
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
@@ -77,10 +81,38 @@ static void rounds_are_listed_by_number(void **state) {
     fc_column_free(output);
 }
 
+static void columns_may_not_share_a_name(void **state) {
+    static const char *const types[] = {"<a.b=int8,a=<b=int8>>", "<error=str,result=<error=str>>",
+                                        "<_1=int8,int8>*"};
+    (void)state;
+    fc_error err;
+    for (size_t i = 0; i < FC_COUNT_OF(types); i++) {
+        fc_column *column = column_of(types[i]);
+        fc_result_file *file;
+        const fc_result_target target = {.path = "r.csv", .type = column->type};
+        assert_fails(fc_result_file_open(&target, &file, &err), FC_ERR_INPUT, "two CSV columns");
+        fc_column_free(column);
+    }
+}
+
+static void state_is_not_saved_under_a_header_that_would_not_read_back(void **state) {
+    static const char *const cases[][2] = {{"<a.b=int8,a=<b=int8>>*", "two CSV columns"},
+                                           {"<@n=int8>*", "as a formula; use .json"}};
+    (void)state;
+    fc_error err;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        fc_column *column = column_of(cases[i][0]);
+        assert_fails(fc_value_file_check("s.csv", column->type, &err), FC_ERR_INPUT, cases[i][1]);
+        fc_column_free(column);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(every_client_is_listed_in_order),
         folder_test(rounds_are_listed_by_number),
+        folder_test(columns_may_not_share_a_name),
+        cmocka_unit_test(state_is_not_saved_under_a_header_that_would_not_read_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
