@@ -37,3 +37,21 @@ fedcast_pipeline_test(head_start embedded)
 set_tests_properties(pipeline.space.own-cluster PROPERTIES FIXTURES_REQUIRED kafka.security
                      LABELS "kafka;own-cluster"
                      ENVIRONMENT FEDCAST_TEST_CLUSTER=${PROJECT_BINARY_DIR}/tests/kafka/security)
+
+# A host program with another engine beside it, and an SQLite that claims another version.
+set(drawing ${CMAKE_CURRENT_BINARY_DIR}/drawing)
+add_library(drawing_engine MODULE drawing_engine.c)
+target_link_libraries(drawing_engine PRIVATE fc_engine)
+set_target_properties(drawing_engine PROPERTIES PREFIX "" OUTPUT_NAME fedcast-tensorflow
+                                                LIBRARY_OUTPUT_DIRECTORY ${drawing})
+add_custom_command(OUTPUT ${drawing}/fedcast-host DEPENDS fedcast-host drawing_engine
+                   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fedcast-host> ${drawing})
+add_library(other_sqlite MODULE other_sqlite.c)
+target_compile_options(other_sqlite PRIVATE -fno-sanitize=all)
+target_link_options(other_sqlite PRIVATE -fno-sanitize=all)
+add_custom_target(other_engines DEPENDS ${drawing}/fedcast-host other_sqlite)
+add_dependencies(fc_pipeline_rig other_engines)
+target_compile_definitions(fc_pipeline_rig PUBLIC DRAWING_HOST="${drawing}/fedcast-host"
+                                                  OTHER_SQLITE="$<TARGET_FILE:other_sqlite>")
+fedcast_pipeline_test(key kafka embedded)
+fedcast_pipeline_test(endings kafka embedded)
