@@ -74,7 +74,7 @@ static fc_status write_topic(copier *c, fc_topic topic, const char *folder,
                              fc_recorded_topic *listed, fc_error *err) {
     char *path = fc_recording_file(folder, fc_topic_name(topic));
     fc_draft draft = {0};
-    fc_status status = fc_draft_open(path, &draft, err);
+    fc_status status = fc_destination_add_file(path, &draft, err);
     if (status == FC_OK) status = fc_recording_file_begin(&c->writer, &draft, false, err);
     if (status == FC_OK) status = copy_partitions(c, topic, err);
     if (status == FC_OK) status = fc_avro_writer_flush(&c->writer, err);
@@ -94,7 +94,7 @@ static fc_status write_manifest(const fc_manifest *manifest, const char *folder,
     char *path = fc_recording_file(folder, FC_MANIFEST_NAME);
     fc_draft draft = {0};
     fc_avro_writer writer = {0};
-    fc_status status = fc_draft_open(path, &draft, err);
+    fc_status status = fc_destination_add_file(path, &draft, err);
     if (status == FC_OK) status = fc_recording_file_begin(&writer, &draft, true, err);
     fc_manifest_encode(manifest, &writer.block);
     if (status == FC_OK) status = fc_avro_writer_end_record(&writer, err);
@@ -121,29 +121,43 @@ static fc_status write_topics(fc_queue *queue, const fc_run_entry *entry, const 
     return write_manifest(&manifest, folder, err);
 }
 
-static fc_status copy_library(const fc_computation_spec *spec, const char *folder, fc_error *err) {
+static fc_status write_library(const fc_computation_spec *spec, fc_bytes content,
+                               const char *folder, fc_error *err) {
+    char *libraries = fc_format("%s/" FC_LIBRARIES_FOLDER, folder);
     char *own_folder = fc_recording_library_folder(folder, spec);
     char *path = fc_format("%s/%s", own_folder, spec->library);
-    fc_buffer content = {0};
     fc_draft draft = {0};
-    fc_status status = fc_file_read(spec->library_path, 2 * FC_GIB, &content, err);
-    if (status == FC_OK) status = fc_folder_create(own_folder, err);
-    if (status == FC_OK) status = fc_draft_open(path, &draft, err);
-    if (status == FC_OK) status = fc_draft_write(&draft, fc_buffer_bytes(&content), err);
+    fc_status status = fc_destination_add_folder(libraries, err);
+    if (status == FC_OK) status = fc_destination_add_folder(own_folder, err);
+    if (status == FC_OK) status = fc_destination_add_file(path, &draft, err);
+    if (status == FC_OK) status = fc_draft_write(&draft, content, err);
     if (status == FC_OK) status = fc_draft_commit(&draft, err);
+    if (status == FC_OK) status = fc_folder_sync(own_folder, err);
+    if (status == FC_OK) status = fc_folder_sync(libraries, err);
     fc_draft_close(&draft);
-    fc_buffer_free(&content);
     free(path);
     free(own_folder);
+    free(libraries);
     return status;
 }
 
-static fc_status copy_libraries(const fc_job *job, const char *folder, fc_error *err) {
+/* Sets *lost to the path of a library that is no longer the build that ran. */
+static fc_status copy_libraries(const fc_job *job, const char *folder, const char **lost,
+                                fc_error *err) {
+    fc_buffer content = {0};
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        if (job->parts[part] && job->parts[part]->library_path)
-            status = copy_library(job->parts[part], folder, err);
+        const fc_computation_spec *spec = job->parts[part];
+        if (!spec || !spec->library_path) continue;
+        content.size = 0;
+        fc_error unreadable;
+        if (fc_file_read(spec->library_path, 2 * FC_GIB, &content, &unreadable) == FC_OK &&
+            fc_digest(fc_buffer_bytes(&content)) == spec->library_digest)
+            status = write_library(spec, fc_buffer_bytes(&content), folder, err);
+        else
+            *lost = spec->library_path;
     }
+    fc_buffer_free(&content);
     return status;
 }
 
@@ -165,15 +179,21 @@ static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry, fc
 fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
                         const fc_record_options *options, fc_error *err) {
     fc_destination to = {0};
+    const char *lost = NULL;
     fc_status status = check_recordable(board->queue, entry, err);
     if (status == FC_OK) status = fc_destination_open(options->folder, &to, err);
     if (status == FC_OK)
         status = write_topics(board->queue, entry, to.draft_path, options->pulse, err);
-    if (status == FC_OK && options->job) status = copy_libraries(options->job, to.draft_path, err);
+    if (status == FC_OK && options->job)
+        status = copy_libraries(options->job, to.draft_path, &lost, err);
     /* gc may have come by in the meantime. */
     if (status == FC_OK) status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
     if (status == FC_OK) status = check_recordable(board->queue, entry, err);
     if (status == FC_OK) status = fc_destination_commit(&to, err);
     fc_destination_close(&to);
-    return status;
+    if (status != FC_OK || !lost) return status;
+    return fc_fail(err, FC_ERR_GONE,
+                   "%s was changed or removed while it ran. All else is in %s, which replays with "
+                   "--job",
+                   lost, options->folder);
 }

@@ -12,7 +12,8 @@ typedef struct fc_record_options {
 } fc_record_options;
 
 /* Copies all that the queue has of a run on `board`. FC_ERR_UNAVAILABLE: it has not ended.
- * FC_ERR_GONE: some of it has been freed. */
+ * FC_ERR_GONE: some of it has been freed, or the recording was written without a library that
+ * has changed since the job was loaded. */
 fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
                         const fc_record_options *options, fc_error *err);
 
