@@ -7,6 +7,7 @@ typedef struct loader {
     const fc_recording *recording;
     fc_queue *queue;
     fc_message run, checkpoint; /* With their places in this queue. */
+    fc_writer *writer;
 } loader;
 
 /* Points a payload at the copy of its first chunk. Deeper references keep their old places, and
@@ -19,8 +20,8 @@ static void follow(const fc_payload *old, const fc_record *original, const fc_re
     moved->offset = copy->offset;
 }
 
-static fc_status send_records(void *context, fc_record *records, size_t count, fc_error *err) {
-    loader *l = context;
+/* The caller frees them. */
+static fc_record *place_copies(const loader *l, const fc_record *records, size_t count) {
     const fc_topic topic = records[0].topic;
     fc_record *copies = memcpy(fc_alloc(count, sizeof *copies), records, count * sizeof *copies);
     for (size_t i = 0; i < count; i++) {
@@ -28,14 +29,28 @@ static fc_status send_records(void *context, fc_record *records, size_t count, f
                                   ? (int32_t)l->run.record.home
                                   : records[i].partition % fc_queue_partitions(l->queue, topic);
     }
+    return copies;
+}
+
+static fc_status send_records(void *context, fc_record *records, size_t count, fc_error *err) {
+    loader *l = context;
+    fc_record *copies = place_copies(l, records, count);
     const fc_status status = fc_queue_send(l->queue, copies, count, err);
 
     const fc_run_entry *old = &l->recording->entry;
-    for (size_t i = 0; topic == FC_TOPIC_BLOBS && i < count; i++) {
+    for (size_t i = 0; records[0].topic == FC_TOPIC_BLOBS && i < count; i++) {
         follow(&old->run.record.job, &records[i], &copies[i], &l->run.record.job);
         follow(&old->checkpoint.checkpoint.server_state, &records[i], &copies[i],
                &l->checkpoint.checkpoint.server_state);
     }
+    free(copies);
+    return status;
+}
+
+static fc_status write_records(void *context, fc_record *records, size_t count, fc_error *err) {
+    const loader *l = context;
+    fc_record *copies = place_copies(l, records, count);
+    const fc_status status = fc_writer_send(l->writer, copies, count, err);
     free(copies);
     return status;
 }
@@ -47,8 +62,17 @@ static fc_status send_topics(loader *l, fc_topic first, fc_topic last, fc_error 
     return status;
 }
 
-/* One transaction, so that no worker ever sees the run live. */
-static fc_status announce(const loader *l, fc_error *err) {
+/* One transaction, so that no worker ever sees the run live, and a load that is killed leaves no
+ * output for the next to repeat. */
+static fc_status commit_run(loader *l, fc_error *err) {
+    fc_run_record *run = &l->run.record;
+    int64_t first;
+    fc_status status = fc_queue_bounds(l->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
+                                       &run->output_offset, err);
+    if (status != FC_OK) return status;
+    status = fc_recording_read(l->recording, FC_TOPIC_OUTPUT, write_records, l, err);
+    if (status != FC_OK) return status;
+
     fc_outbox outbox = {0};
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &l->run);
     if (l->recording->entry.is_cancelled) {
@@ -57,28 +81,9 @@ static fc_status announce(const loader *l, fc_error *err) {
         fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &mark);
     }
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &l->checkpoint);
-
-    char *name = fc_format("submit.%s", l->run.run);
-    fc_writer *writer;
-    fc_status status = fc_writer_open(l->queue, name, &writer, err);
-    if (status == FC_OK) status = fc_outbox_write(&outbox, writer, err);
-    if (status == FC_OK) status = fc_writer_commit(writer, err);
-    fc_writer_close(writer);
+    status = fc_outbox_write(&outbox, l->writer, err);
     fc_outbox_free(&outbox);
-    free(name);
-    return status;
-}
-
-static fc_status publish(loader *l, fc_error *err) {
-    fc_run_record *run = &l->run.record;
-    run->home %= fc_home_count(l->queue);
-
-    int64_t first;
-    fc_status status = fc_queue_bounds(l->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
-                                       &run->output_offset, err);
-    if (status == FC_OK) status = send_topics(l, FC_TOPIC_CLIENTS, FC_TOPIC_BLOBS, err);
-    if (status == FC_OK) status = send_topics(l, FC_TOPIC_OUTPUT, FC_TOPIC_OUTPUT, err);
-    return status == FC_OK ? announce(l, err) : status;
+    return status == FC_OK ? fc_writer_commit(l->writer, err) : status;
 }
 
 static fc_status adopt(loader *l, const fc_run_entry *present, fc_error *err) {
@@ -93,13 +98,32 @@ static fc_status adopt(loader *l, const fc_run_entry *present, fc_error *err) {
     return FC_OK;
 }
 
-fc_status fc_recording_load(const fc_recording *recording, fc_queue *queue, fc_error *err) {
-    loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint};
-    fc_board board = {.queue = queue};
-    fc_status status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
-    const fc_run_entry *present = fc_board_find(&board, fc_bytes_of(l.run.run));
-    if (status == FC_OK) status = present ? adopt(&l, present, err) : publish(&l, err);
+/* Opening the writer aborts what an earlier load left open, and stops one that is under way. */
+static fc_status publish(loader *l, fc_error *err) {
+    fc_board board = {.queue = l->queue};
+    l->run.record.home %= fc_home_count(l->queue);
+    char *name = fc_format("submit.%s", l->run.run);
+    fc_status status = fc_writer_open(l->queue, name, &l->writer, err);
+    if (status != FC_OK) goto done;
+    status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
+    if (status != FC_OK) goto done;
+    const fc_run_entry *present = fc_board_find(&board, fc_bytes_of(l->run.run));
+    if (present) {
+        status = adopt(l, present, err);
+        goto done;
+    }
+    status = send_topics(l, FC_TOPIC_CLIENTS, FC_TOPIC_BLOBS, err);
+    if (status == FC_OK) status = commit_run(l, err);
+done:
     fc_board_free(&board);
+    fc_writer_close(l->writer);
+    free(name);
+    return status;
+}
+
+fc_status fc_recording_load(const fc_recording *recording, fc_queue *queue, fc_error *err) {
+    loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint, NULL};
+    const fc_status status = publish(&l, err);
     /* Workers would reject these before the run is known, and pass over them once it has ended.
      * Heartbeats stay behind: their workers do not serve this queue. */
     return status == FC_OK ? send_topics(&l, FC_TOPIC_ROUNDS, FC_TOPIC_PARTIALS, err) : status;

@@ -1,5 +1,8 @@
 #include "jobs.h"
 
+#include "base/file.h"
+#include "replay/load.h"
+
 #define SHOP FC_SOURCE_DIR "/tests/replay/shop/"
 
 const char stored_recording[] = FC_SOURCE_DIR "/tests/fixtures/recording-v1";
@@ -54,4 +57,40 @@ void assert_replays(const char *recording) {
     static const char *const stages[] = {"all", "context", "fanout", "select", "map", "collect"};
     for (size_t i = 0; i < FC_COUNT_OF(stages); i++)
         assert_run(ARGS("replay", recording, "--stage", stages[i]), 0, "");
+}
+
+static bool count_record(void *count, const fc_record *record) {
+    (void)record;
+    ++*(int *)count;
+    return true;
+}
+
+void assert_a_broken_load_repeats_nothing(const fc_queue_options *options) {
+    write_words_job();
+    change_job("words.json", "upper(value)", "hex(zeroblob(100000))", "long.json");
+    assert_run(ARGS("run", "long.json", WORDS_INPUTS, "--on-client-error", "skip", "--shard-size",
+                    "1", "--record", "long"),
+               0, NULL);
+
+    fc_error err;
+    fc_queue *queue;
+    fc_recording recording;
+    fc_buffer output = {0};
+    assert_ok(fc_queue_open(options, &queue, &err));
+    assert_ok(fc_recording_open("long", &recording, &err));
+    assert_ok(fc_file_read("long/output.avro", FC_MIB, &output, &err));
+    fc_test_write_bytes("long/output.avro", (fc_bytes){output.data, output.size - 100});
+    assert_fails(fc_recording_load(&recording, queue, &err), FC_ERR_INPUT, "output.avro");
+    fc_test_write_bytes("long/output.avro", fc_buffer_bytes(&output));
+    assert_ok(fc_recording_load(&recording, queue, &err));
+
+    int records = 0;
+    for (int32_t i = 0; i < fc_queue_partitions(queue, FC_TOPIC_OUTPUT); i++) {
+        fc_scan scan = {.topic = FC_TOPIC_OUTPUT, .partition = i, .reach = FC_SCAN_SETTLED};
+        assert_ok(fc_queue_scan(queue, &scan, count_record, &records, &err));
+    }
+    assert_int_equal(records, 3); /* One for each shard. */
+    fc_buffer_free(&output);
+    fc_recording_close(&recording);
+    fc_queue_close(queue);
 }

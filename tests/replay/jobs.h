@@ -2,6 +2,7 @@
 #ifndef FC_TESTS_REPLAY_JOBS_H
 #define FC_TESTS_REPLAY_JOBS_H
 
+#include "queue/queue.h"
 #include "support/cli.h"
 
 extern const char stored_recording[], shop_job[], shop_clients[], shop_state[];
@@ -23,5 +24,8 @@ void assert_run(const char *const *arguments, int status, const char *out);
 
 /* The whole pipeline and each stage must give what was recorded. */
 void assert_replays(const char *recording);
+
+/* A load that breaks off in the output, and then a whole one, must leave each record there once. */
+void assert_a_broken_load_repeats_nothing(const fc_queue_options *options);
 
 #endif

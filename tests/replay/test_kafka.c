@@ -85,9 +85,18 @@ static void a_standing_workers_run_is_recorded_and_another_is_loaded_beside_it(v
     free(name_space);
 }
 
+static void a_broken_load_repeats_nothing(void **state) {
+    (void)state;
+    char *name_space = fc_format("replay-%016" PRIx64, fc_random_nonce());
+    assert_a_broken_load_repeats_nothing(&(fc_queue_options){
+        .brokers = shared_brokers(), .name_space = name_space, .partitions = 1});
+    free(name_space);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_standing_workers_run_is_recorded_and_another_is_loaded_beside_it),
+        folder_test(a_broken_load_repeats_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -200,6 +200,11 @@ static void a_loaded_run_gives_the_same_bytes_in_a_smaller_used_queue(void **sta
     fc_test_run_fails(ARGS("load", "namesake", "--queue", "small"), NULL, 2, "a different run a");
 }
 
+static void a_broken_load_repeats_nothing(void **state) {
+    (void)state;
+    assert_a_broken_load_repeats_nothing(&(fc_queue_options){.folder = "q"});
+}
+
 static fc_status decode_all(void *kinds, fc_record *records, size_t count, fc_error *err) {
     fc_message message = {0};
     fc_status status = FC_OK;
@@ -241,6 +246,7 @@ int main(void) {
         folder_test(a_live_or_freed_run_is_refused),
         folder_test(headers_and_repeats_are_kept_and_other_runs_are_not),
         folder_test(a_loaded_run_gives_the_same_bytes_in_a_smaller_used_queue),
+        folder_test(a_broken_load_repeats_nothing),
         cmocka_unit_test(every_kind_of_stored_message_still_decodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
