@@ -1,6 +1,6 @@
 #include "replay/compare.h"
 
-#include "aggregate/aggregator.h"
+#include "replay/accumulator.h"
 
 #include <inttypes.h>
 
@@ -145,41 +145,6 @@ static fc_status end_outcomes(fc_outcomes *sides) {
     return status;
 }
 
-/* Only an aggregator can read an accumulator, so two are compared by what each would report. */
-static fc_status compare_accumulators(fc_rig *rig, const fc_message *pair, fc_report *report,
-                                      fc_error *err) {
-    const label name = label_of("shard", pair->shard, "aggregate");
-    const fc_site site = {pair->round, NULL, name.text};
-    if (pair[FC_RECORDED].partial.accumulator.digest ==
-        pair[FC_REPLAYED].partial.accumulator.digest)
-        return FC_OK;
-    fc_program program = {.job = rig->jobs[FC_REPLAYED], .policy = &rig->policy};
-    fc_aggregator *aggregators[FC_SIDE_COUNT] = {0};
-    const fc_column *reports[FC_SIDE_COUNT] = {0};
-    fc_buffer bytes = {0};
-    fc_status status = FC_OK;
-    for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++) {
-        fc_error cause;
-        aggregators[side] = fc_aggregator_new(&program);
-        status = fc_rig_load(rig, &pair[side].partial.accumulator, &bytes, err);
-        if (status != FC_OK ||
-            fc_aggregator_merge(aggregators[side], fc_buffer_bytes(&bytes), &cause) != FC_OK ||
-            fc_aggregator_report(aggregators[side], &reports[side], &cause) != FC_OK)
-            reports[side] = NULL;
-    }
-    const int64_t before = report->differences;
-    const bool has_reports = reports[FC_RECORDED] && reports[FC_REPLAYED];
-    if (has_reports) compare_rows(reports, site, report);
-    /* A mean's report hides its weight. */
-    if (status == FC_OK && report->differences == before && !(has_reports && report->tolerance > 0))
-        fc_report_texts(report, site, "one accumulator", "another");
-    fc_aggregator_free(aggregators[FC_RECORDED]);
-    fc_aggregator_free(aggregators[FC_REPLAYED]);
-    fc_buffer_free(&bytes);
-    fc_program_close(&program);
-    return status;
-}
-
 fc_status fc_compare_partials(fc_rig *rig, const fc_message *input, const fc_message *pair,
                               fc_report *report, fc_error *err) {
     const bool is_mapreduce = rig->run.record.is_mapreduce;
@@ -197,7 +162,10 @@ fc_status fc_compare_partials(fc_rig *rig, const fc_message *input, const fc_mes
     if (status != FC_OK || report->differences > before) return status;
     compare_in_shard(input, "clients done", pair[FC_RECORDED].partial.clients_done,
                      pair[FC_REPLAYED].partial.clients_done, report);
-    return is_mapreduce ? compare_accumulators(rig, pair, report, err) : FC_OK;
+    if (!is_mapreduce) return FC_OK;
+    const label name = label_of("shard", input->shard, "aggregate");
+    return fc_compare_accumulators(rig, pair, (fc_site){input->round, NULL, name.text}, report,
+                                   err);
 }
 
 /* The state after a round begins the next one or, after the last, is in the checkpoint. */
@@ -233,6 +201,11 @@ static fc_status compare_rounds(fc_outcomes *sides, const fc_message *const *che
     return status;
 }
 
+int64_t fc_counted_shards(const fc_rig *rig, const fc_message *checkpoint) {
+    return (checkpoint->round - 1) * fc_run_shard_count(&rig->run.record) +
+           checkpoint->checkpoint.next_shard;
+}
+
 static char *describe_ending(const fc_checkpoint *last) {
     if (last->state == FC_RUN_FAILED)
         return fc_format("the failure (%.*s)", (int)last->error.size,
@@ -240,11 +213,18 @@ static char *describe_ending(const fc_checkpoint *last) {
     return fc_strdup(last->state == FC_RUN_SUCCEEDED ? "success" : "no end");
 }
 
-/* A cancelled run is replayed only as far as it came, and then has no end on either side. */
+/* A cancelled run is replayed only as far as it came. It has no end, so both sides must have come
+ * equally far. */
 static void compare_endings(const fc_rig *rig, const fc_message *const *checkpoints,
                             fc_report *report) {
     const fc_message *a = checkpoints[FC_RECORDED], *b = checkpoints[FC_REPLAYED];
     const int64_t round = FC_MIN(FC_MIN(a->round, b->round), rig->run.record.rounds);
+    if (a->checkpoint.state <= FC_RUN_RUNNING && b->checkpoint.state <= FC_RUN_RUNNING) {
+        const int64_t recorded = fc_counted_shards(rig, a), replayed = fc_counted_shards(rig, b);
+        if (recorded != replayed)
+            fc_report_numbers(report, (fc_site){round, NULL, "shards done"}, recorded, replayed);
+        return;
+    }
     char *recorded = describe_ending(&a->checkpoint), *replayed = describe_ending(&b->checkpoint);
     fc_report_texts(report, (fc_site){round, NULL, "the run"}, recorded, replayed);
     free(recorded);

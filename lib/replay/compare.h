@@ -11,6 +11,9 @@ typedef fc_status fc_comparison(fc_rig *rig, const fc_message *input, const fc_m
 
 fc_comparison fc_compare_contexts, fc_compare_tasks, fc_compare_slices, fc_compare_partials;
 
+/* How many shards a Checkpoint has counted, over all rounds. */
+int64_t fc_counted_shards(const fc_rig *rig, const fc_message *checkpoint);
+
 /* The output, the state after each round, and how the run ended. */
 fc_status fc_compare_runs(fc_rig *rig, fc_report *report, fc_error *err);
 

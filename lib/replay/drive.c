@@ -9,8 +9,7 @@ enum { DAY_MS = 86400000 };
 /* How many shards, over all rounds, to compute at most: a cancelled run never saw the others. */
 static int64_t shard_budget(const fc_rig *rig) {
     const fc_message *last = &rig->recording.entry.checkpoint;
-    if (last->checkpoint.state > FC_RUN_RUNNING) return INT64_MAX;
-    return (last->round - 1) * fc_run_shard_count(&rig->run.record) + last->checkpoint.next_shard;
+    return last->checkpoint.state > FC_RUN_RUNNING ? INT64_MAX : fc_counted_shards(rig, last);
 }
 
 /* The collector commits the last of what it has counted only when some time has passed. */
@@ -41,6 +40,7 @@ static fc_status settle_server(fc_rig *rig, fc_error *err) {
 
 fc_status fc_drive_pipeline(fc_rig *rig, fc_report *report, fc_error *err) {
     fc_status status = fc_rig_start(rig, true, err);
+    if (status == FC_OK) status = fc_drive_initialize(rig, report, err);
     bool was_busy = true;
     for (int64_t left = shard_budget(rig); status == FC_OK && was_busy && left > 0; left--) {
         status = settle_server(rig, err);
@@ -126,29 +126,70 @@ static void compare_kinds(const fc_message *question, const fc_message *pair, fc
     free(name);
 }
 
+static fc_status ask_again(fc_rig *rig, fc_stage_kind stage, fc_message *question, fc_message *pair,
+                           fc_report *report, fc_error *err) {
+    const exchange *kind = &exchanges[stage];
+    if (question->kind == FC_MESSAGE_REQUEST) question->request.reply_partition = 0;
+    fc_rig_send(rig, rig->stages[stage]->input, question);
+    const fc_status status = fc_rig_settle(rig, stage, err);
+    if (status != FC_OK) return status;
+    if (!find_answer(rig, FC_REPLAYED, kind, question, &pair[FC_REPLAYED]))
+        fc_message_free(&pair[FC_REPLAYED]);
+    if (pair[FC_RECORDED].kind == kind->answer && pair[FC_REPLAYED].kind == kind->answer)
+        return kind->compare(rig, question, pair, report, err);
+    compare_kinds(question, pair, report);
+    return FC_OK;
+}
+
+/* What a message stands for of the work that the last checkpoint counts: a round, a shard, or some
+ * bytes of slices. */
+static int64_t counted_work(const fc_rig *rig, const fc_message *message) {
+    const fc_message *last = &rig->recording.entry.checkpoint;
+    if (message->kind == FC_MESSAGE_SLICES) return message->slices.slices.size;
+    if (message->round != last->round) return message->round < last->round;
+    return message->shard != FC_NO_SHARD && message->shard < last->checkpoint.next_shard;
+}
+
+/* Work that the recording lacks would otherwise pass for work that agrees. */
+static fc_status check_complete(const fc_rig *rig, fc_stage_kind stage, int64_t found,
+                                const fc_report *report, fc_error *err) {
+    const fc_message *last = &rig->recording.entry.checkpoint;
+    const int64_t done = stage == FC_STAGE_CONTEXT  ? last->round - 1
+                         : stage == FC_STAGE_SELECT ? last->checkpoint.slice_bytes
+                                                    : fc_counted_shards(rig, last);
+    if (found >= done || report->differences > 0) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the recording lacks some of the %s stage's work, which the queue had lost",
+                   rig->stages[stage]->name);
+}
+
 /* A question that was never answered was still in flight when the run ended. */
 static fc_status drive_exchanges(fc_rig *rig, fc_stage_kind stage, fc_report *report,
                                  fc_error *err) {
     const exchange *kind = &exchanges[stage];
     fc_rig_cursor questions = {FC_RECORDED, rig->stages[stage]->input, .kind = kind->question};
-    fc_message *question = &questions.message, pair[FC_SIDE_COUNT] = {0};
+    fc_message pair[FC_SIDE_COUNT] = {0};
+    int64_t found = 0;
     fc_status status = FC_OK;
     while (status == FC_OK && !fc_report_is_full(report) && fc_rig_next(rig, &questions)) {
-        if (!find_answer(rig, FC_RECORDED, kind, question, &pair[FC_RECORDED])) continue;
-        if (question->kind == FC_MESSAGE_REQUEST) question->request.reply_partition = 0;
-        fc_rig_send(rig, questions.topic, question);
-        status = fc_rig_settle(rig, stage, err);
-        if (status != FC_OK) break;
-        if (!find_answer(rig, FC_REPLAYED, kind, question, &pair[FC_REPLAYED]))
-            fc_message_free(&pair[FC_REPLAYED]);
-        if (pair[FC_RECORDED].kind == kind->answer && pair[FC_REPLAYED].kind == kind->answer)
-            status = kind->compare(rig, question, pair, report, err);
-        else
-            compare_kinds(question, pair, report);
+        if (!find_answer(rig, FC_RECORDED, kind, &questions.message, &pair[FC_RECORDED])) continue;
+        found += counted_work(rig, &pair[FC_RECORDED]);
+        status = ask_again(rig, stage, &questions.message, pair, report, err);
     }
     fc_message_free(&pair[FC_RECORDED]);
     fc_message_free(&pair[FC_REPLAYED]);
     fc_rig_cursor_free(&questions);
+    return status == FC_OK ? check_complete(rig, stage, found, report, err) : status;
+}
+
+fc_status fc_drive_shard(fc_rig *rig, fc_message *task, fc_report *report, fc_error *err) {
+    fc_message pair[FC_SIDE_COUNT] = {0};
+    fc_status status = fc_rig_start(rig, false, err);
+    if (status == FC_OK &&
+        find_answer(rig, FC_RECORDED, &exchanges[FC_STAGE_MAP], task, &pair[FC_RECORDED]))
+        status = ask_again(rig, FC_STAGE_MAP, task, pair, report, err);
+    fc_message_free(&pair[FC_RECORDED]);
+    fc_message_free(&pair[FC_REPLAYED]);
     return status;
 }
 
@@ -176,8 +217,10 @@ static fc_status drive_fanout(fc_rig *rig, fc_report *report, fc_error *err) {
     fc_message checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, rig->run.run, 0, FC_NO_SHARD);
     checkpoint.checkpoint = (fc_checkpoint){.serial = 1, .state = FC_RUN_RUNNING};
     fc_message replayed = {0};
+    int64_t found = 0;
     fc_status status = FC_OK;
     while (status == FC_OK && !fc_report_is_full(report) && fc_rig_next(rig, &tasks)) {
+        found += counted_work(rig, &tasks.message);
         status = issue_task(rig, &tasks.message, &checkpoint, err);
         if (status != FC_OK) break;
         const bool is_issued =
@@ -190,11 +233,10 @@ static fc_status drive_fanout(fc_rig *rig, fc_report *report, fc_error *err) {
     }
     fc_message_free(&replayed);
     fc_rig_cursor_free(&tasks);
-    return status;
+    return status == FC_OK ? check_complete(rig, FC_STAGE_FANOUT, found, report, err) : status;
 }
 
 fc_status fc_drive_stage(fc_rig *rig, fc_stage_kind stage, fc_report *report, fc_error *err) {
-    if (stage == FC_STAGE_SELECT && !rig->recorded_job->select) return FC_OK;
     const fc_status status = fc_rig_start(rig, stage != FC_STAGE_MAP, err);
     if (status != FC_OK) return status;
     if (stage == FC_STAGE_FANOUT) return drive_fanout(rig, report, err);

@@ -14,6 +14,7 @@ typedef struct client {
     fc_message task;  /* The recorded one that has it. */
     int64_t index;    /* Among that task's clients. */
     bool has_shown_inputs;
+    bool is_only_in_aggregate; /* The recording has its result only as part of its shard's. */
 } client;
 
 static fc_status find_position(client *c, fc_error *err) {
@@ -194,8 +195,7 @@ static fc_status report_fault(const client *c, const fc_message *task, fc_error 
     return FC_ERR_COMPUTE;
 }
 
-static fc_status compare(const client *c, const fc_message *task, fc_report *report,
-                         fc_error *err) {
+static fc_status compare(client *c, const fc_message *task, fc_report *report, fc_error *err) {
     finding recorded = {0}, replayed = {0};
     fc_status status = find_outcome(c, FC_RECORDED, &c->task, c->index, &recorded, err);
     if (status == FC_OK) status = find_outcome(c, FC_REPLAYED, task, 0, &replayed, err);
@@ -206,6 +206,7 @@ static fc_status compare(const client *c, const fc_message *task, fc_report *rep
     if (status == FC_OK && recorded.exists && has_anything)
         fc_report_outcomes(report, (fc_site){task->round, &c->id, "result"}, &recorded.outcome,
                            &replayed.outcome);
+    c->is_only_in_aggregate = recorded.exists && !has_anything;
     free_finding(&recorded);
     free_finding(&replayed);
     return status;
@@ -214,11 +215,19 @@ static fc_status compare(const client *c, const fc_message *task, fc_report *rep
 fc_status fc_drive_client(fc_rig *rig, const fc_replay_options *options, fc_report *report,
                           fc_error *err) {
     client c = {.rig = rig, .options = options, .id = fc_bytes_of(options->client)};
+    const fc_run_record run = rig->run.record;
+    const fc_engine_policy policy = rig->policy;
     fc_message task;
     fc_status status = find_position(&c, err);
     if (status == FC_OK) status = choose_task(&c, err);
     if (status == FC_OK) status = compute_alone(&c, &task, err);
     if (status == FC_OK) status = compare(&c, &task, report, err);
+    if (status == FC_OK && c.is_only_in_aggregate) {
+        fc_rig_stop(rig);
+        rig->run.record = run;
+        rig->policy = policy;
+        status = fc_drive_shard(rig, &c.task, report, err);
+    }
     fc_message_free(&c.task);
     return status;
 }

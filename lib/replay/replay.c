@@ -36,6 +36,19 @@ static fc_status drive(fc_rig *rig, const fc_replay_options *options, fc_stage_k
     return fc_drive_stage(rig, stage, report, err);
 }
 
+/* Agreement needs something that could have differed, unless neither job has the stage at all. */
+static fc_status compare(fc_rig *rig, const fc_replay_options *options, fc_stage_kind stage,
+                         fc_report *report, fc_error *err) {
+    if (stage == FC_STAGE_SELECT && !rig->recorded_job->select && !rig->jobs[FC_REPLAYED]->select)
+        return FC_OK;
+    const fc_status status = drive(rig, options, stage, report, err);
+    if (status != FC_OK || report->compared > 0) return status;
+    const char *why = "the run was cancelled before its first result; try one --stage";
+    if (stage != FC_STAGE_COUNT) why = "this stage finished no work in the recorded run";
+    if (options->client) why = "the run ended before this client's work was done";
+    return fc_fail(err, FC_ERR_INPUT, "there is nothing to compare with: %s", why);
+}
+
 fc_status fc_replay_recording(const fc_stage *const *stages, const fc_replay_options *options,
                               fc_replay_summary *summary, fc_error *err) {
     *summary = (fc_replay_summary){0};
@@ -48,7 +61,7 @@ fc_status fc_replay_recording(const fc_stage *const *stages, const fc_replay_opt
     fc_report report = {options->tolerance, options->on_difference, .context = options->context};
     status = fc_rig_open(&rig, stages, options->folder, options->job, options->plugin_dirs,
                          options->plugin_dir_count, err);
-    if (status == FC_OK) status = drive(&rig, options, stage, &report, err);
+    if (status == FC_OK) status = compare(&rig, options, stage, &report, err);
     if (fc_archive_status(rig.archive, err) != FC_OK) status = FC_ERR_SYSTEM;
     if (status == FC_OK) *summary = (fc_replay_summary){report.compared, report.differences};
     if (summary->differences > 0)

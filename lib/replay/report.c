@@ -96,6 +96,16 @@ static bool are_close(double a, double b, double tolerance) {
     return fabs(a - b) <= tolerance * fmax(1, fmax(fabs(a), fabs(b)));
 }
 
+void fc_report_totals(fc_report *report, fc_site site, double recorded, double replayed,
+                      bool are_floats) {
+    report->compared++;
+    if (are_close(recorded, replayed, are_floats ? report->tolerance : 0)) return;
+    char texts[FC_SIDE_COUNT][32];
+    snprintf(texts[FC_RECORDED], sizeof texts[0], "%.17g", recorded);
+    snprintf(texts[FC_REPLAYED], sizeof texts[0], "%.17g", replayed);
+    add(report, site, texts[FC_RECORDED], texts[FC_REPLAYED]);
+}
+
 static bool floats_agree(fc_dtype dtype, const uint8_t *a, const uint8_t *b, double tolerance) {
     if (fc_dtype_class_of(dtype) == FC_CLASS_FLOAT)
         return are_close(fc_scalar_to_double(dtype, a), fc_scalar_to_double(dtype, b), tolerance);

@@ -31,6 +31,9 @@ bool fc_report_is_full(const fc_report *report);
 /* Each compares the recorded side with the replayed one. */
 void fc_report_texts(fc_report *report, fc_site site, const char *recorded, const char *replayed);
 void fc_report_numbers(fc_report *report, fc_site site, int64_t recorded, int64_t replayed);
+/* The tolerance applies only to totals of floats. */
+void fc_report_totals(fc_report *report, fc_site site, double recorded, double replayed,
+                      bool are_floats);
 void fc_report_outcomes(fc_report *report, fc_site site, const fc_outcome_view *recorded,
                         const fc_outcome_view *replayed);
 

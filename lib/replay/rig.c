@@ -38,9 +38,16 @@ static bool is_same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static bool asks_database_for_max_key(const fc_job *job) {
+    return job->select->max_key < 0 && !job->parts[FC_PART_MAX_KEY];
+}
+
 static fc_status check_lookup(const fc_job *job, const fc_job *recorded, fc_error *err) {
     const fc_select_spec *ours = job->select, *theirs = recorded->select;
     if (!ours || job->parts[FC_PART_SELECT_FN]) return FC_OK;
+    if (theirs && asks_database_for_max_key(job) && !asks_database_for_max_key(recorded))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "it takes max_key from the database, which is not in the recording");
     if (theirs && is_same_text(ours->lookup_query, theirs->lookup_query) &&
         is_same_text(ours->lookup_table, theirs->lookup_table) &&
         fc_type_is_assignable(ours->slice_type, theirs->slice_type))
@@ -128,11 +135,23 @@ fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *fo
     return status == FC_OK ? find_code(rig, err) : status;
 }
 
-void fc_rig_close(fc_rig *rig) {
+static void free_stages(fc_rig *rig) {
     for (fc_stage_kind stage = 0; stage < FC_STAGE_COUNT; stage++) {
         fc_runner_free(rig->runners[stage]);
         fc_feed_close(rig->feeds[stage]);
+        rig->runners[stage] = NULL;
+        rig->feeds[stage] = NULL;
     }
+}
+
+void fc_rig_stop(fc_rig *rig) {
+    free_stages(rig);
+    for (int name = 0; name < FC_SECTION_COUNT; name++)
+        fc_archive_clear(rig->archive, (fc_section){FC_REPLAYED, name});
+}
+
+void fc_rig_close(fc_rig *rig) {
+    free_stages(rig);
     for (size_t i = 0; i < FC_ITEM_COUNT(char *, &rig->plugin_dirs); i++)
         free(FC_ITEMS(char *, &rig->plugin_dirs)[i]);
     fc_buffer_free(&rig->plugin_dirs);

@@ -41,6 +41,9 @@ void fc_rig_close(fc_rig *rig);
  * slices come from the recording. */
 fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err);
 
+/* Drops the stages and all that they emitted, so that the rig can start again. */
+void fc_rig_stop(fc_rig *rig);
+
 void fc_rig_send(fc_rig *rig, fc_topic topic, const fc_message *message);
 
 /* Lets a stage handle one record, or all that await it. */

@@ -9,3 +9,10 @@ void triple(fc_in in, fc_out out) {
     if (n == 13) abort();
     fc_out_int64(out).data[0] = 3 * n;
 }
+
+/* ( -> float64) */
+FC_EXPORT(four);
+void four(fc_in in, fc_out out) {
+    (void)in;
+    fc_out_float64(out).data[0] = 4;
+}

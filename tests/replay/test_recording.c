@@ -104,7 +104,8 @@ static void a_live_or_freed_run_is_refused(void **state) {
 
     assert_run(ARGS("cancel", "b", "--queue", "q"), 0, NULL);
     assert_run(ARGS("record", "b", "--queue", "q", "--out", "r"), 0, "");
-    assert_replays("r");
+    fc_test_run_fails(ARGS("replay", "r"), NULL, 2, "nothing to compare");
+    fc_test_run_fails(ARGS("replay", "r", "--stage", "map"), NULL, 2, "nothing to compare");
     assert_run(ARGS("load", "r", "--queue", "copy"), 0, "b\n");
     fc_test_run_fails(ARGS("results", "b", "--queue", "copy"), NULL, 1, "cancelled");
     assert_run(ARGS("gc", "--queue", "q"), 0, NULL);

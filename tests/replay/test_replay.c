@@ -96,7 +96,7 @@ static void changed_keys_work_if_their_slices_were_recorded(void **state) {
     record_shop();
     change_job(shop_job, "value FROM basket", "value % 2 FROM basket", "new.json");
     assert_run(
-        ARGS("replay", "r", "--job", "new.json", "--client", "ben"), 0,
+        ARGS("replay", "r", "--job", "new.json", "--client", "ben"), 1,
         "{\"client_id\":\"ben\",\"round\":1\n,\"context\":2.0\n,\"data\":[2]\n,\"keys\":[0]\n"
         ",\"selected\":[{\"price\":1.5}]\n,\"result\":{\"spent\":3.0,\"clients\":1}\n}\n");
 
@@ -147,8 +147,8 @@ static void a_cancelled_run_is_replayed_as_far_as_it_came(void **state) {
                                              "--on-client-error", "skip", "--record", "r"),
                                         NULL);
     for (bool has_begun = false; !has_begun; usleep(2000)) {
-        char *said = fc_test_peek(run.err);
-        has_begun = strstr(said, "fedcast: ") != NULL;
+        char *said = fc_test_peek(run.out);
+        has_begun = strstr(said, "\"round\":1,") != NULL;
         free(said);
     }
     fc_test_signal(&run, SIGINT);

@@ -59,12 +59,10 @@ static void print_value(void *context, int64_t round, const char *name, const fc
     fc_buffer_free(&line);
 }
 
-static void print_verdict(const fc_replay_summary *summary, const char *client) {
-    const char *verdict = "the replay gives what was recorded";
-    if (summary->compared == 0)
-        verdict = client ? "the recording has no result of this client alone to compare with"
-                         : "this stage did no recorded work";
-    fc_cli_print_line(stderr, "fedcast: %s", verdict);
+static void print_verdict(const fc_replay_summary *summary) {
+    fc_cli_print_line(stderr, "fedcast: %s",
+                      summary->compared > 0 ? "the replay gives what was recorded"
+                                            : "the job has no select, so nothing was compared");
 }
 
 static fc_status replay(const void *untyped, fc_words operands, fc_error *err) {
@@ -90,7 +88,7 @@ static fc_status replay(const void *untyped, fc_words operands, fc_error *err) {
     if (to.has_begun) puts("}");
     fflush(stdout);
     fc_job_free(job);
-    if (status == FC_OK) print_verdict(&summary, settings->client);
+    if (status == FC_OK) print_verdict(&summary);
     if (summary.differences == 0) return status;
     return fc_fail(err, status, "the replay differs from the recording%s",
                    summary.differences >= FC_MAX_DIFFERENCES ? "; these are the first places" : "");

@@ -1,0 +1,95 @@
+#include "replay/drive.h"
+
+#include "base/text.h"
+#include "engine/hosted_paths.h"
+
+static fc_status load_randomness(fc_rig *rig, fc_randomness *randomness, fc_error *err) {
+    const fc_run_record *run = &rig->run.record;
+    *randomness = (fc_randomness){.seed = run->seed, .has_key = fc_run_has_key(run)};
+    if (!randomness->has_key) return FC_OK;
+    fc_buffer key = {0};
+    fc_status status = fc_rig_load(rig, &run->key, &key, err);
+    if (status == FC_OK && key.size == sizeof randomness->key.bytes)
+        memcpy(randomness->key.bytes, key.data, key.size);
+    else if (status == FC_OK)
+        status = fc_fail(err, FC_ERR_CORRUPT, "the run's key is damaged");
+    fc_buffer_free(&key);
+    return status;
+}
+
+/* Adds a row to `state`. */
+static fc_status initialize(fc_rig *rig, fc_side side, fc_column *state, fc_error *err) {
+    fc_program program = {.job = rig->jobs[side], .policy = &rig->policy};
+    fc_status status = load_randomness(rig, &program.randomness, err);
+    if (status != FC_OK) return status;
+    fc_program_set_round(&program, 0);
+    fc_column *result = fc_program_new_result(&program, FC_PART_INITIALIZE);
+    status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
+    if (status == FC_OK) fc_column_append(state, result, 0, 1);
+    fc_column_free(result);
+    fc_program_close(&program);
+    return status;
+}
+
+/* A recording does not say whether --server gave the first state, so the recorded job is asked. */
+static fc_status came_from_initialize(fc_rig *rig, const fc_column *first, bool *did,
+                                      fc_error *err) {
+    const fc_computation_spec *spec = rig->recorded_job->parts[FC_PART_INITIALIZE];
+    char *library = NULL;
+    const bool is_missing = spec->engine == FC_ENGINE_NATIVE &&
+                            fc_hosted_find_code(spec, &rig->policy, &library, err) != FC_OK;
+    free(library);
+    if (is_missing)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the job's initialize does not give the recorded first state. If the run "
+                       "had --server, give --plugin-dir with the recorded build of %s, or take "
+                       "initialize out of the job",
+                       fc_quote(fc_bytes_of(spec->library)).text);
+    fc_column *made = fc_column_new(first->type);
+    const fc_status status = initialize(rig, FC_RECORDED, made, err);
+    *did = status == FC_OK && fc_column_rows_equal(first, 0, made, 0);
+    fc_column_free(made);
+    return status == FC_ERR_COMPUTE ? FC_OK : status;
+}
+
+static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_view *replayed,
+                         fc_report *report, fc_error *err) {
+    const fc_site site = {0, NULL, "state"};
+    const fc_outcome_view recorded = {.values = first};
+    fc_report trial = {.tolerance = report->tolerance};
+    fc_report_outcomes(&trial, site, &recorded, replayed);
+    const bool differs = trial.differences > 0;
+    fc_report_free(&trial);
+    if (!differs) return FC_OK;
+
+    bool matters = false;
+    const fc_status status = came_from_initialize(rig, first, &matters, err);
+    if (matters) fc_report_outcomes(report, site, &recorded, replayed);
+    return status;
+}
+
+fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {
+    const fc_job *job = rig->jobs[FC_REPLAYED];
+    if (job == rig->recorded_job || !job->parts[FC_PART_INITIALIZE] ||
+        !rig->recorded_job->parts[FC_PART_INITIALIZE])
+        return FC_OK;
+
+    fc_message start = {0};
+    fc_column *first = fc_column_new(rig->recorded_job->server_type);
+    fc_column *made = fc_column_new(job->server_type);
+    fc_rig_find(rig, FC_REPLAYED, FC_TOPIC_RUNS, &rig->recording.entry.checkpoint, &start);
+    fc_status status = fc_rig_load_value(rig, &start.checkpoint.server_state, first, err);
+    if (status != FC_OK) goto done;
+
+    status = initialize(rig, FC_REPLAYED, made, err);
+    if (status != FC_OK && status != FC_ERR_COMPUTE) goto done;
+    const fc_error cause = status == FC_OK ? (fc_error){0} : *err;
+    const fc_outcome_view replayed = {.values = made,
+                                      .error = status == FC_OK ? NULL : cause.message};
+    status = compare(rig, first, &replayed, report, err);
+done:
+    fc_column_free(made);
+    fc_column_free(first);
+    fc_message_free(&start);
+    return status;
+}
