@@ -1,17 +1,21 @@
 #include "base/clock.h"
 
-static int64_t read_ms(clockid_t clock) {
+static int64_t read_us(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 int64_t fc_monotonic_ms(void) {
-    return read_ms(CLOCK_MONOTONIC);
+    return read_us(CLOCK_MONOTONIC) / 1000;
+}
+
+int64_t fc_monotonic_us(void) {
+    return read_us(CLOCK_MONOTONIC);
 }
 
 int64_t fc_wall_ms(void) {
-    return read_ms(CLOCK_REALTIME);
+    return read_us(CLOCK_REALTIME) / 1000;
 }
 
 struct timespec fc_wall_deadline(int wait_ms) {

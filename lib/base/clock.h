@@ -7,6 +7,7 @@
 #include <time.h>
 
 int64_t fc_monotonic_ms(void);
+int64_t fc_monotonic_us(void);
 int64_t fc_wall_ms(void);                      /* Since the Unix epoch. */
 struct timespec fc_wall_deadline(int wait_ms); /* For the timed waits of pthreads. */
 void fc_sleep_ms(int64_t duration_ms);

@@ -1,8 +1,8 @@
 #include "base/thread.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 
@@ -16,31 +16,57 @@ fc_status fc_thread_start(void *(*body)(void *), void *context, pthread_t *threa
     return code ? fc_fail_errno(err, FC_ERR_SYSTEM, "cannot start a thread") : FC_OK;
 }
 
-static void *run(void *context) {
-    fc_errand *errand = context;
-    errand->status = errand->work(errand->context, &errand->err);
-    return NULL;
+void fc_thread_join(pthread_t thread) {
+    pthread_join(thread, NULL);
 }
 
-void fc_errand_start(fc_errand *errand, fc_errand_work *work, void *context) {
-    assert(!errand->is_running);
-    errand->work = work;
-    errand->context = context;
-    const fc_status status = fc_thread_start(run, errand, &errand->thread, &errand->err);
-    errand->is_running = status == FC_OK;
-    if (status != FC_OK) errand->status = status;
-}
-
-bool fc_errand_ends_within(fc_errand *errand, int wait_ms) {
+bool fc_thread_join_within(pthread_t thread, int wait_ms) {
     const struct timespec deadline = fc_wall_deadline(wait_ms);
-    if (errand->is_running && pthread_timedjoin_np(errand->thread, NULL, &deadline) == 0)
-        errand->is_running = false;
-    return !errand->is_running;
+    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
 }
 
-fc_status fc_errand_wait(fc_errand *errand, fc_error *err) {
-    if (errand->is_running) pthread_join(errand->thread, NULL);
-    errand->is_running = false;
-    if (errand->status != FC_OK) *err = errand->err;
-    return errand->status;
+struct fc_lock {
+    pthread_mutex_t mutex;
+    pthread_cond_t change;
+};
+
+fc_lock *fc_lock_new(void) {
+    fc_lock *lock = fc_alloc(1, sizeof *lock);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_mutex_init(&lock->mutex, NULL);
+    pthread_cond_init(&lock->change, &attributes);
+    pthread_condattr_destroy(&attributes);
+    return lock;
+}
+
+void fc_lock_free(fc_lock *lock) {
+    if (!lock) return;
+    pthread_cond_destroy(&lock->change);
+    pthread_mutex_destroy(&lock->mutex);
+    free(lock);
+}
+
+void fc_lock_take(fc_lock *lock) {
+    pthread_mutex_lock(&lock->mutex);
+}
+
+bool fc_lock_take_within(fc_lock *lock, int wait_ms) {
+    const struct timespec deadline = fc_wall_deadline(wait_ms);
+    return pthread_mutex_timedlock(&lock->mutex, &deadline) == 0;
+}
+
+void fc_lock_release(fc_lock *lock) {
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+void fc_lock_wait(fc_lock *lock, int wait_ms) {
+    const int64_t end_ms = fc_monotonic_ms() + wait_ms;
+    const struct timespec deadline = {end_ms / 1000, end_ms % 1000 * 1000000};
+    pthread_cond_timedwait(&lock->change, &lock->mutex, &deadline);
+}
+
+void fc_lock_wake(fc_lock *lock) {
+    pthread_cond_broadcast(&lock->change);
 }

@@ -1,4 +1,5 @@
-/* Threads, and work that goes on beside its caller. */
+/* Threads, locks, and work that goes on beside its caller. The simulation links its own thread.c,
+ * clock.c and nonce.c, so whatever it drives gets threads, time and chance from nowhere else. */
 #ifndef FC_BASE_THREAD_H
 #define FC_BASE_THREAD_H
 
@@ -9,6 +10,21 @@
 
 /* The thread takes no signals, which leaves them to the program's own threads. */
 fc_status fc_thread_start(void *(*body)(void *), void *context, pthread_t *thread, fc_error *err);
+void fc_thread_join(pthread_t thread);
+bool fc_thread_join_within(pthread_t thread, int wait_ms);
+
+/* A mutex, with a condition to wait for under it. */
+typedef struct fc_lock fc_lock;
+
+fc_lock *fc_lock_new(void);
+void fc_lock_free(fc_lock *lock); /* Accepts NULL. */
+void fc_lock_take(fc_lock *lock);
+bool fc_lock_take_within(fc_lock *lock, int wait_ms);
+void fc_lock_release(fc_lock *lock);
+
+/* Lets go of the lock until a wake, or for at most `wait_ms`. It may return early. */
+void fc_lock_wait(fc_lock *lock, int wait_ms);
+void fc_lock_wake(fc_lock *lock); /* All who wait. */
 
 typedef fc_status fc_errand_work(void *context, fc_error *err);
 

@@ -39,17 +39,6 @@ static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
     snprintf(id + size, FC_MAX_RUN_ID_BYTES - size, "-%010" PRIx64, fc_random_nonce() >> 24);
 }
 
-static int64_t now_ms(const fc_submission *submission) {
-    return submission->now_ms ? submission->now_ms(submission->clock) : fc_wall_ms();
-}
-
-static void sleep_ms(const fc_submission *submission, int64_t duration_ms) {
-    if (submission->sleep_ms)
-        submission->sleep_ms(submission->clock, duration_ms);
-    else
-        fc_sleep_ms(duration_ms);
-}
-
 static fc_shelf shelf_of(draft *d, fc_topic topic) {
     return (fc_shelf){d->is_repeat ? NULL : d->queue, topic, d->run.run, &d->nonces};
 }
@@ -152,7 +141,7 @@ static fc_status store_job_and_key(draft *d, fc_error *err) {
 static fc_status place_run(draft *d, fc_error *err) {
     fc_run_record *run = &d->run.record;
     run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)fc_home_count(d->queue));
-    run->created_ms = d->checkpoint.checkpoint.updated_ms = now_ms(d->submission);
+    run->created_ms = d->checkpoint.checkpoint.updated_ms = fc_wall_ms();
     d->checkpoint.checkpoint.serial = 1;
 
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
@@ -214,7 +203,7 @@ static fc_status publish(draft *d, fc_error *err) {
         if (!passes || attempt == COMMIT_ATTEMPTS) return status;
         /* Opening the writer again would fence a rival in turn, so it first gets time to finish. */
         const uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1);
-        sleep_ms(d->submission, (int64_t)(pause_ms / 2 + fc_random_below(&d->nonces, pause_ms)));
+        fc_sleep_ms((int64_t)(pause_ms / 2 + fc_random_below(&d->nonces, pause_ms)));
         status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
         if (status != FC_OK) return status;
         if (namesake(d)) return check_same_as(d, namesake(d), err);
@@ -282,7 +271,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
                .submission = submission,
                .board.queue = queue,
                .program = fc_inputs_program(submission->job),
-               .nonces = {submission->nonce_seed ? submission->nonce_seed : fc_random_nonce()},
+               .nonces = {fc_random_nonce()},
                .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     d.program.randomness.seed = submission->seed;

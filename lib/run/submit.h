@@ -33,12 +33,6 @@ typedef struct fc_submission {
     int private_workers;
     fc_head_start *head_start; /* Optional; begun unless the run exists. */
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
-
-    /* For tests, which step time and repeat chance. */
-    int64_t (*now_ms)(void *clock);
-    void (*sleep_ms)(void *clock, int64_t duration_ms);
-    void *clock;
-    uint64_t nonce_seed;
 } fc_submission;
 
 /* Counts a client that has been read, and checks its id. */

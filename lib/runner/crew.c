@@ -93,7 +93,7 @@ fc_status fc_crew_finish(fc_crew *crew, fc_error *err) {
     if (!crew) return FC_OK;
     fc_crew_stop(crew, FC_STOP_NOW);
     for (size_t i = 0; i < crew->started; i++)
-        pthread_join(crew->hands[i].thread, NULL);
+        fc_thread_join(crew->hands[i].thread);
     for (size_t i = 0; i < crew->post_count; i++)
         fc_feed_close(crew->feeds[i]);
     const fc_status status = crew->status;

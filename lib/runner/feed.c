@@ -1,12 +1,10 @@
 #include "runner/feed.h"
 
-#include "base/clock.h"
-
-#include <pthread.h>
+#include "base/thread.h"
 
 struct fc_feed {
     fc_queue *queue;
-    pthread_mutex_t lock;
+    fc_lock *lock;
     fc_scan scan;
 };
 
@@ -20,32 +18,27 @@ fc_status fc_feed_open(fc_queue *queue, fc_topic topic, int32_t partition, fc_fe
     feed->queue = queue;
     feed->scan =
         (fc_scan){.topic = topic, .partition = partition, .offset = end, .reach = FC_SCAN_FOLLOW};
-    pthread_mutex_init(&feed->lock, NULL);
+    feed->lock = fc_lock_new();
     *out = feed;
     return FC_OK;
 }
 
 void fc_feed_close(fc_feed *feed) {
     if (!feed) return;
-    pthread_mutex_destroy(&feed->lock);
+    fc_lock_free(feed->lock);
     free(feed);
-}
-
-/* A bounded wait keeps a runner that is last in line as quick to stop as the first. */
-static bool take_lock(fc_feed *feed, int wait_ms) {
-    const struct timespec deadline = fc_wall_deadline(wait_ms);
-    return pthread_mutex_timedlock(&feed->lock, &deadline) == 0;
 }
 
 fc_status fc_feed_poll(fc_feed *feed, int wait_ms, fc_buffer *storage, fc_delivery *delivery,
                        fc_error *err) {
     *delivery = (fc_delivery){0};
-    if (!take_lock(feed, wait_ms)) return FC_OK;
+    /* A bounded wait keeps a runner that is last in line as quick to stop as the first. */
+    if (!fc_lock_take_within(feed->lock, wait_ms)) return FC_OK;
     feed->scan.wait_ms = wait_ms;
     bool found;
     const fc_status status =
         fc_queue_next(feed->queue, &feed->scan, storage, &delivery->record, &found, err);
     if (found) delivery->kind = FC_DELIVERY_RECORD;
-    pthread_mutex_unlock(&feed->lock);
+    fc_lock_release(feed->lock);
     return status;
 }

@@ -28,7 +28,7 @@ fc_runner *fc_runner_new(const fc_stage *stage, const fc_runner_options *options
     if (!options->patience_ms) runner->options.patience_ms = FC_DEFAULT_PATIENCE_MS;
     if (!options->slice_cache_bytes)
         runner->options.slice_cache_bytes = FC_DEFAULT_SLICE_CACHE_BYTES;
-    runner->nonces.state = options->seed ? options->seed : fc_random_nonce();
+    runner->nonces.state = fc_random_nonce();
     runner->feed = feed;
     runner->must_resume = feed && stage->tick;
     runner->partitions = fc_queue_partitions(options->queue, stage->input);

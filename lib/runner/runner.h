@@ -42,10 +42,9 @@ typedef struct fc_runner_options {
     const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
     const fc_slice_source *slice_source; /* Stands in for the database and for select_fn. */
 
-    /* For tests, which step time and repeat chance. */
+    /* For replay, which steps time. */
     int64_t (*now_ms)(void *context);
     void *clock;
-    uint64_t seed;
 } fc_runner_options;
 
 /* For one thread at a time. */

@@ -51,23 +51,27 @@ static void hold_up(fc_simulation *sim, fc_process *victim) {
     victim->is_stuck = may_get_stuck(sim, victim) && fc_sim_chance(sim, 0.3) &&
                        fc_faulty_queue_wedge(victim->queue, victim->stage->input);
     fc_sim_note(sim, victim->is_stuck ? FC_MISHAP_STUCK : FC_MISHAP_PAUSE, victim);
-    fc_scheduler_sleep(sim->scheduler,
-                       victim->is_stuck ? FOR_GOOD_MS : fc_sim_below(sim, 3 * sim->session_ms));
+    const int64_t pause_ms =
+        victim->is_stuck ? FOR_GOOD_MS : fc_sim_below(sim, 3 * sim->session_ms);
+    /* All of the process, as by SIGSTOP, or only the thread at hand. */
+    if (victim->is_stuck || fc_sim_chance(sim, 0.7))
+        fc_scheduler_pause(sim->scheduler, victim, pause_ms);
+    fc_scheduler_sleep(sim->scheduler, pause_ms);
 }
 
 void fc_sim_preempt(void *simulation, fc_queue *caller) {
     (void)caller;
     fc_simulation *sim = simulation;
-    const fc_sim_thread *thread = fc_scheduler_context(sim->scheduler);
+    fc_process *process = fc_scheduler_process(sim->scheduler);
     if (--sim->steps_to_crash == 0) {
         if (fc_sim_chance(sim, 0.25))
             fc_sim_kill_all(sim);
         else
-            kill_one(sim, thread->process);
+            kill_one(sim, process);
     }
-    const bool is_target = !sim->pause_target || sim->pause_target == thread->stage;
-    if (is_target && fc_sim_chance(sim, sim->pause_rate)) hold_up(sim, thread->process);
-    const int64_t most_ms = thread->stage == &fc_map_stage ? sim->most_compute_ms : MOST_CALL_MS;
+    const bool is_target = !sim->pause_target || sim->pause_target == process->stage;
+    if (is_target && fc_sim_chance(sim, sim->pause_rate)) hold_up(sim, process);
+    const int64_t most_ms = process->stage == &fc_map_stage ? sim->most_compute_ms : MOST_CALL_MS;
     if (fc_sim_chance(sim, 0.5)) fc_scheduler_sleep(sim->scheduler, 1 + fc_sim_below(sim, most_ms));
 }
 

@@ -8,12 +8,13 @@
 #define STACK_BYTES (256 * FC_KIB)
 #define NO_TOPIC FC_TOPIC_COUNT
 
-enum { MOST_LATENCY_MS = 4 };
+enum { MOST_LATENCY_MS = 4, FINISHING_STEP_MS = 50 };
 
 typedef struct fiber {
     void (*body)(void *context);
-    void *context, *stack;
-    int64_t wake_ms;
+    void *context, *process, *stack;
+    int64_t wake_ms, paused_until_ms;
+    const void *signal;
     fc_topic awaited;
     uint64_t seen_version;
     ucontext_t registers;
@@ -28,17 +29,32 @@ struct fc_scheduler {
     ucontext_t home;
 };
 
+static fc_scheduler *at_work;
+
 fc_scheduler *fc_scheduler_new(fc_world *world, uint64_t seed) {
     fc_scheduler *scheduler = fc_alloc(1, sizeof *scheduler);
     scheduler->world = world;
     scheduler->random.state = seed;
-    return scheduler;
+    return at_work = scheduler;
+}
+
+fc_scheduler *fc_scheduler_at_work(void) {
+    return at_work;
+}
+
+int64_t fc_scheduler_now_ms(const fc_scheduler *scheduler) {
+    return fc_world_now_ms(scheduler->world);
+}
+
+uint64_t fc_scheduler_draw(fc_scheduler *scheduler) {
+    return fc_random_next(&scheduler->random);
 }
 
 void fc_scheduler_free(fc_scheduler *scheduler) {
     assert(scheduler->fibers.size == 0);
     fc_buffer_free(&scheduler->fibers);
     free(scheduler);
+    at_work = NULL;
 }
 
 /* makecontext passes only ints, so the fiber's address comes in halves. */
@@ -48,10 +64,12 @@ static void enter(unsigned high, unsigned low) {
     self->body(self->context);
 }
 
-void fc_scheduler_spawn(fc_scheduler *scheduler, void (*body)(void *context), void *context) {
+void fc_scheduler_spawn(fc_scheduler *scheduler, void (*body)(void *context), void *context,
+                        void *process) {
     fiber *born = fc_alloc(1, sizeof *born);
     *born = (fiber){.body = body,
                     .context = context,
+                    .process = process,
                     .stack = fc_realloc(NULL, 1, STACK_BYTES),
                     .wake_ms = fc_world_now_ms(scheduler->world),
                     .awaited = NO_TOPIC};
@@ -82,6 +100,7 @@ static fiber *advance(fc_scheduler *scheduler) {
     for (size_t i = 0; i < FC_ITEM_COUNT(fiber *, &scheduler->fibers); i++) {
         fiber *candidate = FC_ITEMS(fiber *, &scheduler->fibers)[i];
         hear_news(scheduler, candidate);
+        candidate->wake_ms = FC_MAX(candidate->wake_ms, candidate->paused_until_ms);
         if (!next || candidate->wake_ms < next->wake_ms) next = candidate;
     }
     if (next && next->wake_ms >= scheduler->end_ms) next = NULL;
@@ -112,14 +131,40 @@ void fc_scheduler_run(fc_scheduler *scheduler, int64_t duration_ms) {
 
 void fc_scheduler_finish(fc_scheduler *scheduler) {
     while (scheduler->fibers.size > 0) {
-        for (size_t i = 0; i < FC_ITEM_COUNT(fiber *, &scheduler->fibers); i++)
-            FC_ITEMS(fiber *, &scheduler->fibers)[i]->wake_ms = fc_world_now_ms(scheduler->world);
-        fc_scheduler_run(scheduler, 1);
+        for (size_t i = 0; i < FC_ITEM_COUNT(fiber *, &scheduler->fibers); i++) {
+            fiber *sleeper = FC_ITEMS(fiber *, &scheduler->fibers)[i];
+            sleeper->wake_ms = sleeper->paused_until_ms = fc_world_now_ms(scheduler->world);
+        }
+        fc_scheduler_run(scheduler, FINISHING_STEP_MS);
     }
 }
 
-void *fc_scheduler_context(const fc_scheduler *scheduler) {
-    return scheduler->current->context;
+void fc_scheduler_pause(fc_scheduler *scheduler, const void *process, int64_t duration_ms) {
+    const int64_t now_ms = fc_world_now_ms(scheduler->world);
+    for (size_t i = 0; i < FC_ITEM_COUNT(fiber *, &scheduler->fibers); i++) {
+        fiber *member = FC_ITEMS(fiber *, &scheduler->fibers)[i];
+        if (member->process != process) continue;
+        if (member->paused_until_ms > now_ms) member->wake_ms = now_ms;
+        member->paused_until_ms = now_ms + duration_ms;
+    }
+}
+
+void *fc_scheduler_process(const fc_scheduler *scheduler) {
+    return scheduler->current->process;
+}
+
+void fc_scheduler_await_signal(fc_scheduler *scheduler, const void *signal, int64_t most_ms) {
+    fiber *self = scheduler->current;
+    self->signal = signal;
+    fc_scheduler_sleep(scheduler, most_ms);
+    self->signal = NULL;
+}
+
+void fc_scheduler_signal(fc_scheduler *scheduler, const void *signal) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fiber *, &scheduler->fibers); i++) {
+        fiber *waiter = FC_ITEMS(fiber *, &scheduler->fibers)[i];
+        if (waiter->signal == signal) waiter->wake_ms = fc_world_now_ms(scheduler->world);
+    }
 }
 
 void fc_scheduler_await(fc_scheduler *scheduler, fc_topic topic, int64_t most_ms) {

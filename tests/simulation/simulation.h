@@ -67,18 +67,9 @@ typedef struct fc_process {
     int64_t start_delay_ms;
 
     fc_queue *queue; /* NULL while it is down. */
-    atomic_int stop;
+    fc_stop_level stop;
     bool is_stuck;
-    int threads; /* Of a private run, still going. */
 } fc_process;
-
-/* The context of every fiber. */
-typedef struct fc_sim_thread {
-    fc_process *process;
-    const fc_stage *stage; /* NULL while submitting. */
-    fc_feed *feed;
-    bool shares_feed;
-} fc_sim_thread;
 
 enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 24 };
 
@@ -100,7 +91,6 @@ struct fc_simulation {
 
     fc_sim_run runs[FC_SIM_MOST_RUNS];
     fc_process processes[FC_SIM_MOST_PROCESSES];
-    fc_sim_thread main_threads[FC_SIM_MOST_PROCESSES];
     size_t run_count, process_count;
 
     bool has_failed;
