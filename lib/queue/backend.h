@@ -4,6 +4,8 @@
 
 #include "queue/queue.h"
 
+#include <stdatomic.h>
+
 /* Topics, partitions and record sizes have been checked before any of these is called. */
 typedef struct fc_queue_ops {
     void (*close)(fc_queue *queue);
@@ -29,12 +31,22 @@ typedef struct fc_queue_ops {
     void (*member_acknowledge)(fc_member *member);
     void (*member_keep_alive)(fc_member *member);
     void (*member_close)(fc_member *member);
+
+    /* Optional. Calls fc_queue_lose if the queue is gone. It is called before every call, and
+     * urgently after one that failed. */
+    void (*check)(fc_queue *queue, bool is_urgent);
 } fc_queue_ops;
 
 struct fc_queue {
     const fc_queue_ops *ops;
     int32_t partitions[FC_TOPIC_COUNT]; /* At least 1. */
+
+    atomic_bool has_loss_writer, is_lost; /* `loss` is written between the setting of the two. */
+    fc_error loss;
 };
+
+/* Makes every call fail from now on. The first cause stays. */
+void fc_queue_lose(fc_queue *queue, const char *format, ...) FC_PRINTF(2, 3);
 
 struct fc_writer {
     fc_queue *queue;

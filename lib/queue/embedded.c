@@ -7,6 +7,13 @@ static void close_queue(fc_queue *base) {
     free(queue);
 }
 
+static void check(fc_queue *base, bool is_urgent) {
+    (void)is_urgent;
+    fc_queue_folder *folder = &fc_embedded_of(base)->folder;
+    if (!fc_queue_folder_is_in_place(folder))
+        fc_queue_lose(base, "the queue is gone: %s was removed, moved or replaced", folder->path);
+}
+
 static const fc_queue_ops ops = {
     .close = close_queue,
     .send = fc_embedded_send,
@@ -24,6 +31,7 @@ static const fc_queue_ops ops = {
     .member_acknowledge = fc_embedded_member_acknowledge,
     .member_keep_alive = fc_embedded_member_keep_alive,
     .member_close = fc_embedded_member_close,
+    .check = check,
 };
 
 fc_status fc_embedded_open(const fc_queue_options *options, fc_queue **out, fc_error *err) {

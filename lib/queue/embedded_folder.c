@@ -131,7 +131,8 @@ static fc_status open_temporary(const char *parent, fc_queue_folder *folder, fc_
 static fc_status open_named(const char *parent, const char *name_space, fc_queue_folder *folder,
                             fc_error *err) {
     folder->path = fc_format("%s/%s", parent, name_space);
-    if (!folder->read_only && mkdir(folder->path, 0777) != 0 && errno != EEXIST)
+    if (!folder->read_only && !folder->must_exist && mkdir(folder->path, 0777) != 0 &&
+        errno != EEXIST)
         return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make the folder %s", folder->path);
     folder->root = open_folder(folder->path);
     if (folder->root >= 0 || (folder->read_only && errno == ENOENT)) return FC_OK;
@@ -183,11 +184,49 @@ static fc_status map_signals(fc_queue_folder *folder, fc_error *err) {
     return FC_OK;
 }
 
+static fc_status prepare_named(const fc_queue_options *options, fc_queue_folder *folder,
+                               fc_error *err) {
+    char *here = options->folder[0] == '/' ? NULL : getcwd(NULL, 0);
+    folder->named_path = fc_format("%s%s%s/%s", here ? here : "", here ? "/" : "", options->folder,
+                                   options->name_space);
+    free(here);
+    if (!options->must_exist) return prepare_parent(options->folder, options->read_only, err);
+    char *index_path = fc_format("%s/" FC_INDEX_FILE, folder->named_path);
+    const fc_status status =
+        access(index_path, F_OK) == 0
+            ? FC_OK
+            : fc_fail_errno(err, FC_ERR_GONE, "the queue is gone: %s", index_path);
+    free(index_path);
+    return status;
+}
+
+static bool leads_to(const char *path, int file) {
+    struct stat named, held;
+    if (stat(path, &named) != 0) return errno != ENOENT && errno != ENOTDIR;
+    return fstat(file, &held) != 0 || (named.st_ino == held.st_ino && named.st_dev == held.st_dev);
+}
+
+bool fc_queue_folder_is_in_place(fc_queue_folder *folder) {
+    if (folder->temporary) return true;
+    if (folder->index < 0) {
+        /* Closing any other kind of descriptor would drop SQLite's locks on the file. */
+        const int found = open(folder->index_path, O_PATH | O_CLOEXEC);
+        if (found >= 0 && !atomic_compare_exchange_strong(&folder->index, &(int){-1}, found))
+            close(found);
+    }
+    return (folder->index < 0 || leads_to(folder->index_path, folder->index)) &&
+           (folder->root < 0 || leads_to(folder->named_path, folder->root));
+}
+
 fc_status fc_queue_folder_open(const fc_queue_options *options, fc_queue_folder *folder,
                                fc_error *err) {
-    *folder = (fc_queue_folder){.read_only = options->read_only, .root = -1, .locks = -1};
+    *folder = (fc_queue_folder){.read_only = options->read_only,
+                                .must_exist = options->must_exist,
+                                .root = -1,
+                                .locks = -1,
+                                .index = -1};
     const char *given = options->folder ? options->folder : fc_temp_root();
-    fc_status status = options->folder ? prepare_parent(given, options->read_only, err) : FC_OK;
+    fc_status status = options->folder ? prepare_named(options, folder, err) : FC_OK;
     if (status != FC_OK) return status;
     char *parent = realpath(given, NULL);
     if (!parent) return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot keep a queue in %s", given);
@@ -197,7 +236,9 @@ fc_status fc_queue_folder_open(const fc_queue_options *options, fc_queue_folder 
         status = options->folder ? open_named(parent, options->name_space, folder, err)
                                  : open_temporary(parent, folder, err);
     free(parent);
-    return status == FC_OK ? map_signals(folder, err) : status;
+    if (status != FC_OK) return status;
+    folder->index_path = fc_format("%s/" FC_INDEX_FILE, folder->path);
+    return map_signals(folder, err);
 }
 
 void fc_queue_folder_close(fc_queue_folder *folder) {
@@ -205,5 +246,8 @@ void fc_queue_folder_close(fc_queue_folder *folder) {
     if (folder->locks >= 0) close(folder->locks);
     if (folder->temporary) fc_folder_remove(folder->path);
     if (folder->root >= 0) close(folder->root);
+    if (folder->index >= 0) close(folder->index);
     free(folder->path);
+    free(folder->index_path);
+    free(folder->named_path);
 }

@@ -10,6 +10,8 @@
 
 #include <stdatomic.h>
 
+#define FC_INDEX_FILE "index.db"
+
 /* A count of changes, in memory shared between processes. */
 typedef _Atomic uint32_t fc_signal;
 
@@ -26,17 +28,23 @@ typedef struct fc_signals {
 } fc_signals;
 
 typedef struct fc_queue_folder {
-    char *path; /* Absolute. */
-    bool temporary, read_only;
+    char *path, *index_path; /* Absolute, with the links above the folder resolved. */
+    char *named_path;        /* Absolute, as the user gave it. NULL for a temporary queue. */
+    bool temporary, read_only, must_exist;
     int root;  /* The folder itself; -1 if it is read-only and missing. */
     int locks; /* For fc_queue_folder_lock. */
     fc_signals *signals;
+    _Atomic int index; /* Keeps the index's inode from being used again; -1 until there is one. */
 } fc_queue_folder;
 
 /* Close the folder even if opening it fails. */
 fc_status fc_queue_folder_open(const fc_queue_options *options, fc_queue_folder *folder,
                                fc_error *err);
 void fc_queue_folder_close(fc_queue_folder *folder);
+
+/* False once the folder's name, or its index's, leads to another file than it first did, or to
+ * none. That is all the identity that an embedded queue has, so a copy of it is another queue. */
+bool fc_queue_folder_is_in_place(fc_queue_folder *folder);
 
 /* Excludes other handles, though not other threads of this one. FC_ERR_UNAVAILABLE: its holder
  * kept it for half a minute. */

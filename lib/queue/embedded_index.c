@@ -53,7 +53,7 @@ struct fc_index_link {
  * `writer` writes or checkpoints, and only while it holds the folder's lock. */
 struct fc_index {
     fc_queue_folder *folder;
-    char *path;
+    const char *path;
     pthread_mutex_t writer_mutex, idle_mutex;
     fc_index_link writer;
     fc_index_link *idle_readers;
@@ -182,11 +182,21 @@ static bool has_our_format(fc_index_link *link) {
     return format == FORMAT;
 }
 
+/* SQLite opens files by name, so the names must have led to our files both before and after. */
+static void check_place(fc_index_link *link) {
+    if (link->status == FC_OK && !fc_queue_folder_is_in_place(link->index->folder))
+        link->status =
+            fc_fail(&link->failure, FC_ERR_GONE, "%s was removed or replaced", link->index->path);
+}
+
 static void connect_reader(fc_index_link *link) {
     const fc_index *index = link->index;
     if (index->folder->read_only && access(index->path, F_OK) != 0 && errno == ENOENT) return;
-    open_link(link, SQLITE_OPEN_READONLY);
-    if (!has_our_format(link)) close_link(link);
+    check_place(link);
+    if (link->status == FC_OK) open_link(link, SQLITE_OPEN_READONLY);
+    const bool has_tables = has_our_format(link);
+    check_place(link);
+    if (!has_tables || link->status != FC_OK) close_link(link);
 }
 
 fc_index_link *fc_index_read(fc_index *index) {
@@ -301,6 +311,7 @@ static void create_tables(fc_index_link *link, int32_t partitions) {
 
 static fc_index_link *connect_writer(fc_index *index, int32_t partitions) {
     fc_index_link *link = lock_writer(index);
+    check_place(link);
     if (link->status == FC_OK) open_link(link, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     execute(link,
             index->folder->temporary ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
@@ -308,6 +319,7 @@ static fc_index_link *connect_writer(fc_index *index, int32_t partitions) {
     execute(link, "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 1048576");
     if (link->status == FC_OK) sqlite3_wal_hook(link->db, bound_log, NULL);
     if (!has_our_format(link)) create_tables(link, partitions);
+    check_place(link);
     return link;
 }
 
@@ -315,7 +327,7 @@ fc_status fc_index_open(fc_queue_folder *folder, int32_t *partitions, fc_index *
                         fc_error *err) {
     fc_index *index = *out = fc_alloc(1, sizeof *index);
     index->folder = folder;
-    index->path = fc_format("%s/index.db", folder->path);
+    index->path = folder->index_path;
     index->writer.index = index;
     pthread_mutex_init(&index->writer_mutex, NULL);
     pthread_mutex_init(&index->idle_mutex, NULL);
@@ -349,6 +361,5 @@ void fc_index_close(fc_index *index) {
     }
     pthread_mutex_destroy(&index->writer_mutex);
     pthread_mutex_destroy(&index->idle_mutex);
-    free(index->path);
     free(index);
 }

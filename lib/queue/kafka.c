@@ -4,6 +4,7 @@
 
 static void close_queue(fc_queue *queue) {
     fc_kafka *kafka = (fc_kafka *)queue;
+    fc_kafka_watch_stop(kafka->watch);
     fc_kafka_cache_free(kafka->clients);
     fc_kafka_pool_free(kafka->pool);
     fc_kafka_sender_free(kafka->sender);
@@ -33,7 +34,7 @@ static fc_status borrow_producer(fc_kafka *kafka, fc_kafka_producer **producer, 
     return status == FC_OK ? fc_kafka_sender_borrow(kafka->sender, producer, err) : status;
 }
 
-static fc_status send_records(fc_queue *queue, fc_record *records, size_t count, fc_error *err) {
+fc_status fc_kafka_send(fc_queue *queue, fc_record *records, size_t count, fc_error *err) {
     fc_kafka *kafka = (fc_kafka *)queue;
     fc_kafka_producer *producer = NULL;
     fc_status status = borrow_producer(kafka, &producer, err);
@@ -94,7 +95,7 @@ static fc_status find_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_erro
 
 static const fc_queue_ops ops = {
     .close = close_queue,
-    .send = send_records,
+    .send = fc_kafka_send,
     .bounds = find_bounds,
     .scan = fc_kafka_scan,
     .release = release_known,
@@ -109,10 +110,52 @@ static const fc_queue_ops ops = {
     .member_acknowledge = fc_kafka_member_acknowledge,
     .member_keep_alive = fc_kafka_member_keep_alive,
     .member_close = fc_kafka_member_close,
+    .check = fc_kafka_watch_check,
 };
 
 fc_kafka *fc_kafka_of(fc_queue *queue) {
     return queue->ops == &ops ? (fc_kafka *)queue : NULL;
+}
+
+static fc_status require_topics(const fc_kafka *kafka, const fc_kafka_layout *layout,
+                                fc_error *err) {
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
+        if (!layout->partitions[topic])
+            return fc_fail(err, FC_ERR_GONE, "the queue is gone: the topic %s does not exist",
+                           kafka->cluster.topic_names[topic]);
+    }
+    return FC_OK;
+}
+
+static fc_status open_topics(fc_kafka *kafka, const fc_queue_options *options, fc_error *err) {
+    fc_kafka_layout layout = {0};
+    fc_status status = fc_kafka_topics_find(&kafka->admin, &layout, err);
+    if (status == FC_OK && options->must_exist) status = require_topics(kafka, &layout, err);
+    if (status == FC_OK && !options->read_only)
+        status = fc_kafka_topics_create(&kafka->admin, options, &layout, err);
+    if (status != FC_OK) return status;
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
+        const int32_t existing = layout.partitions[topic];
+        kafka->existing[topic] = existing;
+        kafka->base.partitions[topic] = existing ? existing : options->partitions;
+        if (fc_kafka_topic_is_table(topic)) kafka->base.partitions[topic] = 1;
+    }
+    return FC_OK;
+}
+
+static fc_status connect_queue(fc_kafka *kafka, const fc_queue_options *options, fc_error *err) {
+    fc_status status = fc_kafka_cluster_init(options, &kafka->cluster, err);
+    if (status != FC_OK) return status;
+    kafka->cluster.is_lost = &kafka->base.is_lost;
+    kafka->pool = fc_kafka_pool_new(&kafka->cluster);
+    kafka->clients = fc_kafka_cache_new(FC_GIB);
+    status = fc_kafka_admin_open(&kafka->cluster, &kafka->admin, err);
+    if (status == FC_OK) status = open_topics(kafka, options, err);
+    if (status == FC_OK && !options->read_only) {
+        status = fc_kafka_sender_new(&kafka->cluster, &kafka->sender, err);
+        if (status == FC_OK) status = fc_kafka_identity_establish(kafka, err);
+    }
+    return status == FC_OK ? fc_kafka_watch_start(kafka, err) : status;
 }
 
 fc_status fc_kafka_open(const fc_queue_options *options, fc_queue **out, fc_error *err) {
@@ -121,28 +164,11 @@ fc_status fc_kafka_open(const fc_queue_options *options, fc_queue **out, fc_erro
         return fc_fail(err, FC_ERR_INPUT, "replication and retention may not be negative");
 
     fc_kafka *kafka = fc_alloc(1, sizeof *kafka);
-    fc_kafka_layout layout = {0};
-    fc_status status = fc_kafka_cluster_init(options, &kafka->cluster, err);
-    if (status == FC_OK) status = fc_kafka_admin_open(&kafka->cluster, &kafka->admin, err);
-    if (status == FC_OK) status = fc_kafka_topics_find(&kafka->admin, &layout, err);
-    if (status == FC_OK && !options->read_only) {
-        status = fc_kafka_topics_create(&kafka->admin, options, &layout, err);
-        if (status == FC_OK) status = fc_kafka_sender_new(&kafka->cluster, &kafka->sender, err);
-    }
-    if (status != FC_OK) {
-        close_queue(&kafka->base);
-        return status;
-    }
-
     kafka->base.ops = &ops;
-    kafka->pool = fc_kafka_pool_new(&kafka->cluster);
-    kafka->clients = fc_kafka_cache_new(FC_GIB);
-    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
-        const int32_t existing = layout.partitions[topic];
-        kafka->existing[topic] = existing;
-        kafka->base.partitions[topic] = existing ? existing : options->partitions;
-        if (fc_kafka_topic_is_table(topic)) kafka->base.partitions[topic] = 1;
-    }
-    *out = &kafka->base;
-    return FC_OK;
+    const fc_status status = connect_queue(kafka, options, err);
+    if (status == FC_OK)
+        *out = &kafka->base;
+    else
+        close_queue(&kafka->base);
+    return status;
 }

@@ -6,7 +6,9 @@
 #include "queue/kafka_admin.h"
 #include "queue/kafka_cache.h"
 #include "queue/kafka_cursor.h"
+#include "queue/kafka_identity.h"
 #include "queue/kafka_producer.h"
+#include "queue/kafka_watch.h"
 
 #include <stdatomic.h>
 
@@ -17,6 +19,10 @@ typedef struct fc_kafka {
     fc_kafka_sender *sender; /* NULL if the queue is read-only. */
     fc_kafka_pool *pool;
     fc_kafka_cache *clients;
+    fc_kafka_watch *watch;
+
+    _Atomic uint64_t stale_stamps[16]; /* The latest that were found to be of earlier queues. */
+    _Atomic size_t stale_count;
 
     /* The partitions that exist. A read-only queue may have been opened before its topics. */
     _Atomic int32_t existing[FC_TOPIC_COUNT];
@@ -29,10 +35,12 @@ fc_status fc_kafka_has_partition(fc_kafka *kafka, fc_topic topic, int32_t partit
                                  fc_error *err);
 fc_status fc_kafka_check_writable(const fc_kafka *kafka, fc_error *err);
 
+fc_status fc_kafka_send(fc_queue *queue, fc_record *records, size_t count, fc_error *err);
+
 fc_status fc_kafka_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
                         fc_error *err);
 
-/* A scan of the log as the broker has it: not from the cache, and with its tombstones. */
+/* A scan of the log as the broker has it: not from the cache, with tombstones and any stamps. */
 fc_status fc_kafka_scan_log(fc_kafka *kafka, fc_scan *scan, fc_record_visitor visit, void *context,
                             fc_error *err);
 

@@ -91,7 +91,8 @@ fc_status fc_kafka_edges(const fc_kafka_client *client, int64_t edge,
         if (!rd_kafka_metadata(client->handle, 0, NULL, &metadata, 500))
             rd_kafka_metadata_destroy(metadata);
         waited = (int)(fc_monotonic_ms() - start);
-        if (waited >= FC_KAFKA_PATIENCE_MS) return fc_kafka_fail(client->cluster, code, NULL, err);
+        if (waited >= FC_KAFKA_PATIENCE_MS || *client->cluster->is_lost)
+            return fc_kafka_fail(client->cluster, code, NULL, err);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 #include <stdio.h>
 #include <syslog.h>
@@ -9,6 +10,7 @@
 enum {
     VERSION_WITH_QUEUE_BACKOFF = 0x02020000,
     VERSION_WITH_WORKING_SCRAM = 0x02060100,
+    DESTROY_MS = 3000,
     TROUBLE_LIFE_MS = 60000, /* librdkafka repeats a lasting complaint every 30 s. */
 };
 
@@ -59,10 +61,30 @@ fc_status fc_kafka_client_open(fc_kafka_cluster *cluster, rd_kafka_type_t type,
     return fc_fail(err, FC_ERR_INPUT, "the Kafka settings are not usable: %s", reason);
 }
 
+static void *destroy(void *handle) {
+    rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    return NULL;
+}
+
+/* Before librdkafka 2.1, destroying a consumer whose topic was deleted may never return. Such a
+ * handle is left to its thread, and must not log to a client that is gone. */
+static void destroy_or_abandon(rd_kafka_t *handle) {
+    pthread_t thread;
+    fc_error ignored;
+    rd_kafka_set_log_level(handle, -1);
+    if (rd_kafka_type(handle) == RD_KAFKA_PRODUCER ||
+        fc_thread_start(destroy, handle, &thread, &ignored) != FC_OK) {
+        destroy(handle);
+        return;
+    }
+    const struct timespec deadline = fc_wall_deadline(DESTROY_MS);
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) pthread_detach(thread);
+}
+
 void fc_kafka_client_close(fc_kafka_client *client) {
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
         if (client->topics[topic]) rd_kafka_topic_destroy(client->topics[topic]);
-    if (client->handle) rd_kafka_destroy(client->handle);
+    if (client->handle) destroy_or_abandon(client->handle);
     *client = (fc_kafka_client){0};
 }
 
@@ -114,7 +136,8 @@ fc_status fc_kafka_client_find_leaders(const fc_kafka_client *client, fc_error *
         const rd_kafka_resp_err_t code = topics_error(metadata);
         rd_kafka_metadata_destroy(metadata);
         if (!code) return FC_OK;
-        if (fc_kafka_status(code) != FC_ERR_UNAVAILABLE || fc_monotonic_ms() >= deadline)
+        if (fc_kafka_status(code) != FC_ERR_UNAVAILABLE || fc_monotonic_ms() >= deadline ||
+            *client->cluster->is_lost)
             return fc_kafka_fail(client->cluster, code, NULL, err);
     }
 }

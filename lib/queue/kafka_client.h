@@ -5,6 +5,7 @@
 #include "queue/kafka_settings.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* How long a call goes on trying while the brokers do not answer. */
 enum { FC_KAFKA_PATIENCE_MS = 12000 };
@@ -14,6 +15,8 @@ typedef struct fc_kafka_cluster {
     fc_kafka_settings settings;
     char *name_space;
     char *topic_names[FC_TOPIC_COUNT];
+    _Atomic uint64_t identity;  /* See kafka_identity.h; 0 until it is known. */
+    const atomic_bool *is_lost; /* The queue's. Nothing is worth waiting for once it is set. */
 
     pthread_mutex_t lock;
     char trouble[512]; /* The last useful line of librdkafka's log. */
@@ -35,7 +38,7 @@ typedef struct fc_kafka_client {
 /* Takes `conf`, which comes from fc_kafka_settings_conf. Callbacks get `client` as their opaque. */
 fc_status fc_kafka_client_open(fc_kafka_cluster *cluster, rd_kafka_type_t type,
                                rd_kafka_conf_t *conf, fc_kafka_client *client, fc_error *err);
-void fc_kafka_client_close(fc_kafka_client *client);
+void fc_kafka_client_close(fc_kafka_client *client); /* Never waits for more than seconds. */
 
 /* Hands the client's events to the background_event_cb of its configuration, in place of a poll. */
 void fc_kafka_client_serve_in_background(const fc_kafka_client *client);

@@ -6,7 +6,7 @@
 #include "queue/kafka.h"
 
 /* While it waits for records, a member looks at its group this often. */
-enum { GROUP_POLL_MS = 20 };
+enum { GROUP_POLL_MS = 20, LOST_CLOSE_MS = 1000 };
 
 typedef struct share {
     bool owned;       /* As far as the group is concerned. */
@@ -155,7 +155,7 @@ static void store_offset(const kafka_member *member, int32_t partition, int64_t 
     rd_kafka_topic_partition_list_destroy(list);
 }
 
-/* Tombstones and commit markers need no handling, and should not count as lag. */
+/* Tombstones, commit markers and records of earlier queues need no handling, and are no lag. */
 static void pass_over(kafka_member *member, int32_t partition, int64_t end) {
     share *entry = &member->shares[partition];
     if (entry->unacknowledged_end)
@@ -192,13 +192,21 @@ static bool accept_message(kafka_member *member, fc_delivery *delivery) {
     if (!member->shares[message->partition].owned) return false;
     member->intake.bytes += message->len;
     member->intake.messages++;
-    if (at_end || !message->payload) {
+    fc_record record = {0};
+    bool is_admitted = !at_end && message->payload;
+    if (is_admitted) {
+        record = fc_kafka_record(message, member->topic, &member->headers);
+        member->failure = fc_kafka_identity_admit((fc_kafka *)member->base.queue, &record,
+                                                  &is_admitted, &member->failure_text);
+        if (member->failure != FC_OK) return false;
+    }
+    if (!is_admitted) {
         pass_over(member, message->partition, at_end ? message->offset : message->offset + 1);
         return false;
     }
     member->shares[message->partition].unacknowledged_end = message->offset + 1;
     delivery->kind = FC_DELIVERY_RECORD;
-    delivery->record = fc_kafka_record(message, member->topic, &member->headers);
+    delivery->record = record;
     return true;
 }
 
@@ -227,10 +235,24 @@ void fc_kafka_member_acknowledge(fc_member *base) {
     }
 }
 
+/* rd_kafka_consumer_close has no timeout, and may never return once the topic is deleted. */
+static void leave_group(const kafka_member *member) {
+    rd_kafka_t *handle = member->client.handle;
+    rd_kafka_queue_t *events = rd_kafka_queue_new(handle);
+    rd_kafka_error_t *error = rd_kafka_consumer_close_queue(handle, events);
+    const int64_t began_ms = fc_monotonic_ms();
+    while (!error && !rd_kafka_consumer_closed(handle) &&
+           fc_monotonic_ms() - began_ms <
+               (member->base.queue->is_lost ? LOST_CLOSE_MS : FC_KAFKA_PATIENCE_MS))
+        rd_kafka_queue_poll_callback(events, 1);
+    if (error) rd_kafka_error_destroy(error);
+    rd_kafka_queue_destroy(events);
+}
+
 void fc_kafka_member_close(fc_member *base) {
     kafka_member *member = (kafka_member *)base;
     drop_message(member);
-    if (member->client.handle) rd_kafka_consumer_close(member->client.handle);
+    if (member->client.handle) leave_group(member);
     if (member->records) rd_kafka_queue_destroy(member->records);
     fc_kafka_client_close(&member->client);
     fc_buffer_free(&member->headers);

@@ -1,7 +1,12 @@
 #include "queue/kafka_producer.h"
 
-/* How long closing waits for records that nobody waited for. */
-enum { LAST_FLUSH_MS = 2000 };
+#include "base/clock.h"
+#include "queue/kafka_identity.h"
+
+enum {
+    LAST_FLUSH_MS = 2000, /* How long closing waits for records that nobody waited for. */
+    LOSS_POLL_MS = 200,
+};
 
 /* Travels with a message to its delivery report. */
 typedef struct ticket {
@@ -63,12 +68,16 @@ fc_status fc_kafka_producer_new(fc_kafka_cluster *cluster, const char *transacti
     return status;
 }
 
+static void drop_unsent(const fc_kafka_producer *producer) {
+    rd_kafka_purge(producer->client.handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+}
+
 void fc_kafka_producer_free(fc_kafka_producer *producer) {
     if (!producer) return;
     rd_kafka_t *handle = producer->client.handle;
     if (handle && rd_kafka_outq_len(handle) > 0) {
         /* Reports that are not served would leak their tickets. */
-        rd_kafka_purge(handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+        drop_unsent(producer);
         rd_kafka_flush(handle, LAST_FLUSH_MS);
     }
     fc_kafka_client_close(&producer->client);
@@ -84,13 +93,14 @@ static void *present(fc_bytes bytes) {
 static rd_kafka_resp_err_t enqueue(const fc_kafka_client *client, const fc_record *record,
                                    fc_kafka_content content, ticket *entry) {
     const bool whole = content == FC_KAFKA_VALUE;
-    rd_kafka_headers_t *headers = NULL;
-    if (whole && record->header_count) headers = rd_kafka_headers_new(record->header_count);
-    for (size_t i = 0; headers && i < record->header_count; i++) {
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(record->header_count + 1);
+    for (size_t i = 0; whole && i < record->header_count; i++) {
         const fc_header *header = &record->headers[i];
         rd_kafka_header_add(headers, present(header->name), (ssize_t)header->name.size,
                             present(header->value), (ssize_t)header->value.size);
     }
+    const fc_kafka_stamp stamp = fc_kafka_stamp_of(client->cluster->identity);
+    rd_kafka_header_add(headers, FC_KAFKA_STAMP_HEADER, -1, stamp.text, -1);
     const rd_kafka_resp_err_t code = rd_kafka_producev(
         client->handle, RD_KAFKA_V_RKT(client->topics[record->topic]),
         RD_KAFKA_V_PARTITION(record->partition),
@@ -98,7 +108,7 @@ static rd_kafka_resp_err_t enqueue(const fc_kafka_client *client, const fc_recor
         RD_KAFKA_V_KEY(present(record->key), record->key.size),
         RD_KAFKA_V_VALUE(whole ? present(record->value) : NULL, whole ? record->value.size : 0),
         RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(entry), RD_KAFKA_V_END);
-    if (code && headers) rd_kafka_headers_destroy(headers);
+    if (code) rd_kafka_headers_destroy(headers);
     return code;
 }
 
@@ -134,8 +144,14 @@ fc_status fc_kafka_producer_fail(const fc_kafka_producer *producer, rd_kafka_res
 fc_status fc_kafka_batch_await(fc_kafka_producer *producer, fc_kafka_batch *batch, fc_error *err) {
     /* Every message is reported by message.timeout.ms. */
     pthread_mutex_lock(&producer->lock);
-    while (batch->pending)
-        pthread_cond_wait(&batch->settled, &producer->lock);
+    while (batch->pending) {
+        const struct timespec deadline = fc_wall_deadline(LOSS_POLL_MS);
+        pthread_cond_timedwait(&batch->settled, &producer->lock, &deadline);
+        if (!*producer->client.cluster->is_lost) continue;
+        pthread_mutex_unlock(&producer->lock);
+        drop_unsent(producer);
+        pthread_mutex_lock(&producer->lock);
+    }
     pthread_mutex_unlock(&producer->lock);
     if (!batch->failure) return FC_OK;
     return fc_wrap(err, fc_kafka_producer_fail(producer, batch->failure, NULL, err),
@@ -161,7 +177,7 @@ fc_status fc_kafka_sender_new(fc_kafka_cluster *cluster, fc_kafka_sender **out, 
 
 void fc_kafka_sender_free(fc_kafka_sender *sender) {
     if (!sender) return;
-    rd_kafka_flush(sender->producer->client.handle, LAST_FLUSH_MS);
+    if (!*sender->cluster->is_lost) rd_kafka_flush(sender->producer->client.handle, LAST_FLUSH_MS);
     fc_kafka_producer_free(sender->producer);
     pthread_rwlock_destroy(&sender->lock);
     free(sender);

@@ -18,7 +18,7 @@ typedef struct reading {
     fc_scan *scan;
     fc_record_visitor visit;
     void *context;
-    bool with_tombstones;
+    bool is_raw; /* Tombstones and stamps are delivered, and so are records of other queues. */
     fc_kafka_cache *cache; /* Or NULL. */
 
     fc_kafka_cursor *cursor;
@@ -28,12 +28,12 @@ typedef struct reading {
 } reading;
 
 static bool goes_on(const reading *self) {
-    return !self->dismissed && self->scan->offset < self->end;
+    return !self->dismissed && !self->kafka->base.is_lost && self->scan->offset < self->end;
 }
 
 static void deliver(reading *self, const fc_record *record) {
     self->scan->offset = record->offset + 1;
-    if (!record->value.data && !self->with_tombstones) return;
+    if (!record->value.data && !self->is_raw) return;
     self->delivered++;
     self->dismissed = !self->visit(self->context, record);
 }
@@ -53,16 +53,23 @@ static void read_cached(reading *self) {
 /* A fetch brings the pages around the one asked for, and a later cohort will want them. */
 static void keep_neighbours(reading *self) {
     fc_record record;
+    fc_error ignored;
     for (size_t left = fc_kafka_cursor_count_at_hand(self->cursor);
-         left > 0 && fc_kafka_cursor_next_at_hand(self->cursor, &record); left--)
-        if (record.value.data) fc_kafka_cache_put(self->cache, &record);
+         left > 0 && fc_kafka_cursor_next_at_hand(self->cursor, &record); left--) {
+        bool is_admitted = false;
+        if (fc_kafka_identity_admit(self->kafka, &record, &is_admitted, &ignored) != FC_OK) return;
+        if (is_admitted && record.value.data) fc_kafka_cache_put(self->cache, &record);
+    }
 }
 
 static fc_status step(reading *self, int wait_ms, fc_kafka_find *found, fc_error *err) {
     fc_record record;
-    const fc_status status = fc_kafka_cursor_next(self->cursor, wait_ms, found, &record, err);
+    fc_status status = fc_kafka_cursor_next(self->cursor, wait_ms, found, &record, err);
+    bool is_admitted = *found == FC_KAFKA_RECORD;
+    if (status == FC_OK && is_admitted && !self->is_raw)
+        status = fc_kafka_identity_admit(self->kafka, &record, &is_admitted, err);
     if (status != FC_OK) return status;
-    if (*found == FC_KAFKA_RECORD) {
+    if (is_admitted) {
         if (self->cache && record.value.data) fc_kafka_cache_put(self->cache, &record);
         deliver(self, &record);
     }
@@ -182,6 +189,6 @@ fc_status fc_kafka_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit,
 fc_status fc_kafka_scan_log(fc_kafka *kafka, fc_scan *scan, fc_record_visitor visit, void *context,
                             fc_error *err) {
     reading self = {
-        .kafka = kafka, .scan = scan, .visit = visit, .context = context, .with_tombstones = true};
+        .kafka = kafka, .scan = scan, .visit = visit, .context = context, .is_raw = true};
     return read_partition(&self, err);
 }

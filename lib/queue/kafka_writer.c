@@ -82,6 +82,8 @@ fc_status fc_kafka_writer_commit(fc_writer *base, fc_error *err) {
     kafka_writer *writer = (kafka_writer *)base;
     if (!writer->in_transaction) return FC_OK;
     fc_status status = await_records(writer, err);
+    /* After a pause the records may have gone to a later queue, and could displace its own. */
+    if (status == FC_OK) status = fc_queue_check(base->queue, err);
     if (status != FC_OK) return status;
     status =
         check(writer, rd_kafka_commit_transaction(handle_of(writer), FC_KAFKA_PATIENCE_MS), err);

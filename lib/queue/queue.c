@@ -1,6 +1,9 @@
 #include "queue/backend.h"
 
 #include <inttypes.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 const char *fc_topic_name(fc_topic topic) {
     static const char *const names[FC_TOPIC_COUNT] = {
@@ -29,6 +32,32 @@ int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic) {
     return queue->partitions[topic];
 }
 
+void fc_queue_lose(fc_queue *queue, const char *format, ...) {
+    if (atomic_exchange(&queue->has_loss_writer, true)) {
+        while (!queue->is_lost)
+            sched_yield();
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(queue->loss.message, sizeof queue->loss.message, format, arguments);
+    va_end(arguments);
+    queue->is_lost = true;
+}
+
+/* Gives `status`, or in its place the loss of the queue, which may well have caused a failure. */
+static fc_status unless_lost(fc_queue *queue, fc_status status, fc_error *err) {
+    if (status != FC_OK && !queue->is_lost && queue->ops->check) queue->ops->check(queue, true);
+    if (!queue->is_lost) return status;
+    *err = queue->loss;
+    return FC_ERR_GONE;
+}
+
+fc_status fc_queue_check(fc_queue *queue, fc_error *err) {
+    if (!queue->is_lost && queue->ops->check) queue->ops->check(queue, false);
+    return unless_lost(queue, FC_OK, err);
+}
+
 static fc_status check_partition(const fc_queue *queue, fc_topic topic, int32_t partition,
                                  fc_error *err) {
     if (partition >= 0 && partition < queue->partitions[topic]) return FC_OK;
@@ -36,35 +65,44 @@ static fc_status check_partition(const fc_queue *queue, fc_topic topic, int32_t 
                    fc_topic_name(topic), partition);
 }
 
-static fc_status check_records(const fc_queue *queue, const fc_record *records, size_t count,
-                               fc_error *err) {
-    for (const fc_record *record = records; record < records + count; record++) {
+static fc_status check_read(fc_queue *queue, fc_topic topic, int32_t partition, fc_error *err) {
+    const fc_status status = fc_queue_check(queue, err);
+    return status == FC_OK ? check_partition(queue, topic, partition, err) : status;
+}
+
+static fc_status check_write(fc_queue *queue, const fc_record *records, size_t count,
+                             fc_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        const fc_record *record = &records[i];
         fc_status status = check_partition(queue, record->topic, record->partition, err);
         if (status != FC_OK) return status;
         if (record->key.size + record->value.size > FC_MAX_RECORD_BYTES)
             return fc_fail(err, FC_ERR_SYSTEM, "a record for the topic %s is over %zu bytes",
                            fc_topic_name(record->topic), FC_MAX_RECORD_BYTES);
     }
-    return FC_OK;
+    return fc_queue_check(queue, err);
 }
 
 fc_status fc_queue_send(fc_queue *queue, fc_record *records, size_t count, fc_error *err) {
     if (count == 0) return FC_OK;
-    fc_status status = check_records(queue, records, count, err);
-    return status == FC_OK ? queue->ops->send(queue, records, count, err) : status;
+    const fc_status status = check_write(queue, records, count, err);
+    if (status != FC_OK) return status;
+    return unless_lost(queue, queue->ops->send(queue, records, count, err), err);
 }
 
 fc_status fc_queue_bounds(fc_queue *queue, fc_topic topic, int32_t partition, int64_t *first,
                           int64_t *end, fc_error *err) {
-    fc_status status = check_partition(queue, topic, partition, err);
-    return status == FC_OK ? queue->ops->bounds(queue, topic, partition, first, end, err) : status;
+    const fc_status status = check_read(queue, topic, partition, err);
+    if (status != FC_OK) return status;
+    return unless_lost(queue, queue->ops->bounds(queue, topic, partition, first, end, err), err);
 }
 
 fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
                         fc_error *err) {
-    fc_status status = check_partition(queue, scan->topic, scan->partition, err);
+    const fc_status status = check_read(queue, scan->topic, scan->partition, err);
+    if (status != FC_OK) return status;
     scan->offset = FC_MAX(scan->offset, 0);
-    return status == FC_OK ? queue->ops->scan(queue, scan, visit, context, err) : status;
+    return unless_lost(queue, queue->ops->scan(queue, scan, visit, context, err), err);
 }
 
 typedef struct keeper {
@@ -101,35 +139,46 @@ fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_r
 
 fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
                            size_t known_count, fc_error *err) {
-    fc_status status = known_count ? check_records(queue, known, known_count, err) : FC_OK;
+    const fc_status status = check_write(queue, known, known_count, err);
     if (status != FC_OK) return status;
-    return queue->ops->release(queue, run, round, known, known_count, err);
+    return unless_lost(queue, queue->ops->release(queue, run, round, known, known_count, err), err);
 }
 
 fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
                          fc_error *err) {
     *freed_bytes = 0;
-    return queue->ops->purge(queue, ended, context, freed_bytes, err);
+    const fc_status status = fc_queue_check(queue, err);
+    if (status != FC_OK) return status;
+    return unless_lost(queue, queue->ops->purge(queue, ended, context, freed_bytes, err), err);
 }
 
 fc_status fc_queue_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *err) {
     *lag = 0;
-    return queue->ops->lag(queue, topic, lag, err);
+    const fc_status status = fc_queue_check(queue, err);
+    if (status != FC_OK) return status;
+    return unless_lost(queue, queue->ops->lag(queue, topic, lag, err), err);
 }
 
 fc_status fc_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
     *out = NULL;
-    return queue->ops->writer_open(queue, name, out, err);
+    fc_status status = fc_queue_check(queue, err);
+    if (status == FC_OK) status = queue->ops->writer_open(queue, name, out, err);
+    return status == FC_OK ? FC_OK : unless_lost(queue, status, err);
 }
 
 fc_status fc_writer_send(fc_writer *writer, const fc_record *records, size_t count, fc_error *err) {
     if (count == 0) return FC_OK;
-    fc_status status = check_records(writer->queue, records, count, err);
-    return status == FC_OK ? writer->queue->ops->writer_send(writer, records, count, err) : status;
+    fc_queue *queue = writer->queue;
+    const fc_status status = check_write(queue, records, count, err);
+    if (status != FC_OK) return status;
+    return unless_lost(queue, queue->ops->writer_send(writer, records, count, err), err);
 }
 
 fc_status fc_writer_commit(fc_writer *writer, fc_error *err) {
-    return writer->queue->ops->writer_commit(writer, err);
+    fc_queue *queue = writer->queue;
+    fc_status status = fc_queue_check(queue, err);
+    if (status == FC_OK) status = queue->ops->writer_commit(writer, err);
+    return status == FC_OK ? fc_queue_check(queue, err) : unless_lost(queue, status, err);
 }
 
 void fc_writer_close(fc_writer *writer) {
@@ -138,12 +187,17 @@ void fc_writer_close(fc_writer *writer) {
 
 fc_status fc_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err) {
     *out = NULL;
-    return queue->ops->member_open(queue, topic, out, err);
+    fc_status status = fc_queue_check(queue, err);
+    if (status == FC_OK) status = queue->ops->member_open(queue, topic, out, err);
+    return status == FC_OK ? FC_OK : unless_lost(queue, status, err);
 }
 
 fc_status fc_member_poll(fc_member *member, int wait_ms, fc_delivery *delivery, fc_error *err) {
+    fc_queue *queue = member->queue;
     *delivery = (fc_delivery){0};
-    return member->queue->ops->member_poll(member, wait_ms, delivery, err);
+    const fc_status status = fc_queue_check(queue, err);
+    if (status != FC_OK) return status;
+    return unless_lost(queue, queue->ops->member_poll(member, wait_ms, delivery, err), err);
 }
 
 void fc_member_acknowledge(fc_member *member) {

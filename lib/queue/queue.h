@@ -3,7 +3,11 @@
  * A queue is one namespace's fixed set of topics. Any thread may use it; a writer or a member is
  * for one thread at a time and is closed before its queue. Any call may fail with
  * FC_ERR_UNAVAILABLE, which is worth a retry, or FC_ERR_SYSTEM (a full disk, a size limit, a
- * refused login), which is not. None waits without bound. */
+ * refused login), which is not. None waits without bound.
+ *
+ * A handle belongs to the queue that it opened, not to its name. Once that queue is deleted or
+ * replaced, every call fails with FC_ERR_GONE; drop all that was read from it and open another. No
+ * record passes between a handle and a later queue of the same name, even before it notices. */
 #ifndef FC_QUEUE_QUEUE_H
 #define FC_QUEUE_QUEUE_H
 
@@ -56,6 +60,7 @@ typedef struct fc_queue_options {
     const char *folder;     /* the embedded queue; with neither, one that ends with its handle. */
     const char *name_space; /* NULL is "fedcast". */
     bool read_only;         /* Create nothing; what is missing looks empty. */
+    bool must_exist;        /* Create nothing; what is missing is FC_ERR_GONE. */
 
     int32_t partitions;   /* For new topics. 0 is FC_DEFAULT_PARTITIONS. */
     int32_t replication;  /* For new topics. 0 is 3, or the number of brokers if that is less. */
@@ -69,6 +74,9 @@ typedef struct fc_queue_options {
 /* Creates the topics that are missing. Says within 15 s that no broker can be reached. */
 fc_status fc_queue_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
 void fc_queue_close(fc_queue *queue); /* Accepts NULL. */
+
+/* FC_ERR_GONE, with the cause, if the queue has been deleted or replaced. It is cheap. */
+fc_status fc_queue_check(fc_queue *queue, fc_error *err);
 
 int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic);
 

@@ -71,7 +71,7 @@ def read_topic(brokers, topic):
         for partition in sorted(consumer.list_topics(topic, 30).topics[topic].partitions):
             consumer.assign([confluent_kafka.TopicPartition(topic, partition, 0)])
             while not (record := consumer.poll(60)).error():
-                if record.value() is not None:
+                if record.value():  # Neither a tombstone nor the claim of an identity.
                     yield record.value()
             assert record.error().code() == confluent_kafka.KafkaError._PARTITION_EOF
     finally:

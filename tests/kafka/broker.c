@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "queue/kafka_topics.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -65,18 +66,40 @@ void alter_topic(fc_queue *queue, fc_topic topic, const char *key, const char *v
     rd_kafka_ConfigResource_destroy(order);
 }
 
-void delete_topics(fc_queue *queue) {
+void delete_topic_range(fc_queue *queue, fc_topic first, fc_topic last) {
     fc_error err;
     const fc_kafka *kafka = fc_kafka_of(queue);
     rd_kafka_DeleteTopic_t *orders[FC_TOPIC_COUNT];
-    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
-        orders[topic] = rd_kafka_DeleteTopic_new(kafka->cluster.topic_names[topic]);
+    size_t count = 0;
+    for (fc_topic topic = first; topic <= last; topic++)
+        orders[count++] = rd_kafka_DeleteTopic_new(kafka->cluster.topic_names[topic]);
     fc_kafka_request request = fc_kafka_request_new(&kafka->admin, RD_KAFKA_ADMIN_OP_DELETETOPICS);
-    rd_kafka_DeleteTopics(kafka->admin.client.handle, orders, FC_TOPIC_COUNT, request.options,
+    rd_kafka_DeleteTopics(kafka->admin.client.handle, orders, count, request.options,
                           request.replies);
     assert_ok(fc_kafka_request_await(&request, &err));
     fc_kafka_request_free(&request);
-    rd_kafka_DeleteTopic_destroy_array(orders, FC_TOPIC_COUNT);
+    rd_kafka_DeleteTopic_destroy_array(orders, count);
+    for (fc_kafka_layout layout = {.partitions[0] = -1};
+         layout.partitions[0] < 0 || layout.partitions[last]; fc_sleep_ms(5))
+        assert_ok(fc_kafka_topics_find(&kafka->admin, &layout, &err));
+}
+
+void delete_topics(fc_queue *queue) {
+    delete_topic_range(queue, 0, FC_TOPIC_COUNT - 1);
+}
+
+void send_unstamped(fc_queue_options options, fc_topic topic, const char *key) {
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set(conf, "bootstrap.servers", options.brokers, NULL, 0);
+    rd_kafka_t *producer = rd_kafka_new(RD_KAFKA_PRODUCER, conf, NULL, 0);
+    char *name = fc_format("%s.%s", options.name_space, fc_topic_name(topic));
+    assert_int_equal(rd_kafka_producev(producer, RD_KAFKA_V_TOPIC(name), RD_KAFKA_V_PARTITION(0),
+                                       RD_KAFKA_V_KEY(key, strlen(key)),
+                                       RD_KAFKA_V_VALUE("value", 5), RD_KAFKA_V_END),
+                     0);
+    assert_int_equal(rd_kafka_flush(producer, 60000), 0);
+    rd_kafka_destroy(producer);
+    free(name);
 }
 
 const char *own_cluster_folder(void) {

@@ -17,6 +17,10 @@ void create_topic(fc_queue_options options, fc_topic topic, int partitions,
 /* Sets one setting of a topic, and resets the others to the broker's defaults. */
 void alter_topic(fc_queue *queue, fc_topic topic, const char *key, const char *value);
 void delete_topics(fc_queue *queue);
+void delete_topic_range(fc_queue *queue, fc_topic first, fc_topic last);
+
+/* Writes to partition 0 as another program would. */
+void send_unstamped(fc_queue_options options, fc_topic topic, const char *key);
 
 /* Runs ops/kafka on this test's own cluster, and gives the last line that it printed. */
 typedef struct printed_line {

@@ -26,7 +26,7 @@ endfunction()
 
 fedcast_pipeline_test(space own-cluster embedded)
 fedcast_pipeline_test(sessions kafka)
-foreach(name kills stages select clients rounds run junk upload)
+foreach(name kills stages select clients rounds run junk upload remade)
   fedcast_pipeline_test(${name} kafka embedded)
 endforeach()
 fedcast_pipeline_test(brokers kafka)

@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-enum { ALL_STAGES = FC_STAGE_COUNT, WATCH_MS = 20 };
+enum { ALL_STAGES = FC_STAGE_COUNT, WATCH_MS = 20, REOPEN_MS = 500 };
 
 typedef struct worker_settings {
     fc_queue_settings queue;
@@ -62,13 +62,23 @@ static fc_status check_paths(const worker_settings *settings, fc_error *err) {
     return status;
 }
 
-static void wait_and_drain(fc_crew *crew, const worker_settings *settings, const fc_log *log) {
-    const char *stage = stage_names[settings->stage];
-    log->write(log->context, FC_LOG_INFO, stage, NULL, "started");
-    while (!fc_signal_count() && !fc_crew_has_failed(crew))
-        fc_sleep_ms(WATCH_MS);
+static void say(const worker_settings *settings, fc_log_level level, const char *message) {
+    const fc_log log = fc_log_to_stderr((fc_log_format)settings->log_format);
+    log.write(log.context, level, stage_names[settings->stage], NULL, message);
+}
 
-    log->write(log->context, FC_LOG_INFO, stage, NULL, "finishing the work in hand");
+static bool is_lost(fc_queue *queue) {
+    fc_error ignored;
+    return fc_queue_check(queue, &ignored) != FC_OK;
+}
+
+static void wait_and_drain(fc_crew *crew, const worker_settings *settings, fc_queue *queue) {
+    say(settings, FC_LOG_INFO, "started");
+    while (!fc_signal_count() && !fc_crew_has_failed(crew) && !is_lost(queue))
+        fc_sleep_ms(WATCH_MS);
+    if (is_lost(queue)) return;
+
+    say(settings, FC_LOG_INFO, "finishing the work in hand");
     fc_crew_stop(crew, FC_STOP_DRAIN);
     const int64_t deadline_ms = fc_monotonic_ms() + settings->drain_ms;
     while (!fc_crew_is_done(crew) && fc_signal_count() < 2 && fc_monotonic_ms() < deadline_ms)
@@ -97,12 +107,42 @@ static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_erro
     fc_crew *crew;
     fc_status status = fc_crew_start(posts, post_count, &options, 0, &crew, err);
     if (status != FC_OK) return status;
-    wait_and_drain(crew, settings, &options.log);
-    status = fc_crew_finish(crew, err);
-    options.log.write(options.log.context, status == FC_OK ? FC_LOG_INFO : FC_LOG_ERROR,
-                      stage_names[settings->stage], NULL,
-                      status == FC_OK ? "stopped" : err->message);
-    return status == FC_OK ? FC_OK : fc_fail(err, FC_ERR_SYSTEM, "%s", "");
+    wait_and_drain(crew, settings, queue);
+    return fc_crew_finish(crew, err);
+}
+
+/* Gives NULL after a signal. It creates nothing: whoever deleted the queue may not have finished,
+ * or may be about to make it again with other settings. */
+static fc_queue *await_new_queue(const worker_settings *settings) {
+    fc_queue *queue = NULL;
+    fc_status before = FC_OK;
+    while (!queue) {
+        for (int slept_ms = 0; slept_ms < REOPEN_MS && !fc_signal_count(); slept_ms += WATCH_MS)
+            fc_sleep_ms(WATCH_MS);
+        if (fc_signal_count()) return NULL;
+        fc_error cause;
+        const fc_status status =
+            fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE_EXISTING, &queue, &cause);
+        if (fc_wrap(&cause, status, "waiting for the queue") != FC_OK && status != before)
+            say(settings, FC_LOG_WARNING, cause.message);
+        before = status;
+    }
+    return queue;
+}
+
+/* Takes `queue`. Each queue gets new runners, so nothing that was read from one reaches the next.
+ */
+static fc_status serve_each_queue(const worker_settings *settings, fc_queue *queue, fc_error *err) {
+    for (; queue; queue = await_new_queue(settings)) {
+        const fc_status status = serve(settings, queue, err);
+        fc_error loss;
+        const fc_status presence = fc_queue_check(queue, &loss);
+        fc_queue_close(queue);
+        if (presence == FC_OK) return status;
+        fc_error_prefix(&loss, "dropping all work, to open the queue again");
+        say(settings, FC_LOG_WARNING, loss.message);
+    }
+    return FC_OK;
 }
 
 static fc_status work(const void *untyped, fc_words operands, fc_error *err) {
@@ -113,9 +153,11 @@ static fc_status work(const void *untyped, fc_words operands, fc_error *err) {
     fc_status status = check_paths(settings, err);
     if (status == FC_OK)
         status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);
-    if (status == FC_OK) status = serve(settings, queue, err);
-    fc_queue_close(queue);
-    return status;
+    if (status != FC_OK) return status;
+    status = serve_each_queue(settings, queue, err);
+    say(settings, status == FC_OK ? FC_LOG_INFO : FC_LOG_ERROR,
+        status == FC_OK ? "stopped" : err->message);
+    return status == FC_OK ? FC_OK : fc_fail(err, FC_ERR_SYSTEM, "%s", "");
 }
 
 const fc_command fc_command_worker = {

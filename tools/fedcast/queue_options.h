@@ -17,7 +17,9 @@ extern const fc_option fc_queue_option_list[];
 typedef enum fc_queue_use {
     FC_QUEUE_READ,
     FC_QUEUE_READ_IF_NAMED, /* With none named, gives NULL. */
+    FC_QUEUE_READ_EXISTING, /* FC_ERR_GONE if the queue does not exist. */
     FC_QUEUE_WRITE,
+    FC_QUEUE_WRITE_EXISTING,
     FC_QUEUE_WRITE_OR_TEMPORARY, /* With none named, one that ends with the command. */
 } fc_queue_use;
 

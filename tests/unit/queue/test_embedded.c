@@ -125,6 +125,43 @@ static void a_reader_creates_nothing_and_sees_what_comes_later(void **state) {
     fc_queue_close(reader);
 }
 
+static void a_handle_fails_once_its_queue_is_removed_or_replaced(void **state) {
+    static const char *const deeds[] = {
+        "rm -r q",
+        "rm -r q/fedcast/*",
+        "mv q/fedcast q/other",
+        "mv q old && cp -a old q",
+        "mv q old && cp -al old q",
+        "cp q/fedcast/index.db copy && mv copy q/fedcast/index.db",
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(deeds); i++) {
+        fc_error err;
+        fc_writer *writer;
+        fc_member *member;
+        fc_queue *queue = open_queue(), *reader;
+        assert_ok(
+            fc_queue_open(&(fc_queue_options){.folder = "q", .read_only = true}, &reader, &err));
+        fc_record record = text_record(FC_TOPIC_BLOBS, 0, "r/1/a", "v");
+        assert_ok(fc_member_open(queue, FC_TOPIC_TASKS, &member, &err));
+        assert_ok(fc_writer_open(queue, "w", &writer, &err));
+        assert_ok(fc_writer_send(writer, &record, 1, &err));
+
+        assert_int_equal(system(deeds[i]), 0);
+        fc_scan scan = all_blobs;
+        assert_fails(fc_writer_commit(writer, &err), FC_ERR_GONE, "removed, moved or replaced");
+        assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_GONE, "the queue is gone");
+        assert_fails(fc_member_poll(member, 0, &(fc_delivery){0}, &err), FC_ERR_GONE, "is gone");
+        assert_fails(fc_queue_scan(reader, &scan, note_key, NULL, &err), FC_ERR_GONE, "is gone");
+        fc_writer_close(writer);
+        fc_member_close(member);
+        fc_queue_close(queue);
+        fc_queue_close(reader);
+        fc_folder_remove("q");
+        fc_folder_remove("old");
+    }
+}
+
 static void format_1_still_opens(void **state) {
     (void)state;
     fc_error err;
@@ -369,6 +406,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(unusable_folders_are_named),
         folder_test(a_reader_creates_nothing_and_sees_what_comes_later),
+        folder_test(a_handle_fails_once_its_queue_is_removed_or_replaced),
         folder_test(format_1_still_opens),
         folder_test(damaged_values_are_errors),
         folder_test(after_a_power_cut_unsynced_losses_are_forgotten),

@@ -30,6 +30,7 @@ struct fc_lookout {
     fc_queue *queue;
     fc_monitor monitor;
     bool was_empty;
+    bool was_lost; /* Then a queue that is missing is an outage, not one that is yet to be used. */
     int64_t next_lag_ms;
     watched_run watched[WATCHED_RUNS];
     uint64_t uses;
@@ -69,8 +70,8 @@ void fc_lookout_free(fc_lookout *lookout) {
 
 static fc_status open_queue(fc_lookout *lookout, fc_error *err) {
     close_queue(lookout);
-    fc_status status =
-        fc_queue_settings_open(lookout->settings, FC_QUEUE_READ, &lookout->queue, err);
+    const fc_queue_use use = lookout->was_lost ? FC_QUEUE_READ_EXISTING : FC_QUEUE_READ;
+    fc_status status = fc_queue_settings_open(lookout->settings, use, &lookout->queue, err);
     if (status != FC_OK) return status;
     lookout->monitor = fc_monitor_new(lookout->queue, fc_stages);
     lookout->next_lag_ms = 0;
@@ -95,6 +96,7 @@ static fc_status refresh_monitor(fc_lookout *lookout, fc_error *err) {
 fc_status fc_lookout_refresh(fc_lookout *lookout, fc_error *err) {
     pthread_mutex_lock(&lookout->monitor_lock);
     const fc_status status = refresh_monitor(lookout, err);
+    lookout->was_lost |= status == FC_ERR_GONE;
     /* What comes back after an outage may be another cluster, with other offsets. */
     if (status != FC_OK) close_queue(lookout);
     pthread_mutex_lock(&lookout->health_lock);
