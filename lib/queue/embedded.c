@@ -39,6 +39,7 @@ fc_status fc_embedded_open(const fc_queue_options *options, fc_queue **out, fc_e
     int32_t partitions = options->partitions;
     fc_status status = fc_queue_folder_open(options, &queue->folder, err);
     if (status == FC_OK) status = fc_index_open(&queue->folder, &partitions, &queue->index, err);
+    if (status == FC_OK && !options->read_only) status = fc_bulk_prepare(&queue->folder, err);
     if (status == FC_OK && options->folder && !options->read_only)
         status = fc_embedded_recover(queue, err);
     if (status != FC_OK) {

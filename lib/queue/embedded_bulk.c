@@ -1,5 +1,8 @@
 #include "queue/embedded_bulk.h"
 
+#include "base/clock.h"
+#include "base/file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -45,19 +48,22 @@ bool fc_lot_name(fc_bytes run, int64_t number, fc_lot *lot) {
     return true;
 }
 
-static bool make_folder(int root, const char *path) {
-    return mkdirat(root, path, 0777) == 0 || errno == EEXIST;
+fc_status fc_bulk_prepare(const fc_queue_folder *folder, fc_error *err) {
+    if (!fc_queue_subfolder_make(folder, BULK))
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make the folder %s/" BULK, folder->path);
+    return folder->temporary ? FC_OK : fc_folder_sync(folder->path, err);
 }
 
 fc_status fc_lot_open_to_append(const fc_queue_folder *folder, const fc_lot *lot, int *file,
                                 fc_error *err) {
-    /* A purge may take the run's folder away again before the file is in it. */
+    /* A purge may take the run's folder away again before the file is in it. And what another user
+     * has just made is shared only a moment later. */
     for (int tries = 0; tries < 100; tries++) {
-        *file = openat(folder->root, file_of(lot).text, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC,
-                       0666);
+        *file = fc_queue_file_open(folder, file_of(lot).text, O_WRONLY | O_APPEND);
         if (*file >= 0) return FC_OK;
-        if (errno != ENOENT || !make_folder(folder->root, BULK) ||
-            !make_folder(folder->root, folder_of(lot).text))
+        if (errno == EACCES && folder->is_shared)
+            fc_sleep_ms(5);
+        else if (errno != ENOENT || !fc_queue_subfolder_make(folder, folder_of(lot).text))
             break;
     }
     return fail_to("write", folder, lot, FC_ERR_SYSTEM, err);

@@ -21,6 +21,9 @@ static inline bool fc_lot_is(const fc_lot *lot, fc_bytes run, int64_t number) {
     return lot->number == number && fc_bytes_equal(fc_bytes_of(lot->run), run);
 }
 
+/* Makes bulk/, and puts its name on the disk with all the others in the queue's folder. */
+fc_status fc_bulk_prepare(const fc_queue_folder *folder, fc_error *err);
+
 /* Any number of threads and processes may append at once, each through its own descriptor. */
 fc_status fc_lot_open_to_append(const fc_queue_folder *folder, const fc_lot *lot, int *file,
                                 fc_error *err);

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <linux/magic.h>
@@ -20,7 +21,7 @@
 #define TEMPORARY_PREFIX "fedcast-queue-"
 #define SIGNALS_FILE "signals"
 
-enum { LOCK_TIMEOUT_MS = 30000, LOCK_RETRY_MS = 20 };
+enum { LOCK_TIMEOUT_MS = 30000, LOCK_RETRY_MS = 20, FILE_MODE = 0660, FOLDER_MODE = 0770 };
 
 void fc_signal_raise(fc_signal *signal) {
     atomic_fetch_add(signal, 1);
@@ -32,8 +33,46 @@ void fc_signal_wait(fc_signal *signal, uint32_t seen, int64_t wait_ms) {
     syscall(SYS_futex, signal, FUTEX_WAIT, seen, &wait, NULL, 0);
 }
 
+static bool is_shared(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && (about.st_mode & S_ISGID) && (about.st_mode & S_IWGRP);
+}
+
+/* In a shared folder, one member's umask must not shut the others out. */
+static bool make_folder(int at, const char *path, bool shares) {
+    if (mkdirat(at, path, FOLDER_MODE) != 0) return errno == EEXIST;
+    return !shares || fchmodat(at, path, S_ISGID | FOLDER_MODE, 0) == 0;
+}
+
+bool fc_queue_subfolder_make(const fc_queue_folder *folder, const char *path) {
+    return make_folder(folder->root, path, folder->is_shared);
+}
+
+int fc_queue_file_open(const fc_queue_folder *folder, const char *path, int flags) {
+    flags |= O_CLOEXEC;
+    if (!folder->is_shared) return openat(folder->root, path, flags | O_CREAT, FILE_MODE);
+    const int file = openat(folder->root, path, flags | O_CREAT | O_EXCL, FILE_MODE);
+    if (file < 0) return errno == EEXIST ? openat(folder->root, path, flags) : -1;
+    fchmod(file, FILE_MODE);
+    return file;
+}
+
+/* Makes `path` and the folders above it that are missing, and puts their names on the disk. */
+static fc_status make_path(const char *path, fc_error *err) {
+    if (access(path, F_OK) == 0) return FC_OK;
+    char *copy = fc_strdup(path);
+    const char *parent = dirname(copy);
+    fc_status status = strcmp(parent, path) == 0 ? FC_OK : make_path(parent, err);
+    if (status == FC_OK)
+        status = make_folder(AT_FDCWD, path, is_shared(parent))
+                     ? fc_folder_sync(parent, err)
+                     : fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make the folder %s", path);
+    free(copy);
+    return status;
+}
+
 fc_status fc_claims_open(const fc_queue_folder *folder, int *claims, fc_error *err) {
-    *claims = openat(folder->root, SIGNALS_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    *claims = fc_queue_file_open(folder, SIGNALS_FILE, O_RDWR);
     if (*claims >= 0) return FC_OK;
     return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s/" SIGNALS_FILE, folder->path);
 }
@@ -131,9 +170,10 @@ static fc_status open_temporary(const char *parent, fc_queue_folder *folder, fc_
 static fc_status open_named(const char *parent, const char *name_space, fc_queue_folder *folder,
                             fc_error *err) {
     folder->path = fc_format("%s/%s", parent, name_space);
-    if (!folder->read_only && !folder->must_exist && mkdir(folder->path, 0777) != 0 &&
-        errno != EEXIST)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make the folder %s", folder->path);
+    const fc_status status =
+        folder->read_only || folder->must_exist ? FC_OK : make_path(folder->path, err);
+    if (status != FC_OK) return status;
+    folder->is_shared = is_shared(folder->path);
     folder->root = open_folder(folder->path);
     if (folder->root >= 0 || (folder->read_only && errno == ENOENT)) return FC_OK;
     return fc_fail_errno(err, errno == ENOTDIR ? FC_ERR_INPUT : FC_ERR_SYSTEM,
@@ -149,7 +189,7 @@ static fc_status prepare_parent(const char *path, bool read_only, fc_error *err)
     if (errno != ENOENT || !*path)
         return fc_fail_errno(err, FC_ERR_INPUT, "cannot open the queue folder \"%s\"", path);
     if (read_only) return fc_fail(err, FC_ERR_INPUT, "the queue folder %s does not exist", path);
-    return fc_folder_create(path, err);
+    return make_path(path, err);
 }
 
 /* Where there are no signals to read yet, a reader gets some that are never raised, and so polls.

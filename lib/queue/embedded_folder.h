@@ -31,8 +31,9 @@ typedef struct fc_queue_folder {
     char *path, *index_path; /* Absolute, with the links above the folder resolved. */
     char *named_path;        /* Absolute, as the user gave it. NULL for a temporary queue. */
     bool temporary, read_only, must_exist;
-    int root;  /* The folder itself; -1 if it is read-only and missing. */
-    int locks; /* For fc_queue_folder_lock. */
+    bool is_shared; /* It is setgid and its group may write. */
+    int root;       /* The folder itself; -1 if it is read-only and missing. */
+    int locks;      /* For fc_queue_folder_lock. */
     fc_signals *signals;
     _Atomic int index; /* Keeps the index's inode from being used again; -1 until there is one. */
 } fc_queue_folder;
@@ -45,6 +46,11 @@ void fc_queue_folder_close(fc_queue_folder *folder);
 /* False once the folder's name, or its index's, leads to another file than it first did, or to
  * none. That is all the identity that an embedded queue has, so a copy of it is another queue. */
 bool fc_queue_folder_is_in_place(fc_queue_folder *folder);
+
+/* Opens the file at `path` within the folder, and makes it if need be. Gives -1, with errno.
+ * What these two make is closed to others, and open to the group if the folder is shared. */
+int fc_queue_file_open(const fc_queue_folder *folder, const char *path, int flags);
+bool fc_queue_subfolder_make(const fc_queue_folder *folder, const char *path); /* Or finds it. */
 
 /* Excludes other handles, though not other threads of this one. FC_ERR_UNAVAILABLE: its holder
  * kept it for half a minute. */

@@ -309,10 +309,22 @@ static void create_tables(fc_index_link *link, int32_t partitions) {
                  FC_SQL_ARGS(FC_SQL_INT(partitions)));
 }
 
+/* SQLite would let everyone read the file. It gives the log's files the mode of this one. */
+static void create_file(fc_index_link *link) {
+    const fc_queue_folder *folder = link->index->folder;
+    if (link->status != FC_OK || faccessat(folder->root, FC_INDEX_FILE, F_OK, 0) == 0) return;
+    const int file = fc_queue_file_open(folder, FC_INDEX_FILE, O_WRONLY);
+    if (file >= 0)
+        close(file);
+    else
+        link->status = fc_fail_errno(&link->failure, FC_ERR_SYSTEM, "%s", link->index->path);
+}
+
 static fc_index_link *connect_writer(fc_index *index, int32_t partitions) {
     fc_index_link *link = lock_writer(index);
+    create_file(link);
     check_place(link);
-    if (link->status == FC_OK) open_link(link, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    if (link->status == FC_OK) open_link(link, SQLITE_OPEN_READWRITE);
     execute(link,
             index->folder->temporary ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
     /* Bulk files are not wiped either, and wiping makes freeing ten times slower. */

@@ -162,6 +162,50 @@ static void a_handle_fails_once_its_queue_is_removed_or_replaced(void **state) {
     }
 }
 
+/* Every folder and file that a used queue in `parent` has must have these permissions. */
+static void assert_new_modes(const char *parent, mode_t mask, mode_t folders, mode_t files) {
+    fc_error err;
+    fc_queue *queue;
+    const mode_t usual = umask(mask);
+    const fc_status status = fc_queue_open(&(fc_queue_options){.folder = parent}, &queue, &err);
+    if (status == FC_OK) send_noise(queue, FC_TOPIC_BLOBS, 0, "r/1/a", 5000);
+    umask(usual);
+    assert_ok(status);
+    glob_t found;
+    char *pattern = fc_format("%s/fedcast{,/*,/*/*,/*/*/*}", parent);
+    assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &found), 0);
+    assert_int_equal(found.gl_pathc, 8);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct stat about;
+        assert_int_equal(stat(found.gl_pathv[i], &about), 0);
+        if ((about.st_mode & 0777) != (S_ISDIR(about.st_mode) ? folders : files))
+            fail_with("%s has the mode %o", found.gl_pathv[i], about.st_mode);
+    }
+    globfree(&found);
+    free(pattern);
+    fc_queue_close(queue);
+}
+
+static mode_t mode_of(const char *path) {
+    struct stat about;
+    assert_int_equal(stat(path, &about), 0);
+    return about.st_mode & 07777;
+}
+
+static void a_new_queue_is_closed_to_others_and_open_to_a_team(void **state) {
+    (void)state;
+    assert_new_modes("lax/q", 0, 0770, 0660);
+    assert_int_equal(mode_of("lax") & 0777, 0770);
+    assert_new_modes("usual", 022, 0750, 0640);
+    assert_int_equal(mode_of("usual") & 0777, 0750);
+    assert_int_equal(mkdir("kept", 0) | chmod("kept", 0755), 0);
+    assert_new_modes("kept", 077, 0700, 0600);
+    assert_int_equal(mode_of("kept"), 0755);
+    assert_int_equal(mkdir("team", 0) | chmod("team", 02775), 0);
+    assert_new_modes("team", 077, 0770, 0660);
+    assert_int_equal(mode_of("team/fedcast/bulk/r"), 02770);
+}
+
 static void format_1_still_opens(void **state) {
     (void)state;
     fc_error err;
@@ -407,6 +451,7 @@ int main(void) {
         folder_test(unusable_folders_are_named),
         folder_test(a_reader_creates_nothing_and_sees_what_comes_later),
         folder_test(a_handle_fails_once_its_queue_is_removed_or_replaced),
+        folder_test(a_new_queue_is_closed_to_others_and_open_to_a_team),
         folder_test(format_1_still_opens),
         folder_test(damaged_values_are_errors),
         folder_test(after_a_power_cut_unsynced_losses_are_forgotten),
