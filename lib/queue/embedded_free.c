@@ -158,7 +158,8 @@ fc_status fc_embedded_purge(fc_queue *queue, fc_run_filter ended, void *context,
         link, "DELETE FROM records WHERE slot = ? AND time_ms < ?",
         FC_SQL_ARGS(FC_SQL_INT(FC_TOPIC_EVENTS), FC_SQL_INT(fc_wall_ms() - EVENT_LIFE_MS)));
     if (fc_index_commit(link, false)) fc_index_shrink(link);
-    return fc_index_end(link, err);
+    fc_index_erase_deleted(link);
+    return fc_wrap(err, fc_index_end(link, err), "the freed records are not erased yet");
 }
 
 /* Lists the ids of the records that were never synced and cannot be read. */

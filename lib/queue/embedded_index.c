@@ -270,6 +270,12 @@ void fc_index_shrink(fc_index_link *link) {
     if (link->status == FC_OK) checkpoint(link->db, SQLITE_CHECKPOINT_TRUNCATE);
 }
 
+void fc_index_erase_deleted(fc_index_link *link) {
+    execute(link, "VACUUM");
+    if (link->status != FC_OK) return;
+    check(link, sqlite3_wal_checkpoint_v2(link->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL));
+}
+
 fc_status fc_index_end(fc_index_link *link, fc_error *err) {
     fc_index *index = link->index;
     const statement *known = FC_ITEMS(statement, &link->statements);
@@ -327,7 +333,7 @@ static fc_index_link *connect_writer(fc_index *index, int32_t partitions) {
     if (link->status == FC_OK) open_link(link, SQLITE_OPEN_READWRITE);
     execute(link,
             index->folder->temporary ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
-    /* Bulk files are not wiped either, and wiping makes freeing ten times slower. */
+    /* Wiping makes freeing ten times slower, and misses the log. A purge erases instead. */
     execute(link, "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 1048576");
     if (link->status == FC_OK) sqlite3_wal_hook(link->db, bound_log, NULL);
     if (!has_our_format(link)) create_tables(link, partitions);

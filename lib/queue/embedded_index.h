@@ -46,6 +46,10 @@ fc_status fc_index_sync(const fc_index *index, fc_error *err);
 /* After a commit, gives the database's unused space back. */
 void fc_index_shrink(fc_index_link *link);
 
+/* After a commit, writes the database anew and empties its log, so that neither file has a byte of
+ * what was deleted. It takes time, and temporary space, in proportion to what is left. */
+void fc_index_erase_deleted(fc_index_link *link);
+
 /* Adopts a failure from elsewhere, unless `status` is FC_OK or there has been one already. */
 void fc_index_note(fc_index_link *link, fc_status status, const fc_error *cause);
 

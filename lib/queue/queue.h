@@ -131,7 +131,8 @@ fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, cons
 /* Says whether a run's records may go; `newest_ms` is the time of the latest of them. */
 typedef bool (*fc_run_filter)(void *context, fc_bytes run, int64_t newest_ms);
 
-/* Frees all records of the runs that `ended` picks, except in FC_TOPIC_RUNS. */
+/* Frees all records of the runs that `ended` picks, except in FC_TOPIC_RUNS. On FC_OK the files of
+ * an embedded queue hold nothing of any record that was freed or superseded. */
 fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
                          fc_error *err);
 

@@ -428,6 +428,40 @@ static void a_long_transaction_commits_whole_and_purge_frees_it(void **state) {
     fc_queue_close(queue);
 }
 
+static bool is_secret_run(void *context, fc_bytes run, int64_t newest_ms) {
+    (void)context, (void)newest_ms;
+    return fc_bytes_equal(run, fc_bytes_of("s"));
+}
+
+static void a_purge_leaves_no_byte_of_what_was_freed_or_superseded(void **state) {
+    (void)state;
+    fc_queue *queue = open_queue(), *bystander = open_queue();
+    fc_random random = {7};
+    for (int i = 0; i < 600; i++) {
+        static const fc_topic topics[] = {FC_TOPIC_RUNS, FC_TOPIC_EVENTS, FC_TOPIC_CLIENTS,
+                                          FC_TOPIC_OUTPUT};
+        const fc_topic topic = topics[fc_random_below(&random, FC_COUNT_OF(topics))];
+        fc_buffer secret = {0};
+        for (uint64_t n = 1 + fc_random_below(&random, i % 8 ? 20 : 1500); n > 0; n--)
+            fc_buffer_append_text(&secret, "private ");
+        send_text(queue, topic, 0, "s/0/x", fc_buffer_text(&secret));
+        send_text(bystander, FC_TOPIC_CLIENTS, 0, "live/0/x", "public");
+        fc_buffer_free(&secret);
+    }
+    send_text(queue, FC_TOPIC_RUNS, 0, "s/0/x", "scrubbed");
+    assert_int_equal(system("grep -rq private q"), 0);
+
+    fc_error err;
+    uint64_t freed_bytes;
+    assert_ok(fc_queue_purge(queue, is_secret_run, NULL, &freed_bytes, &err));
+    assert_int_equal(system("grep -rq private q; test $? = 1"), 0);
+    assert_keys(bystander, ((fc_scan){FC_TOPIC_RUNS, .reach = FC_SCAN_VISIBLE}), "s/0/x ");
+    send_text(bystander, FC_TOPIC_BLOBS, 0, "live/0/after", "public");
+    assert_keys(queue, all_blobs, "live/0/after ");
+    fc_queue_close(bystander);
+    fc_queue_close(queue);
+}
+
 static void releasing_each_round_keeps_the_folder_flat(void **state) {
     (void)state;
     fc_error err;
@@ -461,6 +495,7 @@ int main(void) {
         folder_test(a_dead_members_partitions_move),
         folder_test(temporary_queues_leave_nothing),
         folder_test(a_long_transaction_commits_whole_and_purge_frees_it),
+        folder_test(a_purge_leaves_no_byte_of_what_was_freed_or_superseded),
         folder_test(releasing_each_round_keeps_the_folder_flat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
