@@ -156,6 +156,7 @@ fc_status fc_embedded_cursor_next(fc_embedded_cursor *cursor, fc_record *record,
                                   fc_error *err) {
     *found = false;
     for (;;) {
+        record->offset = -1;
         fc_status status = cursor->rows_read == cursor->rows.size ? fetch(cursor, err) : FC_OK;
         if (status != FC_OK || cursor->rows.size == 0) return status;
         status = read_row(cursor, record, err);

@@ -24,8 +24,8 @@ void fc_embedded_cursor_free(fc_embedded_cursor *cursor);
 void fc_embedded_cursor_seek(fc_embedded_cursor *cursor, fc_topic topic, int32_t partition,
                              int64_t offset);
 
-/* *record is borrowed until the next call. FC_ERR_CORRUPT: its value is damaged; record->offset is
- * then set, if known. */
+/* *record is borrowed until the next call. FC_ERR_CORRUPT: it is damaged; its offset and key are
+ * then set, or else the index is, and the offset is -1. */
 fc_status fc_embedded_cursor_next(fc_embedded_cursor *cursor, fc_record *record, bool *found,
                                   fc_error *err);
 

@@ -146,20 +146,26 @@ static fc_status purge_indexed_runs(const purge *job, fc_error *err) {
     return status;
 }
 
-fc_status fc_embedded_purge(fc_queue *queue, fc_run_filter ended, void *context,
-                            uint64_t *freed_bytes, fc_error *err) {
-    const purge job = {fc_embedded_of(queue), ended, context, freed_bytes};
-    fc_status status = purge_unindexed_runs(&job, err);
-    if (status == FC_OK) status = purge_indexed_runs(&job, err);
+static fc_status purge_and_erase(const purge *job, fc_error *err) {
+    fc_status status = purge_unindexed_runs(job, err);
+    if (status == FC_OK) status = purge_indexed_runs(job, err);
     if (status != FC_OK) return status;
 
-    fc_index_link *link = fc_index_write(job.queue->index);
+    fc_index_link *link = fc_index_write(job->queue->index);
     fc_index_run(
         link, "DELETE FROM records WHERE slot = ? AND time_ms < ?",
         FC_SQL_ARGS(FC_SQL_INT(FC_TOPIC_EVENTS), FC_SQL_INT(fc_wall_ms() - EVENT_LIFE_MS)));
     if (fc_index_commit(link, false)) fc_index_shrink(link);
     fc_index_erase_deleted(link);
     return fc_wrap(err, fc_index_end(link, err), "the freed records are not erased yet");
+}
+
+fc_status fc_embedded_purge(fc_queue *queue, fc_run_filter ended, void *context,
+                            uint64_t *freed_bytes, fc_error *err) {
+    const purge job = {fc_embedded_of(queue), ended, context, freed_bytes};
+    const fc_status status = purge_and_erase(&job, err);
+    if (status != FC_ERR_CORRUPT || !fc_index_mend(job.queue->index)) return status;
+    return purge_and_erase(&job, err);
 }
 
 /* Lists the ids of the records that were never synced and cannot be read. */

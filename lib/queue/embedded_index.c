@@ -16,6 +16,10 @@ enum {
     CHECKPOINT_PAGES = 256, /* The 1 MiB of journal_size_limit below. */
 };
 
+#define CREATE_INDEXES                                                                             \
+    "CREATE INDEX records_by_lot ON records(run, lot) WHERE run IS NOT NULL;"                      \
+    "CREATE UNIQUE INDEX records_by_slot ON records(slot, key) WHERE slot IS NOT NULL;"
+
 static const char schema[] =
     "CREATE TABLE settings(partitions INTEGER NOT NULL, boot BLOB);"
     /* Offsets come from here, because row ids start again once a table is emptied. */
@@ -26,13 +30,11 @@ static const char schema[] =
     "CREATE TABLE records(id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, run BLOB,"
     "  lot INTEGER NOT NULL, slot INTEGER, position INTEGER NOT NULL, size INTEGER NOT NULL,"
     "  digest INTEGER NOT NULL, key BLOB NOT NULL, headers BLOB NOT NULL, value BLOB NOT NULL);"
-    "CREATE INDEX records_by_lot ON records(run, lot) WHERE run IS NOT NULL;"
-    "CREATE UNIQUE INDEX records_by_slot ON records(slot, key) WHERE slot IS NOT NULL;"
     /* Lots with values that may not be on the disk yet. The stamp changes with each addition. */
     "CREATE TABLE unsynced(run BLOB, lot INTEGER, stamp INTEGER NOT NULL,"
     "  PRIMARY KEY(run, lot)) WITHOUT ROWID;"
     "CREATE TABLE writers(name BLOB PRIMARY KEY, token INTEGER NOT NULL) WITHOUT ROWID;"
-    "PRAGMA user_version = 1;";
+    "PRAGMA user_version = 1;" CREATE_INDEXES;
 
 typedef struct statement {
     const char *sql;
@@ -298,6 +300,20 @@ fc_status fc_index_end(fc_index_link *link, fc_error *err) {
         pthread_mutex_unlock(&index->idle_mutex);
     }
     return status;
+}
+
+bool fc_index_mend(fc_index *index) {
+    fc_error ignored;
+    fc_index_link *link = fc_index_write(index);
+    execute(link, "CREATE TEMP TABLE slots AS SELECT id, slot, key FROM records"
+                  "  INDEXED BY records_by_slot WHERE slot IS NOT NULL;"
+                  "DROP INDEX records_by_slot; DROP INDEX records_by_lot;"
+                  "UPDATE records SET slot = slots.slot, key = slots.key FROM slots"
+                  "  WHERE records.id = slots.id;"
+                  "UPDATE records SET run = substr(key, 1, length(run))"
+                  "  WHERE run != substr(key, 1, length(run));"
+                  "DROP TABLE slots;" CREATE_INDEXES);
+    return fc_index_end(link, &ignored) == FC_OK;
 }
 
 static void create_tables(fc_index_link *link, int32_t partitions) {

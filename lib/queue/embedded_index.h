@@ -50,6 +50,10 @@ void fc_index_shrink(fc_index_link *link);
  * what was deleted. It takes time, and temporary space, in proportion to what is left. */
 void fc_index_erase_deleted(fc_index_link *link);
 
+/* SQLite refuses to delete a row once a column that it has indexed is damaged. After a write has
+ * failed with FC_ERR_CORRUPT, this restores such columns; it gives false if it cannot. */
+bool fc_index_mend(fc_index *index);
+
 /* Adopts a failure from elsewhere, unless `status` is FC_OK or there has been one already. */
 void fc_index_note(fc_index_link *link, fc_status status, const fc_error *cause);
 

@@ -172,7 +172,7 @@ static fc_status deliver_record(embedded_member *member, fc_delivery *delivery, 
         if (!state->owned || state->delivered >= state->end) continue;
 
         bool found;
-        fc_record record = {.offset = -1};
+        fc_record record;
         fc_embedded_cursor_seek(&member->cursor, member->topic, member->last_served,
                                 state->delivered);
         fc_status status = fc_embedded_cursor_next(&member->cursor, &record, &found, err);

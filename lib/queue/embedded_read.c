@@ -17,6 +17,13 @@ fc_status fc_embedded_bounds(fc_queue *queue, fc_topic topic, int32_t partition,
     return fc_index_end(link, err);
 }
 
+static bool is_of_scans_run(const fc_scan *scan, const fc_record *record) {
+    fc_bytes owner, wanted = fc_bytes_of(scan->run ? scan->run : "");
+    int64_t round;
+    if (!scan->run && !fc_key_parse(scan->sought_key, &wanted, &round)) return false;
+    return fc_key_parse(record->key, &owner, &round) && fc_bytes_equal(owner, wanted);
+}
+
 static fc_status visit_present(fc_embedded *queue, fc_scan *scan, fc_record_visitor visit,
                                void *context, fc_error *err) {
     fc_embedded_cursor cursor;
@@ -26,8 +33,16 @@ static fc_status visit_present(fc_embedded *queue, fc_scan *scan, fc_record_visi
     fc_status status = FC_OK;
     for (bool more = true; more;) {
         fc_record record;
-        status = fc_embedded_cursor_next(&cursor, &record, &more, err);
-        if (!more) break;
+        fc_error cause;
+        status = fc_embedded_cursor_next(&cursor, &record, &more, &cause);
+        if (status == FC_ERR_CORRUPT && record.offset >= 0 && !is_of_scans_run(scan, &record)) {
+            record.value.size = record.header_count = 0;
+            record.damage = cause.message;
+            status = FC_OK;
+        } else if (!more) {
+            if (status != FC_OK) *err = cause;
+            break;
+        }
         scan->offset = record.offset + 1;
         more = visit(context, &record);
     }

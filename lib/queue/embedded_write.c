@@ -24,17 +24,21 @@ static void mark_unsynced(const fc_embedded_batch *batch, fc_index_link *link) {
     }
 }
 
+static fc_status index_sent(fc_embedded_batch *batch, fc_record *records, fc_error *err) {
+    fc_index_link *link = fc_index_write(batch->queue->index);
+    /* A value that was freed meanwhile counts as sent just before that. */
+    fc_embedded_batch_find_removed(batch);
+    fc_embedded_batch_insert(batch, link, records);
+    if (!batch->queue->folder.temporary) mark_unsynced(batch, link);
+    return fc_index_end(link, err);
+}
+
 fc_status fc_embedded_send(fc_queue *queue, fc_record *records, size_t count, fc_error *err) {
     fc_embedded_batch batch = {.queue = fc_embedded_of(queue)};
     fc_status status = fc_embedded_batch_add(&batch, records, count, err);
-    if (status == FC_OK) {
-        fc_index_link *link = fc_index_write(batch.queue->index);
-        /* A value that was freed meanwhile counts as sent just before that. */
-        fc_embedded_batch_find_removed(&batch);
-        fc_embedded_batch_insert(&batch, link, records);
-        if (!batch.queue->folder.temporary) mark_unsynced(&batch, link);
-        status = fc_index_end(link, err);
-    }
+    if (status == FC_OK) status = index_sent(&batch, records, err);
+    if (status == FC_ERR_CORRUPT && fc_index_mend(batch.queue->index))
+        status = index_sent(&batch, records, err);
     if (status == FC_OK) fc_embedded_batch_announce(&batch, ~0U);
     fc_embedded_batch_clear(&batch);
     return status;
@@ -109,18 +113,24 @@ static fc_status check_may_commit(embedded_writer *writer, fc_index_link *link, 
     return FC_OK;
 }
 
+static fc_status index_committed(embedded_writer *writer, const fc_buffer *synced, fc_error *err) {
+    fc_error refusal;
+    fc_index_link *link = fc_index_write(writer->batch.queue->index);
+    fc_index_note(link, check_may_commit(writer, link, &refusal), &refusal);
+    fc_embedded_batch_insert(&writer->batch, link, NULL);
+    mark_synced(synced, link);
+    return fc_index_end(link, err);
+}
+
 fc_status fc_embedded_writer_commit(fc_writer *base, fc_error *err) {
     embedded_writer *writer = (embedded_writer *)base;
     fc_embedded *queue = writer->batch.queue;
     fc_buffer synced = {0};
     fc_status status = queue->folder.temporary ? FC_OK : sync_lots(&writer->batch, &synced, err);
     if (status == FC_OK) {
-        fc_error refusal;
-        fc_index_link *link = fc_index_write(queue->index);
-        fc_index_note(link, check_may_commit(writer, link, &refusal), &refusal);
-        fc_embedded_batch_insert(&writer->batch, link, NULL);
-        mark_synced(&synced, link);
-        status = fc_index_end(link, err);
+        status = index_committed(writer, &synced, err);
+        if (status == FC_ERR_CORRUPT && fc_index_mend(queue->index))
+            status = index_committed(writer, &synced, err);
     }
     /* The stages may work on while the disk does: whatever they write follows this commit in the
      * log, and cannot outlast it. Readers of results are woken only once it is safe. */

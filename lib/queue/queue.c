@@ -109,10 +109,16 @@ typedef struct keeper {
     fc_buffer *storage;
     fc_record *record;
     bool *found;
+    fc_status *status;
+    fc_error *err;
 } keeper;
 
 static bool keep_record(void *context, const fc_record *record) {
     const keeper *to = context;
+    if (record->damage) {
+        *to->status = fc_fail(to->err, FC_ERR_CORRUPT, "%s", record->damage);
+        return false;
+    }
     fc_buffer *storage = to->storage;
     const bool is_there = record->value.data == storage->data;
     storage->size = is_there ? record->value.size : 0;
@@ -131,10 +137,11 @@ fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_r
                         bool *found, fc_error *err) {
     *found = false;
     scan->room = storage;
+    fc_status kept = FC_OK;
     const fc_status status =
-        fc_queue_scan(queue, scan, keep_record, &(keeper){storage, record, found}, err);
+        fc_queue_scan(queue, scan, keep_record, &(keeper){storage, record, found, &kept, err}, err);
     scan->room = NULL;
-    return status;
+    return status == FC_OK ? kept : status;
 }
 
 fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,

@@ -48,6 +48,9 @@ typedef struct fc_record {
     fc_bytes key, value;
     const fc_header *headers;
     size_t header_count;
+    /* Set by a scan if the stored record is damaged. Its value is then empty, and its key may be
+     * wrong too. */
+    const char *damage;
 } fc_record;
 
 /* Gives false for a key of another shape. *run is borrowed from the key. */
@@ -104,6 +107,9 @@ typedef struct fc_scan {
     fc_scan_reach reach;
     int wait_ms;
     fc_bytes sought_key; /* Optional: a queue that finds records by key may start at this one. */
+    /* Optional; sought_key implies it. Damage to this run's records fails the scan with
+     * FC_ERR_CORRUPT. Other damaged records are delivered as such. */
+    const char *run;
 
     /* For the queues' own use. */
     fc_buffer *room; /* Where to read a value, if it has to be read into memory. */
@@ -118,7 +124,8 @@ typedef bool (*fc_record_visitor)(void *context, const fc_record *record);
 fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
                         fc_error *err);
 
-/* A scan for one record, which is left in `storage`, without its headers. */
+/* A scan for one record, which is left in `storage`, without its headers. FC_ERR_CORRUPT: it is
+ * damaged. */
 fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_record *record,
                         bool *found, fc_error *err);
 

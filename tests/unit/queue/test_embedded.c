@@ -229,13 +229,20 @@ static void format_1_still_opens(void **state) {
     fc_queue_close(queue);
 }
 
-static void damaged_values_are_errors(void **state) {
+static bool note_damaged_key(void *keys, const fc_record *record) {
+    assert_int_equal(record->value.size, record->damage ? 0 : 5000);
+    return !record->damage || note_key(keys, record);
+}
+
+static void damaged_values_are_errors_for_their_own_run(void **state) {
     (void)state;
     fc_error err;
     fc_buffer bytes = {0}, keys = {0};
     fc_queue *queue = open_queue();
     fc_scan scan = all_blobs;
+    scan.run = "r";
     send_noise(queue, FC_TOPIC_BLOBS, 0, "r/1/a", 5000);
+    send_noise(queue, FC_TOPIC_BLOBS, 0, "other/1/a", 5000);
     assert_ok(fc_file_read(LOT, FC_MIB, &bytes, &err));
     bytes.data[4999] ^= 1;
     fc_test_write_bytes(LOT, fc_buffer_bytes(&bytes));
@@ -246,6 +253,14 @@ static void damaged_values_are_errors(void **state) {
     assert_int_equal(unlink(LOT), 0);
     assert_fails(fc_queue_scan(queue, &scan, note_key, &keys, &err), FC_ERR_CORRUPT, "No such");
     assert_int_equal(keys.size, 0);
+    assert_fails(fc_queue_next(queue, &(fc_scan){FC_TOPIC_BLOBS, .reach = FC_SCAN_VISIBLE}, &bytes,
+                               &(fc_record){0}, &(bool){0}, &err),
+                 FC_ERR_CORRUPT, "No such");
+    scan.run = "other";
+    assert_ok(fc_queue_scan(queue, &scan, note_damaged_key, &keys, &err));
+    assert_string_equal(fc_buffer_text(&keys), "r/1/a ");
+    assert_int_equal(scan.offset, 2);
+    fc_buffer_free(&keys);
     fc_buffer_free(&bytes);
     fc_queue_close(queue);
 }
@@ -487,7 +502,7 @@ int main(void) {
         folder_test(a_handle_fails_once_its_queue_is_removed_or_replaced),
         folder_test(a_new_queue_is_closed_to_others_and_open_to_a_team),
         folder_test(format_1_still_opens),
-        folder_test(damaged_values_are_errors),
+        folder_test(damaged_values_are_errors_for_their_own_run),
         folder_test(after_a_power_cut_unsynced_losses_are_forgotten),
         folder_test(a_full_disk_is_named_and_passes),
         folder_test(purge_removes_files_even_if_the_index_cannot_grow),
