@@ -16,9 +16,13 @@ const char *fc_run_state_name(fc_run_state state) {
 }
 
 void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message) {
+    /* A newer checkpoint replaces a damaged one, but nothing replaces the other records. */
     if (message->kind == FC_MESSAGE_CHECKPOINT &&
-        message->checkpoint.serial > entry->checkpoint.checkpoint.serial)
+        message->checkpoint.serial > entry->checkpoint.checkpoint.serial &&
+        (entry->damaged == FC_MESSAGE_NONE || entry->damaged == FC_MESSAGE_CHECKPOINT)) {
         fc_message_copy(message, &entry->checkpoint);
+        entry->damaged = FC_MESSAGE_NONE;
+    }
     if (message->kind != FC_MESSAGE_MARK) return;
     if (message->mark == FC_MARK_FREED) entry->is_freed = true;
     if (!fc_run_entry_has_ended(entry)) entry->is_cancelled = true;
@@ -96,14 +100,55 @@ static fc_status apply(fc_board *board, const fc_message *message, fc_error *err
     }
 }
 
+static fc_message_kind kind_in_key(fc_bytes key, const char *run) {
+    static const fc_message_kind kinds[] = {FC_MESSAGE_RUN, FC_MESSAGE_CHECKPOINT, FC_MESSAGE_MARK};
+    fc_message_kind found = FC_MESSAGE_NONE;
+    for (size_t i = 0; i < FC_COUNT_OF(kinds); i++) {
+        char *start = fc_format("%s/0/%s", run, fc_message_name(kinds[i]));
+        if (key.size >= strlen(start) && memcmp(key.data, start, strlen(start)) == 0)
+            found = kinds[i];
+        free(start);
+    }
+    return found;
+}
+
+/* Passing over the record could revive a run that has ended, so the run that its key names fails.
+ */
+static void take_damaged(fc_board *board, const fc_record *record) {
+    fc_bytes id;
+    int64_t round;
+    if (!fc_key_parse(record->key, &id, &round) || !fc_run_id_is_valid(id)) return;
+    fc_message run = fc_message_of(FC_MESSAGE_RUN, "", 0, FC_NO_SHARD);
+    memcpy(run.run, id.data, id.size);
+    const fc_message_kind kind = kind_in_key(record->key, run.run);
+    size_t index = 0;
+    if (!search(board, run.run, &index) && kind == FC_MESSAGE_RUN) {
+        run.record.rounds = run.record.shard_size = run.record.window = 1;
+        insert(board, index, &run);
+    }
+    fc_run_entry *entry = search(board, run.run, &index);
+    if (!entry || kind == FC_MESSAGE_NONE || entry->damaged != FC_MESSAGE_NONE) return;
+
+    fc_error cause;
+    fc_error_set(&cause, "the run's %s record is damaged: %s", fc_message_name(kind),
+                 record->damage);
+    fc_message failed = entry->checkpoint;
+    failed.checkpoint.state = FC_RUN_FAILED;
+    failed.checkpoint.error = fc_bytes_of(cause.message);
+    fc_message_copy(&failed, &entry->checkpoint);
+    entry->damaged = kind;
+}
+
 static bool take_record(void *context, const fc_record *record) {
     fc_board *board = context;
+    if (record->damage) take_damaged(board, record);
     fc_message message = {0};
     fc_error err;
     fc_status status = fc_message_decode(record->value, &message, &err);
     if (status == FC_OK) status = apply(board, &message, &err);
     if (status != FC_OK && board->on_reject.reject)
-        board->on_reject.reject(board->on_reject.context, record, err.message);
+        board->on_reject.reject(board->on_reject.context, record,
+                                record->damage ? record->damage : err.message);
     fc_message_free(&message);
     return true;
 }
@@ -123,6 +168,11 @@ fc_status fc_board_require(fc_board *board, const char *run, const fc_run_entry 
         status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
     if (status != FC_OK) return status;
     *entry = fc_board_find(board, fc_bytes_of(run));
+    if (*entry && (*entry)->damaged != FC_MESSAGE_NONE) {
+        const fc_bytes cause = (*entry)->checkpoint.checkpoint.error;
+        return fc_fail(err, FC_ERR_CORRUPT, "%.*s; `fedcast gc` frees the run", (int)cause.size,
+                       (const char *)cause.data);
+    }
     if (*entry) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "there is no run %s in this queue and namespace",
                    fc_quote(fc_bytes_of(run)).text);

@@ -10,6 +10,9 @@ typedef struct fc_run_entry {
     fc_message run;        /* Never changes. */
     fc_message checkpoint; /* Replaced by a refresh. */
     bool is_cancelled, is_freed;
+    /* The kind of its record that is damaged, if one is. The run has then failed, with that cause;
+     * what the record said is not known, and `run` may hold only the id. */
+    fc_message_kind damaged;
 } fc_run_entry;
 
 fc_run_state fc_run_entry_state(const fc_run_entry *entry);
@@ -42,7 +45,8 @@ size_t fc_board_count(const fc_board *board);
 const fc_run_entry *fc_board_entry(const fc_board *board, size_t index);
 const fc_run_entry *fc_board_find(const fc_board *board, fc_bytes run); /* NULL if unknown. */
 
-/* Refreshes, then finds a run that a user named. FC_ERR_INPUT: there is none. */
+/* Refreshes, then finds a run that a user named. FC_ERR_INPUT: there is none. FC_ERR_CORRUPT: one
+ * of its records is damaged. */
 fc_status fc_board_require(fc_board *board, const char *run, const fc_run_entry **entry,
                            fc_error *err);
 

@@ -31,6 +31,8 @@ foreach(name kills stages select clients rounds run junk upload remade)
 endforeach()
 fedcast_pipeline_test(brokers kafka)
 fedcast_pipeline_test(disk embedded)
+fedcast_pipeline_test(damage embedded)
+target_link_libraries(test_pipeline_damage PRIVATE PkgConfig::SQLITE)
 fedcast_pipeline_test(head_start embedded)
 
 # It needs a broker whose folder it can see, and shares the one that tests/kafka starts.
