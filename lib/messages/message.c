@@ -71,7 +71,7 @@ void fc_message_key(const fc_message *message, fc_buffer *out) {
     fc_buffer_printf(out, "%s/%" PRId64 "/%s", m->run, round, fc_message_name(m->kind));
     if (m->shard != FC_NO_SHARD) fc_buffer_printf(out, "/%" PRId64, m->shard);
     switch (m->kind) {
-    case FC_MESSAGE_MARK: fc_buffer_printf(out, "/%d", (int)m->mark); break;
+    case FC_MESSAGE_MARK: fc_buffer_printf(out, "/%d", (int)m->mark.action); break;
     case FC_MESSAGE_REQUEST: fc_buffer_printf(out, "/%" PRId64, m->request.batch); break;
     case FC_MESSAGE_SLICES:
         fc_buffer_printf(out, "/%" PRId64 "%s", m->slices.batch,

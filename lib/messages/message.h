@@ -52,7 +52,7 @@ static inline bool fc_run_has_key(const fc_run_record *run) {
     return run->key.size > 0;
 }
 
-/* A checkpoint is never FC_RUN_CANCELLED: a Mark says that. */
+/* Until gc has freed its run, a checkpoint is never FC_RUN_CANCELLED: a Mark says that. */
 typedef enum fc_run_state {
     FC_RUN_PENDING,
     FC_RUN_RUNNING,
@@ -73,9 +73,21 @@ typedef struct fc_checkpoint {
     const fc_client_failure *failures;
     size_t failure_count;
     fc_bytes latest_output;
+    bool is_freed;
+    int64_t retries, collector_lane;
 } fc_checkpoint;
 
-typedef enum fc_mark { FC_MARK_CANCELLED, FC_MARK_FREED } fc_mark;
+typedef enum fc_action {
+    FC_MARK_CANCELLED,
+    FC_MARK_FREED,
+    FC_MARK_RETRIED,
+    FC_MARK_FORGOTTEN
+} fc_action;
+
+typedef struct fc_mark {
+    fc_action action;
+    int64_t retries;
+} fc_mark;
 
 /* A Round has only server_state, and a Context has no shard or members. */
 typedef struct fc_task {

@@ -77,7 +77,7 @@ static fc_status commit_run(loader *l, fc_error *err) {
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &l->run);
     if (l->recording->entry.is_cancelled) {
         fc_message mark = fc_message_of(FC_MESSAGE_MARK, l->run.run, 0, FC_NO_SHARD);
-        mark.mark = FC_MARK_CANCELLED;
+        mark.mark.action = FC_MARK_CANCELLED;
         fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &mark);
     }
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &l->checkpoint);

@@ -8,18 +8,22 @@
 
 enum { WATCH_MS = 100, OUTAGE_MS = 60000 };
 
+static fc_status report_freed(const fc_run_entry *entry, fc_error *err) {
+    return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", entry->run.run);
+}
+
 static fc_status load(fc_queue *queue, const fc_run_entry *entry, const fc_payload *payload,
                       fc_buffer *scratch, fc_bytes *bytes, fc_error *err) {
-    if (entry->is_freed)
-        return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", entry->run.run);
     const fc_shelf shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run};
-    return fc_payload_load(&shelf, payload, scratch, bytes, err);
+    const fc_status status = fc_payload_load(&shelf, payload, scratch, bytes, err);
+    return status != FC_OK && entry->is_freed ? report_freed(entry, err) : status;
 }
 
 fc_status fc_run_load_job(fc_queue *queue, const fc_run_entry *entry, fc_job **out, fc_error *err) {
+    *out = NULL;
+    if (entry->is_freed) return report_freed(entry, err);
     fc_buffer scratch = {0};
     fc_bytes bytes;
-    *out = NULL;
     fc_status status = load(queue, entry, &entry->run.record.job, &scratch, &bytes, err);
     if (status == FC_OK) status = fc_job_decode(bytes, out, err);
     fc_buffer_free(&scratch);
@@ -52,6 +56,7 @@ typedef struct reader {
 } reader;
 
 static fc_status report_gap(const reader *r, fc_error *err) {
+    if (r->entry->is_freed) return report_freed(r->entry, err);
     return fc_fail(err, FC_ERR_GONE,
                    "part %" PRId64 " of the run's output is missing or damaged in the topic "
                    "output: it was freed, or lost to the topic's retention",

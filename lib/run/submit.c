@@ -5,10 +5,12 @@
 #include "run/identity.h"
 #include "run/inputs.h"
 #include "run/key_file.h"
+#include "run/output.h"
 #include "run/part_list.h"
 #include "run/shape.h"
 #include "run/upload.h"
 #include "store/board.h"
+#include "store/page_reader.h"
 #include "store/page_writer.h"
 
 #include <inttypes.h>
@@ -29,6 +31,7 @@ typedef struct draft {
     fc_versions versions;
     fc_program program;
     fc_secret users_key;
+    fc_hold *hold;
     fc_page_writer pages;
 } draft;
 
@@ -193,9 +196,31 @@ static fc_status announce(draft *d, bool may_exist, fc_error *err) {
     return status;
 }
 
+/* gc frees all of a submission or nothing, so its first page stands for the rest. */
+static fc_status check_not_freed(draft *d, fc_error *err) {
+    if (!fc_hold_has_lapsed(d->hold)) return FC_OK;
+    fc_status status = fc_holds_await_gc(d->queue, d->submission->clients.pulse, err);
+    if (status != FC_OK) return status;
+    const fc_shelf clients = shelf_of(d, FC_TOPIC_CLIENTS);
+    const fc_type *type = d->submission->job->data_type;
+    fc_page_reader *pages = fc_page_reader_new(&clients, &d->run.record, type);
+    fc_column *ids = fc_column_new_texts(), *data = fc_column_new(type);
+    fc_job *job = NULL;
+    status = d->run.record.population > 0
+                 ? fc_page_reader_read(pages, 0, 1, ids, data, err)
+                 : fc_run_load_job(d->queue, &(fc_run_entry){.run = d->run}, &job, err);
+    fc_job_free(job);
+    fc_column_free(ids);
+    fc_column_free(data);
+    fc_page_reader_free(pages);
+    if (status != FC_ERR_GONE) return status;
+    return fc_wrap(err, status, "gc came by while this submission was stalled; submit it again");
+}
+
 static fc_status publish(draft *d, fc_error *err) {
     fc_status status = make_key(d, err);
     if (status == FC_OK) status = place_run(d, err);
+    if (status == FC_OK) status = check_not_freed(d, err);
     if (status != FC_OK) return status;
     for (int attempt = 1;; attempt++) {
         status = announce(d, d->submission->run_id || attempt > 1, err);
@@ -276,7 +301,8 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     d.program.randomness.seed = submission->seed;
     fc_job_encode(submission->job, &d.job);
-    status = read_all_but_clients(&d, err);
+    status = fc_hold_take(queue, receipt->run, &d.hold, err);
+    if (status == FC_OK) status = read_all_but_clients(&d, err);
     if (!submission->run_id) receipt->board_offset = d.board.offset;
     if (status == FC_OK) status = store_clients(&d, err);
     if (status == FC_OK) status = describe_run(&d, err);
@@ -284,6 +310,10 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
 
     receipt->versions = d.versions;
+    if (status == FC_OK && submission->private_workers > 0)
+        receipt->hold = d.hold;
+    else
+        fc_hold_release(d.hold);
     fc_program_close(&d.program);
     fc_page_writer_free(&d.pages);
     fc_buffer_free(&d.job);

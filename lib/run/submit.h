@@ -7,6 +7,7 @@
 #include "messages/message.h"
 #include "queue/queue.h"
 #include "run/head_start.h"
+#include "run/hold.h"
 
 /* Zero gives each member's default. */
 typedef struct fc_submission {
@@ -42,6 +43,7 @@ typedef struct fc_receipt {
     char run[FC_MAX_RUN_ID_BYTES + 1];
     int64_t board_offset; /* The run's records in the topic runs lie at or above it. */
     fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
+    fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
 } fc_receipt;
 
 /* Workers see the run only once all of its input has been checked and stored. */

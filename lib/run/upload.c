@@ -76,8 +76,11 @@ fc_status fc_upload_part(fc_queue *queue, const fc_submission *submission, int64
         return fc_fail(err, FC_ERR_INPUT,
                        "%s lists parts that are uploaded already: give it to `submit` or `run`",
                        fc_input_name(submission->clients.path));
+    fc_hold *hold = NULL;
     fc_status status = check_is_new(queue, submission->run_id, err);
+    if (status == FC_OK) status = fc_hold_take(queue, submission->run_id, &hold, err);
     if (status == FC_OK) status = store_part(queue, submission, &receipt, err);
+    fc_hold_release(hold);
     receipt.uploaded_ms = fc_wall_ms();
     if (status == FC_OK) fc_part_receipt_write(&receipt, line);
     return status;
@@ -141,6 +144,9 @@ fc_status fc_upload_join(const fc_submission *submission, fc_page_writer *pages,
     fc_grouping *seen = fc_grouping_of_ids(submission->clients.pulse);
     fc_status status = fc_part_list_read(&submission->clients, submission->run_id,
                                          submission->job->data_type, &list, err);
+    /* The parts are older than our hold on them. */
+    fc_queue *queue = pages->batch.shelf.queue;
+    if (status == FC_OK && queue) status = fc_holds_await_gc(queue, submission->clients.pulse, err);
     for (int64_t i = 0; status == FC_OK && i < list.count; i++)
         status = add_part(submission, &list.parts[i], pages, seen, err);
     if (status == FC_OK) status = fc_grouping_visit(seen, refuse_repeat, &list, err);

@@ -3,7 +3,11 @@
 #include "base/text.h"
 
 fc_run_state fc_run_entry_state(const fc_run_entry *entry) {
-    return entry->is_cancelled ? FC_RUN_CANCELLED : entry->checkpoint.checkpoint.state;
+    const fc_checkpoint *latest = &entry->checkpoint.checkpoint;
+    if (entry->is_cancelled) return FC_RUN_CANCELLED;
+    const bool awaits_retry = latest->state == FC_RUN_FAILED && latest->retries < entry->retries &&
+                              entry->damaged == FC_MESSAGE_NONE;
+    return awaits_retry ? FC_RUN_PENDING : latest->state;
 }
 
 bool fc_run_entry_has_ended(const fc_run_entry *entry) {
@@ -15,17 +19,40 @@ const char *fc_run_state_name(fc_run_state state) {
     return names[state];
 }
 
-void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message) {
+static bool is_news(const fc_run_entry *entry, const fc_checkpoint *checkpoint) {
+    /* A collector may commit once more after gc. The next gc must see that, to replace it too. */
+    if (checkpoint->is_freed || entry->is_freed) return true;
     /* A newer checkpoint replaces a damaged one, but nothing replaces the other records. */
-    if (message->kind == FC_MESSAGE_CHECKPOINT &&
-        message->checkpoint.serial > entry->checkpoint.checkpoint.serial &&
-        (entry->damaged == FC_MESSAGE_NONE || entry->damaged == FC_MESSAGE_CHECKPOINT)) {
-        fc_message_copy(message, &entry->checkpoint);
-        entry->damaged = FC_MESSAGE_NONE;
+    return checkpoint->serial > entry->checkpoint.checkpoint.serial &&
+           (entry->damaged == FC_MESSAGE_NONE || entry->damaged == FC_MESSAGE_CHECKPOINT);
+}
+
+static void take_checkpoint(fc_run_entry *entry, const fc_message *message) {
+    const fc_checkpoint *checkpoint = &message->checkpoint;
+    if (!is_news(entry, checkpoint)) return;
+    fc_message_copy(message, &entry->checkpoint);
+    if (entry->damaged == FC_MESSAGE_CHECKPOINT) entry->damaged = FC_MESSAGE_NONE;
+    entry->retries = FC_MAX(entry->retries, checkpoint->retries);
+    /* Once the topic is compacted, the marks come before it, and can no longer tell the ending. */
+    if (checkpoint->is_freed) {
+        entry->is_freed = true;
+        entry->is_cancelled = checkpoint->state == FC_RUN_CANCELLED;
     }
-    if (message->kind != FC_MESSAGE_MARK) return;
-    if (message->mark == FC_MARK_FREED) entry->is_freed = true;
-    if (!fc_run_entry_has_ended(entry)) entry->is_cancelled = true;
+}
+
+static void take_mark(fc_run_entry *entry, const fc_mark *mark) {
+    if (mark->action == FC_MARK_RETRIED && !entry->is_freed) {
+        entry->retries = FC_MAX(entry->retries, mark->retries);
+        entry->is_cancelled = false;
+    }
+    if (mark->action == FC_MARK_FREED) entry->is_freed = true;
+    if (mark->action != FC_MARK_RETRIED && !fc_run_entry_has_ended(entry))
+        entry->is_cancelled = true;
+}
+
+void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message) {
+    if (message->kind == FC_MESSAGE_CHECKPOINT) take_checkpoint(entry, message);
+    if (message->kind == FC_MESSAGE_MARK) take_mark(entry, &message->mark);
 }
 
 static fc_run_entry **entries_of(const fc_board *board) {

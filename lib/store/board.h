@@ -10,6 +10,7 @@ typedef struct fc_run_entry {
     fc_message run;        /* Never changes. */
     fc_message checkpoint; /* Replaced by a refresh. */
     bool is_cancelled, is_freed;
+    int64_t retries; /* Asked for. The checkpoint has those that were taken up. */
     /* The kind of its record that is damaged, if one is. The run has then failed, with that cause;
      * what the record said is not known, and `run` may hold only the id. */
     fc_message_kind damaged;

@@ -57,3 +57,4 @@ target_compile_definitions(fc_pipeline_rig PUBLIC DRAWING_HOST="${drawing}/fedca
                                                   OTHER_SQLITE="$<TARGET_FILE:other_sqlite>")
 fedcast_pipeline_test(key kafka embedded)
 fedcast_pipeline_test(endings kafka embedded)
+fedcast_pipeline_test(gc kafka embedded)

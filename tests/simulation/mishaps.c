@@ -105,7 +105,7 @@ static void cancel(fc_simulation *sim, fc_sim_run *run) {
     if (!entry || fc_run_entry_has_ended(entry)) return;
     fc_error err;
     fc_message mark = fc_message_of(FC_MESSAGE_MARK, run->id, 0, FC_NO_SHARD);
-    mark.mark = FC_MARK_CANCELLED;
+    mark.mark.action = FC_MARK_CANCELLED;
     run->may_be_cancelled = true;
     fc_sim_note(sim, FC_MISHAP_CANCEL, NULL);
     if (fc_message_send(sim->board.queue, FC_TOPIC_RUNS, 0, &mark, &err) != FC_OK) abort();

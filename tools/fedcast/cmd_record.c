@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "queue_options.h"
+#include "held_run.h"
 #include "replay/record.h"
 #include "signals.h"
 
@@ -22,14 +22,11 @@ static bool goes_on(void *unused) {
 static fc_status record(const void *untyped, fc_words operands, fc_error *err) {
     const record_settings *settings = untyped;
     const fc_record_options options = {.folder = settings->out, .pulse.beat = goes_on};
-    fc_board board = {0};
-    const fc_run_entry *entry;
-    fc_status status = fc_queue_settings_open(&settings->queue, FC_QUEUE_READ, &board.queue, err);
-    if (status == FC_OK) status = fc_board_require(&board, operands.items[0], &entry, err);
+    fc_held_run run;
+    fc_status status = fc_held_run_open(&settings->queue, operands.items[0], &run, err);
     fc_signals_catch();
-    if (status == FC_OK) status = fc_record_run(&board, entry, &options, err);
-    fc_board_free(&board);
-    fc_queue_close(board.queue);
+    if (status == FC_OK) status = fc_record_run(&run.board, run.entry, &options, err);
+    fc_held_run_close(&run);
     fc_signals_obey();
     return status;
 }

@@ -1,6 +1,6 @@
 #include "commands.h"
+#include "held_run.h"
 #include "printer.h"
-#include "queue_options.h"
 #include "signals.h"
 
 typedef struct results_settings {
@@ -17,36 +17,34 @@ static const fc_option own_options[] = {
 
 static fc_status print_results(const void *untyped, fc_words operands, fc_error *err) {
     const results_settings *settings = untyped;
-    fc_board board = {0};
     fc_job *job = NULL;
     fc_progress progress = fc_progress_new();
     fc_printer printer = {0};
-    const fc_run_entry *entry;
 
-    fc_status status = fc_queue_settings_open(&settings->queue, FC_QUEUE_READ, &board.queue, err);
-    if (status == FC_OK) status = fc_board_require(&board, operands.items[0], &entry, err);
+    fc_held_run run;
+    fc_status status = fc_held_run_open(&settings->queue, operands.items[0], &run, err);
+    const fc_run_entry *entry = run.entry;
     if (status != FC_OK) goto done;
     if (!settings->wait && !fc_run_entry_has_ended(entry)) {
         status = fc_fail(err, FC_ERR_UNAVAILABLE, "the run %s is still %s: add --wait to follow it",
                          entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
         goto done;
     }
-    status = fc_run_load_job(board.queue, entry, &job, err);
+    status = fc_run_load_job(run.board.queue, entry, &job, err);
     if (status != FC_OK) goto done;
 
     fc_signals_catch();
     status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
-    if (status == FC_OK) status = fc_printer_check_run(&printer, board.queue, entry, err);
+    if (status == FC_OK) status = fc_printer_check_run(&printer, run.board.queue, entry, err);
     if (status != FC_OK) goto done;
     const fc_output_sink sink = fc_printer_sink(&printer);
-    status = fc_run_follow(&board, entry, job->output_type, &sink, err);
-    status = fc_printer_finish(&printer, board.queue, entry, status, err);
+    status = fc_run_follow(&run.board, entry, job->output_type, &sink, err);
+    status = fc_printer_finish(&printer, run.board.queue, entry, status, err);
 done:
     fc_printer_close(&printer);
     fc_progress_free(&progress);
     fc_job_free(job);
-    fc_board_free(&board);
-    fc_queue_close(board.queue);
+    fc_held_run_close(&run);
     fc_signals_obey();
     return status;
 }

@@ -19,7 +19,7 @@ static const struct kind {
     {"Chunk", NULL},
     {"Run", "record"},
     {"Checkpoint", "checkpoint"},
-    {"Mark", NULL},
+    {"Mark", "mark"},
     {"Round", "task"},
     {"Context", "task"},
     {"Task", "task"},
@@ -36,9 +36,11 @@ static const struct kind {
 static const struct {
     const char *kind, *field, *member;
 } exceptions[] = {
-    {NULL, "round", "round"},     {NULL, "shard", "shard"},
-    {"Chunk", "data", "chunk"},   {"Mark", "action", "mark"},
-    {"Notice", "fault", "fault"}, {"Run", "form", "record.is_mapreduce"},
+    {NULL, "round", "round"},
+    {NULL, "shard", "shard"},
+    {"Chunk", "data", "chunk"},
+    {"Notice", "fault", "fault"},
+    {"Run", "form", "record.is_mapreduce"},
 };
 
 /* The records that messages list, other than Payload, which walk.c knows. */
