@@ -162,8 +162,8 @@ static fc_status put_moment(fc_avro_text *text, const fc_avro_logical *logical, 
 }
 
 static void put_duration(fc_avro_text *text, fc_bytes bytes) {
-    uint32_t parts[3]; /* Months, days and milliseconds. */
-    memcpy(parts, bytes.data, sizeof parts);
+    uint32_t parts[3] = {0}; /* Months, days and milliseconds. */
+    if (bytes.data) memcpy(parts, bytes.data, sizeof parts);
     text->size = (size_t)snprintf(text->data, sizeof text->data,
                                   "P%" PRIu32 "M%" PRIu32 "DT%" PRIu32 ".%03" PRIu32 "S", parts[0],
                                   parts[1], parts[2] / 1000, parts[2] % 1000);
@@ -183,7 +183,6 @@ fc_status fc_avro_logical_read(const fc_avro_type *type, fc_wire *in, fc_avro_te
     text->size = 0;
     if (!fc_avro_is_binary(type)) return put_moment(text, type->logical, fc_wire_get_long(in), err);
     const fc_bytes bytes = fc_avro_get_binary(type, in);
-    if (!bytes.data) return FC_OK; /* `in` is broken. */
     switch (type->logical->meaning) {
     case FC_AVRO_DECIMAL: return put_decimal(text, bytes, type->scale, err);
     case FC_AVRO_BIG_DECIMAL: return put_big_decimal(text, bytes, err);

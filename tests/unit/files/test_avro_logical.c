@@ -50,6 +50,7 @@ static void values_mean_what_the_schema_says(void **state) {
         {DECIMAL("2"), BYTES("\x04\xff\x00"), "str", "\"-2.56\""},
         {DECIMAL("4"), BYTES("\x02\xff"), "str", "\"-0.0001\""},
         {DECIMAL("2"), BYTES("\x02\x00"), "str", "\"0.00\""},
+        {DECIMAL("2"), BYTES("\x00"), "str", "\"0.00\""},
         {DECIMAL("2"), BYTES("\x04\x04\xb0"), "int8", "12"},
         {DECIMAL("0"), BYTES("\x10\x80\0\0\0\0\0\0\0"), "int64", "-9223372036854775808"},
         {LOGICAL("bytes", "decimal"), BYTES("\x02\x07"), "str", "\"7\""},
