@@ -16,11 +16,13 @@ typedef struct fc_import {
     const char *format;     /* "csv", "jsonl", "safetensors", "npy", or NULL to go by the path. */
     const char *tensor;     /* safetensors: the matrix; may be NULL if there is only one. */
     const char *key_column; /* CSV and JSON Lines. If NULL, keys are row numbers from 0. */
-    const fc_type *type;    /* Of a row's value. If NULL, it is guessed from the first rows. */
+    const fc_type *type;    /* Of a row's value. If NULL, it is guessed from all rows. */
     const char *db_path;
     const char *table;
     bool replace; /* Whether a table of that name may exist. */
     fc_pulse pulse;
+    /* May be NULL. Is told of a guess that the user may not expect. */
+    void (*remark)(const char *text);
 } fc_import;
 
 /* Kept up to date during the import, so that the pulse can show it. */

@@ -5,6 +5,8 @@
 #include "files/csv_table.h"
 #include "files/input.h"
 
+#include <strings.h>
+
 #define NO_COLUMN SIZE_MAX
 
 typedef struct csv_import {
@@ -21,15 +23,51 @@ static bool holds_values(const csv_import *source, size_t index) {
     return index != source->key_index && *fc_csv_table_name(source->csv, index);
 }
 
-static fc_status guess_type(const csv_import *source, fc_type **type, fc_error *err) {
+static void remark_on_doubt(const fc_import *import, const char *column,
+                            const fc_csv_guess *guess) {
+    if (!import->remark || guess->doubt == FC_CSV_NO_DOUBT) return;
+    char *text =
+        fc_format("%s: line %zu: column %s is kept as text, because %s would not hold %s "
+                  "as it is; --type overrides this",
+                  fc_input_name(import->path), guess->line, fc_quote(fc_bytes_of(column)).text,
+                  fc_dtype_name(guess->likely_dtype), guess->cell.text);
+    import->remark(text);
+    free(text);
+}
+
+/* Chooses the cells too. An unnamed column that is more than row numbers becomes `_0`, or so. */
+static fc_status guess_type(const fc_import *import, csv_import *source, fc_type **type,
+                            fc_error *err) {
+    const size_t width = fc_csv_table_width(source->csv);
+    fc_csv_guess *guesses = fc_alloc(width, sizeof *guesses);
     fc_fields fields = {0};
-    for (size_t i = 0; i < fc_csv_table_width(source->csv); i++)
-        if (holds_values(source, i))
-            fc_fields_add_scalar(&fields, fc_csv_table_name(source->csv, i),
-                                 fc_csv_table_guess(source->csv, i));
-    fc_status status = fc_fields_value_type(&fields, type, err);
+    fc_status status = fc_csv_table_guess(source->csv, guesses, err);
+    for (size_t i = 0; status == FC_OK && i < width; i++) {
+        if (i == source->key_index || (!holds_values(source, i) && guesses[i].is_row_numbers))
+            continue;
+        char *name = holds_values(source, i) ? fc_strdup(fc_csv_table_name(source->csv, i))
+                                             : fc_format("_%zu", i);
+        remark_on_doubt(import, name, &guesses[i]);
+        fc_fields_add_scalar(&fields, name, guesses[i].dtype);
+        fc_fields_add_scalar(&source->fields, NULL, guesses[i].dtype);
+        *FC_PUSH(size_t, &source->indexes) = i;
+        free(name);
+    }
+    if (status == FC_OK)
+        status = fc_wrap(err, fc_fields_value_type(&fields, type, err), "%s", source->name);
     fc_fields_free(&fields);
-    return fc_wrap(err, status, "%s", source->name);
+    free(guesses);
+    return status;
+}
+
+/* Nothing tells a header from the first of some texts, and the type does not show the name. */
+static void remark_on_header(const fc_import *import, const csv_import *source) {
+    const char *name = fc_csv_table_name(source->csv, FC_ITEMS(size_t, &source->indexes)[0]);
+    if (!import->remark || import->key_column || strcasecmp(name, "value") == 0) return;
+    char *text = fc_format("%s: %s is the header, and row 0 is the one below it", source->name,
+                           fc_quote(fc_bytes_of(name)).text);
+    import->remark(text);
+    free(text);
 }
 
 static fc_status choose_named(csv_import *source, const fc_sql_form *form, fc_error *err) {
@@ -106,10 +144,11 @@ fc_status fc_import_csv(const fc_import *import, fc_import_table *table, fc_erro
         fc_csv_table_open(import->path, named, import->key_column, import->pulse, &source.csv, err);
     if (status == FC_OK && import->key_column)
         status = fc_csv_table_find(source.csv, import->key_column, &source.key_index, err);
-    if (status == FC_OK && !type) status = guess_type(&source, &type, err);
+    if (status == FC_OK && !type) status = guess_type(import, &source, &type, err);
     if (status == FC_OK) status = fc_import_table_create(table, type, &form, err);
-    if (status == FC_OK) status = choose_cells(&source, form, err);
+    if (status == FC_OK && import->type) status = choose_cells(&source, form, err);
     if (status != FC_OK) goto done;
+    if (!form->has_fields && fc_type_dtype(type) == FC_STR) remark_on_header(import, &source);
     if (import->key_column) {
         fc_fields_add_scalar(&source.fields, NULL, FC_INT64);
         *FC_PUSH(size_t, &source.indexes) = source.key_index;

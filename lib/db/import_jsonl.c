@@ -8,8 +8,6 @@
 #include "files/line_reader.h"
 #include "types/dtype.h"
 
-#define SAMPLE_BYTES FC_MIB
-
 typedef struct line_shape {
     fc_column *row;
     fc_json_reader *reader;
@@ -57,13 +55,15 @@ static fc_status shape_objects(const fc_sql_form *form, const char *key_name, li
     return status;
 }
 
+static fc_bytes without_indent(fc_bytes line) {
+    while (line.size && (line.data[0] == ' ' || line.data[0] == '\t' || line.data[0] == '\r'))
+        line = (fc_bytes){line.data + 1, line.size - 1};
+    return line;
+}
+
 static fc_status add_line(fc_bytes line, const line_shape *object, const line_shape *bare,
                           fc_import_table *table, fc_error *err) {
-    size_t start = 0;
-    while (start < line.size && (line.data[start] == ' ' || line.data[start] == '\t'))
-        start++;
-    if (start == line.size) return FC_OK;
-    const line_shape *shape = object->keys || line.data[start] == '{' ? object : bare;
+    const line_shape *shape = object->keys || line.data[0] == '{' ? object : bare;
     fc_column *row = shape->row;
     fc_column_truncate(row, 0);
     fc_status status = fc_json_reader_parse(shape->reader, line, err);
@@ -71,10 +71,28 @@ static fc_status add_line(fc_bytes line, const line_shape *object, const line_sh
     return fc_import_table_add(table, shape->keys, row->child_count ? row->children : row, 0, err);
 }
 
-static fc_status guess_type(fc_input *input, const char *key_name, fc_type **type, fc_error *err) {
-    fc_input_fill(input, SAMPLE_BYTES);
-    fc_status status = fc_import_guess_json(fc_input_pending(input), key_name, type, err);
-    return fc_input_verdict(input, fc_wrap(err, status, "%s", input->name), err);
+static fc_status add_lines(fc_line_reader *lines, const line_shape *object, const line_shape *bare,
+                           fc_import_table *table, fc_error *err) {
+    for (size_t empty_line = 0;;) {
+        fc_bytes line;
+        bool found;
+        fc_status status = fc_line_reader_next(lines, &line, &found, err);
+        if (status != FC_OK || !found) return status;
+        line = without_indent(line);
+        if (line.size == 0) {
+            if (!empty_line) empty_line = lines->line;
+            continue;
+        }
+        if (empty_line && !object->keys)
+            return fc_fail(err, FC_ERR_INPUT,
+                           "%s: line %zu: the line is empty, and skipping it would change the "
+                           "number of each later row; delete it, or fill it in",
+                           lines->input.name, empty_line);
+        status = add_line(line, object, bare, table, err);
+        if (status == FC_ERR_INPUT)
+            fc_error_prefix(err, "%s: line %zu", lines->input.name, lines->line);
+        if (status != FC_OK) return status;
+    }
 }
 
 fc_status fc_import_jsonl(const fc_import *import, fc_import_table *table, fc_error *err) {
@@ -84,19 +102,12 @@ fc_status fc_import_jsonl(const fc_import *import, fc_import_table *table, fc_er
     const fc_sql_form *form;
 
     fc_status status = fc_line_reader_open(import->path, import->pulse, &lines, err);
-    if (status == FC_OK && !type) status = guess_type(&lines.input, import->key_column, &type, err);
+    if (status == FC_OK && !type)
+        status = fc_import_guess_json(&lines, import->key_column, &type, err);
     if (status == FC_OK) status = fc_import_table_create(table, type, &form, err);
     if (status == FC_OK) status = shape_objects(form, import->key_column, &object, err);
     if (status == FC_OK) line_shape_init(&bare, type);
-    while (status == FC_OK) {
-        fc_bytes line;
-        bool found;
-        status = fc_line_reader_next(&lines, &line, &found, err);
-        if (status != FC_OK || !found) break;
-        status = add_line(line, &object, &bare, table, err);
-        if (status == FC_ERR_INPUT)
-            fc_error_prefix(err, "%s: line %zu", lines.input.name, lines.line);
-    }
+    if (status == FC_OK) status = add_lines(&lines, &object, &bare, table, err);
     line_shape_free(&bare);
     line_shape_free(&object);
     fc_type_free(type);

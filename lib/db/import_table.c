@@ -17,6 +17,7 @@ struct fc_import_table {
     fc_sql_form form;
     fc_db_draft draft;
     sqlite3_stmt *insert;
+    double largest_key;
 };
 
 fc_import_table *fc_import_table_new(const fc_import *import, fc_import_report *report) {
@@ -212,7 +213,12 @@ fc_status fc_import_table_add(fc_import_table *table, const fc_column *keys, con
     if (key < 0 || key > INT32_MAX)
         return fc_fail(err, FC_ERR_INPUT, "key %.0f is not in [0, %" PRId32 "]", key, INT32_MAX);
 
-    sqlite3_bind_int(table->insert, KEY_PARAMETER, (int)key);
+    /* For NULL, SQLite takes the largest key plus one, and appends the row without a search. */
+    if (table->report->rows > 0 && key == table->largest_key + 1)
+        sqlite3_bind_null(table->insert, KEY_PARAMETER);
+    else
+        sqlite3_bind_int(table->insert, KEY_PARAMETER, (int)key);
+    table->largest_key = FC_MAX(table->largest_key, key);
     for (size_t i = 0; i < table->form.column_count; i++) {
         fc_status status =
             bind_cell(table->insert, KEY_PARAMETER + 1 + (int)i, &cells[i], row, err);

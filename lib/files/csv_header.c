@@ -1,5 +1,6 @@
 #include "files/csv_header.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <strings.h>
@@ -23,7 +24,7 @@ void fc_csv_sample_begin(const fc_csv_splitter *splitter, fc_csv_sample *sample)
 bool fc_csv_sample_next(fc_csv_sample *sample) {
     fc_error ignored;
     bool found;
-    return fc_csv_split(&sample->splitter, &found, &ignored) == FC_OK && found &&
+    return fc_csv_split_filled(&sample->splitter, &found, &ignored) == FC_OK && found &&
            !(sample->is_partial && sample->input.at == sample->input.end);
 }
 
@@ -92,18 +93,45 @@ static bool may_be_header(const fc_csv_splitter *record) {
     return 2 * named > record->count || fc_csv_trim(record->cells[record->count - 1]).size > 0;
 }
 
+typedef struct row_shape {
+    candidate row;
+    size_t filled_width;
+    bool is_quoted, begins_with_one;
+} row_shape;
+
+/* Whether `above` is the header of a table whose first row is `first`, though of another width: one
+ * of them ends in spare separators, or the rows begin with R's row names. */
+static bool heads_other_width(const row_shape *above, const row_shape *first, uint8_t separator) {
+    const size_t width = above->row.width;
+    if (!above->row.score || width == first->row.width) return false;
+    if (width > 1 && above->filled_width == first->filled_width) return true;
+    if (width + 1 != first->row.width || above->row.line + 1 != first->row.line) return false;
+    return first->begins_with_one || (above->is_quoted && first->is_quoted) ||
+           (width > 1 && (separator != ',' || first->filled_width <= width));
+}
+
 static candidate guess_by_width(fc_csv_sample *sample) {
     const fc_csv_splitter *record = &sample->splitter;
-    candidate rows[MOST_TITLE_ROWS], best = {0};
+    row_shape rows[MOST_TITLE_ROWS];
+    candidate best = {0};
     size_t count = 0;
     for (; count < MOST_TITLE_ROWS && fc_csv_sample_next(sample); count++)
         rows[count] =
-            (candidate){record->separator, record->line, record->count, may_be_header(record)};
+            (row_shape){{record->separator, record->line, record->count, may_be_header(record)},
+                        fc_csv_filled_width(record),
+                        *record->start == '"',
+                        fc_bytes_equal(record->cells[0], fc_bytes_of("1"))};
     for (size_t i = 0; i < count; i++) {
-        if (!rows[i].score || rows[i].width == 1) continue;
+        candidate next = rows[i].row;
+        if (!next.score || next.width == 1) continue;
         for (size_t later = i + 1; later < count; later++)
-            rows[i].score += rows[later].width == rows[i].width;
-        if (rows[i].score > best.score) best = rows[i];
+            next.score += rows[later].row.width == next.width;
+        if (i > 0 && heads_other_width(&rows[i - 1], &rows[i], next.separator))
+            next.line = rows[i - 1].row.line;
+        /* In a table of one column, a few values may have a separator in them. */
+        if (next.line != rows[0].row.line && (next.score == 1 || 2 * next.score <= count - i))
+            continue;
+        if (next.score > best.score) best = next;
     }
     return best;
 }
@@ -138,7 +166,8 @@ static char take_separator_line(fc_input *input) {
 
 static void choose_dialect(fc_csv_splitter *splitter, const fc_csv_names *wanted, size_t *line) {
     const char declared[] = {take_separator_line(splitter->input), '\0'};
-    const char *separators = declared[0] ? declared : ",;\t|";
+    const bool is_tsv = fc_path_has_extension(splitter->input->name, ".tsv");
+    const char *separators = declared[0] ? declared : is_tsv ? "\t,;|" : ",;\t|";
     fc_csv_names folded = {0};
     for (size_t i = 0; i < wanted->count; i++)
         add_folded(&folded, fc_bytes_of(fc_csv_name(wanted, i)));
@@ -160,33 +189,64 @@ static bool is_spaced(fc_bytes text, uint8_t separator) {
     return separators > 0 && spaced == separators;
 }
 
+static void add_name(fc_csv_header *header, fc_bytes name) {
+    char *text = fc_strndup((const char *)name.data, name.size);
+    fc_csv_names_add(&header->names, text);
+    free(text);
+    add_folded(&header->folded_names, name);
+}
+
+static void index_header(fc_csv_header *header) {
+    index_names(&header->names, &header->exact);
+    index_names(&header->folded_names, &header->folded);
+}
+
 static fc_status keep_names(const fc_csv_splitter *record, fc_csv_header *header, fc_error *err) {
     header->line = record->line;
+    header->is_quoted = *record->start == '"';
     for (size_t i = 0; i < record->count; i++) {
         const fc_bytes name = fc_csv_trim(record->cells[i]);
         if (!fc_text_is_utf8(name) || memchr(name.data, 0, name.size))
             return fc_fail(err, FC_ERR_INPUT, "the header is not UTF-8 text, at %s",
                            fc_quote(name).text);
-        char *text = fc_strndup((const char *)name.data, name.size);
-        fc_csv_names_add(&header->names, text);
-        free(text);
-        add_folded(&header->folded_names, name);
+        add_name(header, name);
     }
-    index_names(&header->names, &header->exact);
-    index_names(&header->folded_names, &header->folded);
+    index_header(header);
     return FC_OK;
+}
+
+void fc_csv_header_add_unnamed(fc_csv_header *header) {
+    fc_csv_header old = *header;
+    header->names = header->folded_names = (fc_csv_names){0};
+    header->exact = header->folded = (fc_name_index){0};
+    add_name(header, fc_bytes_of(""));
+    for (size_t i = 0; i < old.names.count; i++)
+        add_name(header, fc_bytes_of(fc_csv_name(&old.names, i)));
+    index_header(header);
+    fc_csv_header_free(&old);
+}
+
+/* A title is a few words, or is padded with empty cells. */
+static bool looks_like_title(const fc_csv_splitter *record) {
+    if (record->count > 1) return fc_csv_filled_width(record) < record->count;
+    const fc_bytes text = record->cells[0];
+    return text.size == 0 || memchr(text.data, ' ', text.size);
 }
 
 fc_status fc_csv_header_read(fc_csv_splitter *splitter, const fc_csv_names *wanted,
                              fc_csv_header *header, fc_error *err) {
     size_t line;
     choose_dialect(splitter, wanted, &line);
-    do {
+    for (size_t width_above = 0, line_below = 0;; header->has_titles = true) {
         bool found;
-        const fc_status status = fc_csv_split(splitter, &found, err);
+        const fc_status status = fc_csv_split_filled(splitter, &found, err);
         if (status != FC_OK) return status;
         if (!found) return fc_fail(err, FC_ERR_INPUT, "the file is empty, with no header");
-    } while (splitter->line < line);
+        header->follows_its_like = splitter->line == line_below && splitter->count == width_above;
+        if (splitter->line >= line) break;
+        width_above = looks_like_title(splitter) ? 0 : splitter->count;
+        line_below = splitter->next_line;
+    }
 
     const uint8_t *first = splitter->cells[0].data;
     splitter->skip_spaces =

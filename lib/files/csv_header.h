@@ -9,6 +9,9 @@
 /* Starts as {0}. */
 typedef struct fc_csv_header {
     size_t line;
+    bool is_quoted;        /* It begins with a quote, so its writer knows of quoting. */
+    bool has_titles;       /* Rows above it were skipped. */
+    bool follows_its_like; /* The line just above could be a row of the same table. */
     fc_csv_names names, folded_names;
     fc_name_index exact, folded;
 } fc_csv_header;
@@ -18,6 +21,9 @@ typedef struct fc_csv_header {
 fc_status fc_csv_header_read(fc_csv_splitter *splitter, const fc_csv_names *wanted,
                              fc_csv_header *header, fc_error *err);
 void fc_csv_header_free(fc_csv_header *header);
+
+/* Adds a column with no name before the others. */
+void fc_csv_header_add_unnamed(fc_csv_header *header);
 
 /* An exact match comes first. Failing that, letter case is ignored, and ' ' and '-' match '_'. */
 fc_status fc_csv_header_find(const fc_csv_header *header, const char *name, size_t *index,

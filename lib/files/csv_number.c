@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "files/csv_splitter.h"
-#include "files/number.h"
 #include "values/scalar.h"
 
 #include <strings.h>
@@ -86,9 +85,20 @@ static char mark_proved_by(const readings *both) {
 }
 
 char fc_csv_proved_mark(fc_bytes cell) {
+    if (!memchr(cell.data, '.', cell.size) && !memchr(cell.data, ',', cell.size)) return 0;
     readings both;
     read_both_ways(fc_csv_trim(cell), &both);
     return mark_proved_by(&both);
+}
+
+bool fc_csv_scan_number(fc_bytes cell, char *plain, fc_decimal *decimal, char *proved_mark) {
+    readings both;
+    read_both_ways(cell, &both);
+    *proved_mark = mark_proved_by(&both);
+    if (!both.with_point && !both.with_comma) return false;
+    const fc_bytes text = both.with_point ? both.point.text : both.comma.text;
+    memcpy(plain, text.data, text.size);
+    return fc_decimal_scan((fc_bytes){(const uint8_t *)plain, text.size}, decimal);
 }
 
 /* Settles `notation` for a cell that has a point or a comma. */

@@ -2,7 +2,7 @@
 #ifndef FC_FILES_CSV_NUMBER_H
 #define FC_FILES_CSV_NUMBER_H
 
-#include "types/dtype.h"
+#include "files/number.h"
 
 /* What is known of a column's decimal mark. It decides whether 1.234 and 1,234 are fractions or
  * thousands; each cell that is read may add to it. */
@@ -14,6 +14,10 @@ typedef struct fc_csv_notation {
 
 /* The decimal mark that `cell` proves, or 0. */
 char fc_csv_proved_mark(fc_bytes cell);
+
+/* Whether a cell without padding is a number, with either decimal mark. Gives one reading of it,
+ * which borrows `plain`, of FC_MAX_NUMBER_CHARS + 1 bytes. */
+bool fc_csv_scan_number(fc_bytes cell, char *plain, fc_decimal *decimal, char *proved_mark);
 
 /* Stores a cell as a bool, integer or float dtype. FC_ERR_INPUT shows the cell. */
 fc_status fc_csv_read_number(fc_bytes cell, fc_dtype dtype, fc_csv_notation *notation,

@@ -34,7 +34,6 @@ typedef enum outcome { WHOLE, CUT_SHORT, UNCLOSED_QUOTE, TEXT_AFTER_QUOTE, TOO_W
 typedef struct record {
     const uint8_t *end;
     size_t inner_breaks;
-    bool has_quotes;
 } record;
 
 static inline bool ends_cell(uint8_t c, uint8_t separator) {
@@ -76,7 +75,6 @@ static const uint8_t *find_closing_quote(fc_csv_splitter *splitter, const uint8_
     }
     if (escaped)
         *FC_PUSH(size_t, &splitter->escaped) = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
-    found->has_quotes = true;
     return at;
 }
 
@@ -108,8 +106,12 @@ static outcome split_record(fc_csv_splitter *splitter, record *found) {
         if (at == end || *at != separator) break;
         if (splitter->cell_room.size == FC_MAX_CSV_COLUMNS * sizeof cell) return TOO_WIDE;
     }
-    if (end - at < 2 && !input->ended) return CUT_SHORT;
-    if (at < end && *at++ == '\r' && at < end && *at == '\n') at++;
+    if (end - at < 3 && !input->ended) return CUT_SHORT;
+    if (at < end && *at++ == '\r' && at < end) {
+        /* Python's csv module ends lines in CR CR LF, in a file opened as text on Windows. */
+        if (end - at >= 2 && at[0] == '\r' && at[1] == '\n') at++;
+        at += *at == '\n';
+    }
     found->end = at;
     return WHOLE;
 }
@@ -127,15 +129,17 @@ static void undouble_quotes(fc_csv_splitter *splitter, size_t record_size) {
     }
 }
 
-static bool is_blank(const fc_csv_splitter *splitter, const record *found) {
-    const fc_bytes first = splitter->cells[0];
-    if (first.size && first.data[0] > ' ' && first.data[0] < 0x80) return false;
+size_t fc_csv_filled_width(const fc_csv_splitter *splitter) {
+    size_t width = splitter->count;
+    while (width > 0 && fc_csv_trim(splitter->cells[width - 1]).size == 0)
+        width--;
+    return width;
+}
+
+bool fc_csv_is_blank(const fc_csv_splitter *splitter) {
     /* "" is the only way to write the empty text of a table with one column. */
-    if (splitter->count == 1 && found->has_quotes) return false;
-    for (size_t i = 0; i < splitter->count; i++) {
-        if (fc_csv_trim(splitter->cells[i]).size) return false;
-    }
-    return true;
+    if (splitter->count == 1 && *splitter->start == '"') return false;
+    return fc_csv_filled_width(splitter) == 0;
 }
 
 static fc_status explain(outcome result, fc_error *err) {
@@ -167,11 +171,19 @@ fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err) {
         if (result != WHOLE) return explain(result, err);
 
         if (splitter->escaped.size) undouble_quotes(splitter, (size_t)(next.end - input->at));
+        splitter->start = input->at;
         input->at = next.end;
         splitter->next_line += next.inner_breaks + 1;
         splitter->cells = FC_ITEMS(const fc_bytes, &splitter->cell_room);
         splitter->count = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
-        *found = !is_blank(splitter, &next);
+        *found = true;
     }
     return FC_OK;
+}
+
+fc_status fc_csv_split_filled(fc_csv_splitter *splitter, bool *found, fc_error *err) {
+    for (;;) {
+        const fc_status status = fc_csv_split(splitter, found, err);
+        if (status != FC_OK || !*found || !fc_csv_is_blank(splitter)) return status;
+    }
 }

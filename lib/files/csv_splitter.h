@@ -17,14 +17,28 @@ typedef struct fc_csv_splitter {
     size_t line;
     const fc_bytes *cells;
     size_t count;
+    const uint8_t *start; /* Of its text in the input. */
 
     fc_buffer cell_room, escaped, unescaped;
 } fc_csv_splitter;
 
-/* Splits the next record that is not blank. *found is false after the last. FC_ERR_INPUT names
- * neither the file nor `line`. */
+/* Splits the next record. *found is false after the last. FC_ERR_INPUT names neither the file nor
+ * `line`. */
 fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err);
+fc_status fc_csv_split_filled(fc_csv_splitter *splitter, bool *found,
+                              fc_error *err); /* Not blank. */
 void fc_csv_splitter_free(fc_csv_splitter *splitter);
+
+/* The record as the file has it, with its line ending. */
+static inline fc_bytes fc_csv_record_text(const fc_csv_splitter *record) {
+    return (fc_bytes){record->start, (size_t)(record->input->at - record->start)};
+}
+
+/* Whether the record has nothing but spaces and separators. */
+bool fc_csv_is_blank(const fc_csv_splitter *splitter);
+
+/* The number of cells up to the last that has more than spaces. */
+size_t fc_csv_filled_width(const fc_csv_splitter *splitter);
 
 /* Without the spaces, tabs and no-break spaces around it. */
 fc_bytes fc_csv_trim(fc_bytes cell);

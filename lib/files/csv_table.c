@@ -2,8 +2,9 @@
 
 #include "base/short_bytes.h"
 #include "base/text.h"
-#include "files/csv_header.h"
+#include "files/csv_headerless.h"
 #include "files/csv_number.h"
+#include "files/csv_rows.h"
 #include "files/json_reader.h"
 
 /* Where one column of the file goes. */
@@ -19,7 +20,7 @@ struct fc_csv_table {
     fc_input input;
     fc_csv_splitter splitter;
     fc_csv_header header;
-    size_t row_width; /* Of the first row; 0 until then. */
+    fc_csv_rows rows;
 
     fc_buffer bindings;
     fc_buffer structs; /* fc_column *, inner ones first. */
@@ -32,6 +33,15 @@ static fc_status locate(const fc_csv_table *table, size_t line, fc_status status
                             fc_wrap(err, status, "%s: line %zu", table->input.name, line), err);
 }
 
+static fc_status read_header(fc_csv_table *table, const fc_csv_names *wanted, bool is_keyed,
+                             fc_error *err) {
+    fc_status status = fc_csv_header_read(&table->splitter, wanted, &table->header, err);
+    if (status != FC_OK) return status;
+    if (!is_keyed) status = fc_csv_refuse_headerless(&table->splitter, &table->header, wanted, err);
+    if (status != FC_OK) return status;
+    return fc_csv_rows_begin(&table->splitter, &table->header, is_keyed, &table->rows, err);
+}
+
 fc_status fc_csv_table_open(const char *path, const fc_type *row_type, const char *key_name,
                             fc_pulse pulse, fc_csv_table **out, fc_error *err) {
     fc_csv_table *table = fc_alloc(1, sizeof *table);
@@ -42,7 +52,7 @@ fc_status fc_csv_table_open(const char *path, const fc_type *row_type, const cha
 
     fc_status status = fc_input_open(path, pulse, &table->input, err);
     if (status == FC_OK) {
-        status = fc_csv_header_read(&table->splitter, &wanted, &table->header, err);
+        status = read_header(table, &wanted, key_name != NULL, err);
         status = locate(table, table->splitter.line, status, err);
     }
     fc_csv_names_free(&wanted);
@@ -99,64 +109,66 @@ static fc_csv_notation unproved_notation(const fc_csv_table *table) {
     return (fc_csv_notation){.point_is_usual = table->splitter.separator != ';'};
 }
 
-/* Gives each column of numbers the first mark that its cells prove, or else that others' do. */
+/* Gives each column of numbers the first mark that its cells prove. A column without one takes the
+ * mark of the others only if that is also the usual one for the separator: "3,7" may be a list, and
+ * "1.5" a version. */
 static void learn_notations(fc_csv_table *table, binding *bindings, size_t count) {
     bool point_seen = false, comma_seen = false;
     fc_csv_sample sample;
     fc_csv_sample_begin(&table->splitter, &sample);
-    while (fc_csv_sample_next(&sample)) {
+    for (bool any_open = true; any_open && fc_csv_sample_next(&sample);) {
+        any_open = false;
         for (binding *bound = bindings; bound < bindings + count; bound++) {
             if (!bound->number_size || bound->notation.mark) continue;
             bound->notation.mark = fc_csv_proved_mark(cell_of(&sample.splitter, bound->index));
             point_seen |= bound->notation.mark == '.';
             comma_seen |= bound->notation.mark == ',';
+            any_open = true;
         }
     }
     fc_csv_sample_end(&sample);
+    if (point_seen == comma_seen) return;
     for (binding *bound = bindings; bound < bindings + count; bound++) {
-        if (bound->notation.mark) continue;
-        if (point_seen != comma_seen) bound->notation.mark = point_seen ? '.' : ',';
-        if (comma_seen) bound->notation.point_is_usual = false;
+        fc_csv_notation *notation = &bound->notation;
+        if (notation->mark) continue;
+        if (point_seen == notation->point_is_usual) notation->mark = point_seen ? '.' : ',';
+        notation->point_is_usual |= point_seen;
     }
 }
 
-static bool has_leading_zero(fc_bytes cell) {
-    return cell.size > 1 && cell.data[0] == '0' && cell.data[1] >= '0' && cell.data[1] <= '9';
+static fc_status tally_rows(fc_csv_table *table, fc_csv_tally *tally, fc_error *err) {
+    for (;;) {
+        bool found;
+        const fc_status status = fc_csv_table_next(table, &found, err);
+        if (status != FC_OK || !found) return status;
+        fc_csv_tally_add(tally, &table->splitter);
+    }
 }
 
-typedef struct guess {
-    bool any, integers, floats, bools;
-} guess;
+fc_status fc_csv_table_guess(fc_csv_table *table, fc_csv_guess *guesses, fc_error *err) {
+    const fc_csv_rows first_state = table->rows;
+    const size_t first_line = table->splitter.next_line, width = fc_csv_table_width(table);
+    fc_status status = fc_input_mark(&table->input, err);
+    if (status != FC_OK) return status;
 
-static void narrow_guess(fc_bytes cell, guess *so_far) {
-    fc_error ignored;
-    uint64_t element;
-    fc_decimal decimal;
-    const bool is_digits = fc_decimal_scan_whole(cell, &decimal) && !decimal.has_point &&
-                           !memchr(cell.data, 'e', cell.size) && !memchr(cell.data, 'E', cell.size);
-    const bool is_integer = is_digits && fc_decimal_store(&decimal, FC_INT64, &element);
-    /* Either mark will do: an ambiguous number is still one, and reading it will say so. */
-    fc_csv_notation point = {.mark = '.'}, comma = {.mark = ','};
-    const bool is_number =
-        fc_csv_read_number(cell, FC_FLOAT64, &point, &element, &ignored) == FC_OK ||
-        fc_csv_read_number(cell, FC_FLOAT64, &comma, &element, &ignored) == FC_OK;
-    so_far->any = true;
-    so_far->integers &= is_integer && !has_leading_zero(cell);
-    so_far->floats &= is_number && is_digits == is_integer && !has_leading_zero(cell);
-    so_far->bools &= !is_number && cell.size > 1 &&
-                     fc_csv_read_number(cell, FC_BOOL, &point, &element, &ignored) == FC_OK;
-}
-
-fc_dtype fc_csv_table_guess(fc_csv_table *table, size_t index) {
-    guess so_far = {false, true, true, true};
-    fc_csv_sample sample;
-    fc_csv_sample_begin(&table->splitter, &sample);
-    while ((so_far.floats || so_far.bools) && fc_csv_sample_next(&sample))
-        narrow_guess(fc_csv_trim(cell_of(&sample.splitter, index)), &so_far);
-    fc_csv_sample_end(&sample);
-    if (!so_far.any) return FC_STR;
-    if (so_far.floats) return so_far.integers ? FC_INT64 : FC_FLOAT64;
-    return so_far.bools ? FC_BOOL : FC_STR;
+    /* Among several columns, an empty row says nothing of their types. */
+    table->rows.empty_rows = width == 1 ? FC_CSV_EMPTY_KEPT : FC_CSV_EMPTY_SKIPPED;
+    fc_csv_tally *tally = fc_csv_tally_new(width, table->splitter.separator);
+    status = tally_rows(table, tally, err);
+    fc_csv_tally_guess(tally, guesses);
+    const size_t names_line = table->rows.is_keyed ? 0 : fc_csv_tally_line_of_names(tally);
+    fc_csv_tally_free(tally);
+    if (status != FC_OK) return status;
+    if (names_line) {
+        fc_error_set(err,
+                     "the row has names above columns of numbers, so line %zu may be a title and "
+                     "not the header; delete one of the two, or give the type",
+                     table->header.line);
+        return locate(table, names_line, FC_ERR_INPUT, err);
+    }
+    table->rows = first_state;
+    table->splitter.next_line = first_line;
+    return fc_input_rewind(&table->input, err);
 }
 
 static void bind_cells(fc_csv_table *table, fc_column *column, const size_t *indexes) {
@@ -182,6 +194,11 @@ void fc_csv_table_bind_at(fc_csv_table *table, fc_column *rows, const size_t *in
     for (; numbers < count && bindings[numbers].number_size; numbers++)
         size += bindings[numbers].number_size;
     table->packed_size = numbers == count ? size : 0;
+
+    size_t texts = 0;
+    while (texts < count && !bindings[texts].number_size && !bindings[texts].json)
+        texts++;
+    if (!table->rows.is_keyed && texts == count) table->rows.empty_rows = FC_CSV_EMPTY_KEPT;
 }
 
 fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err) {
@@ -197,34 +214,9 @@ fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err)
     return status;
 }
 
-/* Some programs end every row with a separator, or only the header. Any other difference in width
- * may mean that cells have slipped into the wrong columns. */
-static bool width_is_right(fc_csv_table *table) {
-    const fc_csv_splitter *record = &table->splitter;
-    const size_t width = fc_csv_table_width(table);
-    if (!table->row_width) table->row_width = record->count;
-    if (record->count != table->row_width)
-        return record->count == width && table->row_width < width;
-    for (size_t i = width; i < record->count; i++) {
-        if (fc_csv_trim(record->cells[i]).size) return false;
-    }
-    for (size_t i = record->count; i < width; i++) {
-        if (*fc_csv_table_name(table, i)) return false;
-    }
-    return true;
-}
-
 fc_status fc_csv_table_next(fc_csv_table *table, bool *found, fc_error *err) {
-    const fc_csv_splitter *record = &table->splitter;
-    fc_status status = fc_csv_split(&table->splitter, found, err);
-    if (*found && !width_is_right(table)) {
-        const bool like_header = record->count == fc_csv_table_width(table);
-        status =
-            fc_fail(err, FC_ERR_INPUT, "the row has %zu cell%s, but the %s has %zu", record->count,
-                    record->count == 1 ? "" : "s", like_header ? "first row" : "header",
-                    like_header ? table->row_width : fc_csv_table_width(table));
-    }
-    return *found && status == FC_OK ? FC_OK : locate(table, record->line, status, err);
+    const fc_status status = fc_csv_rows_next(&table->rows, found, err);
+    return *found && status == FC_OK ? FC_OK : locate(table, table->splitter.line, status, err);
 }
 
 /* A number is packed as its element; text and JSON as a uint32_t size and the bytes. */

@@ -3,13 +3,15 @@
 #define FC_FILES_CSV_TABLE_H
 
 #include "base/clock.h"
+#include "files/csv_guess.h"
 #include "values/column.h"
 
 typedef struct fc_csv_table fc_csv_table;
 
 /* Finds the separator and the header; "-" is standard input. The header is the first row that has a
  * column for each field of `row_type` and one called `key_name`. Either may be NULL; with neither,
- * it is the first row that is as wide as the table. Every FC_ERR_INPUT here names the file. */
+ * it is the first row that is as wide as the table. Without `key_name`, a row's position is its
+ * key, so nothing that may be a row is skipped. Every FC_ERR_INPUT here names the file. */
 fc_status fc_csv_table_open(const char *path, const fc_type *row_type, const char *key_name,
                             fc_pulse pulse, fc_csv_table **out, fc_error *err);
 void fc_csv_table_close(fc_csv_table *table); /* Accepts NULL. */
@@ -22,9 +24,8 @@ const char *fc_csv_table_name(const fc_csv_table *table, size_t index);
 fc_status fc_csv_table_find(const fc_csv_table *table, const char *name, size_t *index,
                             fc_error *err);
 
-/* FC_INT64, FC_FLOAT64, FC_BOOL or FC_STR: what holds all of a column's cells in the first MiB.
- * Numbers with leading zeros are text. Ask before the first row is read. */
-fc_dtype fc_csv_table_guess(fc_csv_table *table, size_t index);
+/* Goes through all rows, and fills in a guess for each column. Ask before the first row is read. */
+fc_status fc_csv_table_guess(fc_csv_table *table, fc_csv_guess *guesses, fc_error *err);
 
 /* Chooses, once, where rows go: `rows` is a column of structs whose fields are found by name
  * (`outer.inner`, or `_0` if unnamed), or of anything else, which is found under `value`. */

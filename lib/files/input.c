@@ -1,10 +1,12 @@
 #include "files/input.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BLOCK_BYTES (256 * FC_KIB)
@@ -80,7 +82,7 @@ fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_er
     input->at = input->end = input->window.data;
 
     fc_input_fill(input, 4);
-    if (starts_with(input, FC_BOM)) input->at += strlen(FC_BOM);
+    fc_input_skip_bom(input);
     return fc_input_verdict(input, refuse_other_content(input, err), err);
 }
 
@@ -89,6 +91,47 @@ void fc_input_close(fc_input *input) {
     free(input->name);
     input->name = NULL;
     fc_buffer_free(&input->window);
+}
+
+static fc_status copy_rest(fc_input *input, FILE *copy, fc_error *err) {
+    for (fc_input_fill(input, 1); input->at < input->end; fc_input_fill(input, 1)) {
+        const fc_bytes pending = fc_input_pending(input);
+        if (fwrite(pending.data, 1, pending.size, copy) < pending.size) break;
+        input->at = input->end;
+    }
+    if (ferror(copy) || fflush(copy) != 0 || dup3(fileno(copy), input->descriptor, O_CLOEXEC) < 0)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot copy %s to a file in %s (TMPDIR)",
+                             input->name, fc_temp_root());
+    input->mark = 0;
+    return fc_input_rewind(input, err);
+}
+
+fc_status fc_input_mark(fc_input *input, fc_error *err) {
+    struct stat about;
+    if (fstat(input->descriptor, &about) == 0 && S_ISREG(about.st_mode)) {
+        input->mark = lseek(input->descriptor, 0, SEEK_CUR) - (input->end - input->at);
+        return FC_OK;
+    }
+    FILE *copy;
+    fc_status status = fc_temp_file(&copy, err);
+    if (status != FC_OK) return status;
+    status = copy_rest(input, copy, err);
+    fclose(copy);
+    return status;
+}
+
+fc_status fc_input_rewind(fc_input *input, fc_error *err) {
+    if (input->fault != FC_OK) return fc_input_verdict(input, FC_OK, err);
+    if (lseek(input->descriptor, input->mark, SEEK_SET) < 0)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot read %s again", input->name);
+    input->window.size = 0;
+    input->at = input->end = input->window.data;
+    input->ended = false;
+    return FC_OK;
+}
+
+void fc_input_skip_bom(fc_input *input) {
+    if (starts_with(input, FC_BOM)) input->at += strlen(FC_BOM);
 }
 
 void fc_input_borrow(fc_bytes text, fc_input *input) {

@@ -17,6 +17,7 @@ typedef struct fc_input {
     char *name;              /* For messages. */
 
     int descriptor;
+    int64_t mark; /* The offset that fc_input_rewind goes back to. */
     fc_pulse pulse;
     fc_buffer window;
     fc_status fault;
@@ -30,6 +31,9 @@ const char *fc_input_name(const char *path);
 fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_error *err);
 void fc_input_close(fc_input *input);
 
+/* Passes a byte order mark, if one is pending. Each of several joined files may begin with one. */
+void fc_input_skip_bom(fc_input *input);
+
 /* An input that borrows all its content. It needs no closing. */
 void fc_input_borrow(fc_bytes text, fc_input *input);
 
@@ -39,6 +43,11 @@ static inline fc_bytes fc_input_pending(const fc_input *input) {
 
 /* Reads until `size` bytes are pending or the input ends. Pointers into the window become stale. */
 void fc_input_fill(fc_input *input, size_t size);
+
+/* For reading a file twice: fc_input_rewind goes back to where `at` was at fc_input_mark. What is
+ * left of a pipe is first copied to a temporary file. Pointers into the window become stale. */
+fc_status fc_input_mark(fc_input *input, fc_error *err);
+fc_status fc_input_rewind(fc_input *input, fc_error *err);
 
 /* The fault that cut the input short, if there was one; otherwise `status`. */
 fc_status fc_input_verdict(const fc_input *input, fc_status status, fc_error *err);

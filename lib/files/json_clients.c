@@ -94,6 +94,11 @@ static fc_status scan_lines(client_scan *scan, fc_error *err) {
             fc_json_take_line_break(&scan->scanner);
             continue;
         }
+        if (next == (uint8_t)FC_BOM[0]) {
+            const uint8_t *before = scan->scanner.input->at;
+            fc_input_skip_bom(scan->scanner.input);
+            if (scan->scanner.input->at != before) continue;
+        }
         *scan->line = scan->scanner.line;
         fc_status status = scan_line(scan, err);
         if (status == FC_OK) status = deliver(scan, err);

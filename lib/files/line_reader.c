@@ -23,6 +23,8 @@ fc_status fc_line_reader_next(fc_line_reader *reader, fc_bytes *line, bool *foun
                            input->name, reader->line + 1);
         fc_input_fill(input, FC_MIN(2 * line->size + 1, FC_MAX_LINE_BYTES));
     }
+    fc_input_skip_bom(input);
+    *line = fc_input_pending(input);
     *found = line->size > 0;
     reader->line += *found;
     input->at = newline ? newline + 1 : input->end;

@@ -15,8 +15,8 @@ fc_status fc_line_reader_open(const char *path, fc_pulse pulse, fc_line_reader *
                               fc_error *err);
 void fc_line_reader_close(fc_line_reader *reader);
 
-/* Gives the next line without its LF or CRLF, borrowed until the next call, and not checked to be
- * UTF-8. *found is false after the last. FC_ERR_INPUT names the file. */
+/* Gives the next line without its LF, CRLF or byte order mark, borrowed until the next call, and
+ * not checked to be UTF-8. *found is false after the last. FC_ERR_INPUT names the file. */
 fc_status fc_line_reader_next(fc_line_reader *reader, fc_bytes *line, bool *found, fc_error *err);
 
 #endif

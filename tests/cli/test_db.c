@@ -65,6 +65,38 @@ static void mistakes_exit_with_2(void **state) {
     assert_int_equal(count_files("*"), 0);
 }
 
+static void a_type_is_guessed_from_all_of_a_pipe(void **state) {
+    static const char *const cases[][4] = {
+        {"csv", "value\n", "007\n", "\"value\":\"007\""},
+        {"jsonl", "", "0.5\n", "\"value\":0.5"},
+    };
+    (void)state;
+    assert_int_equal(mkfifo("pipe", 0600), 0);
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        fc_test_process import = fc_test_start(
+            ARGS("db", "import", "pipe", "s.db", "--replace", "--format", cases[i][0]), NULL);
+        FILE *rows = fopen("pipe", "we");
+        assert_non_null(rows);
+        fputs(cases[i][1], rows);
+        for (int row = 0; row < 150000; row++)
+            fputs("123456789\n", rows);
+        fputs(cases[i][2], rows);
+        fclose(rows);
+        fc_test_outcome outcome = fc_test_wait(&import, 60000);
+        assert_int_equal(outcome.status, 0);
+        fc_test_outcome_free(&outcome);
+        assert_prints(ARGS("db", "get", "s.db", "150000"), cases[i][3]);
+    }
+}
+
+static void a_surprising_guess_is_explained(void **state) {
+    (void)state;
+    fc_test_run_fails(ARGS("db", "import", "-", "a.db", "--format", "csv"), "n\n1\nNA\n", 0,
+                      "line 3: column \"n\" is kept as text, because int64 would not hold \"NA\"");
+    fc_test_run_fails(ARGS("db", "import", "-", "b.db", "--format", "csv", "--type", "str"),
+                      "the\nof\n", 0, "\"the\" is the header");
+}
+
 static void an_interrupted_import_leaves_nothing(void **state) {
     (void)state;
     assert_int_equal(mkfifo("rows.jsonl", 0600), 0);
@@ -90,6 +122,8 @@ int main(void) {
         folder_test(what_is_imported_can_be_looked_up),
         cmocka_unit_test(the_first_format_still_opens),
         folder_test(mistakes_exit_with_2),
+        folder_test(a_type_is_guessed_from_all_of_a_pipe),
+        folder_test(a_surprising_guess_is_explained),
         folder_test(an_interrupted_import_leaves_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

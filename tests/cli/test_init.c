@@ -39,7 +39,7 @@ static void every_variant_runs_as_it_is(void **state) {
 static void a_sample_gives_the_types(void **state) {
     (void)state;
     fc_test_write_file("s.csv",
-                       "n,Shop,price,zip,open,note\n1,a,2.5,01234,true,\n2,b,3,99,false,7\n");
+                       "n,Shop,price,zip,open,note\n1,a,2.5,01234,true,x\n2,b,3,99,false,7\n");
     free(fc_test_run_ok(ARGS("init", "--from", "s.csv", "--client-column", "shop"), NULL));
     char *summary = fc_test_run_ok(ARGS("summary", "."), NULL);
     assert_non_null(strstr(summary, "data=<n=int64,price=float64,zip=str,open=bool,note=str>*"));
@@ -87,9 +87,32 @@ static void columns_that_are_left_out_are_named(void **state) {
 
 static void the_guess_is_shown(void **state) {
     (void)state;
-    fc_test_write_file("s.csv", "id,price,n\nx,1.5,2\nx,n/a,3\n");
+    fc_test_write_file("s.csv", "id,phone,land,n\nx,+49 170 123,NO,2\nx,+49 171 456,NO,3\n");
     fc_test_run_fails(ARGS("init", "--from", "s.csv", "--client-column", "id"), NULL, 0,
-                      "read as <price=str,n=int64>\nThe job averages \"n\"\n");
+                      "read as <phone=str,land=str,n=int64>\nThe job averages \"n\"\n");
+}
+
+static void a_gap_among_numbers_is_named_however_late(void **state) {
+    static const char *const gaps[] = {"NA", "", "n/a", "NULL", "unknown"};
+    const char *const *init = ARGS("init", "job", "--from", "s.csv", "--client-column", "id");
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(gaps); i++) {
+        fc_buffer file = {0};
+        fc_buffer_append_text(&file, "id,n,pressure\n");
+        for (int row = 0; row < 150000; row++)
+            fc_buffer_append_text(&file, "x,1,1018.5\n");
+        fc_buffer_printf(&file, "x,1,%s\n", gaps[i]);
+        fc_test_write_bytes("s.csv", fc_buffer_bytes(&file));
+        char *message = fc_format("s.csv: line 150002: column \"pressure\": \"%s", gaps[i]);
+        fc_test_run_fails(init, NULL, 2, message);
+        free(message);
+        fc_buffer_free(&file);
+    }
+    fc_test_write_file("s.csv", "id,n,pressure\nx,1,1.5\nx,NA,2.5\n");
+    fc_test_run_fails(init, NULL, 0,
+                      "left out: line 3: column \"n\": \"NA\" is not int64 like the other cells");
+    assert_job_prints(ARGS("init", "other", "--from", "s.csv", "--client-column", "id"),
+                      "{\"client_id\":\"x\",\"result\":{\"count\":2,\"mean\":2.0,");
 }
 
 static void write_wide_sample(size_t columns) {
@@ -142,6 +165,7 @@ int main(void) {
         folder_test(awkward_samples_give_working_jobs),
         folder_test(columns_that_are_left_out_are_named),
         folder_test(the_guess_is_shown),
+        folder_test(a_gap_among_numbers_is_named_however_late),
         folder_test(a_useless_sample_is_refused),
         folder_test(nothing_is_replaced_or_left_half_done),
     };

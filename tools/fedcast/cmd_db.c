@@ -66,6 +66,10 @@ static fc_status import_watched(fc_import import, fc_import_report *report, fc_e
     return status;
 }
 
+static void print_remark(const char *text) {
+    fc_cli_print_line(stderr, "fedcast: %s", text);
+}
+
 static char *default_table(const char *path) {
     if (strcmp(path, "-") == 0) return fc_strdup("slices");
     const char *name = basename(path);
@@ -87,7 +91,8 @@ static fc_status run_import(const void *given, fc_words operands, fc_error *err)
                         .type = type,
                         .db_path = settings->db ? settings->db : operands.items[1],
                         .table = table,
-                        .replace = settings->replace};
+                        .replace = settings->replace,
+                        .remark = print_remark};
     if (status == FC_OK) status = import_watched(import, &report, err);
     if (status == FC_OK)
         fc_cli_print_line(stderr, "%s: table %s has %" PRIu64 " row%s of %s%s, keyed by %s",
@@ -262,7 +267,7 @@ static const fc_option import_options[] = {
     {"--table", FC_OPTION_TEXT, offsetof(db_settings, table), "NAME",
      .help = "by default FILE's name without its extension"},
     {"--type", FC_OPTION_TEXT, offsetof(db_settings, type), "TYPE",
-     .help = "of a row's value; by default guessed from the first rows"},
+     .help = "of a row's value; by default guessed from all rows"},
     {"--key-column", FC_OPTION_TEXT, offsetof(db_settings, key_column), "NAME",
      .help = "by default keys are row numbers, from 0"},
     {"--tensor", FC_OPTION_TEXT, offsetof(db_settings, tensor), "NAME",

@@ -158,7 +158,6 @@ static fc_status write_job(const init_settings *settings, const fc_type *row, co
     return status;
 }
 
-/* One empty or stray cell makes a column of numbers text, and the job then averages another. */
 static void print_guess(const fc_type *row) {
     const char *averaged = fc_type_field_name(row, fc_starter_averaged_column(row));
     fc_cli_print_line(stderr, "The rows were read as %s", fc_type_compact(row));
@@ -203,7 +202,7 @@ static const fc_option options[] = {
     {"--engine", FC_OPTION_CHOICE, AT(engine), .choices = engines, .fallback = "sql",
      .help = "write the clients' computation as a query, or in C"},
     {"--from", FC_OPTION_TEXT, AT(sample), "FILE",
-     .help = "a CSV file of clients' rows, whose first MiB gives the types"},
+     .help = "a CSV file of clients' rows, which gives the types"},
     {"--client-column", FC_OPTION_TEXT, AT(client_column), "NAME",
      .help = "the column of that file that groups rows into clients"},
     {0},

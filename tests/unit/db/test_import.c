@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "db/import.h"
 #include "db/inspect.h"
 
@@ -124,6 +125,124 @@ static void a_failure_names_its_line_and_leaves_nothing(void **state) {
     }
 }
 
+/* Imports with row numbers as keys. `expected` is the table's rows, or "!" and words of a refusal.
+ */
+static void check_import(const char *path, const char *content, const char *type,
+                         const char *expected) {
+    fc_error err;
+    const fc_status status =
+        try_import((fc_import){.path = path, .replace = true}, content, type, &err);
+    if (expected[0] == '!')
+        assert_fails(status, FC_ERR_INPUT, expected + 1);
+    else if (status != FC_OK)
+        fail_with("%.200s: %s", content, err.message);
+    else
+        assert_sql("SELECT * FROM t", expected);
+}
+
+static void no_row_is_lost_where_position_is_the_key(void **state) {
+    static const char *const cases[][4] = {
+        {"a.csv", "5.0e-01,1.5e+00\n2.5e+00,3.5e+00\n", "float32[2]", "!no header"},
+        {"a.csv", "5.0e-01 1.5e+00\n2.5e+00 3.5e+00\n", NULL, "!no header"},
+        {"a.csv", "0,1\n2,3\n", "int8[2]", "!no header"},
+        {"a.csv", "7\n8\n", "int8", "!no header"},
+        {"a.csv", "the,5\nof,3\n", NULL, "!no header"},
+        {"a.csv", "the\nword\nof\n", "<word=str>", "!line 2: this may be the header"},
+        {"a.csv", "0,1\n0.5,1.5\n", NULL, "0,0.5,1.5;"},
+        {"a.csv", ",0\n0,7\n,0\n0,8\n", NULL, "0,7;1,8;"},
+        {"a.csv", "land,2019,2020\nx,1,2\n", NULL, "0,x,1,2;"},
+        {"a.csv", "c\n \n\t\n\"\"\na;b\n\n\n", NULL, "0, ;1,\t;2,;3,a;b;"},
+        {"a.tsv", "c\n,\na,b\n", NULL, "0,,;1,a,b;"},
+        {"a.csv", "c\r\r\nx\r\r\ny\r\r\n", NULL, "0,x;1,y;"},
+        {"a.csv", "c\nx\n,\ny\n", NULL, "!line 3: the row has 2 cells"},
+        {"a.csv", "c\nx\n\ny\n", NULL, "!line 3: the row is empty"},
+        {"a.csv", "c\n!\n\"\n#\n$\n##\"\n", NULL, "!line 3: a quote here"},
+        {"a.csv", "word\nx\nword\n", NULL, "!line 3: this may be a row"},
+        {"a.csv", "Word\nx\nword\n", NULL, "0,x;1,word;"},
+        {"a.csv", "a,b\nx,y\n,\n\nz,w\n", NULL, "0,x,y;1,,;2,z,w;"},
+        {"a.csv", "a,b\nx,y\n,\n", NULL, "!line 3: the last row is empty"},
+        {"a.csv", "a,b\nx,1\n,\nz,2\n", NULL, "!line 3: the row is empty"},
+        {"a.csv", "a,b\nx,1\n,\n", NULL, "0,x,1;"},
+        {"a.csv", "a,b,\nx,y\nz,w\nu,v\n", NULL, "0,x,y;1,z,w;2,u,v;"},
+        {"a.csv", "Sales,May\na,b\nx,1\ny,2\n", NULL, "!line 1 may be a title"},
+        {"a.tsv", "\"a\"\n\"1\"\t\"x\"\n\"2\"\t\"y\"\n", NULL, "0,x;1,y;"},
+        {"a.csv", ",n\ncat,1\ndog,2\n", NULL, "0,cat,1;1,dog,2;"},
+        {"a.jsonl", "1\n\n2\n", NULL, "!line 2: the line is empty"},
+        {"a.jsonl", "1\nnull\n2\n", NULL, "!line 2"},
+        {"a.jsonl", "\ufeff1\n\ufeff2\n\n", NULL, "0,1;1,2;"},
+        {"a.jsonl", "{\"x\":1}\n{\"x\":2,\"y\":NaN}\n", NULL, "!line 1: the key \"y\" is missing"},
+        {"a.jsonl", "0.5\n9007199254740993\n", NULL, "!line 2: \"value\" has an integer"},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++)
+        check_import(cases[i][0], cases[i][1], cases[i][2], cases[i][3]);
+}
+
+static void a_guess_is_the_type_that_changes_no_cell(void **state) {
+    static const char *const cases[][2] = {
+        {"1\n-20", "int64;"},
+        {"+3\n-2", "int64;"},
+        {"1.250\n3", "float64;"},
+        {"1e-05\ninf", "float64;"},
+        {"1.000000000000000056e-01\n0.30000000000000004", "float64;"},
+        {"\"1,234.5\"\n\"1,000\"", "float64;"},
+        {"TRUE\nfalse", "bool;"},
+        {"NO\nNO", "str;"},
+        {"Nan\nInf", "str;"},
+        {"+49 170 123\n1.5", "str;"},
+        {"+49170123", "str;"},
+        {"170 123 456", "str;"},
+        {"1\n-007", "str;"},
+        {"12E3", "str;"},
+        {"\"3,7\"\n4", "str;"},
+        {"192.168.100.200", "str;"},
+        {"9223372036854775808", "str;"},
+        {"9007199254740993\n0.5", "str;"},
+        {"0.12345678901234567890123", "str;"},
+        {"1e-400", "str;"},
+    };
+    (void)state;
+    fc_error err;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        char *content = fc_format("value\n%s\n", cases[i][0]);
+        assert_ok(try_import((fc_import){.path = "a.csv", .replace = true}, content, NULL, &err));
+        assert_sql("SELECT type FROM fedcast_tables", cases[i][1]);
+        free(content);
+    }
+}
+
+/* Each cell is spelled as SQLite prints it, so the table must give back the file's own text. */
+static void every_cell_comes_back_under_its_row_number(void **state) {
+    static const char *const cells[] = {
+        "0",   "17",          "-3",          "9007199254740993",
+        "007", "+49 170 123", "+4930123456", "NO",
+        "on",  "NA",          " ",           "\t",
+        "",    "12E3",        "3,7",         "1 234",
+        "a;b", "\"",          "x\ny",        "18446744073709551616"};
+    enum { PLAIN_CELLS = 4, ROWS_PAST_A_MIB = 200000 };
+    (void)state;
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        fc_random random = {seed};
+        const bool has_two_columns = seed % 2;
+        const char *odd = cells[fc_random_below(&random, FC_COUNT_OF(cells))];
+        const size_t plain_rows = seed < 2 ? ROWS_PAST_A_MIB : fc_random_below(&random, 4);
+        const size_t rows = plain_rows + 1 + fc_random_below(&random, 6);
+        fc_buffer file = {0}, expected = {0};
+        fc_buffer_append_text(&file, has_two_columns ? "c,n\n" : "c\n");
+        for (size_t row = 0; row < rows; row++) {
+            const bool is_odd = row >= plain_rows && fc_random_below(&random, 2);
+            const char *cell = is_odd ? odd : cells[fc_random_below(&random, PLAIN_CELLS)];
+            const char *quote = !*cell || strpbrk(cell, ",\"\n") ? "\"" : "";
+            fc_buffer_printf(&file, "%s%s%s%s%s\n", quote, cell, *cell == '"' ? "\"" : "", quote,
+                             has_two_columns ? ",5" : "");
+            fc_buffer_printf(&expected, "%zu,%s%s;", row, cell, has_two_columns ? ",5" : "");
+        }
+        check_import("a.csv", fc_buffer_text(&file), NULL, fc_buffer_text(&expected));
+        fc_buffer_free(&file);
+        fc_buffer_free(&expected);
+    }
+}
+
 static void a_matrix_is_read_in_batches(void **state) {
     (void)state;
     fc_error err;
@@ -217,6 +336,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(rows_follow_the_sql_rule),
         folder_test(a_failure_names_its_line_and_leaves_nothing),
+        folder_test(no_row_is_lost_where_position_is_the_key),
+        folder_test(a_guess_is_the_type_that_changes_no_cell),
+        folder_test(every_cell_comes_back_under_its_row_number),
         folder_test(a_matrix_is_read_in_batches),
         folder_test(an_existing_database_loses_nothing),
         folder_test(another_writer_is_not_overwritten),

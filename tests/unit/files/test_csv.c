@@ -87,6 +87,59 @@ static void numbers_are_never_guessed(void **state) {
     }
 }
 
+static void a_column_lends_only_the_mark_that_the_separator_suggests(void **state) {
+    static const char *const cases[][2] = {
+        {"user,x,y\na,1.250,\"3,7\"\n", "a=[{\"x\":1.25,\"y\":3.7}];"},
+        {"user\tx\ty\na\t1.250\t3,7\n", "a=[{\"x\":1.25,\"y\":3.7}];"},
+        {"user|x|y\na|1,250|3,7\n", "!\"1,250\" is ambiguous"},
+        {"user,x,y\na,\"1,250\",3.7\n", "a=[{\"x\":1250.0,\"y\":3.7}];"},
+        {"user;x;y\na;1.250;3,7\n", "a=[{\"x\":1250.0,\"y\":3.7}];"},
+        {"user;x;y\na;1.250;3.7\n", "a=[{\"x\":1.25,\"y\":3.7}];"},
+        {"user;x;y\na;1,250;3.7\n", "!\"1,250\" is ambiguous"},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++)
+        check_clients(by_user, "<x=float64,y=float64>*", cases[i][0], cases[i][1]);
+}
+
+static void only_rows_become_clients(void **state) {
+    static const char both[] = "a=[{\"item\":\"x\"}];b=[{\"item\":\"y\"}];";
+    static const char *const cases[][2] = {
+        /* Joined parts. */
+        {"user,item\na,x\nuser,item\nuser,item\nb,y\n", both},
+        {"\ufeffuser,item\r\na,x\r\n\ufeffuser,item\r\nb,y\r\n", both},
+        {"\ufeff\"user\",\"item\"\na,x\n\ufeff\"user\",\"item\"\nb,y\n", both},
+        {",user,item\n0,a,x\n,user,item\n0,b,y\n", both},
+        {"user,item\na,x\nUser , ITEM\nb,y\n", both},
+        {"user,item\nuser,x\n", "user=[{\"item\":\"x\"}];"},
+        {"user,item\na,x\nitem,user\ny,b\n", "!line 3: this looks like a header"},
+        {"user,item\na,x\n\ufeffa,y\n", "!line 3: a byte order mark"},
+        {"May,\nuser,item\na,x\nJune,\nuser,item\n", "!line 5: the header is repeated"},
+        /* Quotes. */
+        {"user\titem\na\t\"x\nb\ty\"\n", "!line 2: a quote here is closed only on line 3"},
+        {"user|item|n\na|\"x|1\n\nb|y|2\nc|z\"|3\n",
+         "!line 2: a quote here is closed only on line 5"},
+        {"user\titem\tn\na\t\"x\t1\nb\ty\t2\"\n", "!line 2: a quote here"},
+        {"user\titem\na\t\"x\ny\"\n", "a=[{\"item\":\"x\\ny\"}];"},
+        {"\"user\"\t\"item\"\na\t\"x\nb\ty\"\n", "a=[{\"item\":\"x\\nb\\ty\"}];"},
+        {"user,item\na,\"x\nb,y\"\n", "a=[{\"item\":\"x\\nb,y\"}];"},
+        /* R's write.table. */
+        {"\"user\",\"item\"\n\"7\",\"a\",\"x\"\n\"3\",\"b\",\"y\"\n", both},
+        {"user\titem\n1\ta\tx\nuser\titem\n1\tb\ty\n", both},
+        {"\"user\"\t\"item\"\t\"z\"\n\"1\"\t\"a\"\t\"x\"\t\"\"\n\"2\"\t\"b\"\t\"y\"\t\"\"\n", both},
+        {"user\titem\tz\n1\ta\tx\t\n2\tb\ty\t\n", "!If they begin with R's row names"},
+        {"user\titem\nMazda\ta\tx\n", "!if the rows begin with R's row names"},
+        {"user,item\n1,2,5\n", "!line 2: the row has 3 cells"},
+        /* A spreadsheet's sum. */
+        {"user,item,n\na,x,1\nb,y,2\nTotal,,3\n,,\n", "!line 4: the last row looks like the total"},
+        {"user,item,n\nTotal,x,1\nb,y,2\n", "Total=[{\"item\":\"x\"}];b=[{\"item\":\"y\"}];"},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        check_clients(by_user, "<item=str>*", cases[i][0], cases[i][1]);
+    }
+}
+
 static void a_late_decimal_comma_undoes_an_assumed_point(void **state) {
     (void)state;
     fc_buffer file = {0};
@@ -124,13 +177,15 @@ static void a_table_shows_its_header_and_types(void **state) {
     (void)state;
     fc_error err;
     fc_test_write_file("t.csv", "Stock, May;;;;\nid;zip; Unit Price ;sold;note\n"
-                                "1;01234;2;yes;\n\n-2;99999;2,5;FALSE;3\n");
+                                "1;01234;2;true;\n\n-2;99999;2,5;FALSE;3\n");
     fc_csv_table *table = NULL;
     assert_ok(fc_csv_table_open("t.csv", NULL, NULL, (fc_pulse){0}, &table, &err));
     assert_int_equal(fc_csv_table_width(table), FC_COUNT_OF(dtypes));
     assert_string_equal(fc_csv_table_name(table, 2), "Unit Price");
+    fc_csv_guess guesses[FC_COUNT_OF(dtypes)];
+    assert_ok(fc_csv_table_guess(table, guesses, &err));
     for (size_t i = 0; i < FC_COUNT_OF(dtypes); i++)
-        assert_int_equal(fc_csv_table_guess(table, i), dtypes[i]);
+        assert_int_equal(guesses[i].dtype, dtypes[i]);
 
     fc_column *rows = column_of("<unit_price=float32>");
     bool found;
@@ -151,6 +206,8 @@ int main(void) {
         folder_test(every_dialect_gives_the_same_clients),
         folder_test(faults_are_named_with_their_line),
         folder_test(numbers_are_never_guessed),
+        folder_test(a_column_lends_only_the_mark_that_the_separator_suggests),
+        folder_test(only_rows_become_clients),
         folder_test(a_late_decimal_comma_undoes_an_assumed_point),
         folder_test(scattered_rows_keep_their_order_through_the_disk),
         folder_test(a_table_shows_its_header_and_types),

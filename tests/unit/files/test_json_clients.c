@@ -11,6 +11,8 @@ static void json_lines_hold_a_client_each(void **state) {
         {"c.ndjson",
          "\ufeff{\"client_id\":\"a\",\"data\":[1]}\r\n\r\n {\"data\":[],\"x\":1,\"client_id\":-12}",
          "a=[1];-12=[];"},
+        {"c.jsonl", "{\"client_id\":1,\"data\":[]}\n\ufeff{\"client_id\":2,\"data\":[]}",
+         "1=[];2=[];"},
         {"c.json", "{\"client_id\":\"a\",\"data\":[1]}", "a=[1];"},
         {"c", "{\"client_id\":\"a\",\"data\":[1]}", "a=[1];"},
         {"c.jsonl",
