@@ -8,6 +8,7 @@ add_dependencies(replay_test_jobs replay_test_plugin fedcast_program)
 
 fedcast_tests(replay replay_test_jobs)
 set_tests_properties(replay.kafka PROPERTIES LABELS kafka)
+add_subdirectory(sizes)
 
 # Makes the first C block of a page in docs/ a program that sees only the public headers, and a test.
 function(fedcast_page_test page)
