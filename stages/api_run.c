@@ -102,7 +102,7 @@ void fc_run_set_skip_failures(fc_run *run, bool skip) {
 }
 
 void fc_run_set_client_timeout_ms(fc_run *run, int64_t timeout_ms) {
-    run->submission.client_timeout_ms = timeout_ms;
+    run->submission.limits.client_timeout_ms = timeout_ms;
 }
 
 void fc_run_set_workers(fc_run *run, int workers) {

@@ -2,7 +2,6 @@
  * output together with the checkpoint that counts it. */
 #include "stages/collect.h"
 
-#include "base/digest.h"
 #include "base/text.h"
 #include "stages/stages.h"
 
@@ -12,135 +11,9 @@ enum {
     COMMIT_MS = 250,
     /* Saving a large accumulator is slow, so it is done less often just to show progress. */
     ACCUMULATOR_BYTES_PER_MS = 20000,
-    /* Freeing a light round costs as much as a hop, so several are freed at once. */
-    LIGHT_ROUNDS = 10,
-    LIGHT_BYTES = 64 * 1024,
     /* A smaller sample may well hold nothing but the few clients that always fail. */
     TELLING_COHORT = 10,
 };
-
-static fc_message *partial_of(const fc_collector *collector, int64_t shard) {
-    return &collector->partials[shard % collector->scope->record->window];
-}
-
-static bool is_live(const fc_collector *collector) {
-    return collector->next.checkpoint.state <= FC_RUN_RUNNING;
-}
-
-/* Nothing of the last round is freed, so a run of one round can always be recorded. */
-static bool frees_round(const fc_collector *collector) {
-    const fc_run_record *run = collector->scope->record;
-    return !run->keeps_rounds && collector->saved.round < run->rounds;
-}
-
-static void spend(fc_collector *collector, const fc_payload *payloads, size_t count) {
-    for (size_t i = 0; i < count && frees_round(collector); i++) {
-        fc_scope_spend_payload(collector->scope, &payloads[i]);
-        collector->spent_bytes += payloads[i].size;
-    }
-}
-
-static fc_status release(fc_collector *collector, int64_t round, fc_error *err) {
-    const bool is_last_chance = round + 1 == collector->scope->record->rounds;
-    if (collector->spent_bytes < LIGHT_BYTES && round % LIGHT_ROUNDS != 0 && !is_last_chance)
-        return FC_OK;
-    collector->spent_bytes = 0;
-    return fc_scope_release(collector->scope, round, err);
-}
-
-static void adopt(fc_collector *collector, const fc_message *checkpoint) {
-    fc_message_copy(checkpoint, &collector->saved);
-    const fc_checkpoint *saved = &collector->saved.checkpoint;
-    collector->next = fc_message_of(FC_MESSAGE_CHECKPOINT, collector->scope->run,
-                                    collector->saved.round, FC_NO_SHARD);
-    collector->next.checkpoint = *saved;
-    /* One that has been replaced, and wakes to find its round freed, must not fail the run. */
-    collector->scope->round = collector->saved.round;
-    collector->listed.size = 0;
-    fc_buffer_append(&collector->listed, saved->failures,
-                     saved->failure_count * sizeof *saved->failures);
-    collector->has_news = false;
-}
-
-static fc_status write_results(fc_collector *collector, fc_bytes results, bool is_last,
-                               fc_error *err) {
-    fc_message message = fc_message_of(FC_MESSAGE_OUTPUT, collector->scope->run,
-                                       collector->saved.round, FC_NO_SHARD);
-    fc_output *output = &message.output;
-    *output = (fc_output){.sequence = collector->next.checkpoint.outputs++,
-                          .is_last = is_last,
-                          .chunks = (int64_t)((results.size + FC_CHUNK_BYTES - 1) / FC_CHUNK_BYTES),
-                          .digest = fc_digest(results)};
-    fc_status status = FC_OK;
-    for (size_t at = 0; status == FC_OK && at < results.size; at += FC_CHUNK_BYTES) {
-        output->data = (fc_bytes){results.data + at, FC_MIN(FC_CHUNK_BYTES, results.size - at)};
-        fc_scope_emit(collector->scope, FC_TOPIC_OUTPUT, &message);
-        output->chunk++;
-        if (results.size > FC_CHUNK_BYTES / 2) status = fc_scope_flush(collector->scope, err);
-    }
-    return status;
-}
-
-static fc_status write_counted_parts(fc_collector *collector, int64_t end_shard, fc_error *err) {
-    const fc_run_record *run = collector->scope->record;
-    fc_status status = FC_OK;
-    for (int64_t shard = collector->saved.checkpoint.next_shard; shard < end_shard; shard++) {
-        const fc_partial *partial = &partial_of(collector, shard)->partial;
-        const bool ends_run =
-            !run->is_mapreduce && shard + 1 == fc_run_shard_count(run) && is_live(collector);
-        for (size_t i = 0; status == FC_OK && i < partial->part_count; i++) {
-            fc_bytes results;
-            status = fc_scope_load(collector->scope, &partial->parts[i], &results, err);
-            if (status == FC_OK)
-                status = write_results(collector, results, ends_run && i + 1 == partial->part_count,
-                                       err);
-        }
-    }
-    return status;
-}
-
-/* Commits `next`, and the output that was written since the last commit. */
-static fc_status commit(fc_collector *collector, int64_t counted_end, fc_error *err) {
-    fc_scope *scope = collector->scope;
-    fc_checkpoint *next = &collector->next.checkpoint;
-    const int64_t counted_first = collector->saved.checkpoint.next_shard;
-    const bool round_goes_on = collector->next.round == collector->saved.round;
-
-    fc_buffer held = {0};
-    for (int64_t shard = counted_end;
-         round_goes_on && shard < counted_first + scope->record->window; shard++) {
-        if (partial_of(collector, shard)->kind != FC_MESSAGE_NONE) *FC_PUSH(int64_t, &held) = shard;
-    }
-    next->held = FC_ITEMS(int64_t, &held);
-    next->held_count = FC_ITEM_COUNT(int64_t, &held);
-    next->failures = FC_ITEMS(fc_client_failure, &collector->listed);
-    next->failure_count = FC_ITEM_COUNT(fc_client_failure, &collector->listed);
-    next->serial++;
-    next->updated_ms = fc_scope_now_ms(scope);
-    if (!next->started_ms) next->started_ms = next->updated_ms;
-    if (next->state == FC_RUN_PENDING) next->state = FC_RUN_RUNNING;
-
-    fc_scope_emit(scope, FC_TOPIC_RUNS, &collector->next);
-    fc_scope_emit(scope, FC_TOPIC_CONTEXTS, &collector->next);
-    fc_status status = fc_scope_commit(scope, err);
-    /* After a failure the scope must stay in the old round, or the fault would look stale. */
-    if (status == FC_OK) adopt(collector, &collector->next);
-    fc_buffer_free(&held);
-    for (int64_t shard = counted_first; shard < counted_end; shard++)
-        fc_message_free(partial_of(collector, shard));
-    return status;
-}
-
-static fc_status commit_progress(fc_collector *collector, fc_error *err) {
-    const int64_t counted_end = collector->next.checkpoint.next_shard;
-    fc_status status = write_counted_parts(collector, counted_end, err);
-    if (status == FC_OK && is_live(collector) && collector->scope->record->is_mapreduce &&
-        counted_end > collector->saved.checkpoint.next_shard) {
-        spend(collector, &collector->saved.checkpoint.accumulator, 1);
-        status = fc_collector_save_accumulator(collector, err);
-    }
-    return status == FC_OK ? commit(collector, counted_end, err) : status;
-}
 
 /* The server state stays as it was when the round began. */
 static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err) {
@@ -150,7 +23,7 @@ static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err
         fc_error_prefix(&text, "round %" PRId64, collector->next.round);
     collector->next.checkpoint.state = FC_RUN_FAILED;
     collector->next.checkpoint.error = fc_bytes_of(text.message);
-    return commit_progress(collector, err);
+    return fc_collector_commit_progress(collector, err);
 }
 
 /* Skipping is for some clients. Where none is left, the job or the state is at fault. */
@@ -164,7 +37,7 @@ static fc_status check_some_succeeded(const fc_collector *collector, fc_error *e
                                 run->cohort >= FC_MIN(run->population, TELLING_COHORT);
     if (!run_has_none && !round_has_none) return FC_OK;
 
-    const fc_partial *last = &partial_of(collector, fc_run_shard_count(run) - 1)->partial;
+    const fc_partial *last = &fc_collector_partial(collector, fc_run_shard_count(run) - 1)->partial;
     if (last->failure_count == 0) return fc_fail(err, FC_ERR_COMPUTE, "every client failed");
     const fc_client_failure *example = &last->failures[0];
     return fc_fail(err, FC_ERR_COMPUTE, "every client failed, such as %s: %.*s",
@@ -176,18 +49,21 @@ static fc_status end_round(fc_collector *collector, fc_error *err) {
     fc_scope *scope = collector->scope;
     fc_checkpoint *next = &collector->next.checkpoint;
     const int64_t round = collector->next.round, counted_end = next->next_shard;
-    const bool is_last = round >= scope->record->rounds, frees = frees_round(collector);
+    const bool is_last = round >= scope->record->rounds,
+               frees = fc_collector_frees_round(collector);
 
     fc_bytes output = {0};
-    fc_status status = check_some_succeeded(collector, err);
+    fc_status status = scope->record->is_mapreduce ? fc_collector_restore(collector, err) : FC_OK;
+    if (status == FC_OK) status = check_some_succeeded(collector, err);
     if (status == FC_OK && scope->record->is_mapreduce)
         status = fc_collector_update(collector, &output, err);
-    if (status == FC_OK) status = write_counted_parts(collector, counted_end, err);
-    if (status == FC_OK && output.size) status = write_results(collector, output, is_last, err);
+    if (status == FC_OK) status = fc_collector_write_counted(collector, counted_end, err);
+    if (status == FC_OK && output.size)
+        status = fc_collector_write_results(collector, output, is_last, err);
     if (status != FC_OK) return status;
 
-    spend(collector, &collector->saved.checkpoint.server_state, 1);
-    spend(collector, &collector->saved.checkpoint.accumulator, 1);
+    fc_collector_spend(collector, &collector->saved.checkpoint.server_state, 1);
+    fc_collector_spend(collector, &collector->saved.checkpoint.accumulator, 1);
     collector->next.round++;
     next->next_shard = 0;
     next->accumulator = (fc_payload){0};
@@ -198,8 +74,8 @@ static fc_status end_round(fc_collector *collector, fc_error *err) {
         begin.task.server_state = next->server_state;
         fc_scope_emit(scope, FC_TOPIC_ROUNDS, &begin);
     }
-    status = commit(collector, counted_end, err);
-    return status == FC_OK && frees ? release(collector, round, err) : status;
+    status = fc_collector_commit(collector, counted_end, err);
+    return status == FC_OK && frees ? fc_collector_release(collector, round, err) : status;
 }
 
 /* FC_ERR_COMPUTE: the shard fails the run. */
@@ -228,11 +104,11 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
     next->slice_bytes += partial->slice_bytes;
     collector->spent_bytes += partial->slice_bytes;
 
-    if (frees_round(collector))
+    if (fc_collector_frees_round(collector))
         fc_scope_spend_message(collector->scope, FC_TOPIC_PARTIALS, message);
-    spend(collector, accumulator, 1);
-    spend(collector, partial->parts, partial->part_count);
-    spend(collector, partial->spent, partial->spent_count);
+    fc_collector_spend(collector, accumulator, 1);
+    fc_collector_spend(collector, partial->parts, partial->part_count);
+    fc_collector_spend(collector, partial->spent, partial->spent_count);
     return FC_OK;
 }
 
@@ -241,7 +117,7 @@ static bool is_awaited(const fc_collector *collector, int64_t round, int64_t sha
     const int64_t window_end =
         collector->saved.checkpoint.next_shard + collector->scope->record->window;
     return round == collector->next.round && shard >= collector->next.checkpoint.next_shard &&
-           shard < window_end && partial_of(collector, shard)->kind == FC_MESSAGE_NONE;
+           shard < window_end && fc_collector_partial(collector, shard)->kind == FC_MESSAGE_NONE;
 }
 
 static fc_status take_partial(fc_collector *collector, const fc_message *message, fc_error *err) {
@@ -250,15 +126,15 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
     const bool is_due = message->shard == collector->next.checkpoint.next_shard;
     fc_message kept = *message;
     if (is_due) kept.partial.accumulator = (fc_payload){0};
-    fc_message_copy(&kept, partial_of(collector, message->shard));
+    fc_message_copy(&kept, fc_collector_partial(collector, message->shard));
     collector->has_news = true;
 
     const fc_run_record *run = collector->scope->record;
     const fc_checkpoint *saved = &collector->saved.checkpoint, *next = &collector->next.checkpoint;
     const int64_t shards = fc_run_shard_count(run);
     while (next->next_shard < FC_MIN(shards, saved->next_shard + run->window) &&
-           partial_of(collector, next->next_shard)->kind != FC_MESSAGE_NONE) {
-        const fc_message *counted = partial_of(collector, next->next_shard);
+           fc_collector_partial(collector, next->next_shard)->kind != FC_MESSAGE_NONE) {
+        const fc_message *counted = fc_collector_partial(collector, next->next_shard);
         const fc_message *source = is_due && counted->shard == message->shard ? message : counted;
         fc_status status = count_shard(collector, counted, &source->partial.accumulator, err);
         if (status != FC_OK) return status;
@@ -268,14 +144,16 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
     /* Fan-out moves its window by the checkpoints, so they must come before the workers run dry. */
     const bool window_waits = saved->next_shard + fc_run_lead(run) < shards &&
                               4 * (next->next_shard - saved->next_shard) >= run->window;
-    return window_waits || saved->state == FC_RUN_PENDING ? commit_progress(collector, err) : FC_OK;
+    return window_waits || saved->state == FC_RUN_PENDING
+               ? fc_collector_commit_progress(collector, err)
+               : FC_OK;
 }
 
 static fc_status take_notice(fc_collector *collector, const fc_message *notice, fc_error *err) {
     if (notice->fault.size == 0) {
         const bool is_asked_for = notice->round > 0;
         const bool is_pending = collector->saved.checkpoint.state == FC_RUN_PENDING;
-        return is_asked_for || is_pending ? commit_progress(collector, err) : FC_OK;
+        return is_asked_for || is_pending ? fc_collector_commit_progress(collector, err) : FC_OK;
     }
     /* A worker that came late to finished work may well have found its data freed. */
     const bool still_matters = notice->shard != FC_NO_SHARD
@@ -283,37 +161,34 @@ static fc_status take_notice(fc_collector *collector, const fc_message *notice, 
                                    : notice->round == 0 || notice->round == collector->next.round;
     if (!still_matters) return FC_OK;
     /* Drops what is not yet committed: writing it may be the very thing that failed. */
-    adopt(collector, &collector->saved);
+    fc_collector_adopt(collector, &collector->saved);
     return fail_run(collector, notice->fault, err);
+}
+
+static fc_status fail_if_doomed(fc_collector *collector, fc_status status, fc_error *err) {
+    return status == FC_ERR_COMPUTE ? fail_run(collector, fc_bytes_of(err->message), err) : status;
 }
 
 static fc_status step(void *state, const fc_message *message, fc_error *err) {
     fc_collector *collector = state;
-    if (!is_live(collector)) return FC_OK;
+    if (!fc_collector_is_live(collector)) return FC_OK;
     fc_status status = message->kind == FC_MESSAGE_PARTIAL ? take_partial(collector, message, err)
                                                            : take_notice(collector, message, err);
-    return status == FC_ERR_COMPUTE ? fail_run(collector, fc_bytes_of(err->message), err) : status;
+    return fail_if_doomed(collector, status, err);
 }
 
 static fc_status tick(void *state, fc_error *err) {
     fc_collector *collector = state;
+    if (!fc_collector_is_live(collector)) return FC_OK;
+    /* Only after a retry: it was the round's end that had failed. */
+    if (collector->next.checkpoint.next_shard == fc_run_shard_count(collector->scope->record))
+        return fail_if_doomed(collector, end_round(collector, err), err);
     const int64_t interval_ms =
         COMMIT_MS + collector->saved.checkpoint.accumulator.size / ACCUMULATOR_BYTES_PER_MS;
     const int64_t age_ms =
         fc_scope_now_ms(collector->scope) - collector->saved.checkpoint.updated_ms;
     if (!collector->has_news || (age_ms >= 0 && age_ms < interval_ms)) return FC_OK;
-    return commit_progress(collector, err);
-}
-
-static fc_status start(void *state, fc_scope *scope, fc_error *err) {
-    fc_collector *collector = state;
-    collector->scope = scope;
-    collector->partials = fc_alloc((size_t)scope->record->window, sizeof *collector->partials);
-    adopt(collector, fc_scope_checkpoint(scope));
-    /* The first partial is committed at once, so a pending run has none that could be lost. */
-    if (collector->next.checkpoint.state == FC_RUN_PENDING) return FC_OK;
-    collector->next.checkpoint.epoch++;
-    return commit_progress(collector, err);
+    return fc_collector_commit_progress(collector, err);
 }
 
 static void stop(void *state) {
@@ -337,8 +212,9 @@ const fc_stage fc_collect_stage = {
     .accepts = FC_ACCEPTS(FC_MESSAGE_PARTIAL) | FC_ACCEPTS(FC_MESSAGE_NOTICE),
     .is_transactional = true,
     .state_size = sizeof(fc_collector),
-    .start = start,
+    .start = fc_collector_start,
     .step = step,
     .stop = stop,
     .tick = tick,
+    .pass_on = fc_collector_pass_on,
 };

@@ -12,23 +12,36 @@ static fc_status merge_payload(fc_collector *collector, const fc_payload *payloa
     return status == FC_OK ? fc_aggregator_merge(collector->aggregator, bytes, err) : status;
 }
 
+static fc_status restore(fc_collector *collector, fc_program **program, fc_error *err) {
+    fc_status status = fc_scope_program(collector->scope, collector->next.round, program, err);
+    if (status != FC_OK || collector->is_restored) return status;
+    if (!collector->aggregator) collector->aggregator = fc_aggregator_new(*program);
+    const fc_payload *saved = &collector->saved.checkpoint.accumulator;
+    fc_aggregator_clear(collector->aggregator);
+    if (saved->size > 0) status = merge_payload(collector, saved, err);
+    collector->is_restored = status == FC_OK;
+    return status;
+}
+
+fc_status fc_collector_restore(fc_collector *collector, fc_error *err) {
+    fc_program *program;
+    return restore(collector, &program, err);
+}
+
 fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumulator,
                              fc_error *err) {
     fc_program *program;
-    fc_status status = fc_scope_program(collector->scope, collector->next.round, &program, err);
+    fc_status status = restore(collector, &program, err);
     if (status != FC_OK) return status;
     fc_program_set_shard(program, collector->next.checkpoint.next_shard);
-    if (!collector->aggregator) collector->aggregator = fc_aggregator_new(program);
-    if (!collector->is_restored) {
-        const fc_payload *saved = &collector->saved.checkpoint.accumulator;
-        fc_aggregator_clear(collector->aggregator);
-        if (saved->size > 0) status = merge_payload(collector, saved, err);
-        collector->is_restored = true;
-    }
-    return status == FC_OK ? merge_payload(collector, accumulator, err) : status;
+    status = merge_payload(collector, accumulator, err);
+    collector->is_restored = status == FC_OK;
+    return status;
 }
 
 fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err) {
+    collector->next.checkpoint.accumulator = (fc_payload){0};
+    if (!collector->is_restored) return FC_OK;
     collector->encoded_accumulator.size = 0;
     fc_aggregator_encode(collector->aggregator, &collector->encoded_accumulator);
     return fc_scope_store(collector->scope, collector->next.round,
@@ -87,6 +100,6 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
     if (status == FC_OK) status = keep_state(collector, &updated->children[0], err);
     if (status == FC_OK) *results = encode_output(collector, program->job, &updated->children[1]);
     fc_column_free(updated);
-    collector->is_restored = false;
+    collector->is_restored = status != FC_OK;
     return status;
 }

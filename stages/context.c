@@ -78,8 +78,10 @@ const fc_stage fc_context_stage = {
     .name = "context",
     .input = FC_TOPIC_ROUNDS,
     .accepts = FC_ACCEPTS(FC_MESSAGE_ROUND),
+    .is_asked_by_fanout = true,
     .state_size = sizeof(context_stage),
     .start = start,
     .step = step,
     .stop = stop,
+    .pass_on = fc_stage_refuse,
 };

@@ -79,7 +79,6 @@ fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, si
     calls.argument_count = 2;
     calls.count = count;
     calls.seeds = FC_ITEMS(uint64_t, &batch->seeds) + first;
-    calls.timeout_ms = map->scope->record->client_timeout_ms;
     calls.stop_at_failure = !map->scope->record->skips_failures;
     calls.arguments[program->job->context_index] = fc_loaded_argument(&map->context);
     calls.arguments[program->job->data_index] =
@@ -136,6 +135,7 @@ static fc_status step(void *state, const fc_message *task, fc_error *err) {
                     "the context");
     if (status != FC_OK) return status;
 
+    map->program->blames_shortage = task->task.is_last_chance || map->scope->patience_ms == 0;
     fc_program_set_shard(map->program, task->shard);
     fc_shard_outcome_begin(&map->outcome, task);
     if (task->shard == 0) fc_shard_outcome_spend(&map->outcome, &task->task.context);
@@ -147,8 +147,10 @@ const fc_stage fc_map_stage = {
     .name = "map",
     .input = FC_TOPIC_TASKS,
     .accepts = FC_ACCEPTS(FC_MESSAGE_TASK),
+    .is_asked_by_fanout = true,
     .state_size = sizeof(fc_map),
     .start = start,
     .step = step,
     .stop = stop,
+    .pass_on = fc_stage_refuse,
 };

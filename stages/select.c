@@ -91,7 +91,6 @@ static fc_status compute(void *context, const int32_t *keys, size_t count, fc_co
     calls.arguments[calls.argument_count++] = (fc_argument){.column = key_column};
     calls.count = count;
     calls.seeds = seeds;
-    calls.timeout_ms = stage->scope->record->client_timeout_ms;
     fc_failures failed = {0};
     size_t done;
     status = fc_computation_map(select_fn, &calls, values, &failed, &done, err);
@@ -124,7 +123,8 @@ static fc_status choose_source(select_stage *stage, fc_slice_source *source, fc_
         return fc_scope_database(stage->scope, &db, err);
     }
     const uint64_t round_scope =
-        fc_random_derive(fc_digest(fc_bytes_of(scope->run)), (uint64_t)stage->request->round);
+        fc_random_derive(fc_digest(fc_bytes_of(scope->run)) ^ stage->request->nonce,
+                         (uint64_t)stage->request->round);
     if (round_scope != stage->computed_scope) forget_computed(stage);
     stage->computed_scope = round_scope;
     *source =
@@ -162,24 +162,34 @@ static fc_status answer(select_stage *stage, fc_payload *slices, fc_error *err) 
                           INLINE_REPLY_BYTES, slices, err);
 }
 
-static fc_status step(void *state, const fc_message *request, fc_error *err) {
-    select_stage *stage = state;
-    if (request->round < stage->program->round) return FC_OK;
-    stage->request = request;
+static fc_message reply_to(const fc_message *request) {
     fc_message reply =
         fc_message_of(FC_MESSAGE_SLICES, request->run, request->round, request->shard);
     reply.slices.batch = request->request.batch;
     reply.slices.attempt = request->request.attempt;
     reply.slices.keys_digest = request->request.keys.digest;
+    return reply;
+}
 
+static fc_status step(void *state, const fc_message *request, fc_error *err) {
+    select_stage *stage = state;
+    if (request->round < stage->program->round) return FC_OK;
+    stage->request = request;
+    fc_message reply = reply_to(request);
     fc_status status = fc_scope_program(stage->scope, request->round, &stage->program, err);
     if (status == FC_OK) status = answer(stage, &reply.slices.slices, err);
-    /* Another replica may have what this one lacks, so the asker decides whether the run fails. */
-    if (status == FC_ERR_UNEQUIPPED)
-        reply.slices.refusal = fc_bytes_of(err->message);
-    else if (status != FC_OK)
-        return status;
-    fc_scope_reply(stage->scope, (int32_t)request->request.reply_partition, &reply);
+    if (status == FC_OK)
+        fc_scope_reply(stage->scope, (int32_t)request->request.reply_partition, &reply);
+    return status == FC_ERR_UNEQUIPPED ? fc_wrap(err, status, "select") : status;
+}
+
+/* The map worker that asked goes to another replica. */
+static fc_status pass_on(void *state, fc_scope *scope, const fc_message *request,
+                         const fc_refusal *refusal, const char *cause, fc_error *err) {
+    (void)state, (void)refusal, (void)err;
+    fc_message reply = reply_to(request);
+    reply.slices.refusal = fc_bytes_of(cause);
+    fc_scope_reply(scope, (int32_t)request->request.reply_partition, &reply);
     return FC_OK;
 }
 
@@ -191,4 +201,5 @@ const fc_stage fc_select_stage = {
     .start = start,
     .step = step,
     .stop = stop,
+    .pass_on = pass_on,
 };

@@ -67,15 +67,16 @@ static fc_status await_reply(fc_slice_request *request, fc_scope *scope, fc_erro
         const bool is_ours = is_reply_to(&request->reply, &request->message);
         if (is_ours && reply->refusal.size == 0) return FC_OK;
 
-        const int64_t allowance_ms = scope->patience_ms << FC_MIN(silences, MOST_DOUBLINGS);
-        if (is_ours && reply->attempt == asked->attempt) {
-            if (++refusals >= fc_scope_lanes(scope, FC_TOPIC_REQUESTS))
-                return fc_fail(err, FC_ERR_UNEQUIPPED, "select: %.*s", (int)reply->refusal.size,
-                               (const char *)reply->refusal.data);
-        } else if (allowance_ms > 0 && fc_scope_now_ms(scope) - asked_ms >= allowance_ms) {
-            silences++;
-            refusals = 0; /* The silent replica may be the one that can answer. */
-        } else {
+        /* Once every lane has refused, only a change among the replicas helps. */
+        const bool is_refused = is_ours && reply->attempt == asked->attempt;
+        const bool has_tried_all =
+            (refusals += is_refused) >= fc_scope_lanes(scope, FC_TOPIC_REQUESTS);
+        const int64_t allowance_ms = scope->patience_ms
+                                     << (has_tried_all ? 0 : FC_MIN(silences, MOST_DOUBLINGS));
+        if (allowance_ms > 0 && fc_scope_now_ms(scope) - asked_ms >= allowance_ms) {
+            silences += !has_tried_all;
+            refusals = 0;
+        } else if (!is_refused || has_tried_all) {
             continue;
         }
         asked->attempt++;

@@ -18,8 +18,8 @@ void fc_slice_request_free(fc_slice_request *request);
 fc_status fc_slice_request_send(fc_slice_request *request, fc_scope *scope, const fc_message *task,
                                 int64_t batch, fc_error *err);
 
-/* Waits for a failure or a row for each key, asking other replicas after a refusal or a silence.
- * FC_ERR_UNEQUIPPED: all of them refused. */
+/* Waits for a failure or a row for each key, asking other replicas after a refusal or a silence,
+ * for as long as it takes. */
 fc_status fc_slice_request_await(fc_slice_request *request, fc_scope *scope, fc_results *answer,
                                  fc_error *err);
 

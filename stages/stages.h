@@ -10,4 +10,8 @@ extern const fc_stage fc_context_stage, fc_fanout_stage, fc_select_stage, fc_map
 /* By fc_stage_kind. */
 extern const fc_stage *const fc_stages[FC_STAGE_COUNT];
 
+/* The pass_on of the stages that fan-out asks for work. */
+fc_status fc_stage_refuse(void *state, fc_scope *scope, const fc_message *work,
+                          const fc_refusal *refusal, const char *cause, fc_error *err);
+
 #endif

@@ -52,6 +52,12 @@ static inline fc_bytes fc_buffer_bytes(const fc_buffer *buffer) {
     return (fc_bytes){buffer->data ? buffer->data : (const uint8_t *)"", buffer->size};
 }
 
+/* Closes the gap, and so keeps the order. */
+static inline void fc_buffer_remove(fc_buffer *buffer, size_t offset, size_t size) {
+    buffer->size -= size;
+    memmove(buffer->data + offset, buffer->data + offset + size, buffer->size - offset);
+}
+
 void fc_buffer_printf(fc_buffer *buffer, const char *format, ...) FC_PRINTF(2, 3);
 
 /* The content as a C string, borrowed until the buffer next changes. */
@@ -61,5 +67,7 @@ const char *fc_buffer_text(fc_buffer *buffer);
 #define FC_ITEMS(type, buffer) ((type *)(void *)(buffer)->data)
 #define FC_ITEM_COUNT(type, buffer) ((buffer)->size / sizeof(type))
 #define FC_PUSH(type, buffer) ((type *)fc_buffer_extend(buffer, sizeof(type)))
+#define FC_REMOVE(type, buffer, index)                                                             \
+    fc_buffer_remove(buffer, (index) * sizeof(type), sizeof(type))
 
 #endif

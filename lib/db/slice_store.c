@@ -1,10 +1,12 @@
 #include "db/slice_store.h"
 
+#include "base/thread.h"
 #include "codec/column_codec.h"
 #include "db/slice_cache.h"
 #include "db/slice_spill.h"
 
 struct fc_slice_store {
+    fc_lock *lock; /* Never held while a source is asked, which may take any time. */
     fc_slice_cache *cache;
     fc_slice_spill spill;
 };
@@ -12,10 +14,10 @@ struct fc_slice_store {
 /* An answer is one of these bytes, and then an encoded row or a cause with its terminator. */
 enum { ANSWER_VALUE, ANSWER_FAILURE };
 
-/* Where a key's answer is: in the cache, in the batch's `fresh` bytes, or nowhere yet. */
+/* Where a key's answer is among the batch's bytes. Its size is 0 until it is known. */
 typedef struct answer {
-    const uint8_t *cached;
     size_t offset, size;
+    bool was_cached, is_new;
 } answer;
 
 typedef struct batch {
@@ -23,12 +25,13 @@ typedef struct batch {
     const int32_t *keys;
     size_t count;
     answer *answers;
-    fc_buffer fresh;
+    fc_buffer bytes;
     fc_buffer missing_keys;
 } batch;
 
 fc_slice_store *fc_slice_store_new(size_t memory_bytes) {
     fc_slice_store *store = fc_alloc(1, sizeof *store);
+    store->lock = fc_lock_new();
     store->cache = fc_slice_cache_new(memory_bytes);
     return store;
 }
@@ -37,17 +40,20 @@ void fc_slice_store_free(fc_slice_store *store) {
     if (!store) return;
     fc_slice_cache_free(store->cache);
     fc_slice_spill_close(&store->spill);
+    fc_lock_free(store->lock);
     free(store);
 }
 
 void fc_slice_store_forget(fc_slice_store *store, uint64_t scope) {
+    fc_lock_take(store->lock);
     fc_slice_cache_forget(store->cache, scope);
     fc_slice_spill_forget(&store->spill, scope);
+    fc_lock_release(store->lock);
 }
 
 static fc_bytes bytes_of(const batch *work, size_t index) {
     const answer *at = &work->answers[index];
-    return (fc_bytes){at->cached ? at->cached : work->fresh.data + at->offset, at->size};
+    return (fc_bytes){work->bytes.data + at->offset, at->size};
 }
 
 static fc_status recall(fc_slice_store *store, batch *work, fc_error *err) {
@@ -55,20 +61,20 @@ static fc_status recall(fc_slice_store *store, batch *work, fc_error *err) {
     for (size_t i = 0; i < work->count; i++) {
         const fc_bytes cached = fc_slice_cache_find(store->cache, scope, work->keys[i]);
         answer *at = &work->answers[i];
-        *at = (answer){cached.data, work->fresh.size, cached.size};
-        if (!at->cached && work->source->costly) {
+        *at = (answer){work->bytes.size, cached.size, .was_cached = cached.size > 0};
+        fc_buffer_append(&work->bytes, cached.data, cached.size);
+        if (!at->was_cached && work->source->costly) {
             const fc_status status =
-                fc_slice_spill_find(&store->spill, scope, work->keys[i], &work->fresh, err);
+                fc_slice_spill_find(&store->spill, scope, work->keys[i], &work->bytes, err);
             if (status != FC_OK) return status;
-            at->size = work->fresh.size - at->offset;
+            at->size = work->bytes.size - at->offset;
         }
         if (at->size == 0) *FC_PUSH(int32_t, &work->missing_keys) = work->keys[i];
     }
     return FC_OK;
 }
 
-static fc_status fetch_missing(fc_slice_store *store, batch *work, const fc_type *type,
-                               fc_error *err) {
+static fc_status fetch_missing(batch *work, const fc_type *type, fc_error *err) {
     const fc_slice_source *source = work->source;
     fc_column *values = fc_column_new(type);
     fc_failures failures = {0};
@@ -80,23 +86,45 @@ static fc_status fetch_missing(fc_slice_store *store, batch *work, const fc_type
     for (size_t i = 0; status == FC_OK && i < work->count; i++) {
         answer *at = &work->answers[i];
         if (at->size > 0) continue;
-        at->offset = work->fresh.size;
+        at->offset = work->bytes.size;
         if (failure < failures.count && fc_failures_position(&failures, failure) == row + failure) {
             const char *cause = fc_failures_cause(&failures, failure++);
-            *FC_PUSH(uint8_t, &work->fresh) = ANSWER_FAILURE;
-            fc_buffer_append(&work->fresh, cause, strlen(cause) + 1);
+            *FC_PUSH(uint8_t, &work->bytes) = ANSWER_FAILURE;
+            fc_buffer_append(&work->bytes, cause, strlen(cause) + 1);
         } else {
-            *FC_PUSH(uint8_t, &work->fresh) = ANSWER_VALUE;
-            fc_column_encode(values, row++, 1, &work->fresh);
+            *FC_PUSH(uint8_t, &work->bytes) = ANSWER_VALUE;
+            fc_column_encode(values, row++, 1, &work->bytes);
         }
-        at->size = work->fresh.size - at->offset;
-        if (source->costly)
-            status = fc_slice_spill_add(&store->spill, source->scope, work->keys[i],
-                                        bytes_of(work, i), err);
+        at->size = work->bytes.size - at->offset;
+        at->is_new = true;
     }
     fc_failures_free(&failures);
     fc_column_free(values);
     return status;
+}
+
+static fc_status remember(fc_slice_store *store, batch *work, fc_error *err) {
+    const uint64_t scope = work->source->scope;
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < work->count; i++) {
+        const int32_t key = work->keys[i];
+        if (work->answers[i].is_new && work->source->costly)
+            status = fc_slice_spill_add(&store->spill, scope, key, bytes_of(work, i), err);
+        /* Another run may have asked for it meanwhile. */
+        if (!work->answers[i].was_cached && fc_slice_cache_find(store->cache, scope, key).size == 0)
+            fc_slice_cache_add(store->cache, scope, key, bytes_of(work, i));
+    }
+    return status;
+}
+
+/* The spill file is this machine's, so its trouble is no run's. */
+static fc_status under_lock(fc_slice_store *store, batch *work,
+                            fc_status (*act)(fc_slice_store *, batch *, fc_error *),
+                            fc_error *err) {
+    fc_lock_take(store->lock);
+    const fc_status status = act(store, work, err);
+    fc_lock_release(store->lock);
+    return status == FC_OK ? FC_OK : FC_ERR_UNEQUIPPED;
 }
 
 static fc_status deliver(const batch *work, fc_column *values, fc_failures *failures,
@@ -119,19 +147,14 @@ fc_status fc_slice_store_get(fc_slice_store *store, const fc_slice_source *sourc
                              fc_failures *failures, fc_error *err) {
     batch work = {.source = source, .keys = keys, .count = count};
     work.answers = fc_alloc(count, sizeof *work.answers);
-    fc_buffer_reserve(&work.fresh, 1);
-    fc_status status = recall(store, &work, err);
+    fc_buffer_reserve(&work.bytes, 1);
+    fc_status status = under_lock(store, &work, recall, err);
     if (status == FC_OK && work.missing_keys.size > 0)
-        status = fetch_missing(store, &work, values->type, err);
+        status = fetch_missing(&work, values->type, err);
+    if (status == FC_OK) status = under_lock(store, &work, remember, err);
     if (status == FC_OK) status = deliver(&work, values, failures, err);
-
-    /* Last, because adding evicts entries that the answers point into. */
-    for (size_t i = 0; status == FC_OK && i < count; i++) {
-        if (!work.answers[i].cached)
-            fc_slice_cache_add(store->cache, source->scope, keys[i], bytes_of(&work, i));
-    }
     free(work.answers);
-    fc_buffer_free(&work.fresh);
+    fc_buffer_free(&work.bytes);
     fc_buffer_free(&work.missing_keys);
     return status;
 }

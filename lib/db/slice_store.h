@@ -5,7 +5,7 @@
 #include "values/column.h"
 #include "values/failures.h"
 
-/* For one thread at a time. */
+/* Any thread may use it. */
 typedef struct fc_slice_store fc_slice_store;
 
 /* Where slices come from. `fetch` behaves as fc_lookup_fetch does. */
@@ -21,7 +21,8 @@ typedef struct fc_slice_source {
 fc_slice_store *fc_slice_store_new(size_t memory_bytes);
 void fc_slice_store_free(fc_slice_store *store); /* Accepts NULL. */
 
-/* As source->fetch, for distinct keys in rising order, asking the source only for what is new. */
+/* As source->fetch, for distinct keys in rising order, asking the source only for what is new.
+ * FC_ERR_UNEQUIPPED: this machine cannot keep the answers. */
 fc_status fc_slice_store_get(fc_slice_store *store, const fc_slice_source *source,
                              const int32_t *keys, size_t count, fc_column *values,
                              fc_failures *failures, fc_error *err);

@@ -77,6 +77,11 @@ typedef struct fc_calls {
     const uint64_t *seeds;   /* One for each call; NULL gives 0. */
     const fc_secret *secret; /* For fc_calls_draw; may be NULL. */
     int64_t timeout_ms;      /* For each call; 0 is no limit. */
+    /* What each call may take of memory and of temporary files before it fails; 0 is no limit. */
+    size_t memory_bytes, disk_bytes;
+    /* A call that keeps to those, but is too much for this machine, fails too. Otherwise it ends
+     * the batch with FC_ERR_EXHAUSTED, since another machine may do. */
+    bool blames_shortage;
     size_t byte_budget;   /* Stop after the call that takes `results` past this; 0 is no limit. */
     bool stop_at_failure; /* Stop after the first call that fails. */
     fc_pulse pulse;

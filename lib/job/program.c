@@ -49,9 +49,17 @@ static const fc_secret *secret_for(fc_program *program, fc_part part) {
 }
 
 fc_calls fc_program_calls(fc_program *program, fc_part part) {
+    const fc_call_limits *limits = &program->limits;
+    const bool is_for_a_client = part == FC_PART_CLIENT || part == FC_PART_CLIENT_KEYS ||
+                                 part == FC_PART_SELECT_FN || part == FC_PART_ACCUMULATE;
     return (fc_calls){.round = program->round,
                       .seeds = &program->seed,
                       .secret = secret_for(program, part),
+                      .timeout_ms =
+                          is_for_a_client ? limits->client_timeout_ms : limits->server_timeout_ms,
+                      .memory_bytes = is_for_a_client ? (size_t)limits->client_memory_bytes : 0,
+                      .disk_bytes = is_for_a_client ? (size_t)limits->client_disk_bytes : 0,
+                      .blames_shortage = program->blames_shortage,
                       .pulse = program->pulse};
 }
 

@@ -12,6 +12,12 @@ typedef struct fc_randomness {
     bool clients_follow_seed; /* The clients do, even so. */
 } fc_randomness;
 
+/* A run's bounds on each call. 0 is none. */
+typedef struct fc_call_limits {
+    int64_t client_timeout_ms, server_timeout_ms;
+    int64_t client_memory_bytes, client_disk_bytes;
+} fc_call_limits;
+
 /* Starts with the first two members set, and the others zero or set before any call. */
 typedef struct fc_program {
     const fc_job *job;
@@ -19,6 +25,8 @@ typedef struct fc_program {
 
     fc_randomness randomness;
     fc_bytes versions; /* The run's. A part that has others does not open. */
+    fc_call_limits limits;
+    bool blames_shortage; /* As in fc_calls. */
     fc_pulse pulse;
 
     int64_t round, shard;
@@ -40,7 +48,7 @@ void fc_program_set_shard(fc_program *program, int64_t shard);
 fc_status fc_program_check_versions(const fc_program *program, const fc_versions *here,
                                     fc_error *err);
 
-/* A batch of the part's calls in this round, with all but its arguments, count and limits. Each
+/* A batch of the part's calls in this round, with all but its arguments and count. Each
  * call's seed then picks its draws. It borrows from the program. */
 fc_calls fc_program_calls(fc_program *program, fc_part part);
 

@@ -105,6 +105,14 @@ static fc_status read_header(fc_wire *in, fc_message_kind *kind, const fc_layout
                    le64toh(fingerprint));
 }
 
+bool fc_message_has_unknown_schema(fc_bytes bytes) {
+    fc_wire in = fc_wire_over(bytes);
+    fc_message_kind kind = FC_MESSAGE_NONE;
+    const fc_layout *layout;
+    fc_error unknown;
+    return read_header(&in, &kind, &layout, &unknown) != FC_OK && kind == FC_MESSAGE_KIND_COUNT;
+}
+
 fc_status fc_message_decode(fc_bytes bytes, fc_message *message, fc_error *err) {
     fc_message_free(message);
     fc_wire in = fc_wire_over(bytes);
@@ -168,4 +176,17 @@ bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t s
             high = middle;
     }
     return shard < progress->next_shard;
+}
+
+bool fc_checkpoint_lost_its_round(const fc_message *checkpoint, const fc_run_record *run) {
+    const fc_checkpoint *at = &checkpoint->checkpoint;
+    return at->state == FC_RUN_FAILED && run->is_mapreduce && at->next_shard > 0 &&
+           (at->accumulator.size == 0 || !fc_run_has_key(run));
+}
+
+bool fc_refusal_has_lane(const fc_refusal *refusal, int64_t lane) {
+    for (size_t i = 0; i < refusal->lane_count; i++) {
+        if (refusal->lanes[i] == lane) return true;
+    }
+    return false;
 }

@@ -44,6 +44,7 @@ typedef struct fc_run_record {
     uint64_t key_id;
     bool has_seed;
     fc_bytes versions;
+    int64_t server_timeout_ms, client_memory_bytes, client_disk_bytes;
 } fc_run_record;
 
 /* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
@@ -95,7 +96,20 @@ typedef struct fc_task {
     int64_t max_key;
     const int64_t *members;
     size_t member_count;
+    bool is_last_chance;
 } fc_task;
+
+typedef struct fc_claim {
+    bool is_of_context;
+    const int64_t *waiting_shards, *lanes;
+    size_t waiting_shard_count, lane_count;
+} fc_claim;
+
+typedef struct fc_refusal {
+    bool is_shortage;
+    const int64_t *lanes;
+    size_t lane_count;
+} fc_refusal;
 
 typedef struct fc_request {
     int64_t batch, attempt, reply_partition;
@@ -128,11 +142,17 @@ typedef struct fc_output {
     fc_bytes data;
 } fc_output;
 
+typedef struct fc_lack {
+    fc_bytes run, cause;
+} fc_lack;
+
 typedef struct fc_heartbeat {
     fc_bytes worker, stage, host;
     int64_t pid;
     bool is_private, has_left;
     int64_t time_ms;
+    const fc_lack *lacks;
+    size_t lack_count;
 } fc_heartbeat;
 
 typedef struct fc_rejection {
@@ -158,6 +178,8 @@ typedef enum fc_message_kind {
     FC_MESSAGE_OUTPUT,
     FC_MESSAGE_HEARTBEAT,
     FC_MESSAGE_REJECTION,
+    FC_MESSAGE_CLAIM,
+    FC_MESSAGE_REFUSAL,
     FC_MESSAGE_KIND_COUNT,
 } fc_message_kind;
 
@@ -169,6 +191,7 @@ typedef struct fc_message {
 
     /* Its identity, as far as the kind has one. */
     char run[FC_MAX_RUN_ID_BYTES + 1];
+    uint64_t nonce; /* Of the run, whose id may have been another's before. */
     int64_t round, shard;
 
     union {
@@ -184,6 +207,8 @@ typedef struct fc_message {
         fc_output output;
         fc_heartbeat heartbeat;
         fc_rejection rejection;
+        fc_claim claim;
+        fc_refusal refusal;
     };
 
     fc_buffer arrays, encoding; /* What decoding or copying allocated. */
@@ -205,6 +230,9 @@ void fc_message_key(const fc_message *message, fc_buffer *out);
 /* Replaces *message by one that borrows from `bytes`. FC_ERR_CORRUPT: they are not a message. */
 fc_status fc_message_decode(fc_bytes bytes, fc_message *message, fc_error *err);
 
+/* Whether the bytes have Avro's header, but the schema of no message that this release knows. */
+bool fc_message_has_unknown_schema(fc_bytes bytes);
+
 /* Replaces *copy by a message that borrows nothing. `message` may point into it. */
 void fc_message_copy(const fc_message *message, fc_message *copy);
 void fc_message_free(fc_message *message); /* Leaves it as {0}. */
@@ -223,5 +251,11 @@ int64_t fc_run_lead(const fc_run_record *run);
 
 /* Whether the work on a shard, or with FC_NO_SHARD on a round, has reached the collector. */
 bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t shard);
+
+/* Whether a failed run's checkpoint lacks the sum of the shards that it counts. A retry must then
+ * take the round from its beginning. */
+bool fc_checkpoint_lost_its_round(const fc_message *checkpoint, const fc_run_record *run);
+
+bool fc_refusal_has_lane(const fc_refusal *refusal, int64_t lane);
 
 #endif

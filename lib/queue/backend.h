@@ -28,7 +28,7 @@ typedef struct fc_queue_ops {
 
     fc_status (*member_open)(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
     fc_status (*member_poll)(fc_member *member, int wait_ms, fc_delivery *delivery, fc_error *err);
-    void (*member_acknowledge)(fc_member *member);
+    void (*member_acknowledge)(fc_member *member, const fc_place *unhandled, size_t count);
     void (*member_keep_alive)(fc_member *member);
     void (*member_close)(fc_member *member);
 
@@ -59,5 +59,8 @@ struct fc_member {
 /* `options` has its namespace and partitions filled in and checked. */
 fc_status fc_kafka_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
 fc_status fc_embedded_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
+
+/* How far a partition is handled, if it has been delivered up to `end`. */
+int64_t fc_handled_end(int32_t partition, int64_t end, const fc_place *unhandled, size_t count);
 
 #endif

@@ -40,7 +40,7 @@ fc_status fc_embedded_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_erro
 fc_status fc_embedded_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
 fc_status fc_embedded_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery,
                                   fc_error *err);
-void fc_embedded_member_acknowledge(fc_member *base);
+void fc_embedded_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count);
 void fc_embedded_member_keep_alive(fc_member *base);
 void fc_embedded_member_close(fc_member *base);
 

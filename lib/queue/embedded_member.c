@@ -207,11 +207,12 @@ fc_status fc_embedded_member_poll(fc_member *base, int wait_ms, fc_delivery *del
     }
 }
 
-void fc_embedded_member_acknowledge(fc_member *base) {
+void fc_embedded_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count) {
     embedded_member *member = (embedded_member *)base;
     for (int32_t i = 0; i < member->partition_count; i++) {
         partition_state *state = &member->partitions[i];
-        state->acknowledged = state->delivered;
+        state->acknowledged =
+            FC_MAX(state->acknowledged, fc_handled_end(i, state->delivered, unhandled, count));
         member->has_unstored |= state->acknowledged != state->stored;
     }
 }

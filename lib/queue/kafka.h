@@ -55,7 +55,7 @@ void fc_kafka_writer_close(fc_writer *base);
 
 fc_status fc_kafka_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
 fc_status fc_kafka_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery, fc_error *err);
-void fc_kafka_member_acknowledge(fc_member *base);
+void fc_kafka_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count);
 void fc_kafka_member_keep_alive(fc_member *base);
 void fc_kafka_member_close(fc_member *base);
 

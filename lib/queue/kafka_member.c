@@ -226,12 +226,14 @@ fc_status fc_kafka_member_poll(fc_member *base, int wait_ms, fc_delivery *delive
     }
 }
 
-void fc_kafka_member_acknowledge(fc_member *base) {
+void fc_kafka_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count) {
     kafka_member *member = (kafka_member *)base;
     for (int32_t partition = 0; partition < member->share_count; partition++) {
         share *entry = &member->shares[partition];
-        if (entry->unacknowledged_end) store_offset(member, partition, entry->unacknowledged_end);
-        entry->unacknowledged_end = 0;
+        if (!entry->unacknowledged_end) continue;
+        const int64_t end = fc_handled_end(partition, entry->unacknowledged_end, unhandled, count);
+        store_offset(member, partition, end);
+        if (end == entry->unacknowledged_end) entry->unacknowledged_end = 0;
     }
 }
 

@@ -207,8 +207,15 @@ fc_status fc_member_poll(fc_member *member, int wait_ms, fc_delivery *delivery, 
     return unless_lost(queue, queue->ops->member_poll(member, wait_ms, delivery, err), err);
 }
 
-void fc_member_acknowledge(fc_member *member) {
-    member->queue->ops->member_acknowledge(member);
+void fc_member_acknowledge(fc_member *member, const fc_place *unhandled, size_t count) {
+    member->queue->ops->member_acknowledge(member, unhandled, count);
+}
+
+int64_t fc_handled_end(int32_t partition, int64_t end, const fc_place *unhandled, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (unhandled[i].partition == partition) end = FC_MIN(end, unhandled[i].offset);
+    }
+    return end;
 }
 
 void fc_member_keep_alive(fc_member *member) {

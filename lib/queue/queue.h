@@ -172,8 +172,14 @@ typedef struct fc_delivery {
 fc_status fc_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
 fc_status fc_member_poll(fc_member *member, int wait_ms, fc_delivery *delivery, fc_error *err);
 
-/* Marks every record delivered so far as handled. It does not wait, so a crash may undo it. */
-void fc_member_acknowledge(fc_member *member);
+typedef struct fc_place {
+    int32_t partition;
+    int64_t offset;
+} fc_place;
+
+/* Marks every record delivered so far as handled, but for those from each of these places on. It
+ * does not wait, so a crash may undo it. */
+void fc_member_acknowledge(fc_member *member, const fc_place *unhandled, size_t count);
 
 /* Keeps the membership alive through long work on a record. Cheap enough to call at every pulse. */
 void fc_member_keep_alive(fc_member *member);

@@ -184,7 +184,6 @@ fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
     const fc_job *job = rig->jobs[FC_REPLAYED];
     fc_runner_options options = {.queue = &rig->queue,
                                  .policy = rig->policy,
-                                 .run = rig->run.run,
                                  .job = job,
                                  .now_ms = read_clock,
                                  .clock = rig};
@@ -195,7 +194,7 @@ fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
     }
     for (fc_stage_kind kind = 0; status == FC_OK && kind < FC_STAGE_COUNT; kind++) {
         const fc_stage *stage = rig->stages[kind];
-        status = fc_feed_open(&rig->queue, stage->input, 0, &rig->feeds[kind], err);
+        status = fc_feed_open(&rig->queue, stage->input, rig->run.run, 0, &rig->feeds[kind], err);
         if (status == FC_OK) rig->runners[kind] = fc_runner_new(stage, &options, rig->feeds[kind]);
     }
     return status;
@@ -203,7 +202,9 @@ fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
 
 void fc_rig_send(fc_rig *rig, fc_topic topic, const fc_message *message) {
     fc_error kept_by_archive;
-    fc_message_send(&rig->queue, topic, 0, message, &kept_by_archive);
+    fc_message stamped = *message;
+    stamped.nonce = rig->run.nonce;
+    fc_message_send(&rig->queue, topic, 0, &stamped, &kept_by_archive);
 }
 
 fc_status fc_rig_turn(fc_rig *rig, fc_stage_kind stage, bool *was_busy, fc_error *err) {

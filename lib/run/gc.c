@@ -29,7 +29,8 @@ static fc_status mark_freed(sweep *s, fc_gc_report *report, fc_error *err) {
     fc_outbox marks = {0};
     for (size_t i = 0; i < fc_board_count(s->board); i++) {
         const fc_run_entry *entry = fc_board_entry(s->board, i);
-        if (!fc_run_entry_has_ended(entry) || entry->is_freed) continue;
+        if (fc_board_may_be_live(s->board, fc_bytes_of(entry->run.run)) || entry->is_freed)
+            continue;
         if (is_held(s, entry)) {
             report->held++;
             continue;
@@ -81,10 +82,17 @@ static fc_status replace_checkpoints(sweep *s, fc_error *err) {
 
 static bool may_go(void *context, fc_bytes run, int64_t newest_ms) {
     const sweep *s = context;
-    if (fc_holds_include(&s->holds, run)) return false;
+    if (fc_holds_include(&s->holds, run) || fc_board_is_too_new(s->board, run)) return false;
     const fc_run_entry *entry = fc_board_find(s->board, run);
     if (entry) return entry->is_freed;
     return fc_run_id_is_valid(run) && newest_ms < s->orphaned_before_ms;
+}
+
+static fc_status purge(sweep *s, fc_gc_report *report, fc_error *err) {
+    uint64_t bytes = 0;
+    const fc_status status = fc_queue_purge(s->board->queue, may_go, s, &bytes, err);
+    report->bytes += bytes;
+    return status;
 }
 
 static fc_status sweep_up(sweep *s, fc_gc_report *report, fc_error *err) {
@@ -93,9 +101,14 @@ static fc_status sweep_up(sweep *s, fc_gc_report *report, fc_error *err) {
     if (status == FC_OK) status = mark_freed(s, report, err);
     /* A reader that came between the first look and the marks did not see them. */
     if (status == FC_OK) status = look(s, err);
-    if (status == FC_OK) status = replace_checkpoints(s, err);
-    return status == FC_OK ? fc_queue_purge(s->board->queue, may_go, s, &report->bytes, err)
-                           : status;
+    if (status != FC_OK) return status;
+    status = replace_checkpoints(s, err);
+    /* On a full disk, room comes first. */
+    if (status == FC_ERR_SYSTEM) {
+        status = purge(s, report, err);
+        if (status == FC_OK) status = replace_checkpoints(s, err);
+    }
+    return status == FC_OK ? purge(s, report, err) : status;
 }
 
 fc_status fc_gc(fc_board *board, const fc_gc_options *options, fc_gc_report *report,
@@ -104,7 +117,8 @@ fc_status fc_gc(fc_board *board, const fc_gc_options *options, fc_gc_report *rep
     sweep s = {board, {.queue = board->queue}, fc_wall_ms() - options->orphan_age_ms};
     fc_hold *own;
     fc_status status = fc_hold_take(board->queue, "", &own, err);
-    if (status == FC_OK) status = sweep_up(&s, report, err);
+    /* Where there is no room for that, there is none for a submission that it would warn. */
+    if (status == FC_OK || status == FC_ERR_SYSTEM) status = sweep_up(&s, report, err);
     fc_hold_release(own);
     fc_holds_free(&s.holds);
     return status;

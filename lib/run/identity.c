@@ -38,12 +38,15 @@ fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
                               run->seed,
                               run->has_seed,
                               run->skips_failures,
-                              run->skips_failures ? (uint64_t)run->client_timeout_ms : 0};
+                              run->skips_failures ? (uint64_t)run->client_timeout_ms : 0,
+                              run->skips_failures ? (uint64_t)run->client_memory_bytes : 0,
+                              run->skips_failures ? (uint64_t)run->client_disk_bytes : 0};
     return fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
 }
 
 static const char *find_difference(const fc_run_record *run, const fc_run_record *again,
                                    const fc_input_digests *inputs) {
+    const bool is_recent = fc_run_has_key(run); /* Version 1 lacks some of these. */
     const struct {
         bool differs;
         const char *what;
@@ -53,11 +56,13 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
         {run->population != again->population, "number of clients"},
         {run->rounds != again->rounds, "--rounds"},
         {run->cohort != again->cohort, "--cohort"},
-        {run->seed != again->seed || (fc_run_has_key(run) && run->has_seed != again->has_seed),
-         "--seed"},
+        {run->seed != again->seed || (is_recent && run->has_seed != again->has_seed), "--seed"},
         {run->key_id != again->key_id, "--key-file"},
         {run->skips_failures != again->skips_failures, "--on-client-error"},
         {run->client_timeout_ms != again->client_timeout_ms, "--client-timeout"},
+        {is_recent && run->server_timeout_ms != again->server_timeout_ms, "--server-timeout"},
+        {is_recent && run->client_memory_bytes != again->client_memory_bytes, "--client-memory-mb"},
+        {is_recent && run->client_disk_bytes != again->client_disk_bytes, "--client-disk-mb"},
         {run->keeps_rounds != again->keeps_rounds, "--keep (which --record implies)"},
         {run->fingerprint != again->fingerprint, "input or --shard-size"},
     };

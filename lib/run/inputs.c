@@ -46,8 +46,10 @@ fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, FC_MAX_ROUNDS);
     if (s->shard_size < 0 || s->shard_size > FC_MAX_SHARD_SIZE)
         return fc_fail(err, FC_ERR_INPUT, "--shard-size must be from 1 to %d", FC_MAX_SHARD_SIZE);
-    if (s->cohort < 0 || s->client_timeout_ms < 0 || s->client_timeout_ms > INT32_MAX)
+    if (s->cohort < 0 || s->limits.client_timeout_ms < 0 || s->limits.client_timeout_ms > INT32_MAX)
         return fc_fail(err, FC_ERR_INPUT, "--cohort or --client-timeout is out of range");
+    if (s->limits.server_timeout_ms < 0 || s->limits.server_timeout_ms > INT32_MAX)
+        return fc_fail(err, FC_ERR_INPUT, "--server-timeout is out of range");
     if (s->rounds > 1 && job->form == FC_FORM_BROADCAST)
         return fc_fail(err, FC_ERR_INPUT,
                        "--rounds needs a mapreduce job: a broadcast job has one round");

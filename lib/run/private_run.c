@@ -86,12 +86,11 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
                                                   .take_spare = fc_head_start_take,
                                                   .spare_context = submission->head_start},
                                        .db_path = submission->db_path,
-                                       .run = run->receipt.run,
                                        .board_offset = run->receipt.board_offset,
                                        .job = job};
     fc_crew *crew;
     fc_status status = fc_crew_start(posts, FC_COUNT_OF(posts) - (job->select ? 0 : 1), &options,
-                                     (int32_t)entry->run.record.home, &crew, err);
+                                     &entry->run, &crew, err);
     if (status != FC_OK) return status;
 
     relay to = {sink, crew};

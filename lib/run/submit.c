@@ -98,7 +98,10 @@ static fc_status describe_run(draft *d, fc_error *err) {
     run->has_seed = s->has_seed;
     run->skips_failures = s->skips_failures;
     run->keeps_rounds = s->keeps_rounds;
-    run->client_timeout_ms = s->client_timeout_ms;
+    run->client_timeout_ms = s->limits.client_timeout_ms;
+    run->server_timeout_ms = s->limits.server_timeout_ms;
+    run->client_memory_bytes = s->limits.client_memory_bytes;
+    run->client_disk_bytes = s->limits.client_disk_bytes;
     run->versions = fc_bytes_of(d->versions.text);
 
     d->digests.job = fc_digest(fc_buffer_bytes(&d->job));
@@ -146,6 +149,7 @@ static fc_status place_run(draft *d, fc_error *err) {
     run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)fc_home_count(d->queue));
     run->created_ms = d->checkpoint.checkpoint.updated_ms = fc_wall_ms();
     d->checkpoint.checkpoint.serial = 1;
+    d->run.nonce = fc_random_next(&d->nonces) | 1;
 
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
     int64_t first;
@@ -174,7 +178,9 @@ static fc_status write_announcement(const draft *d, fc_writer *writer, fc_error 
         const int32_t home = (int32_t)d->run.record.home;
         fc_message round = fc_message_of(FC_MESSAGE_ROUND, d->run.run, 1, FC_NO_SHARD);
         round.task.server_state = d->checkpoint.checkpoint.server_state;
-        fc_outbox_add(&outbox, FC_TOPIC_CONTEXTS, home, &d->checkpoint);
+        fc_message checkpoint = d->checkpoint;
+        checkpoint.nonce = round.nonce = d->run.nonce;
+        fc_outbox_add(&outbox, FC_TOPIC_CONTEXTS, home, &checkpoint);
         fc_outbox_add(&outbox, FC_TOPIC_ROUNDS, home, &round);
     }
     fc_status status = fc_outbox_write(&outbox, writer, err);
@@ -300,6 +306,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
                .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     d.program.randomness.seed = submission->seed;
+    d.program.limits = submission->limits;
     fc_job_encode(submission->job, &d.job);
     status = fc_hold_take(queue, receipt->run, &d.hold, err);
     if (status == FC_OK) status = read_all_but_clients(&d, err);

@@ -26,7 +26,8 @@ typedef struct fc_submission {
     fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
     void *check_id_context;
 
-    int64_t rounds, cohort, shard_size, client_timeout_ms;
+    int64_t rounds, cohort, shard_size;
+    fc_call_limits limits;
     uint64_t seed;
     bool has_seed, skips_failures, keeps_rounds;
 

@@ -54,8 +54,8 @@ static fc_status start_hand(fc_crew *crew, const fc_stage *stage, fc_feed *feed,
 }
 
 fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
-                        const fc_runner_options *options, int32_t home, fc_crew **out,
-                        fc_error *err) {
+                        const fc_runner_options *options, const fc_message *private_run,
+                        fc_crew **out, fc_error *err) {
     size_t runners = 0;
     for (size_t i = 0; i < post_count; i++)
         runners += (size_t)posts[i].runners;
@@ -68,8 +68,9 @@ fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
 
     /* Every feed is open before any runner can emit a record for it. */
     fc_status status = FC_OK;
-    for (size_t i = 0; options->run && status == FC_OK && i < post_count; i++)
-        status = fc_feed_open(options->queue, posts[i].stage->input, home, &crew->feeds[i], err);
+    for (size_t i = 0; private_run && status == FC_OK && i < post_count; i++)
+        status = fc_feed_open(options->queue, posts[i].stage->input, private_run->run,
+                              (int32_t)private_run->record.home, &crew->feeds[i], err);
     for (size_t i = 0; i < post_count; i++) {
         for (int n = 0; status == FC_OK && n < posts[i].runners; n++)
             status = start_hand(crew, posts[i].stage, crew->feeds[i], err);

@@ -11,11 +11,11 @@ typedef struct fc_crew_post {
     int runners;
 } fc_crew_post;
 
-/* With options->run, `home` is that run's partition, and the runners of a post share one feed.
+/* With `private_run`, a borrowed Run, they serve it alone, and those of a post share one feed.
  * options->stop is ignored. The threads receive no signals. */
 fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
-                        const fc_runner_options *options, int32_t home, fc_crew **out,
-                        fc_error *err);
+                        const fc_runner_options *options, const fc_message *private_run,
+                        fc_crew **out, fc_error *err);
 
 /* Both return at once. A runner that fails drains the others. */
 void fc_crew_stop(fc_crew *crew, fc_stop_level level);

@@ -1,20 +1,72 @@
-/* What the files of the runner share. */
+/* What the files of the runner share.
+ *
+ * A runner's own thread, the dispatcher, reads the queue and the board, and sorts messages into a
+ * slot for each run. It never runs users' code for a shared queue: executors take the slots' steps.
+ * `lock` guards what they share, and is never held during a step or a call on the queue. */
 #ifndef FC_RUNNER_INTERNAL_H
 #define FC_RUNNER_INTERNAL_H
 
-#include "runner/runner.h"
+#include "base/thread.h"
+#include "runner/intake.h"
+#include "runner/job_cache.h"
+#include "runner/mailbox.h"
+
+/* What a thread needs to take steps. */
+typedef struct fc_workspace {
+    fc_outbox outbox;
+    fc_buffer scratch;
+    fc_server_db *db;
+} fc_workspace;
+
+/* The runs of one partition commit through one writer, a transaction at a time. */
+typedef struct fc_shared_writer {
+    fc_lock *lock; /* For `writer`. A step holds it from its first write to its commit. */
+    fc_writer *writer;
+    /* Rises when the writer fails or its partition is lost. Another collector may then have
+     * committed, so every run of the partition must read its checkpoint again. */
+    atomic_uint generation;
+    unsigned opened_in; /* The dispatcher's, as is the next. */
+    bool has_writer;
+} fc_shared_writer;
 
 /* A run that a runner has open. */
 typedef struct fc_slot {
     fc_scope scope; /* First, so that a scope leads back here. */
     fc_runner *runner;
-    const fc_run_entry *entry;
-    void *state;
-    fc_job *queued_job;
+
+    /* Set by the dispatcher when it prepares the slot, which it does only between steps. */
+    fc_message run, checkpoint;
+    int32_t partition; /* Of a stage that follows runs: where its messages belong. */
+    unsigned generation;
+
+    /* Under the runner's lock. */
+    fc_mailbox mailbox;
+    fc_letter *letter; /* Of the step under way; NULL in a start or a tick. */
+    bool is_prepared, is_busy, is_parked, wants_tick;
+    bool has_answered;      /* The step's last records are on their way. */
+    bool letter_is_dropped; /* It is not to be tried again. */
+    int64_t began_ms, resting_until_ms, claimed_ms;
+    int64_t used_us; /* What its steps have taken, counted as schedule.c explains. */
+    uint64_t last_use;
+    atomic_bool is_unwanted; /* The step under way is to stop. */
+
+    /* The step's while the slot is busy, and otherwise the dispatcher's. */
+    fc_workspace *workspace;
+    void *state; /* NULL until the stage has been started. */
+    const fc_job *cached_job;
     fc_program program;
     fc_outbox spent;
-    uint64_t last_use;
+    fc_random nonces;
+    bool holds_writer;
+    int64_t parked_us;
 } fc_slot;
+
+/* Why this worker cannot serve a run. */
+typedef struct fc_shortfall {
+    char run[FC_MAX_RUN_ID_BYTES + 1];
+    char *cause;
+    int64_t noted_ms;
+} fc_shortfall;
 
 /* How a runner shows itself in the topic events. */
 typedef struct fc_presence {
@@ -24,54 +76,100 @@ typedef struct fc_presence {
     bool is_known;
 } fc_presence;
 
+/* A record that a newer fedcast wrote. It is never acknowledged while its run may be live. */
+typedef struct fc_unread {
+    char run[FC_MAX_RUN_ID_BYTES + 1];
+    fc_place place;
+} fc_unread;
+
 struct fc_runner {
     const fc_stage *stage;
     fc_runner_options options;
-    fc_random nonces;
-    fc_presence presence;
-
-    fc_feed *feed;
-    fc_buffer feed_storage;
-    fc_member *member;
-    fc_delivery delivery; /* A record stays here until it has been handled. */
-
-    /* For each partition of the input. */
-    int32_t partitions;
-    bool *owned;
-    fc_writer **writers;
-
-    fc_board board;
-    int64_t next_refresh_ms, next_tick_ms;
-    bool must_resume;
-
-    fc_buffer slots; /* fc_slot * */
-    uint64_t uses;
-    const fc_slot *working_slot; /* With the message that it is handling, if any. */
-    const fc_message *working_on;
-
-    fc_outbox outbox;
-    fc_buffer scratch;
-    fc_server_db *db;
+    fc_intake *intake;
+    bool has_executors;
+    int32_t partitions;        /* Of the stage's input. */
+    fc_shared_writer *writers; /* For each. */
+    fc_job_cache *jobs;
     fc_slice_store *slice_store;
+
+    /* The dispatcher's alone. */
+    fc_board board;
+    fc_presence presence;
+    fc_workspace workspace;
+    fc_buffer unread;     /* fc_unread */
+    fc_delivery delivery; /* A record stays here until it has been sorted. */
+    int64_t next_refresh_ms, next_tick_ms;
+
+    fc_lock *lock;
+    fc_buffer slots;      /* fc_slot *. Only the dispatcher changes the list. */
+    fc_buffer shortfalls; /* fc_shortfall */
+    bool *owned;          /* For each partition: the intake's word, for the executors. */
+    bool has_handled;     /* A letter, since the last acknowledgement. */
+    bool is_closing;
+    fc_status failure; /* Of a step, for the dispatcher to return. */
+    fc_error failure_cause;
+
+    /* schedule.c, also under the lock. */
+    fc_buffer executors;
+    int idle_executors;
+    const fc_slot *last_served;
+    int64_t served_us;
+    uint64_t uses;
 };
 
+static inline bool fc_status_passes(fc_status status) {
+    return status == FC_ERR_UNAVAILABLE || status == FC_ERR_FENCED;
+}
+
+static inline size_t fc_slot_count(const fc_runner *runner) {
+    return FC_ITEM_COUNT(fc_slot *, &runner->slots);
+}
+
+static inline fc_slot *fc_slot_at(const fc_runner *runner, size_t index) {
+    return FC_ITEMS(fc_slot *, &runner->slots)[index];
+}
+
+/* runner.c */
 int64_t fc_runner_now_ms(const fc_runner *runner);
 fc_stop_level fc_runner_stop_level(const fc_runner *runner);
+fc_status fc_runner_stay_in_touch(fc_runner *runner, fc_error *err);
+void fc_workspace_clear(fc_workspace *workspace);
 
-/* An fc_pulse: stays in touch during long work, and says whether that work is still wanted. */
-bool fc_runner_beat(void *runner);
+/* dispatch.c: the dispatcher's work on records. */
+fc_status fc_dispatch_record(fc_runner *runner, const fc_record *record, fc_error *err);
+void fc_dispatch_acknowledge(fc_runner *runner);
+bool fc_dispatch_is_ahead(fc_runner *runner); /* It has read as much as it should hold. */
 
-/* slots.c */
-size_t fc_slot_count(const fc_runner *runner);
-fc_slot *fc_slot_at(const fc_runner *runner, size_t index);
-
-/* Finds or starts the run's slot. *out is NULL if the run turns out to have ended. */
-fc_status fc_slot_open(fc_runner *runner, const fc_run_entry *entry, bool is_resumed, fc_slot **out,
-                       fc_error *err);
-void fc_slots_close_run(fc_runner *runner, const fc_run_entry *entry);
-void fc_slots_close_ended(fc_runner *runner);
-void fc_slots_close_partition(fc_runner *runner, int32_t partition); /* And its writer. */
+/* slots.c: the dispatcher's work on slots. */
+int32_t fc_slot_partition(const fc_runner *runner, const fc_run_entry *entry);
+fc_slot *fc_slot_open(fc_runner *runner, const fc_run_entry *entry, bool is_resumed);
+void fc_slots_follow_runs(fc_runner *runner);
+void fc_slots_lose_partition(fc_runner *runner, int32_t partition);
+fc_status fc_slots_prune(fc_runner *runner, fc_error *err); /* Drops the work that is not wanted. */
+fc_status fc_slots_prepare(fc_runner *runner, fc_error *err);
 void fc_slots_close_all(fc_runner *runner);
+
+/* step.c. The caller holds the lock, which is let go during the step. */
+void fc_slot_step(fc_slot *slot, fc_workspace *workspace);
+void fc_slot_stop_stage(fc_slot *slot); /* Between steps, or by the step. */
+bool fc_slot_beat(void *slot);          /* An fc_pulse. */
+
+/* schedule.c. All but the first take the lock. */
+void fc_schedule_arrival(fc_slot *slot); /* Before an idle slot is given work. */
+void fc_schedule_work(fc_runner *runner);
+bool fc_schedule_is_idle(fc_runner *runner, bool counts_waiting);
+void fc_schedule_finish(fc_runner *runner);
+
+/* shortfalls.c. The caller holds the lock. */
+const fc_shortfall *fc_shortfall_find(const fc_runner *runner, const char *run);
+bool fc_shortfall_note(fc_runner *runner, const char *run, const char *cause); /* True if new. */
+void fc_shortfall_forget(fc_runner *runner, const char *run);
+
+/* claims.c */
+void fc_claims_renew(fc_runner *runner);
+
+/* The run's lanes that this worker owns, as int64_t. The caller holds the lock. */
+void fc_slot_list_lanes(const fc_slot *slot, fc_buffer *lanes);
 
 /* presence.c */
 void fc_presence_start(fc_runner *runner);

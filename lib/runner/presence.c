@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum { MOST_LACKS = 64 };
+
 void fc_runner_log(const fc_runner *runner, fc_log_level level, const char *run, const char *format,
                    ...) {
     const fc_log *log = &runner->options.log;
@@ -27,11 +29,11 @@ void fc_presence_start(fc_runner *runner) {
         !fc_text_is_utf8(fc_bytes_of(presence->host)))
         presence->host[0] = '\0';
     snprintf(presence->worker, sizeof presence->worker, "%s-%012" PRIx64, runner->stage->name,
-             fc_random_next(&runner->nonces) >> 16);
-    if (!runner->options.run) return;
+             fc_random_nonce() >> 16);
+    if (!runner->intake->only_run) return;
     /* Most private runs are over before anyone could look. */
     presence->next_ms = fc_runner_now_ms(runner) + FC_HEARTBEAT_MS;
-    snprintf(presence->run, sizeof presence->run, "%s", runner->options.run);
+    snprintf(presence->run, sizeof presence->run, "%s", runner->intake->only_run);
 }
 
 static void send_heartbeat(fc_runner *runner, bool has_left) {
@@ -41,18 +43,28 @@ static void send_heartbeat(fc_runner *runner, bool has_left) {
                                        .stage = fc_bytes_of(runner->stage->name),
                                        .host = fc_bytes_of(presence->host),
                                        .pid = getpid(),
-                                       .is_private = runner->options.run != NULL,
+                                       .is_private = runner->intake->only_run != NULL,
                                        .has_left = has_left,
-                                       .time_ms = fc_runner_now_ms(runner)};
+                                       .time_ms = fc_wall_ms()};
+    fc_lack lacks[MOST_LACKS];
+    fc_outbox outbox = {0};
+    fc_lock_take(runner->lock);
+    const size_t count = FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls);
+    message.heartbeat.lacks = lacks;
+    message.heartbeat.lack_count = FC_MIN(count, MOST_LACKS);
+    for (size_t i = 0; i < message.heartbeat.lack_count; i++) {
+        const fc_shortfall *each = &FC_ITEMS(fc_shortfall, &runner->shortfalls)[count - 1 - i];
+        lacks[i] = (fc_lack){fc_bytes_of(each->run), fc_bytes_of(each->cause)};
+    }
+    fc_outbox_add(&outbox, FC_TOPIC_EVENTS, 0, &message);
+    fc_lock_release(runner->lock);
     fc_error ignored;
-    presence->is_known =
-        fc_message_send(runner->options.queue, FC_TOPIC_EVENTS, 0, &message, &ignored) == FC_OK;
+    presence->is_known = fc_outbox_send(&outbox, runner->options.queue, &ignored) == FC_OK;
+    fc_outbox_free(&outbox);
 }
 
 void fc_presence_refresh(fc_runner *runner) {
-    /* A wait longer than the period means that the clock has been set back. */
-    const int64_t wait_ms = runner->presence.next_ms - fc_runner_now_ms(runner);
-    if (wait_ms > 0 && wait_ms <= FC_HEARTBEAT_MS) return;
+    if (fc_runner_now_ms(runner) < runner->presence.next_ms) return;
     send_heartbeat(runner, false);
     runner->presence.next_ms = fc_runner_now_ms(runner) + FC_HEARTBEAT_MS;
 }
@@ -71,7 +83,7 @@ void fc_presence_reject(void *runner, const fc_record *record, const char *cause
                                        .partition = record->partition,
                                        .offset = record->offset,
                                        .cause = fc_bytes_of(cause),
-                                       .time_ms = fc_runner_now_ms(self)};
+                                       .time_ms = fc_wall_ms()};
     fc_error ignored;
     fc_message_send(self->options.queue, FC_TOPIC_EVENTS, 0, &message, &ignored);
 }

@@ -18,7 +18,7 @@ typedef struct fc_log {
 
 typedef enum fc_stop_level {
     FC_STOP_NEVER,
-    FC_STOP_DRAIN, /* Finish the record in hand. */
+    FC_STOP_DRAIN, /* Finish the steps under way. */
     FC_STOP_NOW,   /* Leave it to the next worker. */
 } fc_stop_level;
 
@@ -36,8 +36,7 @@ typedef struct fc_runner_options {
     fc_log log;
     const atomic_int *stop; /* fc_stop_level */
 
-    /* Serves this run alone, instead of every run that is not private. */
-    const char *run;
+    /* For a private run. */
     int64_t board_offset; /* Its Run record lies at or above this. */
     const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
     const fc_slice_source *slice_source; /* Stands in for the database and for select_fn. */
@@ -50,11 +49,12 @@ typedef struct fc_runner_options {
 /* For one thread at a time. */
 typedef struct fc_runner fc_runner;
 
-/* `feed` is borrowed; with NULL the runner joins the stage's other workers, at its first turn. */
+/* With a feed, which is borrowed, it serves that private run, all on the caller's thread. With NULL
+ * it joins the stage's other workers at its first turn, and serves every other run. */
 fc_runner *fc_runner_new(const fc_stage *stage, const fc_runner_options *options, fc_feed *feed);
 void fc_runner_free(fc_runner *runner); /* Accepts NULL. */
 
-/* Handles at most one record, waiting up to `wait_ms` for it. A run's failure is not the runner's.
+/* Reads at most one record, waiting up to `wait_ms` for it. A run's failure is not the runner's.
  * After FC_ERR_UNAVAILABLE or FC_ERR_FENCED, a later turn takes up what was left. */
 fc_status fc_runner_turn(fc_runner *runner, int wait_ms, fc_error *err);
 

@@ -3,6 +3,7 @@
 
 #include "codec/column_codec.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { RECEIVE_WAIT_MS = 50 };
@@ -15,28 +16,45 @@ static fc_runner *runner_of(const fc_scope *scope) {
     return slot_of(scope)->runner;
 }
 
+static fc_workspace *workspace_of(const fc_scope *scope) {
+    return slot_of(scope)->workspace;
+}
+
 static fc_shelf shelf_of(const fc_scope *scope, fc_topic topic) {
-    fc_runner *runner = runner_of(scope);
-    return (fc_shelf){runner->options.queue, topic, scope->run, &runner->nonces};
+    fc_slot *slot = slot_of(scope);
+    return (fc_shelf){slot->runner->options.queue, topic, scope->run, &slot->nonces};
 }
 
 int64_t fc_scope_now_ms(const fc_scope *scope) {
-    return fc_runner_now_ms(runner_of(scope));
+    const fc_runner *runner = runner_of(scope);
+    return runner->options.now_ms ? fc_runner_now_ms(runner) : fc_wall_ms();
 }
 
 const fc_message *fc_scope_checkpoint(const fc_scope *scope) {
-    return &slot_of(scope)->entry->checkpoint;
+    const fc_slot *slot = slot_of(scope);
+    if (slot->runner->stage->is_transactional) return &slot->checkpoint;
+    const fc_run_entry *entry = fc_board_find(&slot->runner->board, fc_bytes_of(scope->run));
+    return entry && entry->run.nonce == slot->run.nonce ? &entry->checkpoint : &slot->checkpoint;
+}
+
+static fc_status cache_job(fc_slot *slot, fc_error *err) {
+    const fc_payload *stored = &slot->scope.record->job;
+    slot->cached_job = fc_job_cache_find(slot->runner->jobs, stored->digest);
+    if (slot->cached_job) return FC_OK;
+    fc_bytes bytes;
+    fc_job *job;
+    fc_status status = fc_scope_load(&slot->scope, stored, &bytes, err);
+    if (status == FC_OK) status = fc_job_decode(bytes, &job, err);
+    if (status == FC_OK)
+        slot->cached_job = fc_job_cache_add(slot->runner->jobs, stored->digest, job);
+    return fc_wrap(err, status, "the job");
 }
 
 static fc_status load_job(fc_slot *slot, const fc_job **job, fc_error *err) {
-    *job = slot->runner->options.job;
-    if (!*job && !slot->queued_job) {
-        fc_bytes bytes;
-        fc_status status = fc_scope_load(&slot->scope, &slot->scope.record->job, &bytes, err);
-        if (status == FC_OK) status = fc_job_decode(bytes, &slot->queued_job, err);
-        if (status != FC_OK) return fc_wrap(err, status, "the job");
-    }
-    if (!*job) *job = slot->queued_job;
+    const fc_job *given = slot->runner->options.job;
+    const fc_status status = given || slot->cached_job ? FC_OK : cache_job(slot, err);
+    if (status != FC_OK) return status;
+    *job = given ? given : slot->cached_job;
     if (((*job)->form == FC_FORM_MAPREDUCE) == slot->scope.record->is_mapreduce) return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "the job is not of the run's form");
 }
@@ -57,7 +75,9 @@ static fc_status load_program(fc_slot *slot, fc_error *err) {
     fc_program program = {.policy = &slot->runner->options.policy,
                           .randomness = {.seed = run->seed, .clients_follow_seed = run->has_seed},
                           .versions = run->versions,
-                          .pulse = {fc_runner_beat, slot->runner}};
+                          .limits = {run->client_timeout_ms, run->server_timeout_ms,
+                                     run->client_memory_bytes, run->client_disk_bytes},
+                          .pulse = {fc_slot_beat, slot}};
     const fc_versions here = fc_versions_of_process();
     fc_status status = fc_program_check_versions(&program, &here, err);
     if (status == FC_OK) status = load_job(slot, &program.job, err);
@@ -81,15 +101,15 @@ fc_page_reader *fc_scope_open_clients(fc_scope *scope, const fc_type *type) {
 }
 
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {
-    fc_runner *runner = runner_of(scope);
-    const char *path = runner->options.db_path;
+    fc_server_db **own = &workspace_of(scope)->db;
+    const char *path = runner_of(scope)->options.db_path;
     if (!path) return fc_fail(err, FC_ERR_UNEQUIPPED, "the select worker was started without --db");
-    if (runner->db && fc_server_db_has_changed(runner->db)) {
-        fc_server_db_close(runner->db);
-        runner->db = NULL;
+    if (*own && fc_server_db_has_changed(*own)) {
+        fc_server_db_close(*own);
+        *own = NULL;
     }
-    if (!runner->db && fc_server_db_open(path, &runner->db, err) != FC_OK) return FC_ERR_UNEQUIPPED;
-    *db = runner->db;
+    if (!*own && fc_server_db_open(path, own, err) != FC_OK) return FC_ERR_UNEQUIPPED;
+    *db = *own;
     if (fc_server_db_digest(*db) == scope->record->db_digest) return FC_OK;
     return fc_fail(err, FC_ERR_UNEQUIPPED,
                    "%s has changed, or is not the run's database: its digest is %016" PRIx64
@@ -98,10 +118,7 @@ fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {
 }
 
 fc_slice_store *fc_scope_slice_store(fc_scope *scope) {
-    fc_runner *runner = runner_of(scope);
-    if (!runner->slice_store)
-        runner->slice_store = fc_slice_store_new(runner->options.slice_cache_bytes);
-    return runner->slice_store;
+    return runner_of(scope)->slice_store;
 }
 
 const fc_slice_source *fc_scope_slice_source(const fc_scope *scope) {
@@ -117,7 +134,7 @@ fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t 
 fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes,
                         fc_error *err) {
     const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
-    return fc_payload_load(&shelf, payload, &runner_of(scope)->scratch, bytes, err);
+    return fc_payload_load(&shelf, payload, &workspace_of(scope)->scratch, bytes, err);
 }
 
 fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loaded_value *value,
@@ -133,7 +150,7 @@ fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loa
 }
 
 int32_t fc_scope_lanes(const fc_scope *scope, fc_topic topic) {
-    if (scope->record->is_private) return 1;
+    if (runner_of(scope)->intake->only_run) return 1;
     return fc_queue_partitions(runner_of(scope)->options.queue, topic);
 }
 
@@ -143,8 +160,16 @@ static int32_t partition_of(const fc_scope *scope, fc_topic topic, int64_t lane)
     return (int32_t)((scope->record->home + lane % fc_scope_lanes(scope, topic)) % partitions);
 }
 
+/* Others read the topic runs, so its checkpoints keep the layout that they know. */
+static void add_to_outbox(fc_scope *scope, fc_topic topic, int32_t partition,
+                          const fc_message *message) {
+    fc_message stamped = *message;
+    stamped.nonce = topic == FC_TOPIC_RUNS ? 0 : slot_of(scope)->run.nonce;
+    fc_outbox_add(&workspace_of(scope)->outbox, topic, partition, &stamped);
+}
+
 void fc_scope_emit_to(fc_scope *scope, fc_topic topic, int64_t lane, const fc_message *message) {
-    fc_outbox_add(&runner_of(scope)->outbox, topic, partition_of(scope, topic, lane), message);
+    add_to_outbox(scope, topic, partition_of(scope, topic, lane), message);
 }
 
 void fc_scope_emit(fc_scope *scope, fc_topic topic, const fc_message *message) {
@@ -152,20 +177,42 @@ void fc_scope_emit(fc_scope *scope, fc_topic topic, const fc_message *message) {
 }
 
 void fc_scope_reply(fc_scope *scope, int32_t partition, const fc_message *slices) {
-    fc_outbox_add(&runner_of(scope)->outbox, FC_TOPIC_SLICES, partition, slices);
+    add_to_outbox(scope, FC_TOPIC_SLICES, partition, slices);
+}
+
+static fc_shared_writer *writer_of(const fc_scope *scope) {
+    return &runner_of(scope)->writers[slot_of(scope)->partition];
+}
+
+static fc_status begin_transaction(fc_scope *scope, fc_error *err) {
+    fc_slot *slot = slot_of(scope);
+    fc_shared_writer *shared = writer_of(scope);
+    if (slot->holds_writer) return FC_OK;
+    fc_lock_take(shared->lock);
+    slot->holds_writer = slot->generation == atomic_load(&shared->generation);
+    if (slot->holds_writer) return FC_OK;
+    fc_lock_release(shared->lock);
+    return fc_fail(err, FC_ERR_STOPPED, "another collector may have served the run meanwhile");
 }
 
 fc_status fc_scope_flush(fc_scope *scope, fc_error *err) {
     fc_runner *runner = runner_of(scope);
-    if (runner->stage->is_transactional)
-        return fc_outbox_write(&runner->outbox, runner->writers[scope->record->home], err);
-    return fc_outbox_send(&runner->outbox, runner->options.queue, err);
+    fc_outbox *outbox = &workspace_of(scope)->outbox;
+    if (outbox->records.size == 0) return FC_OK;
+    if (!runner->stage->is_transactional) return fc_outbox_send(outbox, runner->options.queue, err);
+    const fc_status status = begin_transaction(scope, err);
+    return status == FC_OK ? fc_outbox_write(outbox, writer_of(scope)->writer, err) : status;
 }
 
 fc_status fc_scope_commit(fc_scope *scope, fc_error *err) {
     fc_status status = fc_scope_flush(scope, err);
     if (status != FC_OK) return status;
-    return fc_writer_commit(runner_of(scope)->writers[scope->record->home], err);
+    assert(slot_of(scope)->holds_writer);
+    status = fc_writer_commit(writer_of(scope)->writer, err);
+    if (status != FC_OK) return status;
+    slot_of(scope)->holds_writer = false;
+    fc_lock_release(writer_of(scope)->lock);
+    return FC_OK;
 }
 
 void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload) {
@@ -207,14 +254,24 @@ static bool take_reply(void *context, const fc_record *record) {
     fc_error err;
     if (fc_message_decode(record->value, &message, &err) != FC_OK)
         fc_presence_reject(runner_of(to->scope), record, err.message);
-    else if (message.kind == FC_MESSAGE_SLICES && strcmp(message.run, to->scope->run) == 0)
+    else if (message.kind == FC_MESSAGE_SLICES && strcmp(message.run, to->scope->run) == 0 &&
+             message.nonce == slot_of(to->scope)->run.nonce)
         fc_message_copy(&message, to->reply);
     fc_message_free(&message);
     return to->reply->kind == FC_MESSAGE_NONE;
 }
 
+static void set_parked(fc_slot *slot, bool is_parked, int64_t since_us) {
+    if (is_parked) slot->parked_us += fc_monotonic_us() - since_us;
+    fc_lock_take(slot->runner->lock);
+    if (slot->is_parked && !is_parked) slot->began_ms = fc_runner_now_ms(slot->runner);
+    slot->is_parked = is_parked;
+    fc_lock_release(slot->runner->lock);
+}
+
 fc_status fc_scope_receive(fc_scope *scope, fc_inbox *inbox, fc_message *reply, fc_error *err) {
     fc_runner *runner = runner_of(scope);
+    const int64_t began_us = fc_monotonic_us();
     fc_message_free(reply);
     fc_scan scan = {.topic = FC_TOPIC_SLICES,
                     .partition = inbox->partition,
@@ -224,9 +281,10 @@ fc_status fc_scope_receive(fc_scope *scope, fc_inbox *inbox, fc_message *reply, 
     fc_status status =
         fc_queue_scan(runner->options.queue, &scan, take_reply, &(listener){scope, reply}, err);
     inbox->offset = scan.offset;
+    set_parked(slot_of(scope), reply->kind == FC_MESSAGE_NONE, began_us);
     if (status != FC_OK || reply->kind != FC_MESSAGE_NONE) return status;
 
     /* A draining worker cannot count on a reply: the select stage may be draining too. */
-    if (fc_runner_beat(runner) && fc_runner_stop_level(runner) == FC_STOP_NEVER) return FC_OK;
+    if (fc_slot_beat(slot_of(scope)) && fc_runner_stop_level(runner) == FC_STOP_NEVER) return FC_OK;
     return fc_fail(err, FC_ERR_STOPPED, "stopped while waiting for slices");
 }

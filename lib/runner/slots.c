@@ -1,121 +1,294 @@
-/* The runs that a runner has open, each with its stage's state. */
+/* The runs that a runner has open: which they are, and when their steps may begin. */
 #include "runner/internal.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+/* A stage's state may hold a context and a child process. One that follows runs has no limit. */
+enum { MOST_STATES = 16 };
 
-/* A slot may hold a context and a child process. A stage that follows runs has no such limit. */
-enum { MOST_IDLE_SLOTS = 16 };
-
-size_t fc_slot_count(const fc_runner *runner) {
-    return FC_ITEM_COUNT(fc_slot *, &runner->slots);
+int32_t fc_slot_partition(const fc_runner *runner, const fc_run_entry *entry) {
+    const int64_t lane =
+        runner->stage->is_transactional ? entry->checkpoint.checkpoint.collector_lane : 0;
+    const int64_t home = entry->run.record.home;
+    return (int32_t)(lane ? (home + lane) % runner->partitions : home);
 }
 
-fc_slot *fc_slot_at(const fc_runner *runner, size_t index) {
-    return FC_ITEMS(fc_slot *, &runner->slots)[index];
+static const fc_run_entry *entry_of(const fc_slot *slot) {
+    const fc_run_entry *entry = fc_board_find(&slot->runner->board, fc_bytes_of(slot->run.run));
+    return entry && entry->run.nonce == slot->run.nonce ? entry : NULL;
 }
 
+static bool is_ours(const fc_runner *runner, const fc_run_entry *entry) {
+    const fc_intake *intake = runner->intake;
+    if (!entry || fc_run_entry_has_ended(entry) || !intake->ops->serves(intake, &entry->run) ||
+        fc_board_is_too_new(&runner->board, fc_bytes_of(entry->run.run)))
+        return false;
+    return !runner->stage->tick || intake->ops->owns(intake, fc_slot_partition(runner, entry));
+}
+
+fc_slot *fc_slot_open(fc_runner *runner, const fc_run_entry *entry, bool is_resumed) {
+    for (size_t i = 0; i < fc_slot_count(runner); i++) {
+        fc_slot *slot = fc_slot_at(runner, i);
+        if (slot->run.nonce == entry->run.nonce && strcmp(slot->run.run, entry->run.run) == 0)
+            return slot;
+    }
+    fc_slot *slot = fc_alloc(1, sizeof *slot);
+    slot->runner = runner;
+    slot->nonces.state = fc_random_nonce();
+    fc_message_copy(&entry->run, &slot->run);
+    slot->scope =
+        (fc_scope){.run = slot->run.run,
+                   .record = &slot->run.record,
+                   .is_resumed = is_resumed,
+                   .patience_ms = runner->intake->only_run ? 0 : runner->options.patience_ms};
+    fc_lock_take(runner->lock);
+    /* A run that no collector can serve would otherwise go round them without a pause. */
+    const fc_shortfall *known = fc_shortfall_find(runner, slot->run.run);
+    if (known && runner->stage->tick)
+        slot->resting_until_ms = known->noted_ms + slot->scope.patience_ms;
+    fc_schedule_arrival(slot);
+    *FC_PUSH(fc_slot *, &runner->slots) = slot;
+    fc_lock_release(runner->lock);
+    if (!known) fc_runner_log(runner, FC_LOG_INFO, slot->scope.run, "serving the run");
+    return slot;
+}
+
+void fc_slots_follow_runs(fc_runner *runner) {
+    for (size_t i = 0; runner->stage->tick && i < fc_board_count(&runner->board); i++) {
+        const fc_run_entry *entry = fc_board_entry(&runner->board, i);
+        if (is_ours(runner, entry)) fc_slot_open(runner, entry, true);
+    }
+}
+
+/* The caller holds the lock, and the slot is idle. */
 static void close_slot(fc_runner *runner, size_t index) {
     fc_slot *slot = fc_slot_at(runner, index);
-    FC_ITEMS(fc_slot *, &runner->slots)[index] = fc_slot_at(runner, fc_slot_count(runner) - 1);
-    runner->slots.size -= sizeof slot;
-
-    runner->stage->stop(slot->state);
-    free(slot->state);
-    fc_program_close(&slot->program);
-    fc_job_free(slot->queued_job);
-    fc_outbox_free(&slot->spent);
+    FC_REMOVE(fc_slot *, &runner->slots, index);
+    if (runner->last_served == slot) runner->last_served = NULL;
+    fc_slot_stop_stage(slot);
+    fc_job_cache_release(runner->jobs, slot->cached_job);
+    fc_mailbox_drop(&slot->mailbox, NULL, NULL);
+    fc_message_free(&slot->run);
+    fc_message_free(&slot->checkpoint);
     free(slot);
-
-    /* An idle worker should not keep the memory of its largest job. */
-    if (fc_slot_count(runner) > 0) return;
-    fc_buffer_free(&runner->scratch);
-    fc_outbox_free(&runner->outbox);
-}
-
-void fc_slots_close_run(fc_runner *runner, const fc_run_entry *entry) {
-    for (size_t i = fc_slot_count(runner); i-- > 0;) {
-        if (fc_slot_at(runner, i)->entry == entry) close_slot(runner, i);
-    }
-}
-
-void fc_slots_close_ended(fc_runner *runner) {
-    for (size_t i = fc_slot_count(runner); i-- > 0;) {
-        const fc_slot *slot = fc_slot_at(runner, i);
-        if (!fc_run_entry_has_ended(slot->entry)) continue;
-        fc_runner_log(runner, FC_LOG_INFO, slot->scope.run, "the run has ended: %s",
-                      fc_run_state_name(fc_run_entry_state(slot->entry)));
-        close_slot(runner, i);
-    }
-}
-
-void fc_slots_close_partition(fc_runner *runner, int32_t partition) {
-    for (size_t i = fc_slot_count(runner); i-- > 0;) {
-        if (fc_slot_at(runner, i)->scope.record->home == partition) close_slot(runner, i);
-    }
-    fc_writer_close(runner->writers[partition]);
-    runner->writers[partition] = NULL;
+    runner->has_handled = true;
+    if (fc_slot_count(runner) == 0) fc_workspace_clear(&runner->workspace);
 }
 
 void fc_slots_close_all(fc_runner *runner) {
     while (fc_slot_count(runner) > 0)
         close_slot(runner, 0);
-    for (int32_t partition = 0; partition < runner->partitions; partition++)
-        fc_slots_close_partition(runner, partition);
 }
 
-static void close_least_used(fc_runner *runner) {
-    size_t least = 0;
-    for (size_t i = 1; i < fc_slot_count(runner); i++) {
-        if (fc_slot_at(runner, i)->last_use < fc_slot_at(runner, least)->last_use) least = i;
+static void stop_step(fc_slot *slot, bool drops_letter) {
+    if (!slot->is_busy) return;
+    slot->letter_is_dropped |= drops_letter;
+    atomic_store(&slot->is_unwanted, true);
+}
+
+static void unprepare(fc_slot *slot) {
+    slot->is_prepared = false;
+    stop_step(slot, false);
+}
+
+static bool is_from_partition(const fc_letter *letter, const void *partition) {
+    return letter->place.partition == *(const int32_t *)partition;
+}
+
+static void drop_writer(fc_shared_writer *shared) {
+    atomic_fetch_add(&shared->generation, 1);
+    if (!fc_lock_take_within(shared->lock, 0)) return;
+    fc_writer_close(shared->writer);
+    shared->writer = NULL;
+    fc_lock_release(shared->lock);
+}
+
+/* Its next owner gets what was not acknowledged. A step under way may still be of use. */
+void fc_slots_lose_partition(fc_runner *runner, int32_t partition) {
+    if (partition < runner->partitions) drop_writer(&runner->writers[partition]);
+    fc_lock_take(runner->lock);
+    for (size_t i = 0; i < fc_slot_count(runner); i++) {
+        fc_slot *slot = fc_slot_at(runner, i);
+        fc_mailbox_drop(&slot->mailbox, is_from_partition, &partition);
+        if (slot->letter && is_from_partition(slot->letter, &partition))
+            slot->letter_is_dropped = true;
+        if (runner->stage->tick && slot->partition == partition) unprepare(slot);
     }
-    close_slot(runner, least);
+    fc_lock_release(runner->lock);
 }
 
-/* Fencing comes before reading, so no other collector can commit after the checkpoint read here. */
-static fc_status take_over(fc_runner *runner, const fc_run_entry *entry, fc_error *err) {
-    const int64_t home = entry->run.record.home;
-    if (!runner->writers[home]) {
-        char name[FC_MAX_RUN_ID_BYTES + 32];
-        if (entry->run.record.is_private)
-            snprintf(name, sizeof name, "run.%s", entry->run.run);
+/* A failed run's checkpoint says nothing of its retry. */
+static bool is_done(const fc_letter *letter, const void *entry) {
+    const fc_message *checkpoint = &((const fc_run_entry *)entry)->checkpoint;
+    return checkpoint->checkpoint.state != FC_RUN_FAILED &&
+           fc_checkpoint_covers(checkpoint, letter->message.round, letter->message.shard);
+}
+
+static bool is_only_held(const fc_letter *letter, const fc_run_entry *entry) {
+    return is_done(letter, entry) && letter->message.round == entry->checkpoint.round &&
+           letter->message.shard >= entry->checkpoint.checkpoint.next_shard;
+}
+
+static bool has_work_that_is_only_held(fc_runner *runner) {
+    bool found = false;
+    fc_lock_take(runner->lock);
+    for (size_t i = 0; !runner->stage->tick && !found && i < fc_slot_count(runner); i++) {
+        const fc_slot *slot = fc_slot_at(runner, i);
+        const fc_run_entry *entry = entry_of(slot);
+        if (!entry) continue;
+        found = slot->letter && !slot->letter_is_dropped && is_only_held(slot->letter, entry);
+        for (const fc_letter *each = slot->mailbox.first; each && !found; each = each->next)
+            found = is_only_held(each, entry);
+    }
+    fc_lock_release(runner->lock);
+    return found;
+}
+
+static bool is_counted(const fc_letter *letter, const void *entry) {
+    return is_done(letter, entry) && !is_only_held(letter, entry);
+}
+
+static void prune(fc_slot *slot, const fc_run_entry *entry, bool is_settled) {
+    fc_runner *runner = slot->runner;
+    if (!runner->stage->tick) {
+        bool (*is_dropped)(const fc_letter *, const void *) = is_settled ? is_done : is_counted;
+        fc_mailbox_drop(&slot->mailbox, is_dropped, entry);
+        if (slot->letter && is_dropped(slot->letter, entry)) stop_step(slot, true);
+    } else if (slot->is_prepared && (slot->scope.retries != entry->retries ||
+                                     slot->partition != fc_slot_partition(runner, entry))) {
+        unprepare(slot);
+    }
+}
+
+static void evict_least_used_state(fc_runner *runner) {
+    size_t states = 0;
+    fc_slot *least = NULL;
+    for (size_t i = 0; i < fc_slot_count(runner); i++) {
+        fc_slot *slot = fc_slot_at(runner, i);
+        if (slot->is_busy || !slot->state) continue;
+        states++;
+        if (!least || slot->last_use < least->last_use) least = slot;
+    }
+    if (states < MOST_STATES) return;
+    fc_slot_stop_stage(least);
+    evict_least_used_state(runner);
+}
+
+static void close_or_stop(fc_runner *runner, size_t index, const fc_run_entry *entry) {
+    fc_slot *slot = fc_slot_at(runner, index);
+    if (slot->is_busy) {
+        unprepare(slot);
+        return;
+    }
+    if (entry && fc_run_entry_has_ended(entry))
+        fc_runner_log(runner, FC_LOG_INFO, slot->scope.run, "the run has ended: %s",
+                      fc_run_state_name(fc_run_entry_state(entry)));
+    close_slot(runner, index);
+}
+
+static void forget_ended_shortfalls(fc_runner *runner) {
+    for (size_t i = FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls); i-- > 0;) {
+        const char *run = FC_ITEMS(fc_shortfall, &runner->shortfalls)[i].run;
+        if (!fc_board_may_be_live(&runner->board, fc_bytes_of(run)))
+            fc_shortfall_forget(runner, run);
+    }
+}
+
+/* A shard that the collector merely holds is lost with it, and then issued again, so only the very
+ * latest checkpoint can tell that it is not needed. */
+fc_status fc_slots_prune(fc_runner *runner, fc_error *err) {
+    const bool must_settle = has_work_that_is_only_held(runner);
+    const fc_status status =
+        must_settle ? fc_board_refresh(&runner->board, FC_SCAN_SETTLED, err) : FC_OK;
+    fc_lock_take(runner->lock);
+    for (size_t i = fc_slot_count(runner); i-- > 0;) {
+        fc_slot *slot = fc_slot_at(runner, i);
+        const fc_run_entry *entry = entry_of(slot);
+        if (is_ours(runner, entry))
+            prune(slot, entry, must_settle && status == FC_OK);
         else
-            snprintf(name, sizeof name, "%s.%" PRId64, runner->stage->name, home);
-        fc_status status = fc_writer_open(runner->options.queue, name, &runner->writers[home], err);
-        if (status != FC_OK) return status;
+            close_or_stop(runner, i, entry);
     }
+    forget_ended_shortfalls(runner);
+    runner->has_handled = true;
+    fc_lock_release(runner->lock);
+    return status;
+}
+
+/* Gives false while a step of an earlier generation is still writing. */
+static bool renew_writer(fc_runner *runner, int32_t partition, fc_status *status, fc_error *err) {
+    fc_shared_writer *shared = &runner->writers[partition];
+    if (shared->has_writer && shared->opened_in == atomic_load(&shared->generation)) return true;
+    if (!fc_lock_take_within(shared->lock, 0)) return false;
+    fc_writer_close(shared->writer);
+    shared->writer = NULL;
+    shared->opened_in = atomic_load(&shared->generation);
+    const fc_writer_name name = runner->intake->ops->writer_name(runner->intake, partition);
+    *status = fc_writer_open(runner->options.queue, name.text, &shared->writer, err);
+    shared->has_writer = *status == FC_OK;
+    fc_lock_release(shared->lock);
+    return shared->has_writer;
+}
+
+static bool awaits_preparing(const fc_slot *slot) {
+    const fc_runner *runner = slot->runner;
+    if (slot->is_busy || fc_runner_now_ms(runner) < slot->resting_until_ms) return false;
+    return !slot->is_prepared ||
+           (runner->stage->is_transactional &&
+            slot->generation != atomic_load(&runner->writers[slot->partition].generation));
+}
+
+/* Lists the idle slots that are not fit for a step, and keeps them idle. */
+static void list_unprepared(fc_runner *runner, fc_buffer *slots) {
+    fc_lock_take(runner->lock);
+    for (size_t i = 0; i < fc_slot_count(runner); i++) {
+        fc_slot *slot = fc_slot_at(runner, i);
+        if (!awaits_preparing(slot) || !is_ours(runner, entry_of(slot))) continue;
+        slot->is_prepared = false;
+        *FC_PUSH(fc_slot *, slots) = slot;
+    }
+    if (!runner->stage->tick && fc_slot_count(runner) > MOST_STATES) evict_least_used_state(runner);
+    fc_lock_release(runner->lock);
+}
+
+/* Fencing comes before reading, so no other collector can commit after the checkpoints read here.
+ */
+static fc_status fence(fc_runner *runner, fc_buffer *slots, fc_error *err) {
+    fc_status status = FC_OK;
+    for (size_t i = FC_ITEM_COUNT(fc_slot *, slots); status == FC_OK && i-- > 0;) {
+        fc_slot *slot = FC_ITEMS(fc_slot *, slots)[i];
+        slot->partition = fc_slot_partition(runner, entry_of(slot));
+        if (renew_writer(runner, slot->partition, &status, err))
+            slot->generation = runner->writers[slot->partition].opened_in;
+        else
+            FC_REMOVE(fc_slot *, slots, i);
+    }
+    if (status != FC_OK || slots->size == 0) return status;
     return fc_board_refresh(&runner->board, FC_SCAN_SETTLED, err);
 }
 
-fc_status fc_slot_open(fc_runner *runner, const fc_run_entry *entry, bool is_resumed, fc_slot **out,
-                       fc_error *err) {
-    *out = NULL;
-    for (size_t i = 0; i < fc_slot_count(runner); i++) {
-        if (fc_slot_at(runner, i)->entry != entry) continue;
-        *out = fc_slot_at(runner, i);
-        (*out)->last_use = ++runner->uses;
-        return FC_OK;
-    }
+static void prepare(fc_slot *slot) {
+    fc_runner *runner = slot->runner;
+    const fc_run_entry *entry = entry_of(slot);
+    if (!is_ours(runner, entry) ||
+        (runner->stage->is_transactional && slot->partition != fc_slot_partition(runner, entry)))
+        return;
+    fc_slot_stop_stage(slot);
+    slot->partition = fc_slot_partition(runner, entry);
+    slot->scope.is_resumed |=
+        slot->checkpoint.kind != FC_MESSAGE_NONE || entry->checkpoint.checkpoint.serial > 1;
+    slot->scope.retries = entry->retries;
+    fc_message_copy(&entry->checkpoint, &slot->checkpoint);
+    fc_lock_take(runner->lock);
+    slot->is_prepared = true;
+    slot->wants_tick = runner->stage->tick != NULL;
+    fc_lock_release(runner->lock);
+}
 
-    const fc_stage *stage = runner->stage;
-    fc_status status = stage->is_transactional ? take_over(runner, entry, err) : FC_OK;
-    if (status != FC_OK || fc_run_entry_has_ended(entry)) return status;
-    if (!stage->tick && fc_slot_count(runner) >= MOST_IDLE_SLOTS) close_least_used(runner);
-
-    const fc_run_record *record = &entry->run.record;
-    fc_slot *slot = fc_alloc(1, sizeof *slot);
-    *slot = (fc_slot){
-        .scope = {.run = entry->run.run,
-                  .record = record,
-                  .is_resumed = is_resumed,
-                  .patience_ms = record->is_private ? 0 : runner->options.patience_ms},
-        .runner = runner,
-        .entry = entry,
-        .state = fc_alloc(1, stage->state_size),
-        .last_use = ++runner->uses,
-    };
-    *FC_PUSH(fc_slot *, &runner->slots) = slot;
-    fc_runner_log(runner, FC_LOG_INFO, slot->scope.run, "serving the run");
-    *out = slot;
-    return stage->start(slot->state, &slot->scope, err);
+fc_status fc_slots_prepare(fc_runner *runner, fc_error *err) {
+    fc_buffer slots = {0};
+    list_unprepared(runner, &slots);
+    const fc_status status = runner->stage->is_transactional ? fence(runner, &slots, err) : FC_OK;
+    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(fc_slot *, &slots); i++)
+        prepare(FC_ITEMS(fc_slot *, &slots)[i]);
+    fc_buffer_free(&slots);
+    return status;
 }

@@ -25,6 +25,7 @@ typedef struct fc_scope {
     bool is_resumed; /* Started from the checkpoint, not by a message: some may have been missed. */
     /* How long to wait for another worker before asking again; 0 if there is no other. */
     int64_t patience_ms;
+    int64_t retries; /* How many users have asked for. */
     /* A stage that follows runs may keep its round here. Its faults then concern only that round.
      */
     int64_t round;
@@ -33,12 +34,14 @@ typedef struct fc_scope {
 #define FC_ACCEPTS(kind) (1u << (kind))
 
 /* Any message may come twice, late, or out of order. After a failure the runner stops the state;
- * unless the failure is one that passes, it fails the run with that cause. */
+ * it then tries again if the failure is one that passes, has the work passed on if it is this
+ * worker's (FC_ERR_UNEQUIPPED, FC_ERR_EXHAUSTED), and otherwise fails the run with that cause. */
 typedef struct fc_stage {
     const char *name;
     fc_topic input;
     unsigned accepts;
-    bool is_transactional; /* What it emits counts only once it calls fc_scope_commit. */
+    bool is_transactional;   /* What it emits counts only once it calls fc_scope_commit. */
+    bool is_asked_by_fanout; /* Which the runner tells of work that takes long. */
 
     /* `stop` is called even if `start` fails. */
     size_t state_size;
@@ -49,11 +52,18 @@ typedef struct fc_stage {
     /* A stage with a tick follows runs: it is started for every live run of its partitions, and
      * ticks several times a second. */
     fc_status (*tick)(void *state, fc_error *err);
+
+    /* Leaves `work` to another worker. A stage has this if it runs users' code. `state` is as the
+     * failure left it, or NULL if the stage does not follow runs; `work` is NULL only if it does.
+     */
+    fc_status (*pass_on)(void *state, fc_scope *scope, const fc_message *work,
+                         const fc_refusal *refusal, const char *cause, fc_error *err);
 } fc_stage;
 
 int64_t fc_scope_now_ms(const fc_scope *scope);
 
-/* The latest known; borrowed until the next call that takes the scope. */
+/* For a stage that follows runs: the latest known or, for one that commits them, the one that it
+ * took over. Borrowed until the next call that takes the scope. */
 const fc_message *fc_scope_checkpoint(const fc_scope *scope);
 
 /* The job and its computations, ready for calls in `round`. Borrowed for as long as the scope. */
@@ -108,7 +118,8 @@ typedef struct fc_inbox {
 
 fc_status fc_scope_open_inbox(fc_scope *scope, int64_t lane, fc_inbox *inbox, fc_error *err);
 
-/* Waits a moment for the next Slices of this run, and leaves *reply empty if none comes.
+/* Waits a moment for the next Slices of this run, and leaves *reply empty if none comes. The
+ * step is then parked: other runs go ahead until a reply comes.
  * FC_ERR_STOPPED: the step's work is no longer wanted. */
 fc_status fc_scope_receive(fc_scope *scope, fc_inbox *inbox, fc_message *reply, fc_error *err);
 

@@ -58,13 +58,13 @@ static void check_runs(const fc_checkup *checkup, fc_monitor *monitor) {
     size_t waiting = 0;
     for (size_t i = 0; i < fc_board_count(&monitor->board); i++) {
         const fc_run_view view = fc_run_view_of(monitor, fc_board_entry(&monitor->board, i));
-        if (view.waiting[0] && waiting++ == 0) first = view;
+        if (view.waiting.message[0] && waiting++ == 0) first = view;
     }
     if (waiting > 0)
         fc_checkup_note(checkup, FC_VERDICT_WARNING,
                         "start the missing workers, or `fedcast cancel` what is not wanted",
                         "runs that are waiting: %zu, such as %s: %s", waiting, first.entry->run.run,
-                        first.waiting);
+                        first.waiting.message);
 }
 
 void fc_check_pipeline(const fc_checkup *checkup, fc_monitor *monitor) {

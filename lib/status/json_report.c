@@ -65,7 +65,7 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_count(out, "left_ms", view->left_ms);
     put_flag(out, "private", run->is_private);
     put_flag(out, "freed", entry->is_freed);
-    put_text_or_null(out, "waiting", fc_bytes_of(view->waiting));
+    put_text_or_null(out, "waiting", fc_bytes_of(view->waiting.message));
     put_text_or_null(out, "error", at->error);
 }
 

@@ -15,7 +15,7 @@ static totals add_up(fc_monitor *monitor) {
         const fc_checkpoint *at = &entry->checkpoint.checkpoint;
         const fc_run_view view = fc_run_view_of(monitor, entry);
         sum.runs[fc_run_entry_state(entry)]++;
-        sum.waiting += view.waiting[0] != '\0';
+        sum.waiting += view.waiting.message[0] != '\0';
         if (!fc_run_entry_has_ended(entry))
             sum.clients_left +=
                 (double)(view.clients_total - at->clients_done - at->clients_failed);

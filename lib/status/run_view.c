@@ -71,8 +71,43 @@ static void name_unserved_stages(fc_run_view *view) {
             names[count++] = view->stages[i].name;
     for (size_t i = 0; i < count; i++) {
         const char *between = i + 1 < count ? ", " : " or ";
-        length += (size_t)snprintf(view->waiting + length, sizeof view->waiting - length, "%s%s",
-                                   i == 0 ? "no worker serves " : between, names[i]);
+        length +=
+            (size_t)snprintf(view->waiting.message + length, sizeof view->waiting.message - length,
+                             "%s%s", i == 0 ? "no worker serves " : between, names[i]);
+    }
+}
+
+static const fc_lack *lack_of(const fc_worker *worker, const char *run) {
+    const fc_heartbeat *beat = &worker->latest.heartbeat;
+    for (size_t i = 0; i < beat->lack_count; i++) {
+        if (fc_bytes_equal(beat->lacks[i].run, fc_bytes_of(run))) return &beat->lacks[i];
+    }
+    return NULL;
+}
+
+/* A worker that owns no partition is never asked, so a run that stalls need not wait for all. */
+static void name_lack(const fc_monitor *monitor, fc_run_view *view, bool is_stalled) {
+    for (const fc_stage_view *stage = view->stages; stage < view->stages + FC_STAGE_COUNT;
+         stage++) {
+        const fc_lack *lack = NULL;
+        int64_t lacking = 0;
+        for (size_t i = 0; i < fc_roster_count(&monitor->roster); i++) {
+            const fc_worker *worker = fc_roster_worker(&monitor->roster, i);
+            const fc_lack *own = lack_of(worker, view->entry->run.run);
+            if (!own || !fc_worker_serves(worker, stage->name, NULL)) continue;
+            lack = own;
+            lacking++;
+        }
+        if (!lack || (lacking < stage->workers && !is_stalled)) continue;
+        fc_error text;
+        if (lacking == stage->workers)
+            fc_error_set(&text, "no %s worker can serve it", stage->name);
+        else
+            fc_error_set(&text, "%" PRId64 " of %" PRId64 " %s workers cannot serve it", lacking,
+                         stage->workers, stage->name);
+        fc_error_set(&view->waiting, "%s: %.*s", text.message, (int)lack->cause.size,
+                     (const char *)lack->cause.data);
+        if (lacking == stage->workers) return;
     }
 }
 
@@ -84,18 +119,17 @@ static bool has_any_worker(const fc_run_view *view) {
 
 static void name_stall(fc_run_view *view, int64_t idle_ms) {
     const fc_message *checkpoint = &view->entry->checkpoint;
-    const size_t size = sizeof view->waiting;
     if (view->stages[FC_STAGE_CONTEXT].done == 0)
-        snprintf(view->waiting, size, "the first context has not arrived in %" PRId64 " s",
-                 idle_ms / 1000);
+        fc_error_set(&view->waiting, "the first context has not arrived in %" PRId64 " s",
+                     idle_ms / 1000);
     else
-        snprintf(view->waiting, size,
-                 "shard %" PRId64 " of round %" PRId64
-                 " is awaited, and none has arrived in %" PRId64 " s",
-                 checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000);
+        fc_error_set(&view->waiting,
+                     "shard %" PRId64 " of round %" PRId64
+                     " is awaited, and none has arrived in %" PRId64 " s",
+                     checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000);
 }
 
-static void explain_waiting(fc_run_view *view, int64_t now_ms) {
+static void explain_waiting(const fc_monitor *monitor, fc_run_view *view, int64_t now_ms) {
     const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
     const int64_t idle_ms =
         now_ms - (at->updated_ms ? at->updated_ms : view->entry->run.record.created_ms);
@@ -103,9 +137,10 @@ static void explain_waiting(fc_run_view *view, int64_t now_ms) {
     if (!view->private_run)
         name_unserved_stages(view);
     else if (!has_any_worker(view) && llabs(idle_ms) > FC_SILENCE_MS)
-        snprintf(view->waiting, sizeof view->waiting,
-                 "the `fedcast run` that serves it is gone, and no other worker may take it");
-    if (!view->waiting[0] && idle_ms > FC_STALL_MS) name_stall(view, idle_ms);
+        fc_error_set(&view->waiting,
+                     "the `fedcast run` that serves it is gone, and no other worker may take it");
+    if (!view->waiting.message[0]) name_lack(monitor, view, idle_ms > FC_STALL_MS);
+    if (!view->waiting.message[0] && idle_ms > FC_STALL_MS) name_stall(view, idle_ms);
 }
 
 static void estimate(fc_run_view *view, int64_t now_ms) {
@@ -136,7 +171,7 @@ fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
     const bool is_live = !fc_run_entry_has_ended(entry);
     const int64_t now_ms =
         is_live ? collector_clock_ms(monitor, &view) : entry->checkpoint.checkpoint.updated_ms;
-    if (is_live) explain_waiting(&view, now_ms);
+    if (is_live) explain_waiting(monitor, &view, now_ms);
     estimate(&view, now_ms);
     return view;
 }

@@ -22,7 +22,7 @@ typedef struct fc_run_view {
     int64_t clients_total, rounds_done;
     int64_t elapsed_ms, left_ms;
     double clients_per_second;
-    char waiting[160]; /* Empty unless it is held up. */
+    fc_error waiting; /* Empty unless it is held up. */
     fc_stage_view stages[FC_STAGE_COUNT];
 } fc_run_view;
 

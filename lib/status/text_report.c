@@ -62,7 +62,7 @@ static void show_row(const fc_run_view *view, int id_width, fc_buffer *out) {
                      fraction_word(view->rounds_done, entry->run.record.rounds).text,
                      duration_word(view->elapsed_ms).text,
                      date_word(entry->run.record.created_ms).text);
-    if (view->waiting[0]) fc_buffer_printf(out, "  waiting: %s", view->waiting);
+    if (view->waiting.message[0]) fc_buffer_printf(out, "  waiting: %s", view->waiting.message);
     fc_buffer_append_text(out, entry->is_freed ? "  freed\n" : "\n");
 }
 
@@ -102,7 +102,7 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
                      date_word(run->created_ms).text);
     fc_buffer_printf(out, "state     %s%s\n", fc_run_state_name(fc_run_entry_state(entry)),
                      entry->is_freed ? ", and freed by gc" : "");
-    show_field(out, "waiting", fc_bytes_of(view->waiting));
+    show_field(out, "waiting", fc_bytes_of(view->waiting.message));
     show_field(out, "error", at->error);
     fc_buffer_printf(out, "clients   %" PRId64 " of %" PRId64 " done, %" PRId64 " failed\n",
                      at->clients_done, view->clients_total, at->clients_failed);

@@ -14,6 +14,10 @@ bool fc_run_entry_has_ended(const fc_run_entry *entry) {
     return fc_run_entry_state(entry) > FC_RUN_RUNNING;
 }
 
+bool fc_run_entry_may_be_retried(const fc_run_entry *entry) {
+    return fc_run_entry_state(entry) > FC_RUN_SUCCEEDED && !entry->is_freed;
+}
+
 const char *fc_run_state_name(fc_run_state state) {
     static const char *const names[] = {"pending", "running", "succeeded", "failed", "cancelled"};
     return names[state];
@@ -67,13 +71,45 @@ const fc_run_entry *fc_board_entry(const fc_board *board, size_t index) {
     return entries_of(board)[index];
 }
 
-void fc_board_free(fc_board *board) {
-    for (size_t i = 0; i < fc_board_count(board); i++) {
-        fc_message_free(&entries_of(board)[i]->run);
-        fc_message_free(&entries_of(board)[i]->checkpoint);
-        free(entries_of(board)[i]);
+static void free_entries(fc_buffer *entries) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_run_entry *, entries); i++) {
+        fc_run_entry *entry = FC_ITEMS(fc_run_entry *, entries)[i];
+        fc_message_free(&entry->run);
+        fc_message_free(&entry->checkpoint);
+        free(entry);
     }
-    fc_buffer_free(&board->entries);
+    fc_buffer_free(entries);
+}
+
+void fc_board_sweep(fc_board *board) {
+    free_entries(&board->forgotten);
+}
+
+void fc_board_free(fc_board *board) {
+    fc_board_sweep(board);
+    free_entries(&board->entries);
+    fc_buffer_free(&board->too_new);
+}
+
+typedef struct run_id {
+    char text[FC_MAX_RUN_ID_BYTES + 1];
+} run_id;
+
+static size_t find_too_new(const fc_board *board, fc_bytes run) {
+    size_t index = 0;
+    while (index < FC_ITEM_COUNT(run_id, &board->too_new) &&
+           !fc_bytes_equal(fc_bytes_of(FC_ITEMS(run_id, &board->too_new)[index].text), run))
+        index++;
+    return index;
+}
+
+bool fc_board_is_too_new(const fc_board *board, fc_bytes run) {
+    return find_too_new(board, run) < FC_ITEM_COUNT(run_id, &board->too_new);
+}
+
+bool fc_board_may_be_live(const fc_board *board, fc_bytes run) {
+    const fc_run_entry *entry = fc_board_find(board, run);
+    return fc_board_is_too_new(board, run) || (entry && !fc_run_entry_has_ended(entry));
 }
 
 /* Gives the run's entry, or NULL and the index at which it belongs. */
@@ -82,6 +118,7 @@ static fc_run_entry *search(const fc_board *board, const char *run, size_t *inde
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
         const int order = strcmp(entries_of(board)[middle]->run.run, run);
+        *index = middle;
         if (order == 0) return entries_of(board)[middle];
         if (order < 0)
             low = middle + 1;
@@ -110,16 +147,37 @@ static void insert(fc_board *board, size_t index, const fc_message *run) {
     entries_of(board)[index] = entry;
 }
 
+/* Whoever still has the entry sees a run that gc has freed. */
+static void forget(fc_board *board, size_t index) {
+    fc_run_entry *entry = entries_of(board)[index];
+    take_mark(entry, &(fc_mark){.action = FC_MARK_FREED});
+    FC_REMOVE(fc_run_entry *, &board->entries, index);
+    *FC_PUSH(fc_run_entry *, &board->forgotten) = entry;
+}
+
+static void take_forgetting(fc_board *board, const char *run) {
+    size_t index;
+    if (search(board, run, &index)) forget(board, index);
+    if (fc_board_is_too_new(board, fc_bytes_of(run)))
+        FC_REMOVE(run_id, &board->too_new, find_too_new(board, fc_bytes_of(run)));
+}
+
 static fc_status apply(fc_board *board, const fc_message *message, fc_error *err) {
     size_t index = 0;
     fc_run_entry *entry = search(board, message->run, &index);
     switch (message->kind) {
     case FC_MESSAGE_RUN:
-        if (!entry) insert(board, index, message);
+        if (entry && entry->run.nonce == message->nonce) return FC_OK;
+        /* The id was used again, and this reader was too slow to hear that it had become free. */
+        if (entry) forget(board, index);
+        insert(board, index, message);
         return FC_OK;
     case FC_MESSAGE_CHECKPOINT:
     case FC_MESSAGE_MARK:
-        if (entry) fc_run_entry_apply(entry, message);
+        if (message->kind == FC_MESSAGE_MARK && message->mark.action == FC_MARK_FORGOTTEN)
+            take_forgetting(board, message->run);
+        else if (entry)
+            fc_run_entry_apply(entry, message);
         return FC_OK;
     default:
         return fc_fail(err, FC_ERR_CORRUPT, "a %s does not belong here",
@@ -166,6 +224,19 @@ static void take_damaged(fc_board *board, const fc_record *record) {
     entry->damaged = kind;
 }
 
+static bool take_too_new(fc_board *board, const fc_record *record) {
+    fc_bytes id;
+    int64_t round;
+    if (!fc_message_has_unknown_schema(record->value) || !fc_key_parse(record->key, &id, &round) ||
+        !fc_run_id_is_valid(id))
+        return false;
+    run_id run = {0};
+    memcpy(run.text, id.data, id.size);
+    if (kind_in_key(record->key, run.text) == FC_MESSAGE_NONE) return false;
+    if (!fc_board_is_too_new(board, id)) *FC_PUSH(run_id, &board->too_new) = run;
+    return true;
+}
+
 static bool take_record(void *context, const fc_record *record) {
     fc_board *board = context;
     if (record->damage) take_damaged(board, record);
@@ -173,7 +244,7 @@ static bool take_record(void *context, const fc_record *record) {
     fc_error err;
     fc_status status = fc_message_decode(record->value, &message, &err);
     if (status == FC_OK) status = apply(board, &message, &err);
-    if (status != FC_OK && board->on_reject.reject)
+    if (status != FC_OK && !take_too_new(board, record) && board->on_reject.reject)
         board->on_reject.reject(board->on_reject.context, record,
                                 record->damage ? record->damage : err.message);
     fc_message_free(&message);
@@ -194,6 +265,9 @@ fc_status fc_board_require(fc_board *board, const char *run, const fc_run_entry 
     if (status == FC_OK && !fc_board_find(board, fc_bytes_of(run)))
         status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
     if (status != FC_OK) return status;
+    if (fc_board_is_too_new(board, fc_bytes_of(run)))
+        return fc_fail(err, FC_ERR_UNEQUIPPED,
+                       "the run %s has records of a newer fedcast: upgrade this one", run);
     *entry = fc_board_find(board, fc_bytes_of(run));
     if (*entry && (*entry)->damaged != FC_MESSAGE_NONE) {
         const fc_bytes cause = (*entry)->checkpoint.checkpoint.error;

@@ -5,7 +5,7 @@
 #include "messages/message.h"
 #include "queue/queue.h"
 
-/* It stays at its address until the board is freed. */
+/* It stays at its address until the board is freed, or swept after the run is forgotten. */
 typedef struct fc_run_entry {
     fc_message run;        /* Never changes. */
     fc_message checkpoint; /* Replaced by a refresh. */
@@ -18,6 +18,8 @@ typedef struct fc_run_entry {
 
 fc_run_state fc_run_entry_state(const fc_run_entry *entry);
 bool fc_run_entry_has_ended(const fc_run_entry *entry);
+bool fc_run_entry_may_be_retried(
+    const fc_run_entry *entry); /* Failed or cancelled, and not freed. */
 const char *fc_run_state_name(fc_run_state state);
 
 /* Takes in a Checkpoint or a Mark of the entry's run, and ignores any other message. */
@@ -34,7 +36,9 @@ typedef struct fc_board {
     fc_queue *queue;
     int64_t offset;
     fc_reject_hook on_reject;
-    fc_buffer entries; /* fc_run_entry *, sorted by id. */
+    fc_buffer entries;   /* fc_run_entry *, sorted by id. */
+    fc_buffer forgotten; /* fc_run_entry * */
+    fc_buffer too_new;   /* The ids of runs that have a record of a newer fedcast. */
 } fc_board;
 
 void fc_board_free(fc_board *board);
@@ -42,9 +46,15 @@ void fc_board_free(fc_board *board);
 /* Reads what is new. FC_SCAN_FOLLOW does not wait. */
 fc_status fc_board_refresh(fc_board *board, fc_scan_reach reach, fc_error *err);
 
+void fc_board_sweep(fc_board *board); /* Frees the entries of forgotten runs. */
+
 size_t fc_board_count(const fc_board *board);
 const fc_run_entry *fc_board_entry(const fc_board *board, size_t index);
 const fc_run_entry *fc_board_find(const fc_board *board, fc_bytes run); /* NULL if unknown. */
+
+/* Whether a newer fedcast has written of the run. What its entry says, if any, may be outdated. */
+bool fc_board_is_too_new(const fc_board *board, fc_bytes run);
+bool fc_board_may_be_live(const fc_board *board, fc_bytes run);
 
 /* Refreshes, then finds a run that a user named. FC_ERR_INPUT: there is none. FC_ERR_CORRUPT: one
  * of its records is damaged. */

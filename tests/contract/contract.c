@@ -306,7 +306,7 @@ static void a_member_starts_after_what_was_acknowledged(void **state) {
     send_text(queue, FC_TOPIC_TASKS, 2, "ack/1/c", "v");
     follower_join(&reader, queue, FC_TOPIC_TASKS);
     follower_await_records(&reader, 1);
-    fc_member_acknowledge(reader.member);
+    fc_member_acknowledge(reader.member, NULL, 0);
     follower_await_records(&reader, 3);
     assert_string_equal(fc_buffer_text(&reader.keys), "ack/1/a ack/1/b ack/1/c ");
     await_lag(peer_of(state), &reader, 2);
@@ -315,7 +315,7 @@ static void a_member_starts_after_what_was_acknowledged(void **state) {
     follower_join(&reader, peer_of(state), FC_TOPIC_TASKS);
     follower_await_records(&reader, 2);
     assert_string_equal(fc_buffer_text(&reader.keys), "ack/1/b ack/1/c ");
-    fc_member_acknowledge(reader.member);
+    fc_member_acknowledge(reader.member, NULL, 0);
     await_lag(queue, &reader, 0);
     follower_leave(&reader);
 }

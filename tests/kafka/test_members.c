@@ -49,7 +49,7 @@ static void long_work_keeps_its_partition_and_lets_others_join(void **state) {
     assert_string_equal(fc_buffer_text(&late.keys), "first second ");
 
     /* Whichever partition it kept, that one's second record is still to come. */
-    fc_member_acknowledge(busy.member);
+    fc_member_acknowledge(busy.member, NULL, 0);
     while (!strstr(fc_buffer_text(&busy.keys), "second")) {
         if (fc_monotonic_ms() > start + PATIENCE_MS) fail_with("a record was lost");
         follower_poll(&busy, 50);
@@ -66,7 +66,7 @@ static void a_member_whose_offset_was_trimmed_goes_on_from_the_earliest(void **s
     send_text(queue, FC_TOPIC_REQUESTS, 0, "handled", "value");
     follower_join(&first, queue, FC_TOPIC_REQUESTS);
     follower_await_records(&first, 1);
-    fc_member_acknowledge(first.member);
+    fc_member_acknowledge(first.member, NULL, 0);
     follower_leave(&first);
 
     send_text(queue, FC_TOPIC_REQUESTS, 0, "trimmed", "value");
@@ -89,7 +89,7 @@ static void tombstones_neither_acknowledge_a_record_nor_count_as_lag(void **stat
     follower_await_records(&member, 1);
     follower_poll(&member, 500); /* Long enough to commit, if it were going to. */
     await_lag(queue, FC_TOPIC_PARTIALS, &member, 2);
-    fc_member_acknowledge(member.member);
+    fc_member_acknowledge(member.member, NULL, 0);
     await_lag(queue, FC_TOPIC_PARTIALS, &member, 0);
     assert_int_equal(member.record_count, 1);
     follower_leave(&member);

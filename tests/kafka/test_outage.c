@@ -60,7 +60,7 @@ static void pass_records_round(clients *self, const char *key) {
         if (fc_monotonic_ms() > deadline) fail_with("the member did not get %s", key);
         follower_poll(&self->member, 100);
     }
-    fc_member_acknowledge(self->member.member);
+    fc_member_acknowledge(self->member.member, NULL, 0);
 }
 
 static void one_queue_outlives_a_whole_outage(void **state) {

@@ -145,8 +145,10 @@ static void a_fresh_key_stays_with_the_run_through_a_kill_and_a_replay(void **st
         finish(start("replay recording %s", ways[i]), 0, "gives what was recorded");
     unlink("draws");
     succeed("replay recording --client 3 --round 2");
-    assert_int_equal(
-        count_shared((drawn){.draws = keep(fc_test_read_file("draws"))}, "work", after), 1);
+    const drawn replayed = {.draws = keep(fc_test_read_file("draws"))};
+    const size_t calls = count_in(replayed.draws, fc_bytes_of("work 2"));
+    assert_true(calls > 0);
+    assert_int_equal(count_shared(replayed, "work", after), calls);
 }
 
 static void rivals_with_fresh_keys_make_one_run(void **state) {

@@ -67,9 +67,10 @@ static void a_replica_refuses_once_its_database_changes(void **state) {
 }
 
 /* The last shards lie beyond the window, so their slices are asked for only after the change. */
-static void the_run_fails_if_every_replica_is_wrong(void **state) {
+static void the_run_waits_while_every_replica_is_wrong(void **state) {
     (void)state;
     write_database("server.db", 0);
+    write_database("yesterday.db", 0);
     set_trap("hold", 1, 0);
     start_worker("all");
     submit("run", "select", all, "--db server.db --shard-size 1 --on-client-error skip");
@@ -77,8 +78,11 @@ static void the_run_fails_if_every_replica_is_wrong(void **state) {
     write_database("server.db", 1);
     clear_trap("hold", 1, 0);
 
-    const char *printed = fail_saying("is not the run's database", "results run --wait");
-    assert_memory_equal(printed, select_results(all), strlen(printed));
+    await(strstr(succeed("status run"),
+                 "no select worker can serve it: select: server.db has changed"));
+
+    start("worker --stage select --db yesterday.db");
+    assert_results("run", select_results(all));
 }
 
 int main(int argc, char **argv) {
@@ -87,7 +91,7 @@ int main(int argc, char **argv) {
         rig_test(two_replicas_and_three_maps_give_the_embedded_bytes),
         rig_test(a_replica_with_another_database_refuses_while_a_right_one_serves),
         rig_test(a_replica_refuses_once_its_database_changes),
-        rig_test(the_run_fails_if_every_replica_is_wrong),
+        rig_test(the_run_waits_while_every_replica_is_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

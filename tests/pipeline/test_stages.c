@@ -97,17 +97,6 @@ static void a_long_run_does_not_starve_a_short_one(void **state) {
     assert_int_equal(state_of("long"), FC_RUN_RUNNING);
 }
 
-static void a_worker_without_the_library_fails_that_run_alone(void **state) {
-    (void)state;
-    const clients all = {0, 20};
-    start("worker --stage all");
-    submit("native", "broadcast", all, "--on-client-error skip");
-    assert_string_equal(fail_saying("lacks the library \"libprobe.so\"", "results native --wait"),
-                        "");
-    submit("sql", "plain", all, "");
-    assert_results("sql", broadcast_results(all));
-}
-
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -117,7 +106,6 @@ int main(int argc, char **argv) {
         rig_test(a_stuck_workers_shards_go_to_another),
         rig_test(a_slow_workers_late_answers_are_not_counted_again),
         rig_test(a_long_run_does_not_starve_a_short_one),
-        rig_test(a_worker_without_the_library_fails_that_run_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

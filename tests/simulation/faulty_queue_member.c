@@ -189,12 +189,13 @@ fc_status fc_sim_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery
     return fc_sim_check_alive(handle, err);
 }
 
-void fc_sim_member_acknowledge(fc_member *base) {
+void fc_sim_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count) {
     member *self = (member *)base;
     if (has_crashed(self) || fc_sim_strikes(self->world, FC_FAULT_LOST_ACKNOWLEDGEMENT)) return;
     for (int32_t i = 0; i < self->partition_count; i++) {
         fc_sim_log *log = log_of(self, i);
-        if (log->owner == self) log->acknowledged = self->beliefs[i].handed;
+        if (log->owner == self)
+            log->acknowledged = fc_handled_end(i, self->beliefs[i].handed, unhandled, count);
     }
 }
 

@@ -75,7 +75,7 @@ fc_record *fc_sim_copy_record(const fc_record *record);
 
 fc_status fc_sim_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
 fc_status fc_sim_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery, fc_error *err);
-void fc_sim_member_acknowledge(fc_member *base);
+void fc_sim_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count);
 void fc_sim_member_keep_alive(fc_member *base);
 void fc_sim_member_close(fc_member *base);
 

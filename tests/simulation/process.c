@@ -25,7 +25,7 @@ static void work(fc_process *process) {
                                        .log = {sim->log ? write_log : NULL, sim}};
     fc_error err;
     fc_crew *crew;
-    if (fc_crew_start(&(fc_crew_post){process->stage, 1}, 1, &options, 0, &crew, &err) != FC_OK)
+    if (fc_crew_start(&(fc_crew_post){process->stage, 1}, 1, &options, NULL, &crew, &err) != FC_OK)
         abort();
     while (is_alive(process) && !fc_crew_has_failed(crew))
         fc_sleep_ms(WATCH_MS);

@@ -105,7 +105,7 @@ static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_erro
         .log = fc_log_to_stderr((fc_log_format)settings->log_format),
     };
     fc_crew *crew;
-    fc_status status = fc_crew_start(posts, post_count, &options, 0, &crew, err);
+    fc_status status = fc_crew_start(posts, post_count, &options, NULL, &crew, err);
     if (status != FC_OK) return status;
     wait_and_drain(crew, settings, queue);
     return fc_crew_finish(crew, err);

@@ -9,7 +9,8 @@
 typedef struct fc_input_settings {
     const char *server, *clients, *clients_format, *client_column, *split, *db, *run_id, *key_file;
     fc_optional_integer seed;
-    int64_t rounds, cohort, shard_size, client_timeout_ms;
+    int64_t rounds, cohort, shard_size, client_timeout_ms, server_timeout_ms, client_memory_mb,
+        client_disk_mb;
     int on_client_error;
     bool keep;
 } fc_input_settings;

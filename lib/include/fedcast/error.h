@@ -20,6 +20,7 @@ typedef enum fc_status {
     FC_ERR_FENCED = 7,      /* Another process has taken over this work. */
     FC_ERR_STOPPED = 8,     /* The work was interrupted on request. */
     FC_ERR_UNEQUIPPED = 9,  /* This process lacks the library, engine or database for the job. */
+    FC_ERR_EXHAUSTED = 10,  /* This machine has too little memory or disk for one call. */
 } fc_status;
 
 /* What a person should fix. Functions write it only when they fail; it may not be NULL. */

@@ -30,23 +30,23 @@ static const struct kind {
     {"Output", "output"},
     {"Heartbeat", "heartbeat"},
     {"Rejection", "rejection"},
+    {"Claim", "claim"},
+    {"Refusal", "refusal"},
 };
 
 /* The fields of a message that lie elsewhere in fc_message. A kind of NULL is any. */
 static const struct {
     const char *kind, *field, *member;
 } exceptions[] = {
-    {NULL, "round", "round"},
-    {NULL, "shard", "shard"},
-    {"Chunk", "data", "chunk"},
-    {"Notice", "fault", "fault"},
-    {"Run", "form", "record.is_mapreduce"},
+    {NULL, "round", "round"},     {NULL, "shard", "shard"},
+    {NULL, "nonce", "nonce"},     {"Chunk", "data", "chunk"},
+    {"Notice", "fault", "fault"}, {"Run", "form", "record.is_mapreduce"},
 };
 
 /* The records that messages list, other than Payload, which walk.c knows. */
 static const struct {
     const char *name, *c_type;
-} items[] = {{"ClientFailure", "fc_client_failure"}};
+} items[] = {{"ClientFailure", "fc_client_failure"}, {"Lack", "fc_lack"}};
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

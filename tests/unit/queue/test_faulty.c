@@ -61,7 +61,7 @@ static uint32_t step_relay(fc_world *world, relay *self, fc_buffer *trace) {
         stop_relay(self);
         return 0;
     }
-    fc_member_acknowledge(self->member);
+    fc_member_acknowledge(self->member, NULL, 0);
     return 1U << passed.key.data[0];
 }
 

@@ -54,8 +54,8 @@ static void hear(fc_monitor *monitor, const beat *beats, size_t count) {
 
 static void assert_waiting(fc_monitor *monitor, const fc_run_entry *entry, const char *start) {
     const fc_run_view view = fc_run_view_of(monitor, entry);
-    if (*start ? strncmp(view.waiting, start, strlen(start)) != 0 : view.waiting[0])
-        fail_with("waiting for \"%s\", not \"%s\"", view.waiting, start);
+    if (*start ? strncmp(view.waiting.message, start, strlen(start)) != 0 : view.waiting.message[0])
+        fail_with("waiting for \"%s\", not \"%s\"", view.waiting.message, start);
 }
 
 static void progress_rate_and_time_left_follow_from_the_checkpoint(void **state) {
@@ -147,20 +147,13 @@ static void the_largest_numbers_and_oddest_texts_are_reported(void **state) {
     fc_buffer_free(&out);
 }
 
-static int64_t read_clock(void *now_ms) {
-    return *(const int64_t *)now_ms;
-}
-
-static void a_worker_keeps_beating_after_its_clock_is_set_back(void **state) {
+static void a_runner_is_heard_until_it_leaves(void **state) {
     fc_monitor *monitor = *state;
-    int64_t now_ms = fc_wall_ms() + INT64_C(3600000);
-    const fc_runner_options options = {
-        .queue = monitor->board.queue, .now_ms = read_clock, .clock = &now_ms};
+    const fc_runner_options options = {.queue = monitor->board.queue};
     fc_runner *runner = fc_runner_new(fc_stages[FC_STAGE_MAP], &options, NULL);
     fc_error err;
-    assert_ok(fc_runner_turn(runner, 0, &err));
-    now_ms = fc_wall_ms();
-    assert_ok(fc_runner_turn(runner, 0, &err));
+    for (int turn = 0; turn <= FC_DEFAULT_PARTITIONS; turn++) /* The first are assignments. */
+        assert_ok(fc_runner_turn(runner, 0, &err));
     hear(monitor, NULL, 0);
     assert_int_equal(fc_monitor_workers(monitor, FC_STAGE_MAP, NULL), 1);
     fc_runner_free(runner);
@@ -175,7 +168,7 @@ int main(void) {
         monitor_test(a_private_run_waits_once_its_process_is_gone),
         monitor_test(only_the_tail_is_read_and_a_record_is_set_aside_once),
         monitor_test(the_largest_numbers_and_oddest_texts_are_reported),
-        monitor_test(a_worker_keeps_beating_after_its_clock_is_set_back),
+        monitor_test(a_runner_is_heard_until_it_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,36 @@
+/* What this worker lacks for which run. Its heartbeats tell `status`. */
+#include "runner/internal.h"
+
+#include <stdio.h>
+
+static size_t index_of(const fc_runner *runner, const char *run) {
+    const fc_shortfall *all = FC_ITEMS(fc_shortfall, &runner->shortfalls);
+    size_t index = 0;
+    while (index < FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls) &&
+           strcmp(all[index].run, run) != 0)
+        index++;
+    return index;
+}
+
+const fc_shortfall *fc_shortfall_find(const fc_runner *runner, const char *run) {
+    const size_t index = index_of(runner, run);
+    if (index == FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls)) return NULL;
+    return &FC_ITEMS(fc_shortfall, &runner->shortfalls)[index];
+}
+
+bool fc_shortfall_note(fc_runner *runner, const char *run, const char *cause) {
+    const fc_shortfall *known = fc_shortfall_find(runner, run);
+    const bool is_new = !known || strcmp(known->cause, cause) != 0;
+    fc_shortfall noted = {.cause = fc_strdup(cause), .noted_ms = fc_runner_now_ms(runner)};
+    snprintf(noted.run, sizeof noted.run, "%s", run);
+    fc_shortfall_forget(runner, noted.run);
+    *FC_PUSH(fc_shortfall, &runner->shortfalls) = noted;
+    return is_new;
+}
+
+void fc_shortfall_forget(fc_runner *runner, const char *run) {
+    const size_t index = index_of(runner, run);
+    if (index == FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls)) return;
+    free(FC_ITEMS(fc_shortfall, &runner->shortfalls)[index].cause);
+    FC_REMOVE(fc_shortfall, &runner->shortfalls, index);
+}
