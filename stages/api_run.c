@@ -225,7 +225,7 @@ static fc_status finish(fc_run *run, fc_board *board, const fc_run_entry *entry,
         if (status == FC_OK && recorded != FC_OK)
             return fc_fail(err, FC_ERR_SYSTEM, "the run was not recorded: %s", later.message);
     }
-    if (status == FC_OK && entry->run.record.is_mapreduce)
+    if (status == FC_OK && entry->run.record.has_fold)
         status = keep_final_state(run, board->queue, entry, err);
     return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
 }

@@ -19,7 +19,7 @@ enum {
 static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err) {
     fc_error text;
     fc_error_set(&text, "%.*s", (int)cause.size, (const char *)cause.data);
-    if (collector->scope->record->is_mapreduce)
+    if (collector->scope->record->has_fold)
         fc_error_prefix(&text, "round %" PRId64, collector->next.round);
     collector->next.checkpoint.state = FC_RUN_FAILED;
     collector->next.checkpoint.error = fc_bytes_of(text.message);
@@ -53,9 +53,9 @@ static fc_status end_round(fc_collector *collector, fc_error *err) {
                frees = fc_collector_frees_round(collector);
 
     fc_bytes output = {0};
-    fc_status status = scope->record->is_mapreduce ? fc_collector_restore(collector, err) : FC_OK;
+    fc_status status = scope->record->has_fold ? fc_collector_restore(collector, err) : FC_OK;
     if (status == FC_OK) status = check_some_succeeded(collector, err);
-    if (status == FC_OK && scope->record->is_mapreduce)
+    if (status == FC_OK && scope->record->has_fold)
         status = fc_collector_update(collector, &output, err);
     if (status == FC_OK) status = fc_collector_write_counted(collector, counted_end, err);
     if (status == FC_OK && output.size)
@@ -96,7 +96,7 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
                        (int)first->cause.size, (const char *)first->cause.data);
     }
 
-    fc_status status = run->is_mapreduce ? fc_collector_merge(collector, accumulator, err) : FC_OK;
+    fc_status status = run->has_fold ? fc_collector_merge(collector, accumulator, err) : FC_OK;
     if (status != FC_OK) return status;
     next->next_shard++;
     next->clients_done += partial->clients_done;

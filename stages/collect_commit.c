@@ -69,7 +69,7 @@ fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard,
     fc_status status = FC_OK;
     for (int64_t shard = collector->saved.checkpoint.next_shard; shard < end_shard; shard++) {
         const fc_partial *partial = &fc_collector_partial(collector, shard)->partial;
-        const bool ends_run = !run->is_mapreduce && shard + 1 == fc_run_shard_count(run) &&
+        const bool ends_run = !run->has_fold && shard + 1 == fc_run_shard_count(run) &&
                               fc_collector_is_live(collector);
         for (size_t i = 0; status == FC_OK && i < partial->part_count; i++) {
             fc_bytes results;
@@ -135,7 +135,7 @@ fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_e
 fc_status fc_collector_commit_progress(fc_collector *collector, fc_error *err) {
     const int64_t counted_end = collector->next.checkpoint.next_shard;
     fc_status status = fc_collector_write_counted(collector, counted_end, err);
-    if (status == FC_OK && collector->scope->record->is_mapreduce &&
+    if (status == FC_OK && collector->scope->record->has_fold &&
         counted_end > collector->saved.checkpoint.next_shard) {
         fc_collector_spend(collector, &collector->saved.checkpoint.accumulator, 1);
         status = fc_collector_save_accumulator(collector, err);

@@ -92,7 +92,7 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
                                      {.column = report, .shared = true}};
     fc_column *updated = fc_program_new_result(program, FC_PART_UPDATE);
     status = fc_program_call(program, FC_PART_UPDATE, arguments, 2, updated, err);
-    if (status == FC_OK && !program->job->allows_non_finite_state &&
+    if (status == FC_OK && !program->job->fold->allows_non_finite_state &&
         fc_run_has_key(collector->scope->record))
         status =
             fc_wrap(err, fc_state_check_finite(collector->state.column, &updated->children[0], err),

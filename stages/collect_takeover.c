@@ -4,7 +4,7 @@
 /* Better now than after the maps have done a window's work. Other failures recur in their turn. */
 static fc_status check_able(fc_scope *scope, fc_error *err) {
     static const fc_part parts[] = {FC_PART_MERGE, FC_PART_REPORT, FC_PART_UPDATE};
-    if (!scope->record->is_mapreduce || scope->patience_ms == 0) return FC_OK;
+    if (!scope->record->has_fold || scope->patience_ms == 0) return FC_OK;
     fc_program *program;
     fc_status status = fc_scope_program(scope, 0, &program, err);
     for (size_t i = 0; status == FC_OK && i < FC_COUNT_OF(parts); i++) {

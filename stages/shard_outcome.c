@@ -8,7 +8,7 @@ enum { MOST_SPENT = 512 };
 
 fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program) {
     const fc_job *job = program->job;
-    const bool aggregates = job->form == FC_FORM_MAPREDUCE;
+    const bool aggregates = job->fold != NULL;
     return (fc_shard_outcome){.scope = scope,
                               .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
                               .part =

@@ -54,17 +54,17 @@ static fc_status open_fold(fc_program *program, size_t index, fc_fold **out, fc_
                                          FC_PART_SECURE_MODULAR_SUM_MODULUS};
     const fc_job *job = program->job;
     const fc_type *type = job->result_type;
-    if (job->has_secure_sums) type = fc_type_child(type, index);
+    if (job->fold->has_secure_sums) type = fc_type_child(type, index);
     if (index > 0) return fc_fold_open_secure(program, parameters[index - 1], type, out, err);
-    if (job->aggregate != FC_AGGREGATE_CUSTOM)
-        return fc_fold_open_built_in(job->aggregate, type, out, err);
+    if (job->fold->aggregate != FC_AGGREGATE_CUSTOM)
+        return fc_fold_open_built_in(job->fold->aggregate, type, out, err);
     *out = fc_fold_open_custom(program);
     return FC_OK;
 }
 
 static fc_status open_folds(fc_aggregator *aggregator, fc_error *err) {
     if (aggregator->report) return FC_OK;
-    const size_t count = aggregator->program->job->has_secure_sums ? MAX_FOLDS : 1;
+    const size_t count = aggregator->program->job->fold->has_secure_sums ? MAX_FOLDS : 1;
     const fc_type *types[MAX_FOLDS];
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < count; i++) {

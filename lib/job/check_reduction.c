@@ -98,7 +98,7 @@ static fc_status check_custom(const fc_job *job, fc_port update, fc_error *err) 
 
 static fc_status check_aggregate(const fc_job *job, fc_port from, fc_port to, fc_error *err) {
     fc_status status = FC_OK;
-    switch (job->aggregate) {
+    switch (job->fold->aggregate) {
     case FC_AGGREGATE_CUSTOM:
         status = check_custom(job, from, err);
         from = fc_port_result(job, FC_PART_REPORT);
@@ -142,7 +142,7 @@ static fc_status check_secure_sum(fc_port bound, fc_port from, fc_port to, fc_er
 fc_status fc_job_check_reduction(const fc_job *job, fc_error *err) {
     const fc_port from = fc_port_result(job, FC_PART_CLIENT);
     const fc_port to = fc_port_element(fc_port_parameter(job, FC_PART_UPDATE), 1, "aggregate");
-    if (!job->has_secure_sums) return check_aggregate(job, from, to, err);
+    if (!job->fold->has_secure_sums) return check_aggregate(job, from, to, err);
 
     static const char *const roles[SECURE_SUM_COUNT] = {"V1", "V2", "V3"};
     const size_t count = 1 + SECURE_SUM_COUNT;

@@ -149,18 +149,19 @@ static fc_status read_aggregate(json_t *root, fc_job *job, fc_error *err) {
     const fc_status status =
         fc_member_choice(root, "aggregate", fc_aggregate_names + FC_AGGREGATE_SUM,
                          FC_COUNT_OF(fc_aggregate_names) - FC_AGGREGATE_SUM, &index, err);
-    if (status == FC_OK) job->aggregate = (fc_aggregate_kind)(FC_AGGREGATE_SUM + index);
+    if (status == FC_OK) job->fold->aggregate = (fc_aggregate_kind)(FC_AGGREGATE_SUM + index);
     return status;
 }
 
 static fc_status read_reduction(json_t *root, fc_job *job, fc_error *err) {
     const fc_part first_sum = FC_PART_SECURE_SUM_BITWIDTH;
     const fc_part last_sum = FC_PART_SECURE_MODULAR_SUM_MODULUS;
-    job->has_secure_sums = has_any(job, first_sum, last_sum);
+    job->fold = fc_alloc(1, sizeof *job->fold);
+    job->fold->has_secure_sums = has_any(job, first_sum, last_sum);
     fc_status status =
-        fc_member_flag(root, "allow_non_finite_state", &job->allows_non_finite_state, err);
+        fc_member_flag(root, "allow_non_finite_state", &job->fold->allows_non_finite_state, err);
     if (status == FC_OK) status = require(job, FC_PART_UPDATE, FC_PART_UPDATE, "", err);
-    if (status == FC_OK && job->has_secure_sums)
+    if (status == FC_OK && job->fold->has_secure_sums)
         status = require(job, first_sum, last_sum, "; give all three secure sums or none", err);
     return status == FC_OK ? read_aggregate(root, job, err) : status;
 }

@@ -61,8 +61,8 @@ static json_t *job_to_json(const fc_job *job, graph_list *graphs) {
     json_t *root = json_pack("{si ss}", "format", FC_JOB_FORMAT, "form", fc_form_names[job->form]);
     set_text(root, "server_data_label", job->server_data_label);
     set_text(root, "client_data_label", job->client_data_label);
-    set_text(root, "aggregate", fc_aggregate_names[job->aggregate]);
-    if (job->allows_non_finite_state)
+    if (job->fold) set_text(root, "aggregate", fc_aggregate_names[job->fold->aggregate]);
+    if (job->fold && job->fold->allows_non_finite_state)
         json_object_set_new(root, "allow_non_finite_state", json_true());
     if (job->select) json_object_set_new(root, "select", select_to_json(job->select));
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {

@@ -32,6 +32,7 @@ void fc_job_free(fc_job *job) {
     for (fc_part part = 0; part < FC_PART_COUNT; part++)
         free_spec(job->parts[part]);
     free_select(job->select);
+    free(job->fold);
     fc_type_free(job->server_type);
     fc_type_free(job->context_type);
     fc_type_free(job->data_type);

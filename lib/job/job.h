@@ -1,4 +1,6 @@
-/* What the pipeline sees of a job. */
+/* What the pipeline sees of a job: the plan that its form lowers to. A round computes a context,
+ * may select slices, maps the clients, and either gives their results or folds them and updates the
+ * state. Only this layer knows the forms. */
 #ifndef FC_JOB_JOB_H
 #define FC_JOB_JOB_H
 
@@ -38,14 +40,19 @@ typedef struct fc_select_spec {
     int64_t max_key; /* -1 when it is computed, or left to the table's largest key. */
 } fc_select_spec;
 
-struct fc_job {
-    fc_form form;
-    char *server_data_label, *client_data_label; /* Either may be NULL. */
-    fc_computation_spec *parts[FC_PART_COUNT];   /* NULL where the job has none. */
-    fc_select_spec *select;                      /* NULL without federated_select. */
+/* With it comes FC_PART_UPDATE, and the output is one value for each round, not each client. */
+typedef struct fc_fold_spec {
     fc_aggregate_kind aggregate;
     bool has_secure_sums; /* work and update have TFF's full shapes. */
     bool allows_non_finite_state;
+} fc_fold_spec;
+
+struct fc_job {
+    fc_form form;                                /* Decides only how its file is spelled. */
+    char *server_data_label, *client_data_label; /* Either may be NULL. */
+    fc_computation_spec *parts[FC_PART_COUNT];   /* NULL where the job has none. */
+    fc_select_spec *select;                      /* NULL without federated_select. */
+    fc_fold_spec *fold;                          /* NULL if the clients' results are the output. */
 
     /* Where context and data stand among the arguments of the client's computations. */
     size_t context_index, data_index;

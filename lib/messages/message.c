@@ -154,6 +154,10 @@ void fc_message_describe(const fc_message *message, fc_buffer *out) {
     json_decref(walk.json);
 }
 
+const char *fc_run_form_name(const fc_run_record *run) {
+    return run->has_fold ? "mapreduce" : "broadcast";
+}
+
 int64_t fc_run_shard_count(const fc_run_record *run) {
     return FC_MAX(1, (run->cohort + run->shard_size - 1) / run->shard_size);
 }
@@ -180,7 +184,7 @@ bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t s
 
 bool fc_checkpoint_lost_its_round(const fc_message *checkpoint, const fc_run_record *run) {
     const fc_checkpoint *at = &checkpoint->checkpoint;
-    return at->state == FC_RUN_FAILED && run->is_mapreduce && at->next_shard > 0 &&
+    return at->state == FC_RUN_FAILED && run->has_fold && at->next_shard > 0 &&
            (at->accumulator.size == 0 || !fc_run_has_key(run));
 }
 

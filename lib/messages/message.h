@@ -33,7 +33,7 @@ typedef struct fc_run_record {
     uint64_t fingerprint;
     bool is_private;
     int64_t home, output_offset;
-    bool is_mapreduce;
+    bool has_fold;
     int64_t rounds, population, cohort, shard_size, window;
     uint64_t seed;
     bool skips_failures, keeps_rounds;
@@ -240,6 +240,8 @@ void fc_message_free(fc_message *message); /* Leaves it as {0}. */
 /* Appends one line of JSON, with the schema's field names and the size in place of any bytes.
  * Secret fields are left out. */
 void fc_message_describe(const fc_message *message, fc_buffer *out);
+
+const char *fc_run_form_name(const fc_run_record *run); /* For people. */
 
 /* At least 1: a round without clients has one empty shard. */
 int64_t fc_run_shard_count(const fc_run_record *run);

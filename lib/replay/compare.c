@@ -147,11 +147,11 @@ static fc_status end_outcomes(fc_outcomes *sides) {
 
 fc_status fc_compare_partials(fc_rig *rig, const fc_message *input, const fc_message *pair,
                               fc_report *report, fc_error *err) {
-    const bool is_mapreduce = rig->run.record.is_mapreduce;
+    const bool has_fold = rig->run.record.has_fold;
     const int64_t before = report->differences;
     fc_outcomes sides[] = {fc_outcomes_new(rig, FC_RECORDED, &pair[FC_RECORDED]),
                            fc_outcomes_new(rig, FC_REPLAYED, &pair[FC_REPLAYED])};
-    if (is_mapreduce) {
+    if (has_fold) {
         for (fc_side side = 0; side < FC_SIDE_COUNT; side++)
             file_skipped(&sides[side], side, &(fc_outcome_view){0}, err);
         compare_skipped(rig->archive, input->round, report);
@@ -162,7 +162,7 @@ fc_status fc_compare_partials(fc_rig *rig, const fc_message *input, const fc_mes
     if (status != FC_OK || report->differences > before) return status;
     compare_in_shard(input, "clients done", pair[FC_RECORDED].partial.clients_done,
                      pair[FC_REPLAYED].partial.clients_done, report);
-    if (!is_mapreduce) return FC_OK;
+    if (!has_fold) return FC_OK;
     const label name = label_of("shard", input->shard, "aggregate");
     return fc_compare_accumulators(rig, pair, (fc_site){input->round, NULL, name.text}, report,
                                    err);
@@ -239,7 +239,7 @@ fc_status fc_compare_runs(fc_rig *rig, fc_report *report, fc_error *err) {
     fc_outcomes sides[] = {fc_outcomes_new(rig, FC_RECORDED, NULL),
                            fc_outcomes_new(rig, FC_REPLAYED, NULL)};
     fc_status status = FC_OK;
-    if (rig->run.record.is_mapreduce)
+    if (rig->run.record.has_fold)
         status = compare_rounds(sides, checkpoints, report, err);
     else
         compare_clients(sides, report, err);

@@ -58,7 +58,7 @@ static fc_status check_lookup(const fc_job *job, const fc_job *recorded, fc_erro
 }
 
 static fc_status check_fit(const fc_job *job, const fc_job *recorded, fc_error *err) {
-    if (job->form != recorded->form) return fc_fail(err, FC_ERR_INPUT, "it is of the other form");
+    if (!job->fold != !recorded->fold) return fc_fail(err, FC_ERR_INPUT, "it is of the other form");
     fc_status status = fc_type_check_assignable(job->data_type, recorded->data_type, err);
     if (status != FC_OK) return fc_wrap(err, status, "the clients' data");
     status = fc_type_check_assignable(job->server_type, recorded->server_type, err);
@@ -127,7 +127,7 @@ fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *fo
     if (status == FC_OK)
         status = fc_run_load_job(&rig->queue, &rig->recording.entry, &rig->recorded_job, err);
     if (status != FC_OK) return status;
-    if ((rig->recorded_job->form == FC_FORM_MAPREDUCE) != rig->run.record.is_mapreduce)
+    if ((rig->recorded_job->fold != NULL) != rig->run.record.has_fold)
         return fc_fail(err, FC_ERR_CORRUPT, "the recorded job is not of the run's form");
     rig->jobs[FC_RECORDED] = rig->jobs[FC_REPLAYED] = rig->recorded_job;
     list_plugin_dirs(rig, plugin_dirs, plugin_dir_count);

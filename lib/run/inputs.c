@@ -50,7 +50,7 @@ fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT, "--cohort or --client-timeout is out of range");
     if (s->limits.server_timeout_ms < 0 || s->limits.server_timeout_ms > INT32_MAX)
         return fc_fail(err, FC_ERR_INPUT, "--server-timeout is out of range");
-    if (s->rounds > 1 && job->form == FC_FORM_BROADCAST)
+    if (s->rounds > 1 && !job->fold)
         return fc_fail(err, FC_ERR_INPUT,
                        "--rounds needs a mapreduce job: a broadcast job has one round");
     if (!s->server && !s->server_path && !job->parts[FC_PART_INITIALIZE] &&

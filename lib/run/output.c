@@ -68,7 +68,7 @@ static fc_status deliver(reader *r, const fc_message *message, fc_bytes bytes, f
     fc_status status = fc_results_decode(bytes, &r->results, err);
     if (status != FC_OK) return status;
     const fc_results *results = &r->results;
-    const bool is_round_output = r->entry->run.record.is_mapreduce && results->ids->rows == 0;
+    const bool is_round_output = r->entry->run.record.has_fold && results->ids->rows == 0;
     if (results->failures.count + results->values->rows !=
         (is_round_output ? 1 : results->ids->rows))
         return report_gap(r, err);

@@ -25,7 +25,7 @@ int64_t fc_shard_size(const fc_job *job, int64_t cohort, int64_t bytes_per_clien
 
     /* An accumulator crosses the queue once a shard, and the one collector merges them all, so each
      * should stand for far more than its size. */
-    const bool aggregates = job->form == FC_FORM_MAPREDUCE;
+    const bool aggregates = job->fold != NULL;
     const int64_t input_bytes =
         aggregates ? FC_MAX(INPUT_BYTES, 64 * result_bytes(job)) : INPUT_BYTES;
     size = FC_MIN(size, input_bytes / FC_MAX(bytes_per_client, 1));
@@ -34,8 +34,7 @@ int64_t fc_shard_size(const fc_job *job, int64_t cohort, int64_t bytes_per_clien
 }
 
 int64_t fc_window_size(const fc_job *job, int64_t shard_size, int64_t lanes, bool is_private) {
-    const int64_t partial_bytes =
-        result_bytes(job) * (job->form == FC_FORM_MAPREDUCE ? 1 : shard_size);
+    const int64_t partial_bytes = result_bytes(job) * (job->fold ? 1 : shard_size);
     /* The collector commits four times a window. A private run holds up no other, so where its
      * partials are small it has a wider one. */
     const int64_t least =

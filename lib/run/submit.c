@@ -84,7 +84,7 @@ static fc_status describe_run(draft *d, fc_error *err) {
                        "--cohort is %" PRId64 ", but there are only %" PRId64 " clients", s->cohort,
                        run->population);
     run->is_private = s->private_workers > 0;
-    run->is_mapreduce = s->job->form == FC_FORM_MAPREDUCE;
+    run->has_fold = s->job->fold != NULL;
     run->rounds = FC_MAX(s->rounds, 1);
     run->cohort = s->cohort ? s->cohort : run->population;
     run->shard_size = s->shard_size ? s->shard_size

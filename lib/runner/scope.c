@@ -55,7 +55,7 @@ static fc_status load_job(fc_slot *slot, const fc_job **job, fc_error *err) {
     const fc_status status = given || slot->cached_job ? FC_OK : cache_job(slot, err);
     if (status != FC_OK) return status;
     *job = given ? given : slot->cached_job;
-    if (((*job)->form == FC_FORM_MAPREDUCE) == slot->scope.record->is_mapreduce) return FC_OK;
+    if (((*job)->fold != NULL) == slot->scope.record->has_fold) return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "the job is not of the run's form");
 }
 

@@ -101,7 +101,7 @@ fc_status fc_curves_refresh(fc_curves *curves, fc_monitor *monitor, const fc_run
                             int64_t budget_ms, fc_error *err) {
     const fc_run_record *run = &entry->run.record;
     const int64_t last_round = entry->checkpoint.round - 1;
-    if (!run->is_mapreduce || curves->round >= last_round) return FC_OK;
+    if (!run->has_fold || curves->round >= last_round) return FC_OK;
     const fc_job *job = fc_monitor_job(monitor, entry);
     if (!job) return FC_OK;
     if (!curves->stride) curves->stride = 1;

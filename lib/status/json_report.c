@@ -52,7 +52,7 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
     put_text(out, "run", entry->run.run);
     put_text(out, "state", fc_run_state_name(fc_run_entry_state(entry)));
-    put_text(out, "form", run->is_mapreduce ? "mapreduce" : "broadcast");
+    put_text(out, "form", fc_run_form_name(run));
     put_count(out, "clients_total", view->clients_total);
     put_count(out, "clients_done", at->clients_done);
     put_count(out, "clients_failed", at->clients_failed);

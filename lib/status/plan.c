@@ -45,7 +45,7 @@ static void add_flow(plan *p, int from, int to, fc_topic topic, const char *cont
 }
 
 static plan lower(const fc_job *job, const fc_stage *const *stages) {
-    const bool reduces = job->form == FC_FORM_MAPREDUCE;
+    const bool reduces = job->fold != NULL;
     plan p = {.job = job, .stages = stages};
     add_flow(&p, SUBMIT, FC_STAGE_CONTEXT, FC_TOPIC_ROUNDS, "server data", job->server_type);
     add_flow(&p, SUBMIT, FC_STAGE_MAP, FC_TOPIC_CLIENTS, "each client's data", job->data_type);
@@ -99,11 +99,11 @@ static void list_work(const plan *p, int node, const char *indent, fc_buffer *ou
     static const char *const aggregates[] = {NULL, "sum", "mean", "sum_by_key"};
     const fc_job *job = p->job;
     const bool folds = node == FC_STAGE_MAP || node == FC_STAGE_COLLECT;
-    const bool has_built_in = job->form == FC_FORM_MAPREDUCE && aggregates[job->aggregate];
+    const bool has_built_in = job->fold && aggregates[job->fold->aggregate];
     if (node == FC_STAGE_MAP) list_part(job, FC_PART_CLIENT_KEYS, indent, out);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (part == FC_PART_ZERO && folds && has_built_in)
-            fc_buffer_printf(out, "%s%s (built in)\n", indent, aggregates[job->aggregate]);
+            fc_buffer_printf(out, "%s%s (built in)\n", indent, aggregates[job->fold->aggregate]);
         if (parts_of_node[node] & (1u << part)) list_part(job, part, indent, out);
     }
     if (node != FC_STAGE_SELECT || job->parts[FC_PART_SELECT_FN]) return;

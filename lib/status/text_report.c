@@ -98,15 +98,14 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
     const fc_run_record *run = &entry->run.record;
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
     fc_buffer_printf(out, "run       %s (%s, submitted %s)\n", entry->run.run,
-                     run->is_mapreduce ? "mapreduce" : "broadcast",
-                     date_word(run->created_ms).text);
+                     fc_run_form_name(run), date_word(run->created_ms).text);
     fc_buffer_printf(out, "state     %s%s\n", fc_run_state_name(fc_run_entry_state(entry)),
                      entry->is_freed ? ", and freed by gc" : "");
     show_field(out, "waiting", fc_bytes_of(view->waiting.message));
     show_field(out, "error", at->error);
     fc_buffer_printf(out, "clients   %" PRId64 " of %" PRId64 " done, %" PRId64 " failed\n",
                      at->clients_done, view->clients_total, at->clients_failed);
-    if (run->is_mapreduce)
+    if (run->has_fold)
         fc_buffer_printf(out, "rounds    %" PRId64 " of %" PRId64 " done\n", view->rounds_done,
                          run->rounds);
     if (view->elapsed_ms >= 0) {

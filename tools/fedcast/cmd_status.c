@@ -79,7 +79,7 @@ static fc_status list_results(void *context, int64_t round, const fc_results *re
 static fc_status list_output(const status_settings *settings, fc_queue *queue,
                              const fc_run_entry *entry, fc_error *err) {
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
-    if (settings->history && !entry->run.record.is_mapreduce)
+    if (settings->history && !entry->run.record.has_fold)
         return fc_fail(err, FC_ERR_INPUT, "--history is for rounds, and a broadcast run has none");
     listing list = {.settings = settings};
     fc_job *job = NULL;

@@ -26,7 +26,7 @@ const fc_option fc_output_option_list[] = {
 };
 
 static fc_status check_state_out(const char *path, const fc_job *job, fc_error *err) {
-    if (job->form != FC_FORM_MAPREDUCE)
+    if (!job->fold)
         return fc_fail(err, FC_ERR_INPUT,
                        "--state-out needs a mapreduce job: a broadcast has no state");
     fc_draft trial = {0};
@@ -78,7 +78,7 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
     if (status != FC_OK) return status;
     fc_result_target target = {.path = settings->out ? settings->out : "-",
                                .format = settings->out_format,
-                               .by_round = job->form == FC_FORM_MAPREDUCE,
+                               .by_round = job->fold != NULL,
                                .type = job->output_type};
     status = parse_csv_text(settings->csv_text, &target.csv_text, err);
     if (status != FC_OK) return status;
@@ -129,7 +129,7 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     fc_printer *printer = context;
     printer->skipped += (int64_t)results->failures.count;
     if (printer->shares_terminal) fc_progress_erase(printer->progress);
-    if (printer->job->form == FC_FORM_BROADCAST) {
+    if (!printer->job->fold) {
         const fc_status status = fc_result_file_add_clients(
             printer->file, results->ids, results->values, &results->failures, err);
         printer->refused_id = status == FC_ERR_INPUT;

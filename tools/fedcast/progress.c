@@ -65,7 +65,7 @@ void fc_progress_show_run(fc_progress *progress, const fc_run_entry *entry) {
     if (!is_due(progress)) return;
 
     fc_buffer line = {0};
-    if (run->is_mapreduce)
+    if (run->has_fold)
         fc_buffer_printf(&line, "round %" PRId64 "/%" PRId64 "  ",
                          FC_MIN(entry->checkpoint.round, run->rounds), run->rounds);
     fc_buffer_printf(&line, "%" PRId64 "/%" PRId64 " clients", clients, run->cohort * run->rounds);

@@ -38,9 +38,8 @@ static const struct kind {
 static const struct {
     const char *kind, *field, *member;
 } exceptions[] = {
-    {NULL, "round", "round"},     {NULL, "shard", "shard"},
-    {NULL, "nonce", "nonce"},     {"Chunk", "data", "chunk"},
-    {"Notice", "fault", "fault"}, {"Run", "form", "record.is_mapreduce"},
+    {NULL, "round", "round"},   {NULL, "shard", "shard"},     {NULL, "nonce", "nonce"},
+    {"Chunk", "data", "chunk"}, {"Notice", "fault", "fault"}, {"Run", "form", "record.has_fold"},
 };
 
 /* The records that messages list, other than Payload, which walk.c knows. */

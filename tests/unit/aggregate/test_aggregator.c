@@ -16,6 +16,7 @@ typedef struct fake_part {
 
 typedef struct rig {
     fc_job job;
+    fc_fold_spec fold;
     fc_program program;
     fake_part parts[FC_PART_COUNT];
     fc_aggregator *aggregator;
@@ -58,8 +59,8 @@ static void add_part(rig *r, fc_part part, const char *type, const char *constan
 static rig *new_rig(fc_aggregate_kind kind, const char *type) {
     rig *r = fc_alloc(1, sizeof *r);
     r->results = fc_test_new_column(type);
-    r->job =
-        (fc_job){.form = FC_FORM_MAPREDUCE, .aggregate = kind, .result_type = r->results->type};
+    r->fold.aggregate = kind;
+    r->job = (fc_job){.fold = &r->fold, .result_type = r->results->type};
     r->program.job = &r->job;
     r->aggregator = fc_aggregator_new(&r->program);
     add_part(r, FC_PART_ZERO, "( -> int32)", "9");
@@ -196,7 +197,7 @@ static void custom_shards_merge_in_order(void **state) {
 
 static rig *new_secure_rig(const char *bitwidth) {
     rig *r = new_rig(FC_AGGREGATE_CUSTOM, "<int32,int32,<int32,int32>,<int8,int8>>");
-    r->job.has_secure_sums = true;
+    r->job.fold->has_secure_sums = true;
     add_part(r, FC_PART_SECURE_SUM_BITWIDTH, "( -> int32)", bitwidth);
     add_part(r, FC_PART_SECURE_SUM_MAX_INPUT, "( -> <int32,int64>)", "[5,10]");
     add_part(r, FC_PART_SECURE_MODULAR_SUM_MODULUS, "( -> int32)", "100");

@@ -31,7 +31,7 @@ static fc_run_entry run_midway(int64_t idle_ms) {
     fc_run_entry entry = {.run = fc_message_of(FC_MESSAGE_RUN, "r", 0, FC_NO_SHARD),
                           .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, "r", 2, FC_NO_SHARD)};
     entry.run.record = (fc_run_record){
-        .is_mapreduce = true, .rounds = 4, .cohort = 100, .shard_size = 10, .window = 4};
+        .has_fold = true, .rounds = 4, .cohort = 100, .shard_size = 10, .window = 4};
     entry.checkpoint.checkpoint = (fc_checkpoint){.state = FC_RUN_RUNNING,
                                                   .next_shard = 3,
                                                   .held = held,
