@@ -15,7 +15,7 @@ target_include_directories(example_idx PUBLIC images)
 target_link_libraries(example_idx PRIVATE PkgConfig::ZLIB)
 
 add_executable(split-images images/split.c)
-target_link_libraries(split-images PRIVATE example_idx fc_files)
+target_link_libraries(split-images PRIVATE example_idx fc_formats)
 
 # The maths of each example is a library of its own, so that benchmarks can call it in a plain loop.
 add_library(example_linear STATIC fashion-eval/linear.c)

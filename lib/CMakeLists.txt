@@ -2,9 +2,13 @@
 # only to targets that depend on it, so a dependency in the wrong direction fails the build.
 #   USES   the layers below it
 #   ADAPTS outside libraries, whose headers stay private to it
+#   APART  its folders that are built as something else
 function(fedcast_layer name)
-  cmake_parse_arguments(LAYER "" "" "USES;ADAPTS" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.c *.h)
+  cmake_parse_arguments(LAYER "" "" "USES;ADAPTS;APART" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.h)
+  foreach(folder ${LAYER_APART})
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)
@@ -16,6 +20,7 @@ function(fedcast_layer name)
   set_property(GLOBAL APPEND PROPERTY FEDCAST_LAYERS fc_${name})
 endfunction()
 
-foreach(layer base types values codec files engine db job aggregate queue messages store runner run replay status)
+foreach(layer base types values formats engine db job aggregate queue messages store runner client
+              replay status api)
   add_subdirectory(${layer})
 endforeach()

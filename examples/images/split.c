@@ -2,8 +2,8 @@
 #include "idx.h"
 
 #include "base/random.h"
-#include "files/avro_container.h"
-#include "files/value_file.h"
+#include "formats/avro/container.h"
+#include "formats/value_file.h"
 
 static const char usage[] =
     "usage: split-images IDX_FOLDER ordered|iid|shards CLIENTS OUT.avro [TEST.safetensors]\n";

@@ -2,7 +2,7 @@
 #include "aggregate/fold.h"
 #include "aggregate/keys.h"
 #include "aggregate/sums.h"
-#include "codec/column_codec.h"
+#include "values/column_codec.h"
 #include "values/scalar.h"
 
 #include <math.h>

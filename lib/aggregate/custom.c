@@ -1,6 +1,6 @@
 /* A job's own zero, accumulate, merge and report. */
 #include "aggregate/fold.h"
-#include "codec/column_codec.h"
+#include "values/column_codec.h"
 
 /* The three parts may return different types, so a state remembers which of them made it. */
 typedef struct state {

@@ -3,8 +3,8 @@
 #ifndef FC_AGGREGATE_FOLD_H
 #define FC_AGGREGATE_FOLD_H
 
-#include "codec/wire.h"
 #include "job/program.h"
+#include "values/wire.h"
 
 typedef struct fc_fold fc_fold;
 struct fc_fold {

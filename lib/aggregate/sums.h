@@ -4,8 +4,8 @@
 #define FC_AGGREGATE_SUMS_H
 
 #include "aggregate/lanes.h"
-#include "codec/wire.h"
 #include "values/column.h"
+#include "values/wire.h"
 
 typedef struct fc_leaf {
     char *name;   /* For messages: `the field "model.bias"`. */

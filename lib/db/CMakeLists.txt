@@ -1,1 +1,1 @@
-fedcast_layer(db USES engine files ADAPTS PkgConfig::SQLITE)
+fedcast_layer(db USES engine formats ADAPTS PkgConfig::SQLITE)

@@ -3,7 +3,7 @@
 #define FC_DB_DB_FILE_H
 
 #include "db/server_db.h"
-#include "engine/sql_guard.h"
+#include "engine/sql/guard.h"
 
 fc_sql_guard *fc_server_db_guard(fc_server_db *db);
 const char *fc_server_db_path(const fc_server_db *db);

@@ -2,8 +2,8 @@
 #include "db/import_table.h"
 
 #include "db/import_fields.h"
-#include "files/csv_table.h"
-#include "files/input.h"
+#include "formats/csv/table.h"
+#include "formats/input.h"
 
 #include <strings.h>
 

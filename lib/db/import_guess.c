@@ -4,8 +4,8 @@
 #include "base/short_bytes.h"
 #include "base/text.h"
 #include "db/import_fields.h"
-#include "engine/sql_form.h"
-#include "files/json_scanner.h"
+#include "engine/sql/form.h"
+#include "formats/json/scanner.h"
 
 /* What has been seen under one key. */
 typedef struct member {

@@ -2,7 +2,7 @@
 #ifndef FC_DB_IMPORT_GUESS_H
 #define FC_DB_IMPORT_GUESS_H
 
-#include "files/line_reader.h"
+#include "formats/line_reader.h"
 
 #include <fedcast/type.h>
 

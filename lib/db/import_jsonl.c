@@ -4,8 +4,8 @@
 
 #include "db/import_fields.h"
 #include "db/import_guess.h"
-#include "files/json_reader.h"
-#include "files/line_reader.h"
+#include "formats/json/reader.h"
+#include "formats/line_reader.h"
 #include "types/dtype.h"
 
 typedef struct line_shape {

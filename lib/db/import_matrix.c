@@ -1,8 +1,8 @@
 /* Importing the rows of a safetensors or .npy matrix. */
 #include "db/import_table.h"
 
-#include "files/npy.h"
-#include "files/safetensors.h"
+#include "formats/tensors/npy.h"
+#include "formats/tensors/safetensors.h"
 
 #define BATCH_BYTES FC_MIB
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "db/import_draft.h"
-#include "files/flat_tensor.h"
+#include "formats/flat_tensor.h"
 #include "values/scalar.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #define FC_DB_IMPORT_TABLE_H
 
 #include "db/import.h"
-#include "engine/sql_form.h"
+#include "engine/sql/form.h"
 
 typedef struct fc_import_table fc_import_table;
 

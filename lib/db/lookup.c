@@ -1,7 +1,7 @@
 #include "db/db_file.h"
 
 #include "base/text.h"
-#include "engine/sql_reader.h"
+#include "engine/sql/reader.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "db/slice_store.h"
 
 #include "base/thread.h"
-#include "codec/column_codec.h"
 #include "db/slice_cache.h"
 #include "db/slice_spill.h"
+#include "values/column_codec.h"
 
 struct fc_slice_store {
     fc_lock *lock; /* Never held while a source is asked, which may take any time. */

@@ -1,7 +1,7 @@
 #include "engine/engine.h"
 
-#include "engine/hosted.h"
-#include "engine/sql.h"
+#include "engine/child/hosted.h"
+#include "engine/sql/sql.h"
 
 void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count) {
     const uint64_t seed = calls->seeds ? calls->seeds[call] : 0;

@@ -1,7 +1,7 @@
 /* A job on a topic: schemas/job.avsc. */
-#include "codec/wire.h"
 #include "job/definition.h"
 #include "job/members.h"
+#include "values/wire.h"
 
 #include <inttypes.h>
 

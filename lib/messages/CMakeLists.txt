@@ -1,4 +1,4 @@
-fedcast_layer(messages USES codec ADAPTS PkgConfig::JANSSON)
+fedcast_layer(messages USES values ADAPTS PkgConfig::JANSSON APART generator)
 
 add_executable(fedcast-layouts generator/main.c generator/schema.c)
 target_link_libraries(fedcast-layouts PRIVATE PkgConfig::AVRO PkgConfig::JANSSON)

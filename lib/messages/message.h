@@ -4,12 +4,19 @@
 #define FC_MESSAGES_MESSAGE_H
 
 #include "base/buffer.h"
+#include "base/memory.h"
 
 #define FC_MAX_RUN_ID_BYTES 64
 #define FC_MAX_SHARD_SIZE 65536
 #define FC_MAX_WINDOW 65536
 #define FC_MAX_CLIENTS (INT64_C(1) << 36)
 #define FC_MAX_ROUNDS (INT64_C(1) << 24)
+
+/* Leaves room in a record for the fields around it. */
+#define FC_CHUNK_BYTES (832 * FC_KIB)
+
+/* What may ride inside the many small messages: checkpoints, rounds, contexts and tasks. */
+#define FC_SMALL_PAYLOAD_BYTES (4 * FC_KIB)
 
 typedef struct fc_payload {
     int64_t size;

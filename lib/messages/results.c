@@ -1,7 +1,7 @@
 #include "messages/results.h"
 
 #include "base/short_bytes.h"
-#include "codec/column_codec.h"
+#include "values/column_codec.h"
 
 fc_results fc_results_new(const fc_type *type) {
     return (fc_results){.ids = fc_column_new_texts(), .values = fc_column_new(type)};

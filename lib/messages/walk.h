@@ -3,8 +3,8 @@
 #ifndef FC_MESSAGES_WALK_H
 #define FC_MESSAGES_WALK_H
 
-#include "codec/wire.h"
 #include "messages/message.h"
+#include "values/wire.h"
 
 struct json_t;
 

@@ -13,23 +13,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-
-typedef enum fc_topic {
-    FC_TOPIC_RUNS,   /* One partition. Only the latest record of a key need be kept. */
-    FC_TOPIC_EVENTS, /* As FC_TOPIC_RUNS, and records may expire after a day. */
-    FC_TOPIC_CLIENTS,
-    FC_TOPIC_BLOBS,
-    FC_TOPIC_ROUNDS,
-    FC_TOPIC_CONTEXTS,
-    FC_TOPIC_TASKS,
-    FC_TOPIC_REQUESTS,
-    FC_TOPIC_SLICES,
-    FC_TOPIC_PARTIALS,
-    FC_TOPIC_OUTPUT,
-    FC_TOPIC_COUNT,
-} fc_topic;
-
-const char *fc_topic_name(fc_topic topic); /* "runs"; on Kafka the topic is "NAMESPACE.runs". */
+#include "queue/topic.h"
 
 /* Key and value together. It fits Kafka's default limits. */
 #define FC_MAX_RECORD_BYTES (960 * FC_KIB)

@@ -1,4 +1,4 @@
-fedcast_layer(replay USES run aggregate ADAPTS PkgConfig::SQLITE m)
+fedcast_layer(replay USES client aggregate ADAPTS PkgConfig::SQLITE m)
 
 # A container carries its schema, so each becomes a list of bytes that C can include.
 foreach(name manifest recorded)

@@ -2,7 +2,7 @@
 
 #include "aggregate/aggregator.h"
 #include "aggregate/fold.h"
-#include "codec/column_codec.h"
+#include "values/column_codec.h"
 #include "values/scalar.h"
 
 /* False if either side has no report, as a shard whose clients all failed may not. */

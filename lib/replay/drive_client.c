@@ -1,4 +1,5 @@
 #include "replay/drive.h"
+#include "store/page_reader.h"
 
 #include "base/text.h"
 

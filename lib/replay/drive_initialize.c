@@ -1,7 +1,7 @@
 #include "replay/drive.h"
 
 #include "base/text.h"
-#include "engine/hosted_paths.h"
+#include "engine/child/paths.h"
 
 static fc_status load_randomness(fc_rig *rig, fc_randomness *randomness, fc_error *err) {
     const fc_run_record *run = &rig->run.record;

@@ -3,7 +3,7 @@
 #define FC_REPLAY_FORMAT_H
 
 #include "engine/engine.h"
-#include "files/avro_container.h"
+#include "formats/avro/container.h"
 #include "messages/message.h"
 #include "queue/queue.h"
 

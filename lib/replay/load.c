@@ -1,6 +1,6 @@
 #include "replay/load.h"
 
-#include "run/shape.h"
+#include "client/shape.h"
 #include "store/outbox.h"
 
 typedef struct loader {

@@ -1,9 +1,9 @@
 #include "replay/record.h"
 
 #include "base/digest.h"
+#include "client/output.h"
 #include "replay/destination.h"
 #include "replay/format.h"
-#include "run/output.h"
 
 typedef struct copier {
     fc_queue *queue;

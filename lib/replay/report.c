@@ -1,7 +1,7 @@
 #include "replay/report.h"
 
 #include "base/text.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 #include "values/scalar.h"
 #include "values/shape.h"
 

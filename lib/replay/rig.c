@@ -1,10 +1,11 @@
 #include "replay/rig.h"
 
 #include "base/text.h"
-#include "codec/column_codec.h"
-#include "engine/hosted_paths.h"
-#include "run/inputs.h"
-#include "run/output.h"
+#include "client/inputs.h"
+#include "client/output.h"
+#include "engine/child/paths.h"
+#include "store/payload.h"
+#include "values/column_codec.h"
 
 static void file_message(fc_rig *rig, const fc_record *record, fc_message *message,
                          fc_buffer *key) {

@@ -1,8 +1,8 @@
 /* The recorded slices, by key, in place of the server database. */
 #include "replay/rig.h"
 
-#include "codec/column_codec.h"
 #include "replay/outcomes.h"
+#include "values/column_codec.h"
 
 #include <inttypes.h>
 

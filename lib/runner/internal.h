@@ -10,6 +10,7 @@
 #include "runner/intake.h"
 #include "runner/job_cache.h"
 #include "runner/mailbox.h"
+#include "store/page_reader.h"
 
 /* What a thread needs to take steps. */
 typedef struct fc_workspace {
@@ -55,6 +56,7 @@ typedef struct fc_slot {
     void *state; /* NULL until the stage has been started. */
     const fc_job *cached_job;
     fc_program program;
+    fc_page_reader *pages;
     fc_outbox spent;
     fc_random nonces;
     bool holds_writer;

@@ -4,6 +4,7 @@
 
 #include "runner/feed.h"
 #include "runner/stage.h"
+#include "store/board.h"
 
 #include <stdatomic.h>
 

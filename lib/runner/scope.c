@@ -1,7 +1,7 @@
 /* The services of runner/stage.h. */
 #include "runner/internal.h"
 
-#include "codec/column_codec.h"
+#include "values/column_codec.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -95,9 +95,12 @@ fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program,
     return status;
 }
 
-fc_page_reader *fc_scope_open_clients(fc_scope *scope, const fc_type *type) {
+fc_status fc_scope_read_clients(fc_scope *scope, int64_t position, size_t count, fc_column *ids,
+                                fc_column *data, fc_error *err) {
+    fc_page_reader **pages = &slot_of(scope)->pages;
     const fc_shelf shelf = shelf_of(scope, FC_TOPIC_CLIENTS);
-    return fc_page_reader_new(&shelf, scope->record, type);
+    if (!*pages) *pages = fc_page_reader_new(&shelf, scope->record, data->type);
+    return fc_page_reader_read(*pages, position, count, ids, data, err);
 }
 
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {

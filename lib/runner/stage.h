@@ -3,11 +3,12 @@
 #ifndef FC_RUNNER_STAGE_H
 #define FC_RUNNER_STAGE_H
 
+#include "base/random.h"
 #include "db/server_db.h"
 #include "db/slice_store.h"
 #include "job/program.h"
-#include "store/board.h"
-#include "store/page_reader.h"
+#include "messages/message.h"
+#include "queue/topic.h"
 
 typedef enum fc_stage_kind {
     FC_STAGE_CONTEXT,
@@ -69,7 +70,9 @@ const fc_message *fc_scope_checkpoint(const fc_scope *scope);
 /* The job and its computations, ready for calls in `round`. Borrowed for as long as the scope. */
 fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err);
 
-fc_page_reader *fc_scope_open_clients(fc_scope *scope, const fc_type *type);
+/* Appends clients from `position` on: at least one, and at most `count`. */
+fc_status fc_scope_read_clients(fc_scope *scope, int64_t position, size_t count, fc_column *ids,
+                                fc_column *data, fc_error *err);
 
 /* For one step. FC_ERR_UNEQUIPPED: this worker has none, or not the run's. */
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err);

@@ -24,6 +24,8 @@ void fc_slot_stop_stage(fc_slot *slot) {
     slot->state = NULL;
     if (slot->cached_job) fc_job_cache_keep(slot->runner->jobs, &slot->program);
     fc_program_close(&slot->program);
+    fc_page_reader_free(slot->pages);
+    slot->pages = NULL;
     fc_outbox_free(&slot->spent);
 }
 

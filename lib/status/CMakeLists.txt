@@ -1,1 +1,1 @@
-fedcast_layer(status USES run ADAPTS m)
+fedcast_layer(status USES client ADAPTS m)

@@ -1,6 +1,6 @@
 #include "status/checkup.h"
 
-#include "engine/hosted_paths.h"
+#include "engine/child/paths.h"
 #include "status/run_view.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "status/curves.h"
 
-#include "files/json_value.h"
+#include "formats/json/value.h"
 #include "messages/results.h"
 #include "values/scalar.h"
 

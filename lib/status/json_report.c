@@ -1,6 +1,6 @@
 #include "status/json_report.h"
 
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 #include <inttypes.h>
 

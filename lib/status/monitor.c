@@ -1,6 +1,6 @@
 #include "status/monitor.h"
 
-#include "run/output.h"
+#include "client/output.h"
 
 enum { RETRY_MS = 2000 };
 

@@ -5,6 +5,7 @@
 
 #include "runner/stage.h"
 #include "status/roster.h"
+#include "store/board.h"
 
 #define FC_UNKNOWN (-1) /* For a count, a time or a rate. */
 #define FC_MONITOR_JOBS 64

@@ -1,9 +1,9 @@
 #include "status/record_report.h"
 
-#include "codec/column_codec.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 #include "messages/results.h"
 #include "store/payload.h"
+#include "values/column_codec.h"
 
 #include <endian.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "status/run_view.h"
 
-#include "codec/column_codec.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
+#include "values/column_codec.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -6,12 +6,6 @@
 #include "base/random.h"
 #include "store/outbox.h"
 
-/* Leaves room in a record for the fields around it. */
-#define FC_CHUNK_BYTES (832 * FC_KIB)
-
-/* What may ride inside the many small messages: checkpoints, rounds, contexts and tasks. */
-#define FC_SMALL_PAYLOAD_BYTES (4 * FC_KIB)
-
 /* Where one run's payloads lie: FC_TOPIC_BLOBS or FC_TOPIC_CLIENTS. All of it is borrowed. */
 typedef struct fc_shelf {
     fc_queue *queue;

@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
-#include "codec/column_codec.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
+#include "values/column_codec.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

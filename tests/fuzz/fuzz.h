@@ -3,7 +3,7 @@
 #ifndef FC_TESTS_FUZZ_H
 #define FC_TESTS_FUZZ_H
 
-#include "files/clients.h"
+#include "formats/clients.h"
 
 #include <assert.h>
 

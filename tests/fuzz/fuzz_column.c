@@ -1,7 +1,7 @@
 /* An encoded column, decoded twice so that the second lands after other rows. */
 #include "fuzz.h"
 
-#include "codec/column_codec.h"
+#include "values/column_codec.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fc_bytes input = {data, size};

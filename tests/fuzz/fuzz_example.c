@@ -1,7 +1,7 @@
 /* One tf.train.Example message. */
 #include "fuzz.h"
 
-#include "files/tf_example.h"
+#include "formats/tff/example.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fc_bytes input = {data, size};

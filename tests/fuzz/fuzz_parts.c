@@ -1,7 +1,7 @@
 /* A list of uploaded parts, for the run "run" of clients that are an int64 each. */
 #include "fuzz.h"
 
-#include "run/part_list.h"
+#include "client/part_list.h"
 
 static bool read_list(fc_bytes text, const fc_type *type, fc_part_list *list) {
     const fc_fuzz_file file = fc_fuzz_file_open(text);

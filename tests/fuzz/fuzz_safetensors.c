@@ -1,7 +1,7 @@
 /* One value from a safetensors file. */
 #include "fuzz.h"
 
-#include "files/safetensors.h"
+#include "formats/tensors/safetensors.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fc_fuzz_value((fc_bytes){data, size}, fc_safetensors_read);

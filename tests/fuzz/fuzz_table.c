@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/memory.h"
-#include "files/csv_table.h"
+#include "formats/csv/table.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * "NAME ROUND DRAW" to the file `draws`. Every int64 of its result is that draw plus all the int64
  * of its arguments. A call of "work" waits in round R for as long as the file hold.R exists.
  * DRAWING_VERSION is the engine's version. */
-#include "engine/host_module.h"
+#include "engine/child/module.h"
 
 #include <inttypes.h>
 #include <stdio.h>

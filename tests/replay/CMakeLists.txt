@@ -2,7 +2,7 @@ add_library(replay_test_plugin MODULE plugin.c)
 target_include_directories(replay_test_plugin PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
 
 add_library(replay_test_jobs STATIC jobs.c)
-target_link_libraries(replay_test_jobs PUBLIC fc_test_support fc_stages)
+target_link_libraries(replay_test_jobs PUBLIC fc_test_support fc_api)
 target_compile_definitions(replay_test_jobs PUBLIC PLUGIN="$<TARGET_FILE:replay_test_plugin>")
 add_dependencies(replay_test_jobs replay_test_plugin fedcast_program)
 
@@ -19,7 +19,7 @@ function(fedcast_page_test page)
   file(GENERATE OUTPUT ${page}.c CONTENT "${CMAKE_MATCH_1}")
   add_executable(page_${page} ${CMAKE_CURRENT_BINARY_DIR}/${page}.c)
   target_include_directories(page_${page} PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
-  target_link_libraries(page_${page} PRIVATE $<LINK_ONLY:fc_stages> ${ARGN})
+  target_link_libraries(page_${page} PRIVATE $<LINK_ONLY:fc_api> ${ARGN})
   add_test(NAME replay.page.${page} COMMAND page_${page})
 endfunction()
 

@@ -6,7 +6,7 @@ add_library(fc_simulation STATIC audit.c mishaps.c process.c scheduler.c simulat
                                  workload.c)
 target_compile_definitions(fc_simulation PRIVATE
                            FC_SIMULATION_JOBS="${CMAKE_CURRENT_SOURCE_DIR}/jobs")
-target_link_libraries(fc_simulation PUBLIC fc_faulty_queue fc_stages)
+target_link_libraries(fc_simulation PUBLIC fc_faulty_queue fc_api)
 # As an object, system.c is linked ahead of the files of lib/base that it replaces.
 add_library(fc_simulation_main OBJECT main.c system.c)
 target_link_libraries(fc_simulation_main PRIVATE fc_simulation)

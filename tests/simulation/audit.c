@@ -2,7 +2,7 @@
 #include "simulation/simulation.h"
 
 #include "base/digest.h"
-#include "run/output.h"
+#include "client/output.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The lives of simulated processes, which call what `worker`, `submit` and `run` call. */
 #include "simulation/simulation.h"
 
-#include "run/private_run.h"
+#include "client/private_run.h"
 #include "runner/crew.h"
 #include "stages/stages.h"
 

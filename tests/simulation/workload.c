@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "db/import.h"
-#include "files/json_value.h"
-#include "stages/cohort.h"
+#include "formats/json/value.h"
+#include "stages/fanout/cohort.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 #ifndef FC_TESTS_WORKLOAD_H
 #define FC_TESTS_WORKLOAD_H
 
+#include "client/submit.h"
 #include "messages/results.h"
-#include "run/submit.h"
 
 typedef struct fc_workload {
     const char *name;         /* Of its job, in tests/simulation/jobs. */

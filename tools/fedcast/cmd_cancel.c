@@ -1,6 +1,6 @@
+#include "client/lifecycle.h"
 #include "commands.h"
 #include "queue_options.h"
-#include "run/lifecycle.h"
 
 static fc_status cancel(const void *settings, fc_words operands, fc_error *err) {
     fc_board board = {0};

@@ -4,7 +4,7 @@
 #include "db/import.h"
 #include "db/inspect.h"
 #include "db/server_db.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 #include <inttypes.h>
 #include <signal.h>

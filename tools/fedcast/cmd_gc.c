@@ -1,6 +1,6 @@
+#include "client/gc.h"
 #include "commands.h"
 #include "queue_options.h"
-#include "run/gc.h"
 
 typedef struct gc_settings {
     fc_queue_settings queue;

@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 #include "replay/replay.h"
 #include "stages/stages.h"
 

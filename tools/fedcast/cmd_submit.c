@@ -1,7 +1,7 @@
+#include "client/inputs.h"
 #include "commands.h"
 #include "input_options.h"
 #include "queue_options.h"
-#include "run/inputs.h"
 #include "signals.h"
 
 typedef struct submit_settings {

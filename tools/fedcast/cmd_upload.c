@@ -1,9 +1,9 @@
+#include "client/inputs.h"
+#include "client/part_list.h"
+#include "client/upload.h"
 #include "commands.h"
 #include "input_options.h"
 #include "queue_options.h"
-#include "run/inputs.h"
-#include "run/part_list.h"
-#include "run/upload.h"
 #include "signals.h"
 
 #include <inttypes.h>

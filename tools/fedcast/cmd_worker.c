@@ -1,7 +1,7 @@
+#include "client/private_run.h"
 #include "commands.h"
 #include "log.h"
 #include "queue_options.h"
-#include "run/private_run.h"
 #include "runner/crew.h"
 #include "signals.h"
 #include "stages/stages.h"

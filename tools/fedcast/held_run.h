@@ -2,8 +2,8 @@
 #ifndef FC_TOOL_HELD_RUN_H
 #define FC_TOOL_HELD_RUN_H
 
+#include "client/hold.h"
 #include "queue_options.h"
-#include "run/hold.h"
 #include "store/board.h"
 
 typedef struct fc_held_run {

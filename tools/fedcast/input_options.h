@@ -3,8 +3,8 @@
 #define FC_TOOL_INPUT_OPTIONS_H
 
 #include "cli.h"
+#include "client/submit.h"
 #include "progress.h"
-#include "run/submit.h"
 
 typedef struct fc_input_settings {
     const char *server, *clients, *clients_format, *client_column, *split, *db, *run_id, *key_file;

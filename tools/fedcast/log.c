@@ -1,7 +1,7 @@
 #include "log.h"
 
 #include "cli.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include "engine/sql.h"
+#include "engine/sql/sql.h"
 
 /* In the order that help lists them. */
 // clang-format off

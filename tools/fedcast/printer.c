@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "files/value_file.h"
+#include "formats/value_file.h"
 #include "signals.h"
 
 #include <inttypes.h>

@@ -3,10 +3,10 @@
 #define FC_TOOL_PRINTER_H
 
 #include "cli.h"
-#include "files/result_file.h"
+#include "client/output.h"
+#include "client/submit.h"
+#include "formats/result_file.h"
 #include "progress.h"
-#include "run/output.h"
-#include "run/submit.h"
 
 typedef struct fc_output_settings {
     const char *out, *out_format, *csv_text, *state_out;

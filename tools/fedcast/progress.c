@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli.h"
-#include "files/csv_table.h"
+#include "formats/csv/table.h"
 #include "starter.h"
 
 #include <strings.h>

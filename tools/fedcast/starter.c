@@ -1,7 +1,7 @@
 #include "starter.h"
 
 #include "base/memory.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 /* In the templates, @ and a letter stand for a text that depends on the client's columns. */
 enum { ROW_TYPE = 'T', ENGINE = 'E', SQL_VALUE = 'V', C_NAME = 'N', C_VALUE = 'C', SLOTS = 128 };

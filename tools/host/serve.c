@@ -1,8 +1,8 @@
 #include "serve.h"
 
-#include "codec/column_codec.h"
-#include "engine/host_image.h"
-#include "engine/host_module.h"
+#include "engine/child/image.h"
+#include "engine/child/module.h"
+#include "values/column_codec.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
-/* The child's side of engine/host_protocol.h. */
+/* The child's side of engine/child/protocol.h. */
 #ifndef FC_HOST_SERVE_H
 #define FC_HOST_SERVE_H
 
-#include "engine/host_protocol.h"
+#include "engine/child/protocol.h"
 
 typedef struct host_mapping {
     uint8_t *data;

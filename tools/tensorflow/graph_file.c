@@ -1,7 +1,7 @@
 #include "graph_file.h"
 
 #include "base/text.h"
-#include "codec/wire.h"
+#include "values/wire.h"
 
 #include <inttypes.h>
 

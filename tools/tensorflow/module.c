@@ -1,6 +1,6 @@
 /* The tensorflow engine: a computation that feeds each call's arguments to an exported graph. */
-#include "engine/host_module.h"
-#include "engine/host_protocol.h"
+#include "engine/child/module.h"
+#include "engine/child/protocol.h"
 #include "feeds.h"
 #include "fetches.h"
 #include "session.h"

@@ -8,7 +8,7 @@
 #include "steps.h"
 
 #include "base/random.h"
-#include "stages/shard_outcome.h"
+#include "stages/map/shard_outcome.h"
 #include "store/page_writer.h"
 #include "thresholds.h"
 

@@ -1,4 +1,4 @@
 # The collector takes a partial that it has already counted.
-set(source stages/collect.c)
+set(source stages/collect/collect.c)
 set(right [[shard >= collector->next.checkpoint.next_shard]])
 set(wrong [[true]])

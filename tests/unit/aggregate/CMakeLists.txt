@@ -1,1 +1,1 @@
-fedcast_tests(aggregate fc_aggregate fc_files fc_random_values)
+fedcast_tests(aggregate fc_aggregate fc_formats fc_random_values)

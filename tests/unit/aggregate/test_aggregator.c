@@ -1,6 +1,6 @@
 #include "aggregate/aggregator.h"
 #include "base/file.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 #include "support/random_values.h"
 #include "support/support.h"
 

@@ -1,7 +1,7 @@
 #include "support/support.h"
 
 #include "aggregate/finite.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 static fc_column *parse(const char *type_text, const char *json) {
     fc_error err;

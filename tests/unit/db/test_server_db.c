@@ -1,7 +1,7 @@
 #include "support/support.h"
 
 #include "db/server_db.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 #include <sqlite3.h>
 #include <stdio.h>

@@ -1,1 +1,1 @@
-fedcast_tests(engine fc_engine fc_files PkgConfig::SQLITE)
+fedcast_tests(engine fc_engine fc_formats PkgConfig::SQLITE)

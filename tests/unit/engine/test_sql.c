@@ -1,8 +1,8 @@
 #include "support/support.h"
 
-#include "engine/sql.h"
-#include "engine/sql_reader.h"
-#include "files/json_value.h"
+#include "engine/sql/reader.h"
+#include "engine/sql/sql.h"
+#include "formats/json/value.h"
 
 #define ENDLESS "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) "
 

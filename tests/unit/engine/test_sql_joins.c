@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include "base/random.h"
-#include "engine/sql.h"
+#include "engine/sql/sql.h"
 
 #include <math.h>
 #include <sqlite3.h>

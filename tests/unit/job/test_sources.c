@@ -3,7 +3,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
-#include "codec/wire.h"
+#include "values/wire.h"
 
 /* clang-format off */
 #define SQL(a) "`engine`:`sql`,`query`:{`a`:`" a "`,`b`:{`x`:`SELECT 1`,`y`:`SELECT 2`}}"

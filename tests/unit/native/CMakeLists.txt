@@ -6,7 +6,7 @@ add_library(native_test_module MODULE module.c)
 target_link_libraries(native_test_module PRIVATE fc_engine)
 
 add_library(native_test_rig STATIC rig.c)
-target_link_libraries(native_test_rig PUBLIC fc_test_support fc_engine fc_files Threads::Threads)
+target_link_libraries(native_test_rig PUBLIC fc_test_support fc_engine fc_formats Threads::Threads)
 target_compile_definitions(native_test_rig PUBLIC PLUGIN="$<TARGET_FILE:native_test_plugin>"
                                                   MODULE="$<TARGET_FILE:native_test_module>")
 add_dependencies(native_test_rig native_test_plugin native_test_module fedcast-host)

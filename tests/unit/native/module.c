@@ -1,5 +1,5 @@
 /* An engine whose every call gives the text of its "graph". */
-#include "engine/host_module.h"
+#include "engine/child/module.h"
 
 typedef struct echo {
     fc_computation base;

@@ -1,6 +1,6 @@
 #include "rig.h"
 
-#include "files/json_value.h"
+#include "formats/json/value.h"
 
 static fc_type *parse(const char *text) {
     fc_error err;

@@ -3,7 +3,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
-#include "engine/host_module.h"
+#include "engine/child/module.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "support/support.h"
 
 #include "base/random.h"
-#include "stages/cohort.h"
+#include "stages/fanout/cohort.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-fedcast_tests(values fc_values fc_random_values)
+fedcast_tests(values fc_values fc_formats fc_random_values)
 
 # Each mistake must stop the compiler even with warnings off. The control shows that nothing else
 # in the file does.

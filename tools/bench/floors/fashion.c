@@ -2,7 +2,7 @@
 #include "images.h"
 #include "linear.h"
 
-#include "files/value_file.h"
+#include "formats/value_file.h"
 
 typedef struct evaluation {
     double weights[IMAGE_CLASSES * LINEAR_FEATURES];

@@ -4,7 +4,7 @@
 
 #include "base/digest.h"
 #include "base/random.h"
-#include "stages/cohort.h"
+#include "stages/fanout/cohort.h"
 
 #define RATE 0.1F
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_FLOOR_H
 #define BENCH_FLOOR_H
 
-#include "files/avro_container.h"
+#include "formats/avro/container.h"
 
 /* Each takes the operands that main.c lists for it. */
 void floor_totals(char **operands);

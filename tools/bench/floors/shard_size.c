@@ -1,7 +1,7 @@
 /* Prints the shard size that fedcast would choose for more clients than the model can submit. */
 #include "floor.h"
 
-#include "run/shape.h"
+#include "client/shape.h"
 
 #include <inttypes.h>
 

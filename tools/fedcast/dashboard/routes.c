@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "dashboard/assets.h"
-#include "files/json_value.h"
+#include "formats/json/value.h"
 #include "status/prometheus.h"
 
 enum { OK = 200, NOT_FOUND = 404, UNAVAILABLE = 503 };

@@ -1,0 +1,1 @@
+fedcast_layer(api USES replay stages)

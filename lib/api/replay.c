@@ -1,0 +1,95 @@
+/* fedcast/replay.h: lib/replay, joined to the stages. */
+#include "replay/replay.h"
+#include "api/texts.h"
+#include "stages/stages.h"
+#include "values/value_column.h"
+
+struct fc_replay {
+    fc_replay_options options;
+    fc_buffer texts, plugin_dirs; /* char * */
+    fc_difference_handler on_difference;
+    fc_client_value_handler on_value;
+    void *difference_context, *value_context;
+};
+
+fc_replay *fc_replay_new(const char *recording_folder) {
+    fc_replay *replay = fc_alloc(1, sizeof *replay);
+    replay->options.folder = fc_texts_keep(&replay->texts, recording_folder);
+    return replay;
+}
+
+void fc_replay_free(fc_replay *replay) {
+    if (!replay) return;
+    fc_texts_free(&replay->texts);
+    fc_texts_free(&replay->plugin_dirs);
+    free(replay);
+}
+
+void fc_replay_set_job(fc_replay *replay, const fc_job *job) {
+    replay->options.job = job;
+}
+
+void fc_replay_add_plugin_dir(fc_replay *replay, const char *folder) {
+    fc_texts_keep(&replay->plugin_dirs, folder);
+}
+
+void fc_replay_set_tolerance(fc_replay *replay, double tolerance) {
+    replay->options.tolerance = tolerance;
+}
+
+void fc_replay_set_stage(fc_replay *replay, const char *stage) {
+    replay->options.stage = fc_texts_keep(&replay->texts, stage);
+}
+
+void fc_replay_set_client(fc_replay *replay, const char *client_id, int64_t round) {
+    replay->options.client = fc_texts_keep(&replay->texts, client_id);
+    replay->options.round = round;
+}
+
+void fc_replay_on_difference(fc_replay *replay, fc_difference_handler handler, void *context) {
+    replay->on_difference = handler;
+    replay->difference_context = context;
+}
+
+void fc_replay_on_client_value(fc_replay *replay, fc_client_value_handler handler, void *context) {
+    replay->on_value = handler;
+    replay->value_context = context;
+}
+
+typedef struct relay {
+    const fc_replay *replay;
+    fc_status status; /* Of making the values. */
+    fc_error err;
+} relay;
+
+static void pass_difference(const fc_difference *difference, void *context) {
+    const fc_replay *replay = ((const relay *)context)->replay;
+    if (replay->on_difference) replay->on_difference(difference, replay->difference_context);
+}
+
+static void pass_value(void *context, int64_t round, const char *name, const fc_column *values,
+                       size_t row) {
+    (void)round;
+    relay *to = context;
+    if (!to->replay->on_value || to->status != FC_OK) return;
+    fc_value *value;
+    to->status = fc_value_from_column(values, row, &value, &to->err);
+    if (to->status == FC_OK) to->replay->on_value(name, value, to->replay->value_context);
+    fc_value_free(value);
+}
+
+fc_status fc_replay_execute(const fc_replay *replay, fc_error *err) {
+    if (!replay->options.folder) return fc_fail(err, FC_ERR_INPUT, "no recording is named");
+    relay to = {.replay = replay};
+    fc_replay_options options = replay->options;
+    options.plugin_dirs = FC_ITEMS(const char *, &replay->plugin_dirs);
+    options.plugin_dir_count = FC_ITEM_COUNT(char *, &replay->plugin_dirs);
+    options.on_difference = pass_difference;
+    options.show = pass_value;
+    options.context = &to;
+    fc_replay_summary summary;
+    const fc_status status = fc_replay_recording(fc_stages, &options, &summary, err);
+    if (to.status == FC_OK) return status;
+    *err = to.err;
+    return to.status;
+}

@@ -1,0 +1,1 @@
+fedcast_layer(client USES runner formats ADAPTS PkgConfig::JANSSON m)

@@ -1,0 +1,125 @@
+#include "client/gc.h"
+
+#include "client/hold.h"
+#include "store/outbox.h"
+
+typedef struct sweep {
+    fc_board *board;
+    fc_holds holds;
+    int64_t orphaned_before_ms;
+} sweep;
+
+static bool is_not_live(void *context, fc_bytes run) {
+    const fc_run_entry *entry = fc_board_find(((const sweep *)context)->board, run);
+    return entry ? fc_run_entry_has_ended(entry) : fc_run_id_is_valid(run);
+}
+
+static bool is_held(const sweep *s, const fc_run_entry *entry) {
+    return fc_holds_include(&s->holds, fc_bytes_of(entry->run.run));
+}
+
+/* A submitter lets go only after its run is visible, so the board is read after the holds. */
+static fc_status look(sweep *s, fc_error *err) {
+    const fc_status status = fc_holds_refresh(&s->holds, is_not_live, s, err);
+    return status == FC_OK ? fc_board_refresh(s->board, FC_SCAN_SETTLED, err) : status;
+}
+
+/* From here on, new readers are told why the data is gone. */
+static fc_status mark_freed(sweep *s, fc_gc_report *report, fc_error *err) {
+    fc_outbox marks = {0};
+    for (size_t i = 0; i < fc_board_count(s->board); i++) {
+        const fc_run_entry *entry = fc_board_entry(s->board, i);
+        if (fc_board_may_be_live(s->board, fc_bytes_of(entry->run.run)) || entry->is_freed)
+            continue;
+        if (is_held(s, entry)) {
+            report->held++;
+            continue;
+        }
+        fc_message mark = fc_message_of(FC_MESSAGE_MARK, entry->run.run, 0, FC_NO_SHARD);
+        mark.mark.action = FC_MARK_FREED;
+        fc_outbox_add(&marks, FC_TOPIC_RUNS, 0, &mark);
+        report->runs++;
+    }
+    const fc_status status = fc_outbox_send(&marks, s->board->queue, err);
+    fc_outbox_free(&marks);
+    return status;
+}
+
+/* A checkpoint holds a small state, the last output, and failed clients' ids and causes. */
+static fc_message counts_only(const fc_run_entry *entry) {
+    const fc_checkpoint *full = &entry->checkpoint.checkpoint;
+    fc_message bare =
+        fc_message_of(FC_MESSAGE_CHECKPOINT, entry->run.run, entry->checkpoint.round, FC_NO_SHARD);
+    bare.checkpoint = (fc_checkpoint){.serial = full->serial + 1,
+                                      .state = fc_run_entry_state(entry),
+                                      .next_shard = full->next_shard,
+                                      .outputs = full->outputs,
+                                      .clients_done = full->clients_done,
+                                      .clients_failed = full->clients_failed,
+                                      .slice_bytes = full->slice_bytes,
+                                      .started_ms = full->started_ms,
+                                      .updated_ms = full->updated_ms,
+                                      .is_freed = true,
+                                      .retries = entry->retries};
+    if (bare.checkpoint.state == FC_RUN_FAILED)
+        bare.checkpoint.error = fc_bytes_of("gc has freed the cause, with the run's data");
+    return bare;
+}
+
+static fc_status replace_checkpoints(sweep *s, fc_error *err) {
+    fc_outbox checkpoints = {0};
+    for (size_t i = 0; i < fc_board_count(s->board); i++) {
+        const fc_run_entry *entry = fc_board_entry(s->board, i);
+        if (!entry->is_freed || entry->checkpoint.checkpoint.is_freed || is_held(s, entry))
+            continue;
+        const fc_message bare = counts_only(entry);
+        fc_outbox_add(&checkpoints, FC_TOPIC_RUNS, 0, &bare);
+    }
+    const fc_status status = fc_outbox_send(&checkpoints, s->board->queue, err);
+    fc_outbox_free(&checkpoints);
+    return status;
+}
+
+static bool may_go(void *context, fc_bytes run, int64_t newest_ms) {
+    const sweep *s = context;
+    if (fc_holds_include(&s->holds, run) || fc_board_is_too_new(s->board, run)) return false;
+    const fc_run_entry *entry = fc_board_find(s->board, run);
+    if (entry) return entry->is_freed;
+    return fc_run_id_is_valid(run) && newest_ms < s->orphaned_before_ms;
+}
+
+static fc_status purge(sweep *s, fc_gc_report *report, fc_error *err) {
+    uint64_t bytes = 0;
+    const fc_status status = fc_queue_purge(s->board->queue, may_go, s, &bytes, err);
+    report->bytes += bytes;
+    return status;
+}
+
+static fc_status sweep_up(sweep *s, fc_gc_report *report, fc_error *err) {
+    fc_status status = fc_board_refresh(s->board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK) status = look(s, err);
+    if (status == FC_OK) status = mark_freed(s, report, err);
+    /* A reader that came between the first look and the marks did not see them. */
+    if (status == FC_OK) status = look(s, err);
+    if (status != FC_OK) return status;
+    status = replace_checkpoints(s, err);
+    /* On a full disk, room comes first. */
+    if (status == FC_ERR_SYSTEM) {
+        status = purge(s, report, err);
+        if (status == FC_OK) status = replace_checkpoints(s, err);
+    }
+    return status == FC_OK ? purge(s, report, err) : status;
+}
+
+fc_status fc_gc(fc_board *board, const fc_gc_options *options, fc_gc_report *report,
+                fc_error *err) {
+    *report = (fc_gc_report){0};
+    sweep s = {board, {.queue = board->queue}, fc_wall_ms() - options->orphan_age_ms};
+    fc_hold *own;
+    fc_status status = fc_hold_take(board->queue, "", &own, err);
+    /* Where there is no room for that, there is none for a submission that it would warn. */
+    if (status == FC_OK || status == FC_ERR_SYSTEM) status = sweep_up(&s, report, err);
+    fc_hold_release(own);
+    fc_holds_free(&s.holds);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* Freeing the space of ended runs. It needs no worker. */
+#ifndef FC_CLIENT_GC_H
+#define FC_CLIENT_GC_H
+
+#include "store/board.h"
+
+typedef struct fc_gc_options {
+    /* What a submission left that never became a run goes once it is this old. */
+    int64_t orphan_age_ms;
+} fc_gc_options;
+
+typedef struct fc_gc_report {
+    size_t runs; /* Freed now for the first time. */
+    size_t held; /* Left alone, because they are being read. */
+    uint64_t bytes;
+} fc_gc_report;
+
+/* Frees all of every ended run but its options and counts, which keep its id from being used again.
+ */
+fc_status fc_gc(fc_board *board, const fc_gc_options *options, fc_gc_report *report, fc_error *err);
+
+#endif

@@ -1,0 +1,139 @@
+#include "client/head_start.h"
+
+#include "base/thread.h"
+
+#include <stdatomic.h>
+
+enum { FIRST_ROUND = 1, BEAT_MS = 20 };
+
+/* Stands in for the context's computation, whose first call may already have been made. */
+typedef struct early_context {
+    fc_computation base;
+    fc_program program;
+    fc_argument server;
+    fc_column *state, *context;
+    fc_errand errand;
+    atomic_bool is_unwanted;
+} early_context;
+
+struct fc_head_start {
+    const fc_job *job;
+    _Atomic(fc_computation *) spares[FC_PART_COUNT];
+};
+
+static bool is_wanted(void *context) {
+    return !atomic_load(&((early_context *)context)->is_unwanted);
+}
+
+static fc_status compute(void *context, fc_error *err) {
+    early_context *self = context;
+    const fc_calls call = {.arguments = {self->server},
+                           .argument_count = 1,
+                           .count = 1,
+                           .round = FIRST_ROUND,
+                           .seeds = &self->program.seed,
+                           .pulse = {is_wanted, self}};
+    fc_computation *real;
+    fc_status status = fc_program_open_part(&self->program, FC_PART_CONTEXT, &real, err);
+    if (status == FC_OK) status = fc_computation_call(real, &call, self->context, err);
+    fc_column_free(self->state);
+    self->state = NULL;
+    return status;
+}
+
+static bool was_foreseen(const early_context *self, const fc_calls *calls) {
+    return calls->count == 1 && calls->round == FIRST_ROUND && calls->seeds &&
+           calls->seeds[0] == self->program.seed &&
+           calls->arguments[0].digest == self->server.digest;
+}
+
+/* Gives the early call's outcome, once. Trouble that was not the call's own is left to recur. */
+static bool hand_over(early_context *self, const fc_calls *calls, fc_column *results,
+                      fc_failures *failures) {
+    if (!self->context) return false;
+    fc_error cause;
+    const fc_status status = fc_errand_wait(&self->errand, &cause);
+    const bool answers = was_foreseen(self, calls) && (status == FC_OK || status == FC_ERR_COMPUTE);
+    if (answers && status == FC_OK) fc_column_append(results, self->context, 0, 1);
+    if (answers && status != FC_OK) fc_failures_add(failures, 0, cause.message);
+    fc_column_free(self->context);
+    self->context = NULL;
+    return answers;
+}
+
+static fc_status map(fc_computation *base, const fc_calls *calls, fc_column *results,
+                     fc_failures *failures, size_t *done, fc_error *err) {
+    early_context *self = (early_context *)base;
+    while (!fc_errand_ends_within(&self->errand, BEAT_MS)) {
+        if (!fc_pulse_beat(calls->pulse))
+            return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
+    }
+    if (hand_over(self, calls, results, failures)) {
+        *done = 1;
+        return FC_OK;
+    }
+    fc_computation *real;
+    const fc_status status = fc_program_open_part(&self->program, FC_PART_CONTEXT, &real, err);
+    return status == FC_OK ? fc_computation_map(real, calls, results, failures, done, err) : status;
+}
+
+static void close_early(fc_computation *base) {
+    early_context *self = (early_context *)base;
+    fc_error ignored;
+    atomic_store(&self->is_unwanted, true);
+    fc_errand_wait(&self->errand, &ignored);
+    fc_program_close(&self->program);
+    fc_column_free(self->state);
+    fc_column_free(self->context);
+    free(self);
+}
+
+static fc_computation *begin_context(fc_program *program, fc_column **server,
+                                     uint64_t server_digest) {
+    early_context *self = fc_alloc(1, sizeof *self);
+    self->base = (fc_computation){.map = map, .close = close_early};
+    self->program = (fc_program){
+        .job = program->job, .policy = program->policy, .randomness = program->randomness};
+    self->program.opened[FC_PART_CONTEXT] = program->opened[FC_PART_CONTEXT];
+    fc_program_set_round(&self->program, FIRST_ROUND);
+    self->state = *server;
+    *server = NULL;
+    self->server = (fc_argument){.column = self->state, .shared = true, .digest = server_digest};
+    self->context = fc_program_new_result(program, FC_PART_CONTEXT);
+    fc_errand_start(&self->errand, compute, self);
+    return &self->base;
+}
+
+fc_head_start *fc_head_start_new(const fc_job *job) {
+    fc_head_start *head_start = fc_alloc(1, sizeof *head_start);
+    head_start->job = job;
+    return head_start;
+}
+
+void fc_head_start_free(fc_head_start *head_start) {
+    if (!head_start) return;
+    for (fc_part part = 0; part < FC_PART_COUNT; part++)
+        fc_computation_close(head_start->spares[part]);
+    free(head_start);
+}
+
+void fc_head_start_begin(fc_head_start *head_start, fc_program *program, fc_column **server,
+                         uint64_t server_digest) {
+    /* Draws depend on the clients, which are yet to be read. */
+    const fc_computation_spec *context = program->job->parts[FC_PART_CONTEXT];
+    if (context && *server && !fc_computation_draws(context))
+        program->opened[FC_PART_CONTEXT] = begin_context(program, server, server_digest);
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (part == FC_PART_INITIALIZE) continue; /* No stage calls it. */
+        head_start->spares[part] = program->opened[part];
+        program->opened[part] = NULL;
+    }
+}
+
+fc_computation *fc_head_start_take(void *head_start, const fc_computation_spec *spec) {
+    fc_head_start *self = head_start;
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (self->job->parts[part] == spec) return atomic_exchange(&self->spares[part], NULL);
+    }
+    return NULL;
+}

@@ -1,0 +1,88 @@
+#include "client/identity.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+
+/* Released runs are known by this value, so what came later is compared field by field. */
+uint64_t fc_run_fingerprint(const fc_run_record *run, const fc_input_digests *inputs) {
+    const uint64_t facts[] = {inputs->job,
+                              inputs->server,
+                              inputs->clients,
+                              run->db_digest,
+                              (uint64_t)run->rounds,
+                              (uint64_t)run->cohort,
+                              (uint64_t)inputs->shard_size,
+                              run->seed,
+                              run->skips_failures};
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < FC_COUNT_OF(facts); i++)
+        fingerprint = fc_random_derive(fingerprint, facts[i]);
+    return fingerprint;
+}
+
+uint64_t fc_run_key_id(const fc_secret *key) {
+    const fc_secret name = fc_secret_derive(key, "id", NULL, 0);
+    uint64_t id;
+    memcpy(&id, name.bytes, sizeof id);
+    return id | 1;
+}
+
+/* More rounds or other shards leave the key alone. What may leave a client out does not. */
+fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
+                            const fc_input_digests *inputs) {
+    const uint64_t facts[] = {inputs->job,
+                              inputs->server,
+                              inputs->clients,
+                              run->db_digest,
+                              (uint64_t)run->cohort,
+                              run->seed,
+                              run->has_seed,
+                              run->skips_failures,
+                              run->skips_failures ? (uint64_t)run->client_timeout_ms : 0,
+                              run->skips_failures ? (uint64_t)run->client_memory_bytes : 0,
+                              run->skips_failures ? (uint64_t)run->client_disk_bytes : 0};
+    return fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
+}
+
+static const char *find_difference(const fc_run_record *run, const fc_run_record *again,
+                                   const fc_input_digests *inputs) {
+    const bool is_recent = fc_run_has_key(run); /* Version 1 lacks some of these. */
+    const struct {
+        bool differs;
+        const char *what;
+    } checks[] = {
+        {run->job.digest != inputs->job, "job"},
+        {run->db_digest != again->db_digest, "--db"},
+        {run->population != again->population, "number of clients"},
+        {run->rounds != again->rounds, "--rounds"},
+        {run->cohort != again->cohort, "--cohort"},
+        {run->seed != again->seed || (is_recent && run->has_seed != again->has_seed), "--seed"},
+        {run->key_id != again->key_id, "--key-file"},
+        {run->skips_failures != again->skips_failures, "--on-client-error"},
+        {run->client_timeout_ms != again->client_timeout_ms, "--client-timeout"},
+        {is_recent && run->server_timeout_ms != again->server_timeout_ms, "--server-timeout"},
+        {is_recent && run->client_memory_bytes != again->client_memory_bytes, "--client-memory-mb"},
+        {is_recent && run->client_disk_bytes != again->client_disk_bytes, "--client-disk-mb"},
+        {run->keeps_rounds != again->keeps_rounds, "--keep (which --record implies)"},
+        {run->fingerprint != again->fingerprint, "input or --shard-size"},
+    };
+    for (size_t i = 0; i < FC_COUNT_OF(checks); i++) {
+        if (checks[i].differs) return checks[i].what;
+    }
+    return NULL;
+}
+
+fc_status fc_run_check_same(const fc_message *earlier, const fc_run_record *again,
+                            const fc_input_digests *inputs, fc_error *err) {
+    const char *difference = find_difference(&earlier->record, again, inputs);
+    if (difference)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s exists, with another %s: repeat its command as it was, or "
+                       "choose another id",
+                       earlier->run, difference);
+    if (earlier->record.is_private != again->is_private)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s exists, and was begun with `%s`: use that again", earlier->run,
+                       earlier->record.is_private ? "run" : "submit");
+    return FC_OK;
+}

@@ -1,0 +1,104 @@
+#include "client/private_run.h"
+
+#include "client/lifecycle.h"
+#include "runner/crew.h"
+
+#include <sched.h>
+
+int fc_default_workers(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+typedef struct relay {
+    const fc_output_sink *sink;
+    const fc_crew *crew;
+} relay;
+
+static fc_status take(void *context, int64_t round, const fc_results *results, fc_error *err) {
+    const fc_output_sink *sink = ((const relay *)context)->sink;
+    return sink->take(sink->context, round, results, err);
+}
+
+static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {
+    const relay *to = context;
+    if (fc_crew_has_failed(to->crew) && !fc_run_entry_has_ended(entry))
+        return fc_fail(err, FC_ERR_SYSTEM, "a stage has failed");
+    return to->sink->watch ? to->sink->watch(to->sink->context, entry, err) : FC_OK;
+}
+
+fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission,
+                                fc_private_run *run, fc_error *err) {
+    *run = (fc_private_run){.submission = *submission, .board.queue = queue};
+    run->submission.head_start = fc_head_start_new(submission->job);
+    fc_status status = fc_run_submit(queue, &run->submission, &run->receipt, err);
+    if (status != FC_OK) return status;
+    run->board.offset = run->receipt.board_offset;
+    status = fc_board_require(&run->board, run->receipt.run, &run->entry, err);
+    if (status != FC_OK) return status;
+    if (run->entry->is_freed)
+        return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", run->receipt.run);
+    fc_error difference;
+    if (!fc_run_entry_has_ended(run->entry) &&
+        fc_versions_differ(run->entry->run.record.versions, &run->receipt.versions, &difference))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s needs %s, or its bytes could differ: resume it where it began, "
+                       "or choose another id",
+                       run->receipt.run, difference.message);
+    return FC_OK;
+}
+
+void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up) {
+    if (fc_run_entry_has_ended(run->entry) || status == FC_ERR_FENCED ||
+        status == FC_ERR_UNAVAILABLE || (run->submission.run_id && !is_given_up))
+        return;
+    fc_run_state state;
+    fc_error ignored;
+    fc_run_cancel(&run->board, run->receipt.run, &state, &ignored);
+}
+
+void fc_private_run_free(fc_private_run *run) {
+    fc_hold_release(run->receipt.hold);
+    fc_head_start_free(run->submission.head_start);
+    fc_board_free(&run->board);
+}
+
+fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
+                               const fc_output_sink *sink, fc_error *err) {
+    const fc_submission *submission = &run->submission;
+    const fc_run_entry *entry = run->entry;
+    fc_board *board = &run->board;
+    const fc_job *job = submission->job;
+    if (fc_run_entry_has_ended(entry))
+        return fc_run_follow(board, entry, job->output_type, sink, err);
+
+    const int maps =
+        (int)FC_MIN(submission->private_workers, fc_run_shard_count(&entry->run.record));
+    /* Each replica has its own cache, so there are fewer of them than maps. */
+    const int replicas = job->parts[FC_PART_SELECT_FN] ? 1 : FC_MIN((maps + 3) / 4, 3);
+    const fc_crew_post posts[] = {
+        {stages[FC_STAGE_COLLECT], 1},       {stages[FC_STAGE_FANOUT], 1},
+        {stages[FC_STAGE_CONTEXT], 1},       {stages[FC_STAGE_MAP], maps},
+        {stages[FC_STAGE_SELECT], replicas},
+    };
+    const fc_runner_options options = {.queue = board->queue,
+                                       .policy = {.allow_tensorflow = true,
+                                                  .take_spare = fc_head_start_take,
+                                                  .spare_context = submission->head_start},
+                                       .db_path = submission->db_path,
+                                       .board_offset = run->receipt.board_offset,
+                                       .job = job};
+    fc_crew *crew;
+    fc_status status = fc_crew_start(posts, FC_COUNT_OF(posts) - (job->select ? 0 : 1), &options,
+                                     &entry->run, &crew, err);
+    if (status != FC_OK) return status;
+
+    relay to = {sink, crew};
+    status =
+        fc_run_follow(board, entry, job->output_type, &(fc_output_sink){take, watch, &to}, err);
+    fc_error crew_err;
+    const fc_status crew_status = fc_crew_finish(crew, &crew_err);
+    if (crew_status == FC_OK || fc_run_entry_has_ended(entry)) return status;
+    *err = crew_err;
+    return crew_status == FC_ERR_INPUT ? FC_ERR_SYSTEM : crew_status;
+}

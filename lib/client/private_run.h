@@ -1,0 +1,34 @@
+/* Serving a private run with threads of this process. */
+#ifndef FC_CLIENT_PRIVATE_RUN_H
+#define FC_CLIENT_PRIVATE_RUN_H
+
+#include "client/output.h"
+#include "client/submit.h"
+#include "runner/runner.h"
+
+/* The cores that this process may use. */
+int fc_default_workers(void);
+
+typedef struct fc_private_run {
+    fc_submission submission;
+    fc_receipt receipt;
+    fc_board board;
+    const fc_run_entry *entry;
+} fc_private_run;
+
+/* Submits a run, or finds the one that an earlier process left. Free `run` even if this fails. */
+fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission,
+                                fc_private_run *run, fc_error *err);
+
+/* Serves the run until it ends, and delivers as fc_run_follow does. `stages` is indexed by
+ * fc_stage_kind. */
+fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
+                               const fc_output_sink *sink, fc_error *err);
+
+/* Cancels a run that serving left with `status`, since nobody else will serve it. One that has a
+ * name is kept to be taken up again, unless its user has given it up. */
+void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up);
+
+void fc_private_run_free(fc_private_run *run);
+
+#endif

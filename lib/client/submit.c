@@ -1,0 +1,330 @@
+#include "client/submit.h"
+
+#include "base/digest.h"
+#include "client/identity.h"
+#include "client/inputs.h"
+#include "client/key_file.h"
+#include "client/output.h"
+#include "client/part_list.h"
+#include "client/shape.h"
+#include "client/upload.h"
+#include "store/board.h"
+#include "store/page_reader.h"
+#include "store/page_writer.h"
+#include "values/column_codec.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+enum { COMMIT_ATTEMPTS = 8, FIRST_PAUSE_MS = 200 };
+
+typedef struct draft {
+    fc_queue *queue;
+    const fc_submission *submission;
+    fc_board board;
+    bool is_repeat; /* The id is taken, so the input is only read to be compared. */
+    fc_random nonces;
+    fc_message run, checkpoint;
+    fc_buffer job, server; /* Encoded. */
+    fc_input_digests digests;
+    fc_versions versions;
+    fc_program program;
+    fc_secret users_key;
+    fc_hold *hold;
+    fc_page_writer pages;
+} draft;
+
+static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
+    const time_t now = time(NULL);
+    struct tm utc;
+    const size_t size = strftime(id, FC_MAX_RUN_ID_BYTES, "%Y%m%d-%H%M%S", gmtime_r(&now, &utc));
+    snprintf(id + size, FC_MAX_RUN_ID_BYTES - size, "-%010" PRIx64, fc_random_nonce() >> 24);
+}
+
+static fc_shelf shelf_of(draft *d, fc_topic topic) {
+    return (fc_shelf){d->is_repeat ? NULL : d->queue, topic, d->run.run, &d->nonces};
+}
+
+fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err) {
+    if (submission->clients_read) ++*submission->clients_read;
+    return submission->check_id ? submission->check_id(submission->check_id_context, id, err)
+                                : FC_OK;
+}
+
+static fc_status client_added(void *context, fc_error *err) {
+    draft *d = context;
+    const fc_column *ids = d->pages.ids;
+    const fc_status status =
+        fc_submission_admit(d->submission, fc_column_text(ids, ids->rows - 1), err);
+    return status == FC_OK ? fc_page_writer_added(&d->pages, err) : status;
+}
+
+static fc_status store_clients(draft *d, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
+    d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
+    const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
+    fc_status status;
+    if (submission->read_clients)
+        status = submission->read_clients(submission->read_context, &sink, err);
+    else if (fc_part_list_is_named(&submission->clients))
+        status = fc_upload_join(submission, &d->pages, err);
+    else
+        status = fc_clients_read(&submission->clients, &sink, err);
+    return status == FC_OK ? fc_page_writer_finish(&d->pages, &d->run.record.index, err) : status;
+}
+
+static fc_status describe_run(draft *d, fc_error *err) {
+    const fc_submission *s = d->submission;
+    fc_run_record *run = &d->run.record;
+    run->population = d->pages.clients;
+    if (s->cohort > run->population)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "--cohort is %" PRId64 ", but there are only %" PRId64 " clients", s->cohort,
+                       run->population);
+    run->is_private = s->private_workers > 0;
+    run->has_fold = s->job->fold != NULL;
+    run->rounds = FC_MAX(s->rounds, 1);
+    run->cohort = s->cohort ? s->cohort : run->population;
+    run->shard_size = s->shard_size ? s->shard_size
+                                    : fc_shard_size(s->job, run->cohort,
+                                                    d->pages.bytes / FC_MAX(run->population, 1));
+    run->window = fc_window_size(s->job, run->shard_size,
+                                 run->is_private ? s->private_workers
+                                                 : fc_queue_partitions(d->queue, FC_TOPIC_TASKS),
+                                 run->is_private);
+    run->seed = s->seed;
+    run->has_seed = s->has_seed;
+    run->skips_failures = s->skips_failures;
+    run->keeps_rounds = s->keeps_rounds;
+    run->client_timeout_ms = s->limits.client_timeout_ms;
+    run->server_timeout_ms = s->limits.server_timeout_ms;
+    run->client_memory_bytes = s->limits.client_memory_bytes;
+    run->client_disk_bytes = s->limits.client_disk_bytes;
+    run->versions = fc_bytes_of(d->versions.text);
+
+    d->digests.job = fc_digest(fc_buffer_bytes(&d->job));
+    d->digests.clients = d->pages.digest;
+    d->digests.shard_size = s->shard_size;
+    run->fingerprint = fc_run_fingerprint(run, &d->digests);
+    return FC_OK;
+}
+
+static fc_status encode_server(draft *d, fc_column **server, fc_error *err) {
+    *server = fc_column_new(d->submission->job->server_type);
+    const fc_status status = fc_inputs_read_server(d->submission, &d->program, *server, err);
+    if (status == FC_OK) fc_column_encode(*server, 0, 1, &d->server);
+    return status;
+}
+
+/* The key depends on the clients, so a first state that is drawn from it must come after them. */
+static fc_status make_key(draft *d, fc_error *err) {
+    d->program.randomness.key = fc_run_derive_key(&d->users_key, &d->run.record, &d->digests);
+    d->program.randomness.has_key = true;
+    if (d->server.size > 0) return FC_OK;
+    fc_column *server;
+    const fc_status status = encode_server(d, &server, err);
+    fc_column_free(server);
+    return status;
+}
+
+static fc_status store_job_and_key(draft *d, fc_error *err) {
+    const fc_secret *key = &d->program.randomness.key;
+    fc_payload_batch batch = {.shelf = shelf_of(d, FC_TOPIC_BLOBS)};
+    fc_status status = fc_payload_batch_add(&batch, fc_buffer_bytes(&d->job), err);
+    if (status == FC_OK)
+        status = fc_payload_batch_add(&batch, (fc_bytes){key->bytes, sizeof key->bytes}, err);
+    if (status == FC_OK) status = fc_payload_batch_flush(&batch, err);
+    if (status == FC_OK) {
+        d->run.record.job = FC_ITEMS(fc_payload, &batch.payloads)[0];
+        d->run.record.key = FC_ITEMS(fc_payload, &batch.payloads)[1];
+    }
+    fc_payload_batch_free(&batch);
+    return status;
+}
+
+static fc_status place_run(draft *d, fc_error *err) {
+    fc_run_record *run = &d->run.record;
+    run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)fc_home_count(d->queue));
+    run->created_ms = d->checkpoint.checkpoint.updated_ms = fc_wall_ms();
+    d->checkpoint.checkpoint.serial = 1;
+    d->run.nonce = fc_random_next(&d->nonces) | 1;
+
+    const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
+    int64_t first;
+    fc_status status = fc_queue_bounds(d->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
+                                       &run->output_offset, err);
+    if (status == FC_OK) status = store_job_and_key(d, err);
+    if (status == FC_OK)
+        status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->server), FC_SMALL_PAYLOAD_BYTES,
+                                  &d->checkpoint.checkpoint.server_state, err);
+    return status;
+}
+
+static const fc_run_entry *namesake(const draft *d) {
+    return fc_board_find(&d->board, fc_bytes_of(d->run.run));
+}
+
+static fc_status check_same_as(const draft *d, const fc_run_entry *earlier, fc_error *err) {
+    return fc_run_check_same(&earlier->run, &d->run.record, &d->digests, err);
+}
+
+static fc_status write_announcement(const draft *d, fc_writer *writer, fc_error *err) {
+    fc_outbox outbox = {0};
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->run);
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->checkpoint);
+    if (!d->run.record.is_private) {
+        const int32_t home = (int32_t)d->run.record.home;
+        fc_message round = fc_message_of(FC_MESSAGE_ROUND, d->run.run, 1, FC_NO_SHARD);
+        round.task.server_state = d->checkpoint.checkpoint.server_state;
+        fc_message checkpoint = d->checkpoint;
+        checkpoint.nonce = round.nonce = d->run.nonce;
+        fc_outbox_add(&outbox, FC_TOPIC_CONTEXTS, home, &checkpoint);
+        fc_outbox_add(&outbox, FC_TOPIC_ROUNDS, home, &round);
+    }
+    fc_status status = fc_outbox_write(&outbox, writer, err);
+    fc_outbox_free(&outbox);
+    return status == FC_OK ? fc_writer_commit(writer, err) : status;
+}
+
+/* The writer's name fences any other submitter of this id, so looking and writing are one step. */
+static fc_status announce(draft *d, bool may_exist, fc_error *err) {
+    char name[sizeof "submit." + FC_MAX_RUN_ID_BYTES];
+    snprintf(name, sizeof name, "submit.%s", d->run.run);
+    fc_writer *writer;
+    fc_status status = fc_writer_open(d->queue, name, &writer, err);
+    if (status == FC_OK && may_exist) status = fc_board_refresh(&d->board, FC_SCAN_SETTLED, err);
+    if (status == FC_OK)
+        status =
+            namesake(d) ? check_same_as(d, namesake(d), err) : write_announcement(d, writer, err);
+    fc_writer_close(writer);
+    return status;
+}
+
+/* gc frees all of a submission or nothing, so its first page stands for the rest. */
+static fc_status check_not_freed(draft *d, fc_error *err) {
+    if (!fc_hold_has_lapsed(d->hold)) return FC_OK;
+    fc_status status = fc_holds_await_gc(d->queue, d->submission->clients.pulse, err);
+    if (status != FC_OK) return status;
+    const fc_shelf clients = shelf_of(d, FC_TOPIC_CLIENTS);
+    const fc_type *type = d->submission->job->data_type;
+    fc_page_reader *pages = fc_page_reader_new(&clients, &d->run.record, type);
+    fc_column *ids = fc_column_new_texts(), *data = fc_column_new(type);
+    fc_job *job = NULL;
+    status = d->run.record.population > 0
+                 ? fc_page_reader_read(pages, 0, 1, ids, data, err)
+                 : fc_run_load_job(d->queue, &(fc_run_entry){.run = d->run}, &job, err);
+    fc_job_free(job);
+    fc_column_free(ids);
+    fc_column_free(data);
+    fc_page_reader_free(pages);
+    if (status != FC_ERR_GONE) return status;
+    return fc_wrap(err, status, "gc came by while this submission was stalled; submit it again");
+}
+
+static fc_status publish(draft *d, fc_error *err) {
+    fc_status status = make_key(d, err);
+    if (status == FC_OK) status = place_run(d, err);
+    if (status == FC_OK) status = check_not_freed(d, err);
+    if (status != FC_OK) return status;
+    for (int attempt = 1;; attempt++) {
+        status = announce(d, d->submission->run_id || attempt > 1, err);
+        const bool passes = status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE;
+        if (!passes || attempt == COMMIT_ATTEMPTS) return status;
+        /* Opening the writer again would fence a rival in turn, so it first gets time to finish. */
+        const uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1);
+        fc_sleep_ms((int64_t)(pause_ms / 2 + fc_random_below(&d->nonces, pause_ms)));
+        status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
+        if (status != FC_OK) return status;
+        if (namesake(d)) return check_same_as(d, namesake(d), err);
+    }
+}
+
+static fc_status look_for_namesake(draft *d, fc_error *err) {
+    int64_t first;
+    if (!d->submission->run_id)
+        return fc_queue_bounds(d->queue, FC_TOPIC_RUNS, 0, &first, &d->board.offset, err);
+    fc_status status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
+    d->is_repeat = namesake(d) != NULL;
+    return status;
+}
+
+static fc_status read_server(draft *d, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    const bool has_key = !d->is_repeat || fc_run_has_key(&namesake(d)->run.record);
+    fc_column *server = NULL;
+    fc_status status = FC_OK;
+    if (!has_key || !fc_inputs_draw_server(submission)) {
+        status = encode_server(d, &server, err);
+        d->digests.server = fc_digest(fc_buffer_bytes(&d->server));
+    }
+    if (status == FC_OK && submission->head_start && !d->is_repeat)
+        fc_head_start_begin(submission->head_start, &d->program, &server, d->digests.server);
+    fc_column_free(server);
+    return status;
+}
+
+static fc_status read_key(draft *d, fc_error *err) {
+    d->users_key = fc_secret_new();
+    if (!d->submission->key_path) return FC_OK;
+    const fc_status status = fc_key_file_read(d->submission->key_path, &d->users_key, err);
+    d->run.record.key_id = fc_run_key_id(&d->users_key);
+    return status;
+}
+
+static fc_status read_all_but_clients(draft *d, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    fc_status status = fc_inputs_try_computations(&d->program, err);
+    if (status == FC_OK && submission->private_workers > 0)
+        status = fc_inputs_find_engines(submission->job, err);
+    if (status == FC_OK) status = read_key(d, err);
+    if (status == FC_OK) status = look_for_namesake(d, err);
+    if (status != FC_OK) return status;
+    if (submission->head_start && !d->is_repeat) fc_inputs_load_graphs(&d->program);
+    status = fc_inputs_add_versions(&d->program, &d->versions, err);
+    if (status == FC_OK)
+        status = fc_inputs_read_database(submission, &d->run.record, &d->versions, err);
+    return status == FC_OK ? read_server(d, err) : status;
+}
+
+fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
+                        fc_error *err) {
+    fc_status status = fc_inputs_check(submission, err);
+    if (status != FC_OK) return status;
+    *receipt = (fc_receipt){0};
+    if (submission->run_id)
+        snprintf(receipt->run, sizeof receipt->run, "%s", submission->run_id);
+    else
+        invent_id(receipt->run);
+
+    draft d = {.queue = queue,
+               .submission = submission,
+               .board.queue = queue,
+               .program = fc_inputs_program(submission->job),
+               .nonces = {fc_random_nonce()},
+               .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
+               .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
+    d.program.randomness.seed = submission->seed;
+    d.program.limits = submission->limits;
+    fc_job_encode(submission->job, &d.job);
+    status = fc_hold_take(queue, receipt->run, &d.hold, err);
+    if (status == FC_OK) status = read_all_but_clients(&d, err);
+    if (!submission->run_id) receipt->board_offset = d.board.offset;
+    if (status == FC_OK) status = store_clients(&d, err);
+    if (status == FC_OK) status = describe_run(&d, err);
+    if (status == FC_OK)
+        status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
+
+    receipt->versions = d.versions;
+    if (status == FC_OK && submission->private_workers > 0)
+        receipt->hold = d.hold;
+    else
+        fc_hold_release(d.hold);
+    fc_program_close(&d.program);
+    fc_page_writer_free(&d.pages);
+    fc_buffer_free(&d.job);
+    fc_buffer_free(&d.server);
+    fc_board_free(&d.board);
+    return status;
+}

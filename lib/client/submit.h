@@ -1,0 +1,54 @@
+/* Putting a run on the queue. */
+#ifndef FC_CLIENT_SUBMIT_H
+#define FC_CLIENT_SUBMIT_H
+
+#include "client/head_start.h"
+#include "client/hold.h"
+#include "formats/clients.h"
+#include "job/job.h"
+#include "messages/message.h"
+#include "queue/queue.h"
+
+/* Zero gives each member's default. */
+typedef struct fc_submission {
+    const fc_job *job;
+    const char *run_id; /* Submitting the same again under one id makes one run. */
+
+    const char *server_path;
+    const fc_column *server;  /* One row, in place of server_path. */
+    fc_client_source clients; /* Its pulse serves the whole submission. */
+    /* In place of clients.path; behaves as fc_clients_read does. */
+    fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
+    void *read_context;
+    const char *db_path;
+    const char *key_path; /* Made if it is missing. Without it the key is fresh. */
+    /* Optional: may refuse a client's id, before the run exists. */
+    fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
+    void *check_id_context;
+
+    int64_t rounds, cohort, shard_size;
+    fc_call_limits limits;
+    uint64_t seed;
+    bool has_seed, skips_failures, keeps_rounds;
+
+    /* If positive, no standing worker will serve the run: the caller does, with this many maps. */
+    int private_workers;
+    fc_head_start *head_start; /* Optional; begun unless the run exists. */
+    int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
+} fc_submission;
+
+/* Counts a client that has been read, and checks its id. */
+fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err);
+
+typedef struct fc_receipt {
+    char run[FC_MAX_RUN_ID_BYTES + 1];
+    int64_t board_offset; /* The run's records in the topic runs lie at or above it. */
+    fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
+    fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
+} fc_receipt;
+
+/* Workers see the run only once all of its input has been checked and stored. */
+fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
+                        fc_error *err);
+
+#endif

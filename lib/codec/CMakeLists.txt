@@ -1,1 +1,0 @@
-fedcast_layer(codec USES values)

@@ -1,0 +1,286 @@
+/* The parent's side of a batch: it shares the arguments, gathers the results, and finds out which
+ * call is to blame when the child dies. */
+#include "engine/child/hosted.h"
+
+#include "engine/child/image.h"
+#include "engine/child/module.h"
+#include "engine/child/paths.h"
+#include "engine/child/process.h"
+#include "values/column_codec.h"
+
+#include <stdio.h>
+
+#define NO_SUSPECT SIZE_MAX
+
+typedef struct hosted {
+    fc_computation base;
+    fc_child child;
+    uint64_t shared_digests[FC_MAX_ARGUMENTS]; /* Of what the arguments' files hold, or 0. */
+    size_t argument_count;
+    size_t least_result_bytes;
+} hosted;
+
+/* The calls of a batch whose arguments are in the files together, numbered from `offset`. */
+typedef struct window {
+    const fc_calls *calls;
+    fc_column *results;
+    fc_failures *failures;
+    size_t offset, count;
+    size_t next;    /* The first call without an outcome. */
+    size_t suspect; /* The call that was running when the child last died. */
+    bool careful, stopped;
+} window;
+
+static bool over_budget(const fc_calls *calls, const fc_column *results) {
+    return calls->byte_budget && fc_column_bytes(results) > calls->byte_budget;
+}
+
+static size_t budget_left(const fc_calls *calls, const fc_column *results) {
+    const size_t used = fc_column_bytes(results);
+    return calls->byte_budget > used ? calls->byte_budget - used : 0;
+}
+
+static fc_status share_rows(fc_child_file *file, const fc_column *column, size_t first,
+                            size_t count, fc_error *err) {
+    const fc_status status =
+        fc_child_reserve(file, fc_image_write(column, first, count, NULL), err);
+    if (status == FC_OK) fc_image_write(column, first, count, file->data);
+    return status;
+}
+
+static fc_status share_argument(hosted *self, const window *part, size_t index, fc_error *err) {
+    const fc_argument *argument = &part->calls->arguments[index];
+    const uint64_t digest = argument->shared ? argument->digest : 0;
+    if (digest && digest == self->shared_digests[index]) return FC_OK;
+
+    fc_child_file *file = &self->child.files[FC_HOST_ARGUMENTS + index];
+    const size_t first = argument->first + (argument->shared ? 0 : part->offset);
+    const size_t count = argument->shared ? 1 : part->count;
+    const fc_type *type =
+        fc_host_argument_type(self->child.spec->type, index, self->argument_count);
+    fc_status status;
+    if (strcmp(fc_type_compact(type), fc_type_compact(argument->column->type)) == 0) {
+        status = share_rows(file, argument->column, first, count, err);
+    } else {
+        fc_column *declared = fc_column_new(type);
+        fc_column_append(declared, argument->column, first, count);
+        status = share_rows(file, declared, 0, count, err);
+        fc_column_free(declared);
+    }
+    self->shared_digests[index] = status == FC_OK ? digest : 0;
+    return status;
+}
+
+static fc_status share_window(hosted *self, const window *part, fc_error *err) {
+    const fc_calls *calls = part->calls;
+    if (self->argument_count != calls->argument_count)
+        memset(self->shared_digests, 0, sizeof self->shared_digests);
+    self->argument_count = calls->argument_count;
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < calls->argument_count; i++)
+        status = share_argument(self, part, i, err);
+    if (status != FC_OK || !calls->seeds) return status;
+
+    fc_child_file *file = &self->child.files[FC_HOST_SEEDS];
+    const size_t size = part->count * sizeof *calls->seeds;
+    status = fc_child_reserve(file, size, err);
+    if (status == FC_OK) memcpy(file->data, calls->seeds + part->offset, size);
+    return status;
+}
+
+static fc_host_request make_request(const hosted *self, const window *part) {
+    const fc_calls *calls = part->calls;
+    fc_host_request request;
+    memset(&request, 0, sizeof request); /* Its padding is sent too. */
+    request.first = part->next;
+    request.end = part->next < part->suspect ? FC_MIN(part->suspect, part->count) : part->count;
+    if (part->next == part->suspect) request.end = request.first + 1;
+    request.byte_budget = budget_left(calls, part->results);
+    if (calls->byte_budget && !request.byte_budget) request.end = request.first + 1;
+    request.round = calls->round;
+    request.seeded = calls->seeds != NULL;
+    request.has_secret = calls->secret != NULL;
+    if (calls->secret) request.secret = *calls->secret;
+    request.stop_at_failure = calls->stop_at_failure;
+    request.careful = part->careful;
+    request.argument_count = calls->argument_count;
+    for (size_t i = 0; i < calls->argument_count; i++) {
+        request.shared[i] = calls->arguments[i].shared;
+        request.digests[i] = self->shared_digests[i];
+    }
+    for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++)
+        request.file_sizes[i] = self->child.files[i].size;
+    return request;
+}
+
+static void advance(window *part, size_t calls, bool failed) {
+    part->next += calls;
+    part->stopped =
+        (failed && part->calls->stop_at_failure) || over_budget(part->calls, part->results);
+}
+
+/* Checks a piece's failures and, unless `part` is NULL, adds them to it. */
+static void read_failures(fc_wire *in, const fc_host_piece *piece, window *part) {
+    size_t least = 0;
+    for (size_t i = 0; i < piece->failures && !in->broken; i++) {
+        const size_t position = (size_t)fc_wire_get_long(in);
+        const fc_bytes cause = fc_wire_get_bytes(in);
+        if (position < least || position >= piece->calls || cause.size == 0 ||
+            cause.data[cause.size - 1] != '\0')
+            fc_wire_break(in);
+        else if (part)
+            fc_failures_add(part->failures, part->offset + part->next + position,
+                            (const char *)cause.data);
+        least = position + 1;
+    }
+}
+
+/* Takes all of a piece or, if it is damaged, nothing. */
+static bool take_piece(window *part, const fc_host_piece *piece, fc_bytes bytes) {
+    const size_t rows = part->results->rows;
+    fc_wire in = fc_wire_over(bytes);
+    fc_error damage;
+    read_failures(&in, piece, NULL);
+    if (in.broken || fc_column_decode(&in, part->results, &damage) != FC_OK) return false;
+    if (!fc_wire_finished(&in) || part->results->rows - rows != piece->calls - piece->failures) {
+        fc_column_truncate(part->results, rows);
+        return false;
+    }
+    in = fc_wire_over(bytes);
+    read_failures(&in, piece, part);
+    advance(part, piece->calls, piece->failures > 0);
+    return true;
+}
+
+/* Takes what the child has published. Gives false if that is damaged. The child has no mapping
+ * of the file, so no stray pointer can change it while it is read. */
+static bool take_published(hosted *self, window *part, const fc_host_request *request) {
+    const size_t published = atomic_load(&self->child.progress->published);
+    const uint8_t *bytes = fc_child_view_results(&self->child, published);
+    if (published && !bytes) return false;
+    for (size_t at = 0; at < published && !part->stopped;) {
+        fc_host_piece piece;
+        if (published - at < sizeof piece) return false;
+        memcpy(&piece, bytes + at, sizeof piece);
+        at += sizeof piece;
+        if (piece.size > published - at || piece.calls > request->end - part->next ||
+            !take_piece(part, &piece, (fc_bytes){bytes + at, piece.size}))
+            return false;
+        at += piece.size;
+    }
+    return true;
+}
+
+/* A call is blamed only if the child died in it twice, the second time alone in a new process:
+ * neither one kill from outside nor another call's damage can do that. A careful
+ * child loses no finished call, so a batch is redone at most once, however many calls crash. */
+static void weigh_death(hosted *self, window *part, const fc_host_request *request) {
+    if (part->stopped || part->next == request->end) return;
+    const size_t running = atomic_load(&self->child.progress->running);
+    if (request->first == part->suspect) {
+        char cause[sizeof self->child.fate + 32];
+        snprintf(cause, sizeof cause, "the computation %s", self->child.fate);
+        fc_failures_add(part->failures, part->offset + part->next, cause);
+        advance(part, 1, true);
+    } else if (part->careful) {
+        part->suspect = part->next;
+    } else if (running >= part->next && running < request->end) {
+        part->suspect = running;
+    }
+    part->careful = true;
+}
+
+/* The library that a new process loads may have been upgraded since the last one. */
+static fc_status start_child(hosted *self, fc_pulse pulse, fc_error *err) {
+    if (self->child.pid) return FC_OK;
+    const fc_status status = fc_child_start(&self->child, pulse, err);
+    if (status != FC_OK) return status;
+    fc_versions loaded = self->child.progress->versions;
+    loaded.text[sizeof loaded.text - 1] = '\0';
+    if (fc_versions_differ(fc_bytes_of(self->base.versions.text), &loaded, err)) {
+        fc_child_kill(&self->child);
+        return fc_wrap(err, FC_ERR_UNEQUIPPED, "the run needs the version that it began with");
+    }
+    self->base.versions = loaded;
+    return FC_OK;
+}
+
+static fc_status attempt(hosted *self, window *part, fc_error *err) {
+    const fc_calls *calls = part->calls;
+    if (part->next == part->suspect) fc_child_kill(&self->child);
+    fc_status status = start_child(self, calls->pulse, err);
+    if (status != FC_OK) return status;
+    const fc_host_request request = make_request(self, part);
+    status = fc_child_ask(&self->child, &request, calls->timeout_ms, calls->pulse, err);
+    if (status != FC_OK && status != FC_ERR_COMPUTE) return status;
+
+    const bool intact = take_published(self, part, &request);
+    if (status == FC_OK) {
+        if (intact && part->next > request.first) return FC_OK;
+        fc_child_kill(&self->child);
+        snprintf(self->child.fate, sizeof self->child.fate, "damaged its process's results");
+    }
+    weigh_death(self, part, &request);
+    return FC_OK;
+}
+
+/* Arguments are not shared for calls that the budget would not reach, if all succeeded. */
+static size_t window_size(const hosted *self, const fc_calls *calls, const fc_column *results,
+                          size_t left) {
+    if (!calls->byte_budget || !self->least_result_bytes) return left;
+    return FC_MIN(left - 1, budget_left(calls, results) / self->least_result_bytes) + 1;
+}
+
+static fc_status hosted_map(fc_computation *base, const fc_calls *calls, fc_column *results,
+                            fc_failures *failures, size_t *done, fc_error *err) {
+    hosted *self = (hosted *)base;
+    window part = {.calls = calls, .results = results, .failures = failures};
+    fc_status status = FC_OK;
+    for (*done = 0; status == FC_OK && !part.stopped && *done < calls->count; *done += part.next) {
+        part.offset = *done;
+        part.count = window_size(self, calls, results, calls->count - *done);
+        part.next = 0;
+        part.suspect = NO_SUSPECT;
+        status = share_window(self, &part, err);
+        while (status == FC_OK && !part.stopped && part.next < part.count)
+            status = attempt(self, &part, err);
+    }
+    return status;
+}
+
+static void hosted_close(fc_computation *base) {
+    hosted *self = (hosted *)base;
+    fc_child_close(&self->child);
+    free(self);
+}
+
+static fc_status open_in_process(const fc_computation_spec *spec, const fc_engine_policy *policy,
+                                 fc_computation **out, fc_error *err) {
+    char *path = NULL;
+    bool whole_shard;
+    fc_status status = fc_hosted_find_code(spec, policy, &path, err);
+    if (status == FC_OK) status = fc_host_load(spec, path, out, &whole_shard, err);
+    free(path);
+    return status;
+}
+
+fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
+                         fc_computation **out, fc_error *err) {
+    *out = NULL;
+    /* This process has libraries of its own, such as the system's libstdc++, beside which those of
+     * TensorFlow, and of some native code, do not load. A child has none of them. */
+    if (policy->in_process && spec->engine == FC_ENGINE_NATIVE &&
+        open_in_process(spec, policy, out, err) == FC_OK)
+        return FC_OK;
+    hosted *self = fc_alloc(1, sizeof *self);
+    self->base = (fc_computation){.map = hosted_map, .close = hosted_close};
+    bool exact;
+    self->least_result_bytes = fc_column_least_bytes(fc_type_result(spec->type), &exact);
+    fc_status status = fc_child_open(spec, policy, &self->child, err);
+    if (status == FC_OK) status = start_child(self, (fc_pulse){0}, err);
+    if (status == FC_OK)
+        *out = &self->base;
+    else
+        hosted_close(&self->base);
+    return status;
+}

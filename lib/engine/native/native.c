@@ -1,0 +1,136 @@
+#include "engine/native/native.h"
+
+#include "base/text.h"
+#include "engine/native/call.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+
+#define FIRST_SLICE_CALLS ((size_t)8)
+
+typedef struct native {
+    fc_computation base;
+    void *library;
+    fc_native_function *function, *shard_function;
+    fc_native_call call;
+    bool results_have_one_size;
+    size_t least_result_bytes;
+} native;
+
+static bool over_budget(const fc_calls *calls, const fc_column *results) {
+    return calls->byte_budget && fc_column_bytes(results) > calls->byte_budget;
+}
+
+/* Work past the budget is thrown away, so it may be no more than the work that is kept. */
+static size_t slice_size(const native *self, const fc_calls *calls, const fc_column *results,
+                         size_t done) {
+    const size_t left = calls->count - done;
+    if (!calls->byte_budget) return left;
+    if (over_budget(calls, results)) return 1;
+    const size_t room = calls->byte_budget - fc_column_bytes(results);
+    const size_t most = FC_MIN(left - 1, room / FC_MAX(self->least_result_bytes, 1)) + 1;
+    return self->results_have_one_size ? most : FC_MIN(most, FC_MAX(done, FIRST_SLICE_CALLS));
+}
+
+/* Of the last `count` rows, keeps those up to the one that passes the budget; gives how many. */
+static size_t cut_at_budget(const fc_calls *calls, fc_column *results, size_t count) {
+    fc_column *slice = fc_column_new(results->type);
+    fc_column_append(slice, results, results->rows - count, count);
+    fc_column_truncate(results, results->rows - count);
+    size_t kept = 0;
+    while (!over_budget(calls, results))
+        fc_column_append(results, slice, kept++, 1);
+    fc_column_free(slice);
+    return kept;
+}
+
+/* Leaves the calls from *done on to be made one by one, which is what finds a failing client. */
+static void map_slices(native *self, const fc_calls *calls, fc_column *results, size_t *done) {
+    while (*done < calls->count) {
+        const size_t count = slice_size(self, calls, results, *done);
+        if (count == 1) return;
+        if (!fc_native_call_run(&self->call, self->shard_function, *done, count)) return;
+        if (over_budget(calls, results)) {
+            *done += cut_at_budget(calls, results, count);
+            return;
+        }
+        *done += count;
+    }
+}
+
+static fc_status native_map(fc_computation *base, const fc_calls *calls, fc_column *results,
+                            fc_failures *failures, size_t *done, fc_error *err) {
+    native *self = (native *)base;
+    *done = 0;
+    fc_native_call_bind(&self->call, calls, results);
+    const bool one_shared_parameter = calls->argument_count == 1 && calls->arguments[0].shared;
+    if (self->shard_function && !one_shared_parameter) map_slices(self, calls, results, done);
+    while (*done < calls->count && (*done == 0 || !over_budget(calls, results))) {
+        if (!fc_pulse_beat(calls->pulse))
+            return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
+        const size_t call = (*done)++;
+        if (fc_native_call_run(&self->call, self->function, call, 1)) continue;
+        fc_failures_add(failures, call, self->call.cause.message);
+        if (calls->stop_at_failure) break;
+    }
+    return FC_OK;
+}
+
+static void native_close(fc_computation *base) {
+    native *self = (native *)base;
+    fc_native_call_free(&self->call);
+    if (self->library) dlclose(self->library);
+    free(self);
+}
+
+/* The version mark also keeps a job from naming just any function, such as one of libc's. */
+static fc_status find_function(void *library, const char *symbol, bool required,
+                               fc_native_function **function, fc_error *err) {
+    char *mark = fc_format("fc_abi_%s", symbol);
+    const uint32_t *version = dlsym(library, mark);
+    free(mark);
+    void *address = dlsym(library, symbol);
+    if (!address && !required) return FC_OK;
+    const fc_quoted name = fc_quote(fc_bytes_of(symbol));
+    if (!address || !version)
+        return fc_fail(err, FC_ERR_INPUT, "no function %s is declared with FC_EXPORT", name.text);
+    if (*version < 1 || *version > FC_NATIVE_ABI)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "%s was built for native ABI version %" PRIu32 ", but this fedcast has %d",
+                       name.text, *version, FC_NATIVE_ABI);
+    memcpy(function, &address, sizeof *function); /* ISO C has no cast for this. */
+    return FC_OK;
+}
+
+static fc_status load(native *self, const fc_computation_spec *spec, const char *path,
+                      fc_error *err) {
+    /* Never unmapped: a library may have left threads running. */
+    self->library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!self->library)
+        return fc_fail(err, spec->library_path ? FC_ERR_INPUT : FC_ERR_UNEQUIPPED,
+                       "cannot be loaded: %s", dlerror());
+    fc_status status = find_function(self->library, spec->symbol, true, &self->function, err);
+    if (status != FC_OK) return status;
+    char *shard_symbol = fc_format("%s_shard", spec->symbol);
+    status = find_function(self->library, shard_symbol, false, &self->shard_function, err);
+    free(shard_symbol);
+    return status;
+}
+
+fc_status fc_native_open(const fc_computation_spec *spec, const char *path, fc_computation **out,
+                         bool *whole_shard, fc_error *err) {
+    native *self = fc_alloc(1, sizeof *self);
+    self->base = (fc_computation){.map = native_map, .close = native_close};
+    self->least_result_bytes =
+        fc_column_least_bytes(fc_type_result(spec->type), &self->results_have_one_size);
+    fc_native_call_init(&self->call, spec->type);
+    const fc_status status = load(self, spec, path, err);
+    if (status != FC_OK) {
+        native_close(&self->base);
+        return fc_wrap(err, status, "%s", path);
+    }
+    if (dlsym(self->library, "exp")) fc_versions_add_maths(&self->base.versions);
+    *whole_shard = self->shard_function != NULL;
+    *out = &self->base;
+    return FC_OK;
+}

@@ -1,0 +1,53 @@
+#include "engine/native/call.h"
+
+/* What the values hold between them: the elements of tensors, or the rows of sequences' child. */
+static inline fc_span content_of(const fc_in *in) {
+    const fc_native_place *place = in->place;
+    return fc_column_spans(place->source, in->first, in->count);
+}
+
+fc_in fc_native_in_field(const fc_in *in, const char *name, size_t index) {
+    const fc_native_place *place = in->place;
+    index = fc_native_find_field(in->call, place, name, index);
+    fc_native_place *field = &place->children[index];
+    if (place->source) return (fc_in){in->call, field, in->first, in->count};
+    const fc_argument *argument = &((fc_native_call *)in->call)->calls->arguments[index];
+    if (argument->shared) return (fc_in){in->call, field, argument->first, 1};
+    return (fc_in){in->call, field, argument->first + in->first, in->count};
+}
+
+fc_in fc_native_in_items(const fc_in *in) {
+    const fc_native_place *place = in->place;
+    fc_native_check_kind(in->call, place, FC_TYPE_SEQUENCE);
+    const fc_span rows = content_of(in);
+    return (fc_in){in->call, place->children, rows.first, rows.count};
+}
+
+fc_in fc_native_in_at(const fc_in *in, size_t index) {
+    fc_native_check_index(in->call, in->place, index, in->count);
+    return (fc_in){in->call, in->place, in->first + index, 1};
+}
+
+const int64_t *fc_native_in_shape(const fc_in *in, size_t *rank) {
+    const fc_native_place *place = in->place;
+    fc_native_check_kind(in->call, place, FC_TYPE_TENSOR);
+    fc_native_check_single(in->call, place, in->count);
+    return fc_column_shape(place->source, in->first, rank);
+}
+
+const void *fc_native_in_elements(const fc_in *in, fc_dtype dtype, size_t *count) {
+    const fc_native_place *place = in->place;
+    fc_native_check_dtype(in->call, place, dtype);
+    const fc_span elements = content_of(in);
+    *count = elements.count;
+    return place->source->data.data + elements.first * place->source->element_size;
+}
+
+fc_str fc_native_in_text(const fc_in *in, size_t index) {
+    const fc_native_place *place = in->place;
+    fc_native_check_dtype(in->call, place, FC_STR);
+    const fc_span elements = content_of(in);
+    fc_native_check_index(in->call, place, index, elements.count);
+    const fc_bytes text = fc_column_text(place->source, elements.first + index);
+    return (fc_str){(const char *)text.data, text.size};
+}

@@ -1,0 +1,22 @@
+/* Reads the rows of a statement as one value. */
+#ifndef FC_ENGINE_SQL_READER_H
+#define FC_ENGINE_SQL_READER_H
+
+#include "engine/sql/form.h"
+#include "engine/sql/guard.h"
+
+typedef struct fc_sql_reader fc_sql_reader;
+
+/* Matches the statement's columns to the form's; others are ignored. The form's type is borrowed.
+ * FC_ERR_INPUT: one is missing or ambiguous, or a BLOB would not tell a tensor's shape. */
+fc_status fc_sql_reader_new(const fc_sql_form *form, sqlite3_stmt *statement, fc_sql_reader **out,
+                            fc_error *err);
+void fc_sql_reader_free(fc_sql_reader *reader); /* Accepts NULL. */
+
+/* Runs and resets a statement compiled from the same text, adds a row to `out`, and takes the
+ * row's bytes from *room. A failure may leave a half-written row. FC_ERR_COMPUTE: the rows do not
+ * fit the type or *room. Otherwise as fc_sql_guard_explain. */
+fc_status fc_sql_reader_read(const fc_sql_reader *reader, const fc_sql_guard *guard,
+                             sqlite3_stmt *statement, size_t *room, fc_column *out, fc_error *err);
+
+#endif

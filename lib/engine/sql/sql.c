@@ -1,0 +1,106 @@
+#include "engine/sql/sql.h"
+
+#include "engine/sql/parameter.h"
+#include "engine/sql/result.h"
+
+typedef struct sql_computation {
+    fc_computation base;
+    const fc_computation_spec *spec;
+    sqlite3 *db;
+    fc_sql_guard guard;
+    fc_sql_parameter parameter;
+    fc_sql_result *result;
+    unsigned planned_sharing; /* A bit for each argument that the plans take as shared. */
+} sql_computation;
+
+void fc_sql_configure_process(void) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
+static fc_status plan_for_sharing(sql_computation *self, const fc_calls *calls, fc_error *err) {
+    unsigned sharing = 0;
+    for (size_t i = 0; i < calls->argument_count; i++)
+        sharing |= (unsigned)calls->arguments[i].shared << i;
+    if (sharing == self->planned_sharing) return FC_OK;
+
+    fc_sql_result *result = NULL;
+    const fc_status status = fc_sql_result_new(self->spec, &self->guard, &result, err);
+    if (status != FC_OK) return status;
+    fc_sql_result_free(self->result);
+    self->result = result;
+    self->planned_sharing = sharing;
+    return FC_OK;
+}
+
+static fc_status make_calls(sql_computation *self, const fc_calls *calls, fc_column *results,
+                            fc_failures *failures, size_t *done, fc_error *err) {
+    fc_error cause;
+    for (size_t i = 0; i < calls->count; i++) {
+        self->parameter.progress.call = i;
+        fc_sql_guard_start_timer(&self->guard, calls->timeout_ms);
+        const fc_status status = fc_sql_result_compute(self->result, results, &cause);
+        if (status != FC_OK && status != FC_ERR_COMPUTE)
+            return fc_fail(err, status, "%s", cause.message);
+
+        *done = i + 1;
+        if (status != FC_OK) {
+            fc_failures_add(failures, i, cause.message);
+            if (calls->stop_at_failure) break;
+        }
+        if (calls->byte_budget && fc_column_bytes(results) > calls->byte_budget) break;
+    }
+    return FC_OK;
+}
+
+static fc_status map(fc_computation *base, const fc_calls *calls, fc_column *results,
+                     fc_failures *failures, size_t *done, fc_error *err) {
+    sql_computation *self = (sql_computation *)base;
+    *done = 0;
+    fc_sql_parameter_bind(&self->parameter, calls);
+    fc_status status = plan_for_sharing(self, calls, err);
+    if (status != FC_OK) return status;
+
+    fc_sql_guard_set_pulse(&self->guard, calls->pulse);
+    status = make_calls(self, calls, results, failures, done, err);
+    fc_sql_guard_set_pulse(&self->guard, (fc_pulse){0});
+    fc_sql_guard_start_timer(&self->guard, 0);
+    return status;
+}
+
+static void close_computation(fc_computation *base) {
+    sql_computation *self = (sql_computation *)base;
+    fc_sql_result_free(self->result);
+    sqlite3_close(self->db);
+    fc_sql_parameter_free(&self->parameter);
+    free(self);
+}
+
+static fc_status set_up(sql_computation *self, fc_error *err) {
+    int code =
+        sqlite3_open_v2(":memory:", &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    /* One lasting transaction spares each call the start and end of its own. */
+    if (code == SQLITE_OK)
+        code = sqlite3_exec(self->db, "BEGIN; SELECT 1 FROM sqlite_schema", NULL, NULL, NULL);
+    if (code != SQLITE_OK) return fc_fail(err, FC_ERR_SYSTEM, "SQLite: %s", sqlite3_errstr(code));
+
+    fc_status status = fc_sql_guard_install(&self->guard, self->db, err);
+    if (status != FC_OK) return status;
+    status = fc_sql_parameter_declare(&self->parameter, self->spec, &self->guard, err);
+    if (status != FC_OK) return status;
+    status = fc_sql_result_new(self->spec, &self->guard, &self->result, err);
+    if (status == FC_ERR_INPUT &&
+        (strstr(err->message, "no such table:") || strstr(err->message, "no such column:")))
+        fc_sql_parameter_add_hint(&self->parameter, err);
+    return status;
+}
+
+fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err) {
+    sql_computation *self = fc_alloc(1, sizeof *self);
+    self->base = (fc_computation){.map = map, .close = close_computation};
+    self->spec = spec;
+    const fc_status status = set_up(self, err);
+    fc_sql_guard_add_versions(&self->guard, &self->base.versions);
+    if (status != FC_OK) close_computation(&self->base);
+    *out = status == FC_OK ? &self->base : NULL;
+    return status;
+}

@@ -1,0 +1,16 @@
+/* The sql engine: confined SQLite queries over values seen as tables. */
+#ifndef FC_ENGINE_SQL_SQL_H
+#define FC_ENGINE_SQL_SQL_H
+
+#include "engine/engine.h"
+
+/* Compiles the queries. FC_ERR_INPUT: one is refused, or does not fit the type.
+ * Joins are planned on the belief that shared arguments are large and the others small, so the
+ * order of unsorted rows may depend on which arguments are shared, but on nothing else. */
+fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err);
+
+/* For main(), before any thread starts or anything uses SQLite. It turns off SQLite's memory
+ * statistics for the whole process: they put one lock around every allocation of every thread. */
+void fc_sql_configure_process(void);
+
+#endif

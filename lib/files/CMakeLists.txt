@@ -1,3 +1,0 @@
-pkg_check_modules(AVRO_CODECS REQUIRED IMPORTED_TARGET GLOBAL zlib snappy libzstd)
-fedcast_layer(files USES codec ADAPTS PkgConfig::AVRO PkgConfig::AVRO_CODECS PkgConfig::JANSSON
-                                      PkgConfig::SQLITE ${UNISTRING_LIBRARY} m)

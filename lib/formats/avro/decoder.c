@@ -1,0 +1,134 @@
+#include "formats/avro/decoder.h"
+
+#include "formats/avro/tensor.h"
+
+struct fc_avro_decoder {
+    const fc_avro_type *type;
+    fc_column *column;            /* NULL for a field that is skipped. */
+    char *name;                   /* Of a field that is read. */
+    fc_avro_tensor_layout layout; /* Of a tensor. */
+    fc_avro_decoder *children;    /* An array's items, or a record's fields in their Avro order. */
+    size_t child_count;
+};
+
+static fc_status match(const fc_avro_type *type, fc_column *column, fc_avro_decoder *decoder,
+                       fc_error *err);
+
+/* `<>`, and structs of nothing but such. */
+static bool is_empty_struct(const fc_column *column) {
+    for (size_t i = 0; i < column->child_count; i++)
+        if (!is_empty_struct(&column->children[i])) return false;
+    return column->kind == FC_TYPE_STRUCT;
+}
+
+static fc_status match_fields(const fc_avro_type *record, fc_avro_decoder *decoder, fc_error *err) {
+    fc_column *column = decoder->column;
+    for (size_t i = 0; i < record->count; i++)
+        decoder->children[i].type = record->children[i];
+    char **names = fc_avro_field_names_new(column->type);
+    fc_status status = FC_OK;
+    for (size_t i = 0; i < column->child_count && status == FC_OK; i++) {
+        size_t index;
+        status = fc_avro_find_field(record, names[i], &index, err);
+        if (status != FC_OK) break;
+        fc_avro_decoder *field = &decoder->children[index];
+        field->name = fc_strdup(names[i]);
+        status = fc_wrap(err, match(field->type, &column->children[i], field, err), "%s", names[i]);
+    }
+    fc_avro_field_names_free(names);
+    return status;
+}
+
+static fc_status match(const fc_avro_type *type, fc_column *column, fc_avro_decoder *decoder,
+                       fc_error *err) {
+    decoder->type = type;
+    decoder->column = column;
+    if (column->kind == FC_TYPE_TENSOR)
+        return fc_avro_tensor_match(type, column->type, &decoder->layout, err);
+
+    const fc_avro_type *body = fc_avro_without_null(type);
+    const bool is_struct = column->kind == FC_TYPE_STRUCT;
+    if (body->kind != (is_struct ? FC_AVRO_RECORD : FC_AVRO_ARRAY))
+        return fc_avro_fail_mismatch(type, column->type, err);
+    decoder->child_count = body->count;
+    decoder->children = fc_alloc(body->count, sizeof *decoder->children);
+    if (is_struct) return match_fields(body, decoder, err);
+    if (body->children[0]->takes_no_bytes && !is_empty_struct(column->children))
+        return fc_fail(err, FC_ERR_INPUT, "the array's items hold no data");
+    return match(body->children[0], &column->children[0], &decoder->children[0], err);
+}
+
+static void release(fc_avro_decoder *decoder) {
+    for (size_t i = 0; i < decoder->child_count; i++)
+        release(&decoder->children[i]);
+    free(decoder->children);
+    free(decoder->name);
+}
+
+fc_status fc_avro_decoder_new(const fc_avro_type *type, fc_column *column, fc_avro_decoder **out,
+                              fc_error *err) {
+    fc_avro_decoder *decoder = fc_alloc(1, sizeof *decoder);
+    fc_status status = match(type, column, decoder, err);
+    if (status != FC_OK) fc_avro_decoder_free(decoder);
+    *out = status == FC_OK ? decoder : NULL;
+    return status;
+}
+
+void fc_avro_decoder_free(fc_avro_decoder *decoder) {
+    if (decoder) release(decoder);
+    free(decoder);
+}
+
+static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
+    for (size_t i = 0; i < decoder->child_count; i++) {
+        const fc_avro_decoder *field = &decoder->children[i];
+        if (!field->column) {
+            fc_avro_skip(field->type, in);
+            continue;
+        }
+        fc_status status = fc_avro_decode(field, in, err);
+        if (status != FC_OK) return fc_wrap(err, status, "%s", field->name);
+    }
+    return FC_OK;
+}
+
+static void add_empty_rows(fc_column *column, size_t count) {
+    for (size_t i = 0; i < column->child_count; i++)
+        add_empty_rows(&column->children[i], count);
+    column->rows += count;
+}
+
+/* A few bytes can claim any number of such items, so they are counted and not walked. */
+static fc_status decode_empty_items(fc_column *items, fc_wire *in, fc_error *err) {
+    size_t total = 0;
+    for (int64_t count; (count = fc_wire_get_long(in)) != 0;) {
+        if (count < 0) fc_wire_get_long(in); /* The block's size in bytes. */
+        total += count < 0 ? -(uint64_t)count : (uint64_t)count;
+        if (total > FC_MAX_EMPTY_ARRAYS)
+            return fc_fail(err, FC_ERR_INPUT, "has more than %zu empty items", FC_MAX_EMPTY_ARRAYS);
+    }
+    add_empty_rows(items, total);
+    return FC_OK;
+}
+
+static fc_status decode_items(const fc_avro_decoder *item, fc_wire *in, fc_error *err) {
+    if (item->type->takes_no_bytes) return decode_empty_items(item->column, in, err);
+    for (size_t index = 0, count; (count = fc_wire_get_block(in)) != 0;) {
+        for (; count > 0 && !in->broken; count--, index++) {
+            fc_status status = fc_avro_decode(item, in, err);
+            if (status != FC_OK) return fc_wrap(err, status, "index %zu", index);
+        }
+    }
+    return FC_OK;
+}
+
+fc_status fc_avro_decode(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
+    fc_column *column = decoder->column;
+    if (column->kind == FC_TYPE_TENSOR)
+        return fc_avro_tensor_read(&decoder->layout, in, column, err);
+    if (fc_avro_get_branch(decoder->type, in)->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    fc_status status = column->kind == FC_TYPE_STRUCT ? decode_fields(decoder, in, err)
+                                                      : decode_items(decoder->children, in, err);
+    if (status == FC_OK) fc_column_end_row(column);
+    return status;
+}

@@ -1,0 +1,252 @@
+#include "formats/csv/guess.h"
+
+#include "formats/csv/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+
+/* A column is text for certain once its words outnumber its other cells by this many. */
+enum { DECISIVE_WORDS = 100 };
+enum { VALUES_PER_STRAY_WORD = 10, FEWEST_TELEPHONE_DIGITS = 7 };
+
+typedef struct cell_place {
+    size_t line; /* 0 if there is no such cell. */
+    fc_quoted cell;
+} cell_place;
+
+typedef struct column_tally {
+    size_t numbers, bools, specials, missing, words; /* The specials are nan and inf. */
+    bool is_text;
+    bool needs_float, has_fraction, has_negative;
+    bool has_plus;       /* +49 is a code, unless the column has other signs of being numbers. */
+    bool may_be_code;    /* So are 12E3 and 170 123 456, unless it has fractions. */
+    bool has_huge_whole; /* A whole number that float64 would change. */
+    bool proves_point, proves_comma;
+    bool breaks_count; /* Some cell is not its row's number, which would be `next_number`. */
+    uint64_t next_number;
+    cell_place gap, comma, rounded;
+} column_tally;
+
+struct fc_csv_tally {
+    size_t width, rows, first_line, next_line;
+    bool comma_is_usual, first_row_is_words;
+    column_tally *columns;
+};
+
+fc_csv_tally *fc_csv_tally_new(size_t width, uint8_t separator) {
+    fc_csv_tally *tally = fc_alloc(1, sizeof *tally);
+    *tally = (fc_csv_tally){.width = width,
+                            .comma_is_usual = separator == ';',
+                            .columns = fc_alloc(width, sizeof *tally->columns)};
+    return tally;
+}
+
+void fc_csv_tally_free(fc_csv_tally *tally) {
+    free(tally->columns);
+    free(tally);
+}
+
+static void note_first(cell_place *place, size_t line, fc_bytes cell) {
+    if (!place->line) *place = (cell_place){line, fc_quote(cell)};
+}
+
+static bool is_one_of(fc_bytes cell, const char *const *words) {
+    for (; *words; words++) {
+        if (cell.size == strlen(*words) &&
+            strncasecmp((const char *)cell.data, *words, cell.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void add_word(column_tally *column, fc_bytes cell, size_t line) {
+    static const char *const truths[] = {"true", "false", NULL};
+    static const char *const absences[] = {"",     "NA",  "N/A", "#N/A", "<NA>", "NULL",
+                                           "None", "\\N", "-",   "?",    ".",    NULL};
+    double special;
+    if (is_one_of(cell, truths)) {
+        column->bools++;
+    } else if (fc_number_from_word(cell, &special)) {
+        column->specials++;
+    } else {
+        *(is_one_of(cell, absences) ? &column->missing : &column->words) += 1;
+        note_first(&column->gap, line, cell);
+        column->is_text = column->words > column->numbers + column->bools + DECISIVE_WORDS;
+    }
+}
+
+/* Copies the digits before any exponent, without the zeros at either end. Gives their count. */
+static int copy_significant(fc_bytes text, char *digits) {
+    int count = 0;
+    for (size_t i = 0; i < text.size && (text.data[i] | 0x20) != 'e'; i++) {
+        if (text.data[i] >= (count ? '0' : '1') && text.data[i] <= '9')
+            digits[count++] = (char)text.data[i];
+    }
+    while (count > 0 && digits[count - 1] == '0')
+        count--;
+    digits[count] = '\0';
+    return count;
+}
+
+/* Whether the nearest float64 gives these digits back, or they are how programs print a float. */
+static bool survives_float64(const fc_decimal *number, bool has_exponent) {
+    const uint64_t too_many = UINT64_C(1000000000000000);
+    if (!has_exponent && number->digits < too_many && number->exponent > DBL_MIN_10_EXP &&
+        number->exponent <= 0)
+        return true;
+    double value;
+    if (!fc_decimal_store(number, FC_FLOAT64, &value)) return false;
+    if (value == 0) return number->digits == 0;
+    if (has_exponent && number->has_point && !number->inexact) return true;
+    if (fabs(value) < (double)too_many && number->digits < 100 * too_many) return true;
+
+    char digits[FC_MAX_NUMBER_CHARS + 1], printed[FC_MAX_NUMBER_CHARS + 16];
+    const int count = copy_significant(number->text, digits);
+    snprintf(printed, sizeof printed, "%.*e", count - 1, value);
+    copy_significant(fc_bytes_of(printed), printed);
+    return strcmp(printed, digits) == 0;
+}
+
+static bool has_byte(fc_bytes text, char byte) {
+    return memchr(text.data, byte, text.size) != NULL;
+}
+
+static void add_number(column_tally *column, const fc_decimal *number, fc_bytes cell, size_t line) {
+    const fc_bytes text = number->text;
+    const size_t sign = text.data[0] == '-' || text.data[0] == '+';
+    const bool has_exponent = has_byte(text, 'e') || has_byte(text, 'E');
+    const bool is_whole = !number->has_point && !has_exponent;
+    int64_t integer;
+    column->numbers++;
+    column->is_text |= text.size > sign + 1 && text.data[sign] == '0' &&
+                       text.data[sign + 1] >= '0' && text.data[sign + 1] <= '9';
+    column->is_text |= is_whole && !fc_decimal_store(number, FC_INT64, &integer);
+    column->needs_float |= !is_whole;
+    column->has_fraction |= number->has_point;
+    column->has_negative |= number->negative;
+    column->has_plus |= text.data[0] == '+';
+    column->is_text |= is_whole && text.data[0] == '+' && text.size > FEWEST_TELEPHONE_DIGITS;
+    if (has_exponent && !number->has_point) {
+        const fc_bytes unsigned_text = {text.data + sign, text.size - sign};
+        column->may_be_code |= !has_byte(unsigned_text, '-') && !has_byte(unsigned_text, '+');
+    }
+    if (column->has_huge_whole || survives_float64(number, has_exponent)) return;
+    column->has_huge_whole = is_whole || has_exponent;
+    note_first(&column->rounded, line, cell);
+}
+
+/* A number with marks between thousands or a decimal comma, or else no number. */
+static __attribute__((noinline)) void add_unusual(const fc_csv_tally *tally, column_tally *column,
+                                                  fc_bytes cell, size_t line) {
+    char plain[FC_MAX_NUMBER_CHARS + 1], mark;
+    fc_decimal number;
+    if (!fc_csv_scan_number(cell, plain, &number, &mark)) {
+        add_word(column, cell, line);
+        return;
+    }
+    add_number(column, &number, cell, line);
+    column->needs_float |= number.text.size != cell.size;
+    column->proves_point |= mark == '.' && number.has_point;
+    column->proves_comma |= mark == ',';
+    if (has_byte(cell, ',') && !tally->comma_is_usual) note_first(&column->comma, line, cell);
+    if (number.has_point) return;
+
+    size_t points = 0;
+    for (size_t i = 0; i < cell.size; i++)
+        points += cell.data[i] == '.';
+    /* Telephone numbers have spaces, and addresses such as 192.168.100.200 points. */
+    column->is_text |= cell.data[0] == '+' && has_byte(cell, ' ');
+    column->may_be_code |= has_byte(cell, ' ') || points > (tally->comma_is_usual ? 2 : 0);
+}
+
+/* Most cells are a few digits, perhaps with a point among them, and need no closer look. */
+static bool add_short_number(column_tally *column, fc_bytes cell, bool may_begin_part) {
+    if (cell.size == 0 || cell.size > DBL_DIG) return false;
+    size_t points = 0;
+    uint64_t value = 0;
+    for (size_t i = 0; i < cell.size; i++) {
+        const uint8_t digit = (uint8_t)(cell.data[i] - '0');
+        if (digit < 10)
+            value = value * 10 + digit;
+        else if (cell.data[i] != '.' || i == 0 || points++)
+            return false;
+    }
+    if (cell.data[0] == '0' && cell.size > 1 && cell.data[1] != '.') return false;
+    column->numbers++;
+    column->breaks_count |=
+        points || (value != column->next_number && !(may_begin_part && value <= 1));
+    column->next_number = value + 1;
+    if (points) column->needs_float = column->has_fraction = column->proves_point = true;
+    return true;
+}
+
+static void add_cell(const fc_csv_tally *tally, column_tally *column, fc_bytes cell, size_t line) {
+    if (column->is_text || add_short_number(column, cell, line != tally->next_line)) return;
+    column->breaks_count = true;
+    cell = fc_csv_trim(cell);
+    fc_decimal number;
+    if (fc_decimal_scan_whole(cell, &number)) {
+        add_number(column, &number, cell, line);
+        column->proves_point |= number.has_point;
+    } else {
+        add_unusual(tally, column, cell, line);
+    }
+}
+
+void fc_csv_tally_add(fc_csv_tally *tally, const fc_csv_splitter *row) {
+    const size_t width = FC_MIN(tally->width, row->count);
+    for (size_t i = 0; i < width; i++)
+        add_cell(tally, &tally->columns[i], row->cells[i], row->line);
+    tally->next_line = row->next_line;
+    if (tally->rows++ > 0) return;
+    tally->first_line = row->line;
+    tally->first_row_is_words = width > 1;
+    for (size_t i = 0; i < width; i++)
+        tally->first_row_is_words &= tally->columns[i].words > 0;
+}
+
+size_t fc_csv_tally_line_of_names(const fc_csv_tally *tally) {
+    for (size_t i = 0; tally->first_row_is_words && tally->rows > 2 && i < tally->width; i++) {
+        if (tally->columns[i].numbers == tally->rows - 1) return tally->first_line;
+    }
+    return 0;
+}
+
+/* Of the cells other than gaps. */
+static fc_dtype likely_dtype(const column_tally *column) {
+    const size_t values = column->numbers + column->bools;
+    const bool few_words =
+        column->words * VALUES_PER_STRAY_WORD <= values || (column->words == 1 && values > 1);
+    if (column->is_text || values == 0 || !few_words) return FC_STR;
+    if (column->bools) return column->numbers || column->specials ? FC_STR : FC_BOOL;
+    if (!column->has_fraction &&
+        (column->may_be_code || (column->has_plus && !column->has_negative)))
+        return FC_STR;
+    if (!column->needs_float && !column->specials) return FC_INT64;
+    return column->has_huge_whole ? FC_STR : FC_FLOAT64;
+}
+
+static fc_csv_guess guess_column(const column_tally *column, size_t rows) {
+    fc_csv_guess guess = {.dtype = likely_dtype(column),
+                          .is_row_numbers = !column->breaks_count || column->missing == rows};
+    guess.likely_dtype = guess.dtype;
+    if (guess.dtype == FC_STR) return guess;
+
+    const bool commas_part_thousands = column->proves_point && !column->proves_comma;
+    const cell_place *cause = &column->gap;
+    if (!cause->line && !commas_part_thousands) cause = &column->comma;
+    if (!cause->line && guess.dtype == FC_FLOAT64) cause = &column->rounded;
+    if (!cause->line) return guess;
+    guess.dtype = FC_STR;
+    guess.doubt = cause == &column->gap ? FC_CSV_GAP : FC_CSV_SPELLING;
+    guess.line = cause->line;
+    guess.cell = cause->cell;
+    return guess;
+}
+
+void fc_csv_tally_guess(const fc_csv_tally *tally, fc_csv_guess *guesses) {
+    for (size_t i = 0; i < tally->width; i++)
+        guesses[i] = guess_column(&tally->columns[i], tally->rows);
+}

@@ -1,0 +1,189 @@
+#include "formats/csv/splitter.h"
+
+#include <endian.h>
+
+void fc_csv_splitter_free(fc_csv_splitter *splitter) {
+    fc_buffer_free(&splitter->cell_room);
+    fc_buffer_free(&splitter->escaped);
+    fc_buffer_free(&splitter->unescaped);
+}
+
+/* The size of the space that `size` bytes begin with, if any. */
+static size_t space_at(const uint8_t *at, size_t size) {
+    if (size >= 1 && (at[0] == ' ' || at[0] == '\t')) return 1;
+    return size >= 2 && at[0] == 0xC2 && at[1] == 0xA0 ? 2 : 0;
+}
+
+fc_bytes fc_csv_trim(fc_bytes cell) {
+    for (size_t size; (size = space_at(cell.data, cell.size));)
+        cell = (fc_bytes){cell.data + size, cell.size - size};
+    while (cell.size > 0) {
+        if (space_at(cell.data + cell.size - 1, 1))
+            cell.size -= 1;
+        else if (cell.size >= 2 && space_at(cell.data + cell.size - 2, 2) == 2)
+            cell.size -= 2;
+        else
+            break;
+    }
+    return cell;
+}
+
+typedef enum outcome { WHOLE, CUT_SHORT, UNCLOSED_QUOTE, TEXT_AFTER_QUOTE, TOO_WIDE } outcome;
+
+/* Splitting changes nothing in the input, so a record that is cut short can be split again. */
+typedef struct record {
+    const uint8_t *end;
+    size_t inner_breaks;
+} record;
+
+static inline bool ends_cell(uint8_t c, uint8_t separator) {
+    return c == separator || (c <= '\r' && (c == '\n' || c == '\r'));
+}
+
+/* Tests eight bytes at once, which spares a mispredicted branch at the end of each cell. */
+static inline const uint8_t *find_cell_end(const uint8_t *at, const uint8_t *end,
+                                           uint8_t separator) {
+    const uint64_t ones = UINT64_MAX / 255;
+    while (end - at >= 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word);
+        /* The lowest flag marks the first byte that is the separator, or at most a CR. */
+        const uint64_t others = word ^ ones * separator;
+        const uint64_t flags =
+            (((others - ones) & ~others) | ((word - ones * ('\r' + 1)) & ~word)) & ones * 0x80;
+        at += flags ? (unsigned)__builtin_ctzll(flags) / 8 : 7;
+        if (ends_cell(*at, separator)) return at;
+        at++;
+    }
+    while (at < end && !ends_cell(*at, separator))
+        at++;
+    return at;
+}
+
+/* `at` is after the opening quote. Gives the closing one, or `end`. */
+static const uint8_t *find_closing_quote(fc_csv_splitter *splitter, const uint8_t *at,
+                                         const uint8_t *end, record *found) {
+    bool escaped = false;
+    for (; at < end; at++) {
+        if (*at > '"') continue;
+        found->inner_breaks += *at == '\r' || (*at == '\n' && at[-1] != '\r');
+        if (*at != '"') continue;
+        if (at + 1 == end || at[1] != '"') break;
+        escaped = true;
+        at++;
+    }
+    if (escaped)
+        *FC_PUSH(size_t, &splitter->escaped) = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
+    return at;
+}
+
+static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end) {
+    while (at < end && *at == ' ')
+        at++;
+    return at;
+}
+
+static outcome split_record(fc_csv_splitter *splitter, record *found) {
+    const fc_input *input = splitter->input;
+    const uint8_t *at = input->at, *end = input->end, separator = splitter->separator;
+    splitter->cell_room.size = splitter->escaped.size = 0;
+    *found = (record){0};
+    for (;; at++) {
+        if (splitter->skip_spaces) at = skip_spaces(at, end);
+        fc_bytes cell = {at, 0};
+        if (at < end && *at == '"') {
+            at = find_closing_quote(splitter, ++cell.data, end, found);
+            if (at == end) return input->ended ? UNCLOSED_QUOTE : CUT_SHORT;
+            cell.size = (size_t)(at - cell.data);
+            at = skip_spaces(at + 1, end);
+            if (at < end && !ends_cell(*at, separator)) return TEXT_AFTER_QUOTE;
+        } else {
+            at = find_cell_end(at, end, separator);
+            cell.size = (size_t)(at - cell.data);
+        }
+        *FC_PUSH(fc_bytes, &splitter->cell_room) = cell;
+        if (at == end || *at != separator) break;
+        if (splitter->cell_room.size == FC_MAX_CSV_COLUMNS * sizeof cell) return TOO_WIDE;
+    }
+    if (end - at < 3 && !input->ended) return CUT_SHORT;
+    if (at < end && *at++ == '\r' && at < end) {
+        /* Python's csv module ends lines in CR CR LF, in a file opened as text on Windows. */
+        if (end - at >= 2 && at[0] == '\r' && at[1] == '\n') at++;
+        at += *at == '\n';
+    }
+    found->end = at;
+    return WHOLE;
+}
+
+static void undouble_quotes(fc_csv_splitter *splitter, size_t record_size) {
+    splitter->unescaped.size = 0;
+    uint8_t *out = fc_buffer_extend(&splitter->unescaped, record_size);
+    for (size_t i = 0; i < FC_ITEM_COUNT(size_t, &splitter->escaped); i++) {
+        const size_t index = FC_ITEMS(size_t, &splitter->escaped)[i];
+        fc_bytes *cell = &FC_ITEMS(fc_bytes, &splitter->cell_room)[index];
+        const uint8_t *first = out;
+        for (size_t at = 0; at < cell->size; at += cell->data[at] == '"' ? 2 : 1)
+            *out++ = cell->data[at];
+        *cell = (fc_bytes){first, (size_t)(out - first)};
+    }
+}
+
+size_t fc_csv_filled_width(const fc_csv_splitter *splitter) {
+    size_t width = splitter->count;
+    while (width > 0 && fc_csv_trim(splitter->cells[width - 1]).size == 0)
+        width--;
+    return width;
+}
+
+bool fc_csv_is_blank(const fc_csv_splitter *splitter) {
+    /* "" is the only way to write the empty text of a table with one column. */
+    if (splitter->count == 1 && *splitter->start == '"') return false;
+    return fc_csv_filled_width(splitter) == 0;
+}
+
+static fc_status explain(outcome result, fc_error *err) {
+    switch (result) {
+    case UNCLOSED_QUOTE: return fc_fail(err, FC_ERR_INPUT, "a quote is never closed");
+    case TEXT_AFTER_QUOTE:
+        return fc_fail(err, FC_ERR_INPUT,
+                       "text follows a closing quote: a quote is not closed, or one inside a cell "
+                       "is not doubled");
+    case TOO_WIDE:
+        return fc_fail(err, FC_ERR_INPUT, "more cells than the limit of %d", FC_MAX_CSV_COLUMNS);
+    default:
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the row is longer than the limit of 1 GiB, or a quote is never closed");
+    }
+}
+
+fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err) {
+    fc_input *input = splitter->input;
+    for (*found = false; !*found && (input->at < input->end || !input->ended);) {
+        const size_t pending = fc_input_pending(input).size;
+        splitter->line = splitter->next_line;
+        record next;
+        const outcome result = split_record(splitter, &next);
+        if (result == CUT_SHORT && pending < FC_MAX_LINE_BYTES) {
+            fc_input_fill(input, FC_MIN(2 * pending + 1, FC_MAX_LINE_BYTES));
+            continue;
+        }
+        if (result != WHOLE) return explain(result, err);
+
+        if (splitter->escaped.size) undouble_quotes(splitter, (size_t)(next.end - input->at));
+        splitter->start = input->at;
+        input->at = next.end;
+        splitter->next_line += next.inner_breaks + 1;
+        splitter->cells = FC_ITEMS(const fc_bytes, &splitter->cell_room);
+        splitter->count = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
+        *found = true;
+    }
+    return FC_OK;
+}
+
+fc_status fc_csv_split_filled(fc_csv_splitter *splitter, bool *found, fc_error *err) {
+    for (;;) {
+        const fc_status status = fc_csv_split(splitter, found, err);
+        if (status != FC_OK || !*found || !fc_csv_is_blank(splitter)) return status;
+    }
+}

@@ -1,0 +1,46 @@
+/* CSV text into records of cells: RFC 4180, with any separator and any line ending. */
+#ifndef FC_FORMATS_CSV_SPLITTER_H
+#define FC_FORMATS_CSV_SPLITTER_H
+
+#include "formats/input.h"
+
+#define FC_MAX_CSV_COLUMNS 1000000
+
+/* Starts as {.input, .separator, .next_line}. */
+typedef struct fc_csv_splitter {
+    fc_input *input;
+    uint8_t separator;
+    bool skip_spaces; /* Before each cell, as in "a, b, c". */
+    size_t next_line;
+
+    /* The record last given, borrowed until the next. */
+    size_t line;
+    const fc_bytes *cells;
+    size_t count;
+    const uint8_t *start; /* Of its text in the input. */
+
+    fc_buffer cell_room, escaped, unescaped;
+} fc_csv_splitter;
+
+/* Splits the next record. *found is false after the last. FC_ERR_INPUT names neither the file nor
+ * `line`. */
+fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err);
+fc_status fc_csv_split_filled(fc_csv_splitter *splitter, bool *found,
+                              fc_error *err); /* Not blank. */
+void fc_csv_splitter_free(fc_csv_splitter *splitter);
+
+/* The record as the file has it, with its line ending. */
+static inline fc_bytes fc_csv_record_text(const fc_csv_splitter *record) {
+    return (fc_bytes){record->start, (size_t)(record->input->at - record->start)};
+}
+
+/* Whether the record has nothing but spaces and separators. */
+bool fc_csv_is_blank(const fc_csv_splitter *splitter);
+
+/* The number of cells up to the last that has more than spaces. */
+size_t fc_csv_filled_width(const fc_csv_splitter *splitter);
+
+/* Without the spaces, tabs and no-break spaces around it. */
+fc_bytes fc_csv_trim(fc_bytes cell);
+
+#endif

@@ -1,0 +1,29 @@
+#include "formats/file_name.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+static const char *const extensions[] = {
+    /* Text with a syntax. */
+    ".json", ".jsonl", ".ndjson", ".geojson", ".csv", ".tsv", ".psv", ".tab", ".xml", ".html",
+    ".htm", ".yaml", ".yml", ".toml", ".arff",
+    /* Tables and records. */
+    ".avro", ".parquet", ".parq", ".pq", ".orc", ".arrow", ".arrows", ".ipc", ".feather",
+    ".tfrecord", ".tfrecords", ".msgpack", ".bson", ".cbor", ".sqlite", ".sqlite3", ".db",
+    ".duckdb", ".dbf", ".rds", ".rda", ".rdata", ".dta", ".sav", ".sas7bdat",
+    /* Spreadsheets and documents. */
+    ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".docx", ".pdf", ".png", ".svg",
+    /* Tensors and models. */
+    ".safetensors", ".npy", ".npz", ".pt", ".pth", ".ckpt", ".keras", ".h5", ".hdf", ".hdf5", ".pb",
+    ".tflite", ".onnx", ".gguf", ".pkl", ".pickle", ".joblib", ".mat", ".nc", ".zarr",
+    /* The files of a job. */
+    ".sql", ".so", ".fcgraph", ".py",
+    /* Compression and archives. */
+    ".gz", ".gzip", ".tgz", ".bz2", ".xz", ".lzma", ".zst", ".zstd", ".lz4", ".snappy", ".br",
+    ".zip", ".7z", ".rar", ".tar", ".gpg"};
+
+const char *fc_file_name_format(const char *path) {
+    for (size_t i = 0; i < FC_COUNT_OF(extensions); i++)
+        if (fc_path_has_extension(path, extensions[i])) return extensions[i];
+    return NULL;
+}

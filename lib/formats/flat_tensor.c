@@ -1,0 +1,41 @@
+#include "formats/flat_tensor.h"
+
+size_t fc_flat_tensor_open_dims(const fc_type *tensor) {
+    const size_t rank = fc_type_rank(tensor);
+    if (rank == FC_UNKNOWN_RANK) return 1;
+    size_t open = 0;
+    for (size_t i = 0; i < rank; i++)
+        open += fc_type_dims(tensor)[i] == FC_UNKNOWN_DIM;
+    return open;
+}
+
+static fc_status wrong_count(const fc_column *tensor, size_t count, fc_error *err) {
+    return fc_fail(err, FC_ERR_INPUT, "%zu values do not fit %s", count,
+                   fc_type_compact(tensor->type));
+}
+
+fc_status fc_flat_tensor_end(fc_column *tensor, size_t count, fc_error *err) {
+    if (!tensor->ragged) {
+        if (count != tensor->row_elements) return wrong_count(tensor, count, err);
+        fc_column_end_row(tensor);
+        return FC_OK;
+    }
+    static const int64_t any_length = FC_UNKNOWN_DIM;
+    const bool any_rank = fc_type_rank(tensor->type) == FC_UNKNOWN_RANK;
+    const int64_t *declared = any_rank ? &any_length : fc_type_dims(tensor->type);
+    const size_t rank = any_rank ? 1 : fc_type_rank(tensor->type);
+
+    int64_t dims[FC_MAX_RANK];
+    size_t open = 0, rest = count, elements;
+    for (size_t i = 0; i < rank; i++) {
+        if (declared[i] == FC_UNKNOWN_DIM) open = i;
+        dims[i] = declared[i] == FC_UNKNOWN_DIM ? 1 : declared[i];
+        rest = dims[i] ? rest / (size_t)dims[i] : 0;
+    }
+    dims[open] = (int64_t)rest;
+    fc_status status = fc_column_check_shape(tensor, dims, rank, &elements, err);
+    if (status != FC_OK) return status;
+    if (elements != count) return wrong_count(tensor, count, err);
+    fc_column_end_tensor(tensor, dims, rank);
+    return FC_OK;
+}

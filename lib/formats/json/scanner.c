@@ -1,0 +1,271 @@
+#include "formats/json/scanner.h"
+
+#include "base/text.h"
+#include "values/column.h"
+
+#include <stdio.h>
+#include <unistr.h>
+
+#define LOOKAHEAD_BYTES ((size_t)4 * FC_MAX_NUMBER_CHARS)
+
+void fc_json_scanner_free(fc_json_scanner *scanner) {
+    fc_buffer_free(&scanner->text);
+    fc_buffer_free(&scanner->path);
+}
+
+void fc_json_take_line_break(fc_json_scanner *scanner) {
+    fc_input *input = scanner->input;
+    if (*input->at++ == '\r' && input->at < input->end && *input->at == '\n') input->at++;
+    scanner->line++;
+}
+
+int fc_json_peek_slowly(fc_json_scanner *scanner) {
+    fc_input *input = scanner->input;
+    for (;;) {
+        if (!input->ended && fc_input_pending(input).size < LOOKAHEAD_BYTES)
+            fc_input_fill(input, LOOKAHEAD_BYTES);
+        if (input->at == input->end) return FC_JSON_END;
+        const uint8_t c = *input->at;
+        if (c == ' ' || c == '\t')
+            input->at++;
+        else if (c != '\n' && c != '\r')
+            return c;
+        else if (scanner->by_line)
+            return '\n';
+        else
+            fc_json_take_line_break(scanner);
+    }
+}
+
+static bool is_in_word(uint8_t c) {
+    return (uint8_t)((c | 0x20) - 'a') < 26 || (uint8_t)(c - '0') < 10 || c == '-' || c == '+' ||
+           c == '.';
+}
+
+fc_bytes fc_json_peek_word(fc_json_scanner *scanner) {
+    fc_json_peek(scanner);
+    const fc_bytes pending = fc_input_pending(scanner->input);
+    size_t size = 0;
+    while (size < pending.size && is_in_word(pending.data[size]))
+        size++;
+    return (fc_bytes){pending.data, size};
+}
+
+bool fc_json_take_number(fc_json_scanner *scanner, fc_decimal *number) {
+    fc_json_peek(scanner);
+    const fc_bytes pending = fc_input_pending(scanner->input);
+    if (!fc_decimal_scan(pending, number)) return false;
+    /* JSON has no leading zeros, and [1,007] is more likely one number than two. */
+    const size_t first = number->negative;
+    if (pending.data[first] == '0' && number->text.size > first + 1 &&
+        (uint8_t)(pending.data[first + 1] - '0') < 10)
+        return false;
+    scanner->input->at += number->text.size;
+    return true;
+}
+
+fc_status fc_json_unexpected(fc_json_scanner *scanner, const char *wanted, fc_error *err) {
+    const fc_bytes word = fc_json_peek_word(scanner), pending = fc_input_pending(scanner->input);
+    const char *found = NULL;
+    switch (fc_json_peek(scanner)) {
+    case FC_JSON_END: found = scanner->input->name ? "the end of the file" : "nothing more"; break;
+    case '\n': found = "the end of the line"; break;
+    case '"': found = "a string"; break;
+    case '[': found = "an array"; break;
+    case '{': found = "an object"; break;
+    default: break;
+    }
+    if (found) return fc_fail(err, FC_ERR_INPUT, "expected %s, found %s", wanted, found);
+    const int character = u8_mblen(pending.data, pending.size);
+    const fc_bytes token =
+        word.size ? word : (fc_bytes){pending.data, (size_t)FC_MAX(character, 1)};
+    return fc_fail(err, FC_ERR_INPUT, "expected %s, found %s", wanted, fc_quote(token).text);
+}
+
+/* The value of \uXXXX at `at`, or -1. */
+static long code_unit(const uint8_t *at, const uint8_t *end) {
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u') return -1;
+    long unit = 0;
+    for (size_t i = 2; i < 6; i++) {
+        const uint8_t digit = (uint8_t)(at[i] - '0'), letter = (uint8_t)((at[i] | 0x20) - 'a');
+        if (digit >= 10 && letter >= 6) return -1;
+        unit = unit * 16 + (digit < 10 ? digit : letter + 10);
+    }
+    return unit;
+}
+
+static fc_status unescape(fc_input *input, fc_buffer *out, fc_error *err) {
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    const size_t left = fc_input_pending(input).size;
+    const char *letter = left > 1 ? memchr(letters, input->at[1], sizeof letters - 1) : NULL;
+    if (letter) {
+        *FC_PUSH(char, out) = meanings[letter - letters];
+        input->at += 2;
+        return FC_OK;
+    }
+    long code = code_unit(input->at, input->end);
+    const long low = code >> 10 == 0xD800 >> 10 ? code_unit(input->at + 6, input->end) : -1;
+    if (low >> 10 == 0xDC00 >> 10) {
+        code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+        input->at += 6;
+    }
+    uint8_t bytes[4] = {(uint8_t)code};
+    const bool raw_byte = code >= 0xDC80 && code <= 0xDCFF;
+    const int size = raw_byte ? 1 : u8_uctomb(bytes, (ucs4_t)code, sizeof bytes);
+    if (size < 0)
+        return fc_fail(err, FC_ERR_INPUT, "a string has a wrong escape at %s",
+                       fc_quote((fc_bytes){input->at, FC_MIN(left, 6)}).text);
+    fc_buffer_append(out, bytes, (size_t)size);
+    input->at += 6;
+    return FC_OK;
+}
+
+/* Passes the characters that stand for themselves. */
+static fc_bytes take_plain_run(fc_input *input) {
+    const uint8_t *first = input->at, *at = first, *end = input->end;
+    while (at < end && *at >= ' ' && *at != '"' && *at != '\\') {
+        const int size = *at < 0x80 ? 1 : u8_mblen(at, (size_t)(end - at));
+        if (size < 0) break;
+        at += size;
+    }
+    input->at = at;
+    return (fc_bytes){first, (size_t)(at - first)};
+}
+
+static fc_status scan_rest_of_string(fc_json_scanner *scanner, fc_error *err) {
+    fc_input *input = scanner->input;
+    for (;;) {
+        fc_input_fill(input, LOOKAHEAD_BYTES);
+        const fc_bytes run = take_plain_run(input);
+        fc_buffer_append(&scanner->text, run.data, run.size);
+        if (scanner->text.size > FC_MAX_VALUE_BYTES)
+            return fc_fail(err, FC_ERR_INPUT, "a string is longer than the limit of 2 GiB");
+        if (run.size) continue;
+
+        if (input->at == input->end || *input->at == '\n' || *input->at == '\r')
+            return fc_fail(err, FC_ERR_INPUT, "a string has no closing quote on its line");
+        if (*input->at == '"') {
+            input->at++;
+            return FC_OK;
+        }
+        if (*input->at >= 0x80) return fc_fail(err, FC_ERR_INPUT, "the text is not UTF-8");
+        if (*input->at != '\\')
+            return fc_fail(err, FC_ERR_INPUT, "a string has the control character %s unescaped",
+                           fc_quote((fc_bytes){input->at, 1}).text);
+        const fc_status status = unescape(input, &scanner->text, err);
+        if (status != FC_OK) return status;
+    }
+}
+
+fc_status fc_json_scan_string(fc_json_scanner *scanner, fc_bytes *text, fc_error *err) {
+    fc_input *input = scanner->input;
+    *text = (fc_bytes){0};
+    if (!fc_json_take(scanner, '"')) return fc_json_unexpected(scanner, "a string", err);
+    *text = take_plain_run(input);
+    if (input->at < input->end && *input->at == '"') {
+        input->at++;
+        return FC_OK;
+    }
+    scanner->text.size = 0;
+    fc_buffer_append(&scanner->text, text->data, text->size);
+    const fc_status status = scan_rest_of_string(scanner, err);
+    *text = fc_buffer_bytes(&scanner->text);
+    return status;
+}
+
+fc_status fc_json_next_member(fc_json_scanner *scanner, size_t index, fc_bytes *key, bool *more,
+                              fc_error *err) {
+    *more = false;
+    if (index == 0 && !fc_json_take(scanner, '{'))
+        return fc_json_unexpected(scanner, "an object", err);
+    if (fc_json_take(scanner, '}')) return FC_OK;
+    if (index > 0 && !fc_json_take(scanner, ','))
+        return fc_json_unexpected(scanner, "',' or '}'", err);
+    if (fc_json_peek(scanner) != '"')
+        return fc_json_unexpected(scanner, "a key in double quotes", err);
+    const fc_status status = fc_json_scan_string(scanner, key, err);
+    if (status != FC_OK) return status;
+
+    fc_input *input = scanner->input;
+    if (input->at < input->end && *input->at == ':') {
+        input->at++;
+        *more = true;
+        return FC_OK;
+    }
+    /* Looking further for the colon may move the window that the key lies in. */
+    if (key->data != scanner->text.data) {
+        scanner->text.size = 0;
+        fc_buffer_append(&scanner->text, key->data, key->size);
+        *key = fc_buffer_bytes(&scanner->text);
+    }
+    *more = fc_json_take(scanner, ':');
+    return *more ? FC_OK : fc_json_unexpected(scanner, "':'", err);
+}
+
+static fc_status skip_scalar(fc_json_scanner *scanner, fc_error *err) {
+    fc_bytes text;
+    fc_decimal number;
+    double special;
+    if (fc_json_peek(scanner) == '"') return fc_json_scan_string(scanner, &text, err);
+    if (fc_json_take_number(scanner, &number)) return FC_OK;
+    text = fc_json_peek_word(scanner);
+    if (!fc_bytes_equal(text, fc_bytes_of("true")) && !fc_bytes_equal(text, fc_bytes_of("false")) &&
+        !fc_bytes_equal(text, fc_bytes_of("null")) && !fc_number_from_word(text, &special))
+        return fc_json_unexpected(scanner, "a value", err);
+    scanner->input->at += text.size;
+    return FC_OK;
+}
+
+static fc_status skip_nested(fc_json_scanner *scanner, size_t depth, fc_error *err) {
+    const int opening = fc_json_peek(scanner);
+    if (opening != '[' && opening != '{') return skip_scalar(scanner, err);
+    if (depth == FC_MAX_JSON_DEPTH)
+        return fc_fail(err, FC_ERR_INPUT, "nested deeper than the limit of %d", FC_MAX_JSON_DEPTH);
+    for (size_t index = 0;; index++) {
+        bool more;
+        fc_bytes key;
+        fc_status status = opening == '[' ? fc_json_next_item(scanner, index, &more, err)
+                                          : fc_json_next_member(scanner, index, &key, &more, err);
+        if (more) status = skip_nested(scanner, depth + 1, err);
+        if (status != FC_OK || !more) return status;
+    }
+}
+
+fc_status fc_json_skip_value(fc_json_scanner *scanner, fc_error *err) {
+    return skip_nested(scanner, 0, err);
+}
+
+fc_status fc_json_expect_end(fc_json_scanner *scanner, fc_error *err) {
+    if (fc_json_peek(scanner) == FC_JSON_END) return FC_OK;
+    return fc_json_unexpected(scanner, "nothing after the value", err);
+}
+
+static void prepend_step(fc_buffer *path, const char *step) {
+    const size_t size = strlen(step), old_size = path->size;
+    const bool dot = old_size > 0 && path->data[0] != '[';
+    fc_buffer_extend(path, size + dot);
+    memmove(path->data + size + dot, path->data, old_size);
+    memmove(path->data, step, size);
+    if (dot) path->data[size] = '.';
+}
+
+fc_status fc_json_in_field(fc_json_scanner *scanner, fc_status status, const char *name) {
+    if (status != FC_OK) prepend_step(&scanner->path, name);
+    return status;
+}
+
+fc_status fc_json_in_item(fc_json_scanner *scanner, fc_status status, size_t index) {
+    if (status == FC_OK) return status;
+    char step[32];
+    snprintf(step, sizeof step, "[%zu]", index);
+    return fc_json_in_field(scanner, status, step);
+}
+
+fc_status fc_json_locate(fc_json_scanner *scanner, fc_status status, fc_error *err) {
+    if (status != FC_OK && scanner->path.size)
+        fc_error_prefix(err, "%s", fc_buffer_text(&scanner->path));
+    scanner->path.size = 0;
+    if (status != FC_OK && scanner->input->name)
+        fc_error_prefix(err, "%s: line %zu", scanner->input->name, scanner->line);
+    return fc_input_verdict(scanner->input, status, err);
+}

@@ -1,0 +1,252 @@
+#include "formats/result_file.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/avro/results.h"
+#include "formats/csv/layout.h"
+#include "formats/csv/writer.h"
+#include "formats/file_name.h"
+#include "formats/json/value.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#define FLUSH_BYTES (64 * FC_KIB)
+
+typedef enum result_format { JSON_LINES, JSON_ARRAY, CSV, TSV, AVRO } result_format;
+
+struct fc_result_file {
+    fc_draft draft;
+    result_format format;
+    fc_avro_results *avro; /* NULL for text. */
+    fc_buffer text;        /* Not yet written. */
+    fc_csv_writer csv;     /* Its separator is 0 for JSON. */
+    size_t cell_count;     /* Of a result in CSV. */
+    bool by_round, checks_ids, has_entries;
+};
+
+/* A client's result or error, or a round's output. */
+typedef struct entry {
+    fc_bytes label; /* The id, or the round's number. */
+    const fc_column *values;
+    size_t row;
+    const char *error; /* If so, there is no value. */
+} entry;
+
+static bool find_format(const char *name, result_format *format) {
+    static const struct {
+        const char *name;
+        result_format format;
+    } formats[] = {{"jsonl", JSON_LINES}, {"ndjson", JSON_LINES}, {"json", JSON_ARRAY},
+                   {"csv", CSV},          {"tsv", TSV},           {"avro", AVRO}};
+    for (size_t i = 0; i < FC_COUNT_OF(formats); i++) {
+        if (strcasecmp(name, formats[i].name) != 0) continue;
+        *format = formats[i].format;
+        return true;
+    }
+    return false;
+}
+
+static fc_status choose_format(const fc_result_target *target, result_format *format,
+                               fc_error *err) {
+    *format = JSON_LINES;
+    if (target->format && !find_format(target->format, format))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "%s is not a format of results: use jsonl, json, csv, tsv or avro",
+                       fc_quote(fc_bytes_of(target->format)).text);
+    const char *extension = fc_file_name_format(target->path);
+    if (!extension) return FC_OK;
+    result_format named;
+    if (!find_format(extension + 1, &named))
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "%s: results cannot be written as %s; use .jsonl, .json, .csv, .tsv or .avro",
+            target->path, extension);
+    if (!target->format || (*format == CSV && named == TSV)) *format = named;
+    /* Spark and BigQuery call JSON Lines .json. */
+    if (*format == named || (*format == JSON_LINES && named == JSON_ARRAY)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "%s: its name says %s, but --out-format says %s",
+                   target->path, extension + 1, target->format);
+}
+
+static fc_status begin_csv(fc_result_file *file, const fc_result_target *target, fc_error *err) {
+    file->csv = (fc_csv_writer){.out = &file->text,
+                                .separator = file->format == TSV ? '\t' : ',',
+                                .is_exact = target->csv_text == FC_CSV_TEXT_EXACT};
+    file->checks_ids = !file->by_round && target->csv_text == FC_CSV_TEXT_DEFAULT;
+    const fc_type *type = target->type;
+    const char *label = file->by_round ? "round" : "client_id";
+    const char *whole = file->by_round ? "output" : "result";
+    fc_csv_names cells = {0}, header = {0};
+    fc_csv_names_add_cells(
+        &cells, fc_type_kind_of(type) == FC_TYPE_SEQUENCE ? fc_type_child(type, 0) : type, whole);
+    file->cell_count = cells.count;
+    fc_csv_names_add(&header, label);
+    for (size_t i = 0; i < cells.count; i++) {
+        const char *name = fc_csv_name(&cells, i);
+        const bool taken =
+            strcasecmp(name, label) == 0 || (!file->by_round && strcasecmp(name, "error") == 0);
+        char *heading = taken ? fc_format("%s.%s", whole, name) : fc_strdup(name);
+        fc_csv_names_add(&header, heading);
+        free(heading);
+    }
+    if (!file->by_round) fc_csv_names_add(&header, "error");
+    const fc_status status = fc_csv_write_header(&file->csv, &header, err);
+    fc_csv_names_free(&header);
+    fc_csv_names_free(&cells);
+    return status;
+}
+
+static fc_status begin(fc_result_file *file, const fc_result_target *target, fc_error *err) {
+    fc_status status = choose_format(target, &file->format, err);
+    if (status == FC_OK) status = fc_draft_open(target->path, &file->draft, err);
+    if (status != FC_OK) return status;
+    if (file->format == AVRO)
+        return fc_avro_results_open(&file->draft, target->type, file->by_round, &file->avro, err);
+    return file->format == CSV || file->format == TSV ? begin_csv(file, target, err) : FC_OK;
+}
+
+fc_status fc_result_file_open(const fc_result_target *target, fc_result_file **out, fc_error *err) {
+    fc_result_file *file = fc_alloc(1, sizeof *file);
+    file->by_round = target->by_round;
+    const fc_status status = begin(file, target, err);
+    if (status != FC_OK) fc_result_file_close(file);
+    *out = status == FC_OK ? file : NULL;
+    return status;
+}
+
+bool fc_result_file_is_draft(const fc_result_file *file) {
+    return file->draft.draft_path != NULL;
+}
+
+bool fc_result_file_checks_ids(const fc_result_file *file) {
+    return file->checks_ids;
+}
+
+fc_status fc_result_file_check_id(const fc_result_file *file, fc_bytes id, fc_error *err) {
+    if (!file->checks_ids || !fc_csv_is_formula(id)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "a spreadsheet would run the client id %s in CSV as a formula: add "
+                   "--csv-text exact to keep it as it is, or --csv-text guarded to put an "
+                   "apostrophe in front",
+                   fc_quote(id).text);
+}
+
+fc_status fc_result_file_check_ids(const fc_result_file *file, const fc_column *ids,
+                                   fc_error *err) {
+    fc_status status = FC_OK;
+    for (size_t i = 0; file->checks_ids && i < ids->rows && status == FC_OK; i++)
+        status = fc_result_file_check_id(file, fc_column_text(ids, i), err);
+    return status;
+}
+
+int64_t fc_result_file_guarded_cells(const fc_result_file *file) {
+    return file->csv.guarded_cells;
+}
+
+static void write_json_object(fc_result_file *file, const entry *item) {
+    fc_buffer *out = &file->text;
+    if (file->format == JSON_ARRAY) fc_buffer_append_text(out, file->has_entries ? ",\n" : "[\n");
+    file->has_entries = true;
+    if (file->by_round) {
+        fc_buffer_append_text(out, "{\"round\":");
+        fc_buffer_append(out, item->label.data, item->label.size);
+        fc_buffer_append_text(out, ",\"output\":");
+    } else {
+        fc_buffer_append_text(out, "{\"client_id\":");
+        fc_json_write_string(item->label, out);
+        fc_buffer_append_text(out, item->error ? ",\"error\":" : ",\"result\":");
+    }
+    if (item->error)
+        fc_json_write_string(fc_bytes_of(item->error), out);
+    else
+        fc_json_write_value(item->values, item->row, out);
+    *FC_PUSH(char, out) = '}';
+    if (file->format == JSON_LINES) *FC_PUSH(char, out) = '\n';
+}
+
+/* With `cells` NULL, the value's cells stay blank. */
+static void write_csv_row(fc_result_file *file, const entry *item, const fc_column *cells,
+                          size_t row) {
+    fc_csv_write_text(&file->csv, item->label);
+    if (cells)
+        fc_csv_write_cells(&file->csv, cells, row);
+    else
+        fc_csv_write_blanks(&file->csv, file->cell_count);
+    if (item->error)
+        fc_csv_write_text(&file->csv, fc_bytes_of(item->error));
+    else
+        fc_csv_write_blanks(&file->csv, !file->by_round);
+    fc_csv_end_row(&file->csv);
+}
+
+static void write_entry(fc_result_file *file, const entry *item) {
+    if (!file->csv.separator) {
+        write_json_object(file, item);
+    } else if (item->error || item->values->kind != FC_TYPE_SEQUENCE) {
+        write_csv_row(file, item, item->error ? NULL : item->values, item->row);
+    } else {
+        const fc_span span = fc_column_span(item->values, item->row);
+        for (size_t i = 0; i < span.count; i++)
+            write_csv_row(file, item, item->values->children, span.first + i);
+        if (span.count == 0) write_csv_row(file, item, NULL, 0);
+    }
+}
+
+static fc_status write_text(fc_result_file *file, fc_error *err) {
+    const fc_bytes text = fc_buffer_bytes(&file->text);
+    file->text.size = 0;
+    return fc_draft_write(&file->draft, text, err);
+}
+
+fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
+                                     const fc_column *results, const fc_failures *failures,
+                                     fc_error *err) {
+    if (file->avro) return fc_avro_results_add_clients(file->avro, ids, results, failures, err);
+    fc_status status = fc_result_file_check_ids(file, ids, err);
+    if (status != FC_OK) return status;
+    size_t failed = 0;
+    for (size_t i = 0; i < ids->rows; i++) {
+        entry item = {fc_column_text(ids, i), results, i - failed, NULL};
+        if (failed < failures->count && fc_failures_position(failures, failed) == i)
+            item.error = fc_failures_cause(failures, failed++);
+        write_entry(file, &item);
+        if (file->text.size < FLUSH_BYTES) continue;
+        status = write_text(file, err);
+        if (status != FC_OK) return status;
+    }
+    return write_text(file, err);
+}
+
+fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
+                                   fc_error *err) {
+    fc_status status;
+    if (file->avro) {
+        status = fc_avro_results_add_round(file->avro, round, output, err);
+    } else {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, round);
+        write_entry(file, &(entry){fc_bytes_of(number), output, 0, NULL});
+        status = write_text(file, err);
+    }
+    if (status == FC_OK && !file->draft.draft_path && fflush(file->draft.stream) != 0)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot write %s", file->draft.path);
+    return status;
+}
+
+fc_status fc_result_file_commit(fc_result_file *file, fc_error *err) {
+    if (file->format == JSON_ARRAY)
+        fc_buffer_append_text(&file->text, file->has_entries ? "\n]\n" : "[]\n");
+    const fc_status status =
+        file->avro ? fc_avro_results_finish(file->avro, err) : write_text(file, err);
+    return status == FC_OK ? fc_draft_commit(&file->draft, err) : status;
+}
+
+void fc_result_file_close(fc_result_file *file) {
+    if (!file) return;
+    fc_avro_results_free(file->avro);
+    fc_csv_writer_free(&file->csv);
+    fc_buffer_free(&file->text);
+    fc_draft_close(&file->draft);
+    free(file);
+}

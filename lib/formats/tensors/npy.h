@@ -1,0 +1,13 @@
+/* NumPy's .npy files, versions 1 to 3. */
+#ifndef FC_FORMATS_TENSORS_NPY_H
+#define FC_FORMATS_TENSORS_NPY_H
+
+#include "formats/tensors/stored_tensor.h"
+
+/* Adds one row to `value`, a column of tensors. Errors name the file. */
+fc_status fc_npy_read(const char *path, fc_column *value, fc_error *err);
+
+/* Describes the file's array, so that its rows can be streamed. Errors do not name the file. */
+fc_status fc_npy_locate(const fc_tensor_file *file, fc_stored_tensor *tensor, fc_error *err);
+
+#endif

@@ -1,0 +1,16 @@
+/* One value in a file: server data in, state out. The format follows the extension. */
+#ifndef FC_FORMATS_VALUE_FILE_H
+#define FC_FORMATS_VALUE_FILE_H
+
+#include "values/column.h"
+
+/* Adds one row to `value` from JSON, CSV, safetensors or .npy. */
+fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err);
+
+/* FC_ERR_INPUT if values of `type` cannot be saved at `path`: to be asked before a run starts. */
+fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *err);
+
+/* Saves a row, atomically, so that fc_value_file_read gives the same bits back. */
+fc_status fc_value_file_write(const char *path, const fc_column *value, size_t row, fc_error *err);
+
+#endif

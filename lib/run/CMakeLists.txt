@@ -1,1 +1,0 @@
-fedcast_layer(run USES runner files ADAPTS PkgConfig::JANSSON m)

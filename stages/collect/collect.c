@@ -1,0 +1,220 @@
+/* Partial and Notice -> Output and Checkpoint: counts each shard once and in order, and commits its
+ * output together with the checkpoint that counts it. */
+#include "stages/collect/collect.h"
+
+#include "base/text.h"
+#include "stages/stages.h"
+
+#include <inttypes.h>
+
+enum {
+    COMMIT_MS = 250,
+    /* Saving a large accumulator is slow, so it is done less often just to show progress. */
+    ACCUMULATOR_BYTES_PER_MS = 20000,
+    /* A smaller sample may well hold nothing but the few clients that always fail. */
+    TELLING_COHORT = 10,
+};
+
+/* The server state stays as it was when the round began. */
+static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err) {
+    fc_error text;
+    fc_error_set(&text, "%.*s", (int)cause.size, (const char *)cause.data);
+    if (collector->scope->record->has_fold)
+        fc_error_prefix(&text, "round %" PRId64, collector->next.round);
+    collector->next.checkpoint.state = FC_RUN_FAILED;
+    collector->next.checkpoint.error = fc_bytes_of(text.message);
+    return fc_collector_commit_progress(collector, err);
+}
+
+/* Skipping is for some clients. Where none is left, the job or the state is at fault. */
+static fc_status check_some_succeeded(const fc_collector *collector, fc_error *err) {
+    const fc_run_record *run = collector->scope->record;
+    if (run->cohort == 0 || !fc_run_has_key(run)) return FC_OK;
+    const bool run_has_none =
+        collector->next.round >= run->rounds && collector->next.checkpoint.clients_done == 0;
+    const bool round_has_none = collector->aggregator &&
+                                fc_aggregator_is_empty(collector->aggregator) &&
+                                run->cohort >= FC_MIN(run->population, TELLING_COHORT);
+    if (!run_has_none && !round_has_none) return FC_OK;
+
+    const fc_partial *last = &fc_collector_partial(collector, fc_run_shard_count(run) - 1)->partial;
+    if (last->failure_count == 0) return fc_fail(err, FC_ERR_COMPUTE, "every client failed");
+    const fc_client_failure *example = &last->failures[0];
+    return fc_fail(err, FC_ERR_COMPUTE, "every client failed, such as %s: %.*s",
+                   fc_quote(example->client_id).text, (int)example->cause.size,
+                   (const char *)example->cause.data);
+}
+
+static fc_status end_round(fc_collector *collector, fc_error *err) {
+    fc_scope *scope = collector->scope;
+    fc_checkpoint *next = &collector->next.checkpoint;
+    const int64_t round = collector->next.round, counted_end = next->next_shard;
+    const bool is_last = round >= scope->record->rounds,
+               frees = fc_collector_frees_round(collector);
+
+    fc_bytes output = {0};
+    fc_status status = scope->record->has_fold ? fc_collector_restore(collector, err) : FC_OK;
+    if (status == FC_OK) status = check_some_succeeded(collector, err);
+    if (status == FC_OK && scope->record->has_fold)
+        status = fc_collector_update(collector, &output, err);
+    if (status == FC_OK) status = fc_collector_write_counted(collector, counted_end, err);
+    if (status == FC_OK && output.size)
+        status = fc_collector_write_results(collector, output, is_last, err);
+    if (status != FC_OK) return status;
+
+    fc_collector_spend(collector, &collector->saved.checkpoint.server_state, 1);
+    fc_collector_spend(collector, &collector->saved.checkpoint.accumulator, 1);
+    collector->next.round++;
+    next->next_shard = 0;
+    next->accumulator = (fc_payload){0};
+    if (is_last) {
+        next->state = FC_RUN_SUCCEEDED;
+    } else {
+        fc_message begin = fc_message_of(FC_MESSAGE_ROUND, scope->run, round + 1, FC_NO_SHARD);
+        begin.task.server_state = next->server_state;
+        fc_scope_emit(scope, FC_TOPIC_ROUNDS, &begin);
+    }
+    status = fc_collector_commit(collector, counted_end, err);
+    return status == FC_OK && frees ? fc_collector_release(collector, round, err) : status;
+}
+
+/* FC_ERR_COMPUTE: the shard fails the run. */
+static fc_status count_shard(fc_collector *collector, const fc_message *message,
+                             const fc_payload *accumulator, fc_error *err) {
+    const fc_partial *partial = &message->partial;
+    const fc_run_record *run = collector->scope->record;
+    fc_checkpoint *next = &collector->next.checkpoint;
+    const size_t room =
+        FC_LISTED_FAILURES -
+        FC_MIN(FC_LISTED_FAILURES, FC_ITEM_COUNT(fc_client_failure, &collector->listed));
+    const size_t listed = FC_MIN(partial->failure_count, run->skips_failures ? room : 1);
+    fc_buffer_append(&collector->listed, partial->failures, listed * sizeof *partial->failures);
+    if (!run->skips_failures && listed > 0) {
+        const fc_client_failure *first = &partial->failures[0];
+        next->clients_failed++;
+        return fc_fail(err, FC_ERR_COMPUTE, "client %s: %.*s", fc_quote(first->client_id).text,
+                       (int)first->cause.size, (const char *)first->cause.data);
+    }
+
+    fc_status status = run->has_fold ? fc_collector_merge(collector, accumulator, err) : FC_OK;
+    if (status != FC_OK) return status;
+    next->next_shard++;
+    next->clients_done += partial->clients_done;
+    next->clients_failed += partial->clients_failed;
+    next->slice_bytes += partial->slice_bytes;
+    collector->spent_bytes += partial->slice_bytes;
+
+    if (fc_collector_frees_round(collector))
+        fc_scope_spend_message(collector->scope, FC_TOPIC_PARTIALS, message);
+    fc_collector_spend(collector, accumulator, 1);
+    fc_collector_spend(collector, partial->parts, partial->part_count);
+    fc_collector_spend(collector, partial->spent, partial->spent_count);
+    return FC_OK;
+}
+
+/* A shard beyond the window cannot have been issued yet, and would take another's place. */
+static bool is_awaited(const fc_collector *collector, int64_t round, int64_t shard) {
+    const int64_t window_end =
+        collector->saved.checkpoint.next_shard + collector->scope->record->window;
+    return round == collector->next.round && shard >= collector->next.checkpoint.next_shard &&
+           shard < window_end && fc_collector_partial(collector, shard)->kind == FC_MESSAGE_NONE;
+}
+
+static fc_status take_partial(fc_collector *collector, const fc_message *message, fc_error *err) {
+    if (!is_awaited(collector, message->round, message->shard)) return FC_OK;
+    /* An accumulator whose turn has come is merged from where it lies. */
+    const bool is_due = message->shard == collector->next.checkpoint.next_shard;
+    fc_message kept = *message;
+    if (is_due) kept.partial.accumulator = (fc_payload){0};
+    fc_message_copy(&kept, fc_collector_partial(collector, message->shard));
+    collector->has_news = true;
+
+    const fc_run_record *run = collector->scope->record;
+    const fc_checkpoint *saved = &collector->saved.checkpoint, *next = &collector->next.checkpoint;
+    const int64_t shards = fc_run_shard_count(run);
+    while (next->next_shard < FC_MIN(shards, saved->next_shard + run->window) &&
+           fc_collector_partial(collector, next->next_shard)->kind != FC_MESSAGE_NONE) {
+        const fc_message *counted = fc_collector_partial(collector, next->next_shard);
+        const fc_message *source = is_due && counted->shard == message->shard ? message : counted;
+        fc_status status = count_shard(collector, counted, &source->partial.accumulator, err);
+        if (status != FC_OK) return status;
+    }
+    if (next->next_shard == shards) return end_round(collector, err);
+
+    /* Fan-out moves its window by the checkpoints, so they must come before the workers run dry. */
+    const bool window_waits = saved->next_shard + fc_run_lead(run) < shards &&
+                              4 * (next->next_shard - saved->next_shard) >= run->window;
+    return window_waits || saved->state == FC_RUN_PENDING
+               ? fc_collector_commit_progress(collector, err)
+               : FC_OK;
+}
+
+static fc_status take_notice(fc_collector *collector, const fc_message *notice, fc_error *err) {
+    if (notice->fault.size == 0) {
+        const bool is_asked_for = notice->round > 0;
+        const bool is_pending = collector->saved.checkpoint.state == FC_RUN_PENDING;
+        return is_asked_for || is_pending ? fc_collector_commit_progress(collector, err) : FC_OK;
+    }
+    /* A worker that came late to finished work may well have found its data freed. */
+    const bool still_matters = notice->shard != FC_NO_SHARD
+                                   ? is_awaited(collector, notice->round, notice->shard)
+                                   : notice->round == 0 || notice->round == collector->next.round;
+    if (!still_matters) return FC_OK;
+    /* Drops what is not yet committed: writing it may be the very thing that failed. */
+    fc_collector_adopt(collector, &collector->saved);
+    return fail_run(collector, notice->fault, err);
+}
+
+static fc_status fail_if_doomed(fc_collector *collector, fc_status status, fc_error *err) {
+    return status == FC_ERR_COMPUTE ? fail_run(collector, fc_bytes_of(err->message), err) : status;
+}
+
+static fc_status step(void *state, const fc_message *message, fc_error *err) {
+    fc_collector *collector = state;
+    if (!fc_collector_is_live(collector)) return FC_OK;
+    fc_status status = message->kind == FC_MESSAGE_PARTIAL ? take_partial(collector, message, err)
+                                                           : take_notice(collector, message, err);
+    return fail_if_doomed(collector, status, err);
+}
+
+static fc_status tick(void *state, fc_error *err) {
+    fc_collector *collector = state;
+    if (!fc_collector_is_live(collector)) return FC_OK;
+    /* Only after a retry: it was the round's end that had failed. */
+    if (collector->next.checkpoint.next_shard == fc_run_shard_count(collector->scope->record))
+        return fail_if_doomed(collector, end_round(collector, err), err);
+    const int64_t interval_ms =
+        COMMIT_MS + collector->saved.checkpoint.accumulator.size / ACCUMULATOR_BYTES_PER_MS;
+    const int64_t age_ms =
+        fc_scope_now_ms(collector->scope) - collector->saved.checkpoint.updated_ms;
+    if (!collector->has_news || (age_ms >= 0 && age_ms < interval_ms)) return FC_OK;
+    return fc_collector_commit_progress(collector, err);
+}
+
+static void stop(void *state) {
+    fc_collector *collector = state;
+    for (int64_t i = 0; i < collector->scope->record->window; i++)
+        fc_message_free(&collector->partials[i]);
+    free(collector->partials);
+    fc_message_free(&collector->saved);
+    fc_buffer_free(&collector->listed);
+    fc_aggregator_free(collector->aggregator);
+    fc_column_free(collector->state.column);
+    fc_buffer_free(&collector->encoded_state);
+    fc_buffer_free(&collector->encoded_accumulator);
+    fc_buffer_free(&collector->encoded_output);
+    fc_buffer_free(&collector->latest_output);
+}
+
+const fc_stage fc_collect_stage = {
+    .name = "collect",
+    .input = FC_TOPIC_PARTIALS,
+    .accepts = FC_ACCEPTS(FC_MESSAGE_PARTIAL) | FC_ACCEPTS(FC_MESSAGE_NOTICE),
+    .is_transactional = true,
+    .state_size = sizeof(fc_collector),
+    .start = fc_collector_start,
+    .step = step,
+    .stop = stop,
+    .tick = tick,
+    .pass_on = fc_collector_pass_on,
+};

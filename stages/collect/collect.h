@@ -1,0 +1,69 @@
+/* What the files of the collect stage share. */
+#ifndef FC_STAGES_COLLECT_COLLECT_H
+#define FC_STAGES_COLLECT_COLLECT_H
+
+#include "aggregate/aggregator.h"
+#include "runner/stage.h"
+
+typedef struct fc_collector {
+    fc_scope *scope;
+    fc_message saved; /* The last checkpoint committed. */
+
+    /* The next checkpoint. It borrows from `saved` and from the buffers below. */
+    fc_message next;
+    bool has_news;
+    int64_t spent_bytes; /* Since the last release. */
+    fc_buffer listed;    /* fc_client_failure */
+
+    /* By shard, modulo the window. Counted partials stay until their output is committed. */
+    fc_message *partials;
+
+    /* In a MapReduceForm. */
+    fc_aggregator *aggregator;
+    bool is_restored; /* The aggregator holds the counted shards of this round. */
+    fc_loaded_value state;
+    fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output;
+} fc_collector;
+
+static inline fc_message *fc_collector_partial(const fc_collector *collector, int64_t shard) {
+    return &collector->partials[shard % collector->scope->record->window];
+}
+
+static inline bool fc_collector_is_live(const fc_collector *collector) {
+    return collector->next.checkpoint.state <= FC_RUN_RUNNING;
+}
+
+/* commit.c. Makes `checkpoint` both `saved` and `next`. */
+void fc_collector_adopt(fc_collector *collector, const fc_message *checkpoint);
+
+fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, bool is_last,
+                                     fc_error *err);
+fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard, fc_error *err);
+
+/* Commits `next`, and the output that was written since the last commit. */
+fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_error *err);
+
+/* The same within a round, having first written what the shards counted since then gave. */
+fc_status fc_collector_commit_progress(fc_collector *collector, fc_error *err);
+
+/* Nothing of the last round is freed, so a run of one round can always be recorded. */
+bool fc_collector_frees_round(const fc_collector *collector);
+void fc_collector_spend(fc_collector *collector, const fc_payload *payloads, size_t count);
+fc_status fc_collector_release(fc_collector *collector, int64_t round, fc_error *err);
+
+/* takeover.c: the stage's start and pass_on. */
+fc_status fc_collector_start(void *state, fc_scope *scope, fc_error *err);
+fc_status fc_collector_pass_on(void *state, fc_scope *scope, const fc_message *work,
+                               const fc_refusal *refusal, const char *cause, fc_error *err);
+
+/* rounds.c: the server's part of a MapReduceForm. */
+fc_status fc_collector_restore(fc_collector *collector, fc_error *err);
+fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumulator, fc_error *err);
+
+/* Sets next's accumulator; to none if a merge has failed halfway. */
+fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err);
+
+/* Runs `update`, and sets next's server state and latest output. *results is the round's output. */
+fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_error *err);
+
+#endif

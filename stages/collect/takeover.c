@@ -1,0 +1,75 @@
+/* How a collector takes up a run, from its predecessor or after a retry, and how it gives it up. */
+#include "stages/collect/collect.h"
+
+/* Better now than after the maps have done a window's work. Other failures recur in their turn. */
+static fc_status check_able(fc_scope *scope, fc_error *err) {
+    static const fc_part parts[] = {FC_PART_MERGE, FC_PART_REPORT, FC_PART_UPDATE};
+    if (!scope->record->has_fold || scope->patience_ms == 0) return FC_OK;
+    fc_program *program;
+    fc_status status = fc_scope_program(scope, 0, &program, err);
+    for (size_t i = 0; status == FC_OK && i < FC_COUNT_OF(parts); i++) {
+        fc_computation *opened;
+        if (program->job->parts[parts[i]])
+            status = fc_program_open_part(program, parts[i], &opened, err);
+    }
+    return status == FC_ERR_UNEQUIPPED || status == FC_ERR_STOPPED ? status : FC_OK;
+}
+
+static void take_up_retry(fc_collector *collector) {
+    const fc_run_record *run = collector->scope->record;
+    fc_checkpoint *next = &collector->next.checkpoint;
+    next->retries = collector->scope->retries;
+    if (next->state != FC_RUN_FAILED) return;
+    if (fc_checkpoint_lost_its_round(&collector->saved, run)) {
+        next->next_shard = 0;
+        next->accumulator = (fc_payload){0};
+        next->clients_done = (collector->next.round - 1) * run->cohort;
+    }
+    next->state = FC_RUN_RUNNING;
+    next->error = (fc_bytes){0};
+    if (run->skips_failures) return;
+    next->clients_failed = 0;
+    collector->listed.size = 0;
+}
+
+static bool is_retried(const fc_collector *collector) {
+    return collector->saved.checkpoint.retries < collector->scope->retries;
+}
+
+fc_status fc_collector_start(void *state, fc_scope *scope, fc_error *err) {
+    fc_collector *collector = state;
+    collector->scope = scope;
+    collector->partials = fc_alloc((size_t)scope->record->window, sizeof *collector->partials);
+    fc_collector_adopt(collector, fc_scope_checkpoint(scope));
+    const fc_status status = check_able(scope, err);
+    if (status != FC_OK) return status;
+    if (is_retried(collector))
+        take_up_retry(collector);
+    else if (collector->next.checkpoint.state == FC_RUN_PENDING)
+        return FC_OK; /* The first partial is committed at once, so it has none that could be lost.
+                       */
+    collector->next.checkpoint.epoch++;
+    return fc_collector_commit(collector, collector->next.checkpoint.next_shard, err);
+}
+
+/* The run moves to the next lane that another worker owns. The move is a commit like any other, so
+ * only the run's one collector can make it. A run of version 1 stays, where older workers look. */
+fc_status fc_collector_pass_on(void *state, fc_scope *scope, const fc_message *work,
+                               const fc_refusal *refusal, const char *cause, fc_error *err) {
+    (void)work, (void)cause;
+    fc_collector *collector = state;
+    const int32_t lanes = fc_scope_lanes(scope, FC_TOPIC_PARTIALS);
+    if (refusal->lane_count >= (size_t)lanes || !fc_run_has_key(scope->record)) return FC_OK;
+    fc_collector_adopt(collector, &collector->saved);
+    for (int64_t i = 0; i < scope->record->window; i++)
+        fc_message_free(&collector->partials[i]);
+    if (is_retried(collector)) take_up_retry(collector);
+
+    int64_t *lane = &collector->next.checkpoint.collector_lane;
+    do
+        *lane = (*lane + 1) % lanes;
+    while (fc_refusal_has_lane(refusal, *lane));
+    const fc_message call = fc_message_of(FC_MESSAGE_NOTICE, scope->run, 0, FC_NO_SHARD);
+    fc_scope_emit_to(scope, FC_TOPIC_PARTIALS, *lane, &call);
+    return fc_collector_commit(collector, collector->next.checkpoint.next_shard, err);
+}

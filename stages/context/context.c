@@ -1,0 +1,87 @@
+/* Round -> Context: computes, once a round, what every client receives. */
+#include "stages/stages.h"
+
+#include "values/column_codec.h"
+
+typedef struct context_stage {
+    fc_scope *scope;
+    fc_message latest; /* Sent again to a fan-out that has lost it. */
+} context_stage;
+
+static fc_status start(void *state, fc_scope *scope, fc_error *err) {
+    (void)err;
+    ((context_stage *)state)->scope = scope;
+    return FC_OK;
+}
+
+static void stop(void *state) {
+    fc_message_free(&((context_stage *)state)->latest);
+}
+
+static fc_status compute_max_key(fc_program *program, const fc_argument *server, int64_t *max_key,
+                                 fc_error *err) {
+    fc_column *result = fc_program_new_result(program, FC_PART_MAX_KEY);
+    fc_status status = fc_program_call(program, FC_PART_MAX_KEY, server, 1, result, err);
+    if (status == FC_OK) *max_key = *(const int32_t *)fc_column_elements(result, 0);
+    fc_column_free(result);
+    return status;
+}
+
+static fc_status compute_context(fc_program *program, const fc_argument *server, fc_buffer *encoded,
+                                 fc_error *err) {
+    fc_column *result = fc_program_new_result(program, FC_PART_CONTEXT);
+    fc_status status = fc_program_call(program, FC_PART_CONTEXT, server, 1, result, err);
+    if (status == FC_OK) fc_column_encode(result, 0, 1, encoded);
+    fc_column_free(result);
+    return status;
+}
+
+static fc_status make_context(context_stage *stage, const fc_message *round, fc_error *err) {
+    fc_scope *scope = stage->scope;
+    fc_program *program;
+    fc_status status = fc_scope_program(scope, round->round, &program, err);
+    if (status != FC_OK) return status;
+    fc_computation_spec *const *parts = program->job->parts;
+
+    fc_message context = fc_message_of(FC_MESSAGE_CONTEXT, scope->run, round->round, FC_NO_SHARD);
+    context.task.context = round->task.server_state;
+    context.task.max_key = scope->record->max_key;
+    if (parts[FC_PART_SELECT_FN]) context.task.server_state = round->task.server_state;
+
+    fc_loaded_value server = {.column = fc_column_new(program->job->server_type)};
+    fc_buffer encoded = {0};
+    if (parts[FC_PART_CONTEXT] || parts[FC_PART_MAX_KEY])
+        status = fc_scope_load_value(scope, &round->task.server_state, &server, err);
+    const fc_argument argument = fc_loaded_argument(&server);
+    if (status == FC_OK && parts[FC_PART_MAX_KEY])
+        status = compute_max_key(program, &argument, &context.task.max_key, err);
+    if (status == FC_OK && parts[FC_PART_CONTEXT])
+        status = compute_context(program, &argument, &encoded, err);
+    if (status == FC_OK && parts[FC_PART_CONTEXT])
+        status = fc_scope_store(scope, round->round, fc_buffer_bytes(&encoded),
+                                FC_SMALL_PAYLOAD_BYTES, &context.task.context, err);
+    if (status == FC_OK) fc_message_copy(&context, &stage->latest);
+    fc_buffer_free(&encoded);
+    fc_column_free(server.column);
+    return status;
+}
+
+static fc_status step(void *state, const fc_message *round, fc_error *err) {
+    context_stage *stage = state;
+    if (round->round < stage->latest.round) return FC_OK;
+    fc_status status = round->round > stage->latest.round ? make_context(stage, round, err) : FC_OK;
+    if (status == FC_OK) fc_scope_emit(stage->scope, FC_TOPIC_CONTEXTS, &stage->latest);
+    return status;
+}
+
+const fc_stage fc_context_stage = {
+    .name = "context",
+    .input = FC_TOPIC_ROUNDS,
+    .accepts = FC_ACCEPTS(FC_MESSAGE_ROUND),
+    .is_asked_by_fanout = true,
+    .state_size = sizeof(context_stage),
+    .start = start,
+    .step = step,
+    .stop = stop,
+    .pass_on = fc_stage_refuse,
+};

@@ -1,0 +1,53 @@
+/* What the two files of the map stage share. */
+#ifndef FC_STAGES_MAP_MAP_H
+#define FC_STAGES_MAP_MAP_H
+
+#include "stages/map/shard_outcome.h"
+#include "stages/map/slice_request.h"
+#include "stages/map/slice_table.h"
+
+/* Consecutive clients of a shard: few enough that memory does not follow the shard's size. */
+typedef struct fc_batch {
+    fc_column *ids, *data;
+    fc_buffer seeds; /* uint64_t */
+
+    /* With select. */
+    fc_column *keys; /* A row for each client that is not among `keyless`. */
+    fc_failures keyless;
+    fc_slice_request request;
+} fc_batch;
+
+typedef struct fc_map {
+    fc_scope *scope;
+    fc_program *program;
+    fc_loaded_value context;
+    fc_shard_outcome outcome;
+    fc_failures failures;
+    fc_batch batches[2]; /* One is computed while the other's slices are on their way. */
+
+    const fc_message *task;
+    size_t clients, next_client; /* In the shard. */
+
+    /* With select. */
+    fc_slice_table table;
+    fc_results answer;
+    fc_column *selected; /* Of V*, for the clients about to be computed. */
+    fc_buffer rows;      /* size_t */
+} fc_map;
+
+/* Replaces the batch by the shard's next clients: at most `most`, and none at the shard's end. */
+fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err);
+
+/* Calls of a client computation, with its context and data, from the batch's client `first` on. */
+fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, size_t first,
+                      size_t count);
+
+/* Computes `count` clients from `first` on. `selected` is NULL, or has a row for each of them. */
+fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_t count,
+                         const fc_column *selected, fc_error *err);
+
+/* select.c */
+fc_status fc_map_start_select(fc_map *map, fc_error *err);
+fc_status fc_map_shard_with_select(fc_map *map, fc_error *err);
+
+#endif

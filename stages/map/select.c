@@ -1,0 +1,150 @@
+/* The map stage for a job with federated_select: each batch's keys are computed and asked for while
+ * the batch before it is still being computed. */
+#include "stages/map/map.h"
+
+#include <inttypes.h>
+
+/* As far as a slice's type tells its size: what one batch may ask for. */
+#define REQUEST_BYTES (4 * FC_MIB)
+/* Past this, a shard forgets its slices and asks again for those that it still needs. */
+#define TABLE_BYTES (16 * FC_MIB)
+#define SELECTED_BYTES (256 * FC_KIB)
+
+enum { BATCH_CLIENTS = 256 };
+
+fc_status fc_map_start_select(fc_map *map, fc_error *err) {
+    const fc_type *slice_type = map->program->job->select->slice_type;
+    fc_type *sequence;
+    fc_status status = fc_type_new_sequence(slice_type, &sequence, err);
+    if (status != FC_OK) return status;
+    map->selected = fc_column_new(sequence);
+    fc_type_free(sequence);
+    map->table = fc_slice_table_new(slice_type);
+    map->answer = fc_results_new(slice_type);
+    for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++)
+        map->batches[i].keys = fc_program_new_result(map->program, FC_PART_CLIENT_KEYS);
+    return FC_OK;
+}
+
+/* Computes the keys of as many of the batch's clients as one request should serve, and leaves the
+ * others for the next batch. */
+static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
+    bool is_exact;
+    const size_t slice_bytes = fc_column_least_bytes(map->table.values->type, &is_exact);
+    fc_calls calls = fc_map_calls(map, FC_PART_CLIENT_KEYS, batch, 0, batch->ids->rows);
+    calls.byte_budget = sizeof(int32_t) * (1 + REQUEST_BYTES / FC_MAX(slice_bytes, 64));
+
+    fc_computation *computation;
+    size_t done;
+    fc_status status = fc_program_open_part(map->program, FC_PART_CLIENT_KEYS, &computation, err);
+    if (status != FC_OK) return status;
+    status = fc_computation_map(computation, &calls, batch->keys, &batch->keyless, &done, err);
+    if (status != FC_OK) return fc_wrap(err, status, "client_keys");
+    map->next_client -= batch->ids->rows - done;
+    fc_column_truncate(batch->ids, done);
+    return FC_OK;
+}
+
+static bool is_in_range(const fc_map *map, int32_t key) {
+    return key >= 0 && key <= map->task->task.max_key;
+}
+
+static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
+    fc_buffer *wanted = &batch->request.keys;
+    wanted->size = 0;
+    fc_column_truncate(batch->keys, 0);
+    fc_failures_clear(&batch->keyless);
+    fc_status status = fc_map_read(map, batch, BATCH_CLIENTS, err);
+    if (status == FC_OK && batch->ids->rows > 0) status = compute_keys(map, batch, err);
+    if (status != FC_OK) return status;
+
+    const int32_t *keys = FC_ITEMS(int32_t, &batch->keys->data);
+    for (size_t i = 0; i < FC_ITEM_COUNT(int32_t, &batch->keys->data); i++) {
+        if (is_in_range(map, keys[i]) && fc_slice_table_want(&map->table, keys[i]))
+            *FC_PUSH(int32_t, wanted) = keys[i];
+    }
+    if (wanted->size == 0) return FC_OK;
+    return fc_slice_request_send(&batch->request, map->scope, map->task, number, err);
+}
+
+static fc_status receive(fc_map *map, fc_batch *batch, fc_error *err) {
+    fc_slice_request *request = &batch->request;
+    if (request->keys.size == 0) return FC_OK;
+    fc_status status = fc_slice_request_await(request, map->scope, &map->answer, err);
+    if (status != FC_OK) return status;
+    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->keys), &map->answer);
+    fc_shard_outcome_spend(&map->outcome, &request->message.request.keys);
+    fc_shard_outcome_spend(&map->outcome, &request->reply.slices.slices);
+    map->outcome.partial.partial.slice_bytes += request->reply.slices.slices.size;
+    return FC_OK;
+}
+
+/* Adds a client's slices to `selected`. FC_ERR_COMPUTE: one of its keys has none. */
+static fc_status gather(fc_map *map, const fc_column *keys, size_t row, fc_error *err) {
+    const fc_span span = fc_column_span(keys, row);
+    const int32_t *own = FC_ITEMS(int32_t, &keys->data) + span.first;
+    map->rows.size = 0;
+    size_t *rows = fc_buffer_extend(&map->rows, span.count * sizeof *rows);
+    for (size_t i = 0; i < span.count; i++) {
+        if (!is_in_range(map, own[i]))
+            return fc_fail(err, FC_ERR_COMPUTE,
+                           "client_keys: key %" PRId32 " at index %zu is not in [0, max_key], "
+                           "which is [0, %" PRId64 "]",
+                           own[i], i, map->task->task.max_key);
+        const char *cause = fc_slice_table_find(&map->table, own[i], &rows[i]);
+        if (cause) return fc_fail(err, FC_ERR_COMPUTE, "select: %s", cause);
+    }
+    fc_column_gather(&map->selected->children[0], map->table.values, rows, span.count);
+    fc_column_end_row(map->selected);
+    return FC_OK;
+}
+
+/* Computes the clients whose slices are gathered, the last of which comes just before `end`. */
+static fc_status compute_gathered(fc_map *map, const fc_batch *batch, size_t end, fc_error *err) {
+    const size_t count = map->selected->rows;
+    fc_status status = fc_map_compute(map, batch, end - count, count, map->selected, err);
+    fc_column_truncate(map->selected, 0);
+    return status;
+}
+
+static fc_status compute(fc_map *map, const fc_batch *batch, fc_error *err) {
+    const fc_failures *keyless = &batch->keyless;
+    fc_status status = FC_OK;
+    for (size_t i = 0, failed = 0; status == FC_OK && i < batch->ids->rows; i++) {
+        fc_error cause;
+        fc_status own;
+        if (failed < keyless->count && fc_failures_position(keyless, failed) == i)
+            own = fc_fail(&cause, FC_ERR_COMPUTE, "client_keys: %s",
+                          fc_failures_cause(keyless, failed++));
+        else
+            own = gather(map, batch->keys, i - failed, &cause);
+
+        if (own != FC_OK)
+            status = compute_gathered(map, batch, i, err);
+        else if (i + 1 == batch->ids->rows || fc_column_bytes(map->selected) >= SELECTED_BYTES)
+            status = compute_gathered(map, batch, i + 1, err);
+        if (fc_shard_outcome_is_final(&map->outcome)) break;
+        if (own != FC_OK)
+            fc_shard_outcome_fail(&map->outcome, fc_column_text(batch->ids, i), cause.message);
+    }
+    return status;
+}
+
+fc_status fc_map_shard_with_select(fc_map *map, fc_error *err) {
+    fc_slice_table_clear(&map->table);
+    fc_column_truncate(map->selected, 0);
+    fc_status status = ask(map, &map->batches[0], 0, err);
+    for (int64_t number = 0; status == FC_OK; number++) {
+        fc_batch *batch = &map->batches[number % 2], *next = &map->batches[(number + 1) % 2];
+        if (batch->ids->rows == 0 || fc_shard_outcome_is_final(&map->outcome)) break;
+
+        const bool has_room = fc_slice_table_bytes(&map->table) < TABLE_BYTES;
+        if (has_room) status = ask(map, next, number + 1, err);
+        if (status == FC_OK) status = receive(map, batch, err);
+        if (status == FC_OK) status = compute(map, batch, err);
+        if (status != FC_OK || has_room) continue;
+        fc_slice_table_clear(&map->table);
+        status = ask(map, next, number + 1, err);
+    }
+    return status;
+}

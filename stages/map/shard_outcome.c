@@ -1,0 +1,158 @@
+#include "stages/map/shard_outcome.h"
+
+/* The collector holds up to a window of partials in memory. */
+#define HELD_BYTES (64 * FC_MIB)
+
+/* What does not fit in one Partial is left for gc. */
+enum { MOST_SPENT = 512 };
+
+fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program) {
+    const fc_job *job = program->job;
+    const bool aggregates = job->fold != NULL;
+    return (fc_shard_outcome){.scope = scope,
+                              .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
+                              .part =
+                                  fc_results_new(aggregates ? job->output_type : job->result_type),
+                              .updates = aggregates ? fc_column_new(job->result_type) : NULL,
+                              .listed_ids = fc_column_new_texts(),
+                              .listed_causes = fc_column_new_texts()};
+}
+
+void fc_shard_outcome_free(fc_shard_outcome *outcome) {
+    fc_aggregator_free(outcome->aggregator);
+    fc_results_free(&outcome->part);
+    fc_column_free(outcome->updates);
+    fc_failures_free(&outcome->refused);
+    fc_column_free(outcome->listed_ids);
+    fc_column_free(outcome->listed_causes);
+    fc_buffer_free(&outcome->parts);
+    fc_buffer_free(&outcome->spent);
+    fc_buffer_free(&outcome->encoded_part);
+    fc_buffer_free(&outcome->encoded_accumulator);
+}
+
+void fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task) {
+    outcome->partial = fc_message_of(FC_MESSAGE_PARTIAL, task->run, task->round, task->shard);
+    if (outcome->aggregator) fc_aggregator_clear(outcome->aggregator);
+    fc_results_clear(&outcome->part);
+    fc_column_truncate(outcome->listed_ids, 0);
+    fc_column_truncate(outcome->listed_causes, 0);
+    outcome->parts.size = outcome->spent.size = 0;
+}
+
+bool fc_shard_outcome_is_final(const fc_shard_outcome *outcome) {
+    return outcome->partial.partial.clients_failed > 0 && !outcome->scope->record->skips_failures;
+}
+
+fc_column *fc_shard_outcome_results(fc_shard_outcome *outcome) {
+    return outcome->aggregator ? outcome->updates : outcome->part.values;
+}
+
+static void add_text(fc_column *column, fc_bytes text) {
+    fc_column_add_text(column, text);
+    fc_column_end_row(column);
+}
+
+static void add_failure(fc_shard_outcome *outcome, fc_bytes id, const char *part_name,
+                        const char *cause) {
+    fc_error text;
+    fc_error_set(&text, "%s%s%s", part_name, *part_name ? ": " : "", cause);
+    fc_failures_add(&outcome->part.failures, outcome->part.ids->rows, text.message);
+    add_text(outcome->part.ids, id);
+    if (outcome->partial.partial.clients_failed++ >= FC_LISTED_FAILURES) return;
+    add_text(outcome->listed_ids, id);
+    add_text(outcome->listed_causes, fc_bytes_of(text.message));
+}
+
+void fc_shard_outcome_fail(fc_shard_outcome *outcome, fc_bytes id, const char *cause) {
+    add_failure(outcome, id, "", cause);
+}
+
+static fc_status close_part(fc_shard_outcome *outcome, size_t inline_limit, fc_error *err) {
+    outcome->encoded_part.size = 0;
+    fc_results_encode(&outcome->part, &outcome->encoded_part);
+    fc_results_clear(&outcome->part);
+    return fc_scope_store(outcome->scope, outcome->partial.round,
+                          fc_buffer_bytes(&outcome->encoded_part), inline_limit,
+                          FC_PUSH(fc_payload, &outcome->parts), err);
+}
+
+static bool is_next(const fc_failures *failures, size_t index, size_t position) {
+    return index < failures->count && fc_failures_position(failures, index) == position;
+}
+
+/* A client may have failed in its computation, or had its result refused by the aggregator. */
+static void account_one_by_one(fc_shard_outcome *outcome, const fc_column *ids, size_t first,
+                               size_t count, const fc_failures *failed, const char *part_name) {
+    const fc_failures *refused = &outcome->refused;
+    for (size_t i = 0, failures = 0, refusals = 0; i < count; i++) {
+        const fc_bytes id = fc_column_text(ids, first + i);
+        if (is_next(failed, failures, i)) {
+            add_failure(outcome, id, part_name, fc_failures_cause(failed, failures++));
+        } else if (is_next(refused, refusals, i - failures)) {
+            add_failure(outcome, id, "", fc_failures_cause(refused, refusals++));
+        } else {
+            outcome->partial.partial.clients_done++;
+            if (!outcome->aggregator) add_text(outcome->part.ids, id);
+        }
+    }
+}
+
+fc_status fc_shard_outcome_add(fc_shard_outcome *outcome, const fc_column *ids, size_t first,
+                               size_t count, const fc_failures *failures, const char *part_name,
+                               fc_error *err) {
+    fc_failures_clear(&outcome->refused);
+    if (outcome->aggregator) {
+        fc_status status =
+            fc_aggregator_add(outcome->aggregator, outcome->updates, &outcome->refused, err);
+        fc_column_truncate(outcome->updates, 0);
+        if (status != FC_OK) return status;
+    }
+    if (failures->count + outcome->refused.count > 0) {
+        account_one_by_one(outcome, ids, first, count, failures, part_name);
+    } else {
+        outcome->partial.partial.clients_done += (int64_t)count;
+        if (!outcome->aggregator) fc_column_append(outcome->part.ids, ids, first, count);
+    }
+    return fc_results_bytes(&outcome->part) > FC_PART_BYTES ? close_part(outcome, 0, err) : FC_OK;
+}
+
+void fc_shard_outcome_spend(fc_shard_outcome *outcome, const fc_payload *payload) {
+    if (payload->is_stored && FC_ITEM_COUNT(fc_payload, &outcome->spent) < MOST_SPENT)
+        *FC_PUSH(fc_payload, &outcome->spent) = *payload;
+}
+
+fc_status fc_shard_outcome_emit(fc_shard_outcome *outcome, fc_error *err) {
+    fc_partial *partial = &outcome->partial.partial;
+    const int64_t round = outcome->partial.round;
+    const size_t inline_limit =
+        FC_MIN(FC_CHUNK_BYTES, HELD_BYTES / (size_t)outcome->scope->record->window);
+
+    fc_status status = FC_OK;
+    if (outcome->aggregator) {
+        outcome->encoded_accumulator.size = 0;
+        fc_aggregator_encode(outcome->aggregator, &outcome->encoded_accumulator);
+        status =
+            fc_scope_store(outcome->scope, round, fc_buffer_bytes(&outcome->encoded_accumulator),
+                           inline_limit, &partial->accumulator, err);
+    }
+    /* A BroadcastForm's shard has a part even if it is empty, to carry the end of the output. */
+    const bool needs_part = !outcome->aggregator && outcome->parts.size == 0;
+    if (status == FC_OK && (outcome->part.ids->rows > 0 || needs_part))
+        status = close_part(outcome, inline_limit - partial->accumulator.bytes.size, err);
+    if (status != FC_OK) return status;
+
+    fc_client_failure listed[FC_LISTED_FAILURES];
+    partial->failures = listed;
+    partial->failure_count = outcome->listed_ids->rows;
+    for (size_t i = 0; i < partial->failure_count; i++)
+        listed[i] = (fc_client_failure){round, fc_column_text(outcome->listed_ids, i),
+                                        fc_column_text(outcome->listed_causes, i)};
+    partial->parts = FC_ITEMS(fc_payload, &outcome->parts);
+    partial->part_count = FC_ITEM_COUNT(fc_payload, &outcome->parts);
+    partial->spent = FC_ITEMS(fc_payload, &outcome->spent);
+    partial->spent_count = FC_ITEM_COUNT(fc_payload, &outcome->spent);
+    fc_scope_emit(outcome->scope, FC_TOPIC_PARTIALS, &outcome->partial);
+    partial->failures = NULL;
+    return FC_OK;
+}

@@ -1,1 +1,0 @@
-fedcast_tests(files fc_files fc_random_values)

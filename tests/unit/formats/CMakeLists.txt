@@ -1,0 +1,1 @@
+fedcast_tests(formats fc_formats fc_random_values)
