@@ -68,10 +68,17 @@ static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_v
     return status;
 }
 
+/* Keras draws a model's first weights with seeds that it picks anew for each export, so two graphs
+ * of one program give different states. */
+static bool has_comparable_initialize(const fc_job *job) {
+    const fc_computation_spec *spec = job->parts[FC_PART_INITIALIZE];
+    return spec && spec->engine != FC_ENGINE_TENSORFLOW;
+}
+
 fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {
     const fc_job *job = rig->jobs[FC_REPLAYED];
-    if (job == rig->recorded_job || !job->parts[FC_PART_INITIALIZE] ||
-        !rig->recorded_job->parts[FC_PART_INITIALIZE])
+    if (job == rig->recorded_job || !has_comparable_initialize(job) ||
+        !has_comparable_initialize(rig->recorded_job))
         return FC_OK;
 
     fc_message start = {0};
