@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 
 from ._errors import ExportError
 from ._tff import Type, tf, tff
@@ -28,6 +31,26 @@ def walk(type_: Type) -> Iterator[Type]:
 
 def spec(tensor: Type) -> Type:
     return tf.TensorSpec(tensor.shape, tensor.dtype)
+
+
+def convert(value: Any, tensor: Type) -> Any:
+    """Numbers in a tensor type's dtype. Floats are rounded; any other change is a ValueError."""
+    dtype = np.dtype(tensor.dtype)
+    if dtype.kind == "U":
+        return value
+    if dtype.kind in "biu":
+        exact = np.array(value, object)  # NumPy would make floats of large and small integers.
+        with np.errstate(all="ignore"):
+            converted = exact.astype(dtype)
+        fits = converted.astype(object) == exact
+    else:
+        wide = np.array(value, np.complex128 if dtype.kind == "c" else np.float64)
+        with np.errstate(over="ignore"):
+            converted = wide.astype(dtype)
+        fits = np.isfinite(converted) == np.isfinite(wide)
+    if not np.all(fits):
+        raise ValueError(f"{np.array(value, object)[~np.array(fits)][0]} does not fit {dtype}")
+    return converted
 
 
 def check_notation(type_: Type) -> None:
