@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_federated as tff
-from support import assert_same, form_of, forms
+from support import form_of, forms
 
 ONE_AFTER_ANOTHER = ("--workers", 1, "--shard-size", 100)
 
@@ -62,18 +62,24 @@ def test_a_mutable_table(embedded):
     assert embedded.map(function, [1, 2, 3], *ONE_AFTER_ANOTHER) == [1, 1, 1]
 
 
-def seeded_uniform(count):
-    return tf.random.uniform([count], seed=5)
+def test_a_vocabulary_travels_with_the_job(embedded, tmp_path):
+    vocabulary = tmp_path / "words.txt"
 
+    @tff.tensorflow.computation(np.str_)
+    def function(word):
+        lines = tf.lookup.TextFileIndex
+        initializer = tf.lookup.TextFileInitializer(
+            str(vocabulary), tf.string, lines.WHOLE_LINE, tf.int64, lines.LINE_NUMBER
+        )
+        return tf.ensure_shape(tf.lookup.StaticHashTable(initializer, -1).lookup(word), [])
 
-def seeded_shuffle(count):
-    return tf.data.Dataset.range(count).shuffle(9, seed=3).reduce(count, lambda s, n: 10 * s + n)
-
-
-@pytest.mark.parametrize("draw", [seeded_uniform, seeded_shuffle])
-def test_seeded_random_ops_give_every_client_tffs_first_draw(embedded, draw):
-    function = tff.tensorflow.computation(draw, np.int64)
-    assert_same(embedded.map(function, [6] * 3, *ONE_AFTER_ANOTHER), [function(6)] * 3)
+    with pytest.raises(fedcast.ExportError, match="cannot read its vocabulary.*words.txt"):
+        fedcast.export(form_of(function), tmp_path / "job")
+    vocabulary.write_text("tea\njam\n")
+    fedcast.export(form_of(function), tmp_path / "job")
+    vocabulary.write_text("jam\nbun\ntea\n")
+    embedded.run(tmp_path / "job", ["jam", "bun", "tea"], server=0)
+    assert embedded.results() == [1, -1, 0]
 
 
 def test_unseeded_random_ops_follow_the_clients_seed(embedded, tmp_path):
@@ -94,8 +100,8 @@ def test_unseeded_random_ops_follow_the_clients_seed(embedded, tmp_path):
         return fedcast.read_results(embedded.out)
 
     fedcast.export(form_of(function), tmp_path / "job")
-    results = run("abc", *ONE_AFTER_ANOTHER)
-    assert run("cba", "--workers", 2, "--shard-size", 1) == results
+    results = run("abc", "--seed", 0, *ONE_AFTER_ANOTHER)
+    assert run("cba", "--seed", 0, "--workers", 2, "--shard-size", 1) == results
     both = [*results.values(), *run("abc", "--seed", 1, *ONE_AFTER_ANOTHER).values()]
     draws = [draw for integers, initial, _, _ in both for draw in (*integers, initial)]
     assert len(set(draws)) == len(draws)
@@ -119,13 +125,6 @@ def test_rounds_and_parts_get_noise_of_their_own(embedded, tmp_path):
     fedcast.export(forms.get_map_reduce_form_for_computation(round_), tmp_path / "job", state=0.0)
     embedded.run(tmp_path / "job", [0.0], "--rounds", 3, "--workers", 1)
     assert len({draw for output in fedcast.read_rounds(embedded.out) for draw in output}) == 9
-
-
-def test_other_unseeded_ops_are_reported_and_still_random(embedded):
-    function = tff.tensorflow.computation(lambda n: tf.random.shuffle(tf.range(n)), np.int32)
-    with pytest.warns(fedcast.ReproducibilityWarning, match="RandomShuffle"):
-        first, second = embedded.map(function, [50, 50], *ONE_AFTER_ANOTHER)
-    assert first.tolist() != second.tolist()
 
 
 def test_a_failing_client_harms_no_other(embedded):

@@ -15,7 +15,8 @@ if(NOT found)
   return()
 endif()
 
-add_library(fedcast-tensorflow MODULE feeds.c fetches.c graph_file.c module.c session.c)
+add_library(fedcast-tensorflow MODULE feeds.c fetches.c graph_def.c graph_file.c module.c
+                                      repeatable.c session.c)
 target_include_directories(fedcast-tensorflow SYSTEM PRIVATE ${headers})
 target_link_libraries(fedcast-tensorflow PRIVATE fc_engine ${CMAKE_DL_LIBS} ${library}
                       ${FEDCAST_TENSORFLOW_PREFIX}/lib/libtensorflow_framework.so)

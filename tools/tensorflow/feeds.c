@@ -21,7 +21,7 @@ static void *add_tensor(fc_buffer *tensors, TF_DataType dtype, const int64_t *di
     return TF_TensorData(tensor);
 }
 
-static int64_t *add_int64_vector(fc_buffer *tensors, size_t count) {
+int64_t *fc_feeds_add_int64s(fc_buffer *tensors, size_t count) {
     return add_tensor(tensors, TF_INT64, &(int64_t){(int64_t)count}, 1, count * sizeof(int64_t));
 }
 
@@ -70,7 +70,7 @@ static void add_ragged(fc_buffer *tensors, const fc_column *column, fc_span rows
     const fc_span elements = fc_column_spans(column, rows.first, rows.count);
     add_elements(tensors, column, elements, &(int64_t){(int64_t)elements.count}, 1);
 
-    int64_t *offsets = add_int64_vector(tensors, rows.count + 1);
+    int64_t *offsets = fc_feeds_add_int64s(tensors, rows.count + 1);
     size_t rank, all_ranks = 0;
     offsets[0] = 0;
     for (size_t i = 0; i < rows.count; i++) {
@@ -78,8 +78,8 @@ static void add_ragged(fc_buffer *tensors, const fc_column *column, fc_span rows
         fc_column_shape(column, rows.first + i, &rank);
         all_ranks += rank;
     }
-    int64_t *dims = add_int64_vector(tensors, all_ranks);
-    int64_t *dim_offsets = add_int64_vector(tensors, rows.count + 1);
+    int64_t *dims = fc_feeds_add_int64s(tensors, all_ranks);
+    int64_t *dim_offsets = fc_feeds_add_int64s(tensors, rows.count + 1);
     dim_offsets[0] = 0;
     for (size_t i = 0; i < rows.count; i++) {
         const int64_t *shape = fc_column_shape(column, rows.first + i, &rank);

@@ -12,6 +12,8 @@
 /* Appends copies to a list of tensors (tensors.h). The column's type is assignable to `type`. */
 void fc_feeds_add(fc_buffer *tensors, const fc_type *type, const fc_column *column, size_t row);
 void fc_feeds_add_int64(fc_buffer *tensors, int64_t value);
+int64_t *fc_feeds_add_int64s(fc_buffer *tensors,
+                             size_t count); /* A vector, for the caller to fill. */
 
 size_t fc_feeds_count(const fc_type *type);
 

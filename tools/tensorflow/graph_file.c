@@ -1,12 +1,14 @@
 #include "graph_file.h"
 
 #include "base/text.h"
+#include "repeatable.h"
 #include "values/wire.h"
 
 #include <inttypes.h>
 
 #define MAGIC "FCTF"
-#define VERSION 1
+#define VERSION 2
+#define MAX_DRAW_WORDS (1 << 24)
 
 static void read_names(fc_wire *in, fc_buffer *names) {
     for (size_t count; (count = fc_wire_get_block(in));) {
@@ -22,23 +24,25 @@ fc_status fc_graph_file_read(fc_bytes content, const fc_type *type, fc_graph_fil
     if (!fc_bytes_equal(fc_wire_get_fixed(&in, strlen(MAGIC)), fc_bytes_of(MAGIC)))
         return fc_fail(err, FC_ERR_INPUT, "the graph file was not written by fedcast.export");
     const int64_t version = fc_wire_get_long(&in);
-    if (!in.broken && version != VERSION)
+    if (!in.broken && (version < 1 || version > VERSION))
         return fc_fail(err, FC_ERR_INPUT,
-                       "the graph file has version %" PRId64 ", and this fedcast reads version %d",
+                       "the graph file has version %" PRId64 ", and this fedcast reads 1 to %d",
                        version, VERSION);
     const fc_bytes exported_type = fc_wire_get_bytes(&in);
     file->keeps_state = fc_wire_get_long(&in) != 0;
+    file->is_version_1 = version == 1;
+    file->draw_words = file->is_version_1 ? 1 : (size_t)fc_wire_get_long(&in);
     file->graph_def = fc_wire_get_bytes(&in);
     read_names(&in, &file->steps);
     read_names(&in, &file->feeds);
     read_names(&in, &file->fetches);
-    if (!fc_wire_finished(&in))
+    if (!fc_wire_finished(&in) || file->draw_words < 1 || file->draw_words > MAX_DRAW_WORDS)
         return fc_fail(err, FC_ERR_INPUT, "the graph file is damaged; export it again");
     /* Tensors are bound by position, so fields that had changed places would go unnoticed. */
     if (!fc_bytes_equal(exported_type, fc_bytes_of(fc_type_compact(type))))
         return fc_fail(err, FC_ERR_INPUT, "the graph was exported with another type: %s",
                        fc_quote(exported_type).text);
-    return FC_OK;
+    return file->is_version_1 ? fc_repeatable_check(file->graph_def, err) : FC_OK;
 }
 
 void fc_graph_file_free(fc_graph_file *file) {

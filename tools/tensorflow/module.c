@@ -19,8 +19,10 @@ typedef struct computation {
     fc_session *session;
     argument arguments[FC_MAX_ARGUMENTS];
     size_t argument_count;
-    fc_buffer seed, fetched;
-    fc_buffer fed; /* Borrows the tensors of `seed` and `arguments`. */
+    bool is_version_1;
+    size_t draw_words;
+    fc_buffer randomness, fetched;
+    fc_buffer fed; /* Borrows the tensors of `randomness` and `arguments`. */
 } computation;
 
 /* A context is copied once a round. TensorFlow never writes to a tensor that we still hold. */
@@ -38,14 +40,25 @@ static void feed_argument(computation *self, const fc_calls *calls, size_t index
     fc_buffer_append(&self->fed, held->tensors.data, held->tensors.size);
 }
 
+static void feed_randomness(computation *self, const fc_calls *calls, size_t call) {
+    fc_buffer *tensors = &self->randomness;
+    fc_tensors_clear(tensors);
+    if (self->is_version_1) {
+        uint64_t word;
+        fc_calls_draw(calls, call, &word, 1);
+        fc_feeds_add_int64(tensors, (int64_t)word);
+    } else {
+        fc_feeds_add_int64(tensors, calls->seeds ? (int64_t)calls->seeds[call] : 0);
+        uint64_t *words = (uint64_t *)fc_feeds_add_int64s(tensors, self->draw_words);
+        fc_calls_draw(calls, call, words, self->draw_words);
+    }
+    fc_buffer_append(&self->fed, tensors->data, tensors->size);
+}
+
 static fc_status make_call(computation *self, const fc_calls *calls, size_t call,
                            fc_column *results, fc_error *err) {
-    fc_tensors_clear(&self->seed);
-    uint64_t draw;
-    fc_calls_draw(calls, call, &draw, 1);
-    fc_feeds_add_int64(&self->seed, (int64_t)draw);
     self->fed.size = 0;
-    fc_buffer_append(&self->fed, self->seed.data, self->seed.size);
+    feed_randomness(self, calls, call);
     for (size_t i = 0; i < calls->argument_count; i++)
         feed_argument(self, calls, i, call);
     self->argument_count = calls->argument_count;
@@ -81,7 +94,7 @@ static void close_computation(fc_computation *base) {
     fc_session_free(self->session);
     for (size_t i = 0; i < FC_MAX_ARGUMENTS; i++)
         free_tensors(&self->arguments[i].tensors);
-    free_tensors(&self->seed);
+    free_tensors(&self->randomness);
     free_tensors(&self->fetched);
     fc_buffer_free(&self->fed);
     free(self);
@@ -89,7 +102,8 @@ static void close_computation(fc_computation *base) {
 
 static fc_status check_counts(const fc_graph_file *file, const fc_type *type, fc_error *err) {
     const fc_type *parameter = fc_type_parameter(type);
-    if (FC_ITEM_COUNT(fc_bytes, &file->feeds) == 1 + (parameter ? fc_feeds_count(parameter) : 0) &&
+    const size_t feeds = (file->is_version_1 ? 1 : 2) + (parameter ? fc_feeds_count(parameter) : 0);
+    if (FC_ITEM_COUNT(fc_bytes, &file->feeds) == feeds &&
         FC_ITEM_COUNT(fc_bytes, &file->fetches) == fc_fetches_count(fc_type_result(type)))
         return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "the graph's feeds and fetches do not match its type");
@@ -116,8 +130,11 @@ static fc_status open_computation(const fc_computation_spec *spec, fc_computatio
     if (status != FC_OK) return status;
 
     computation *self = fc_alloc(1, sizeof *self);
-    *self = (computation){
-        .base = {.map = map, .close = close_computation}, .type = spec->type, .session = session};
+    *self = (computation){.base = {.map = map, .close = close_computation},
+                          .type = spec->type,
+                          .session = session,
+                          .is_version_1 = file.is_version_1,
+                          .draw_words = file.draw_words};
     fc_versions_add(&self->base.versions, "TensorFlow", TF_Version());
     *out = &self->base;
     return FC_OK;

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import _graphs, _randomness
+from . import _graphs
 from ._errors import ExportError
 from ._tff import GraphDef, op_registry, tf
 
@@ -26,6 +26,8 @@ _HARMLESS = {
     "IteratorGetNextSync",
     "MakeIterator",
     "PrintV2",
+    "RandomDataset",
+    "RandomDatasetV2",
     "RangeDataset",
     "ReadVariableOp",
     "ReduceDataset",
@@ -33,7 +35,6 @@ _HARMLESS = {
     "ShuffleDatasetV3",
     "TensorDataset",
     "TensorSliceDataset",
-    "Timestamp",
     "VarHandleOp",
     "VariableShape",
     "While",
@@ -64,6 +65,19 @@ def check_portable(graph: GraphDef) -> None:
             raise ExportError(f"it uses the custom op {op}, which libtensorflow lacks")
 
 
+def check_shares_no_data(graph: GraphDef) -> None:
+    """Refuses the datasets that, for a later client, would read an earlier one's elements."""
+    for scope in _graphs.scopes(graph):
+        for node in scope.nodes:
+            file = scope.constant(node.input[1]) if node.op.startswith("CacheDataset") else None
+            is_file_cache = file is not None and any(file.string_val)
+            if is_file_cache or node.op.startswith("SnapshotDataset"):
+                raise ExportError(
+                    f"{node.op} keeps one client's data in a file, where the next would find it: "
+                    "use Dataset.cache() without a file name"
+                )
+
+
 def _tables_are_constant(graph: GraphDef) -> bool:
     return all(
         not scope.is_function
@@ -81,15 +95,4 @@ def keeps_state(graph: GraphDef) -> bool:
         ops -= _TABLE_INITIALIZERS | _TABLE_READERS
     return any(
         op_registry.get(op).is_stateful and not op.startswith(_HARMLESS_PREFIXES) for op in ops
-    )
-
-
-def unrepeatable_ops(graph: GraphDef) -> list[str]:
-    return sorted(
-        {
-            node.op
-            for scope in _graphs.scopes(graph)
-            for node in scope.nodes
-            if node.op == "Timestamp" or _randomness.is_unseeded(scope, node)
-        }
     )

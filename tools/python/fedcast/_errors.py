@@ -3,4 +3,4 @@ class ExportError(ValueError):
 
 
 class ReproducibilityWarning(UserWarning):
-    """The job will run, but may give other bytes each time."""
+    """No longer given: what cannot be repeated is an ExportError. Programs may still filter it."""

@@ -151,7 +151,7 @@ def _constants(value: Any, type_: Type) -> list[Any]:
     """A value's tensors, in the order of its type."""
     if isinstance(type_, tff.TensorType):
         spec = _types.spec(type_)
-        return [tf.ensure_shape(tf.constant(value, spec.dtype), spec.shape)]
+        return [tf.ensure_shape(tf.constant(_types.convert(value, type_), spec.dtype), spec.shape)]
     if not isinstance(type_, tff.StructType):
         raise ValueError("it holds a sequence; use fedcast.write_value and --server")
     given = tff.structure.from_container(value)
@@ -172,19 +172,19 @@ def _initialize_part(state: Any, state_type: Type) -> Part:
         return part_of("state", state)
     try:
         constants = tff.tensorflow.computation(lambda: _constants(state, state_type))
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise ExportError(f"`state` does not fit {state_type}: {error}") from error
     return replace(part_of("state", constants), type=tff.FunctionType(None, state_type))
 
 
-def _compile(job: _Job, dataset_order: Rule | None) -> dict[str, bytes]:
+def _compile(job: _Job, dataset_order: Rule | None, timestamp: float | None) -> dict[str, bytes]:
     """The content of each file, with job.json last."""
     orders = Orders(job.parts.values(), job.source, dataset_order)
     definition = {"format": 1, **job.settings}
     files = {}
     for name, part in job.parts.items():
         try:
-            files[f"{name}.fcgraph"] = compile_part(name, part, orders)
+            files[f"{name}.fcgraph"] = compile_part(name, part, orders, timestamp)
         except ExportError as error:
             raise ExportError(f"{name}: {error}") from None
         (job.settings["select"] if name in _SELECT_PARTS else definition)[name] = {
@@ -202,6 +202,7 @@ def export(
     *,
     state: Any = None,
     dataset_order: Rule | None = None,
+    timestamp: float | None = None,
 ) -> None:
     """Writes a job folder that `fedcast run` and `fedcast submit` accept.
 
@@ -213,6 +214,7 @@ def export(
             For a process, the default is its `initialize`. `--server` overrides it.
         dataset_order: how the datasets' fields were traced, where the form does not show it:
             "sorted" for dicts and plain tff.StructTypes, "declared" for namedtuples and attrs.
+        timestamp: the seconds since 1970 that tf.timestamp gives, where it is read as a time.
 
     Raises:
         ExportError: it cannot be exported faithfully. Nothing has been written.
@@ -226,7 +228,7 @@ def export(
         if "update" not in job.parts:
             raise ExportError("a job without rounds has no state; give its data with --server")
         job.parts["initialize"] = _initialize_part(state, job.parts["update"].type.parameter[0])
-    files = _compile(job, dataset_order)
+    files = _compile(job, dataset_order, timestamp)
 
     target = Path(folder)
     target.mkdir(parents=True, exist_ok=True)

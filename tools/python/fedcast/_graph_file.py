@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import copy
-import warnings
 
-from . import _audit, _graphs, _randomness, _sequences, _types
-from ._errors import ReproducibilityWarning
+from . import _audit, _graphs, _randomness, _schedule, _sequences, _types, _vocabularies
 from ._order import Orders
 from ._part import Part
-from ._tff import GraphDef, tf, tff
+from ._tff import GraphDef, tff
 
 _MAGIC = b"FCTF"
-_VERSION = 1
-_SEED = "fedcast/seed"
-# These run many times a round with one seed, so drawing from it would repeat their noise.
-_SHARE_A_SEED = {"zero", "accumulate", "merge"}
+_VERSION = 2
 
 
 def _long(value: int) -> bytes:
@@ -34,15 +29,6 @@ def _bytes(content: bytes) -> bytes:
 def _strings(texts: list[str]) -> bytes:
     block = _long(len(texts)) + b"".join(_bytes(text.encode()) for text in texts)
     return block + _long(0) if texts else block
-
-
-def _bind_seed(graph: GraphDef, session_token: str) -> None:
-    scope = _graphs.Scope(graph)
-    int64 = {"type": tf.int64.as_datatype_enum}
-    scope.add(_SEED, "Placeholder", dtype=int64, shape={"shape": {}})
-    token = scope.by_name.get(session_token.split(":")[0])
-    if token is not None:
-        _graphs.redefine(token, "AsString", [_SEED], T=int64)
 
 
 def _bind_parameter(graph: GraphDef, part: Part, orders: Orders) -> list[str]:
@@ -71,26 +57,29 @@ def _bind_result(graph: GraphDef, part: Part, orders: Orders) -> list[str]:
     return fetches
 
 
-def compile_part(name: str, part: Part, orders: Orders) -> bytes:
+def compile_part(name: str, part: Part, orders: Orders, timestamp: float | None) -> bytes:
     _types.check_notation(part.type)
     graph = copy.deepcopy(part.graph)
-    _bind_seed(graph, part.session_token)
-    feeds = [_SEED, *_bind_parameter(graph, part, orders)]
-    fetches = _bind_result(graph, part, orders)
-    steps = [part.initialize_op] if part.initialize_op else []
-    _graphs.prune(graph, [*steps, *feeds, *fetches])
+    initialize_ops = [part.initialize_op] if part.initialize_op else []
+    _graphs.prune(graph, [*initialize_ops, *part.parameters, *part.results])
     _audit.check_portable(graph)
-    if name not in _SHARE_A_SEED:
-        steps = _randomness.draw_from_seed(graph, name, _SEED) + steps
-    if ops := _audit.unrepeatable_ops(graph):
-        message = f"{name} uses {', '.join(ops)}, which --seed does not fix: runs will differ"
-        warnings.warn(message, ReproducibilityWarning, stacklevel=4)
+    _audit.check_shares_no_data(graph)
+    _vocabularies.embed(graph)
+    _randomness.bind_feeds(graph, part.session_token)
+    resets, draw_words = _randomness.draw_from_feeds(graph, name, part.results, timestamp)
+
+    steps = [*resets, *initialize_ops]
+    feeds = [_randomness.SEED, _randomness.DRAW, *_bind_parameter(graph, part, orders)]
+    fetches = _bind_result(graph, part, orders)
+    _schedule.fix_order(graph, initialize_ops, fetches)
+    _graphs.prune(graph, [*steps, *feeds, *fetches])
     return b"".join(
         [
             _MAGIC,
             _long(_VERSION),
             _bytes(part.type.compact_representation().encode()),
             _long(_audit.keeps_state(graph)),
+            _long(draw_words),
             _bytes(graph.SerializeToString(deterministic=True)),
             _strings(steps),
             _strings(feeds),

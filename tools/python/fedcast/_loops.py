@@ -6,7 +6,6 @@ the fed ones, in order. The loop calls the same function on them, one step after
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 from . import _graphs
@@ -27,18 +26,6 @@ def _set_results(function: FunctionDef, tensors: list[str], dtypes: list[int]) -
     for index, tensor in enumerate(tensors):
         function.signature.output_arg.add(name=f"out{index}", type=dtypes[index])
         function.ret[f"out{index}"] = tensor
-
-
-def _call(scope: _graphs.Scope, name: str, callee: Any, inputs: Iterable[str]) -> list[str]:
-    scope.add(
-        name,
-        "StatefulPartitionedCall",
-        inputs,
-        f={"func": {"name": callee.name}},
-        Tin={"list": {"type": [argument.type for argument in callee.input_arg]}},
-        Tout={"list": {"type": [result.type for result in callee.output_arg]}},
-    )
-    return [f"{name}:output:{index}" for index in range(len(callee.output_arg))]
 
 
 def _plain_copy(graph: GraphDef, name: str, new_name: str) -> Any:
@@ -68,8 +55,8 @@ def _rewrite(graph: GraphDef, node: NodeDef, element_at: Any, feeds: list[str]) 
     reducer = _plain_copy(graph, node.attr["f"].func.name, f"{prefix}_reducer")
     body = _new_function(graph, f"{prefix}_body", dtypes)
     scope = _graphs.Scope(body)
-    element = _call(scope, "element", element_at, [index, *tensors])
-    new_state = _call(scope, "step", reducer, [*state, *element, *captured])
+    element = scope.add_call("element", element_at, [index, *tensors])
+    new_state = scope.add_call("step", reducer, [*state, *element, *captured])
     scope.add("next", "AddV2", [index, scope.add_constant("one", 1)], T={"type": _INT64})
     _set_results(body, [*new_state, *captured, "next:z:0", length, *tensors], dtypes)
     # The step runs for its effects too, such as training.
