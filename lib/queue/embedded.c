@@ -1,5 +1,7 @@
 #include "queue/embedded.h"
 
+#include "base/clock.h"
+
 static void close_queue(fc_queue *base) {
     fc_embedded *queue = fc_embedded_of(base);
     fc_index_close(queue->index);
@@ -7,9 +9,14 @@ static void close_queue(fc_queue *base) {
     free(queue);
 }
 
+/* Looking at every call would slow a short round by a tenth. Until it looks, a handle only goes on
+ * using the files that it had. */
 static void check(fc_queue *base, bool is_urgent) {
-    (void)is_urgent;
-    fc_queue_folder *folder = &fc_embedded_of(base)->folder;
+    fc_embedded *queue = fc_embedded_of(base);
+    fc_queue_folder *folder = &queue->folder;
+    const int64_t now_ms = fc_monotonic_ms();
+    if (!is_urgent && now_ms < queue->next_check_ms) return;
+    queue->next_check_ms = now_ms + FC_EMBEDDED_CHECK_MS;
     if (!fc_queue_folder_is_in_place(folder))
         fc_queue_lose(base, "the queue is gone: %s was removed, moved or replaced", folder->path);
 }

@@ -10,10 +10,13 @@
 #include "queue/embedded_bulk.h"
 #include "queue/embedded_index.h"
 
+#define FC_EMBEDDED_CHECK_MS 10 /* How late a handle may notice that its folder is gone. */
+
 typedef struct fc_embedded {
     fc_queue base;
     fc_queue_folder folder;
     fc_index *index;
+    _Atomic int64_t next_check_ms;
 } fc_embedded;
 
 static inline fc_embedded *fc_embedded_of(fc_queue *queue) {

@@ -1,6 +1,6 @@
-/* librdkafka 2.0.2 has no topic ids, so a log is known by two numbers that never fall while it
- * lives: its end, and the first offset with a timestamp at or after a fixed time. A log that was
- * made after that time gives 0 for the second, however far it has grown. */
+/* librdkafka 2.0.2 has no topic ids, so a log is known by two numbers: its end, which never falls,
+ * and the first offset with a timestamp at or after a fixed time, which never returns to 0. A log
+ * that was made after that time gives 0 for the second, however far it has grown. */
 #include "queue/kafka_watch.h"
 
 #include "base/clock.h"
@@ -74,12 +74,15 @@ static bool read_positions(const fc_kafka *kafka, positions *now) {
     return true;
 }
 
+/* An offset that has fallen, to `highest_proof` or below, shows a new log. */
 static void compare(fc_kafka *kafka, const rd_kafka_topic_partition_list_t *before,
-                    const rd_kafka_topic_partition_list_t *after) {
+                    const rd_kafka_topic_partition_list_t *after, int64_t highest_proof) {
     if (before->cnt != after->cnt) return; /* A reader's topics were still being made. */
     for (int i = 0; i < before->cnt; i++) {
         const rd_kafka_topic_partition_t *now = &after->elems[i];
-        if (now->offset < 0 || now->offset >= before->elems[i].offset) continue;
+        if (now->offset < 0 || now->offset >= before->elems[i].offset ||
+            now->offset > highest_proof)
+            continue;
         for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
             if (strcmp(now->topic, kafka->cluster.topic_names[topic]) == 0)
                 fc_kafka_note_remade(kafka, topic);
@@ -93,9 +96,9 @@ static bool check_logs(fc_kafka_watch *watch) {
     if (is_answered && watch->last.ends) {
         rd_kafka_topic_partition_list_t *again =
             rd_kafka_topic_partition_list_copy(watch->last.at_time);
-        compare(watch->kafka, watch->last.ends, now.ends);
+        compare(watch->kafka, watch->last.ends, now.ends, INT64_MAX);
         is_answered = ask_offsets(watch->kafka, watch->last.time_ms, again);
-        if (is_answered) compare(watch->kafka, watch->last.at_time, again);
+        if (is_answered) compare(watch->kafka, watch->last.at_time, again, 0);
         rd_kafka_topic_partition_list_destroy(again);
     }
     free_positions(is_answered ? &watch->last : &now);

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "contract/records.h"
+#include "queue/embedded.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -148,6 +149,7 @@ static void a_handle_fails_once_its_queue_is_removed_or_replaced(void **state) {
         assert_ok(fc_writer_send(writer, &record, 1, &err));
 
         assert_int_equal(system(deeds[i]), 0);
+        fc_sleep_ms(FC_EMBEDDED_CHECK_MS);
         fc_scan scan = all_blobs;
         assert_fails(fc_writer_commit(writer, &err), FC_ERR_GONE, "removed, moved or replaced");
         assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_GONE, "the queue is gone");
