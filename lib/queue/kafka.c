@@ -1,6 +1,7 @@
 #include "queue/kafka.h"
 
 #include "queue/kafka_topics.h"
+#include "queue/kafka_tuning.h"
 
 static void close_queue(fc_queue *queue) {
     fc_kafka *kafka = (fc_kafka *)queue;
@@ -160,12 +161,12 @@ static fc_status connect_queue(fc_kafka *kafka, const fc_queue_options *options,
 
 fc_status fc_kafka_open(const fc_queue_options *options, fc_queue **out, fc_error *err) {
     *out = NULL;
-    if (options->replication < 0 || options->retention_ms < 0)
-        return fc_fail(err, FC_ERR_INPUT, "replication and retention may not be negative");
+    fc_status status = fc_kafka_tuning_check(options, err);
+    if (status != FC_OK) return status;
 
     fc_kafka *kafka = fc_alloc(1, sizeof *kafka);
     kafka->base.ops = &ops;
-    const fc_status status = connect_queue(kafka, options, err);
+    status = connect_queue(kafka, options, err);
     if (status == FC_OK)
         *out = &kafka->base;
     else

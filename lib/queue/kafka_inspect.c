@@ -52,6 +52,9 @@ static void read_settings(const rd_kafka_ConfigResource_t *resource, fc_kafka_to
         if (strcmp(key, "retention.bytes") == 0) topic->retention_bytes = number;
         if (strcmp(key, "max.message.bytes") == 0) topic->max_message_bytes = number;
         if (strcmp(key, "min.insync.replicas") == 0) topic->min_in_sync_replicas = number;
+        if (strcmp(key, "segment.bytes") == 0) topic->segment_bytes = number;
+        if (strcmp(key, "delete.retention.ms") == 0) topic->delete_retention_ms = number;
+        if (strcmp(key, "max.compaction.lag.ms") == 0) topic->max_compaction_lag_ms = number;
         if (strcmp(key, "cleanup.policy") == 0) {
             topic->compacts = strstr(value, "compact") != NULL;
             topic->deletes = strstr(value, "delete") != NULL;

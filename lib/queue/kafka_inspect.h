@@ -20,6 +20,7 @@ typedef struct fc_kafka_topic_report {
     bool compacts, deletes;                /* cleanup.policy */
     int64_t retention_ms, retention_bytes; /* -1 is no limit. */
     int64_t max_message_bytes, min_in_sync_replicas;
+    int64_t segment_bytes, delete_retention_ms, max_compaction_lag_ms;
 } fc_kafka_topic_report;
 
 typedef struct fc_kafka_report {

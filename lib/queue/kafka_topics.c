@@ -1,15 +1,7 @@
 #include "queue/kafka_topics.h"
 
 #include "base/clock.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-enum {
-    MINUTE_MS = 60 * 1000,
-    DAY_MS = 24 * 60 * MINUTE_MS,
-    SAFE_REPLICATION = 3,
-};
+#include "queue/kafka_tuning.h"
 
 const rd_kafka_metadata_topic_t *fc_kafka_topic_entry(const fc_kafka_cluster *cluster,
                                                       const rd_kafka_metadata_t *metadata,
@@ -27,7 +19,7 @@ fc_status fc_kafka_topics_find(const fc_kafka_admin *admin, fc_kafka_layout *lay
     fc_status status = fc_kafka_client_metadata(&admin->client, &metadata, err);
     if (status != FC_OK) return status;
 
-    *layout = (fc_kafka_layout){.broker_count = metadata->broker_cnt};
+    *layout = (fc_kafka_layout){0};
     for (fc_topic topic = 0; status == FC_OK && topic < FC_TOPIC_COUNT; topic++) {
         const rd_kafka_metadata_topic_t *entry = fc_kafka_topic_entry(cluster, metadata, topic);
         if (!entry) continue;
@@ -40,79 +32,89 @@ fc_status fc_kafka_topics_find(const fc_kafka_admin *admin, fc_kafka_layout *lay
     return status;
 }
 
-static void set_number(rd_kafka_NewTopic_t *order, const char *key, int64_t number) {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, number);
-    rd_kafka_NewTopic_set_config(order, key, text);
-}
+/* What to ask for next. A topic that the brokers have accepted is not asked for again. */
+typedef struct creation {
+    const fc_queue_options *options;
+    bool exists[FC_TOPIC_COUNT];
+    int replication;
+    fc_kafka_tuning tuning;
+    rd_kafka_resp_err_t refusal;
+} creation;
 
-static void set_cleanup(rd_kafka_NewTopic_t *order, fc_topic topic, int64_t retention_ms) {
-    if (topic == FC_TOPIC_EVENTS && (retention_ms == 0 || retention_ms > DAY_MS))
-        retention_ms = DAY_MS;
-    /* A run that has lost its data fails with that cause, but one that has lost its own record
-     * would only be forgotten. */
-    if (topic == FC_TOPIC_RUNS) retention_ms = 0;
-    /* Without "delete", brokers refuse to trim a prefix. */
-    rd_kafka_NewTopic_set_config(order, "cleanup.policy", "compact,delete");
-    set_number(order, "retention.ms", retention_ms ? retention_ms : -1);
-    set_number(order, "retention.bytes", -1);
-
-    /* The newest segment is never compacted, so segments close early. Tombstones are too small to
-     * make a log count as dirty, so it is their age that starts the cleaner. */
-    const bool table = fc_kafka_topic_is_table(topic);
-    set_number(order, "segment.bytes", (int64_t)((table ? 2 : 64) * FC_MIB));
-    set_number(order, "segment.ms", 10 * MINUTE_MS);
-    set_number(order, "min.compaction.lag.ms", 0);
-    set_number(order, "max.compaction.lag.ms", 10 * MINUTE_MS);
-    set_number(order, "delete.retention.ms", 10 * MINUTE_MS); /* Commit markers go with them. */
-    if (table) rd_kafka_NewTopic_set_config(order, "min.cleanable.dirty.ratio", "0.1");
-}
-
-static fc_status check_creation(const fc_kafka_request *request, fc_error *err) {
+static fc_status read_answers(creation *self, const fc_kafka_request *request, fc_error *err) {
     size_t count = 0;
     const rd_kafka_topic_result_t **results = rd_kafka_CreateTopics_result_topics(
         rd_kafka_event_CreateTopics_result(request->reply), &count);
+    fc_status status = FC_OK;
     for (size_t i = 0; i < count; i++) {
         const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(results[i]);
-        if (!code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
-        const char *detail = rd_kafka_topic_result_error_string(results[i]);
-        return fc_wrap(err, fc_kafka_fail(request->cluster, code, detail, err),
-                       "cannot create the topic %s", rd_kafka_topic_result_name(results[i]));
+        const char *name = rd_kafka_topic_result_name(results[i]);
+        if (!code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
+            for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+                self->exists[topic] |= strcmp(name, request->cluster->topic_names[topic]) == 0;
+        } else if (status == FC_OK) {
+            const char *detail = rd_kafka_topic_result_error_string(results[i]);
+            self->refusal = code;
+            status = fc_wrap(err, fc_kafka_fail(request->cluster, code, detail, err),
+                             "cannot create the topic %s", name);
+        }
     }
-    return FC_OK;
+    return status;
 }
 
-static fc_status order_missing(const fc_kafka_admin *admin, const fc_queue_options *options,
-                               const fc_kafka_layout *layout, fc_error *err) {
-    const int replication = options->replication
-                                ? options->replication
-                                : FC_MAX(1, FC_MIN(SAFE_REPLICATION, layout->broker_count));
+static fc_status order_once(const fc_kafka_admin *admin, creation *self, fc_error *err) {
     fc_kafka_request request = fc_kafka_request_new(admin, RD_KAFKA_ADMIN_OP_CREATETOPICS);
     rd_kafka_NewTopic_t *orders[FC_TOPIC_COUNT];
     size_t count = 0;
     fc_status status = FC_OK;
+    self->refusal = RD_KAFKA_RESP_ERR_NO_ERROR;
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
-        if (layout->partitions[topic]) continue;
+        if (self->exists[topic]) continue;
         char reason[256];
         rd_kafka_NewTopic_t *order =
             rd_kafka_NewTopic_new(request.cluster->topic_names[topic],
-                                  fc_kafka_topic_is_table(topic) ? 1 : options->partitions,
-                                  replication, reason, sizeof reason);
+                                  fc_kafka_topic_is_table(topic) ? 1 : self->options->partitions,
+                                  self->replication, reason, sizeof reason);
         if (!order) {
             status = fc_fail(err, FC_ERR_INPUT, "cannot create topics: %s", reason);
             goto done;
         }
         orders[count++] = order;
-        set_cleanup(order, topic, options->retention_ms);
-        set_number(order, "min.insync.replicas", replication >= SAFE_REPLICATION ? 2 : 1);
+        fc_kafka_tuning_apply(self->options, topic, self->replication, self->tuning, order);
     }
     rd_kafka_CreateTopics(admin->client.handle, orders, count, request.options, request.replies);
     status = fc_kafka_request_await(&request, err);
-    if (status == FC_OK) status = check_creation(&request, err);
+    if (status == FC_OK) status = read_answers(self, &request, err);
 done:
     rd_kafka_NewTopic_destroy_array(orders, count);
     fc_kafka_request_free(&request);
     return status;
+}
+
+/* Gives false if asking for less cannot help. */
+static bool ask_for_less(creation *self) {
+    switch (self->refusal) {
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+        /* The controller also counts brokers that are down for now, which metadata does not. */
+        return !self->options->replication && --self->replication > 0;
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_INVALID_REQUEST: return self->tuning++ < FC_KAFKA_ONLY_COMPACTION;
+    default: return false;
+    }
+}
+
+static fc_status order_missing(const fc_kafka_admin *admin, const fc_queue_options *options,
+                               const fc_kafka_layout *layout, fc_error *err) {
+    creation self = {.options = options,
+                     .replication =
+                         options->replication ? options->replication : FC_KAFKA_SAFE_REPLICATION};
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        self.exists[topic] = layout->partitions[topic] > 0;
+    for (;;) {
+        const fc_status status = order_once(admin, &self, err);
+        if (status == FC_OK || !ask_for_less(&self)) return status;
+    }
 }
 
 static bool is_complete(const fc_kafka_layout *layout) {

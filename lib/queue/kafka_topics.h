@@ -5,7 +5,6 @@
 #include "queue/kafka_admin.h"
 
 typedef struct fc_kafka_layout {
-    int broker_count;
     int32_t partitions[FC_TOPIC_COUNT]; /* 0 for a topic that does not exist. */
 } fc_kafka_layout;
 

@@ -50,10 +50,12 @@ typedef struct fc_queue_options {
     bool must_exist;        /* Create nothing; what is missing is FC_ERR_GONE. */
 
     int32_t partitions;   /* For new topics. 0 is FC_DEFAULT_PARTITIONS. */
-    int32_t replication;  /* For new topics. 0 is 3, or the number of brokers if that is less. */
+    int32_t replication;  /* For new topics. 0 is 3, or as many as the cluster allows. */
     int64_t retention_ms; /* For new topics but runs. 0 keeps records until they are freed. */
     const char *const *settings; /* "key=value", for librdkafka; the last of a key wins. */
     size_t setting_count;
+    const char *const *topic_settings; /* "key=value" for new topics; "key=" leaves ours out. */
+    size_t topic_setting_count;
 } fc_queue_options;
 
 #define FC_DEFAULT_PARTITIONS 12

@@ -72,6 +72,20 @@ static bool cannot_be_trimmed(subject s) {
     return s.is->has_settings && s.is->compacts && !s.is->deletes;
 }
 
+static bool forgets_markers(subject s) {
+    return s.is->has_settings && s.is->compacts && s.is->replication > 1 &&
+           s.is->delete_retention_ms < DAY_MS;
+}
+
+static bool is_rewritten_often(subject s) {
+    return s.is->has_settings && s.is->compacts && s.topic > FC_TOPIC_EVENTS &&
+           s.is->max_compaction_lag_ms < DAY_MS / 24;
+}
+
+static bool may_never_be_erased(subject s) {
+    return s.is->has_settings && s.is->compacts && s.is->max_compaction_lag_ms > 7 * DAY_MS;
+}
+
 /* Each is asked only of a topic that exists. */
 static const struct {
     bool (*applies)(subject s);
@@ -93,6 +107,13 @@ static const struct {
      "set cleanup.policy=compact,delete"},
     {cannot_be_trimmed, FC_VERDICT_WARNING, "old records cannot be trimmed, only compacted",
      "set cleanup.policy=compact,delete and retention.ms=-1 (a day for events)"},
+    {forgets_markers, FC_VERDICT_WARNING,
+     "a replica that returns from an outage may show aborted records as committed",
+     "set delete.retention.ms=86400000, which is Kafka's default"},
+    {is_rewritten_often, FC_VERDICT_WARNING, "small writes make brokers rewrite whole partitions",
+     "set max.compaction.lag.ms=21600000"},
+    {may_never_be_erased, FC_VERDICT_WARNING, "what `gc` frees may stay on the disks for long",
+     "set max.compaction.lag.ms=21600000 (600000 for runs and events)"},
     {lags, FC_VERDICT_WARNING, "some replicas are out of sync", "bring their brokers back"},
     {has_few_replicas, FC_VERDICT_WARNING, "there are fewer replicas than the cluster allows",
      "reassign them to 3 replicas, or use a new namespace with --replication 3"},

@@ -19,6 +19,15 @@ function(fedcast_own_cluster name)
                PROPERTY ENVIRONMENT FEDCAST_KAFKA_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name})
 endfunction()
 
+# Lets a test use the cluster of kafka.security.
+function(fedcast_secure_cluster name)
+  set_tests_properties(kafka.${name} PROPERTIES FIXTURES_REQUIRED kafka.security
+                       LABELS "kafka;own-cluster"
+                       ENVIRONMENT FEDCAST_TEST_CLUSTER=${CMAKE_CURRENT_BINARY_DIR}/security)
+endfunction()
+
 fedcast_own_cluster(security --secure)
+fedcast_secure_cluster(policy)
+fedcast_own_cluster(replicas --nodes 3)
 fedcast_own_cluster(outage)
 add_dependencies(test_kafka_security fedcast_program)

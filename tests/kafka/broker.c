@@ -27,6 +27,15 @@ fc_queue *open_queue(fc_queue_options options) {
     return queue;
 }
 
+fc_kafka_report inspect(fc_queue *queue) {
+    fc_error err;
+    fc_kafka_report report;
+    assert_ok(fc_kafka_inspect(queue, &report, &err));
+    assert_true(FC_ITEM_COUNT(fc_kafka_broker_report, &report.brokers) >= 1);
+    fc_buffer_free(&report.brokers);
+    return report;
+}
+
 void create_topic(fc_queue_options options, fc_topic topic, int partitions,
                   const char *const *settings) {
     fc_error err;

@@ -4,11 +4,13 @@
 
 #include "contract/records.h"
 #include "queue/kafka.h"
+#include "queue/kafka_inspect.h"
 
 /* Options for a new namespace with 2 partitions, whose name lasts until the next call. */
 fc_queue_options fresh_options(const char *brokers);
 const char *shared_brokers(void); /* $FEDCAST_TEST_BROKERS */
 fc_queue *open_queue(fc_queue_options options);
+fc_kafka_report inspect(fc_queue *queue); /* Without its list of brokers. */
 
 /* Makes a topic as an administrator would. `settings` is key, value, ..., NULL. */
 void create_topic(fc_queue_options options, fc_topic topic, int partitions,

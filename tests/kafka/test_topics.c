@@ -1,16 +1,6 @@
 /* How topics are made, and how their space comes back. */
 #include "base/clock.h"
 #include "broker.h"
-#include "queue/kafka_inspect.h"
-
-static fc_kafka_report inspect(fc_queue *queue) {
-    fc_error err;
-    fc_kafka_report report;
-    assert_ok(fc_kafka_inspect(queue, &report, &err));
-    assert_true(FC_ITEM_COUNT(fc_kafka_broker_report, &report.brokers) >= 1);
-    fc_buffer_free(&report.brokers);
-    return report;
-}
 
 static void new_topics_keep_records_until_they_are_freed(void **state) {
     (void)state;
@@ -22,6 +12,7 @@ static void new_topics_keep_records_until_they_are_freed(void **state) {
         assert_true(made->has_settings && made->compacts && made->deletes);
         assert_int_equal(made->retention_ms, topic == FC_TOPIC_EVENTS ? 86400000 : -1);
         assert_int_equal(made->retention_bytes, -1);
+        assert_int_equal(made->max_compaction_lag_ms, topic <= FC_TOPIC_EVENTS ? 600000 : 21600000);
     }
     fc_queue_close(queue);
 }
@@ -58,6 +49,31 @@ static void a_topic_made_beforehand_keeps_its_partitions_and_limits(void **state
     assert_fails(fc_writer_commit(writer, &err), FC_ERR_SYSTEM, "raise max.message.bytes");
     fc_writer_close(writer);
     fc_queue_close(queue);
+}
+
+static void the_users_topic_settings_come_before_ours(void **state) {
+    static const char *const settings[] = {"max.message.bytes=1",
+                                           "segment.bytes=", "max.message.bytes=2000000",
+                                           "retention.bytes=5000000"};
+    (void)state;
+    fc_queue_options options = fresh_options(shared_brokers());
+    options.topic_settings = settings;
+    options.topic_setting_count = FC_COUNT_OF(settings);
+    fc_queue *queue = open_queue(options);
+    const fc_kafka_topic_report made = inspect(queue).topics[FC_TOPIC_BLOBS];
+    assert_int_equal(made.max_message_bytes, 2000000);
+    assert_int_equal(made.segment_bytes, FC_GIB);
+    assert_int_equal(made.retention_bytes, 5000000);
+    assert_int_equal(made.retention_ms, -1);
+    fc_queue_close(queue);
+
+    fc_error err;
+    options = fresh_options(shared_brokers());
+    options.topic_setting_count = 1;
+    options.topic_settings = (const char *const[]){"segmnet.ms=5"};
+    assert_fails(fc_queue_open(&options, &queue, &err), FC_ERR_SYSTEM, "segmnet.ms");
+    options.topic_settings = (const char *const[]){"segment.ms"};
+    assert_fails(fc_queue_open(&options, &queue, &err), FC_ERR_INPUT, "is not KEY=VALUE");
 }
 
 static void too_many_replicas_are_refused(void **state) {
@@ -146,6 +162,7 @@ int main(void) {
         cmocka_unit_test(new_topics_keep_records_until_they_are_freed),
         cmocka_unit_test(a_retention_time_spares_the_records_of_runs),
         cmocka_unit_test(a_topic_made_beforehand_keeps_its_partitions_and_limits),
+        cmocka_unit_test(the_users_topic_settings_come_before_ours),
         cmocka_unit_test(too_many_replicas_are_refused),
         cmocka_unit_test(a_read_only_queue_sees_topics_that_appear_later),
         cmocka_unit_test(a_purge_trims_the_dead_prefix_and_buries_the_rest),

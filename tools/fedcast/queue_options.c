@@ -28,6 +28,8 @@ const fc_option fc_queue_option_list[] = {
      .help = "for new Kafka topics; 3 if not given, or as many brokers as there are"},
     {"--retention", FC_OPTION_DURATION, AT(retention_ms), "TIME", .min = 1000,
      .help = "for new Kafka topics; if not given, records stay until they are freed"},
+    {"--topic-config", FC_OPTION_LIST, AT(topic_settings), "KEY=VALUE",
+     .help = "a setting for new Kafka topics; KEY= leaves it to the brokers"},
     {0},
 };
 
@@ -119,6 +121,8 @@ static fc_status open_with(const fc_queue_settings *settings, fc_queue_use use,
         .retention_ms = settings->retention_ms,
         .settings = FC_ITEMS(const char *, properties),
         .setting_count = FC_ITEM_COUNT(char *, properties),
+        .topic_settings = settings->topic_settings.items,
+        .topic_setting_count = settings->topic_settings.count,
     };
     if (!options.brokers && !options.folder) options.brokers = listed_brokers;
     if (!options.brokers && !options.folder) {
@@ -130,6 +134,8 @@ static fc_status open_with(const fc_queue_settings *settings, fc_queue_use use,
         return fc_fail(err, FC_ERR_INPUT, "name a queue: give --brokers HOST:PORT or --queue DIR");
     if (!options.brokers && (settings->properties.count > 0 || settings->properties_file))
         return fc_fail(err, FC_ERR_INPUT, "-X and -F are for Kafka: give --brokers");
+    if (!options.brokers && options.topic_setting_count > 0)
+        return fc_fail(err, FC_ERR_INPUT, "--topic-config is for Kafka: give --brokers");
     return fc_queue_open(&options, out, err);
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct fc_queue_settings {
     const char *brokers, *folder, *name_space;
-    fc_words properties;
+    fc_words properties, topic_settings;
     const char *properties_file;
     int64_t partitions, replication, retention_ms;
 } fc_queue_settings;

@@ -32,7 +32,9 @@ static void replicas_are_judged_against_a_cluster_of_three(void **state) {
                                                 .retention_ms = -1,
                                                 .retention_bytes = -1,
                                                 .max_message_bytes = 1048588,
-                                                .min_in_sync_replicas = 2};
+                                                .min_in_sync_replicas = 2,
+                                                .delete_retention_ms = 86400000,
+                                                .max_compaction_lag_ms = 21600000};
     (void)state;
     fc_kafka_report report = {.library_version = "2"};
     for (int32_t id = 0; id < 3; id++)
@@ -50,6 +52,16 @@ static void replicas_are_judged_against_a_cluster_of_three(void **state) {
         assert_string_equal(fc_buffer_text(&complaints), cases[i].complaint);
         fc_buffer_free(&complaints);
     }
+
+    /* As earlier releases made them. */
+    report.topics[FC_TOPIC_BLOBS] = sound;
+    report.topics[FC_TOPIC_BLOBS].delete_retention_ms = 600000;
+    report.topics[FC_TOPIC_BLOBS].max_compaction_lag_ms = 600000;
+    fc_buffer complaints = {0};
+    fc_check_kafka(&(fc_checkup){keep_complaint, &complaints}, &report);
+    assert_non_null(strstr(fc_buffer_text(&complaints), "aborted records as committed: t"));
+    assert_non_null(strstr(fc_buffer_text(&complaints), "rewrite whole partitions: t"));
+    fc_buffer_free(&complaints);
     fc_buffer_free(&report.brokers);
 }
 
