@@ -11,6 +11,8 @@ static void close_queue(fc_queue *queue) {
     fc_kafka_sender_free(kafka->sender);
     fc_kafka_client_close(&kafka->admin.client);
     fc_kafka_cluster_free(&kafka->cluster);
+    fc_buffer_free(&kafka->slow_writers);
+    pthread_mutex_destroy(&kafka->lock);
     free(kafka);
 }
 
@@ -166,6 +168,7 @@ fc_status fc_kafka_open(const fc_queue_options *options, fc_queue **out, fc_erro
 
     fc_kafka *kafka = fc_alloc(1, sizeof *kafka);
     kafka->base.ops = &ops;
+    pthread_mutex_init(&kafka->lock, NULL);
     status = connect_queue(kafka, options, err);
     if (status == FC_OK)
         *out = &kafka->base;

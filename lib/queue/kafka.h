@@ -24,6 +24,9 @@ typedef struct fc_kafka {
     _Atomic uint64_t stale_stamps[16]; /* The latest that were found to be of earlier queues. */
     _Atomic size_t stale_count;
 
+    pthread_mutex_t lock;   /* Guards: */
+    fc_buffer slow_writers; /* See kafka_writer.c. */
+
     /* The partitions that exist. A read-only queue may have been opened before its topics. */
     _Atomic int32_t existing[FC_TOPIC_COUNT];
 } fc_kafka;

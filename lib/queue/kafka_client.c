@@ -161,7 +161,7 @@ typedef struct lasting_error {
 static const lasting_error *find_lasting_error(rd_kafka_resp_err_t code) {
     static const char size[] = "raise max.message.bytes on the topic to 1048588 or more, and do "
                                "not lower the client's message.max.bytes";
-    static const char fenced[] = "another process has taken over, or a transaction timed out";
+    static const char fenced[] = "another process has taken over";
     static const char topic[] =
         "check the topic's settings; --topic-config gives those of new topics";
     static const char version[] = "the brokers and librdkafka lack a common protocol: upgrade one";

@@ -5,7 +5,8 @@
 
 enum {
     LAST_FLUSH_MS = 2000, /* How long closing waits for records that nobody waited for. */
-    LOSS_POLL_MS = 200,
+    STALL_MS = 15000,
+    STALL_POLL_MS = 200,
 };
 
 /* Travels with a message to its delivery report. */
@@ -29,9 +30,11 @@ static void settle(ticket *entry, rd_kafka_resp_err_t code) {
 /* Runs on librdkafka's background thread. */
 static void take_reports(rd_kafka_t *handle, rd_kafka_event_t *event, void *opaque) {
     fc_kafka_producer *producer = opaque;
+    const int64_t now_ms = fc_monotonic_ms();
     (void)handle;
     pthread_mutex_lock(&producer->lock);
     for (const rd_kafka_message_t *message; (message = rd_kafka_event_message_next(event));) {
+        if (!message->err) producer->stored_ms = now_ms;
         ticket *entry = message->_private;
         if (!entry) continue;
         rd_kafka_resp_err_t code = message->err;
@@ -47,13 +50,23 @@ static void take_reports(rd_kafka_t *handle, rd_kafka_event_t *event, void *opaq
     rd_kafka_event_destroy(event);
 }
 
-fc_status fc_kafka_producer_new(fc_kafka_cluster *cluster, const char *transactional_id,
-                                fc_kafka_producer **out, fc_error *err) {
+static rd_kafka_conf_t *configure(const fc_kafka_cluster *cluster,
+                                  const fc_kafka_transactions *transactions) {
+    if (!transactions) return fc_kafka_settings_conf(&cluster->settings, FC_KAFKA_SENDER, NULL);
+    char *id = fc_format("%s.%s", cluster->name_space, transactions->name);
+    rd_kafka_conf_t *conf = fc_kafka_settings_conf(&cluster->settings, FC_KAFKA_WRITER, id);
+    fc_kafka_settings_limit_transactions(conf, transactions->timeout_ms);
+    free(id);
+    return conf;
+}
+
+fc_status fc_kafka_producer_new(fc_kafka_cluster *cluster,
+                                const fc_kafka_transactions *transactions, fc_kafka_producer **out,
+                                fc_error *err) {
     fc_kafka_producer *producer = fc_alloc(1, sizeof *producer);
     fc_kafka_client *client = &producer->client;
     pthread_mutex_init(&producer->lock, NULL);
-    rd_kafka_conf_t *conf = fc_kafka_settings_conf(
-        &cluster->settings, transactional_id ? FC_KAFKA_WRITER : FC_KAFKA_SENDER, transactional_id);
+    rd_kafka_conf_t *conf = configure(cluster, transactions);
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR);
     rd_kafka_conf_set_background_event_cb(conf, take_reports);
 
@@ -90,8 +103,10 @@ static void *present(fc_bytes bytes) {
     return (void *)(bytes.data ? bytes.data : (const uint8_t *)"");
 }
 
-static rd_kafka_resp_err_t enqueue(const fc_kafka_client *client, const fc_record *record,
-                                   fc_kafka_content content, ticket *entry) {
+static rd_kafka_resp_err_t try_to_enqueue(const fc_kafka_producer *producer,
+                                          const fc_record *record, fc_kafka_content content,
+                                          ticket *entry) {
+    const fc_kafka_client *client = &producer->client;
     const bool whole = content == FC_KAFKA_VALUE;
     rd_kafka_headers_t *headers = rd_kafka_headers_new(record->header_count + 1);
     for (size_t i = 0; whole && i < record->header_count; i++) {
@@ -103,8 +118,7 @@ static rd_kafka_resp_err_t enqueue(const fc_kafka_client *client, const fc_recor
     rd_kafka_header_add(headers, FC_KAFKA_STAMP_HEADER, -1, stamp.text, -1);
     const rd_kafka_resp_err_t code = rd_kafka_producev(
         client->handle, RD_KAFKA_V_RKT(client->topics[record->topic]),
-        RD_KAFKA_V_PARTITION(record->partition),
-        RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY | RD_KAFKA_MSG_F_BLOCK),
+        RD_KAFKA_V_PARTITION(record->partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
         RD_KAFKA_V_KEY(present(record->key), record->key.size),
         RD_KAFKA_V_VALUE(whole ? present(record->value) : NULL, whole ? record->value.size : 0),
         RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(entry), RD_KAFKA_V_END);
@@ -112,9 +126,30 @@ static rd_kafka_resp_err_t enqueue(const fc_kafka_client *client, const fc_recor
     return code;
 }
 
+/* For one who has waited since `began_ms`, and does not hold the lock. */
+static void give_up_if_stalled(fc_kafka_producer *producer, int64_t began_ms) {
+    const int64_t stored_ms = producer->stored_ms;
+    if (fc_monotonic_ms() - FC_MAX(began_ms, stored_ms) < STALL_MS &&
+        !*producer->client.cluster->is_lost)
+        return;
+    producer->has_given_up = true;
+    drop_unsent(producer);
+}
+
+static rd_kafka_resp_err_t enqueue(fc_kafka_producer *producer, const fc_record *record,
+                                   fc_kafka_content content, ticket *entry) {
+    for (const int64_t began_ms = fc_monotonic_ms(); !producer->has_given_up;) {
+        const rd_kafka_resp_err_t code = try_to_enqueue(producer, record, content, entry);
+        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) return code;
+        fc_sleep_ms(1);
+        give_up_if_stalled(producer, began_ms);
+    }
+    return RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
+}
+
 bool fc_kafka_produce(fc_kafka_producer *producer, fc_kafka_batch *batch, const fc_record *record,
                       fc_kafka_content content, fc_record *receipt) {
-    if (!batch) return !enqueue(&producer->client, record, content, NULL);
+    if (!batch) return !enqueue(producer, record, content, NULL);
 
     pthread_mutex_lock(&producer->lock);
     const bool sound = !batch->failure;
@@ -124,7 +159,7 @@ bool fc_kafka_produce(fc_kafka_producer *producer, fc_kafka_batch *batch, const 
 
     ticket *entry = fc_alloc(1, sizeof *entry);
     *entry = (ticket){batch, receipt, record->topic};
-    const rd_kafka_resp_err_t code = enqueue(&producer->client, record, content, entry);
+    const rd_kafka_resp_err_t code = enqueue(producer, record, content, entry);
     if (!code) return true;
     pthread_mutex_lock(&producer->lock);
     settle(entry, code);
@@ -142,18 +177,19 @@ fc_status fc_kafka_producer_fail(const fc_kafka_producer *producer, rd_kafka_res
 }
 
 fc_status fc_kafka_batch_await(fc_kafka_producer *producer, fc_kafka_batch *batch, fc_error *err) {
-    /* Every message is reported by message.timeout.ms. */
+    const int64_t began_ms = fc_monotonic_ms();
     pthread_mutex_lock(&producer->lock);
     while (batch->pending) {
-        const struct timespec deadline = fc_wall_deadline(LOSS_POLL_MS);
+        const struct timespec deadline = fc_wall_deadline(STALL_POLL_MS);
         pthread_cond_timedwait(&batch->settled, &producer->lock, &deadline);
-        if (!*producer->client.cluster->is_lost) continue;
+        if (!batch->pending) break;
         pthread_mutex_unlock(&producer->lock);
-        drop_unsent(producer);
+        give_up_if_stalled(producer, began_ms);
         pthread_mutex_lock(&producer->lock);
     }
     pthread_mutex_unlock(&producer->lock);
     if (!batch->failure) return FC_OK;
+    if (producer->has_given_up) batch->failure = RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
     return fc_wrap(err, fc_kafka_producer_fail(producer, batch->failure, NULL, err),
                    "cannot write to the topic %s",
                    producer->client.cluster->topic_names[batch->failed_topic]);
@@ -184,7 +220,8 @@ void fc_kafka_sender_free(fc_kafka_sender *sender) {
 }
 
 static bool is_dead(const fc_kafka_producer *producer) {
-    return rd_kafka_fatal_error(producer->client.handle, NULL, 0) != RD_KAFKA_RESP_ERR_NO_ERROR;
+    return producer->has_given_up ||
+           rd_kafka_fatal_error(producer->client.handle, NULL, 0) != RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
 fc_status fc_kafka_sender_borrow(fc_kafka_sender *sender, fc_kafka_producer **out, fc_error *err) {

@@ -5,13 +5,21 @@
 #include "queue/kafka_client.h"
 
 typedef struct fc_kafka_producer {
-    fc_kafka_client client; /* First, because it is the callbacks' opaque. */
-    pthread_mutex_t lock;   /* Guards its batches. */
+    fc_kafka_client client;    /* First, because it is the callbacks' opaque. */
+    pthread_mutex_t lock;      /* Guards its batches. */
+    _Atomic int64_t stored_ms; /* When a record of its was last stored. */
+    atomic_bool has_given_up;  /* It has dropped its records, and is of no more use. */
 } fc_kafka_producer;
 
-/* With a transactional id, or else NULL. The caller owns *out, which is NULL on failure. */
-fc_status fc_kafka_producer_new(fc_kafka_cluster *cluster, const char *transactional_id,
-                                fc_kafka_producer **out, fc_error *err);
+typedef struct fc_kafka_transactions {
+    const char *name; /* The transactional id is "NAMESPACE.NAME". */
+    int timeout_ms;
+} fc_kafka_transactions;
+
+/* `transactions` may be NULL. The caller owns *out, which is NULL on failure. */
+fc_status fc_kafka_producer_new(fc_kafka_cluster *cluster,
+                                const fc_kafka_transactions *transactions, fc_kafka_producer **out,
+                                fc_error *err);
 void fc_kafka_producer_free(fc_kafka_producer *producer); /* Drops what is unsent. Accepts NULL. */
 
 /* Records on their way. It must be awaited, or outlive its producer. */
@@ -32,7 +40,8 @@ typedef enum fc_kafka_content { FC_KAFKA_VALUE, FC_KAFKA_TOMBSTONE } fc_kafka_co
 bool fc_kafka_produce(fc_kafka_producer *producer, fc_kafka_batch *batch, const fc_record *record,
                       fc_kafka_content content, fc_record *receipt);
 
-/* Waits until each record of the batch is stored or has failed. */
+/* Waits until each record of the batch is stored or has failed. They fail once the producer has had
+ * nothing stored for 15 s. */
 fc_status fc_kafka_batch_await(fc_kafka_producer *producer, fc_kafka_batch *batch, fc_error *err);
 
 /* As fc_kafka_fail, but it reports the fatal error behind `code` if the producer has one. */

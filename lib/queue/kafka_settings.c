@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 #define ROLE(name) (1U << FC_KAFKA_##name)
@@ -50,7 +51,8 @@ static const preset fixed[] = {
     {EVERY_ROLE, "allow.auto.create.topics", "false"},
     {ROLE(ADMIN), "isolation.level", "read_uncommitted"},
     {PRODUCERS, "enable.idempotence", "true"},
-    {PRODUCERS, "message.timeout.ms", "15000"},
+    /* A full queue takes long over a slow link. Producers give up sooner if nothing moves. */
+    {ROLE(SENDER), "message.timeout.ms", "120000"},
     {CONSUMERS, "isolation.level", "read_committed"},
     {CONSUMERS, "enable.auto.offset.store", "false"},
     {CONSUMERS, "queued.max.messages.kbytes", "2048"},
@@ -195,6 +197,32 @@ rd_kafka_conf_t *fc_kafka_settings_conf(const fc_kafka_settings *settings, fc_ka
     };
     apply(conf, particular, FC_COUNT_OF(particular), role);
     return conf;
+}
+
+static int get_number(const rd_kafka_conf_t *conf, const char *key) {
+    char text[24] = {0};
+    rd_kafka_conf_get(conf, key, text, &(size_t){sizeof text});
+    return (int)strtol(text, NULL, 10);
+}
+
+static void set_number(rd_kafka_conf_t *conf, const char *key, int number) {
+    char text[24];
+    snprintf(text, sizeof text, "%d", number);
+    rd_kafka_conf_set(conf, key, text, NULL, 0);
+}
+
+int fc_kafka_settings_transaction_ms(const fc_kafka_settings *settings) {
+    rd_kafka_conf_t *conf = fc_kafka_settings_conf(settings, FC_KAFKA_WRITER, "");
+    const int timeout_ms = get_number(conf, "transaction.timeout.ms");
+    rd_kafka_conf_destroy(conf);
+    return timeout_ms;
+}
+
+void fc_kafka_settings_limit_transactions(rd_kafka_conf_t *conf, int timeout_ms) {
+    set_number(conf, "transaction.timeout.ms", timeout_ms);
+    set_number(conf, "message.timeout.ms", timeout_ms);
+    if (get_number(conf, "socket.timeout.ms") > timeout_ms)
+        set_number(conf, "socket.timeout.ms", timeout_ms);
 }
 
 void fc_kafka_settings_redact(const fc_kafka_settings *settings, char *text) {

@@ -30,6 +30,11 @@ void fc_kafka_settings_free(fc_kafka_settings *settings);
 rd_kafka_conf_t *fc_kafka_settings_conf(const fc_kafka_settings *settings, fc_kafka_role role,
                                         const char *identity);
 
+int fc_kafka_settings_transaction_ms(const fc_kafka_settings *settings); /* Ours or the user's. */
+
+/* Sets a writer's transaction timeout, and the timeouts that may not exceed it. */
+void fc_kafka_settings_limit_transactions(rd_kafka_conf_t *conf, int timeout_ms);
+
 /* Overwrites the user's passwords and keys wherever they occur in `text`. */
 void fc_kafka_settings_redact(const fc_kafka_settings *settings, char *text);
 
