@@ -32,6 +32,10 @@ typedef struct fc_queue_ops {
     void (*member_keep_alive)(fc_member *member);
     void (*member_close)(fc_member *member);
 
+    /* Optional; writer_open stands in. */
+    fc_status (*writer_open_brief)(fc_queue *queue, const char *name, fc_writer **out,
+                                   fc_error *err);
+
     /* Optional. Calls fc_queue_lose if the queue is gone. It is called before every call, and
      * urgently after one that failed. */
     void (*check)(fc_queue *queue, bool is_urgent);

@@ -105,6 +105,7 @@ static const fc_queue_ops ops = {
     .purge = fc_kafka_purge,
     .lag = find_lag,
     .writer_open = fc_kafka_writer_open,
+    .writer_open_brief = fc_kafka_writer_open_brief,
     .writer_send = fc_kafka_writer_send,
     .writer_commit = fc_kafka_writer_commit,
     .writer_close = fc_kafka_writer_close,

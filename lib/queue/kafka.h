@@ -24,8 +24,11 @@ typedef struct fc_kafka {
     _Atomic uint64_t stale_stamps[16]; /* The latest that were found to be of earlier queues. */
     _Atomic size_t stale_count;
 
-    pthread_mutex_t lock;   /* Guards: */
-    fc_buffer slow_writers; /* See kafka_writer.c. */
+    _Atomic int64_t runs_end; /* As the watch last saw it. */
+
+    pthread_mutex_t lock;               /* Guards: */
+    fc_buffer slow_writers;             /* See kafka_writer.c. */
+    int64_t held_offset, held_since_ms; /* See kafka_evict.c. */
 
     /* The partitions that exist. A read-only queue may have been opened before its topics. */
     _Atomic int32_t existing[FC_TOPIC_COUNT];
@@ -51,6 +54,8 @@ fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, ui
                          fc_error *err);
 
 fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err);
+fc_status fc_kafka_writer_open_brief(fc_queue *queue, const char *name, fc_writer **out,
+                                     fc_error *err);
 fc_status fc_kafka_writer_send(fc_writer *base, const fc_record *records, size_t count,
                                fc_error *err);
 fc_status fc_kafka_writer_commit(fc_writer *base, fc_error *err);

@@ -23,7 +23,9 @@ static uint64_t take_stamp(fc_record *record) {
     if (!fc_bytes_equal(last->name, fc_bytes_of(FC_KAFKA_STAMP_HEADER)) ||
         last->value.size != sizeof stamp.text - 1)
         return 0;
-    record->header_count--;
+    if (--record->header_count &&
+        fc_bytes_equal(last[-1].name, fc_bytes_of(FC_KAFKA_WRITER_HEADER)))
+        record->header_count--;
     memcpy(stamp.text, last->value.data, last->value.size);
     return strtoull(stamp.text, NULL, 16);
 }

@@ -11,6 +11,7 @@
 typedef struct fc_kafka fc_kafka;
 
 #define FC_KAFKA_STAMP_HEADER "fedcast.queue"
+#define FC_KAFKA_WRITER_HEADER "fedcast.writer" /* Just before the stamp; see kafka_evict.h. */
 
 typedef struct fc_kafka_stamp {
     char text[17]; /* 16 hexadecimal digits. */

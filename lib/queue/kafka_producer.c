@@ -95,6 +95,7 @@ void fc_kafka_producer_free(fc_kafka_producer *producer) {
     }
     fc_kafka_client_close(&producer->client);
     pthread_mutex_destroy(&producer->lock);
+    free(producer->evictable_name);
     free(producer);
 }
 
@@ -108,12 +109,14 @@ static rd_kafka_resp_err_t try_to_enqueue(const fc_kafka_producer *producer,
                                           ticket *entry) {
     const fc_kafka_client *client = &producer->client;
     const bool whole = content == FC_KAFKA_VALUE;
-    rd_kafka_headers_t *headers = rd_kafka_headers_new(record->header_count + 1);
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(record->header_count + 2);
     for (size_t i = 0; whole && i < record->header_count; i++) {
         const fc_header *header = &record->headers[i];
         rd_kafka_header_add(headers, present(header->name), (ssize_t)header->name.size,
                             present(header->value), (ssize_t)header->value.size);
     }
+    if (record->topic == FC_TOPIC_RUNS && producer->evictable_name)
+        rd_kafka_header_add(headers, FC_KAFKA_WRITER_HEADER, -1, producer->evictable_name, -1);
     const fc_kafka_stamp stamp = fc_kafka_stamp_of(client->cluster->identity);
     rd_kafka_header_add(headers, FC_KAFKA_STAMP_HEADER, -1, stamp.text, -1);
     const rd_kafka_resp_err_t code = rd_kafka_producev(

@@ -9,6 +9,7 @@ typedef struct fc_kafka_producer {
     pthread_mutex_t lock;      /* Guards its batches. */
     _Atomic int64_t stored_ms; /* When a record of its was last stored. */
     atomic_bool has_given_up;  /* It has dropped its records, and is of no more use. */
+    char *evictable_name;      /* Owned. If set, its records in `runs` carry it. */
 } fc_kafka_producer;
 
 typedef struct fc_kafka_transactions {

@@ -1,6 +1,6 @@
 /* Scans: how far each reach goes, and what the cache spares the broker. */
 #include "base/clock.h"
-#include "queue/kafka.h"
+#include "queue/kafka_evict.h"
 
 enum {
     /* A scan this long may be chasing a producer, so it learns where to stop. */
@@ -124,6 +124,8 @@ static fc_status read_visible(reading *self, fc_error *err) {
         else
             status = step_to_record_or_end(self, &found, err);
     }
+    if (found == FC_KAFKA_END && self->scan->topic == FC_TOPIC_RUNS)
+        fc_kafka_evict_if_held_up(self->kafka, self->cursor);
     return status;
 }
 

@@ -102,8 +102,13 @@ static bool check_logs(fc_kafka_watch *watch) {
         rd_kafka_topic_partition_list_destroy(again);
     }
     free_positions(is_answered ? &watch->last : &now);
-    if (is_answered) watch->last = now;
-    return is_answered;
+    if (!is_answered) return false;
+    watch->last = now;
+    if (watch->kafka->existing[FC_TOPIC_RUNS])
+        watch->kafka->runs_end = rd_kafka_topic_partition_list_find(
+                                     now.ends, watch->kafka->cluster.topic_names[FC_TOPIC_RUNS], 0)
+                                     ->offset;
+    return true;
 }
 
 static bool lacks_partitions(const rd_kafka_metadata_topic_t *entry, int32_t count) {

@@ -5,7 +5,7 @@
  */
 #include "base/clock.h"
 #include "base/digest.h"
-#include "queue/kafka.h"
+#include "queue/kafka_evict.h"
 
 enum {
     /* A transaction that is not aborted by then is left to its timeout, or to the next writer. */
@@ -14,6 +14,7 @@ enum {
      * has done so is turned away, and librdkafka asks again only 20 ms later. */
     MARKER_PAUSE_MS = 4,
     LONGEST_TIMEOUT_MS = 15 * 60 * 1000, /* The most that brokers allow by default. */
+    BRIEF_TIMEOUT_MS = 5000,
     TIMEOUT_GROWTH = 4,
     BULK_BYTES = 1 << 20,
 };
@@ -28,7 +29,7 @@ typedef struct kafka_writer {
     int64_t committed_ms;
 
     bool in_transaction;
-    int64_t began_ms;
+    int64_t began_ms, reached_runs_ms; /* The second is 0 until it has. */
     size_t bytes, awaited_bytes;
 } kafka_writer;
 
@@ -92,7 +93,8 @@ static fc_status connect_writer(kafka_writer *writer, const char *name, int leas
     }
 }
 
-fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
+static fc_status open_writer(fc_queue *queue, const char *name, int usual_ms, fc_writer **out,
+                             fc_error *err) {
     fc_kafka *kafka = (fc_kafka *)queue;
     fc_status status = fc_kafka_check_writable(kafka, err);
     if (status != FC_OK) return status;
@@ -100,12 +102,13 @@ fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **ou
     kafka_writer *writer = fc_alloc(1, sizeof *writer);
     *writer = (kafka_writer){
         .base = {queue}, .name_digest = fc_digest(fc_bytes_of(name)), .batch = FC_KAFKA_BATCH_INIT};
-    const int usual_ms = fc_kafka_settings_transaction_ms(&kafka->cluster.settings);
     const int granted_ms = exchange_next_timeout(writer, 0);
     writer->timeout_ms = FC_MAX(usual_ms, granted_ms);
     writer->has_longest_timeout = writer->timeout_ms >= LONGEST_TIMEOUT_MS;
     status = connect_writer(writer, name, usual_ms, err);
     if (status == FC_OK) {
+        /* One that is known to be slow must be left to finish. */
+        if (!granted_ms) writer->producer->evictable_name = fc_strdup(name);
         *out = &writer->base;
         return FC_OK;
     }
@@ -114,10 +117,26 @@ fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **ou
     return fc_wrap(err, status, "cannot start transactions");
 }
 
+fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
+    const fc_kafka_settings *settings = &((fc_kafka *)queue)->cluster.settings;
+    return open_writer(queue, name, fc_kafka_settings_transaction_ms(settings), out, err);
+}
+
+fc_status fc_kafka_writer_open_brief(fc_queue *queue, const char *name, fc_writer **out,
+                                     fc_error *err) {
+    return open_writer(queue, name, BRIEF_TIMEOUT_MS, out, err);
+}
+
+static bool may_have_been_evicted(const kafka_writer *writer) {
+    return writer->producer->evictable_name && writer->reached_runs_ms &&
+           fc_monotonic_ms() - writer->reached_runs_ms >= FC_KAFKA_EVICTION_MS;
+}
+
 /* To its producer, a transaction that was aborted for its age looks like one that was fenced. */
 static fc_status judge_failure(const kafka_writer *writer, fc_status status, fc_error *err) {
     const int64_t age_ms = fc_monotonic_ms() - writer->began_ms;
-    if ((status != FC_ERR_FENCED && status != FC_ERR_UNAVAILABLE) || age_ms < writer->timeout_ms)
+    if ((status != FC_ERR_FENCED && status != FC_ERR_UNAVAILABLE) ||
+        (age_ms < writer->timeout_ms && !may_have_been_evicted(writer)))
         return status;
     if (writer->bytes < BULK_BYTES)
         return status == FC_ERR_UNAVAILABLE
@@ -125,7 +144,7 @@ static fc_status judge_failure(const kafka_writer *writer, fc_status status, fc_
                    : fc_fail(err, FC_ERR_UNAVAILABLE, "a transaction was aborted after %d s",
                              (int)(age_ms / 1000));
     const double megabytes = (double)writer->bytes / 1e6;
-    if (writer->has_longest_timeout && status == FC_ERR_FENCED)
+    if (writer->has_longest_timeout && age_ms >= writer->timeout_ms && status == FC_ERR_FENCED)
         return fc_fail(err, FC_ERR_SYSTEM,
                        "a transaction of %.0f MB or more does not reach the brokers in the %d s "
                        "that they allow; "
@@ -157,6 +176,7 @@ static fc_status begin(kafka_writer *writer, fc_error *err) {
     const fc_status status = check(writer, rd_kafka_begin_transaction(handle_of(writer)), err);
     writer->in_transaction = status == FC_OK;
     writer->began_ms = fc_monotonic_ms();
+    writer->reached_runs_ms = 0;
     writer->bytes = writer->awaited_bytes = 0;
     return status;
 }
@@ -167,6 +187,8 @@ static fc_status send_one(kafka_writer *writer, const fc_record *record, fc_erro
         const fc_status status = await_records(writer, err);
         if (status != FC_OK) return status;
     }
+    if (record->topic == FC_TOPIC_RUNS && !writer->reached_runs_ms)
+        writer->reached_runs_ms = fc_monotonic_ms();
     writer->bytes += record->value.size;
     if (fc_kafka_produce(writer->producer, &writer->batch, record, FC_KAFKA_VALUE, NULL))
         return FC_OK;

@@ -166,11 +166,23 @@ fc_status fc_queue_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *
     return unless_lost(queue, queue->ops->lag(queue, topic, lag, err), err);
 }
 
-fc_status fc_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
+static fc_status open_writer(fc_queue *queue, const char *name, bool is_brief, fc_writer **out,
+                             fc_error *err) {
+    const fc_queue_ops *ops = queue->ops;
     *out = NULL;
     fc_status status = fc_queue_check(queue, err);
-    if (status == FC_OK) status = queue->ops->writer_open(queue, name, out, err);
+    if (status != FC_OK) return status;
+    status = is_brief && ops->writer_open_brief ? ops->writer_open_brief(queue, name, out, err)
+                                                : ops->writer_open(queue, name, out, err);
     return status == FC_OK ? FC_OK : unless_lost(queue, status, err);
+}
+
+fc_status fc_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
+    return open_writer(queue, name, false, out, err);
+}
+
+fc_status fc_writer_open_brief(fc_queue *queue, const char *name, fc_writer **out, fc_error *err) {
+    return open_writer(queue, name, true, out, err);
 }
 
 fc_status fc_writer_send(fc_writer *writer, const fc_record *records, size_t count, fc_error *err) {

@@ -135,6 +135,8 @@ fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, ui
 typedef struct fc_writer fc_writer;
 
 fc_status fc_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err);
+/* For a few small records that are committed at once. If its process dies, readers wait less. */
+fc_status fc_writer_open_brief(fc_queue *queue, const char *name, fc_writer **out, fc_error *err);
 fc_status fc_writer_send(fc_writer *writer, const fc_record *records, size_t count, fc_error *err);
 fc_status fc_writer_commit(fc_writer *writer, fc_error *err);
 void fc_writer_close(fc_writer *writer); /* Aborts what is not committed. Accepts NULL. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define AMPLE_BYTES 1e9
+#define HANGING_MS 7000 /* Longer than a worker takes to end a dead writer's transaction. */
 
 void fc_checkup_note(const fc_checkup *checkup, fc_verdict verdict, const char *remedy,
                      const char *format, ...) {
@@ -69,12 +70,19 @@ static void check_runs(const fc_checkup *checkup, fc_monitor *monitor) {
 
 void fc_check_pipeline(const fc_checkup *checkup, fc_monitor *monitor) {
     fc_error err;
+    const char *hidden = NULL;
     fc_status status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, &err);
+    if (status == FC_OK) status = fc_monitor_find_hidden_runs(monitor, HANGING_MS, &hidden, &err);
     if (status == FC_OK) status = fc_roster_refresh(&monitor->roster, &err);
     if (status != FC_OK) {
         fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
         return;
     }
+    if (hidden)
+        fc_checkup_note(checkup, FC_VERDICT_PROBLEM,
+                        "a worker or its timeout should end it; if it stays, use "
+                        "`kafka-transactions.sh find-hanging` and `abort`",
+                        "%s", hidden);
     check_workers(checkup, monitor);
     check_runs(checkup, monitor);
     if (monitor->roster.rejection_count > 0)

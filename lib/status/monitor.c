@@ -1,8 +1,9 @@
 #include "status/monitor.h"
 
 #include "client/output.h"
+#include "queue/kafka_inspect.h"
 
-enum { RETRY_MS = 2000 };
+enum { RETRY_MS = 2000, HIDDEN_POLL_MS = 10 };
 
 fc_monitor fc_monitor_new(fc_queue *queue, const fc_stage *const *stages) {
     fc_monitor monitor = {.stages = stages, .board.queue = queue, .roster.queue = queue};
@@ -27,6 +28,26 @@ fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err) {
         if (status == FC_ERR_UNAVAILABLE) return status;
     }
     return FC_OK;
+}
+
+fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int wait_ms, const char **cause,
+                                      fc_error *err) {
+    fc_board *board = &monitor->board;
+    *cause = NULL;
+    if (!fc_queue_is_kafka(board->queue)) return FC_OK;
+    int64_t first, end;
+    fc_status status = fc_queue_bounds(board->queue, FC_TOPIC_RUNS, 0, &first, &end, err);
+    const int64_t deadline_ms = fc_monotonic_ms() + wait_ms;
+    while (status == FC_OK && board->offset < end) {
+        status = fc_board_refresh(board, FC_SCAN_VISIBLE, err);
+        if (status != FC_OK || board->offset >= end) break;
+        if (fc_monotonic_ms() >= deadline_ms) {
+            *cause = "an open transaction in the topic runs hides the runs and progress after it";
+            break;
+        }
+        fc_sleep_ms(HIDDEN_POLL_MS);
+    }
+    return status;
 }
 
 int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage,

@@ -29,6 +29,11 @@ void fc_monitor_free(fc_monitor *monitor); /* Accepts {0}. */
 /* The board and the roster are refreshed by their own functions. */
 fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err);
 
+/* Sets *cause, a static string, if an open transaction still hides runs from the board after
+ * `wait_ms`; or else to NULL. */
+fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int wait_ms, const char **cause,
+                                      fc_error *err);
+
 /* `private_run` is NULL to count standing workers. */
 int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage, const char *private_run);
 

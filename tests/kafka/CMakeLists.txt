@@ -2,7 +2,9 @@ add_library(fc_kafka_testing STATIC broker.c)
 target_link_libraries(fc_kafka_testing PUBLIC fc_queue_testing PkgConfig::RDKAFKA Threads::Threads)
 
 fedcast_tests(kafka fc_kafka_testing)
-set_tests_properties(kafka.topics kafka.reading kafka.members kafka.identity PROPERTIES LABELS kafka)
+set_tests_properties(kafka.topics kafka.reading kafka.members kafka.identity kafka.transactions
+                     PROPERTIES LABELS kafka)
+add_dependencies(test_kafka_transactions fedcast_program)
 
 # Gives a test a cluster of its own, which ctest removes even if the test crashes.
 function(fedcast_own_cluster name)

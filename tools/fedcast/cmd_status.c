@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { WATCH_MS = 500 };
+enum { WATCH_MS = 500, HIDDEN_MS = 1000 };
 
 typedef struct status_settings {
     fc_queue_settings queue;
@@ -152,6 +152,14 @@ static fc_status report_status(const status_settings *settings, fc_monitor *moni
     return status;
 }
 
+static fc_status read_all_runs(fc_monitor *monitor, fc_error *err) {
+    const char *hidden = NULL;
+    fc_status status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK) status = fc_monitor_find_hidden_runs(monitor, HIDDEN_MS, &hidden, err);
+    if (hidden) fc_cli_print_line(stderr, "fedcast: %s; see `fedcast doctor`", hidden);
+    return status;
+}
+
 static fc_status show_status(const void *untyped, fc_words operands, fc_error *err) {
     const status_settings *settings = untyped;
     const bool lists = settings->failures || settings->history;
@@ -166,7 +174,7 @@ static fc_status show_status(const void *untyped, fc_words operands, fc_error *e
     fc_monitor monitor = fc_monitor_new(queue, fc_stages);
     const fc_run_entry *entry = NULL;
     status = operands.count ? fc_board_require(&monitor.board, operands.items[0], &entry, err)
-                            : fc_board_refresh(&monitor.board, FC_SCAN_VISIBLE, err);
+                            : read_all_runs(&monitor, err);
     if (status == FC_OK)
         status = lists && entry ? list_output(settings, queue, entry, err)
                                 : report_status(settings, &monitor, entry, err);
