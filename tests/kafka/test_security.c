@@ -209,19 +209,25 @@ static void missing_rights_are_named_and_reading_and_writing_suffice(void **stat
     grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_DESCRIBE);
     assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "cannot create");
     fc_queue_close(open_queue(administrator));
+    assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "grant this user");
+    user.options.read_only = true;
     queue = open_queue(user.options);
-    fc_record record = text_record(FC_TOPIC_BLOBS, 0, "a/1/x", "value");
-    assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_SYSTEM, "grant this user");
     fc_scan scan = {.topic = FC_TOPIC_BLOBS, .reach = FC_SCAN_FOLLOW, .wait_ms = 20000};
     assert_fails(fc_queue_scan(queue, &scan, note_key, NULL, &err), FC_ERR_SYSTEM,
                  "grant this user");
+    fc_queue_close(queue);
+
+    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_READ);
+    user.options.read_only = false;
+    queue = open_queue(user.options);
+    fc_record record = text_record(FC_TOPIC_BLOBS, 0, "a/1/x", "value");
+    assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_SYSTEM, "grant this user");
     fc_writer *writer = NULL;
     assert_ok(fc_writer_open(queue, "writer", &writer, &err));
     assert_ok(fc_writer_send(writer, &record, 1, &err));
     assert_fails(fc_writer_commit(writer, &err), FC_ERR_SYSTEM, "grant this user");
     fc_writer_close(writer);
 
-    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_READ);
     grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_WRITE);
     use_every_kind_of_client(user.options);
     assert_ok(fc_queue_send(queue, &record, 1, &err));
