@@ -10,6 +10,7 @@ enum { REQUEST_TIMEOUT_MS = 30000 };
 static void note_refusal(rd_kafka_t *handle, int code, const char *detail, void *opaque) {
     fc_kafka_admin *admin = opaque;
     (void)handle;
+    code = fc_kafka_true_cause(code, detail);
     if (code != RD_KAFKA_RESP_ERR__AUTHENTICATION && code != RD_KAFKA_RESP_ERR__SSL) return;
     admin->refusal = code;
     snprintf(admin->refusal_detail, sizeof admin->refusal_detail, "%s", detail);

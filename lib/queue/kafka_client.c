@@ -151,7 +151,7 @@ void fc_kafka_client_wake(const fc_kafka_client *client,
     rd_kafka_offsets_for_times(client->handle, partitions, 0);
 }
 
-/* Errors that a retry does not mend. All others count as an outage. */
+/* Errors that a retry may not mend. All others count as an outage. */
 typedef struct lasting_error {
     rd_kafka_resp_err_t code;
     fc_status status;
@@ -170,8 +170,8 @@ static const lasting_error *find_lasting_error(rd_kafka_resp_err_t code) {
         {RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, FC_ERR_SYSTEM, size},
         {RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE, FC_ERR_SYSTEM,
          "raise segment.bytes on the topic above its max.message.bytes"},
-        {RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR, FC_ERR_SYSTEM,
-         "a broker's disk is full or has failed: free space or replace it"},
+        {RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR, FC_ERR_UNAVAILABLE,
+         "if it lasts, a broker's disk is full or has failed: free space or replace it"},
         {RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED, FC_ERR_SYSTEM,
          "grant this user Describe, Read and Write on the namespace's topics, Create to make them "
          "and Delete to trim them"},
@@ -211,6 +211,16 @@ static const lasting_error *find_lasting_error(rd_kafka_resp_err_t code) {
     for (size_t i = 0; i < FC_COUNT_OF(errors); i++)
         if (errors[i].code == code) return &errors[i];
     return NULL;
+}
+
+rd_kafka_resp_err_t fc_kafka_true_cause(rd_kafka_resp_err_t code, const char *detail) {
+    static const char *const signs[] = {"disconnected", "connection reset", "unexpected eof",
+                                        "broken pipe",  "timed out",        "transport failure"};
+    if ((code != RD_KAFKA_RESP_ERR__SSL && code != RD_KAFKA_RESP_ERR__AUTHENTICATION) || !detail)
+        return code;
+    for (size_t i = 0; i < FC_COUNT_OF(signs); i++)
+        if (strcasestr(detail, signs[i])) return RD_KAFKA_RESP_ERR__TRANSPORT;
+    return code;
 }
 
 fc_status fc_kafka_status(rd_kafka_resp_err_t code) {

@@ -69,6 +69,11 @@ static inline bool fc_kafka_intake_is_heavy(fc_kafka_intake intake) {
     return intake.bytes >= FC_MIB || intake.messages >= 1000;
 }
 
+/* librdkafka reports a connection that closes during the handshake or the login, as that of a
+ * broker that is restarting does, as if it had been refused. Only `detail`, which may be NULL,
+ * tells. */
+rd_kafka_resp_err_t fc_kafka_true_cause(rd_kafka_resp_err_t code, const char *detail);
+
 /* What a caller should do about `code`: never FC_OK. */
 fc_status fc_kafka_status(rd_kafka_resp_err_t code);
 
@@ -79,6 +84,7 @@ void fc_kafka_explain(fc_kafka_cluster *cluster, rd_kafka_resp_err_t code, const
 
 static inline fc_status fc_kafka_fail(fc_kafka_cluster *cluster, rd_kafka_resp_err_t code,
                                       const char *detail, fc_error *err) {
+    code = fc_kafka_true_cause(code, detail);
     const fc_status status = fc_kafka_status(code);
     fc_kafka_explain(cluster, code, detail, err);
     return status == FC_OK ? FC_ERR_SYSTEM : status; /* For static analysis. */

@@ -43,7 +43,7 @@ static void note_error(kafka_member *member, rd_kafka_resp_err_t code, const cha
     if (code == RD_KAFKA_RESP_ERR__FATAL) {
         code = rd_kafka_fatal_error(member->client.handle, reason, sizeof reason);
         detail = reason;
-    } else if (fc_kafka_status(code) == FC_ERR_UNAVAILABLE) {
+    } else if (fc_kafka_status(fc_kafka_true_cause(code, detail)) == FC_ERR_UNAVAILABLE) {
         return;
     }
     member->failure = fc_kafka_fail(member->client.cluster, code, detail, &member->failure_text);

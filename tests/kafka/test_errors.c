@@ -96,7 +96,7 @@ static void a_full_disk_is_named_and_survived(void **state) {
         rd_kafka_mock_push_request_errors(self->cluster, PRODUCE_REQUEST, 1,
                                           RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR);
     fc_record record = text_record(FC_TOPIC_TASKS, 0, "a/1/x", "value");
-    assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_SYSTEM, "disk is full");
+    assert_fails(fc_queue_send(queue, &record, 1, &err), FC_ERR_UNAVAILABLE, "disk is full");
     assert_ok(fc_queue_send(queue, &record, 1, &err));
     fc_queue_close(queue);
 }

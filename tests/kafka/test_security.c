@@ -3,7 +3,9 @@
 #include "broker.h"
 #include "support/cli.h"
 
+#include <arpa/inet.h>
 #include <stdio.h>
+#include <unistd.h>
 
 typedef struct login {
     printed_line brokers;
@@ -97,6 +99,40 @@ static void an_untrusted_certificate_is_refused(void **state) {
     prepare(&user, NULL, NULL);
     user.options.setting_count = 1;
     assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_SYSTEM, "ssl.ca.location");
+}
+
+/* Ends each connection during its handshake, until the listener is shut down. */
+static void *hang_up(void *listener) {
+    for (int link, turn = 0; (link = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+         close(link)) {
+        char hello[4096];
+        if (turn++ % 2) recv(link, hello, sizeof hello, 0);
+    }
+    return NULL;
+}
+
+static void a_broker_that_closes_during_the_handshake_is_passed_over(void **state) {
+    (void)state;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) != 0 ||
+        listen(listener, 16) != 0 || getsockname(listener, (struct sockaddr *)&address, &size) != 0)
+        fail_with("cannot listen");
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, hang_up, &listener), 0);
+    /* Each client picks its first broker at random. */
+    for (int i = 0; i < 4; i++) {
+        login user;
+        prepare(&user, NULL, NULL);
+        char *brokers = fc_format("127.0.0.1:%d,%s", ntohs(address.sin_port), user.brokers.text);
+        user.options.brokers = brokers;
+        use_every_kind_of_client(user.options);
+        free(brokers);
+    }
+    shutdown(listener, SHUT_RDWR);
+    pthread_join(thread, NULL);
+    close(listener);
 }
 
 /* Runs a job that doubles a number. `options` ends with NULL. */
@@ -243,6 +279,7 @@ int main(void) {
         cmocka_unit_test(tls_and_each_sasl_mechanism_work),
         cmocka_unit_test(a_wrong_password_is_refused_and_not_repeated),
         cmocka_unit_test(an_untrusted_certificate_is_refused),
+        cmocka_unit_test(a_broker_that_closes_during_the_handshake_is_passed_over),
         folder_test(a_whole_run_logs_in_by_flags_file_or_environment),
         cmocka_unit_test(missing_rights_are_named_and_reading_and_writing_suffice),
     };
