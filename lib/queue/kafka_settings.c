@@ -150,6 +150,27 @@ static fc_status check_pair(const fc_kafka_settings *settings, const preset *pai
     return fc_fail(err, FC_ERR_INPUT, "the Kafka setting %s: %s", key.text, reason);
 }
 
+/* Whether the last of the user's settings that begins with `key` has a value that begins so. */
+static bool is_set_to(const fc_kafka_settings *settings, const char *key, const char *value) {
+    bool matches = false;
+    for (preset pair = {0}; next_pair(settings, &pair);)
+        if (strncmp(pair.key, key, strlen(key)) == 0)
+            matches = strncasecmp(pair.value, value, strlen(value)) == 0;
+    return matches;
+}
+
+/* Otherwise librdkafka waits for a token from the program, and never connects. */
+static fc_status check_token_source(const fc_kafka_settings *settings, fc_error *err) {
+    if (!is_set_to(settings, "security.protocol", "sasl") ||
+        !is_set_to(settings, "sasl.mechanism", "OAUTHBEARER") ||
+        is_set_to(settings, "sasl.oauthbearer.method", "oidc") ||
+        is_set_to(settings, "enable.sasl.oauthbearer.unsecure.jwt", "true"))
+        return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "OAUTHBEARER has no source of tokens: set sasl.oauthbearer.method=oidc and its "
+                   "endpoint, which needs a librdkafka that was built with OIDC");
+}
+
 fc_status fc_kafka_settings_load(const fc_queue_options *options, fc_kafka_settings *settings,
                                  fc_error *err) {
     *settings = (fc_kafka_settings){.brokers = fc_strdup(options->brokers)};
@@ -169,7 +190,7 @@ fc_status fc_kafka_settings_load(const fc_queue_options *options, fc_kafka_setti
     fc_status status = FC_OK;
     for (preset pair = {0}; status == FC_OK && next_pair(settings, &pair);)
         status = check_pair(settings, &pair, err);
-    return status;
+    return status == FC_OK ? check_token_source(settings, err) : status;
 }
 
 void fc_kafka_settings_free(fc_kafka_settings *settings) {
@@ -237,9 +258,5 @@ void fc_kafka_settings_redact(const fc_kafka_settings *settings, char *text) {
 }
 
 bool fc_kafka_settings_use_scram(const fc_kafka_settings *settings) {
-    bool scram = false;
-    for (preset pair = {0}; next_pair(settings, &pair);)
-        if (strncmp(pair.key, "sasl.mechanism", strlen("sasl.mechanism")) == 0)
-            scram = strncasecmp(pair.value, "SCRAM", strlen("SCRAM")) == 0;
-    return scram;
+    return is_set_to(settings, "sasl.mechanism", "SCRAM");
 }

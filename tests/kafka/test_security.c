@@ -78,6 +78,27 @@ static void tls_and_each_sasl_mechanism_work(void **state) {
     }
 }
 
+static void oauth_without_a_source_of_tokens_says_so(void **state) {
+    (void)state;
+    fc_error err;
+    fc_queue *queue = NULL;
+    login user;
+    prepare(&user, "OAUTHBEARER", NULL);
+    assert_fails(fc_queue_open(&user.options, &queue, &err), FC_ERR_INPUT, "no source of tokens");
+}
+
+static void the_manuals_login_works(void **state) {
+    (void)state;
+    char *manual = fc_test_read_file(FC_SOURCE_DIR "/docs/queues.md"), mechanism[32];
+    const char *example = strstr(manual, "\nsasl.mechanism=");
+    if (!example || sscanf(example, " sasl.mechanism=%31s", mechanism) != 1)
+        fail_with("the manual has no login");
+    free(manual);
+    login user;
+    prepare(&user, mechanism, NULL);
+    use_every_kind_of_client(user.options);
+}
+
 static void a_wrong_password_is_refused_and_not_repeated(void **state) {
     static const char *const mechanisms[] = {"PLAIN", "SCRAM-SHA-512"};
     (void)state;
@@ -277,6 +298,8 @@ static void missing_rights_are_named_and_reading_and_writing_suffice(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tls_and_each_sasl_mechanism_work),
+        cmocka_unit_test(oauth_without_a_source_of_tokens_says_so),
+        cmocka_unit_test(the_manuals_login_works),
         cmocka_unit_test(a_wrong_password_is_refused_and_not_repeated),
         cmocka_unit_test(an_untrusted_certificate_is_refused),
         cmocka_unit_test(a_broker_that_closes_during_the_handshake_is_passed_over),
