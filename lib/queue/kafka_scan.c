@@ -143,6 +143,21 @@ static fc_status read_settled(reading *self, fc_error *err) {
     }
 }
 
+/* The caller knows that its record was stored. A follower or a new leader may not show it yet, but
+ * a leader names no end until that end is as far as any that was named before. */
+static fc_status read_sought(reading *self, fc_error *err) {
+    const int64_t deadline = fc_monotonic_ms() + FC_KAFKA_PATIENCE_MS;
+    for (;; fc_sleep_ms(DOUBTFUL_SLICE_MS)) {
+        fc_status status = read_visible(self, err);
+        if (status == FC_OK && goes_on(self))
+            status = fc_kafka_cursor_visible_end(self->cursor, &self->end, err);
+        if (status != FC_OK || !goes_on(self)) return status;
+        if (fc_monotonic_ms() >= deadline)
+            return fc_kafka_fail(&self->kafka->cluster, RD_KAFKA_RESP_ERR__TIMED_OUT,
+                                 "its replica lags", err);
+    }
+}
+
 static fc_status read_from_broker(reading *self, fc_error *err) {
     fc_kafka *kafka = self->kafka;
     const fc_scan *scan = self->scan;
@@ -162,7 +177,9 @@ static fc_status read_from_broker(reading *self, fc_error *err) {
     if (status != FC_OK) return status;
     switch (scan->reach) {
     case FC_SCAN_FOLLOW: status = follow(self, err); break;
-    case FC_SCAN_VISIBLE: status = read_visible(self, err); break;
+    case FC_SCAN_VISIBLE:
+        status = scan->sought_key.size ? read_sought(self, err) : read_visible(self, err);
+        break;
     case FC_SCAN_SETTLED: status = read_settled(self, err); break;
     }
     if (status == FC_OK && self->cache) keep_neighbours(self);

@@ -101,6 +101,21 @@ static void a_full_disk_is_named_and_survived(void **state) {
     fc_queue_close(queue);
 }
 
+/* A replica that lags says that the offset is beyond its end. */
+static void a_record_that_a_replica_lacks_is_not_taken_for_lost(void **state) {
+    enum { FETCH_REQUEST = 1 };
+    const mock *self = *state;
+    fc_queue *queue = open_queue(self->options);
+    const fc_scan scan = {FC_TOPIC_BLOBS,
+                          .offset = send_text(queue, FC_TOPIC_BLOBS, 0, "a/1/chunk", "value"),
+                          .reach = FC_SCAN_VISIBLE, .sought_key = fc_bytes_of("a/1/chunk")};
+    rd_kafka_mock_push_request_errors(self->cluster, FETCH_REQUEST, 2,
+                                      RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE,
+                                      RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE);
+    assert_keys(queue, scan, "a/1/chunk ");
+    fc_queue_close(queue);
+}
+
 static void a_producer_with_a_fatal_error_is_replaced(void **state) {
     fc_error err;
     fc_queue *queue = open_queue(((mock *)*state)->options);
@@ -141,6 +156,7 @@ int main(void) {
         cmocka_unit_test(settings_are_checked),
         cmocka_unit_test(secrets_are_blotted_out_of_messages),
         cmocka_unit_test(a_full_disk_is_named_and_survived),
+        cmocka_unit_test(a_record_that_a_replica_lacks_is_not_taken_for_lost),
         cmocka_unit_test(a_producer_with_a_fatal_error_is_replaced),
         cmocka_unit_test(an_unreachable_broker_is_reported_with_its_cause),
     };
