@@ -1,6 +1,7 @@
 #include "queue/kafka_inspect.h"
 
 #include "queue/kafka.h"
+#include "queue/kafka_obstacle.h"
 #include "queue/kafka_topics.h"
 
 #include <stdio.h>
@@ -95,6 +96,7 @@ fc_status fc_kafka_inspect(fc_queue *queue, fc_kafka_report *report, fc_error *e
     if (!kafka) return fc_fail(err, FC_ERR_INPUT, "the queue is not on Kafka");
     fc_status status = describe_layout(kafka, report, err);
     if (status == FC_OK) status = describe_settings(kafka, report, err);
+    if (status == FC_OK) fc_kafka_find_obstacle(&kafka->admin, &report->obstacle);
     if (status != FC_OK) fc_buffer_free(&report->brokers);
     return status;
 }

@@ -27,6 +27,8 @@ typedef struct fc_kafka_report {
     const char *library_version; /* librdkafka's; static. */
     fc_buffer brokers;           /* Of fc_kafka_broker_report: those that are up. */
     fc_kafka_topic_report topics[FC_TOPIC_COUNT];
+    fc_error
+        obstacle; /* Why the cluster can have no transactions or groups; empty if none is known. */
 } fc_kafka_report;
 
 bool fc_queue_is_kafka(fc_queue *queue);

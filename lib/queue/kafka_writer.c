@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "queue/kafka_evict.h"
+#include "queue/kafka_obstacle.h"
 
 enum {
     /* A transaction that is not aborted by then is left to its timeout, or to the next writer. */
@@ -112,6 +113,9 @@ static fc_status open_writer(fc_queue *queue, const char *name, int usual_ms, fc
         *out = &writer->base;
         return FC_OK;
     }
+    if (status == FC_ERR_UNAVAILABLE && writer->producer &&
+        fc_kafka_find_obstacle(&kafka->admin, err))
+        status = FC_ERR_SYSTEM;
     exchange_next_timeout(writer, granted_ms);
     fc_kafka_writer_close(&writer->base);
     return fc_wrap(err, status, "cannot start transactions");

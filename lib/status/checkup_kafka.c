@@ -165,6 +165,11 @@ static void check_existence(const fc_checkup *checkup, const fc_kafka_report *re
 
 void fc_check_kafka(const fc_checkup *checkup, const fc_kafka_report *report) {
     const int32_t brokers = check_brokers(checkup, report);
+    if (report->obstacle.message[0])
+        fc_checkup_note(
+            checkup, FC_VERDICT_PROBLEM,
+            "add brokers, or lower that setting of theirs (and transaction.state.log.min.isr)",
+            "%s", report->obstacle.message);
     check_existence(checkup, report);
     bool is_sound = true;
     for (size_t i = 0; i < FC_COUNT_OF(rules); i++) {

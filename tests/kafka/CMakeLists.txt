@@ -32,6 +32,8 @@ fedcast_own_cluster(security --secure)
 fedcast_secure_cluster(policy)
 fedcast_own_cluster(replicas --nodes 3)
 fedcast_own_cluster(outage)
+fedcast_own_cluster(lone --set transaction.state.log.replication.factor=3)
+add_dependencies(test_kafka_lone fedcast_program)
 fedcast_own_cluster(slow --set transaction.abort.timed.out.transaction.cleanup.interval.ms=200
                     --set transaction.max.timeout.ms=40000 --set quota.window.num=2)
 add_dependencies(test_kafka_slow fedcast_program)
