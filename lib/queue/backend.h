@@ -43,7 +43,8 @@ typedef struct fc_queue_ops {
 
 struct fc_queue {
     const fc_queue_ops *ops;
-    int32_t partitions[FC_TOPIC_COUNT]; /* At least 1. */
+    int32_t partitions[FC_TOPIC_COUNT];               /* At least 1. */
+    _Atomic int32_t grown_partitions[FC_TOPIC_COUNT]; /* The most that `check` has seen, or 0. */
 
     atomic_bool has_loss_writer, is_lost; /* `loss` is written between the setting of the two. */
     fc_error loss;

@@ -28,7 +28,7 @@ fc_status fc_kafka_has_partition(fc_kafka *kafka, fc_topic topic, int32_t partit
         status = fc_kafka_topics_find(&kafka->admin, &layout, err);
         if (layout.partitions[topic]) kafka->existing[topic] = layout.partitions[topic];
     }
-    *exists = partition < kafka->existing[topic];
+    *exists = partition < kafka->existing[topic] || partition < kafka->base.grown_partitions[topic];
     return status;
 }
 

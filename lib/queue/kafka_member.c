@@ -67,8 +67,7 @@ static void rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event,
         const int32_t partition = partitions->elems[i].partition;
         if (partition >= member->share_count) {
             if (gained) route_records(member, partition, NULL);
-            member->failure = fc_fail(&member->failure_text, FC_ERR_SYSTEM,
-                                      "it has gained partitions: restart this process");
+            /* Its records stay unacknowledged, for a member of a later handle. */
             continue;
         }
         if (gained) route_records(member, partition, member->records);

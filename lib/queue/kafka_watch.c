@@ -125,8 +125,12 @@ static bool check_topics(fc_kafka_watch *watch) {
     bool is_whole = true;
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
         int64_t *since_ms = &watch->missing_since_ms[topic];
-        if (!lacks_partitions(fc_kafka_topic_entry(&kafka->cluster, metadata, topic),
-                              kafka->existing[topic])) {
+        const rd_kafka_metadata_topic_t *entry =
+            fc_kafka_topic_entry(&kafka->cluster, metadata, topic);
+        if (entry && !fc_kafka_topic_is_table(topic) &&
+            entry->partition_cnt > kafka->base.grown_partitions[topic])
+            kafka->base.grown_partitions[topic] = entry->partition_cnt;
+        if (!lacks_partitions(entry, kafka->existing[topic])) {
             *since_ms = 0;
             continue;
         }

@@ -58,9 +58,18 @@ fc_status fc_queue_check(fc_queue *queue, fc_error *err) {
     return unless_lost(queue, FC_OK, err);
 }
 
-static fc_status check_partition(const fc_queue *queue, fc_topic topic, int32_t partition,
+bool fc_queue_has_new_partitions(const fc_queue *queue) {
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        if (queue->grown_partitions[topic] > queue->partitions[topic]) return true;
+    return false;
+}
+
+static fc_status check_partition(fc_queue *queue, fc_topic topic, int32_t partition,
                                  fc_error *err) {
     if (partition >= 0 && partition < queue->partitions[topic]) return FC_OK;
+    if (partition >= queue->grown_partitions[topic] && queue->ops->check)
+        queue->ops->check(queue, true);
+    if (partition >= 0 && partition < queue->grown_partitions[topic]) return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "the topic %s has no partition %" PRId32,
                    fc_topic_name(topic), partition);
 }

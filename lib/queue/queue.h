@@ -67,7 +67,10 @@ void fc_queue_close(fc_queue *queue); /* Accepts NULL. */
 /* FC_ERR_GONE, with the cause, if the queue has been deleted or replaced. It is cheap. */
 fc_status fc_queue_check(fc_queue *queue, fc_error *err);
 
+/* As when the handle was opened. Partitions that were added since can be read and written, but no
+ * member takes them. */
 int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic);
+bool fc_queue_has_new_partitions(const fc_queue *queue);
 
 /* Appends records, in order within a partition, and sets their offsets. They are stored and
  * visible on FC_OK; after a failure any of them may be. */

@@ -75,6 +75,25 @@ void alter_topic(fc_queue *queue, fc_topic topic, const char *key, const char *v
     rd_kafka_ConfigResource_destroy(order);
 }
 
+void add_partitions(fc_queue *queue, int total) {
+    fc_error err;
+    const fc_kafka *kafka = fc_kafka_of(queue);
+    rd_kafka_NewPartitions_t *orders[FC_TOPIC_COUNT];
+    size_t count = 0;
+    for (fc_topic topic = FC_TOPIC_CLIENTS; topic < FC_TOPIC_COUNT; topic++)
+        orders[count++] =
+            rd_kafka_NewPartitions_new(kafka->cluster.topic_names[topic], (size_t)total, NULL, 0);
+    fc_kafka_request request =
+        fc_kafka_request_new(&kafka->admin, RD_KAFKA_ADMIN_OP_CREATEPARTITIONS);
+    rd_kafka_CreatePartitions(kafka->admin.client.handle, orders, count, request.options,
+                              request.replies);
+    assert_ok(fc_kafka_request_await(&request, &err));
+    fc_kafka_request_free(&request);
+    rd_kafka_NewPartitions_destroy_array(orders, count);
+    for (fc_kafka_layout layout = {0}; layout.partitions[FC_TOPIC_OUTPUT] < total; fc_sleep_ms(5))
+        assert_ok(fc_kafka_topics_find(&kafka->admin, &layout, &err));
+}
+
 void delete_topic_range(fc_queue *queue, fc_topic first, fc_topic last) {
     fc_error err;
     const fc_kafka *kafka = fc_kafka_of(queue);

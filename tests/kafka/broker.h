@@ -18,6 +18,7 @@ void create_topic(fc_queue_options options, fc_topic topic, int partitions,
 
 /* Sets one setting of a topic, and resets the others to the broker's defaults. */
 void alter_topic(fc_queue *queue, fc_topic topic, const char *key, const char *value);
+void add_partitions(fc_queue *queue, int total); /* To each topic but runs and events. */
 void delete_topics(fc_queue *queue);
 void delete_topic_range(fc_queue *queue, fc_topic first, fc_topic last);
 

@@ -74,7 +74,8 @@ static bool is_lost(fc_queue *queue) {
 
 static void wait_and_drain(fc_crew *crew, const worker_settings *settings, fc_queue *queue) {
     say(settings, FC_LOG_INFO, "started");
-    while (!fc_signal_count() && !fc_crew_has_failed(crew) && !is_lost(queue))
+    while (!fc_signal_count() && !fc_crew_has_failed(crew) && !is_lost(queue) &&
+           !fc_queue_has_new_partitions(queue))
         fc_sleep_ms(WATCH_MS);
     if (is_lost(queue)) return;
 
@@ -137,10 +138,16 @@ static fc_status serve_each_queue(const worker_settings *settings, fc_queue *que
         const fc_status status = serve(settings, queue, err);
         fc_error loss;
         const fc_status presence = fc_queue_check(queue, &loss);
+        const bool has_grown = status == FC_OK && fc_queue_has_new_partitions(queue);
         fc_queue_close(queue);
-        if (presence == FC_OK) return status;
-        fc_error_prefix(&loss, "dropping all work, to open the queue again");
-        say(settings, FC_LOG_WARNING, loss.message);
+        if (presence != FC_OK) {
+            fc_error_prefix(&loss, "dropping all work, to open the queue again");
+            say(settings, FC_LOG_WARNING, loss.message);
+        } else if (has_grown) {
+            say(settings, FC_LOG_INFO, "the topics have new partitions: opening the queue again");
+        } else {
+            return status;
+        }
     }
     return FC_OK;
 }

@@ -85,7 +85,8 @@ static fc_status refresh_monitor(fc_lookout *lookout, fc_error *err) {
     fc_status status = lookout->queue ? fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, err)
                                       : open_queue(lookout, err);
     /* A queue that was opened before its topics were made has guessed their partitions. */
-    if (status == FC_OK && lookout->was_empty && fc_board_count(&monitor->board) > 0)
+    if (status == FC_OK && ((lookout->was_empty && fc_board_count(&monitor->board) > 0) ||
+                            fc_queue_has_new_partitions(lookout->queue)))
         status = open_queue(lookout, err);
     if (status == FC_OK) status = fc_roster_refresh(&monitor->roster, err);
     if (status != FC_OK || fc_monotonic_ms() < lookout->next_lag_ms) return status;
