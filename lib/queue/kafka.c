@@ -9,7 +9,7 @@ static void close_queue(fc_queue *queue) {
     fc_kafka_cache_free(kafka->clients);
     fc_kafka_pool_free(kafka->pool);
     fc_kafka_sender_free(kafka->sender);
-    fc_kafka_client_close(&kafka->admin.client);
+    fc_kafka_admin_close(&kafka->admin);
     fc_kafka_cluster_free(&kafka->cluster);
     fc_buffer_free(&kafka->slow_writers);
     pthread_mutex_destroy(&kafka->lock);

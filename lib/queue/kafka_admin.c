@@ -44,6 +44,7 @@ static void discard_event(rd_kafka_t *handle, rd_kafka_event_t *event, void *opa
 
 fc_status fc_kafka_admin_open(fc_kafka_cluster *cluster, fc_kafka_admin *admin, fc_error *err) {
     fc_kafka_client *client = &admin->client;
+    pthread_mutex_init(&admin->askers_lock, NULL);
     rd_kafka_conf_t *conf = fc_kafka_settings_conf(&cluster->settings, FC_KAFKA_ADMIN, NULL);
     rd_kafka_conf_set_error_cb(conf, note_refusal);
     rd_kafka_conf_set_background_event_cb(conf, discard_event);
@@ -52,6 +53,13 @@ fc_status fc_kafka_admin_open(fc_kafka_cluster *cluster, fc_kafka_admin *admin, 
     if (status != FC_OK) return status;
     fc_kafka_client_serve_in_background(client);
     return fc_kafka_client_add_topics(client, 0, FC_TOPIC_COUNT - 1, err);
+}
+
+void fc_kafka_admin_close(fc_kafka_admin *admin) {
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        fc_kafka_client_close(&admin->askers[topic]);
+    if (admin->client.cluster) pthread_mutex_destroy(&admin->askers_lock);
+    fc_kafka_client_close(&admin->client);
 }
 
 rd_kafka_topic_partition_list_t *fc_kafka_partitions(const fc_kafka_cluster *cluster,
@@ -158,18 +166,32 @@ fc_status fc_kafka_trim(const fc_kafka_admin *admin, fc_topic topic, int32_t par
     return status;
 }
 
+static fc_status open_asker(fc_kafka_admin *admin, fc_topic topic, fc_error *err) {
+    fc_kafka_cluster *cluster = admin->client.cluster;
+    fc_kafka_client *asker = &admin->askers[topic];
+    fc_status status = FC_OK;
+    pthread_mutex_lock(&admin->askers_lock);
+    if (!asker->handle) {
+        rd_kafka_conf_t *conf = fc_kafka_settings_conf(&cluster->settings, FC_KAFKA_MEMBER,
+                                                       cluster->topic_names[topic]);
+        rd_kafka_conf_set_background_event_cb(conf, discard_event);
+        status = fc_kafka_client_open(cluster, RD_KAFKA_CONSUMER, conf, asker, err);
+        if (status == FC_OK) fc_kafka_client_serve_in_background(asker);
+    }
+    pthread_mutex_unlock(&admin->askers_lock);
+    return status;
+}
+
 /* Raises each offset of `positions` to the committed. A consumer of the group asks, without joining
  * it: the admin request for this crashes librdkafka 2.0.2 while the coordinator is starting. */
-static fc_status raise_to_committed(const fc_kafka_admin *admin, const char *group,
+static fc_status raise_to_committed(fc_kafka_admin *admin, fc_topic topic,
                                     rd_kafka_topic_partition_list_t *positions, fc_error *err) {
     fc_kafka_cluster *cluster = admin->client.cluster;
-    fc_kafka_client asker = {0};
-    rd_kafka_conf_t *conf = fc_kafka_settings_conf(&cluster->settings, FC_KAFKA_MEMBER, group);
-    fc_status status = fc_kafka_client_open(cluster, RD_KAFKA_CONSUMER, conf, &asker, err);
+    fc_status status = open_asker(admin, topic, err);
     rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_copy(positions);
     if (status == FC_OK) {
         const rd_kafka_resp_err_t code =
-            rd_kafka_committed(asker.handle, committed, FC_KAFKA_PATIENCE_MS);
+            rd_kafka_committed(admin->askers[topic].handle, committed, FC_KAFKA_PATIENCE_MS);
         if (code) status = fc_kafka_fail(cluster, code, NULL, err);
     }
     for (int i = 0; status == FC_OK && i < positions->cnt; i++) {
@@ -179,11 +201,10 @@ static fc_status raise_to_committed(const fc_kafka_admin *admin, const char *gro
         position->offset = FC_MAX(position->offset, entry->offset);
     }
     rd_kafka_topic_partition_list_destroy(committed);
-    fc_kafka_client_close(&asker);
     return status;
 }
 
-fc_status fc_kafka_group_lag(const fc_kafka_admin *admin, fc_topic topic, int32_t partition_count,
+fc_status fc_kafka_group_lag(fc_kafka_admin *admin, fc_topic topic, int32_t partition_count,
                              int64_t *lag, fc_error *err) {
     const fc_kafka_client *client = &admin->client;
     rd_kafka_topic_partition_list_t *positions =
@@ -191,8 +212,7 @@ fc_status fc_kafka_group_lag(const fc_kafka_admin *admin, fc_topic topic, int32_
     rd_kafka_topic_partition_list_t *ends = rd_kafka_topic_partition_list_copy(positions);
 
     fc_status status = fc_kafka_edges(client, RD_KAFKA_OFFSET_BEGINNING, positions, err);
-    if (status == FC_OK)
-        status = raise_to_committed(admin, client->cluster->topic_names[topic], positions, err);
+    if (status == FC_OK) status = raise_to_committed(admin, topic, positions, err);
     if (status == FC_OK) status = fc_kafka_edges(client, RD_KAFKA_OFFSET_END, ends, err);
     *lag = 0;
     for (int i = 0; status == FC_OK && i < partition_count; i++)

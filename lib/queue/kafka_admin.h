@@ -8,10 +8,14 @@ typedef struct fc_kafka_admin {
     fc_kafka_client client;      /* First, because it is the callbacks' opaque. */
     rd_kafka_resp_err_t refusal; /* Why the login or the TLS handshake failed, and */
     char refusal_detail[512];    /* in whose words. */
+
+    pthread_mutex_t askers_lock;
+    fc_kafka_client askers[FC_TOPIC_COUNT]; /* Of each group's offsets; opened on first use. */
 } fc_kafka_admin;
 
-/* Connects, and has handles for all topics. Close admin->client even after a failure. */
+/* Connects, and has handles for all topics. Close it even after a failure. */
 fc_status fc_kafka_admin_open(fc_kafka_cluster *cluster, fc_kafka_admin *admin, fc_error *err);
+void fc_kafka_admin_close(fc_kafka_admin *admin); /* Accepts {0}. */
 
 /* Partitions `first` to `last` of a topic. The caller destroys the list. */
 rd_kafka_topic_partition_list_t *fc_kafka_partitions(const fc_kafka_cluster *cluster,
@@ -41,7 +45,7 @@ fc_status fc_kafka_trim(const fc_kafka_admin *admin, fc_topic topic, int32_t par
                         int64_t offset, fc_error *err);
 
 /* How many offsets lie between what the topic's group has committed and the ends. */
-fc_status fc_kafka_group_lag(const fc_kafka_admin *admin, fc_topic topic, int32_t partition_count,
+fc_status fc_kafka_group_lag(fc_kafka_admin *admin, fc_topic topic, int32_t partition_count,
                              int64_t *lag, fc_error *err);
 
 #endif

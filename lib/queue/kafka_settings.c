@@ -41,9 +41,9 @@ static const preset defaults[] = {
     {ROLE(READER), "fetch.queue.backoff.ms", "1"},
     {ROLE(READER), "max.partition.fetch.bytes", "1740800"}, /* Two chunks of a large value. */
     {ROLE(MEMBER), "fetch.max.bytes", "1048576"},
-    {ROLE(MEMBER), "fetch.wait.max.ms", "100"}, /* A new partition waits this out. */
+    {ROLE(MEMBER), "fetch.wait.max.ms", "400"}, /* A new partition waits this out. */
     {ROLE(MEMBER), "session.timeout.ms", "10000"},
-    {ROLE(MEMBER), "heartbeat.interval.ms", "200"}, /* How members learn of a rebalance. */
+    {ROLE(MEMBER), "heartbeat.interval.ms", "500"}, /* How members learn of a rebalance. */
     {ROLE(MEMBER), "auto.commit.interval.ms", "100"},
 };
 
