@@ -124,6 +124,7 @@ static rd_kafka_resp_err_t try_to_enqueue(const fc_kafka_producer *producer,
         RD_KAFKA_V_PARTITION(record->partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
         RD_KAFKA_V_KEY(present(record->key), record->key.size),
         RD_KAFKA_V_VALUE(whole ? present(record->value) : NULL, whole ? record->value.size : 0),
+        RD_KAFKA_V_TIMESTAMP(content == FC_KAFKA_DATED_TOMBSTONE ? record->timestamp_ms : 0),
         RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(entry), RD_KAFKA_V_END);
     if (code) rd_kafka_headers_destroy(headers);
     return code;

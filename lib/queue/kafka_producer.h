@@ -33,7 +33,11 @@ typedef struct fc_kafka_batch {
 
 #define FC_KAFKA_BATCH_INIT ((fc_kafka_batch){.settled = PTHREAD_COND_INITIALIZER})
 
-typedef enum fc_kafka_content { FC_KAFKA_VALUE, FC_KAFKA_TOMBSTONE } fc_kafka_content;
+typedef enum fc_kafka_content {
+    FC_KAFKA_VALUE,
+    FC_KAFKA_TOMBSTONE,
+    FC_KAFKA_DATED_TOMBSTONE, /* With the record's own timestamp. */
+} fc_kafka_content;
 
 /* Queues a copy of `record`, waiting for room. Its offset and time go to *receipt once it is
  * stored. Without a batch, nobody learns of a failure; `receipt` may be NULL too. Gives false once

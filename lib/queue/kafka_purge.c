@@ -1,9 +1,19 @@
 /* Purging. Kafka cannot find records by key, so one pass over the topics lists the keys that are
- * live, in a temporary database that keeps memory flat however many there are. */
+ * live, in a temporary database that keeps memory flat however many there are.
+ *
+ * Brokers delete or compact only segments that are closed, and close one only on a write that is
+ * segment.ms later than its first. So a purge ends with a tombstone that is dated that far ahead.
+ */
+#include "base/clock.h"
 #include "queue/kafka.h"
 #include "queue/kafka_topics.h"
+#include "queue/kafka_tuning.h"
 
 #include <sqlite3.h>
+
+#define CLOSING_KEY "fedcast.close-segment"
+
+enum { MOST_AHEAD_MS = 55 * 60 * 1000 }; /* Kafka 4 refuses an hour. */
 
 typedef enum query {
     ADD_RECORD,
@@ -18,25 +28,27 @@ typedef enum query {
 /* `log` numbers a partition among those of all topics; `run` is NULL for a foreign key. */
 static const char schema[] =
     "PRAGMA journal_mode = OFF; BEGIN;"
-    "CREATE TABLE live(log, key, run, first, last, bytes, newest, PRIMARY KEY(log, key))"
+    "CREATE TABLE live(log, key, run, first, bytes, newest, PRIMARY KEY(log, key))"
     " WITHOUT ROWID;"
     "CREATE TABLE ended(run PRIMARY KEY) WITHOUT ROWID";
 
 static const char *const query_texts[QUERY_COUNT] = {
-    [ADD_RECORD] = ("INSERT INTO live VALUES(?1, ?2, ?3, ?4, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
-                    " SET last = ?4, bytes = bytes + ?5, newest = max(newest, ?6)"),
+    [ADD_RECORD] = ("INSERT INTO live VALUES(?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
+                    " SET bytes = bytes + ?5, newest = max(newest, ?6)"),
     [REMOVE_KEY] = "DELETE FROM live WHERE log = ?1 AND key = ?2",
     [LIST_RUNS] = "SELECT run, max(newest) FROM live WHERE run NOT NULL GROUP BY run",
     [END_RUN] = "INSERT INTO ended VALUES(?1)",
     [FIRST_KEPT] = ("SELECT coalesce(min(first), ?2) FROM live"
                     " WHERE log = ?1 AND (run IS NULL OR run NOT IN ended)"),
-    [LIST_ENDED] = "SELECT key, last, bytes FROM live WHERE log = ?1 AND run IN ended",
+    [LIST_ENDED] = "SELECT key, bytes FROM live WHERE log = ?1 AND run IN ended",
 };
 
 typedef struct partition_log {
     fc_topic topic;
     int32_t partition;
     int64_t first, end; /* Of the records and tombstones that were seen; `first` is -1 if none. */
+    int64_t newest_ms;
+    bool has_values;
 } partition_log;
 
 typedef struct purge {
@@ -44,7 +56,7 @@ typedef struct purge {
     sqlite3 *db;
     sqlite3_stmt *queries[QUERY_COUNT];
     fc_buffer logs; /* Of partition_log; the last is the one being scanned. */
-    bool db_failed;
+    bool db_failed, has_freed;
 } purge;
 
 static fc_status fail_db(const purge *self, fc_error *err) {
@@ -81,6 +93,9 @@ static bool list_record(void *context, const fc_record *record) {
     const size_t index = FC_ITEM_COUNT(partition_log, &self->logs) - 1;
     partition_log *log = &FC_ITEMS(partition_log, &self->logs)[index];
     if (log->first < 0) log->first = record->offset;
+    log->newest_ms = FC_MAX(log->newest_ms, record->timestamp_ms);
+    log->has_values |= record->value.data != NULL;
+    if (log->topic == FC_TOPIC_RUNS) return true;
 
     sqlite3_stmt *statement = self->queries[record->value.data ? ADD_RECORD : REMOVE_KEY];
     sqlite3_clear_bindings(statement);
@@ -122,29 +137,25 @@ static fc_status choose_runs(purge *self, fc_run_filter ended, void *context, fc
     return sqlite3_reset(runs) == SQLITE_OK ? FC_OK : fail_db(self, err);
 }
 
-/* Deletes the log's prefix that holds nothing live, which frees its space at once. Sets *start to
- * where the log now starts, or to 0. */
-static fc_status trim_prefix(purge *self, size_t index, int64_t *start, fc_error *err) {
-    const partition_log *log = &FC_ITEMS(partition_log, &self->logs)[index];
-    sqlite3_stmt *first_kept = self->queries[FIRST_KEPT];
-    sqlite3_bind_int64(first_kept, 1, (int64_t)index);
-    sqlite3_bind_int64(first_kept, 2, log->end);
-    if (sqlite3_step(first_kept) != SQLITE_ROW) return fail_db(self, err);
-    const int64_t kept = sqlite3_column_int64(first_kept, 0);
-    sqlite3_reset(first_kept);
-
-    *start = 0;
-    if (kept <= log->first) return FC_OK;
-    const fc_status status =
-        fc_kafka_trim(&self->kafka->admin, log->topic, log->partition, kept, err);
-    if (status == FC_OK) *start = kept;
-    return status == FC_ERR_SYSTEM ? FC_OK : status; /* If it is forbidden, tombstones will do. */
+static partition_log *log_at(const purge *self, size_t index) {
+    return &FC_ITEMS(partition_log, &self->logs)[index];
 }
 
-/* Writes tombstones for the ended runs' keys that have a record at or after `start`. */
-static fc_status bury_keys(purge *self, size_t index, int64_t start, uint64_t *freed_bytes,
+/* The offset of the log's first live record, or its end. */
+static fc_status find_first_kept(purge *self, size_t index, int64_t *kept, fc_error *err) {
+    sqlite3_stmt *first_kept = self->queries[FIRST_KEPT];
+    sqlite3_bind_int64(first_kept, 1, (int64_t)index);
+    sqlite3_bind_int64(first_kept, 2, log_at(self, index)->end);
+    if (sqlite3_step(first_kept) != SQLITE_ROW) return fail_db(self, err);
+    *kept = sqlite3_column_int64(first_kept, 0);
+    sqlite3_reset(first_kept);
+    return FC_OK;
+}
+
+/* Also for keys in a prefix that is trimmed, since their segment may stay for its other records. */
+static fc_status bury_keys(purge *self, size_t index, int64_t *buried, uint64_t *freed_bytes,
                            fc_error *err) {
-    const partition_log *log = &FC_ITEMS(partition_log, &self->logs)[index];
+    const partition_log *log = log_at(self, index);
     fc_kafka_producer *producer = NULL;
     fc_status status = fc_kafka_sender_borrow(self->kafka->sender, &producer, err);
     if (status != FC_OK) return status;
@@ -155,14 +166,63 @@ static fc_status bury_keys(purge *self, size_t index, int64_t start, uint64_t *f
     while (sqlite3_step(keys) == SQLITE_ROW) {
         const fc_record record = {
             .topic = log->topic, .partition = log->partition, .key = column_bytes(keys, 0)};
-        if (sqlite3_column_int64(keys, 1) >= start &&
-            !fc_kafka_produce(producer, &batch, &record, FC_KAFKA_TOMBSTONE, NULL))
-            break;
-        *freed_bytes += (uint64_t)sqlite3_column_int64(keys, 2);
+        if (!fc_kafka_produce(producer, &batch, &record, FC_KAFKA_TOMBSTONE, NULL)) break;
+        ++*buried;
+        *freed_bytes += (uint64_t)sqlite3_column_int64(keys, 1);
     }
     status = fc_kafka_batch_await(producer, &batch, err);
     fc_kafka_sender_give_back(self->kafka->sender);
     return sqlite3_reset(keys) == SQLITE_OK ? status : fail_db(self, err);
+}
+
+/* Sets *start to where the new segment begins. It is -1 if the brokers refuse the date, and the old
+ * segment then closes at a later write. */
+static fc_status close_segment(purge *self, const partition_log *log, int64_t *start,
+                               fc_error *err) {
+    const int64_t now_ms = fc_wall_ms();
+    /* The open segment may itself begin with the tombstone of an earlier purge. */
+    const int64_t newest_ms = FC_MIN(FC_MAX(now_ms, log->newest_ms), now_ms + MOST_AHEAD_MS);
+    fc_record record = {.topic = log->topic,
+                        .partition = log->partition,
+                        .offset = -1,
+                        .timestamp_ms =
+                            FC_MIN(newest_ms + FC_KAFKA_SEGMENT_MS + 1000, now_ms + MOST_AHEAD_MS),
+                        .key = fc_bytes_of(CLOSING_KEY)};
+    fc_kafka_producer *producer = NULL;
+    fc_status status = fc_kafka_sender_borrow(self->kafka->sender, &producer, err);
+    if (status != FC_OK) return status;
+    fc_kafka_batch batch = FC_KAFKA_BATCH_INIT;
+    fc_kafka_produce(producer, &batch, &record, FC_KAFKA_DATED_TOMBSTONE, &record);
+    status = fc_kafka_batch_await(producer, &batch, err);
+    fc_kafka_sender_give_back(self->kafka->sender);
+    *start = record.offset;
+    return batch.failure == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP ? FC_OK : status;
+}
+
+static fc_status purge_log(purge *self, size_t index, uint64_t *freed_bytes, fc_error *err) {
+    const partition_log *log = log_at(self, index);
+    /* A log that shows nothing may still have trimmed or aborted records in its open segment. */
+    if (log->first < 0 ? log->end == 0 : !log->has_values) return FC_OK;
+    int64_t kept = 0, buried = 0, start = -1;
+    fc_status status = find_first_kept(self, index, &kept, err);
+    if (status == FC_OK) status = bury_keys(self, index, &buried, freed_bytes, err);
+    if (status != FC_OK) return status;
+
+    const bool is_dead = kept == log->end;
+    self->has_freed |= buried > 0;
+    if (is_dead || buried > 0) status = close_segment(self, log, &start, err);
+    /* Then nobody else has written since the log was read. */
+    if (is_dead && start == log->end + buried) kept = start;
+    if (status != FC_OK || kept <= log->first) return status;
+    status = fc_kafka_trim(&self->kafka->admin, log->topic, log->partition, kept, err);
+    return status == FC_ERR_SYSTEM ? FC_OK : status; /* If it is forbidden, tombstones will do. */
+}
+
+/* So that compaction drops the superseded records of the runs that were freed. */
+static fc_status close_segment_of_runs(purge *self, fc_error *err) {
+    const size_t index = FC_ITEM_COUNT(partition_log, &self->logs);
+    const fc_status status = list_topic(self, FC_TOPIC_RUNS, err);
+    return status == FC_OK ? close_segment(self, log_at(self, index), &(int64_t){0}, err) : status;
 }
 
 fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
@@ -174,12 +234,9 @@ fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, ui
         if (!fc_kafka_topic_is_table(topic)) status = list_topic(&self, topic, err);
     if (status == FC_OK) status = choose_runs(&self, ended, context, err);
 
-    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(partition_log, &self.logs); i++) {
-        if (FC_ITEMS(partition_log, &self.logs)[i].first < 0) continue;
-        int64_t start = 0;
-        status = trim_prefix(&self, i, &start, err);
-        if (status == FC_OK) status = bury_keys(&self, i, start, freed_bytes, err);
-    }
+    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(partition_log, &self.logs); i++)
+        status = purge_log(&self, i, freed_bytes, err);
+    if (status == FC_OK && self.has_freed) status = close_segment_of_runs(&self, err);
     fc_kafka_cache_clear(self.kafka->clients);
 
     for (query i = 0; i < QUERY_COUNT; i++)

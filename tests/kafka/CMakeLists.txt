@@ -30,6 +30,7 @@ endfunction()
 
 fedcast_own_cluster(security --secure)
 fedcast_secure_cluster(policy)
+fedcast_secure_cluster(erasure)
 fedcast_own_cluster(replicas --nodes 3)
 fedcast_own_cluster(outage)
 fedcast_own_cluster(lone --set transaction.state.log.replication.factor=3)

@@ -134,7 +134,8 @@ static void a_purge_trims_the_dead_prefix_and_buries_the_rest(void **state) {
     fc_buffer buried = {0};
     fc_scan scan = {.topic = FC_TOPIC_BLOBS, .reach = FC_SCAN_VISIBLE};
     assert_ok(fc_kafka_scan_log(fc_kafka_of(queue), &scan, note_tombstone, &buried, &err));
-    assert_string_equal(fc_buffer_text(&buried), "new/1/released old/1/b ");
+    assert_string_equal(fc_buffer_text(&buried),
+                        "new/1/released old/1/a old/1/b fedcast.close-segment ");
     fc_buffer_free(&buried);
 
     assert_ok(fc_queue_purge(queue, is_old, NULL, &freed, &err));
