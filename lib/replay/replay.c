@@ -63,10 +63,16 @@ fc_status fc_replay_recording(const fc_stage *const *stages, const fc_replay_opt
                          options->plugin_dir_count, err);
     if (status == FC_OK) status = compare(&rig, options, stage, &report, err);
     if (fc_archive_status(rig.archive, err) != FC_OK) status = FC_ERR_SYSTEM;
-    if (status == FC_OK) *summary = (fc_replay_summary){report.compared, report.differences};
+    if (status == FC_OK)
+        *summary =
+            (fc_replay_summary){.compared = report.compared, .differences = report.differences};
+    fc_error *note = &summary->other_versions;
+    if (fc_versions_differ(rig.run.record.versions, &rig.used_versions, note))
+        fc_error_prefix(note, "it was recorded with other versions than are here");
     if (summary->differences > 0)
-        status = fc_fail(err, FC_ERR_COMPUTE, "the replay differs from the recording:%s",
-                         fc_buffer_text(&report.lines));
+        status =
+            fc_fail(err, FC_ERR_COMPUTE, "the replay differs from the recording%s%s:%s",
+                    note->message[0] ? "; " : "", note->message, fc_buffer_text(&report.lines));
     fc_report_free(&report);
     fc_rig_close(&rig);
     return status;

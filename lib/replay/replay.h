@@ -27,6 +27,7 @@ typedef struct fc_replay_options {
 
 typedef struct fc_replay_summary {
     int64_t compared, differences;
+    fc_error other_versions; /* Empty unless it used some that the run did not. */
 } fc_replay_summary;
 
 /* `stages` is indexed by fc_stage_kind. Fails as fc_replay_execute does. */

@@ -19,6 +19,7 @@ typedef struct fc_rig {
     /* These may be changed until the rig starts. */
     fc_message run;
     fc_engine_policy policy;
+    fc_versions used_versions; /* Any will do: other ones may be just what is being tried. */
 
     fc_buffer plugin_dirs; /* char * */
     const fc_stage *const *stages;

@@ -88,6 +88,8 @@ static fc_status replay(const void *untyped, fc_words operands, fc_error *err) {
     if (to.has_begun) puts("}");
     fflush(stdout);
     fc_job_free(job);
+    if (summary.other_versions.message[0])
+        fc_cli_print_line(stderr, "fedcast: %s", summary.other_versions.message);
     if (status == FC_OK) print_verdict(&summary);
     if (summary.differences == 0) return status;
     return fc_fail(err, status, "the replay differs from the recording%s",
