@@ -59,3 +59,5 @@ target_compile_definitions(fc_pipeline_rig PUBLIC DRAWING_HOST="${drawing}/fedca
 fedcast_pipeline_test(key kafka embedded)
 fedcast_pipeline_test(endings kafka embedded)
 fedcast_pipeline_test(gc kafka embedded)
+fedcast_pipeline_test(isolation kafka embedded)
+fedcast_pipeline_test(abilities kafka embedded)

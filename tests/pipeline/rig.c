@@ -50,6 +50,7 @@ int rig_set_up(void **state) {
     setenv("FEDCAST_KAFKA_SESSION_TIMEOUT_MS", keep(fc_format("%d", RIG_SESSION_MS)), 1);
     unsetenv("FEDCAST_CONFIG");
     unsetenv("PROBE_PAUSE_MS");
+    unsetenv("LD_PRELOAD");
     return symlink(FC_BINARY_DIR "/tests/pipeline/jobs", "jobs");
 }
 
@@ -213,4 +214,16 @@ void assert_results(const char *run, const char *expected) {
     tally_topic(FC_TOPIC_OUTPUT, &parts);
     assert_false(parts.is_out_of_order);
     assert_int_equal(parts.count, require_run(run)->checkpoint.checkpoint.outputs);
+}
+
+static bool status_says(const char *run, const char *words) {
+    char *shown = fc_test_run_ok(ARGS("status", run), NULL);
+    const char *waiting = strstr(shown, "waiting");
+    const bool says = waiting && strstr(waiting, words);
+    free(shown);
+    return says;
+}
+
+void await_waiting(const char *run, const char *words) {
+    await(status_says(run, words));
 }

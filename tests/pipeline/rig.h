@@ -58,6 +58,9 @@ int64_t clients_done(const char *run);
 /* How many messages of the topic pass `test`, which may be NULL. */
 size_t count_messages(fc_topic topic, bool (*test)(const fc_message *message));
 
+/* Waits until `status` gives these words as the reason why the run waits. */
+void await_waiting(const char *run, const char *words);
+
 /* Waits for the run. It must print these bytes, and have each part once in the output topic. */
 void assert_results(const char *run, const char *expected);
 

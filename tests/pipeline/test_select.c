@@ -78,8 +78,7 @@ static void the_run_waits_while_every_replica_is_wrong(void **state) {
     write_database("server.db", 1);
     clear_trap("hold", 1, 0);
 
-    await(strstr(succeed("status run"),
-                 "no select worker can serve it: select: server.db has changed"));
+    await_waiting("run", "no select worker can serve it: select: server.db has changed");
 
     start("worker --stage select --db yesterday.db");
     assert_results("run", select_results(all));
