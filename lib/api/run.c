@@ -1,13 +1,9 @@
-/* fedcast/run.h: lib/client, joined to the stages. */
+/* fedcast/run.h: an execution whose inputs and results are values. */
+#include "api/execution.h"
 #include "api/texts.h"
 #include "base/text.h"
-#include "client/inputs.h"
-#include "client/private_run.h"
 #include "formats/grouping.h"
-#include "replay/destination.h"
 #include "replay/outcomes.h"
-#include "replay/record.h"
-#include "stages/stages.h"
 #include "values/value_column.h"
 
 #include <fedcast/run.h>
@@ -157,27 +153,11 @@ static fc_status read_added_clients(void *context, const fc_client_sink *sink, f
     return status;
 }
 
-static fc_status prepare(fc_run *run, fc_submission *submission, fc_error *err) {
-    *submission = run->submission;
-    submission->server = run->server;
-    submission->keeps_rounds = run->recording != NULL;
-    if (!submission->clients.path) {
-        submission->read_clients = read_added_clients;
-        submission->read_context = run;
-    } else if (run->ids->rows > 0) {
-        return fc_fail(err, FC_ERR_INPUT, "clients were added, and a file of them is named too");
-    }
-    if (submission->private_workers < 0)
-        return fc_fail(err, FC_ERR_INPUT, "the number of workers is negative");
-    if (submission->private_workers == 0) submission->private_workers = fc_default_workers();
-    const fc_status status = fc_inputs_check(submission, err);
-    return status == FC_OK && run->recording ? fc_destination_check(run->recording, err) : status;
-}
-
 typedef struct relay {
     fc_outcome_handler handler;
     void *context;
     fc_buffer client_id;
+    fc_run *run;
 } relay;
 
 static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *view,
@@ -215,48 +195,52 @@ static fc_status keep_final_state(fc_run *run, fc_queue *queue, const fc_run_ent
     return status;
 }
 
-/* Takes the status with which serving ended, and gives the execution's. */
-static fc_status finish(fc_run *run, fc_board *board, const fc_run_entry *entry, fc_status status,
+static bool is_given_up(void *context, fc_status status) {
+    (void)context;
+    return status == FC_ERR_STOPPED;
+}
+
+static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
                         fc_error *err) {
-    fc_error later; /* The first failure is the one to tell. */
-    if (run->recording) {
-        const fc_record_options options = {.folder = run->recording, .job = run->submission.job};
-        const fc_status recorded = fc_record_run(board, entry, &options, &later);
-        if (status == FC_OK && recorded != FC_OK)
-            return fc_fail(err, FC_ERR_SYSTEM, "the run was not recorded: %s", later.message);
-    }
     if (status == FC_OK && entry->run.record.has_fold)
-        status = keep_final_state(run, board->queue, entry, err);
+        status = keep_final_state(((relay *)context)->run, queue, entry, err);
     return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
 }
 
-static fc_status submit_and_serve(fc_run *run, const fc_submission *submission, fc_queue *queue,
-                                  const fc_output_sink *sink, fc_error *err) {
-    fc_private_run own;
-    fc_status status = fc_private_run_submit(queue, submission, &own, err);
-    if (status == FC_OK) {
-        status = fc_private_run_serve(&own, fc_stages, sink, err);
-        fc_private_run_abandon(&own, status, status == FC_ERR_STOPPED);
-        status = finish(run, &own.board, own.entry, status, err);
-    }
-    fc_private_run_free(&own);
-    return status;
+static fc_status open_queue(const void *settings, fc_queue_access access, fc_queue **out,
+                            fc_error *err) {
+    const fc_run *run = settings;
+    fc_queue_options options = run->queue;
+    options.settings = FC_ITEMS(const char *, &run->kafka_settings);
+    options.setting_count = FC_ITEM_COUNT(char *, &run->kafka_settings);
+    options.read_only = access == FC_ACCESS_READ;
+    options.must_exist = access == FC_ACCESS_WRITE_EXISTING;
+    return fc_queue_open(&options, out, err);
+}
+
+static void drop_final_state(fc_run *run) {
+    fc_value_free(run->final_state);
+    run->final_state = NULL;
 }
 
 fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context, fc_error *err) {
-    fc_value_free(run->final_state);
-    run->final_state = NULL;
-    run->queue.settings = FC_ITEMS(const char *, &run->kafka_settings);
-    run->queue.setting_count = FC_ITEM_COUNT(char *, &run->kafka_settings);
-
-    fc_submission submission;
-    fc_queue *queue = NULL;
-    relay to = {handler, .context = context};
-    const fc_output_sink sink = {.take = pass_results, .context = &to};
-    fc_status status = prepare(run, &submission, err);
-    if (status == FC_OK) status = fc_queue_open(&run->queue, &queue, err);
-    if (status == FC_OK) status = submit_and_serve(run, &submission, queue, &sink, err);
-    fc_queue_close(queue);
+    drop_final_state(run);
+    if (run->submission.clients.path && run->ids->rows > 0)
+        return fc_fail(err, FC_ERR_INPUT, "clients were added, and a file of them is named too");
+    relay to = {.handler = handler, .context = context, .run = run};
+    fc_execution execution = {.submission = run->submission,
+                              .queue = {open_queue, run},
+                              .recording = run->recording,
+                              .sink = {.take = pass_results, .context = &to},
+                              .is_given_up = is_given_up,
+                              .finish = finish};
+    execution.submission.server = run->server;
+    if (!run->submission.clients.path) {
+        execution.submission.read_clients = read_added_clients;
+        execution.submission.read_context = run;
+    }
+    const fc_status status = fc_execute(&execution, err);
+    if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);
     return status;
 }

@@ -3,13 +3,6 @@
 #include "client/lifecycle.h"
 #include "runner/crew.h"
 
-#include <sched.h>
-
-int fc_default_workers(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 typedef struct relay {
     const fc_output_sink *sink;
     const fc_crew *crew;

@@ -2,12 +2,10 @@
 #ifndef FC_CLIENT_PRIVATE_RUN_H
 #define FC_CLIENT_PRIVATE_RUN_H
 
+#include "client/defaults.h"
 #include "client/output.h"
 #include "client/submit.h"
 #include "runner/runner.h"
-
-/* The cores that this process may use. */
-int fc_default_workers(void);
 
 typedef struct fc_private_run {
     fc_submission submission;

@@ -9,7 +9,7 @@
 #include "messages/message.h"
 #include "queue/queue.h"
 
-/* Zero gives each member's default. */
+/* Starts as fc_default_submission gives it. In one that is all zeros, nothing is limited. */
 typedef struct fc_submission {
     const fc_job *job;
     const char *run_id; /* Submitting the same again under one id makes one run. */

@@ -1,5 +1,6 @@
+#include "client/held_run.h"
 #include "commands.h"
-#include "held_run.h"
+#include "queue_source.h"
 #include "replay/record.h"
 #include "signals.h"
 
@@ -23,7 +24,8 @@ static fc_status record(const void *untyped, fc_words operands, fc_error *err) {
     const record_settings *settings = untyped;
     const fc_record_options options = {.folder = settings->out, .pulse.beat = goes_on};
     fc_held_run run;
-    fc_status status = fc_held_run_open(&settings->queue, operands.items[0], &run, err);
+    fc_status status =
+        fc_held_run_open(fc_queue_source_of(&settings->queue), operands.items[0], &run, err);
     fc_signals_catch();
     if (status == FC_OK) status = fc_record_run(&run.board, run.entry, &options, err);
     fc_held_run_close(&run);

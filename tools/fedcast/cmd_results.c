@@ -1,6 +1,7 @@
+#include "client/held_run.h"
 #include "commands.h"
-#include "held_run.h"
 #include "printer.h"
+#include "queue_source.h"
 #include "signals.h"
 
 typedef struct results_settings {
@@ -22,7 +23,8 @@ static fc_status print_results(const void *untyped, fc_words operands, fc_error 
     fc_printer printer = {0};
 
     fc_held_run run;
-    fc_status status = fc_held_run_open(&settings->queue, operands.items[0], &run, err);
+    fc_status status =
+        fc_held_run_open(fc_queue_source_of(&settings->queue), operands.items[0], &run, err);
     const fc_run_entry *entry = run.entry;
     if (status != FC_OK) goto done;
     if (!settings->wait && !fc_run_entry_has_ended(entry)) {

@@ -1,14 +1,10 @@
+#include "api/execution.h"
 #include "base/file.h"
-#include "client/inputs.h"
-#include "client/private_run.h"
 #include "commands.h"
 #include "input_options.h"
 #include "printer.h"
-#include "queue_options.h"
-#include "replay/destination.h"
-#include "replay/record.h"
+#include "queue_source.h"
 #include "signals.h"
-#include "stages/stages.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -63,68 +59,69 @@ static fc_status check_job_is_kept(const fc_output_settings *out, const char *pa
     return status;
 }
 
-static bool goes_on(void *signals_so_far) {
-    return fc_signal_count() == *(const int *)signals_so_far;
-}
+/* The printer comes first, so that its sink's context is also that of the functions below. */
+typedef struct session {
+    fc_printer printer;
+    const fc_output_settings *outputs;
+    fc_progress progress;
+    int signals_so_far; /* When the run ended. A further signal gives up the recording. */
+} session;
 
-/* Takes the run's status and gives the command's. A further signal gives up the recording. */
-static fc_status record(fc_board *board, const fc_run_entry *entry, const fc_job *job,
-                        const char *folder, fc_status status, fc_error *err) {
-    int signals_so_far = fc_signal_count();
-    const fc_record_options options = {folder, job, {goes_on, &signals_so_far}};
-    fc_error cause;
-    if (fc_record_run(board, entry, &options, &cause) == FC_OK) return status;
-    if (status == FC_OK)
-        return fc_fail(err, FC_ERR_SYSTEM, "the run was not recorded: %s", cause.message);
-    fc_cli_print_line(stderr, "fedcast: the run was not recorded: %s", cause.message);
+static fc_status begin(void *context, fc_submission *submission, fc_error *err) {
+    session *s = context;
+    fc_signals_catch();
+    const fc_status status =
+        fc_printer_open(&s->printer, s->outputs, submission->job, &s->progress, err);
+    if (status == FC_OK) fc_printer_check_submission(&s->printer, submission);
     return status;
 }
 
-static fc_status submit_and_serve(fc_queue *queue, const fc_submission *submission,
-                                  const char *recording, fc_printer *printer, fc_error *err) {
-    fc_private_run run;
-    fc_status status = fc_private_run_submit(queue, submission, &run, err);
-    if (status == FC_OK) {
-        const fc_output_sink sink = fc_printer_sink(printer);
-        status = fc_private_run_serve(&run, fc_stages, &sink, err);
-        fc_private_run_abandon(&run, status, fc_signal_caught() == SIGINT);
-        status = fc_printer_finish(printer, queue, run.entry, status, err);
-        if (recording)
-            status = record(&run.board, run.entry, submission->job, recording, status, err);
-    }
-    fc_private_run_free(&run);
+static bool is_given_up(void *context, fc_status status) {
+    (void)context, (void)status;
+    return fc_signal_caught() == SIGINT;
+}
+
+static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
+                        fc_error *err) {
+    session *s = context;
+    status = fc_printer_finish(&s->printer, queue, entry, status, err);
+    s->signals_so_far = fc_signal_count();
     return status;
+}
+
+static bool goes_on_recording(void *context) {
+    return fc_signal_count() == ((const session *)context)->signals_so_far;
+}
+
+static void print_warning(void *context, const char *message) {
+    (void)context;
+    fc_cli_print_line(stderr, "fedcast: %s", message);
 }
 
 static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     const run_settings *settings = untyped;
     fc_job *job = NULL;
-    fc_queue *queue = NULL;
-    fc_progress progress = fc_progress_new();
-    fc_printer printer = {0};
+    session s = {.outputs = &settings->outputs, .progress = fc_progress_new()};
 
     fc_status status = check_inputs_are_kept(settings, err);
     if (status == FC_OK) status = fc_job_load(operands.items[0], &job, err);
     if (status == FC_OK) status = check_job_is_kept(&settings->outputs, operands.items[0], err);
     if (status != FC_OK) goto done;
-    fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
-    submission.private_workers = settings->workers ? (int)settings->workers : fc_default_workers();
-    if (settings->record) submission.keeps_rounds = true;
-    status = fc_inputs_check(&submission, err);
-    if (status == FC_OK && settings->record) status = fc_destination_check(settings->record, err);
-    if (status != FC_OK) goto done;
-    status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE_OR_TEMPORARY, &queue, err);
-    if (status != FC_OK) goto done;
-
-    fc_signals_catch();
-    status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
-    if (status != FC_OK) goto done;
-    fc_printer_check_submission(&printer, &submission);
-    status = submit_and_serve(queue, &submission, settings->record, &printer, err);
+    fc_execution execution = {.submission =
+                                  fc_input_settings_submission(&settings->inputs, job, &s.progress),
+                              .queue = fc_queue_source_of(&settings->queue),
+                              .recording = settings->record,
+                              .recording_pulse = {goes_on_recording, &s},
+                              .sink = fc_printer_sink(&s.printer),
+                              .begin = begin,
+                              .is_given_up = is_given_up,
+                              .finish = finish,
+                              .warn = print_warning};
+    execution.submission.private_workers = (int)settings->workers;
+    status = fc_execute(&execution, err);
 done:
-    fc_printer_close(&printer);
-    fc_progress_free(&progress);
-    fc_queue_close(queue);
+    fc_printer_close(&s.printer);
+    fc_progress_free(&s.progress);
     fc_job_free(job);
     fc_signals_obey();
     return status;

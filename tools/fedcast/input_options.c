@@ -1,8 +1,11 @@
 #include "input_options.h"
 
+#include "client/defaults.h"
 #include "signals.h"
 
 #define AT(member) offsetof(fc_input_settings, member)
+#define SPELLED(number) #number
+#define TYPED(number, unit) SPELLED(number) unit
 
 enum { FAIL, SKIP };
 static const char *const error_policies[] = {[FAIL] = "fail", [SKIP] = "skip", NULL};
@@ -33,13 +36,17 @@ const fc_option fc_input_option_list[] = {
      .help = "the secret key behind noise and other draws, made if missing; fresh if not given"},
     {"--on-client-error", FC_OPTION_CHOICE, AT(on_client_error), .choices = error_policies,
      .fallback = "fail", .help = "fail the run, or list the client and go on"},
-    {"--client-timeout", FC_OPTION_DURATION, AT(client_timeout_ms), "TIME", .fallback = "10m",
+    {"--client-timeout", FC_OPTION_DURATION, AT(client_timeout_ms), "TIME",
+     .fallback = TYPED(FC_DEFAULT_CLIENT_TIMEOUT_MINUTES, "m"),
      .help = "a client that computes for longer has failed; 0 is no limit"},
-    {"--client-memory-mb", FC_OPTION_INTEGER, AT(client_memory_mb), "N", .fallback = "8192",
-     .max = 1 << 30, .help = "so has one that takes more MiB of memory; 0 is no limit"},
-    {"--client-disk-mb", FC_OPTION_INTEGER, AT(client_disk_mb), "N", .fallback = "8192",
-     .max = 1 << 30, .help = "or more MiB of temporary files; 0 is no limit"},
-    {"--server-timeout", FC_OPTION_DURATION, AT(server_timeout_ms), "TIME", .fallback = "1h",
+    {"--client-memory-mb", FC_OPTION_INTEGER, AT(client_memory_mb), "N",
+     .fallback = TYPED(FC_DEFAULT_CLIENT_MEMORY_MB, ""), .max = 1 << 30,
+     .help = "so has one that takes more MiB of memory; 0 is no limit"},
+    {"--client-disk-mb", FC_OPTION_INTEGER, AT(client_disk_mb), "N",
+     .fallback = TYPED(FC_DEFAULT_CLIENT_DISK_MB, ""), .max = 1 << 30,
+     .help = "or more MiB of temporary files; 0 is no limit"},
+    {"--server-timeout", FC_OPTION_DURATION, AT(server_timeout_ms), "TIME",
+     .fallback = TYPED(FC_DEFAULT_SERVER_TIMEOUT_HOURS, "h"),
      .help = "a computation of the server's that takes longer fails the run; 0 is no limit"},
     {"--run-id", FC_OPTION_TEXT, AT(run_id), "ID",
      .help = "names the run; the same command again takes it up instead of making another"},

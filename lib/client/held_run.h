@@ -1,9 +1,9 @@
-/* A run that a command reads, and that gc leaves alone meanwhile. */
-#ifndef FC_TOOL_HELD_RUN_H
-#define FC_TOOL_HELD_RUN_H
+/* A run that is being read, and that gc leaves alone meanwhile. */
+#ifndef FC_CLIENT_HELD_RUN_H
+#define FC_CLIENT_HELD_RUN_H
 
 #include "client/hold.h"
-#include "queue_options.h"
+#include "client/queue_source.h"
 #include "store/board.h"
 
 typedef struct fc_held_run {
@@ -13,7 +13,7 @@ typedef struct fc_held_run {
 } fc_held_run;
 
 /* Close it even if this fails. */
-fc_status fc_held_run_open(const fc_queue_settings *settings, const char *run, fc_held_run *held,
+fc_status fc_held_run_open(fc_queue_source source, const char *run, fc_held_run *held,
                            fc_error *err);
 void fc_held_run_close(fc_held_run *held);
 

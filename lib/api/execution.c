@@ -1,0 +1,60 @@
+#include "api/execution.h"
+
+#include "client/defaults.h"
+#include "client/inputs.h"
+#include "client/private_run.h"
+#include "replay/destination.h"
+#include "replay/record.h"
+#include "stages/stages.h"
+
+static fc_status prepare(const fc_execution *execution, fc_submission *submission, fc_error *err) {
+    *submission = execution->submission;
+    if (submission->private_workers < 0)
+        return fc_fail(err, FC_ERR_INPUT, "the number of workers is negative");
+    if (submission->private_workers == 0) submission->private_workers = fc_default_workers();
+    if (execution->recording) submission->keeps_rounds = true;
+    const fc_status status = fc_inputs_check(submission, err);
+    if (status != FC_OK || !execution->recording) return status;
+    return fc_destination_check(execution->recording, err);
+}
+
+/* Takes the run's status and gives the execution's. */
+static fc_status record(const fc_execution *execution, fc_private_run *run, fc_status status,
+                        fc_error *err) {
+    const fc_record_options options = {execution->recording, run->submission.job,
+                                       execution->recording_pulse};
+    fc_error cause;
+    if (fc_record_run(&run->board, run->entry, &options, &cause) == FC_OK) return status;
+    fc_error_prefix(&cause, "the run was not recorded");
+    if (status == FC_OK) return fc_fail(err, FC_ERR_SYSTEM, "%s", cause.message);
+    if (execution->warn) execution->warn(execution->sink.context, cause.message);
+    return status;
+}
+
+static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_error *err) {
+    void *context = execution->sink.context;
+    fc_status status = fc_private_run_serve(run, fc_stages, &execution->sink, err);
+    fc_private_run_abandon(run, status, execution->is_given_up(context, status));
+    status = execution->finish(context, run->board.queue, run->entry, status, err);
+    return execution->recording ? record(execution, run, status, err) : status;
+}
+
+fc_status fc_execute(const fc_execution *execution, fc_error *err) {
+    fc_queue *queue = NULL;
+    fc_private_run run = {0};
+    fc_submission submission;
+
+    fc_status status = prepare(execution, &submission, err);
+    if (status != FC_OK) goto done;
+    status = execution->queue.open(execution->queue.settings, FC_ACCESS_CREATE, &queue, err);
+    if (status != FC_OK) goto done;
+    if (execution->begin) status = execution->begin(execution->sink.context, &submission, err);
+    if (status != FC_OK) goto done;
+    status = fc_private_run_submit(queue, &submission, &run, err);
+    if (status != FC_OK) goto done;
+    status = serve(execution, &run, err);
+done:
+    fc_private_run_free(&run);
+    fc_queue_close(queue);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* A private run from its options to its recording: what `fedcast run` and fc_run_execute share. */
+#ifndef FC_API_EXECUTION_H
+#define FC_API_EXECUTION_H
+
+#include "client/output.h"
+#include "client/queue_source.h"
+#include "client/submit.h"
+
+/* Every function gets sink.context. */
+typedef struct fc_execution {
+    fc_submission submission; /* With no private_workers, there is one for each core. */
+    fc_queue_source queue;
+    const char *recording; /* Optional: a folder. */
+    fc_pulse recording_pulse;
+
+    fc_output_sink sink;
+    /* Optional. The options are right and the queue is open, but nothing is stored yet. */
+    fc_status (*begin)(void *context, fc_submission *submission, fc_error *err);
+    /* Whether the user wants no more of a run whose serving ended with `status`. */
+    bool (*is_given_up)(void *context, fc_status status);
+    /* Takes that status and gives the execution's. It may load the run's state. */
+    fc_status (*finish)(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
+                        fc_error *err);
+    /* Optional. Hears of a second failure, since only the first is returned. */
+    void (*warn)(void *context, const char *message);
+} fc_execution;
+
+fc_status fc_execute(const fc_execution *execution, fc_error *err);
+
+#endif
