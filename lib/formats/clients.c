@@ -1,55 +1,29 @@
 /* Chooses the reader, and makes the checks on ids that all formats share. */
 #include "formats/clients.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "formats/avro/clients.h"
+#include "formats/format.h"
 #include "formats/grouping.h"
 #include "formats/input.h"
-#include "formats/text_clients.h"
-#include "formats/tff/client_data.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
-typedef struct client_format {
-    const char *names[4], *extensions[4];
-    fc_text_clients_reader *read_text;
-    fc_status (*read_binary)(const fc_client_source *, const fc_client_sink *, fc_error *);
-} client_format;
-
-enum { JSONL, JSON, LEAF, CSV, AVRO, TFF, FORMAT_COUNT };
-
-static const client_format formats[FORMAT_COUNT] = {
-    [JSONL] = {{"jsonl", "ndjson"}, {".jsonl", ".ndjson"}, fc_jsonl_clients_read, NULL},
-    [JSON] = {{"json"}, {".json"}, fc_json_clients_read, NULL},
-    [LEAF] = {{"leaf"}, {NULL}, fc_leaf_clients_read, NULL},
-    [CSV] = {{"csv", "tsv"}, {".csv", ".tsv"}, fc_csv_clients_read, NULL},
-    [AVRO] = {{"avro"}, {".avro"}, NULL, fc_avro_clients_read},
-    [TFF] = {{"tff"}, {".sqlite", ".sqlite3", ".db"}, NULL, fc_tff_clients_read},
-};
-
-static const client_format *find_format(const fc_client_source *source) {
-    for (const client_format *format = formats; format < formats + FORMAT_COUNT; format++) {
-        for (size_t i = 0; source->format && format->names[i]; i++) {
-            if (strcasecmp(source->format, format->names[i]) == 0) return format;
-        }
-        for (size_t i = 0; !source->format && format->extensions[i]; i++) {
-            if (fc_path_has_extension(source->path, format->extensions[i])) return format;
-        }
-    }
-    return source->format ? NULL : &formats[source->client_column ? CSV : JSONL];
+static const fc_file_format *find_format(const fc_client_source *source) {
+    if (source->format) return fc_file_format_named(source->format, FC_READS_CLIENTS);
+    const fc_file_format *format = fc_file_format_of_path(source->path, FC_READS_CLIENTS);
+    return format ? format
+                  : fc_file_format_named(source->client_column ? "csv" : "jsonl", FC_READS_CLIENTS);
 }
 
-static fc_status check_options(const fc_client_source *source, const client_format *format,
+static fc_status check_options(const fc_client_source *source, const fc_file_format *format,
                                fc_error *err) {
-    if (format == &formats[CSV] && !source->client_column)
+    if (format->needs_client_column && !source->client_column)
         return fc_fail(err, FC_ERR_INPUT, "CSV needs --client-column, to group rows into clients");
-    if (format != &formats[CSV] && format != &formats[AVRO] && source->client_column)
+    if (!format->takes_client_column && source->client_column)
         return fc_fail(err, FC_ERR_INPUT,
                        "--client-column is for CSV and Avro, but this is read as %s",
                        format->names[0]);
-    if (format != &formats[TFF] && source->split)
+    if (!format->takes_split && source->split)
         return fc_fail(err, FC_ERR_INPUT, "--split is for TFF's ClientData, but this is read as %s",
                        format->names[0]);
     return FC_OK;
@@ -95,18 +69,19 @@ static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *e
 fc_status fc_clients_read(const fc_client_source *source, const fc_client_sink *sink,
                           fc_error *err) {
     id_check check = {.sink = sink, .name = fc_input_name(source->path)};
-    const client_format *format = find_format(source);
+    const fc_file_format *format = find_format(source);
     if (!format)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "%s is not a format of clients: use jsonl, csv, avro, leaf or tff",
-                       fc_quote(fc_bytes_of(source->format)).text);
+        return fc_fail(err, FC_ERR_INPUT, "%s is not a format of clients: use %s",
+                       fc_quote(fc_bytes_of(source->format)).text,
+                       fc_file_format_names(FC_READS_CLIENTS).text);
     fc_status status = check_options(source, format, err);
     if (status != FC_OK) return fc_wrap(err, status, "%s", check.name);
 
-    if (format != &formats[CSV]) check.seen = fc_grouping_of_ids(source->pulse);
+    if (!format->needs_client_column) check.seen = fc_grouping_of_ids(source->pulse);
     const fc_client_sink checked = {sink->ids, sink->data, check_and_pass_on, &check};
-    status = format->read_text ? format->read_text(source, &checked, &check.line, err)
-                               : format->read_binary(source, &checked, err);
+    status = format->read_text_clients
+                 ? format->read_text_clients(source, &checked, &check.line, err)
+                 : format->read_clients(source, &checked, err);
     if (status == FC_OK && check.seen)
         status = fc_grouping_visit(check.seen, refuse_repeat, &check, err);
     fc_grouping_free(check.seen);

@@ -2,20 +2,21 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "formats/format.h"
 
+/* Of the formats that fedcast does not have. */
 static const char *const extensions[] = {
     /* Text with a syntax. */
-    ".json", ".jsonl", ".ndjson", ".geojson", ".csv", ".tsv", ".psv", ".tab", ".xml", ".html",
-    ".htm", ".yaml", ".yml", ".toml", ".arff",
+    ".geojson", ".psv", ".tab", ".xml", ".html", ".htm", ".yaml", ".yml", ".toml", ".arff",
     /* Tables and records. */
-    ".avro", ".parquet", ".parq", ".pq", ".orc", ".arrow", ".arrows", ".ipc", ".feather",
-    ".tfrecord", ".tfrecords", ".msgpack", ".bson", ".cbor", ".sqlite", ".sqlite3", ".db",
-    ".duckdb", ".dbf", ".rds", ".rda", ".rdata", ".dta", ".sav", ".sas7bdat",
+    ".parquet", ".parq", ".pq", ".orc", ".arrow", ".arrows", ".ipc", ".feather", ".tfrecord",
+    ".tfrecords", ".msgpack", ".bson", ".cbor", ".duckdb", ".dbf", ".rds", ".rda", ".rdata", ".dta",
+    ".sav", ".sas7bdat",
     /* Spreadsheets and documents. */
     ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".docx", ".pdf", ".png", ".svg",
     /* Tensors and models. */
-    ".safetensors", ".npy", ".npz", ".pt", ".pth", ".ckpt", ".keras", ".h5", ".hdf", ".hdf5", ".pb",
-    ".tflite", ".onnx", ".gguf", ".pkl", ".pickle", ".joblib", ".mat", ".nc", ".zarr",
+    ".npz", ".pt", ".pth", ".ckpt", ".keras", ".h5", ".hdf", ".hdf5", ".pb", ".tflite", ".onnx",
+    ".gguf", ".pkl", ".pickle", ".joblib", ".mat", ".nc", ".zarr",
     /* The files of a job. */
     ".sql", ".so", ".fcgraph", ".py",
     /* Compression and archives. */
@@ -25,5 +26,5 @@ static const char *const extensions[] = {
 const char *fc_file_name_format(const char *path) {
     for (size_t i = 0; i < FC_COUNT_OF(extensions); i++)
         if (fc_path_has_extension(path, extensions[i])) return extensions[i];
-    return NULL;
+    return fc_file_format_extension(path);
 }

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "formats/avro/results.h"
 #include "formats/csv/layout.h"
 #include "formats/csv/writer.h"
 #include "formats/file_name.h"
+#include "formats/format.h"
 #include "formats/json/value.h"
 
 #include <inttypes.h>
@@ -13,15 +13,14 @@
 
 #define FLUSH_BYTES (64 * FC_KIB)
 
-typedef enum result_format { JSON_LINES, JSON_ARRAY, CSV, TSV, AVRO } result_format;
-
 struct fc_result_file {
     fc_draft draft;
-    result_format format;
-    fc_avro_results *avro; /* NULL for text. */
-    fc_buffer text;        /* Not yet written. */
-    fc_csv_writer csv;     /* Its separator is 0 for JSON. */
-    size_t cell_count;     /* Of a result in CSV. */
+    const fc_result_writer *writer; /* NULL for text. */
+    void *written;                  /* The writer's own. */
+    fc_result_text style;
+    fc_buffer text;    /* Not yet written. */
+    fc_csv_writer csv; /* Its separator is 0 for JSON. */
+    size_t cell_count; /* Of a result in CSV. */
     bool by_round, checks_ids, has_entries;
 };
 
@@ -33,45 +32,34 @@ typedef struct entry {
     const char *error; /* If so, there is no value. */
 } entry;
 
-static bool find_format(const char *name, result_format *format) {
-    static const struct {
-        const char *name;
-        result_format format;
-    } formats[] = {{"jsonl", JSON_LINES}, {"ndjson", JSON_LINES}, {"json", JSON_ARRAY},
-                   {"csv", CSV},          {"tsv", TSV},           {"avro", AVRO}};
-    for (size_t i = 0; i < FC_COUNT_OF(formats); i++) {
-        if (strcasecmp(name, formats[i].name) != 0) continue;
-        *format = formats[i].format;
-        return true;
-    }
-    return false;
-}
-
-static fc_status choose_format(const fc_result_target *target, result_format *format,
+static fc_status choose_format(const fc_result_target *target, const fc_file_format **format,
                                fc_error *err) {
-    *format = JSON_LINES;
-    if (target->format && !find_format(target->format, format))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "%s is not a format of results: use jsonl, json, csv, tsv or avro",
-                       fc_quote(fc_bytes_of(target->format)).text);
+    const char *name = target->format ? target->format : "jsonl";
+    *format = fc_file_format_named(name, FC_WRITES_RESULTS);
+    if (!*format)
+        return fc_fail(err, FC_ERR_INPUT, "%s is not a format of results: use %s",
+                       fc_quote(fc_bytes_of(name)).text,
+                       fc_file_format_names(FC_WRITES_RESULTS).text);
     const char *extension = fc_file_name_format(target->path);
     if (!extension) return FC_OK;
-    result_format named;
-    if (!find_format(extension + 1, &named))
-        return fc_fail(
-            err, FC_ERR_INPUT,
-            "%s: results cannot be written as %s; use .jsonl, .json, .csv, .tsv or .avro",
-            target->path, extension);
-    if (!target->format || (*format == CSV && named == TSV)) *format = named;
+    const fc_file_format *named = fc_file_format_of_path(target->path, FC_WRITES_RESULTS);
+    if (!named)
+        return fc_fail(err, FC_ERR_INPUT, "%s: results cannot be written as %s; use %s",
+                       target->path, extension, fc_file_format_extensions(FC_WRITES_RESULTS).text);
+    const fc_result_text asked = (*format)->result_text, promised = named->result_text;
+    if (!target->format || (asked == FC_RESULT_TEXT_CSV && promised == FC_RESULT_TEXT_TSV))
+        *format = named;
     /* Spark and BigQuery call JSON Lines .json. */
-    if (*format == named || (*format == JSON_LINES && named == JSON_ARRAY)) return FC_OK;
+    if (*format == named ||
+        (asked == FC_RESULT_TEXT_JSON_LINES && promised == FC_RESULT_TEXT_JSON_ARRAY))
+        return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "%s: its name says %s, but --out-format says %s",
                    target->path, extension + 1, target->format);
 }
 
 static fc_status begin_csv(fc_result_file *file, const fc_result_target *target, fc_error *err) {
     file->csv = (fc_csv_writer){.out = &file->text,
-                                .separator = file->format == TSV ? '\t' : ',',
+                                .separator = file->style == FC_RESULT_TEXT_TSV ? '\t' : ',',
                                 .is_exact = target->csv_text == FC_CSV_TEXT_EXACT};
     file->checks_ids = !file->by_round && target->csv_text == FC_CSV_TEXT_DEFAULT;
     const fc_type *type = target->type;
@@ -98,12 +86,16 @@ static fc_status begin_csv(fc_result_file *file, const fc_result_target *target,
 }
 
 static fc_status begin(fc_result_file *file, const fc_result_target *target, fc_error *err) {
-    fc_status status = choose_format(target, &file->format, err);
+    const fc_file_format *format;
+    fc_status status = choose_format(target, &format, err);
     if (status == FC_OK) status = fc_draft_open(target->path, &file->draft, err);
     if (status != FC_OK) return status;
-    if (file->format == AVRO)
-        return fc_avro_results_open(&file->draft, target->type, file->by_round, &file->avro, err);
-    return file->format == CSV || file->format == TSV ? begin_csv(file, target, err) : FC_OK;
+    file->style = format->result_text;
+    file->writer = format->result_writer;
+    if (file->writer)
+        return file->writer->open(&file->draft, target->type, file->by_round, &file->written, err);
+    const bool is_table = file->style == FC_RESULT_TEXT_CSV || file->style == FC_RESULT_TEXT_TSV;
+    return is_table ? begin_csv(file, target, err) : FC_OK;
 }
 
 fc_status fc_result_file_open(const fc_result_target *target, fc_result_file **out, fc_error *err) {
@@ -146,7 +138,8 @@ int64_t fc_result_file_guarded_cells(const fc_result_file *file) {
 
 static void write_json_object(fc_result_file *file, const entry *item) {
     fc_buffer *out = &file->text;
-    if (file->format == JSON_ARRAY) fc_buffer_append_text(out, file->has_entries ? ",\n" : "[\n");
+    if (file->style == FC_RESULT_TEXT_JSON_ARRAY)
+        fc_buffer_append_text(out, file->has_entries ? ",\n" : "[\n");
     file->has_entries = true;
     if (file->by_round) {
         fc_buffer_append_text(out, "{\"round\":");
@@ -162,7 +155,7 @@ static void write_json_object(fc_result_file *file, const entry *item) {
     else
         fc_json_write_value(item->values, item->row, out);
     *FC_PUSH(char, out) = '}';
-    if (file->format == JSON_LINES) *FC_PUSH(char, out) = '\n';
+    if (file->style == FC_RESULT_TEXT_JSON_LINES) *FC_PUSH(char, out) = '\n';
 }
 
 /* With `cells` NULL, the value's cells stay blank. */
@@ -202,7 +195,7 @@ static fc_status write_text(fc_result_file *file, fc_error *err) {
 fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
                                      const fc_column *results, const fc_failures *failures,
                                      fc_error *err) {
-    if (file->avro) return fc_avro_results_add_clients(file->avro, ids, results, failures, err);
+    if (file->writer) return file->writer->add_clients(file->written, ids, results, failures, err);
     fc_status status = fc_result_file_check_ids(file, ids, err);
     if (status != FC_OK) return status;
     size_t failed = 0;
@@ -221,8 +214,8 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
 fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
                                    fc_error *err) {
     fc_status status;
-    if (file->avro) {
-        status = fc_avro_results_add_round(file->avro, round, output, err);
+    if (file->writer) {
+        status = file->writer->add_round(file->written, round, output, err);
     } else {
         char number[24];
         snprintf(number, sizeof number, "%" PRId64, round);
@@ -235,16 +228,16 @@ fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc
 }
 
 fc_status fc_result_file_commit(fc_result_file *file, fc_error *err) {
-    if (file->format == JSON_ARRAY)
+    if (file->style == FC_RESULT_TEXT_JSON_ARRAY)
         fc_buffer_append_text(&file->text, file->has_entries ? "\n]\n" : "[]\n");
     const fc_status status =
-        file->avro ? fc_avro_results_finish(file->avro, err) : write_text(file, err);
+        file->writer ? file->writer->finish(file->written, err) : write_text(file, err);
     return status == FC_OK ? fc_draft_commit(&file->draft, err) : status;
 }
 
 void fc_result_file_close(fc_result_file *file) {
     if (!file) return;
-    fc_avro_results_free(file->avro);
+    if (file->writer) file->writer->free(file->written);
     fc_csv_writer_free(&file->csv);
     fc_buffer_free(&file->text);
     fc_draft_close(&file->draft);

@@ -1,163 +1,52 @@
 #include "formats/value_file.h"
 
-#include "base/file.h"
-#include "formats/csv/layout.h"
-#include "formats/csv/table.h"
-#include "formats/csv/writer.h"
 #include "formats/file_name.h"
-#include "formats/json/reader.h"
-#include "formats/json/value.h"
-#include "formats/tensors/npy.h"
-#include "formats/tensors/safetensors.h"
+#include "formats/format.h"
 
 #include <unistd.h>
 
-static bool is_csv(const char *path) {
-    return fc_path_has_extension(path, ".csv") || fc_path_has_extension(path, ".tsv");
-}
-
-static bool is_safetensors(const char *path) {
-    return fc_path_has_extension(path, ".safetensors");
-}
-
-static bool is_npy(const char *path) {
-    return fc_path_has_extension(path, ".npy");
-}
-
-/* One line of JSON is JSON Lines too. */
-static bool may_be_json(const char *path) {
-    return !fc_file_name_format(path) || fc_path_has_extension(path, ".json") ||
-           fc_path_has_extension(path, ".jsonl") || fc_path_has_extension(path, ".ndjson");
-}
-
-/* It is tried under any name, because the first release saved state as JSON under any name. */
-static fc_status read_json(const char *path, fc_column *value, fc_error *err) {
-    fc_input input = {0};
-    fc_json_scanner scanner = {.input = &input, .line = 1};
-    fc_json_reader *reader = fc_json_reader_new(value);
-    fc_status status = fc_input_open(path, (fc_pulse){0}, &input, err);
-    if (status == FC_OK) {
-        status = fc_json_reader_scan(reader, &scanner, err);
-        if (status == FC_OK) status = fc_json_expect_end(&scanner, err);
-        status = fc_json_locate(&scanner, status, err);
-    }
-    fc_json_reader_free(reader);
-    fc_json_scanner_free(&scanner);
-    fc_input_close(&input);
-    if (status != FC_ERR_INPUT || may_be_json(path) || access(path, R_OK) != 0) return status;
-    return fc_fail(err, FC_ERR_INPUT,
-                   "%s: server data cannot be read from %s; use .json, .csv, .tsv, .safetensors "
-                   "or .npy",
-                   path, fc_file_name_format(path));
-}
-
-static fc_status read_csv(const char *path, fc_column *value, fc_error *err) {
-    if (value->kind != FC_TYPE_SEQUENCE)
-        return fc_fail(err, FC_ERR_INPUT, "%s: CSV holds a sequence of structs, not %s; use JSON",
-                       path, fc_type_compact(value->type));
-    fc_column *rows = value->children;
-    const size_t first_bytes = fc_column_bytes(rows);
-    fc_csv_table *table = NULL;
-    fc_status status = fc_csv_table_open(path, rows->type, NULL, (fc_pulse){0}, &table, err);
-    if (status == FC_OK) status = fc_csv_table_bind(table, rows, err);
-    for (bool found = true; status == FC_OK && found;) {
-        status = fc_csv_table_read(table, &found, err);
-        if (status == FC_OK && fc_column_bytes(rows) - first_bytes > FC_MAX_VALUE_BYTES)
-            status = fc_fail(err, FC_ERR_INPUT, "%s: larger than the limit of 2 GiB", path);
-    }
-    if (status == FC_OK) fc_column_end_row(value);
-    fc_csv_table_close(table);
-    return status;
+/* JSON is tried under any name, because the first release saved state as JSON under any name. */
+static fc_status read_unknown(const char *path, fc_column *value, fc_error *err) {
+    const fc_status status =
+        fc_file_format_named("json", FC_READS_VALUE)->read_value(path, value, err);
+    if (status != FC_ERR_INPUT || !fc_file_name_format(path) || access(path, R_OK) != 0)
+        return status;
+    return fc_fail(err, FC_ERR_INPUT, "%s: server data cannot be read from %s; use %s", path,
+                   fc_file_name_format(path), fc_file_format_extensions(FC_READS_VALUE).text);
 }
 
 fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err) {
     const size_t rows = value->rows;
-    const fc_status status = is_safetensors(path) ? fc_safetensors_read(path, value, err)
-                             : is_npy(path)       ? fc_npy_read(path, value, err)
-                             : is_csv(path)       ? read_csv(path, value, err)
-                                                  : read_json(path, value, err);
+    const fc_file_format *format = fc_file_format_of_path(path, FC_READS_VALUE);
+    const fc_status status =
+        format ? format->read_value(path, value, err) : read_unknown(path, value, err);
     if (status != FC_OK) fc_column_truncate(value, rows);
     return status;
 }
 
-/* Counts the cells of a row, and those of them that are bare text. */
-static void count_cells(const fc_type *type, size_t *cells, size_t *texts) {
-    if (fc_type_kind_of(type) != FC_TYPE_STRUCT) {
-        *cells += 1;
-        *texts += fc_csv_is_plain(type) && fc_type_dtype(type) == FC_STR;
-        return;
-    }
-    for (size_t i = 0; i < fc_type_child_count(type); i++)
-        count_cells(fc_type_child(type, i), cells, texts);
-}
-
-static fc_status write_csv_header(fc_csv_writer *writer, const fc_type *rows, fc_error *err) {
-    fc_csv_names names = {0};
-    fc_csv_names_add_cells(&names, fc_type_child(rows, 0), "value");
-    const fc_status status = fc_csv_write_header(writer, &names, err);
-    fc_csv_names_free(&names);
-    return status;
-}
-
-/* Text cannot both read back exactly and be kept from acting as a spreadsheet's formula. */
-static fc_status check_csv(const fc_type *type, fc_error *err) {
-    size_t cells = 0, texts = 0;
-    if (fc_type_kind_of(type) == FC_TYPE_SEQUENCE)
-        count_cells(fc_type_child(type, 0), &cells, &texts);
-    if (cells == 0 || texts > 0)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "CSV cannot hold %s exactly, only a sequence with no str field; use .json",
-                       fc_type_compact(type));
-    fc_buffer header = {0};
-    fc_csv_writer trial = {.out = &header, .separator = ','};
-    const fc_status status = write_csv_header(&trial, type, err);
-    fc_csv_writer_free(&trial);
-    fc_buffer_free(&header);
-    if (status != FC_OK || trial.guarded_cells == 0) return status;
-    return fc_fail(err, FC_ERR_INPUT,
-                   "a spreadsheet would run a field name of %s as a formula; use .json",
-                   fc_type_compact(type));
+static const fc_file_format *state_format(const char *path) {
+    return fc_file_name_format(path) ? fc_file_format_of_path(path, FC_WRITES_STATE)
+                                     : fc_file_format_named("json", FC_WRITES_STATE);
 }
 
 fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *err) {
-    if (is_safetensors(path)) return fc_safetensors_check(path, type, err);
-    if (is_csv(path)) return fc_wrap(err, check_csv(type, err), "%s", path);
-    if (may_be_json(path)) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT,
-                   "%s: state cannot be saved as %s; use .json, .safetensors, .csv or .tsv", path,
-                   fc_file_name_format(path));
-}
-
-/* The type has passed check_csv. */
-static void write_csv(const char *path, const fc_column *value, size_t row, fc_buffer *out) {
-    fc_csv_writer writer = {.out = out, .separator = fc_csv_separator_for(path)};
-    fc_error impossible;
-    if (write_csv_header(&writer, value->type, &impossible) != FC_OK) abort();
-    const fc_span span = fc_column_span(value, row);
-    for (size_t i = 0; i < span.count; i++) {
-        fc_csv_write_cells(&writer, value->children, span.first + i);
-        fc_csv_end_row(&writer);
-    }
-    fc_csv_writer_free(&writer);
+    const fc_file_format *format = state_format(path);
+    if (!format)
+        return fc_fail(err, FC_ERR_INPUT, "%s: state cannot be saved as %s; use %s", path,
+                       fc_file_name_format(path), fc_file_format_extensions(FC_WRITES_STATE).text);
+    return format->check_state ? format->check_state(path, type, err) : FC_OK;
 }
 
 fc_status fc_value_file_write(const char *path, const fc_column *value, size_t row, fc_error *err) {
-    if (is_safetensors(path)) return fc_safetensors_write(path, value, row, err);
-    fc_status status = fc_value_file_check(path, value->type, err);
-    if (status != FC_OK) return status;
+    const fc_status status = fc_value_file_check(path, value->type, err);
+    return status == FC_OK ? state_format(path)->write_state(path, value, row, err) : status;
+}
 
-    fc_buffer text = {0};
-    if (is_csv(path)) {
-        write_csv(path, value, row, &text);
-    } else {
-        fc_json_write_state(value, row, &text);
-        fc_buffer_append_text(&text, "\n");
-    }
+fc_status fc_value_file_save_text(const char *path, fc_bytes text, fc_error *err) {
     fc_draft draft = {0};
-    status = fc_draft_open(path, &draft, err);
-    if (status == FC_OK) status = fc_draft_write(&draft, fc_buffer_bytes(&text), err);
+    fc_status status = fc_draft_open(path, &draft, err);
+    if (status == FC_OK) status = fc_draft_write(&draft, text, err);
     if (status == FC_OK) status = fc_draft_commit(&draft, err);
     fc_draft_close(&draft);
-    fc_buffer_free(&text);
     return status;
 }

@@ -13,4 +13,7 @@ fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *e
 /* Saves a row, atomically, so that fc_value_file_read gives the same bits back. */
 fc_status fc_value_file_write(const char *path, const fc_column *value, size_t row, fc_error *err);
 
+/* For the formats themselves: replaces the file, atomically. */
+fc_status fc_value_file_save_text(const char *path, fc_bytes text, fc_error *err);
+
 #endif

@@ -1,0 +1,113 @@
+#include "formats/format.h"
+
+#include "base/memory.h"
+#include "formats/avro/clients.h"
+#include "formats/avro/result_writer.h"
+#include "formats/csv/value_file.h"
+#include "formats/json/value_file.h"
+#include "formats/tensors/npy.h"
+#include "formats/tensors/safetensors.h"
+#include "formats/tff/client_data.h"
+
+#include <strings.h>
+
+#define CSV_FUNCTIONS                                                                              \
+    .read_text_clients = fc_csv_clients_read, .takes_client_column = true,                         \
+    .needs_client_column = true, .read_value = fc_csv_value_read,                                  \
+    .check_state = fc_csv_value_check, .write_state = fc_csv_value_write
+
+static const fc_file_format formats[] = {
+    /* A value is one line of JSON, which is JSON Lines too. */
+    {.names = {"jsonl", "ndjson"},
+     .extensions = {".jsonl", ".ndjson"},
+     .read_text_clients = fc_jsonl_clients_read,
+     .read_value = fc_json_value_read,
+     .write_state = fc_json_value_write,
+     .result_text = FC_RESULT_TEXT_JSON_LINES},
+    {.names = {"json"},
+     .extensions = {".json"},
+     .read_text_clients = fc_json_clients_read,
+     .read_value = fc_json_value_read,
+     .write_state = fc_json_value_write,
+     .result_text = FC_RESULT_TEXT_JSON_ARRAY},
+    {.names = {"csv"}, .extensions = {".csv"}, CSV_FUNCTIONS, .result_text = FC_RESULT_TEXT_CSV},
+    {.names = {"tsv"}, .extensions = {".tsv"}, CSV_FUNCTIONS, .result_text = FC_RESULT_TEXT_TSV},
+    {.names = {"avro"},
+     .extensions = {".avro"},
+     .read_clients = fc_avro_clients_read,
+     .takes_client_column = true,
+     .result_writer = &fc_avro_result_writer},
+    {.names = {"leaf"}, .read_text_clients = fc_leaf_clients_read},
+    {.names = {"tff"},
+     .extensions = {".sqlite", ".sqlite3", ".db"},
+     .read_clients = fc_tff_clients_read,
+     .takes_split = true},
+    {.names = {"safetensors"},
+     .extensions = {".safetensors"},
+     .read_value = fc_safetensors_read,
+     .check_state = fc_safetensors_check,
+     .write_state = fc_safetensors_write},
+    {.names = {"npy"}, .extensions = {".npy"}, .read_value = fc_npy_read},
+};
+
+static bool has_use(const fc_file_format *format, fc_format_use use) {
+    switch (use) {
+    case FC_READS_CLIENTS: return format->read_text_clients || format->read_clients;
+    case FC_READS_VALUE: return format->read_value != NULL;
+    case FC_WRITES_STATE: return format->write_state != NULL;
+    case FC_WRITES_RESULTS: return format->result_text || format->result_writer;
+    }
+    return false;
+}
+
+const fc_file_format *fc_file_format_named(const char *name, fc_format_use use) {
+    for (size_t i = 0; i < FC_COUNT_OF(formats); i++) {
+        for (const char *const *known = formats[i].names; *known; known++)
+            if (strcasecmp(name, *known) == 0 && has_use(&formats[i], use)) return &formats[i];
+    }
+    return NULL;
+}
+
+static const char *extension_in(const fc_file_format *format, const char *path) {
+    const char *const *known = format->extensions;
+    while (*known && !fc_path_has_extension(path, *known))
+        known++;
+    return *known;
+}
+
+const fc_file_format *fc_file_format_of_path(const char *path, fc_format_use use) {
+    for (size_t i = 0; i < FC_COUNT_OF(formats); i++)
+        if (has_use(&formats[i], use) && extension_in(&formats[i], path)) return &formats[i];
+    return NULL;
+}
+
+const char *fc_file_format_extension(const char *path) {
+    const char *extension = NULL;
+    for (size_t i = 0; !extension && i < FC_COUNT_OF(formats); i++)
+        extension = extension_in(&formats[i], path);
+    return extension;
+}
+
+static fc_format_list list_formats(fc_format_use use, bool by_extension) {
+    const char *words[FC_COUNT_OF(formats)];
+    size_t count = 0;
+    for (size_t i = 0; i < FC_COUNT_OF(formats); i++) {
+        const char *word = by_extension ? formats[i].extensions[0] : formats[i].names[0];
+        if (word && has_use(&formats[i], use)) words[count++] = word;
+    }
+    fc_format_list list = {0};
+    for (size_t i = 0; i < count; i++) {
+        const size_t used = strlen(list.text);
+        const char *joint = i + 1 == count ? " or " : ", ";
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? joint : "", words[i]);
+    }
+    return list;
+}
+
+fc_format_list fc_file_format_names(fc_format_use use) {
+    return list_formats(use, false);
+}
+
+fc_format_list fc_file_format_extensions(fc_format_use use) {
+    return list_formats(use, true);
+}
