@@ -1,7 +1,6 @@
 #include "engine/engine.h"
 
-#include "engine/child/hosted.h"
-#include "engine/sql/sql.h"
+#include "engine/registry.h"
 
 void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count) {
     const uint64_t seed = calls->seeds ? calls->seeds[call] : 0;
@@ -14,15 +13,14 @@ void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t c
 }
 
 bool fc_computation_draws(const fc_computation_spec *spec) {
-    return spec && spec->engine == FC_ENGINE_TENSORFLOW;
+    return spec && fc_engine_of(spec)->draws;
 }
 
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
                               fc_computation **out, fc_error *err) {
     *out = policy->take_spare ? policy->take_spare(policy->spare_context, spec) : NULL;
     if (*out) return FC_OK;
-    const fc_status status = spec->engine == FC_ENGINE_SQL ? fc_sql_open(spec, out, err)
-                                                           : fc_hosted_open(spec, policy, out, err);
+    const fc_status status = fc_engine_of(spec)->open(spec, policy, out, err);
     if (status != FC_OK || !policy->wrap) return status;
     const fc_versions versions = (*out)->versions;
     *out = policy->wrap(policy->wrap_context, spec, *out);

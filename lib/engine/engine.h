@@ -8,10 +8,12 @@
 #include "values/column.h"
 #include "values/failures.h"
 
+/* The rows of engine/registry.h. */
 typedef enum fc_engine_kind {
     FC_ENGINE_SQL,
     FC_ENGINE_NATIVE,
-    FC_ENGINE_TENSORFLOW
+    FC_ENGINE_TENSORFLOW,
+    FC_ENGINE_COUNT
 } fc_engine_kind;
 
 typedef struct fc_sql_query {

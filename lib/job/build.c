@@ -13,8 +13,8 @@ static fc_status set_text(json_t *object, const char *key, const char *text, fc_
                    fc_quote(fc_bytes_of(key)).text);
 }
 
-static json_t *begin(const fc_type *type, fc_engine_kind engine) {
-    return json_pack("{ss ss}", "type", fc_type_compact(type), "engine", fc_engine_names[engine]);
+static json_t *begin(const fc_type *type, const fc_engine *engine) {
+    return json_pack("{ss ss}", "type", fc_type_compact(type), "engine", engine->name);
 }
 
 /* Takes `definition`, and passes `status` on. */
@@ -31,14 +31,14 @@ static fc_status finish(json_t *definition, fc_status status, fc_job_computation
 
 fc_status fc_job_computation_new_sql(const fc_type *type, const char *query,
                                      fc_job_computation **out, fc_error *err) {
-    json_t *definition = begin(type, FC_ENGINE_SQL);
+    json_t *definition = begin(type, &fc_sql_engine);
     return finish(definition, set_text(definition, "query", query, err), out);
 }
 
 fc_status fc_job_computation_new_sql_tables(const fc_type *type, const char *const *tables,
                                             const char *const *queries, size_t count,
                                             fc_job_computation **out, fc_error *err) {
-    json_t *definition = begin(type, FC_ENGINE_SQL);
+    json_t *definition = begin(type, &fc_sql_engine);
     json_t *by_table = json_object();
     json_object_set_new(definition, "query", by_table);
     fc_status status = FC_OK;
@@ -55,7 +55,7 @@ fc_status fc_job_computation_new_sql_tables(const fc_type *type, const char *con
 fc_status fc_job_computation_new_native(const fc_type *type, const char *library,
                                         const char *symbol, fc_job_computation **out,
                                         fc_error *err) {
-    json_t *definition = begin(type, FC_ENGINE_NATIVE);
+    json_t *definition = begin(type, &fc_native_engine);
     fc_status status = set_text(definition, "library", library, err);
     if (status == FC_OK) status = set_text(definition, "symbol", symbol, err);
     return finish(definition, status, out);

@@ -8,11 +8,6 @@ const char *const fc_form_names[] = {
     [FC_FORM_BROADCAST] = "broadcast",
     [FC_FORM_MAPREDUCE] = "mapreduce",
 };
-const char *const fc_engine_names[] = {
-    [FC_ENGINE_SQL] = "sql",
-    [FC_ENGINE_NATIVE] = "native",
-    [FC_ENGINE_TENSORFLOW] = "tensorflow",
-};
 const char *const fc_aggregate_names[] = {
     [FC_AGGREGATE_SUM] = "sum",
     [FC_AGGREGATE_MEAN] = "mean",

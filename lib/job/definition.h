@@ -2,6 +2,7 @@
 #ifndef FC_JOB_DEFINITION_H
 #define FC_JOB_DEFINITION_H
 
+#include "engine/registry.h"
 #include "job/job.h"
 
 #include <jansson.h>
@@ -11,9 +12,8 @@
 #define FC_MAX_GRAPH_BYTES FC_GIB
 #define FC_MAX_NESTED_TABLE_NAME 1024
 
-/* The words for fc_form, fc_engine_kind and fc_aggregate_kind. The custom aggregate has none. */
+/* The words for fc_form and fc_aggregate_kind. The custom aggregate has none. */
 extern const char *const fc_form_names[2];
-extern const char *const fc_engine_names[3];
 extern const char *const fc_aggregate_names[4];
 
 static inline bool fc_part_is_in_select(fc_part part) {

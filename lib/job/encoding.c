@@ -29,18 +29,18 @@ static json_t *queries_to_json(const fc_computation_spec *spec) {
 static json_t *spec_to_json(const fc_computation_spec *spec, graph_list *graphs) {
     json_t *object = json_object();
     set_text(object, "type", fc_type_compact(spec->type));
-    set_text(object, "engine", fc_engine_names[spec->engine]);
-    switch (spec->engine) {
-    case FC_ENGINE_SQL: json_object_set_new(object, "query", queries_to_json(spec)); break;
-    case FC_ENGINE_NATIVE:
-        set_text(object, "library", spec->library);
-        set_text(object, "symbol", spec->symbol);
+    set_text(object, "engine", fc_engine_of(spec)->name);
+    const char *const *keys = fc_engine_of(spec)->keys;
+    if (keys[FC_KEY_QUERIES])
+        json_object_set_new(object, keys[FC_KEY_QUERIES], queries_to_json(spec));
+    if (keys[FC_KEY_LIBRARY]) {
+        set_text(object, keys[FC_KEY_LIBRARY], spec->library);
         json_object_set_new(object, "digest", json_sprintf("%016" PRIx64, spec->library_digest));
-        break;
-    case FC_ENGINE_TENSORFLOW:
-        json_object_set_new(object, "graph", json_integer((json_int_t)graphs->count));
+    }
+    if (keys[FC_KEY_SYMBOL]) set_text(object, keys[FC_KEY_SYMBOL], spec->symbol);
+    if (keys[FC_KEY_GRAPH]) {
+        json_object_set_new(object, keys[FC_KEY_GRAPH], json_integer((json_int_t)graphs->count));
         graphs->items[graphs->count++] = fc_buffer_bytes(&spec->graph);
-        break;
     }
     return object;
 }

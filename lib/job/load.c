@@ -14,7 +14,7 @@ static fc_status compile_sql(const fc_job *job, fc_error *err) {
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
         fc_computation *computation;
-        if (job->parts[part] && job->parts[part]->engine == FC_ENGINE_SQL)
+        if (job->parts[part] && fc_engine_of(job->parts[part])->first_opening == FC_OPENS_WITH_JOB)
             status = fc_program_open_part(&program, part, &computation, err);
     }
     fc_program_close(&program);

@@ -85,19 +85,16 @@ static fc_status sort_queries(fc_computation_spec *spec, fc_error *err) {
     return FC_OK;
 }
 
-static fc_status read_sql(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,
-                          fc_error *err) {
-    static const char *const keys[] = {"type", "engine", "query", "file"};
-    fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
-    if (status != FC_OK) return status;
-    json_t *query = json_object_get(object, "query");
+static fc_status read_queries(json_t *object, const char *key, const fc_job_origin *origin,
+                              fc_computation_spec *spec, fc_error *err) {
+    json_t *query = json_object_get(object, key);
     json_t *file = json_object_get(object, "file");
-    if (!query == !file) return fc_fail(err, FC_ERR_INPUT, "give either \"query\" or \"file\"");
+    if (!query == !file) return fc_fail(err, FC_ERR_INPUT, "give either \"%s\" or \"file\"", key);
     if (file && !origin->folder)
         return fc_fail(err, FC_ERR_INPUT, "a job from a topic may not name a file");
 
-    query_reader reader = {.key = file ? "file" : "query", .files = file ? origin : NULL};
-    status = add_queries(&reader, NULL, file ? file : query, 0, err);
+    query_reader reader = {.key = file ? "file" : key, .files = file ? origin : NULL};
+    const fc_status status = add_queries(&reader, NULL, file ? file : query, 0, err);
     spec->queries = FC_ITEMS(fc_sql_query, &reader.queries);
     spec->query_count = FC_ITEM_COUNT(fc_sql_query, &reader.queries);
     return status == FC_OK ? sort_queries(spec, err) : status;
@@ -138,36 +135,36 @@ static fc_status name_library(json_t *object, const char *library, fc_computatio
     return FC_OK;
 }
 
-static fc_status read_native(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,
-                             fc_error *err) {
-    static const char *const keys[] = {"type", "engine", "library", "symbol", "digest"};
-    const size_t key_count = FC_COUNT_OF(keys) - (origin->folder ? 1 : 0); /* Less "digest". */
+static fc_status read_library(json_t *object, const char *key, const fc_job_origin *origin,
+                              fc_computation_spec *spec, fc_error *err) {
     const char *library;
-    const char *symbol;
-    fc_status status = fc_members_check(object, keys, key_count, err);
-    if (status == FC_OK) status = fc_member_text(object, "library", &library, err);
-    if (status == FC_OK) status = fc_member_text(object, "symbol", &symbol, err);
+    const fc_status status = fc_member_text(object, key, &library, err);
     if (status != FC_OK) return status;
-    spec->symbol = fc_strdup(symbol);
     return origin->folder ? find_library(origin, library, spec, err)
                           : name_library(object, library, spec, err);
 }
 
-static fc_status read_tensorflow(json_t *object, const fc_job_origin *origin,
-                                 fc_computation_spec *spec, fc_error *err) {
-    static const char *const keys[] = {"type", "engine", "graph"};
-    fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
-    if (status != FC_OK) return status;
+static fc_status read_symbol(json_t *object, const char *key, const fc_job_origin *origin,
+                             fc_computation_spec *spec, fc_error *err) {
+    (void)origin;
+    const char *symbol;
+    const fc_status status = fc_member_text(object, key, &symbol, err);
+    if (status == FC_OK) spec->symbol = fc_strdup(symbol);
+    return status;
+}
+
+static fc_status read_graph(json_t *object, const char *key, const fc_job_origin *origin,
+                            fc_computation_spec *spec, fc_error *err) {
     if (!origin->folder) {
-        const json_t *member = json_object_get(object, "graph");
+        const json_t *member = json_object_get(object, key);
         const size_t index = (size_t)json_integer_value(member);
         if (!json_is_integer(member) || index >= origin->graph_count)
-            return fc_fail(err, FC_ERR_INPUT, "\"graph\" must be the index of one of the graphs");
+            return fc_fail(err, FC_ERR_INPUT, "\"%s\" must be the index of one of the graphs", key);
         fc_buffer_append(&spec->graph, origin->graphs[index].data, origin->graphs[index].size);
         return FC_OK;
     }
     const char *name;
-    status = fc_member_text(object, "graph", &name, err);
+    fc_status status = fc_member_text(object, key, &name, err);
     if (status != FC_OK) return status;
     char *path = resolve(origin, name);
     status = fc_file_read(path, FC_MAX_GRAPH_BYTES, &spec->graph, err);
@@ -184,24 +181,57 @@ static fc_status read_signature(json_t *object, fc_computation_spec *spec, fc_er
     return fc_wrap(err, status, "type");
 }
 
-fc_status fc_spec_from_json(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,
-                            fc_error *err) {
-    static const char *const keys[] = {"type",    "engine", "query", "file",
-                                       "library", "symbol", "graph"};
+/* `object` may have only the keys of these engines. */
+static fc_status check_keys(json_t *object, const fc_engine *const *engines, size_t engine_count,
+                            bool has_digest, fc_error *err) {
+    const char *keys[3 + FC_ENGINE_COUNT * (FC_KEY_KIND_COUNT + 1)] = {"type", "engine"};
+    size_t count = 2;
+    for (size_t i = 0; i < engine_count; i++) {
+        for (fc_key_kind kind = 0; kind < FC_KEY_KIND_COUNT; kind++) {
+            if (!engines[i]->keys[kind]) continue;
+            keys[count++] = engines[i]->keys[kind];
+            if (kind == FC_KEY_QUERIES) keys[count++] = "file";
+        }
+    }
+    if (has_digest) keys[count++] = "digest";
+    return fc_members_check(object, keys, count, err);
+}
+
+static fc_status read_engine(json_t *object, fc_computation_spec *spec, fc_error *err) {
     /* If "engine" is itself mistyped, say so instead of calling it missing. */
     fc_status status = json_object_get(object, "engine")
                            ? FC_OK
-                           : fc_members_check(object, keys, FC_COUNT_OF(keys), err);
-    size_t engine;
-    if (status == FC_OK)
-        status = fc_member_choice(object, "engine", fc_engine_names, FC_COUNT_OF(fc_engine_names),
-                                  &engine, err);
+                           : check_keys(object, fc_engines, FC_ENGINE_COUNT, false, err);
     if (status != FC_OK) return status;
-    spec->engine = (fc_engine_kind)engine;
-    switch (spec->engine) {
-    case FC_ENGINE_SQL: status = read_sql(object, origin, spec, err); break;
-    case FC_ENGINE_NATIVE: status = read_native(object, origin, spec, err); break;
-    case FC_ENGINE_TENSORFLOW: status = read_tensorflow(object, origin, spec, err); break;
+    const char *names[FC_ENGINE_COUNT];
+    for (size_t i = 0; i < FC_ENGINE_COUNT; i++)
+        names[i] = fc_engines[i]->name;
+    size_t index;
+    status = fc_member_choice(object, "engine", names, FC_ENGINE_COUNT, &index, err);
+    if (status == FC_OK) spec->engine = (fc_engine_kind)index;
+    return status;
+}
+
+fc_status fc_spec_from_json(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,
+                            fc_error *err) {
+    /* A missing symbol is told before any file is looked for. */
+    static const struct {
+        fc_key_kind kind;
+        fc_status (*read)(json_t *object, const char *key, const fc_job_origin *origin,
+                          fc_computation_spec *spec, fc_error *err);
+    } readers[FC_KEY_KIND_COUNT] = {
+        {FC_KEY_SYMBOL, read_symbol},
+        {FC_KEY_QUERIES, read_queries},
+        {FC_KEY_LIBRARY, read_library},
+        {FC_KEY_GRAPH, read_graph},
+    };
+    fc_status status = read_engine(object, spec, err);
+    if (status != FC_OK) return status;
+    const fc_engine *engine = fc_engine_of(spec);
+    status = check_keys(object, &engine, 1, engine->keys[FC_KEY_LIBRARY] && !origin->folder, err);
+    for (size_t i = 0; status == FC_OK && i < FC_COUNT_OF(readers); i++) {
+        const char *key = engine->keys[readers[i].kind];
+        if (key) status = readers[i].read(object, key, origin, spec, err);
     }
     return status == FC_OK ? read_signature(object, spec, err) : status;
 }

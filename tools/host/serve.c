@@ -1,7 +1,7 @@
 #include "serve.h"
 
 #include "engine/child/image.h"
-#include "engine/child/module.h"
+#include "engine/registry.h"
 #include "values/column_codec.h"
 
 #include <sys/mman.h>
@@ -53,7 +53,8 @@ fc_status host_open(host *self, const char *path, fc_error *err) {
     if (status != FC_OK) return status;
     self->progress = (fc_host_progress *)self->files[FC_HOST_PROGRESS].data;
     self->results = fc_column_new(fc_type_result(self->spec.type));
-    status = fc_host_load(&self->spec, path, &self->computation, &self->whole_shard, err);
+    status = fc_engine_of(&self->spec)
+                 ->load(&self->spec, path, &self->computation, &self->whole_shard, err);
     if (status == FC_OK) self->progress->versions = self->computation->versions;
     return status;
 }

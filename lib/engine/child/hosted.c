@@ -3,9 +3,9 @@
 #include "engine/child/hosted.h"
 
 #include "engine/child/image.h"
-#include "engine/child/module.h"
 #include "engine/child/paths.h"
 #include "engine/child/process.h"
+#include "engine/registry.h"
 #include "values/column_codec.h"
 
 #include <stdio.h>
@@ -259,7 +259,7 @@ static fc_status open_in_process(const fc_computation_spec *spec, const fc_engin
     char *path = NULL;
     bool whole_shard;
     fc_status status = fc_hosted_find_code(spec, policy, &path, err);
-    if (status == FC_OK) status = fc_host_load(spec, path, out, &whole_shard, err);
+    if (status == FC_OK) status = fc_engine_of(spec)->load(spec, path, out, &whole_shard, err);
     free(path);
     return status;
 }
@@ -269,7 +269,7 @@ fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy
     *out = NULL;
     /* This process has libraries of its own, such as the system's libstdc++, beside which those of
      * TensorFlow, and of some native code, do not load. A child has none of them. */
-    if (policy->in_process && spec->engine == FC_ENGINE_NATIVE &&
+    if (policy->in_process && fc_engine_of(spec)->runs_in_process &&
         open_in_process(spec, policy, out, err) == FC_OK)
         return FC_OK;
     hosted *self = fc_alloc(1, sizeof *self);

@@ -18,9 +18,4 @@ typedef struct fc_host_module {
 
 extern FC_API const fc_host_module fc_module;
 
-/* Opens `spec` in this process. `path` is the user's library or the engine's module.
- * *whole_shard tells whether the computation gains from getting a batch in one piece. */
-fc_status fc_host_load(const fc_computation_spec *spec, const char *path, fc_computation **out,
-                       bool *whole_shard, fc_error *err);
-
 #endif

@@ -1,5 +1,6 @@
 #include "engine/sql/sql.h"
 
+#include "engine/registry.h"
 #include "engine/sql/parameter.h"
 #include "engine/sql/result.h"
 
@@ -104,3 +105,16 @@ fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_
     *out = status == FC_OK ? &self->base : NULL;
     return status;
 }
+
+static fc_status open_computation(const fc_computation_spec *spec, const fc_engine_policy *policy,
+                                  fc_computation **out, fc_error *err) {
+    (void)policy;
+    return fc_sql_open(spec, out, err);
+}
+
+const fc_engine fc_sql_engine = {
+    .name = "sql",
+    .keys = {[FC_KEY_QUERIES] = "query"},
+    .first_opening = FC_OPENS_WITH_JOB,
+    .open = open_computation,
+};
