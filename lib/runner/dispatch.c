@@ -132,6 +132,7 @@ fc_status fc_dispatch_record(fc_runner *runner, const fc_record *record, fc_erro
             leave_unread(runner, record, run);
             return FC_OK;
         }
+        if (fc_board_find(&runner->board, run)) return FC_OK;
     }
     fc_message message = {0};
     fc_status status = fc_message_decode(record->value, &message, err);

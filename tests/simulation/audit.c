@@ -27,9 +27,37 @@ static void log_message(const fc_simulation *sim, const fc_record *record,
     fc_buffer_free(&text);
 }
 
+static void check_rejection(fc_simulation *sim, const fc_rejection *rejection) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_sim_spot, &sim->foreign); i++) {
+        const fc_sim_spot *spot = &FC_ITEMS(fc_sim_spot, &sim->foreign)[i];
+        if (fc_bytes_equal(rejection->topic, fc_bytes_of(fc_topic_name(spot->topic))) &&
+            rejection->partition == spot->place.partition &&
+            rejection->offset == spot->place.offset)
+            return;
+    }
+    fc_sim_fail(sim, "record %" PRId64 " of %.*s is sound, but was set aside: %.*s",
+                rejection->offset, (int)rejection->topic.size, (const char *)rejection->topic.data,
+                (int)rejection->cause.size, (const char *)rejection->cause.data);
+}
+
+static void observe_event(fc_simulation *sim, const fc_record *record) {
+    fc_error ignored;
+    fc_message message = {0};
+    if (fc_message_decode(record->value, &message, &ignored) == FC_OK &&
+        message.kind == FC_MESSAGE_REJECTION)
+        check_rejection(sim, &message.rejection);
+    fc_message_free(&message);
+}
+
 void fc_sim_observe(void *simulation, const fc_record *record) {
     fc_simulation *sim = simulation;
-    if (record->topic == FC_TOPIC_EVENTS) return; /* Heartbeats name the real host and process. */
+    if (fc_bytes_equal(record->key, fc_bytes_of("foreign"))) {
+        *FC_PUSH(fc_sim_spot, &sim->foreign) =
+            (fc_sim_spot){record->topic, {record->partition, record->offset}};
+    } else if (record->topic == FC_TOPIC_EVENTS) {
+        observe_event(sim, record);
+        return; /* Heartbeats name the real host and process, so they are not traced. */
+    }
     const uint64_t facts = fc_digest(record->value) ^ (uint64_t)record->timestamp_ms;
     sim->tally->trace = fc_random_derive(sim->tally->trace, facts);
     sim->tally->records++;

@@ -11,9 +11,10 @@ typedef struct sim_writer {
 static fc_status risk(fc_sim_handle *handle, fc_fault crash, fc_error *err) {
     const fc_world_options *options = &handle->world->options;
     if (handle->is_reliable) return FC_OK;
-    if (!handle->crashed && options->preempt) options->preempt(options->context, &handle->base);
-    if (!handle->crashed) handle->crashed = fc_sim_strikes(handle->world, crash);
-    if (!handle->crashed && fc_sim_strikes(handle->world, FC_FAULT_OUTAGE))
+    if (!fc_sim_is_cut_off(handle) && options->preempt)
+        options->preempt(options->context, &handle->base);
+    if (!fc_sim_is_cut_off(handle)) handle->crashed = fc_sim_strikes(handle->world, crash);
+    if (!fc_sim_is_cut_off(handle) && fc_sim_strikes(handle->world, FC_FAULT_OUTAGE))
         return fc_fail(err, FC_ERR_UNAVAILABLE, "the queue did not answer");
     return fc_sim_check_alive(handle, err);
 }
@@ -55,8 +56,9 @@ static void perhaps_compact(fc_world *world, const fc_record *latest) {
 static fc_status send_records(fc_queue *queue, fc_record *records, size_t count, fc_error *err) {
     fc_sim_handle *handle = fc_sim_handle_of(queue);
     fc_world *world = handle->world;
-    if (handle->crashed) return fc_sim_check_alive(handle, err);
+    if (fc_sim_is_cut_off(handle)) return fc_sim_check_alive(handle, err);
     const fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
+    if (fc_sim_is_outlived(handle)) return status;
     if (status != FC_OK) count = fc_random_below(&world->random, count);
     for (size_t i = 0; i < count; i++) {
         if (fc_sim_strikes(world, FC_FAULT_DUPLICATE)) append(world, &records[i], NULL);
@@ -91,7 +93,7 @@ static fc_status await_reach(fc_sim_handle *handle, const fc_scan *scan, int64_t
                       fc_sim_wait(handle, scan->topic, deadline_ms);
     }
     *end = log->stable;
-    if (scan->reach == FC_SCAN_SETTLED && log->stable < written && !handle->crashed)
+    if (scan->reach == FC_SCAN_SETTLED && log->stable < written && !fc_sim_is_cut_off(handle))
         return fc_fail(err, FC_ERR_UNAVAILABLE, "a transaction is still open");
     return fc_sim_check_alive(handle, err);
 }
@@ -104,10 +106,10 @@ static fc_status scan_log(fc_queue *queue, fc_scan *scan, fc_record_visitor visi
     fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
     if (status == FC_OK) status = await_reach(handle, scan, &end, err);
     if (status != FC_OK) return status;
-    for (bool more = true; more && !handle->crashed;) {
+    for (bool more = true; more && !fc_sim_is_cut_off(handle);) {
         const fc_record *stored = fc_sim_next_visible(handle->world, log, scan->offset);
         if (!stored || stored->offset >= end) break;
-        fc_record *copy = fc_sim_copy_record(stored);
+        fc_record *copy = fc_sim_copy_for_reader(handle, stored);
         scan->offset = copy->offset + 1;
         more = visit(context, copy);
         free(copy);
@@ -180,7 +182,7 @@ static fc_status purge_runs(fc_queue *queue, fc_run_filter ended, void *context,
         run_age *age = &FC_ITEMS(run_age, &ages)[i];
         const fc_bytes run = fc_buffer_bytes(&age->name);
         found.size = 0;
-        if (!handle->crashed && ended(context, run, age->newest_ms))
+        if (!fc_sim_is_cut_off(handle) && ended(context, run, age->newest_ms))
             find_entries(handle->world, run, 0, INT64_MAX, &found);
         for (size_t j = 0; j < FC_ITEM_COUNT(fc_sim_entry *, &found); j++) {
             fc_sim_entry *entry = FC_ITEMS(fc_sim_entry *, &found)[j];
@@ -269,7 +271,12 @@ static fc_status writer_commit(fc_writer *base, fc_error *err) {
 
 static void writer_close(fc_writer *base) {
     const fc_sim_handle *handle = fc_sim_handle_of(base->queue);
-    if (!handle->crashed) end_transaction(handle->world, (sim_writer *)base, false);
+    if (!fc_sim_is_cut_off(handle)) end_transaction(handle->world, (sim_writer *)base, false);
+}
+
+static void check(fc_queue *queue, bool is_urgent) {
+    (void)is_urgent;
+    if (fc_sim_is_outlived(fc_sim_handle_of(queue))) fc_queue_lose(queue, "the queue is gone");
 }
 
 static void close_handle(fc_queue *queue) {
@@ -293,11 +300,12 @@ static const fc_queue_ops ops = {
     .member_acknowledge = fc_sim_member_acknowledge,
     .member_keep_alive = fc_sim_member_keep_alive,
     .member_close = fc_sim_member_close,
+    .check = check,
 };
 
 fc_queue *fc_faulty_queue_open(fc_world *world) {
     fc_sim_handle *handle = fc_alloc(1, sizeof *handle);
-    *handle = (fc_sim_handle){.base.ops = &ops, .world = world};
+    *handle = (fc_sim_handle){.base.ops = &ops, .world = world, .remakes = world->remakes};
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
         handle->base.partitions[topic] =
             topic == FC_TOPIC_RUNS || topic == FC_TOPIC_EVENTS ? 1 : world->options.partitions;

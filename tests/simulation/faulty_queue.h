@@ -50,6 +50,8 @@ typedef struct fc_world_options {
     void (*preempt)(void *context, fc_queue *caller);
     /* Optional. Sees each record as it is stored, even in a transaction that will be aborted. */
     void (*observe)(void *context, const fc_record *record);
+    /* Optional. May change the copy of a record that a member or a scan is about to get. */
+    void (*disguise)(void *context, fc_record *copy);
     void *context;
 } fc_world_options;
 
@@ -60,6 +62,9 @@ void fc_world_free(fc_world *world); /* After its handles are closed. Accepts NU
 
 int64_t fc_world_now_ms(const fc_world *world); /* Starts at 1,000,000. */
 void fc_world_advance(fc_world *world, int64_t duration_ms);
+
+/* Deletes the queue and makes it again. Only reliable handles go on to the new one. */
+void fc_world_remake(fc_world *world);
 
 void fc_world_set_rate(fc_world *world, fc_fault fault, double rate);
 uint64_t fc_world_fault_count(const fc_world *world, fc_fault fault);

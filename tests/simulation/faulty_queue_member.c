@@ -30,8 +30,8 @@ static fc_sim_log *log_of(const member *self, int32_t partition) {
     return fc_sim_log_of(self->world, self->topic, partition);
 }
 
-static bool has_crashed(const member *self) {
-    return fc_sim_handle_of(self->base.queue)->crashed;
+static bool is_cut_off(const member *self) {
+    return fc_sim_is_cut_off(fc_sim_handle_of(self->base.queue));
 }
 
 static int64_t random_delay_ms(fc_world *world) {
@@ -122,7 +122,7 @@ static bool assign_one(member *self, fc_delivery *delivery) {
 static void hand_over(member *self, const fc_record *record, fc_delivery *delivery) {
     fc_world *world = self->world;
     belief *partition = &self->beliefs[record->partition];
-    self->lent = fc_sim_copy_record(record);
+    self->lent = fc_sim_copy_for_reader(fc_sim_handle_of(self->base.queue), record);
     *delivery = (fc_delivery){FC_DELIVERY_RECORD, *self->lent};
     partition->next = partition->handed = record->offset + 1;
     if (fc_sim_strikes(world, FC_FAULT_REPEAT)) {
@@ -182,7 +182,7 @@ fc_status fc_sim_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery
     fc_sim_handle *handle = fc_sim_handle_of(base->queue);
     const int64_t deadline_ms = self->world->now_ms + wait_ms;
     take_back_record(self);
-    if (handle->crashed) return fc_sim_check_alive(handle, err);
+    if (fc_sim_is_cut_off(handle)) return fc_sim_check_alive(handle, err);
     disturb_group(self);
     for (bool waiting = true; waiting;)
         waiting = !try_poll(self, delivery) && fc_sim_wait(handle, self->topic, deadline_ms);
@@ -191,7 +191,7 @@ fc_status fc_sim_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery
 
 void fc_sim_member_acknowledge(fc_member *base, const fc_place *unhandled, size_t count) {
     member *self = (member *)base;
-    if (has_crashed(self) || fc_sim_strikes(self->world, FC_FAULT_LOST_ACKNOWLEDGEMENT)) return;
+    if (is_cut_off(self) || fc_sim_strikes(self->world, FC_FAULT_LOST_ACKNOWLEDGEMENT)) return;
     for (int32_t i = 0; i < self->partition_count; i++) {
         fc_sim_log *log = log_of(self, i);
         if (log->owner == self)
@@ -201,12 +201,12 @@ void fc_sim_member_acknowledge(fc_member *base, const fc_place *unhandled, size_
 
 void fc_sim_member_keep_alive(fc_member *base) {
     member *self = (member *)base;
-    if (!has_crashed(self)) self->heard_ms = self->world->now_ms;
+    if (!is_cut_off(self)) self->heard_ms = self->world->now_ms;
 }
 
 fc_status fc_sim_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err) {
     fc_sim_handle *handle = fc_sim_handle_of(queue);
-    if (handle->crashed) return fc_sim_check_alive(handle, err);
+    if (fc_sim_is_cut_off(handle)) return fc_sim_check_alive(handle, err);
     const int32_t count = queue->partitions[topic];
     member *self = fc_sim_alloc(handle->world, sizeof *self + (size_t)count * sizeof(belief));
     self->base.queue = queue;
@@ -221,5 +221,5 @@ fc_status fc_sim_member_open(fc_queue *queue, fc_topic topic, fc_member **out, f
 void fc_sim_member_close(fc_member *base) {
     member *self = (member *)base;
     take_back_record(self);
-    if (!has_crashed(self)) evict(self);
+    if (!is_cut_off(self)) evict(self);
 }

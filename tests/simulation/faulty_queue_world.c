@@ -20,16 +20,26 @@ fc_world *fc_world_new(const fc_world_options *options) {
     return world;
 }
 
-void fc_world_free(fc_world *world) {
-    if (!world) return;
+static void empty(fc_world *world) {
     for (size_t i = 0; i < FC_TOPIC_COUNT * (size_t)world->options.partitions; i++) {
         fc_sim_log *log = &world->logs[i];
         for (int64_t offset = 0; offset < fc_sim_log_end(log); offset++)
             free(FC_ITEMS(fc_sim_entry, &log->entries)[offset].record);
         fc_buffer_free(&log->entries);
+        *log = (fc_sim_log){0};
     }
     for (size_t i = 0; i < FC_TOPIC_COUNT; i++)
         fc_buffer_free(&world->groups[i].members);
+}
+
+void fc_world_remake(fc_world *world) {
+    empty(world);
+    world->remakes++;
+}
+
+void fc_world_free(fc_world *world) {
+    if (!world) return;
+    empty(world);
     for (size_t i = 0; i < FC_ITEM_COUNT(void *, &world->owned); i++)
         free(FC_ITEMS(void *, &world->owned)[i]);
     fc_buffer_free(&world->owned);
@@ -70,13 +80,14 @@ bool fc_sim_strikes(fc_world *world, fc_fault fault) {
 }
 
 fc_status fc_sim_check_alive(const fc_sim_handle *handle, fc_error *err) {
-    return handle->crashed ? fc_fail(err, FC_ERR_UNAVAILABLE, "the process has crashed") : FC_OK;
+    if (!fc_sim_is_cut_off(handle)) return FC_OK;
+    return fc_fail(err, FC_ERR_UNAVAILABLE, "the process has crashed, or lost its queue");
 }
 
 bool fc_sim_wait(fc_sim_handle *handle, fc_topic topic, int64_t deadline_ms) {
     const fc_world_options *options = &handle->world->options;
     return handle->world->now_ms < deadline_ms && options->wait &&
-           options->wait(options->context, &handle->base, topic) && !handle->crashed;
+           options->wait(options->context, &handle->base, topic) && !fc_sim_is_cut_off(handle);
 }
 
 const fc_record *fc_sim_next_visible(const fc_world *world, fc_sim_log *log, int64_t offset) {
@@ -116,5 +127,12 @@ fc_record *fc_sim_copy_record(const fc_record *record) {
     }
     copy->key = copy_bytes(&room, record->key);
     copy->value = copy_bytes(&room, record->value);
+    return copy;
+}
+
+fc_record *fc_sim_copy_for_reader(const fc_sim_handle *reader, const fc_record *record) {
+    const fc_world_options *options = &reader->world->options;
+    fc_record *copy = fc_sim_copy_record(record);
+    if (options->disguise && !reader->is_reliable) options->disguise(options->context, copy);
     return copy;
 }

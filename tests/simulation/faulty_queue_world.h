@@ -34,6 +34,7 @@ struct fc_world {
     fc_world_options options;
     fc_random random;
     int64_t now_ms;
+    int remakes;
     uint64_t fault_counts[FC_FAULT_COUNT];
     uint64_t versions[FC_TOPIC_COUNT];
     fc_sim_log *logs;
@@ -45,8 +46,17 @@ struct fc_world {
 typedef struct fc_sim_handle {
     fc_queue base;
     fc_world *world;
+    int remakes; /* The world's, when it was opened. */
     bool crashed, is_reliable;
 } fc_sim_handle;
+
+static inline bool fc_sim_is_outlived(const fc_sim_handle *handle) {
+    return !handle->is_reliable && handle->remakes != handle->world->remakes;
+}
+
+static inline bool fc_sim_is_cut_off(const fc_sim_handle *handle) {
+    return handle->crashed || fc_sim_is_outlived(handle);
+}
 
 static inline fc_sim_handle *fc_sim_handle_of(fc_queue *queue) {
     return (fc_sim_handle *)queue;
@@ -72,6 +82,7 @@ const fc_record *fc_sim_next_visible(const fc_world *world, fc_sim_log *log, int
 
 /* One allocation. Readers get copies, so that a sanitizer sees any that is used for too long. */
 fc_record *fc_sim_copy_record(const fc_record *record);
+fc_record *fc_sim_copy_for_reader(const fc_sim_handle *reader, const fc_record *record);
 
 fc_status fc_sim_member_open(fc_queue *queue, fc_topic topic, fc_member **out, fc_error *err);
 fc_status fc_sim_member_poll(fc_member *base, int wait_ms, fc_delivery *delivery, fc_error *err);

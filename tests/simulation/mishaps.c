@@ -7,10 +7,22 @@
 enum { MOST_CALL_MS = 3, FOR_GOOD_MS = 1 << 30 };
 
 const char *fc_mishap_name(fc_mishap mishap) {
-    static const char *const names[FC_MISHAP_COUNT] = {
-        "kill",   "kill all",       "leave",
-        "pause",  "stuck for good", "foreign record",
-        "cancel", "submit died",    "private run cut short"};
+    static const char *const names[FC_MISHAP_COUNT] = {"kill",
+                                                       "kill all",
+                                                       "leave",
+                                                       "pause",
+                                                       "stuck for good",
+                                                       "foreign record",
+                                                       "cancel",
+                                                       "submit died",
+                                                       "private run cut short",
+                                                       "retry",
+                                                       "remade queue",
+                                                       "unable worker",
+                                                       "unable for good",
+                                                       "shortage",
+                                                       "poison shard",
+                                                       "older worker"};
     return names[mishap];
 }
 
@@ -100,24 +112,38 @@ static void send_foreign_record(fc_simulation *sim) {
     fc_buffer_free(&value);
 }
 
+static void send_mark(fc_simulation *sim, const fc_sim_run *run, fc_mark mark) {
+    fc_error err;
+    fc_message message = fc_message_of(FC_MESSAGE_MARK, run->id, 0, FC_NO_SHARD);
+    message.mark = mark;
+    if (fc_message_send(sim->board.queue, FC_TOPIC_RUNS, 0, &message, &err) != FC_OK) abort();
+}
+
 static void cancel(fc_simulation *sim, fc_sim_run *run) {
     const fc_run_entry *entry = fc_board_find(&sim->board, fc_bytes_of(run->id));
     if (!entry || fc_run_entry_has_ended(entry)) return;
-    fc_error err;
-    fc_message mark = fc_message_of(FC_MESSAGE_MARK, run->id, 0, FC_NO_SHARD);
-    mark.mark.action = FC_MARK_CANCELLED;
     run->may_be_cancelled = true;
     fc_sim_note(sim, FC_MISHAP_CANCEL, NULL);
-    if (fc_message_send(sim->board.queue, FC_TOPIC_RUNS, 0, &mark, &err) != FC_OK) abort();
+    send_mark(sim, run, (fc_mark){.action = FC_MARK_CANCELLED});
+}
+
+void fc_sim_retry(fc_simulation *sim, const fc_sim_run *run) {
+    const fc_run_entry *entry = fc_board_find(&sim->board, fc_bytes_of(run->id));
+    if (!entry || !fc_run_entry_may_be_retried(entry) || run->private_workers) return;
+    fc_sim_note(sim, FC_MISHAP_RETRY, NULL);
+    send_mark(sim, run, (fc_mark){.action = FC_MARK_RETRIED, .retries = entry->retries + 1});
 }
 
 void fc_sim_make_trouble(fc_simulation *sim) {
     fc_process *victim = &sim->processes[fc_sim_below(sim, (int64_t)sim->process_count)];
+    fc_sim_run *run = &sim->runs[fc_sim_below(sim, (int64_t)sim->run_count)];
     const int64_t percent = fc_sim_below(sim, 100);
     if (percent < 2) {
-        cancel(sim, &sim->runs[fc_sim_below(sim, (int64_t)sim->run_count)]);
+        cancel(sim, run);
     } else if (percent < 6) {
         fc_sim_kill_all(sim);
+    } else if (percent < 15) {
+        fc_sim_retry(sim, run);
     } else if (percent < 40) {
         send_foreign_record(sim);
     } else if (victim->queue && percent < 70) {

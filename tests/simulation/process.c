@@ -19,10 +19,11 @@ static bool is_alive(const fc_process *process) {
 
 static void work(fc_process *process) {
     fc_simulation *sim = process->simulation;
-    const fc_runner_options options = {.queue = process->queue,
-                                       .db_path = sim->catalog->db_path,
-                                       .patience_ms = sim->patience_ms,
-                                       .log = {sim->log ? write_log : NULL, sim}};
+    fc_runner_options options = {.queue = process->queue,
+                                 .db_path = sim->catalog->db_path,
+                                 .patience_ms = sim->patience_ms,
+                                 .log = {sim->log ? write_log : NULL, sim}};
+    fc_sim_handicap(process, &options);
     fc_error err;
     fc_crew *crew;
     if (fc_crew_start(&(fc_crew_post){process->stage, 1}, 1, &options, NULL, &crew, &err) != FC_OK)
@@ -34,7 +35,9 @@ static void work(fc_process *process) {
          process->stop == FC_STOP_DRAIN && !fc_crew_is_done(crew) && left_ms > 0;
          left_ms -= WATCH_MS)
         fc_sleep_ms(WATCH_MS);
-    if (fc_crew_finish(crew, &err) != FC_OK) fc_sim_fail(sim, "a worker gave up: %s", err.message);
+    const fc_status status = fc_crew_finish(crew, &err);
+    if (status != FC_OK && status != FC_ERR_GONE)
+        fc_sim_fail(sim, "a worker gave up: %s", err.message);
 }
 
 static fc_status take_nothing(void *process, int64_t round, const fc_results *results,
@@ -74,7 +77,8 @@ static bool submit(fc_process *process) {
     const fc_status status = submission.private_workers
                                  ? run_privately(process, &submission, &err)
                                  : fc_run_submit(process->queue, &submission, &receipt, &err);
-    if (status != FC_OK && status != FC_ERR_UNAVAILABLE && status != FC_ERR_FENCED)
+    if (status != FC_OK && status != FC_ERR_UNAVAILABLE && status != FC_ERR_FENCED &&
+        status != FC_ERR_GONE)
         fc_sim_fail(sim, "%s: its command gave up: %s", process->run->id, err.message);
     if (status != FC_OK && !submission.private_workers)
         fc_sim_note(sim, FC_MISHAP_SUBMIT_DIED, process);
@@ -99,6 +103,7 @@ static void live(void *context) {
 }
 
 void fc_process_start(fc_simulation *sim, fc_process plan) {
+    if (sim->process_count == FC_SIM_MOST_PROCESSES) abort();
     fc_process *process = &sim->processes[sim->process_count++];
     *process = plan;
     process->simulation = sim;

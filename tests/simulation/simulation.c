@@ -58,6 +58,7 @@ static void build_world(fc_simulation *sim) {
                             .wait = wait_for_news,
                             .preempt = fc_sim_preempt,
                             .observe = fc_sim_observe,
+                            .disguise = fc_sim_disguise,
                             .context = sim});
     sim->scheduler = fc_scheduler_new(sim->world, fc_random_next(&sim->random));
     sim->board.queue = fc_faulty_queue_open_reliable(sim->world);
@@ -77,11 +78,16 @@ static void add_run(fc_simulation *sim, fc_workload *workload, int private_worke
             (fc_process){.run = run, .is_rival = true, .start_delay_ms = fc_sim_below(sim, 500)});
 }
 
-static void add_random_run(fc_simulation *sim) {
+static fc_workload *draw_workload(fc_simulation *sim) {
     fc_workload *workload;
     do
         workload = &sim->catalog->workloads[fc_sim_below(sim, (int64_t)sim->catalog->count)];
     while (workload->is_heavy && fc_sim_chance(sim, 0.7));
+    return workload;
+}
+
+static void add_random_run(fc_simulation *sim) {
+    fc_workload *workload = draw_workload(sim);
     add_run(sim, workload, fc_sim_chance(sim, 0.25) ? 1 + (int)fc_sim_below(sim, 3) : 0);
 }
 
@@ -116,6 +122,35 @@ static void set_rates(fc_simulation *sim, double force) {
     sim->pause_rate = draw_rate(sim, force * 0.03);
 }
 
+static void set_handicaps(fc_simulation *sim) {
+    static const fc_message_kind kinds[] = {
+        FC_MESSAGE_RUN,  FC_MESSAGE_CHECKPOINT, FC_MESSAGE_ROUND,   FC_MESSAGE_CONTEXT,
+        FC_MESSAGE_TASK, FC_MESSAGE_REQUEST,    FC_MESSAGE_PARTIAL, FC_MESSAGE_NOTICE};
+    sim->unable_rate = fc_sim_chance(sim, 0.3) ? 0.4 : 0;
+    sim->older_rate = fc_sim_chance(sim, 0.15) ? 0.3 : 0;
+    sim->shortage_rate = fc_sim_chance(sim, 0.4) ? draw_rate(sim, 0.3) : 0;
+    sim->has_poison = fc_sim_chance(sim, 0.3);
+    for (int i = 0; i < 3; i++)
+        sim->newer_kinds |= FC_ACCEPTS(kinds[fc_sim_below(sim, FC_COUNT_OF(kinds))]);
+}
+
+/* Each id is then used again for another workload, while the workers live on. */
+static void remake_queue(fc_simulation *sim) {
+    fc_sim_note(sim, FC_MISHAP_REMADE_QUEUE, NULL);
+    fc_world_remake(sim->world);
+    fc_board_free(&sim->board);
+    sim->board = (fc_board){.queue = sim->board.queue};
+    sim->foreign.size = 0;
+    for (fc_process *p = sim->processes; p < sim->processes + sim->process_count; p++)
+        p->is_rival = true;
+    for (fc_sim_run *run = sim->runs; run < sim->runs + sim->run_count; run++) {
+        run->workload = draw_workload(sim);
+        run->may_be_cancelled = false;
+        run->done.size = 0;
+        fc_process_start(sim, (fc_process){.run = run});
+    }
+}
+
 static bool all_have_ended(fc_simulation *sim) {
     fc_error err;
     if (fc_board_refresh(&sim->board, FC_SCAN_VISIBLE, &err) != FC_OK) abort();
@@ -142,8 +177,16 @@ static void rage(fc_simulation *sim) {
         sim->pause_rate = 0.04;
         fc_process_start(sim, (fc_process){.stage = &fc_collect_stage});
     }
-    run_until_ended(sim, 500 + fc_sim_below(sim, 8000), is_aimed ? 0 : draw_rate(sim, 0.6));
+    if (!is_aimed) set_handicaps(sim);
+    const double trouble_rate = is_aimed ? 0 : draw_rate(sim, 0.6);
+    if (fc_sim_chance(sim, 0.08)) {
+        run_until_ended(sim, 100 + fc_sim_below(sim, 1500), trouble_rate);
+        remake_queue(sim);
+    }
+    run_until_ended(sim, 500 + fc_sim_below(sim, 8000), trouble_rate);
     set_rates(sim, 0);
+    fc_sim_roll_out(sim);
+    if (fc_sim_chance(sim, 0.3)) fc_sim_retry(sim, &sim->runs[0]);
     fc_sim_log(sim, "the storm is over");
 }
 
@@ -168,6 +211,7 @@ static bool conclude(fc_simulation *sim, fc_error *err) {
     sim->tally->runs += sim->run_count;
     for (fc_fault fault = 0; fault < FC_FAULT_COUNT; fault++)
         sim->tally->faults[fault] += fc_world_fault_count(sim->world, fault);
+    fc_buffer_free(&sim->foreign);
     fc_board_free(&sim->board);
     fc_queue_close(sim->board.queue);
     fc_scheduler_free(sim->scheduler);

@@ -26,6 +26,13 @@ typedef enum fc_mishap {
     FC_MISHAP_CANCEL,
     FC_MISHAP_SUBMIT_DIED,
     FC_MISHAP_PRIVATE_RESUMED,
+    FC_MISHAP_RETRY,
+    FC_MISHAP_REMADE_QUEUE,
+    FC_MISHAP_UNABLE,
+    FC_MISHAP_UNABLE_FOR_GOOD,
+    FC_MISHAP_SHORTAGE,
+    FC_MISHAP_POISON,
+    FC_MISHAP_OLDER,
     FC_MISHAP_COUNT,
 } fc_mishap;
 
@@ -69,7 +76,16 @@ typedef struct fc_process {
     fc_queue *queue; /* NULL while it is down. */
     fc_stop_level stop;
     bool is_stuck;
+
+    /* Drawn for each life of a worker. */
+    bool is_unable; /* It has no engine and no database. */
+    bool is_older;  /* It does not know the layout of the simulation's newer_kinds. */
 } fc_process;
+
+typedef struct fc_sim_spot {
+    fc_topic topic;
+    fc_place place;
+} fc_sim_spot;
 
 enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 24 };
 
@@ -88,6 +104,11 @@ struct fc_simulation {
     const fc_stage *pause_target; /* NULL is everyone. */
     int64_t steps_to_crash;
     bool is_over;
+
+    double unable_rate, older_rate, shortage_rate;
+    unsigned newer_kinds; /* As FC_ACCEPTS gives them; only of the first run. */
+    bool has_poison;      /* A client that fails first exhausts each worker that tries it. */
+    fc_buffer foreign;    /* fc_sim_spot, for each foreign record. */
 
     fc_sim_run runs[FC_SIM_MOST_RUNS];
     fc_process processes[FC_SIM_MOST_PROCESSES];
@@ -117,6 +138,12 @@ void fc_sim_note(fc_simulation *sim, fc_mishap mishap, const fc_process *victim)
 void fc_sim_preempt(void *simulation, fc_queue *caller);
 void fc_sim_make_trouble(fc_simulation *sim);
 void fc_sim_kill_all(fc_simulation *sim);
+void fc_sim_retry(fc_simulation *sim, const fc_sim_run *run);
+
+/* handicaps.c */
+void fc_sim_handicap(fc_process *worker, fc_runner_options *options);
+void fc_sim_disguise(void *simulation, fc_record *copy);
+void fc_sim_roll_out(fc_simulation *sim); /* Replaces enough workers for every run to end. */
 
 /* audit.c */
 void fc_sim_observe(void *simulation, const fc_record *record);
