@@ -18,6 +18,7 @@ static void file_message(fc_rig *rig, const fc_record *record, fc_message *messa
     if (fc_message_decode(record->value, message, &foreign) != FC_OK ||
         strcmp(message->run, rig->run.run) != 0 || message->round > rig->run.record.rounds)
         return;
+    if (message->nonce && message->nonce != rig->run.nonce) return; /* An earlier run's. */
     key->size = 0;
     fc_message_key(message, key);
     const int64_t rank = message->round * (FC_MAX_CLIENTS + 2) + message->shard + 1;

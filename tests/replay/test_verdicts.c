@@ -173,6 +173,25 @@ static void a_stage_whose_records_were_lost_does_not_agree(void **state) {
     }
 }
 
+static void an_earlier_run_of_the_same_id_is_not_compared(void **state) {
+    (void)state;
+    write_job(JOB(INITIALIZE MEAN("int64")));
+    assert_run(ARGS(RECORD, "--queue", "old", "--partitions", "1", "--run-id", "a"), 0, NULL);
+
+    fc_error err;
+    fc_recording recording;
+    lossy_copy to = {.lossy = FC_TOPIC_COUNT};
+    assert_ok(fc_recording_open("r", &recording, &err));
+    assert_ok(fc_queue_open(&(fc_queue_options){.folder = "q", .partitions = 1}, &to.queue, &err));
+    assert_ok(fc_recording_read(&recording, FC_TOPIC_PARTIALS, copy_records, &to, &err));
+    fc_queue_close(to.queue);
+    fc_recording_close(&recording);
+
+    change_job("job.json", "x + s", "x - s", "job.json");
+    assert_run(ARGS(RECORD, "--queue", "q", "--run-id", "a"), 0, NULL);
+    assert_replays("r");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_tolerance_does_not_hide_a_changed_weight),
@@ -182,6 +201,7 @@ int main(void) {
         folder_test(what_never_ran_does_not_agree),
         folder_test(a_max_key_that_only_the_database_knows_is_refused),
         folder_test(a_stage_whose_records_were_lost_does_not_agree),
+        folder_test(an_earlier_run_of_the_same_id_is_not_compared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

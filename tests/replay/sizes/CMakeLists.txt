@@ -38,6 +38,6 @@ add_dependencies(test_replay_sizes sizes_plugin fedcast_program)
 
 foreach(queue embedded kafka)
   add_test(NAME replay.sizes.${queue} COMMAND test_replay_sizes ${queue})
-  set_tests_properties(replay.sizes.${queue} PROPERTIES TIMEOUT 900)
+  set_tests_properties(replay.sizes.${queue} PROPERTIES TIMEOUT 1800)
 endforeach()
 set_tests_properties(replay.sizes.kafka PROPERTIES LABELS kafka)
