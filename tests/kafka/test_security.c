@@ -124,10 +124,9 @@ static void an_untrusted_certificate_is_refused(void **state) {
 
 /* Ends each connection during its handshake, until the listener is shut down. */
 static void *hang_up(void *listener) {
-    for (int link, turn = 0; (link = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
-         close(link)) {
+    for (int link; (link = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(link)) {
         char hello[4096];
-        if (turn++ % 2) recv(link, hello, sizeof hello, 0);
+        recv(link, hello, sizeof hello, 0);
     }
     return NULL;
 }
