@@ -35,6 +35,7 @@ fedcast_pipeline_test(disk embedded)
 fedcast_pipeline_test(damage embedded)
 target_link_libraries(test_pipeline_damage PRIVATE PkgConfig::SQLITE)
 fedcast_pipeline_test(head_start embedded)
+fedcast_pipeline_test(upgrade embedded)
 
 # It needs a broker whose folder it can see, and shares the one that tests/kafka starts.
 set_tests_properties(pipeline.space.own-cluster PROPERTIES FIXTURES_REQUIRED kafka.security
