@@ -1,4 +1,5 @@
 import collections
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -46,6 +47,17 @@ class Runner:
     def run(self, job, clients, *options, server=None, status=0):
         inputs = self.inputs(clients, server)
         return command("run", job, *inputs, "--out", self.out, *options, status=status)
+
+    @contextlib.contextmanager
+    def worker(self, *options):
+        """A standing worker of every stage. Gives the path of its log."""
+        arguments = [PROGRAM, "worker", "--stage", "all", *self.queue, *options]
+        log = self.folder / "worker.log"
+        with log.open("w") as file, subprocess.Popen(map(str, arguments), stderr=file) as worker:
+            try:
+                yield log
+            finally:
+                worker.terminate()
 
     def results(self, type_=None):
         return list(fedcast.read_results(self.out, type_).values())

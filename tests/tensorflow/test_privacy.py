@@ -100,16 +100,12 @@ def test_a_killed_run_resumes_to_the_same_bytes(runner, training):
     training.assert_repeated_by(runner)
 
 
-def test_standing_workers_repeat_the_run_and_show_no_key(runner, training, tmp_path):
-    inputs, log = runner.inputs(training.clients), tmp_path / "log"
+def test_standing_workers_repeat_the_run_and_show_no_key(runner, training):
+    inputs = runner.inputs(training.clients)
     run = command("submit", training.job, *inputs, *training.options).stdout.strip()
-    arguments = ["worker", "--stage", "all", "--workers", 2, "--allow-tensorflow", *runner.queue]
-    with log.open("w") as file, subprocess.Popen([PROGRAM, *map(str, arguments)], stderr=file) as w:
-        try:
-            files = ["--out", runner.out, "--state-out", runner.state]
-            command("results", run, "--wait", *files, *runner.queue)
-        finally:
-            w.terminate()
+    with runner.worker("--workers", 2, "--allow-tensorflow") as log:
+        files = ["--out", runner.out, "--state-out", runner.state]
+        command("results", run, "--wait", *files, *runner.queue)
     training.assert_repeated_by(runner)
 
     views = [["status"], ["status", run], ["status", run, "--json"]]

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-import subprocess
+import time
 
 import fedcast
 import numpy as np
@@ -109,16 +109,12 @@ def test_run_without_the_engine_says_how_to_add_it(embedded, tmp_path):
 
 
 def test_only_a_worker_that_allows_the_engine_runs_graphs(runner):
-    def serve(*options, status):
-        run = command("submit", FIXTURE, *runner.inputs(CLIENTS, SERVER)).stdout.strip()
-        arguments = [PROGRAM, "worker", "--stage", "all", "--workers", 1, *runner.queue, *options]
-        with subprocess.Popen(list(map(str, arguments))) as worker:
-            try:
-                output = ["--out", runner.out]
-                return command("results", run, "--wait", *output, *runner.queue, status=status)
-            finally:
-                worker.terminate()
-
-    assert "--allow-tensorflow" in serve(status=1).stderr
-    serve("--allow-tensorflow", status=0)
+    run = command("submit", FIXTURE, *runner.inputs(CLIENTS, SERVER)).stdout.strip()
+    with runner.worker("--workers", 1):
+        deadline = time.monotonic() + 100
+        while "--allow-tensorflow" not in (status := command("status", run, *runner.queue).stdout):
+            assert "succeeded" not in status and time.monotonic() < deadline, status
+            time.sleep(0.2)
+    with runner.worker("--workers", 1, "--allow-tensorflow"):
+        command("results", run, "--wait", "--out", runner.out, *runner.queue)
     assert runner.results() == RESULTS
