@@ -2,6 +2,7 @@
 #include "api/execution.h"
 #include "api/texts.h"
 #include "base/text.h"
+#include "client/defaults.h"
 #include "formats/grouping.h"
 #include "replay/outcomes.h"
 #include "values/value_column.h"
@@ -19,7 +20,7 @@ struct fc_run {
 
 fc_run *fc_run_new(const fc_job *job) {
     fc_run *run = fc_alloc(1, sizeof *run);
-    run->submission.job = job;
+    run->submission = fc_default_submission(job);
     run->ids = fc_column_new_texts();
     run->data = fc_column_new(job->data_type);
     return run;
@@ -99,6 +100,18 @@ void fc_run_set_skip_failures(fc_run *run, bool skip) {
 
 void fc_run_set_client_timeout_ms(fc_run *run, int64_t timeout_ms) {
     run->submission.limits.client_timeout_ms = timeout_ms;
+}
+
+void fc_run_set_server_timeout_ms(fc_run *run, int64_t timeout_ms) {
+    run->submission.limits.server_timeout_ms = timeout_ms;
+}
+
+void fc_run_set_client_memory_bytes(fc_run *run, int64_t bytes) {
+    run->submission.limits.client_memory_bytes = bytes;
+}
+
+void fc_run_set_client_disk_bytes(fc_run *run, int64_t bytes) {
+    run->submission.limits.client_disk_bytes = bytes;
 }
 
 void fc_run_set_workers(fc_run *run, int workers) {

@@ -6,7 +6,8 @@
 #include <fedcast/value.h>
 
 /* A job with its inputs and options. For one thread at a time. Setters copy their arguments, a text
- * of NULL or a number of 0 restores the default, and most are checked only by fc_run_execute. */
+ * of NULL or a number of 0 restores the default (but lifts a limit), and most are checked only by
+ * fc_run_execute. */
 typedef struct fc_run fc_run;
 
 /* `job` is borrowed until the run is freed. */
@@ -24,7 +25,6 @@ FC_API fc_status fc_run_add_client(fc_run *run, const char *client_id, const fc_
                                    fc_error *err);
 
 /* As the flags --db, --rounds, --cohort, --seed, --key-file, --on-client-error skip,
- * --client-timeout,
  * --workers, --run-id and --record. */
 FC_API void fc_run_set_database(fc_run *run, const char *path);
 FC_API void fc_run_set_rounds(fc_run *run, int64_t rounds);
@@ -32,10 +32,16 @@ FC_API void fc_run_set_cohort(fc_run *run, int64_t clients);
 FC_API void fc_run_set_seed(fc_run *run, uint64_t seed);
 FC_API void fc_run_set_key_file(fc_run *run, const char *path);
 FC_API void fc_run_set_skip_failures(fc_run *run, bool skip);
-FC_API void fc_run_set_client_timeout_ms(fc_run *run, int64_t timeout_ms);
 FC_API void fc_run_set_workers(fc_run *run, int workers);
 FC_API void fc_run_set_id(fc_run *run, const char *id);
 FC_API void fc_run_set_recording(fc_run *run, const char *folder);
+
+/* As --client-timeout, --server-timeout, --client-memory-mb and --client-disk-mb, with their
+ * defaults: 10 minutes, an hour, 8 GiB and 8 GiB. 0 is no limit. */
+FC_API void fc_run_set_client_timeout_ms(fc_run *run, int64_t timeout_ms);
+FC_API void fc_run_set_server_timeout_ms(fc_run *run, int64_t timeout_ms);
+FC_API void fc_run_set_client_memory_bytes(fc_run *run, int64_t bytes);
+FC_API void fc_run_set_client_disk_bytes(fc_run *run, int64_t bytes);
 
 /* As --queue, --brokers, --namespace and -X. With no folder and no brokers the queue is temporary.
  * The environment is not read. */
