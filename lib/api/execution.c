@@ -2,6 +2,7 @@
 
 #include "client/defaults.h"
 #include "client/inputs.h"
+#include "client/lifecycle.h"
 #include "client/private_run.h"
 #include "replay/destination.h"
 #include "replay/record.h"
@@ -31,9 +32,19 @@ static fc_status record(const fc_execution *execution, fc_private_run *run, fc_s
     return status;
 }
 
+/* Such a run gives its results and its cause once more, which must not pass for a new attempt. */
+static fc_status tell_of_earlier_end(const fc_receipt *receipt, fc_status status, fc_error *err) {
+    fc_error earlier;
+    if (status == FC_OK ||
+        fc_check_resubmission(receipt->run, receipt->state, false, &earlier) != status)
+        return status;
+    return fc_wrap(err, status, "%s", earlier.message);
+}
+
 static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_error *err) {
     void *context = execution->sink.context;
     fc_status status = fc_private_run_serve(run, fc_stages, &execution->sink, err);
+    status = tell_of_earlier_end(&run->receipt, status, err);
     fc_private_run_abandon(run, status, execution->is_given_up(context, status));
     status = execution->finish(context, run->board.queue, run->entry, status, err);
     return execution->recording ? record(execution, run, status, err) : status;

@@ -3,6 +3,7 @@
 #include "api/texts.h"
 #include "base/text.h"
 #include "client/defaults.h"
+#include "client/lifecycle.h"
 #include "formats/grouping.h"
 #include "replay/outcomes.h"
 #include "values/value_column.h"
@@ -255,5 +256,17 @@ fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context,
     const fc_status status = fc_execute(&execution, err);
     if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);
+    return status;
+}
+
+fc_status fc_run_retry(const fc_run *run, fc_error *err) {
+    if (!run->submission.run_id || (!run->queue.folder && !run->queue.brokers))
+        return fc_fail(err, FC_ERR_INPUT, "only a run with an id and a queue can be retried");
+    fc_board board = {0};
+    bool was_live;
+    fc_status status = open_queue(run, FC_ACCESS_CREATE, &board.queue, err);
+    if (status == FC_OK) status = fc_retry_run(&board, run->submission.run_id, &was_live, err);
+    fc_board_free(&board);
+    fc_queue_close(board.queue);
     return status;
 }

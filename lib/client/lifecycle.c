@@ -1,5 +1,6 @@
 #include "client/lifecycle.h"
 
+#include "client/hold.h"
 #include "store/outbox.h"
 
 static fc_status send_mark(fc_board *board, const fc_run_entry *entry, fc_mark mark,
@@ -18,4 +19,56 @@ fc_status fc_run_cancel(fc_board *board, const char *run, fc_run_state *state, f
         status = send_mark(board, entry, (fc_mark){.action = FC_MARK_CANCELLED}, err);
     *state = fc_run_entry_state(entry);
     return status;
+}
+
+static fc_status check_may_go_on(const fc_run_entry *entry, fc_error *err) {
+    const char *run = entry->run.run;
+    const fc_run_record *record = &entry->run.record;
+    if (entry->is_freed)
+        return fc_fail(err, FC_ERR_GONE,
+                       "the run %s has been freed by gc: submit it under another id", run);
+    if (fc_run_entry_state(entry) == FC_RUN_SUCCEEDED)
+        return fc_fail(err, FC_ERR_INPUT, "the run %s has succeeded: there is nothing to retry",
+                       run);
+    if (fc_run_entry_has_ended(entry) && record->skips_failures &&
+        fc_checkpoint_lost_its_round(&entry->checkpoint, record))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s lost the sum of its last round, which cannot be redone without "
+                       "listing skipped clients twice: save its state with `results --state-out`, "
+                       "and begin another run from that",
+                       run);
+    return FC_OK;
+}
+
+fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_error *err) {
+    const fc_run_entry *entry;
+    fc_hold *hold = NULL;
+
+    fc_status status = fc_board_require(board, run, &entry, err);
+    if (status != FC_OK) goto done;
+    /* A gc that has already chosen the run would free it just after it became live. */
+    status = fc_hold_take(board->queue, run, &hold, err);
+    if (status != FC_OK) goto done;
+    status = fc_holds_await_gc(board->queue, (fc_pulse){0}, err);
+    if (status != FC_OK) goto done;
+    status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
+    if (status != FC_OK) goto done;
+    status = check_may_go_on(entry, err);
+    *was_live = !fc_run_entry_has_ended(entry);
+    if (status != FC_OK || *was_live) goto done;
+    status = send_mark(board, entry, (fc_mark){FC_MARK_RETRIED, entry->retries + 1}, err);
+done:
+    fc_hold_release(hold);
+    return status;
+}
+
+fc_status fc_check_resubmission(const char *run, fc_run_state state, bool is_freed, fc_error *err) {
+    if (is_freed)
+        return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc: choose another id", run);
+    if (state != FC_RUN_FAILED && state != FC_RUN_CANCELLED) return FC_OK;
+    const bool has_failed = state == FC_RUN_FAILED;
+    return fc_fail(
+        err, has_failed ? FC_ERR_COMPUTE : FC_ERR_STOPPED,
+        "the run %s %s earlier, and was not started again (`fedcast retry %s` goes on with it)",
+        run, has_failed ? "failed" : "was cancelled", run);
 }

@@ -30,7 +30,7 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     status = fc_board_require(&run->board, run->receipt.run, &run->entry, err);
     if (status != FC_OK) return status;
     if (run->entry->is_freed)
-        return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", run->receipt.run);
+        return fc_check_resubmission(run->receipt.run, run->receipt.state, true, err);
     fc_error difference;
     if (!fc_run_entry_has_ended(run->entry) &&
         fc_versions_differ(run->entry->run.record.versions, &run->receipt.versions, &difference))

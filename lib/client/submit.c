@@ -316,6 +316,10 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
 
+    if (namesake(&d)) {
+        receipt->state = fc_run_entry_state(namesake(&d));
+        receipt->is_freed = namesake(&d)->is_freed;
+    }
     receipt->versions = d.versions;
     if (status == FC_OK && submission->private_workers > 0)
         receipt->hold = d.hold;

@@ -43,6 +43,8 @@ fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_e
 typedef struct fc_receipt {
     char run[FC_MAX_RUN_ID_BYTES + 1];
     int64_t board_offset; /* The run's records in the topic runs lie at or above it. */
+    fc_run_state state;   /* Of the run that had this id already; else FC_RUN_PENDING. */
+    bool is_freed;        /* Likewise. */
     fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
     fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
 } fc_receipt;

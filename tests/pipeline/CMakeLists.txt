@@ -58,6 +58,7 @@ add_dependencies(fc_pipeline_rig other_engines)
 target_compile_definitions(fc_pipeline_rig PUBLIC DRAWING_HOST="${drawing}/fedcast-host"
                                                   OTHER_SQLITE="$<TARGET_FILE:other_sqlite>")
 fedcast_pipeline_test(key kafka embedded)
+fedcast_pipeline_test(retry kafka embedded)
 fedcast_pipeline_test(endings kafka embedded)
 fedcast_pipeline_test(gc kafka embedded)
 fedcast_pipeline_test(isolation kafka embedded)

@@ -70,6 +70,13 @@ void own_bit(fc_in in, fc_out out) {
     fc_out_int64(out).data[0] = INT64_C(1) << check_in(in);
 }
 
+FC_EXPORT(keep_sum);
+void keep_sum(fc_in in, fc_out out) {
+    const int64_t sum = check_in(in);
+    fc_out_int64(fc_out_field(out, "state")).data[0] = sum;
+    fc_out_int64(fc_out_field(out, "output")).data[0] = sum;
+}
+
 /* A model too large to ride in a message, with updates whose sum depends on their order. */
 
 FC_EXPORT(zero_model);

@@ -82,6 +82,41 @@ static void a_handler_cancels_a_run_in_a_folder(void **state) {
     fc_job_free(job);
 }
 
+static void a_run_has_the_programs_limits_and_can_be_retried(void **state) {
+    (void)state;
+    fc_error err;
+    fc_job *job;
+    assert_ok(fc_job_load(shop_job, &job, &err));
+    fc_run *run = new_shop_run(job);
+    assert_fails(fc_run_retry(run, &err), FC_ERR_INPUT, "an id and a queue");
+    fc_run_set_queue_folder(run, "q");
+    fc_run_set_id(run, "r");
+    free(fc_test_run_ok(ARGS("submit", shop_job, "--server", shop_state, "--clients", shop_clients,
+                             "--db", "items.db", "--on-client-error", "skip", "--rounds", "2",
+                             "--queue", "q", "--run-id", "r"),
+                        NULL));
+    /* Only once every option is the same does it come to how the run was begun. */
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "begun with `submit`");
+    fc_run_set_client_disk_bytes(run, 0);
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "--client-disk-mb");
+    fc_run_set_client_memory_bytes(run, 0);
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "--client-memory-mb");
+    fc_run_set_server_timeout_ms(run, 0);
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "--server-timeout");
+    fc_run_set_client_timeout_ms(run, 0);
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "--client-timeout");
+
+    fc_run_set_id(run, "own");
+    fc_run_set_skip_failures(run, false);
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_COMPUTE, "client \"cy\"");
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_COMPUTE, "failed earlier");
+    assert_ok(fc_run_retry(run, &err));
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_COMPUTE, "client \"cy\"");
+    assert_null(strstr(err.message, "failed earlier"));
+    fc_run_free(run);
+    fc_job_free(job);
+}
+
 static fc_value *new_scalar(fc_dtype dtype) {
     fc_error err;
     fc_tensor *tensor;
@@ -173,6 +208,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(rounds_give_skipped_clients_outputs_and_a_state),
         folder_test(a_handler_cancels_a_run_in_a_folder),
+        folder_test(a_run_has_the_programs_limits_and_can_be_retried),
         folder_test(added_clients_are_checked),
         folder_test(a_replay_gives_differences_and_a_clients_values),
     };

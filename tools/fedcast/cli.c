@@ -29,7 +29,8 @@ typedef struct invocation {
     fc_buffer path; /* "fedcast db import" */
     fc_words rest;
     bool wants_help;
-    bool misused; /* The failure lies in the command line itself. */
+    bool misused;    /* The failure lies in the command line itself. */
+    int exit_status; /* Of a failure, if the command chose one. */
 } invocation;
 
 static fc_status enter_subcommand(invocation *call, const char *name, fc_error *err) {
@@ -80,6 +81,9 @@ static fc_status dispatch(invocation *call, fc_error *err) {
     call->misused = status != FC_OK;
     if (arguments.wants_help)
         fc_help_print(stdout, fc_buffer_text(&call->path), command);
+    else if (status == FC_OK && command->run_with_exit)
+        status =
+            command->run_with_exit(arguments.settings, arguments.operands, &call->exit_status, err);
     else if (status == FC_OK)
         status = command->run(arguments.settings, arguments.operands, err);
     fc_arguments_free(command, &arguments);
@@ -113,5 +117,6 @@ int fc_cli_main(const fc_command *program, int argc, char **argv) {
     }
     fc_buffer_free(&call.path);
     if (status == FC_OK) return EXIT_SUCCESS;
+    if (call.exit_status) return call.exit_status;
     return status == FC_ERR_INPUT ? EXIT_WRONG_INPUT : EXIT_FAILURE;
 }

@@ -66,6 +66,9 @@ struct fc_command {
     /* On failure the caller prints the message, unless it is empty. FC_ERR_INPUT exits with 2 and
      * any other failure with 1. The caller also notices a failed write to stdout. */
     fc_status (*run)(const void *settings, fc_words operands, fc_error *err);
+    /* In place of `run`, for a command that may set another exit status for its failure. */
+    fc_status (*run_with_exit)(const void *settings, fc_words operands, int *exit_status,
+                               fc_error *err);
 };
 
 /* Runs the command that argv names, and gives the exit status. */

@@ -7,17 +7,39 @@
 typedef struct results_settings {
     fc_output_settings outputs;
     fc_queue_settings queue;
-    bool wait;
+    int64_t timeout_ms;
+    bool wait, detailed_exit_status;
 } results_settings;
 
 static const fc_option own_options[] = {
     {"--wait", FC_OPTION_FLAG, offsetof(results_settings, wait),
      .help = "follow a run that has not ended, printing results as they come"},
+    {"--timeout", FC_OPTION_DURATION, offsetof(results_settings, timeout_ms), "TIME", .min = 1,
+     .help = "with --wait: give up if the run has not ended by then; it goes on"},
+    {"--detailed-exit-status", FC_OPTION_FLAG, offsetof(results_settings, detailed_exit_status),
+     .help = "in place of 1, exit with 3 if the run failed, 4 cancelled, 5 not ended, 6 freed"},
     {0},
 };
 
-static fc_status print_results(const void *untyped, fc_words operands, fc_error *err) {
+enum { EXIT_RUN_FAILED = 3, EXIT_RUN_CANCELLED, EXIT_RUN_NOT_ENDED, EXIT_RUN_FREED };
+
+/* 0 if the command failed for a cause of its own, such as a full disk or a silent queue. */
+static int exit_status_of(const fc_run_entry *entry, fc_status status, bool has_stopped_waiting) {
+    if (has_stopped_waiting) return EXIT_RUN_NOT_ENDED;
+    if (entry->is_freed) return EXIT_RUN_FREED;
+    if (entry->damaged != FC_MESSAGE_NONE) return EXIT_RUN_FAILED;
+    const fc_run_state state = fc_run_entry_state(entry);
+    if (state == FC_RUN_FAILED && status == FC_ERR_COMPUTE) return EXIT_RUN_FAILED;
+    return state == FC_RUN_CANCELLED && status == FC_ERR_STOPPED ? EXIT_RUN_CANCELLED : 0;
+}
+
+static fc_status print_results(const void *untyped, fc_words operands, int *exit_status,
+                               fc_error *err) {
     const results_settings *settings = untyped;
+    if (settings->timeout_ms && !settings->wait)
+        return fc_fail(err, FC_ERR_INPUT, "--timeout needs --wait");
+    const int64_t began_ms = fc_monotonic_ms();
+    bool is_too_early = false;
     fc_job *job = NULL;
     fc_progress progress = fc_progress_new();
     fc_printer printer = {0};
@@ -27,7 +49,8 @@ static fc_status print_results(const void *untyped, fc_words operands, fc_error 
         fc_held_run_open(fc_queue_source_of(&settings->queue), operands.items[0], &run, err);
     const fc_run_entry *entry = run.entry;
     if (status != FC_OK) goto done;
-    if (!settings->wait && !fc_run_entry_has_ended(entry)) {
+    is_too_early = !settings->wait && !fc_run_entry_has_ended(entry);
+    if (is_too_early) {
         status = fc_fail(err, FC_ERR_UNAVAILABLE, "the run %s is still %s: add --wait to follow it",
                          entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
         goto done;
@@ -39,10 +62,13 @@ static fc_status print_results(const void *untyped, fc_words operands, fc_error 
     status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
     if (status == FC_OK) status = fc_printer_check_run(&printer, run.board.queue, entry, err);
     if (status != FC_OK) goto done;
+    if (settings->timeout_ms) printer.deadline_ms = began_ms + settings->timeout_ms;
     const fc_output_sink sink = fc_printer_sink(&printer);
     status = fc_run_follow(&run.board, entry, job->output_type, &sink, err);
     status = fc_printer_finish(&printer, run.board.queue, entry, status, err);
 done:
+    if (status != FC_OK && entry && settings->detailed_exit_status)
+        *exit_status = exit_status_of(entry, status, is_too_early || printer.has_timed_out);
     fc_printer_close(&printer);
     fc_progress_free(&progress);
     fc_job_free(job);
@@ -66,5 +92,5 @@ const fc_command fc_command_results = {
             {0},
         },
     .settings_size = sizeof(results_settings),
-    .run = print_results,
+    .run_with_exit = print_results,
 };

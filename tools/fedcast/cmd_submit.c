@@ -1,4 +1,5 @@
 #include "client/inputs.h"
+#include "client/lifecycle.h"
 #include "commands.h"
 #include "input_options.h"
 #include "queue_options.h"
@@ -34,6 +35,8 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_signals_catch();
     status = fc_run_submit(queue, &submission, &receipt, err);
+    if (status == FC_OK)
+        status = fc_check_resubmission(receipt.run, receipt.state, receipt.is_freed, err);
     if (status != FC_OK) goto done;
     fc_progress_erase(&progress);
     puts(receipt.run);

@@ -16,6 +16,7 @@ extern const fc_command fc_command_plan;
 extern const fc_command fc_command_record;
 extern const fc_command fc_command_replay;
 extern const fc_command fc_command_results;
+extern const fc_command fc_command_retry;
 extern const fc_command fc_command_run;
 extern const fc_command fc_command_serve;
 extern const fc_command fc_command_status;

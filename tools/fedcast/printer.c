@@ -144,8 +144,15 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
 }
 
 static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {
-    fc_progress_show_run(((fc_printer *)context)->progress, entry);
-    return fc_signal_caught() ? fc_fail(err, FC_ERR_STOPPED, "interrupted") : FC_OK;
+    fc_printer *printer = context;
+    fc_progress_show_run(printer->progress, entry);
+    if (fc_signal_caught()) return fc_fail(err, FC_ERR_STOPPED, "interrupted");
+    if (!printer->deadline_ms || fc_monotonic_ms() < printer->deadline_ms ||
+        fc_run_entry_has_ended(entry))
+        return FC_OK;
+    printer->has_timed_out = true;
+    return fc_fail(err, FC_ERR_UNAVAILABLE, "--timeout has passed, and the run %s is still %s",
+                   entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
 }
 
 fc_output_sink fc_printer_sink(fc_printer *printer) {

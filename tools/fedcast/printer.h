@@ -22,6 +22,8 @@ typedef struct fc_printer {
     fc_result_file *file;
     bool shares_terminal, refused_id;
     int64_t skipped;
+    int64_t deadline_ms; /* If set: when, by the monotonic clock, to stop waiting for the run. */
+    bool has_timed_out;
 } fc_printer;
 
 /* Checks the destinations, so that no run is wasted on one that cannot be written. */

@@ -66,9 +66,15 @@ typedef bool (*fc_outcome_handler)(const fc_outcome *outcome, void *context);
 /* Runs the job until it ends. `handler` may be NULL.
  * FC_ERR_INPUT: an input or option is wrong, and nothing was computed.
  * FC_ERR_COMPUTE: the run failed; the message names the client, if one is to blame.
- * FC_ERR_STOPPED: it was cancelled. */
+ * FC_ERR_STOPPED: it was cancelled.
+ * FC_ERR_GONE: gc has freed the run that has this id. */
 FC_API fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context,
                                 fc_error *err);
+
+/* As `fedcast retry`: the next execution goes on with the failed or cancelled run that has this id
+ * in this queue. One that has not ended is left as it is. FC_ERR_INPUT: there is no such run, it
+ * has succeeded, or it cannot go on. FC_ERR_GONE: gc has freed it. */
+FC_API fc_status fc_run_retry(const fc_run *run, fc_error *err);
 
 /* A MapReduceForm's last state after a successful execution, otherwise NULL. Borrowed until the run
  * is executed again or freed. */
