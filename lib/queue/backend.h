@@ -32,6 +32,10 @@ typedef struct fc_queue_ops {
     void (*member_keep_alive)(fc_member *member);
     void (*member_close)(fc_member *member);
 
+    /* Optional; without it the records stay, as on a broker that never compacts. */
+    fc_status (*delete_run_keys)(fc_queue *queue, const fc_bytes *keys, size_t count,
+                                 fc_error *err);
+
     /* Optional; writer_open stands in. */
     fc_status (*writer_open_brief)(fc_queue *queue, const char *name, fc_writer **out,
                                    fc_error *err);

@@ -28,6 +28,7 @@ static const fc_queue_ops ops = {
     .scan = fc_embedded_scan,
     .release = fc_embedded_release,
     .purge = fc_embedded_purge,
+    .delete_run_keys = fc_embedded_delete_run_keys,
     .lag = fc_embedded_lag,
     .writer_open = fc_embedded_writer_open,
     .writer_send = fc_embedded_writer_send,

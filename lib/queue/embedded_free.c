@@ -168,6 +168,17 @@ fc_status fc_embedded_purge(fc_queue *queue, fc_run_filter ended, void *context,
     return purge_and_erase(&job, err);
 }
 
+fc_status fc_embedded_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
+                                      fc_error *err) {
+    fc_index_link *link = fc_index_write(fc_embedded_of(queue)->index);
+    for (size_t i = 0; i < count; i++)
+        fc_index_run(link, "DELETE FROM records WHERE slot = ? AND key = ?",
+                     FC_SQL_ARGS(FC_SQL_INT(FC_TOPIC_RUNS), FC_SQL_BLOB(keys[i])));
+    fc_index_commit(link, false);
+    fc_index_erase_deleted(link);
+    return fc_index_end(link, err);
+}
+
 /* Lists the ids of the records that were never synced and cannot be read. */
 static void find_lost(fc_embedded *queue, fc_index_link *link, fc_buffer *lost) {
     fc_embedded_cursor cursor;

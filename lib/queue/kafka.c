@@ -103,6 +103,7 @@ static const fc_queue_ops ops = {
     .scan = fc_kafka_scan,
     .release = release_known,
     .purge = fc_kafka_purge,
+    .delete_run_keys = fc_kafka_delete_run_keys,
     .lag = find_lag,
     .writer_open = fc_kafka_writer_open,
     .writer_open_brief = fc_kafka_writer_open_brief,

@@ -245,3 +245,23 @@ fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, ui
     fc_buffer_free(&self.logs);
     return status;
 }
+
+fc_status fc_kafka_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
+                                   fc_error *err) {
+    purge self = {.kafka = (fc_kafka *)queue};
+    fc_kafka_producer *producer = NULL;
+    fc_status status = fc_kafka_check_writable(self.kafka, err);
+    if (status == FC_OK) status = fc_kafka_sender_borrow(self.kafka->sender, &producer, err);
+    if (status != FC_OK) return status;
+
+    fc_kafka_batch batch = FC_KAFKA_BATCH_INIT;
+    for (size_t i = 0; i < count; i++) {
+        const fc_record record = {.topic = FC_TOPIC_RUNS, .key = keys[i]};
+        if (!fc_kafka_produce(producer, &batch, &record, FC_KAFKA_TOMBSTONE, NULL)) break;
+    }
+    status = fc_kafka_batch_await(producer, &batch, err);
+    fc_kafka_sender_give_back(self.kafka->sender);
+    if (status == FC_OK) status = close_segment_of_runs(&self, err);
+    fc_buffer_free(&self.logs);
+    return status;
+}

@@ -168,6 +168,13 @@ fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, ui
     return unless_lost(queue, queue->ops->purge(queue, ended, context, freed_bytes, err), err);
 }
 
+fc_status fc_queue_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
+                                   fc_error *err) {
+    const fc_status status = fc_queue_check(queue, err);
+    if (status != FC_OK || count == 0 || !queue->ops->delete_run_keys) return status;
+    return unless_lost(queue, queue->ops->delete_run_keys(queue, keys, count, err), err);
+}
+
 fc_status fc_queue_lag(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *err) {
     *lag = 0;
     const fc_status status = fc_queue_check(queue, err);

@@ -132,6 +132,11 @@ typedef bool (*fc_run_filter)(void *context, fc_bytes run, int64_t newest_ms);
 fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
                          fc_error *err);
 
+/* Deletes the records of FC_TOPIC_RUNS that have these keys, in order. Readers are not told, and
+ * on Kafka they may be given such a record until the brokers have compacted the topic. */
+fc_status fc_queue_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
+                                   fc_error *err);
+
 /* Writes transactions. Opening a name aborts the open transaction of its last holder, whose later
  * commits fail with FC_ERR_FENCED. After any failure, close the writer: a commit that failed may
  * still have happened, wholly. */
