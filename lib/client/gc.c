@@ -1,13 +1,40 @@
 #include "client/gc.h"
 
+#include "client/forget.h"
 #include "client/hold.h"
 #include "store/outbox.h"
 
 typedef struct sweep {
     fc_board *board;
     fc_holds holds;
-    int64_t orphaned_before_ms;
+    const fc_gc_options *options;
+    int64_t began_ms;
 } sweep;
+
+static bool is_named(const sweep *s, fc_bytes run) {
+    for (size_t i = 0; i < s->options->run_count; i++)
+        if (fc_bytes_equal(fc_bytes_of(s->options->runs[i]), run)) return true;
+    return s->options->run_count == 0;
+}
+
+static bool is_chosen(const sweep *s, const fc_run_entry *entry) {
+    const fc_bytes run = fc_bytes_of(entry->run.run);
+    if (!is_named(s, run) || fc_board_may_be_live(s->board, run)) return false;
+    return !s->options->forgets || fc_run_entry_ended_ms(entry) <= s->began_ms - s->options->age_ms;
+}
+
+static fc_status check_named_runs(const sweep *s, fc_error *err) {
+    for (size_t i = 0; i < s->options->run_count; i++) {
+        const fc_run_entry *entry = NULL;
+        const fc_status status = fc_board_require(s->board, s->options->runs[i], &entry, err);
+        if (!entry) return status; /* A damaged run has an entry, and may be freed. */
+        if (!fc_run_entry_has_ended(entry))
+            return fc_fail(err, FC_ERR_UNAVAILABLE,
+                           "the run %s is still %s, so nothing was freed: cancel it first",
+                           entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
+    }
+    return FC_OK;
+}
 
 static bool is_not_live(void *context, fc_bytes run) {
     const fc_run_entry *entry = fc_board_find(((const sweep *)context)->board, run);
@@ -29,8 +56,7 @@ static fc_status mark_freed(sweep *s, fc_gc_report *report, fc_error *err) {
     fc_outbox marks = {0};
     for (size_t i = 0; i < fc_board_count(s->board); i++) {
         const fc_run_entry *entry = fc_board_entry(s->board, i);
-        if (fc_board_may_be_live(s->board, fc_bytes_of(entry->run.run)) || entry->is_freed)
-            continue;
+        if (!is_chosen(s, entry) || entry->is_freed) continue;
         if (is_held(s, entry)) {
             report->held++;
             continue;
@@ -70,7 +96,8 @@ static fc_status replace_checkpoints(sweep *s, fc_error *err) {
     fc_outbox checkpoints = {0};
     for (size_t i = 0; i < fc_board_count(s->board); i++) {
         const fc_run_entry *entry = fc_board_entry(s->board, i);
-        if (!entry->is_freed || entry->checkpoint.checkpoint.is_freed || is_held(s, entry))
+        if (!entry->is_freed || entry->checkpoint.checkpoint.is_freed ||
+            !is_named(s, fc_bytes_of(entry->run.run)) || is_held(s, entry))
             continue;
         const fc_message bare = counts_only(entry);
         fc_outbox_add(&checkpoints, FC_TOPIC_RUNS, 0, &bare);
@@ -82,10 +109,11 @@ static fc_status replace_checkpoints(sweep *s, fc_error *err) {
 
 static bool may_go(void *context, fc_bytes run, int64_t newest_ms) {
     const sweep *s = context;
-    if (fc_holds_include(&s->holds, run) || fc_board_is_too_new(s->board, run)) return false;
+    if (!is_named(s, run) || fc_holds_include(&s->holds, run) || fc_board_is_too_new(s->board, run))
+        return false;
     const fc_run_entry *entry = fc_board_find(s->board, run);
     if (entry) return entry->is_freed;
-    return fc_run_id_is_valid(run) && newest_ms < s->orphaned_before_ms;
+    return fc_run_id_is_valid(run) && newest_ms < s->began_ms - s->options->orphan_age_ms;
 }
 
 static fc_status purge(sweep *s, fc_gc_report *report, fc_error *err) {
@@ -97,6 +125,7 @@ static fc_status purge(sweep *s, fc_gc_report *report, fc_error *err) {
 
 static fc_status sweep_up(sweep *s, fc_gc_report *report, fc_error *err) {
     fc_status status = fc_board_refresh(s->board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK) status = check_named_runs(s, err);
     if (status == FC_OK) status = look(s, err);
     if (status == FC_OK) status = mark_freed(s, report, err);
     /* A reader that came between the first look and the marks did not see them. */
@@ -111,14 +140,30 @@ static fc_status sweep_up(sweep *s, fc_gc_report *report, fc_error *err) {
     return status == FC_OK ? purge(s, report, err) : status;
 }
 
+/* The board and the holds are still those by which the purge went. */
+static fc_status forget_purged(const sweep *s, fc_gc_report *report, fc_error *err) {
+    fc_buffer runs = {0};
+    for (size_t i = 0; i < fc_board_count(s->board); i++) {
+        const fc_run_entry *entry = fc_board_entry(s->board, i);
+        if (entry->is_freed && is_chosen(s, entry) && !is_held(s, entry))
+            *FC_PUSH(const fc_run_entry *, &runs) = entry;
+    }
+    const fc_status status =
+        fc_forget_runs(s->board, FC_ITEMS(const fc_run_entry *, &runs),
+                       FC_ITEM_COUNT(const fc_run_entry *, &runs), &report->forgotten, err);
+    fc_buffer_free(&runs);
+    return status;
+}
+
 fc_status fc_gc(fc_board *board, const fc_gc_options *options, fc_gc_report *report,
                 fc_error *err) {
     *report = (fc_gc_report){0};
-    sweep s = {board, {.queue = board->queue}, fc_wall_ms() - options->orphan_age_ms};
+    sweep s = {board, {.queue = board->queue}, options, fc_wall_ms()};
     fc_hold *own;
     fc_status status = fc_hold_take(board->queue, "", &own, err);
     /* Where there is no room for that, there is none for a submission that it would warn. */
     if (status == FC_OK || status == FC_ERR_SYSTEM) status = sweep_up(&s, report, err);
+    if (status == FC_OK && options->forgets) status = forget_purged(&s, report, err);
     fc_hold_release(own);
     fc_holds_free(&s.holds);
     return status;

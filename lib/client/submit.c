@@ -1,6 +1,7 @@
 #include "client/submit.h"
 
 #include "base/digest.h"
+#include "client/forget.h"
 #include "client/identity.h"
 #include "client/inputs.h"
 #include "client/key_file.h"
@@ -246,6 +247,8 @@ static fc_status look_for_namesake(draft *d, fc_error *err) {
     if (!d->submission->run_id)
         return fc_queue_bounds(d->queue, FC_TOPIC_RUNS, 0, &first, &d->board.offset, err);
     fc_status status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK)
+        status = fc_forget_await(&d->board, d->run.run, d->submission->clients.pulse, err);
     d->is_repeat = namesake(d) != NULL;
     return status;
 }

@@ -1,6 +1,7 @@
 #include "client/upload.h"
 
 #include "base/text.h"
+#include "client/forget.h"
 #include "client/part_list.h"
 #include "formats/grouping.h"
 #include "formats/input.h"
@@ -56,9 +57,10 @@ static fc_status store_part(fc_queue *queue, const fc_submission *submission,
     return status;
 }
 
-static fc_status check_is_new(fc_queue *queue, const char *run, fc_error *err) {
+static fc_status check_is_new(fc_queue *queue, const char *run, fc_pulse pulse, fc_error *err) {
     fc_board board = {.queue = queue};
     fc_status status = fc_board_refresh(&board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK) status = fc_forget_await(&board, run, pulse, err);
     if (status == FC_OK && fc_board_find(&board, fc_bytes_of(run)))
         status = fc_fail(err, FC_ERR_INPUT, "the run %s exists already: choose another id", run);
     fc_board_free(&board);
@@ -77,8 +79,9 @@ fc_status fc_upload_part(fc_queue *queue, const fc_submission *submission, int64
                        "%s lists parts that are uploaded already: give it to `submit` or `run`",
                        fc_input_name(submission->clients.path));
     fc_hold *hold = NULL;
-    fc_status status = check_is_new(queue, submission->run_id, err);
-    if (status == FC_OK) status = fc_hold_take(queue, submission->run_id, &hold, err);
+    fc_status status = fc_hold_take(queue, submission->run_id, &hold, err);
+    if (status == FC_OK)
+        status = check_is_new(queue, submission->run_id, submission->clients.pulse, err);
     if (status == FC_OK) status = store_part(queue, submission, &receipt, err);
     fc_hold_release(hold);
     receipt.uploaded_ms = fc_wall_ms();

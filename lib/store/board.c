@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
+
 fc_run_state fc_run_entry_state(const fc_run_entry *entry) {
     const fc_checkpoint *latest = &entry->checkpoint.checkpoint;
     if (entry->is_cancelled) return FC_RUN_CANCELLED;
@@ -16,6 +18,10 @@ bool fc_run_entry_has_ended(const fc_run_entry *entry) {
 
 bool fc_run_entry_may_be_retried(const fc_run_entry *entry) {
     return fc_run_entry_state(entry) > FC_RUN_SUCCEEDED && !entry->is_freed;
+}
+
+int64_t fc_run_entry_ended_ms(const fc_run_entry *entry) {
+    return FC_MAX(entry->written_ms, entry->checkpoint.checkpoint.updated_ms);
 }
 
 const char *fc_run_state_name(fc_run_state state) {
@@ -71,6 +77,28 @@ const fc_run_entry *fc_board_entry(const fc_board *board, size_t index) {
     return entries_of(board)[index];
 }
 
+static fc_work_counts work_of(const fc_run_entry *entry) {
+    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
+    const int64_t rounds = FC_MIN(entry->checkpoint.round - 1, entry->run.record.rounds);
+    return (fc_work_counts){(double)at->clients_done, (double)at->clients_failed,
+                            (double)FC_MAX(0, rounds), (double)at->slice_bytes};
+}
+
+/* Adds whatever `work` has more than `rest`. */
+static void add_excess(fc_work_counts *sum, fc_work_counts work, fc_work_counts rest) {
+    sum->clients_done += FC_MAX(0, work.clients_done - rest.clients_done);
+    sum->clients_failed += FC_MAX(0, work.clients_failed - rest.clients_failed);
+    sum->rounds += FC_MAX(0, work.rounds - rest.rounds);
+    sum->slice_bytes += FC_MAX(0, work.slice_bytes - rest.slice_bytes);
+}
+
+fc_work_counts fc_board_work(const fc_board *board) {
+    fc_work_counts sum = board->dropped;
+    for (size_t i = 0; i < fc_board_count(board); i++)
+        add_excess(&sum, work_of(fc_board_entry(board, i)), (fc_work_counts){0});
+    return sum;
+}
+
 static void free_entries(fc_buffer *entries) {
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_run_entry *, entries); i++) {
         fc_run_entry *entry = FC_ITEMS(fc_run_entry *, entries)[i];
@@ -83,6 +111,8 @@ static void free_entries(fc_buffer *entries) {
 
 void fc_board_sweep(fc_board *board) {
     free_entries(&board->forgotten);
+    fc_buffer_free(&board->forgettings);
+    board->forgettings = (fc_buffer){0};
 }
 
 void fc_board_free(fc_board *board) {
@@ -151,18 +181,30 @@ static void insert(fc_board *board, size_t index, const fc_message *run) {
 static void forget(fc_board *board, size_t index) {
     fc_run_entry *entry = entries_of(board)[index];
     take_mark(entry, &(fc_mark){.action = FC_MARK_FREED});
+    add_excess(&board->dropped, work_of(entry), (fc_work_counts){0});
     FC_REMOVE(fc_run_entry *, &board->entries, index);
     *FC_PUSH(fc_run_entry *, &board->forgotten) = entry;
 }
 
-static void take_forgetting(fc_board *board, const char *run) {
+static void take_forgetting(fc_board *board, const char *run, int64_t time_ms) {
+    fc_forgetting forgetting = {.time_ms = time_ms};
+    snprintf(forgetting.run, sizeof forgetting.run, "%s", run);
+    *FC_PUSH(fc_forgetting, &board->forgettings) = forgetting;
     size_t index;
     if (search(board, run, &index)) forget(board, index);
     if (fc_board_is_too_new(board, fc_bytes_of(run)))
         FC_REMOVE(run_id, &board->too_new, find_too_new(board, fc_bytes_of(run)));
 }
 
-static fc_status apply(fc_board *board, const fc_message *message, fc_error *err) {
+static void update(fc_board *board, fc_run_entry *entry, const fc_message *message,
+                   int64_t time_ms) {
+    const fc_work_counts before = work_of(entry);
+    fc_run_entry_apply(entry, message);
+    add_excess(&board->dropped, before, work_of(entry));
+    if (!entry->is_freed) entry->written_ms = FC_MAX(entry->written_ms, time_ms);
+}
+
+static fc_status apply(fc_board *board, const fc_message *message, int64_t time_ms, fc_error *err) {
     size_t index = 0;
     fc_run_entry *entry = search(board, message->run, &index);
     switch (message->kind) {
@@ -175,9 +217,9 @@ static fc_status apply(fc_board *board, const fc_message *message, fc_error *err
     case FC_MESSAGE_CHECKPOINT:
     case FC_MESSAGE_MARK:
         if (message->kind == FC_MESSAGE_MARK && message->mark.action == FC_MARK_FORGOTTEN)
-            take_forgetting(board, message->run);
+            take_forgetting(board, message->run, time_ms);
         else if (entry)
-            fc_run_entry_apply(entry, message);
+            update(board, entry, message, time_ms);
         return FC_OK;
     default:
         return fc_fail(err, FC_ERR_CORRUPT, "a %s does not belong here",
@@ -222,6 +264,7 @@ static void take_damaged(fc_board *board, const fc_record *record) {
     failed.checkpoint.error = fc_bytes_of(cause.message);
     fc_message_copy(&failed, &entry->checkpoint);
     entry->damaged = kind;
+    entry->written_ms = FC_MAX(entry->written_ms, record->timestamp_ms);
 }
 
 static bool take_too_new(fc_board *board, const fc_record *record) {
@@ -243,7 +286,7 @@ static bool take_record(void *context, const fc_record *record) {
     fc_message message = {0};
     fc_error err;
     fc_status status = fc_message_decode(record->value, &message, &err);
-    if (status == FC_OK) status = apply(board, &message, &err);
+    if (status == FC_OK) status = apply(board, &message, record->timestamp_ms, &err);
     if (status != FC_OK && !take_too_new(board, record) && board->on_reject.reject)
         board->on_reject.reject(board->on_reject.context, record,
                                 record->damage ? record->damage : err.message);

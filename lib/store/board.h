@@ -10,7 +10,8 @@ typedef struct fc_run_entry {
     fc_message run;        /* Never changes. */
     fc_message checkpoint; /* Replaced by a refresh. */
     bool is_cancelled, is_freed;
-    int64_t retries; /* Asked for. The checkpoint has those that were taken up. */
+    int64_t retries;    /* Asked for. The checkpoint has those that were taken up. */
+    int64_t written_ms; /* The time of its latest record, other than those of gc. */
     /* The kind of its record that is damaged, if one is. The run has then failed, with that cause;
      * what the record said is not known, and `run` may hold only the id. */
     fc_message_kind damaged;
@@ -19,7 +20,8 @@ typedef struct fc_run_entry {
 fc_run_state fc_run_entry_state(const fc_run_entry *entry);
 bool fc_run_entry_has_ended(const fc_run_entry *entry);
 bool fc_run_entry_may_be_retried(
-    const fc_run_entry *entry); /* Failed or cancelled, and not freed. */
+    const fc_run_entry *entry);                           /* Failed or cancelled, and not freed. */
+int64_t fc_run_entry_ended_ms(const fc_run_entry *entry); /* Of a run that has ended. */
 const char *fc_run_state_name(fc_run_state state);
 
 /* Takes in a Checkpoint or a Mark of the entry's run, and ignores any other message. */
@@ -31,14 +33,27 @@ typedef struct fc_reject_hook {
     void *context;
 } fc_reject_hook;
 
+/* A Mark that said that a run is forgotten. */
+typedef struct fc_forgetting {
+    char run[FC_MAX_RUN_ID_BYTES + 1];
+    int64_t time_ms;
+} fc_forgetting;
+
+/* Doubles, so that no sum can overflow. */
+typedef struct fc_work_counts {
+    double clients_done, clients_failed, rounds, slice_bytes;
+} fc_work_counts;
+
 /* Starts with `queue` set and the rest zero; `offset` may skip older runs. */
 typedef struct fc_board {
     fc_queue *queue;
     int64_t offset;
     fc_reject_hook on_reject;
-    fc_buffer entries;   /* fc_run_entry *, sorted by id. */
-    fc_buffer forgotten; /* fc_run_entry * */
-    fc_buffer too_new;   /* The ids of runs that have a record of a newer fedcast. */
+    fc_buffer entries;      /* fc_run_entry *, sorted by id. */
+    fc_buffer forgotten;    /* fc_run_entry * */
+    fc_buffer too_new;      /* The ids of runs that have a record of a newer fedcast. */
+    fc_buffer forgettings;  /* fc_forgetting: those read since the last sweep. */
+    fc_work_counts dropped; /* What entries counted before they were forgotten or retried. */
 } fc_board;
 
 void fc_board_free(fc_board *board);
@@ -47,6 +62,9 @@ void fc_board_free(fc_board *board);
 fc_status fc_board_refresh(fc_board *board, fc_scan_reach reach, fc_error *err);
 
 void fc_board_sweep(fc_board *board); /* Frees the entries of forgotten runs. */
+
+/* All the work that the board has heard of. No count ever goes down. */
+fc_work_counts fc_board_work(const fc_board *board);
 
 size_t fc_board_count(const fc_board *board);
 const fc_run_entry *fc_board_entry(const fc_board *board, size_t index);

@@ -59,6 +59,8 @@ target_compile_definitions(fc_pipeline_rig PUBLIC DRAWING_HOST="${drawing}/fedca
                                                   OTHER_SQLITE="$<TARGET_FILE:other_sqlite>")
 fedcast_pipeline_test(key kafka embedded)
 fedcast_pipeline_test(retry kafka embedded)
+fedcast_pipeline_test(forget kafka embedded)
+target_link_libraries(test_pipeline_forget PRIVATE fc_client)
 fedcast_pipeline_test(endings kafka embedded)
 fedcast_pipeline_test(gc kafka embedded)
 fedcast_pipeline_test(isolation kafka embedded)
