@@ -5,7 +5,7 @@
 /* Doubles, as in Prometheus, so that no sum can overflow. */
 typedef struct totals {
     double runs[FC_RUN_CANCELLED + 1];
-    double waiting, clients_left, clients_done, clients_failed, rounds, slice_bytes;
+    double waiting, clients_left;
 } totals;
 
 static totals add_up(fc_monitor *monitor) {
@@ -19,10 +19,6 @@ static totals add_up(fc_monitor *monitor) {
         if (!fc_run_entry_has_ended(entry))
             sum.clients_left +=
                 (double)(view.clients_total - at->clients_done - at->clients_failed);
-        sum.clients_done += (double)at->clients_done;
-        sum.clients_failed += (double)at->clients_failed;
-        sum.rounds += (double)view.rounds_done;
-        sum.slice_bytes += (double)at->slice_bytes;
     }
     return sum;
 }
@@ -53,16 +49,17 @@ void fc_prometheus_write(fc_monitor *monitor, fc_buffer *out) {
     put(out, "queue_up", "Whether the queue can be read.", monitor != NULL);
     if (!monitor) return;
     const totals sum = add_up(monitor);
+    const fc_work_counts work = fc_board_work(&monitor->board);
     declare(out, "runs", "Runs, by state.");
     for (fc_run_state state = 0; state <= FC_RUN_CANCELLED; state++)
         fc_buffer_printf(out, "fedcast_runs{state=\"%s\"} %.0f\n", fc_run_state_name(state),
                          sum.runs[state]);
     put(out, "runs_waiting", "Live runs that are held up.", sum.waiting);
     put(out, "clients_left", "Clients that live runs have yet to process.", sum.clients_left);
-    put(out, "clients_done_total", "Clients processed, once for each round.", sum.clients_done);
-    put(out, "clients_failed_total", "Clients whose computation failed.", sum.clients_failed);
-    put(out, "rounds_total", "Rounds finished.", sum.rounds);
-    put(out, "slice_bytes_total", "Bytes moved by select.", sum.slice_bytes);
+    put(out, "clients_done_total", "Clients processed, once for each round.", work.clients_done);
+    put(out, "clients_failed_total", "Clients whose computation failed.", work.clients_failed);
+    put(out, "rounds_total", "Rounds finished.", work.rounds);
+    put(out, "slice_bytes_total", "Bytes moved by select.", work.slice_bytes);
     put(out, "records_set_aside_total", "Foreign or damaged records that workers passed over.",
         (double)monitor->roster.rejection_count);
     put_stages(monitor, out);

@@ -140,6 +140,7 @@ static fc_status report_status(const status_settings *settings, fc_monitor *moni
     bool is_over = entry && fc_run_entry_has_ended(entry);
     while (status == FC_OK && settings->watch && !is_over && !ferror(stdout)) {
         fc_sleep_ms(WATCH_MS);
+        if (!entry) fc_board_sweep(&monitor->board);
         status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, err);
         if (status == FC_OK) status = compose(settings, monitor, entry, &report, err);
         if (status == FC_OK) print_report(settings, &report);

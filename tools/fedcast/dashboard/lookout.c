@@ -80,8 +80,21 @@ static fc_status open_queue(fc_lookout *lookout, fc_error *err) {
     return status;
 }
 
+/* A later run's entry may get the address of a forgotten one, and must not get its curves. */
+static void drop_forgotten_runs(fc_lookout *lookout) {
+    fc_board *board = &lookout->monitor.board;
+    for (watched_run *run = lookout->watched; run < lookout->watched + WATCHED_RUNS; run++) {
+        if (!run->entry || fc_board_find(board, fc_bytes_of(run->entry->run.run)) == run->entry)
+            continue;
+        fc_curves_free(&run->curves);
+        *run = (watched_run){0};
+    }
+    fc_board_sweep(board);
+}
+
 static fc_status refresh_monitor(fc_lookout *lookout, fc_error *err) {
     fc_monitor *monitor = &lookout->monitor;
+    drop_forgotten_runs(lookout);
     fc_status status = lookout->queue ? fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, err)
                                       : open_queue(lookout, err);
     /* A queue that was opened before its topics were made has guessed their partitions. */
