@@ -194,7 +194,7 @@ static fc_status announce(draft *d, bool may_exist, fc_error *err) {
     char name[sizeof "submit." + FC_MAX_RUN_ID_BYTES];
     snprintf(name, sizeof name, "submit.%s", d->run.run);
     fc_writer *writer;
-    fc_status status = fc_writer_open(d->queue, name, &writer, err);
+    fc_status status = fc_writer_open_brief(d->queue, name, &writer, err);
     if (status == FC_OK && may_exist) status = fc_board_refresh(&d->board, FC_SCAN_SETTLED, err);
     if (status == FC_OK)
         status =

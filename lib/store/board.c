@@ -112,7 +112,6 @@ static void free_entries(fc_buffer *entries) {
 void fc_board_sweep(fc_board *board) {
     free_entries(&board->forgotten);
     fc_buffer_free(&board->forgettings);
-    board->forgettings = (fc_buffer){0};
 }
 
 void fc_board_free(fc_board *board) {
