@@ -8,6 +8,7 @@
 #define FC_DEFAULT_SERVER_TIMEOUT_HOURS 1
 #define FC_DEFAULT_CLIENT_MEMORY_MB 8192
 #define FC_DEFAULT_CLIENT_DISK_MB 8192
+#define FC_DEFAULT_OUTAGE_MS 60000
 
 /* A submission of `job`, which it borrows, with no inputs yet. */
 fc_submission fc_default_submission(const fc_job *job);

@@ -1,12 +1,13 @@
 #include "client/output.h"
 
 #include "base/digest.h"
+#include "client/defaults.h"
 #include "store/payload.h"
 #include "values/column_codec.h"
 
 #include <inttypes.h>
 
-enum { WATCH_MS = 100, OUTAGE_MS = 60000 };
+enum { WATCH_MS = 100 };
 
 static fc_status report_freed(const fc_run_entry *entry, fc_error *err) {
     return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", entry->run.run);
@@ -184,7 +185,7 @@ fc_status fc_run_follow(fc_board *board, const fc_run_entry *entry, const fc_typ
         if (status != FC_ERR_UNAVAILABLE || r.status != FC_OK) continue;
         if (sink->watch) r.status = sink->watch(sink->context, entry, err);
         if (r.status != FC_OK) status = r.status;
-        if (r.status != FC_OK || fc_monotonic_ms() - heard_ms > OUTAGE_MS) break;
+        if (r.status != FC_OK || fc_monotonic_ms() - heard_ms > FC_DEFAULT_OUTAGE_MS) break;
         fc_sleep_ms(WATCH_MS);
         status = FC_OK;
     }

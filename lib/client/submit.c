@@ -21,10 +21,11 @@
 enum { COMMIT_ATTEMPTS = 8, FIRST_PAUSE_MS = 200 };
 
 typedef struct draft {
-    fc_queue *queue;
+    fc_queue *queue, *patient_queue;
     const fc_submission *submission;
     fc_board board;
-    bool is_repeat; /* The id is taken, so the input is only read to be compared. */
+    bool is_repeat;   /* The id is taken, so the input is only read to be compared. */
+    bool is_in_doubt; /* A commit failed, and may have happened. */
     fc_random nonces;
     fc_message run, checkpoint;
     fc_buffer job, server; /* Encoded. */
@@ -44,7 +45,7 @@ static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
 }
 
 static fc_shelf shelf_of(draft *d, fc_topic topic) {
-    return (fc_shelf){d->is_repeat ? NULL : d->queue, topic, d->run.run, &d->nonces};
+    return (fc_shelf){d->is_repeat ? NULL : d->patient_queue, topic, d->run.run, &d->nonces};
 }
 
 fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err) {
@@ -154,8 +155,8 @@ static fc_status place_run(draft *d, fc_error *err) {
 
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
     int64_t first;
-    fc_status status = fc_queue_bounds(d->queue, FC_TOPIC_OUTPUT, (int32_t)run->home, &first,
-                                       &run->output_offset, err);
+    fc_status status = fc_queue_bounds(d->patient_queue, FC_TOPIC_OUTPUT, (int32_t)run->home,
+                                       &first, &run->output_offset, err);
     if (status == FC_OK) status = store_job_and_key(d, err);
     if (status == FC_OK)
         status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->server), FC_SMALL_PAYLOAD_BYTES,
@@ -171,7 +172,7 @@ static fc_status check_same_as(const draft *d, const fc_run_entry *earlier, fc_e
     return fc_run_check_same(&earlier->run, &d->run.record, &d->digests, err);
 }
 
-static fc_status write_announcement(const draft *d, fc_writer *writer, fc_error *err) {
+static fc_status write_announcement(draft *d, fc_writer *writer, fc_error *err) {
     fc_outbox outbox = {0};
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->run);
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->checkpoint);
@@ -186,7 +187,10 @@ static fc_status write_announcement(const draft *d, fc_writer *writer, fc_error 
     }
     fc_status status = fc_outbox_write(&outbox, writer, err);
     fc_outbox_free(&outbox);
-    return status == FC_OK ? fc_writer_commit(writer, err) : status;
+    if (status != FC_OK) return status;
+    status = fc_writer_commit(writer, err);
+    d->is_in_doubt = status != FC_OK;
+    return status;
 }
 
 /* The writer's name fences any other submitter of this id, so looking and writing are one step. */
@@ -224,22 +228,30 @@ static fc_status check_not_freed(draft *d, fc_error *err) {
     return fc_wrap(err, status, "gc came by while this submission was stalled; submit it again");
 }
 
+static fc_status announce_persistently(draft *d, fc_error *err) {
+    const int64_t began_ms = fc_monotonic_ms();
+    for (int attempt = 1;; attempt++) {
+        fc_status status = announce(d, d->submission->run_id || attempt > 1, err);
+        if (status != FC_ERR_FENCED && status != FC_ERR_UNAVAILABLE) return status;
+        if (attempt >= COMMIT_ATTEMPTS && !fc_patience_lasts(d->submission->patience, began_ms))
+            return status;
+        /* Opening the writer again would fence a rival in turn, so it first gets time to finish. */
+        const uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS
+                                  << (FC_MIN(attempt, COMMIT_ATTEMPTS - 1) - 1);
+        fc_sleep_ms((int64_t)(pause_ms / 2 + fc_random_below(&d->nonces, pause_ms)));
+        status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
+        if (namesake(d)) return check_same_as(d, namesake(d), err);
+        if (status == FC_ERR_UNAVAILABLE && fc_patience_lasts(d->submission->patience, began_ms))
+            continue;
+        if (status != FC_OK) return status;
+    }
+}
+
 static fc_status publish(draft *d, fc_error *err) {
     fc_status status = make_key(d, err);
     if (status == FC_OK) status = place_run(d, err);
     if (status == FC_OK) status = check_not_freed(d, err);
-    if (status != FC_OK) return status;
-    for (int attempt = 1;; attempt++) {
-        status = announce(d, d->submission->run_id || attempt > 1, err);
-        const bool passes = status == FC_ERR_FENCED || status == FC_ERR_UNAVAILABLE;
-        if (!passes || attempt == COMMIT_ATTEMPTS) return status;
-        /* Opening the writer again would fence a rival in turn, so it first gets time to finish. */
-        const uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1);
-        fc_sleep_ms((int64_t)(pause_ms / 2 + fc_random_below(&d->nonces, pause_ms)));
-        status = fc_board_refresh(&d->board, FC_SCAN_VISIBLE, err);
-        if (status != FC_OK) return status;
-        if (namesake(d)) return check_same_as(d, namesake(d), err);
-    }
+    return status == FC_OK ? announce_persistently(d, err) : status;
 }
 
 static fc_status look_for_namesake(draft *d, fc_error *err) {
@@ -302,6 +314,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
         invent_id(receipt->run);
 
     draft d = {.queue = queue,
+               .patient_queue = fc_patient_queue_new(queue, submission->patience),
                .submission = submission,
                .board.queue = queue,
                .program = fc_inputs_program(submission->job),
@@ -319,6 +332,12 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
 
+    receipt->is_in_doubt = status == FC_ERR_UNAVAILABLE && d.is_in_doubt;
+    if (receipt->is_in_doubt)
+        fc_error_prefix(err,
+                        "the run %s may or may not exist (`fedcast status %s` tells, and the same "
+                        "command with --run-id %s makes sure of it)",
+                        receipt->run, receipt->run, receipt->run);
     if (namesake(&d)) {
         receipt->state = fc_run_entry_state(namesake(&d));
         receipt->is_freed = namesake(&d)->is_freed;
@@ -333,5 +352,6 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     fc_buffer_free(&d.job);
     fc_buffer_free(&d.server);
     fc_board_free(&d.board);
+    fc_queue_close(d.patient_queue);
     return status;
 }

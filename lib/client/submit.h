@@ -4,6 +4,7 @@
 
 #include "client/head_start.h"
 #include "client/hold.h"
+#include "client/patient_queue.h"
 #include "formats/clients.h"
 #include "job/job.h"
 #include "messages/message.h"
@@ -28,6 +29,7 @@ typedef struct fc_submission {
 
     int64_t rounds, cohort, shard_size;
     fc_call_limits limits;
+    fc_patience patience; /* With a queue that does not answer. */
     uint64_t seed;
     bool has_seed, skips_failures, keeps_rounds;
 
@@ -45,6 +47,7 @@ typedef struct fc_receipt {
     int64_t board_offset; /* The run's records in the topic runs lie at or above it. */
     fc_run_state state;   /* Of the run that had this id already; else FC_RUN_PENDING. */
     bool is_freed;        /* Likewise. */
+    bool is_in_doubt;     /* After a failure: the run may exist all the same. */
     fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
     fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
 } fc_receipt;

@@ -82,7 +82,9 @@ fc_status fc_upload_part(fc_queue *queue, const fc_submission *submission, int64
     fc_status status = fc_hold_take(queue, submission->run_id, &hold, err);
     if (status == FC_OK)
         status = check_is_new(queue, submission->run_id, submission->clients.pulse, err);
-    if (status == FC_OK) status = store_part(queue, submission, &receipt, err);
+    fc_queue *patient = fc_patient_queue_new(queue, submission->patience);
+    if (status == FC_OK) status = store_part(patient, submission, &receipt, err);
+    fc_queue_close(patient);
     fc_hold_release(hold);
     receipt.uploaded_ms = fc_wall_ms();
     if (status == FC_OK) fc_part_receipt_write(&receipt, line);

@@ -22,7 +22,7 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
     fc_job *job = NULL;
     fc_queue *queue = NULL;
     fc_progress progress = fc_progress_new();
-    fc_receipt receipt;
+    fc_receipt receipt = {0};
 
     fc_status status = fc_job_load(operands.items[0], &job, err);
     if (status != FC_OK) goto done;
@@ -35,10 +35,11 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_signals_catch();
     status = fc_run_submit(queue, &submission, &receipt, err);
+    fc_progress_erase(&progress);
+    if (receipt.is_in_doubt) puts(receipt.run);
     if (status == FC_OK)
         status = fc_check_resubmission(receipt.run, receipt.state, receipt.is_freed, err);
     if (status != FC_OK) goto done;
-    fc_progress_erase(&progress);
     puts(receipt.run);
     if (settings->state_out)
         fc_cli_print_line(

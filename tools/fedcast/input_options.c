@@ -61,6 +61,10 @@ static bool beat(void *progress) {
     return !fc_signal_caught();
 }
 
+static bool is_interrupted(void) {
+    return fc_signal_caught() != 0;
+}
+
 fc_submission fc_input_settings_submission(const fc_input_settings *settings, const fc_job *job,
                                            fc_progress *progress) {
     return (fc_submission){.job = job,
@@ -78,6 +82,7 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .limits = {settings->client_timeout_ms, settings->server_timeout_ms,
                                       settings->client_memory_mb * (int64_t)FC_MIB,
                                       settings->client_disk_mb * (int64_t)FC_MIB},
+                           .patience = {FC_DEFAULT_OUTAGE_MS, is_interrupted},
                            .key_path = settings->key_file,
                            .seed = (uint64_t)settings->seed.value,
                            .has_seed = settings->seed.is_given,
