@@ -1,4 +1,5 @@
 /* What a scheduler needs: retrying, submitting again, waiting, and telling how a run ended. */
+#include "store/outbox.h"
 #include "workload.h"
 
 #include <unistd.h>
@@ -138,6 +139,32 @@ static void a_private_run_goes_on_when_its_command_is_repeated(void **state) {
     assert_results("r", rounds_results(all, 3));
 }
 
+/* As a collector leaves a run that failed when its sum could not be stored. */
+static void fail_without_the_sum(const char *run) {
+    fc_message failed = find_run(run)->checkpoint;
+    failed.checkpoint.serial++;
+    failed.checkpoint.state = FC_RUN_FAILED;
+    failed.checkpoint.next_shard = 1;
+    failed.checkpoint.clients_done = 2;
+    failed.checkpoint.error = fc_bytes_of("the sum is lost");
+    fc_error err;
+    assert_ok(fc_message_send(rig_queue(), FC_TOPIC_RUNS, 0, &failed, &err));
+}
+
+static void a_round_whose_sum_is_lost_is_redone_unless_clients_are_skipped(void **state) {
+    (void)state;
+    submit("r", "rounds", all, "--shard-size 2");
+    submit("skipping", "rounds", all, "--shard-size 2 --on-client-error skip");
+    fail_without_the_sum("r");
+    fail_without_the_sum("skipping");
+    finish(start("retry skipping"), 2, "listing skipped clients twice");
+    succeed("retry r");
+    start_worker("all");
+    assert_results("r", rounds_results(all, 1));
+    assert_int_equal(clients_done("r"), all.count);
+    assert_int_equal(state_of("skipping"), FC_RUN_FAILED);
+}
+
 static void a_script_can_tell_how_a_run_stands(void **state) {
     static const char ask[] = "results --detailed-exit-status";
     (void)state;
@@ -179,6 +206,7 @@ int main(int argc, char **argv) {
         rig_test(new_workers_go_on_in_the_middle_of_a_round),
         rig_test(an_update_that_timed_out_is_tried_again),
         rig_test(a_private_run_goes_on_when_its_command_is_repeated),
+        rig_test(a_round_whose_sum_is_lost_is_redone_unless_clients_are_skipped),
         rig_test(a_script_can_tell_how_a_run_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
