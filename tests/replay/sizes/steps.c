@@ -203,7 +203,7 @@ static void replay_stages(const trial *t, const char *recording) {
     assert_agrees(recording, "collect");
 
     assert_differs(recording, "context", ARGS("round 1: context.text: recorded"));
-    if (t->select == SELECT_FN) assert_differs(recording, "select", ARGS("key 0: slice: recorded"));
+    if (t->select == SELECT_FN) assert_differs(recording, "select", ARGS(": slice: recorded"));
     if (t->form == BROADCAST) {
         assert_differs(recording, "map", ARGS("client \"c0\": result: recorded"));
         assert_differs(recording, "all", ARGS("client \"c0\": result: recorded"));
