@@ -7,7 +7,7 @@
 
 void fc_buffer_reserve(fc_buffer *buffer, size_t more) {
     if (buffer->data && buffer->capacity - buffer->size >= more) return;
-    if (more > SIZE_MAX / 2 - buffer->size) abort();
+    if (more > SIZE_MAX / 2 - buffer->size) fc_out_of_memory("a growing array", more);
     size_t grown = FC_MAX(buffer->capacity + buffer->capacity / 2, 64);
     buffer->capacity = FC_MAX(buffer->size + more, grown);
     buffer->data = fc_realloc(buffer->data, buffer->capacity, 1);
@@ -26,7 +26,7 @@ void fc_buffer_printf(fc_buffer *buffer, const char *format, ...) {
         va_start(arguments, format);
         int size = vsnprintf((char *)buffer->data + buffer->size, room, format, arguments);
         va_end(arguments);
-        if (size < 0) abort();
+        if (size < 0) fc_out_of_memory("a formatted text", 0);
         if ((size_t)size < room) {
             buffer->size += (size_t)size;
             return;

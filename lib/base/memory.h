@@ -13,6 +13,10 @@
 #define FC_MIB (1024 * FC_KIB)
 #define FC_GIB (1024 * FC_MIB)
 
+/* Says on standard error what could not be had, and aborts. This is all that the library ever
+ * prints. `bytes` is 0 where a dependency does not tell. */
+_Noreturn void fc_out_of_memory(const char *what, size_t bytes);
+
 /* Release all of these with free(). */
 __attribute__((returns_nonnull)) void *fc_alloc(size_t count, size_t size); /* Zeroed. */
 __attribute__((returns_nonnull)) void *fc_realloc(void *memory, size_t count, size_t size);

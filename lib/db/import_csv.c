@@ -39,6 +39,14 @@ static void remark_on_doubt(const fc_import *import, const char *column,
 static fc_status guess_type(const fc_import *import, csv_import *source, fc_type **type,
                             fc_error *err) {
     const size_t width = fc_csv_table_width(source->csv);
+    size_t named = 0;
+    for (size_t i = 0; i < width; i++)
+        named += holds_values(source, i);
+    if (named > FC_SQL_MAX_COLUMNS)
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "%s: %zu fields are more than the %d columns of a table; choose some with --type",
+            source->name, named, FC_SQL_MAX_COLUMNS);
     fc_csv_guess *guesses = fc_alloc(width, sizeof *guesses);
     fc_fields fields = {0};
     fc_status status = fc_csv_table_guess(source->csv, guesses, err);

@@ -66,6 +66,9 @@ fc_status fc_db_draft_open(const char *path, fc_pulse pulse, fc_db_draft *draft,
         return fc_fail(err, FC_ERR_INPUT, "%s: a database must be a regular file", path);
     fc_status status = fc_draft_open(path, &draft->file, err);
     if (status != FC_OK) return status;
+    /* A descriptor, such as /dev/fd/3, is written as a stream and has no draft to open. */
+    if (!draft->file.draft_path)
+        return fc_fail(err, FC_ERR_INPUT, "%s: a database must be a regular file", path);
     if (open_file(draft->file.draft_path, &draft->db) != SQLITE_OK)
         return fc_db_draft_fail(draft, err);
 

@@ -119,7 +119,7 @@ static fc_status create_table(fc_import_table *table, fc_error *err) {
         "REPLACE INTO " FC_DB_CATALOG " (name, format, type) VALUES (%Q, %d, %Q);"
         "DROP TABLE IF EXISTS \"%w\";",
         import->table, FC_DB_FORMAT, fc_type_compact(table->report->type), import->table);
-    if (!preamble) abort();
+    if (!preamble) fc_out_of_memory("a statement", 0);
     fc_buffer sql = {0};
     fc_buffer_append_text(&sql, preamble);
     append_definition(table, &sql);

@@ -21,7 +21,7 @@ static int start_query(sqlite3 *db, sqlite3_stmt **query, const char *format, ..
     va_start(arguments, format);
     char *sql = sqlite3_vmprintf(format, arguments);
     va_end(arguments);
-    if (!sql) abort();
+    if (!sql) fc_out_of_memory("a statement", 0);
     const int code = sqlite3_prepare_v2(db, sql, -1, query, NULL);
     sqlite3_free(sql);
     return code == SQLITE_OK ? sqlite3_step(*query) : code;
@@ -81,15 +81,57 @@ static void add_guessed_field(fc_fields *fields, const char *name, unsigned stor
     }
 }
 
+static bool is_guessed_as_float(unsigned storages) {
+    return (storages & (1U << SQLITE_BLOB | 1U << SQLITE_TEXT | 1U << SQLITE_FLOAT)) ==
+           1U << SQLITE_FLOAT;
+}
+
+/* SQLite itself turns integers into floats in a column that is declared so. */
+static bool may_hold_integers(sqlite3_stmt *query, int column) {
+    const char *declared = sqlite3_column_decltype(query, column);
+    return !declared ||
+           (sqlite3_stricmp(declared, "REAL") != 0 && sqlite3_stricmp(declared, "FLOAT") != 0 &&
+            sqlite3_stricmp(declared, "DOUBLE") != 0);
+}
+
+static bool float_would_round(sqlite3_stmt *query, int column) {
+    if (sqlite3_column_type(query, column) != SQLITE_INTEGER) return false;
+    const int64_t integer = sqlite3_column_int64(query, column);
+    const double real = (double)integer;
+    return real >= 0x1p63 || (int64_t)real != integer;
+}
+
+/* The sample will not do here: any other value that misfits the guess is refused when it is read,
+ * but such an integer would be changed. Gives SQLITE_ROW if there is one. */
+static int find_rounded_integer(sqlite3_stmt *query, const unsigned *storages, int width) {
+    fc_buffer columns = {0};
+    for (int i = 0; i < width; i++)
+        if (is_guessed_as_float(storages[i]) && may_hold_integers(query, i))
+            *FC_PUSH(int, &columns) = i;
+    sqlite3_reset(query);
+    int code = SQLITE_DONE;
+    for (bool found = false; columns.size && !found && (code = sqlite3_step(query)) == SQLITE_ROW;)
+        for (size_t i = 0; i < FC_ITEM_COUNT(int, &columns); i++)
+            found |= float_would_round(query, FC_ITEMS(int, &columns)[i]);
+    fc_buffer_free(&columns);
+    return code;
+}
+
 static fc_status guess_type(sqlite3 *db, fc_db_table *table, fc_error *err) {
     sqlite3_stmt *query;
-    int code = start_query(db, &query, "SELECT * FROM \"%w\" LIMIT %d", table->name, SAMPLE_ROWS);
+    int code = start_query(db, &query, "SELECT * FROM \"%w\"", table->name);
     if (code != SQLITE_ROW) return end_query(db, query, code, err);
     const int width = sqlite3_column_count(query);
     unsigned *storages = fc_alloc((size_t)width, sizeof *storages);
-    for (; code == SQLITE_ROW; code = sqlite3_step(query))
+    for (int row = 0; code == SQLITE_ROW && row < SAMPLE_ROWS; row++, code = sqlite3_step(query))
         for (int i = 0; i < width; i++)
             storages[i] |= 1U << sqlite3_column_type(query, i);
+    if (code == SQLITE_ROW || code == SQLITE_DONE)
+        code = find_rounded_integer(query, storages, width);
+    if (code != SQLITE_DONE) {
+        free(storages);
+        return end_query(db, query, code, err);
+    }
 
     fc_fields fields = {0};
     for (int i = 0; i < width; i++) {

@@ -78,7 +78,7 @@ void fc_job_encode(const fc_job *job, fc_buffer *out) {
     graph_list graphs = {0};
     json_t *root = job_to_json(job, &graphs);
     char *definition = json_dumps(root, JSON_COMPACT | JSON_SORT_KEYS);
-    if (!definition) abort(); /* Out of memory. */
+    if (!definition) fc_out_of_memory("a job's definition", 0);
     fc_wire_put_long(out, ENCODING_VERSION);
     fc_wire_put_bytes(out, fc_bytes_of(definition));
     fc_wire_begin_array(out, graphs.count);

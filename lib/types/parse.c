@@ -15,9 +15,12 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
+/* Each takes some hundred bytes, in the type and again in every column of it. */
+enum { MAX_PARTS = 100000 };
+
 typedef struct parser {
     const char *at;
-    size_t depth;
+    size_t depth, parts;
     fc_error *err;
 } parser;
 
@@ -224,6 +227,9 @@ static fc_status parse_type(parser *p, fc_type **out) {
     *out = NULL;
     if (p->depth == FC_MAX_TYPE_DEPTH)
         return fc_fail(p->err, FC_ERR_INPUT, "a type may nest at most %d deep", FC_MAX_TYPE_DEPTH);
+    if (++p->parts > MAX_PARTS)
+        return fc_fail(p->err, FC_ERR_INPUT, "a type may have at most %d tensors and structs",
+                       MAX_PARTS);
     p->depth++;
     fc_status status = parse_primary(p, out);
     p->depth--;

@@ -332,9 +332,42 @@ static void tables_made_by_hand_are_described(void **state) {
     fc_db_tables_free(&tables);
 }
 
+static void a_guessed_type_rounds_no_integer(void **state) {
+    (void)state;
+    fc_error err;
+    fc_db_tables tables;
+    assert_sql("CREATE TABLE a (id INTEGER PRIMARY KEY, value);"
+               "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 2000) "
+               "INSERT INTO a SELECT n, 0.5 FROM c;"
+               "CREATE TABLE b (id INTEGER PRIMARY KEY, value); INSERT INTO b SELECT * FROM a;"
+               "INSERT INTO a VALUES (3000, 9007199254740992);"
+               "INSERT INTO b VALUES (3000, 9007199254740993)",
+               "");
+    assert_ok(fc_db_inspect("s.db", false, &tables, &err));
+    assert_string_equal(fc_type_compact(tables.items[0].type), "float64");
+    assert_null(tables.items[1].type);
+    fc_db_tables_free(&tables);
+}
+
+static void a_descriptor_is_no_database(void **state) {
+    (void)state;
+    fc_error err;
+    fc_test_write_file("a.jsonl", "1");
+    FILE *file = fopen("s.db", "w+e");
+    char *path = fc_format("/dev/fd/%d", fileno(file));
+    const fc_import import = {.path = "a.jsonl", .db_path = path, .table = "t"};
+    fc_import_report report;
+    assert_fails(fc_db_import(&import, &report, &err), FC_ERR_INPUT, "must be a regular file");
+    fc_type_free(report.type);
+    free(path);
+    fclose(file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(rows_follow_the_sql_rule),
+        folder_test(a_guessed_type_rounds_no_integer),
+        folder_test(a_descriptor_is_no_database),
         folder_test(a_failure_names_its_line_and_leaves_nothing),
         folder_test(no_row_is_lost_where_position_is_the_key),
         folder_test(a_guess_is_the_type_that_changes_no_cell),

@@ -79,6 +79,14 @@ static void limits_hold_on_both_sides(void **state) {
                  "64 deep");
     assert_fails(parse_repeated("(", 100000, "", "", &err), FC_ERR_INPUT, "64 deep");
     assert_fails(parse_repeated("T", FC_MAX_TYPE_TEXT, "T", "", &err), FC_ERR_INPUT, "bytes long");
+    for (int fields = 99999; fields <= 100000; fields++) {
+        fc_buffer text = {0};
+        for (int i = 0; i < fields; i++)
+            fc_buffer_append_text(&text, i ? ",str" : "<str");
+        const fc_status status = parse_repeated(fc_buffer_text(&text), 1, ">", "", &err);
+        assert_int_equal(status, fields == 99999 ? FC_OK : FC_ERR_INPUT);
+        fc_buffer_free(&text);
+    }
 
     const int64_t dims[FC_MAX_RANK + 1] = {0};
     fc_type *type;
