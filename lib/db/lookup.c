@@ -13,6 +13,7 @@ struct fc_lookup {
     fc_sql_reader *reader;
     sqlite3_stmt *by_key;
     sqlite3_stmt *largest_key; /* Only for a table. */
+    fc_calls bounds;
 };
 
 /* Quoted names of a table's columns. */
@@ -125,6 +126,7 @@ fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *quer
     fc_lookup *lookup = fc_alloc(1, sizeof *lookup);
     lookup->db = db;
     lookup->guard = fc_server_db_guard(db);
+    lookup->guard->compiled_bytes = 0;
     lookup->type = fc_type_copy(type);
 
     fc_sql_form form;
@@ -139,7 +141,8 @@ fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *quer
     }
     *out = NULL;
     fc_lookup_close(lookup);
-    return fc_wrap(err, FC_ERR_INPUT, "%s", fc_server_db_path(db));
+    return fc_wrap(err, status == FC_ERR_UNEQUIPPED ? status : FC_ERR_INPUT, "%s",
+                   fc_server_db_path(db));
 }
 
 void fc_lookup_close(fc_lookup *lookup) {
@@ -149,6 +152,10 @@ void fc_lookup_close(fc_lookup *lookup) {
     fc_sql_reader_free(lookup->reader);
     fc_type_free(lookup->type);
     free(lookup);
+}
+
+void fc_lookup_set_bounds(fc_lookup *lookup, const fc_calls *calls) {
+    lookup->bounds = *calls;
 }
 
 void fc_lookup_add_versions(const fc_lookup *lookup, fc_versions *versions) {
@@ -174,11 +181,12 @@ fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err) 
 
 static fc_status fetch_key(fc_lookup *lookup, int32_t key, fc_column *values, fc_error *err) {
     const size_t rows = values->rows;
-    size_t room = FC_MAX_VALUE_BYTES;
+    fc_sql_guard_begin_call(lookup->guard);
     sqlite3_bind_int(lookup->by_key, 1, key);
     const fc_status status =
-        fc_sql_reader_read(lookup->reader, lookup->guard, lookup->by_key, &room, values, err);
+        fc_sql_reader_read(lookup->reader, lookup->guard, lookup->by_key, values, err);
     if (status != FC_OK) fc_column_truncate(values, rows);
+    if (lookup->guard->budget.overrun) fc_budget_give_back(values);
     return fc_wrap(err, status, "key %" PRId32, key);
 }
 
@@ -188,12 +196,14 @@ fc_status fc_lookup_fetch(fc_lookup *lookup, const int32_t *keys, size_t count, 
     fc_failures found = {0};
     fc_error cause;
     fc_status status = fc_server_db_begin(lookup->db, pulse, &cause);
+    fc_sql_guard_set_bounds(lookup->guard, &lookup->bounds);
     for (size_t i = 0; status == FC_OK && i < count; i++) {
         status = fetch_key(lookup, keys[i], values, &cause);
         if (status != FC_ERR_COMPUTE) continue;
         fc_failures_add(&found, i, cause.message);
         status = FC_OK;
     }
+    fc_sql_guard_lift_bounds(lookup->guard);
     status = fc_server_db_end(lookup->db, status, &cause);
 
     for (size_t i = 0; status == FC_OK && i < found.count; i++)

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/random.h"
+#include "engine/sql/meter.h"
 
 #include <sys/stat.h>
 
@@ -57,10 +58,12 @@ static void outwait_tick(const stamp *last) {
 
 static int wait_for_lock(void *context, int attempts) {
     fc_sql_guard *guard = context;
+    fc_budget *budget = fc_sql_meter_swap(NULL); /* A beat may use SQLite for work of its own. */
     guard->stopped = guard->stopped || !fc_pulse_beat(guard->pulse);
-    if (guard->stopped || attempts >= LOCK_WAIT_MS / LOCK_RETRY_MS) return false;
-    fc_sleep_ms(LOCK_RETRY_MS);
-    return true;
+    const bool waits = !guard->stopped && attempts < LOCK_WAIT_MS / LOCK_RETRY_MS;
+    if (waits) fc_sleep_ms(LOCK_RETRY_MS);
+    fc_sql_meter_swap(budget);
+    return waits;
 }
 
 /* Reading through SQLite's own handle matters: closing another would drop the process's locks. */
@@ -77,9 +80,9 @@ static int connect_to(fc_server_db *db, const char *options) {
         fc_buffer_printf(&uri, strchr("%?#", *c) ? "%%%02x" : "%c", *c);
     fc_buffer_append_text(&uri, options);
     sqlite3_close(db->connection);
-    const int code =
-        sqlite3_open_v2(fc_buffer_text(&uri), &db->connection,
-                        SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    const int code = sqlite3_open_v2(fc_buffer_text(&uri), &db->connection,
+                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                                     fc_sql_meter_vfs());
     fc_buffer_free(&uri);
     return code;
 }
@@ -198,5 +201,5 @@ fc_status fc_server_db_end(fc_server_db *db, fc_status status, fc_error *err) {
     if (stopped) return fc_fail(err, FC_ERR_STOPPED, "the lookup was stopped");
     /* Checked last, so that it covers writers that take no locks, such as cp. */
     if (check_unchanged(db, err) != FC_OK) return FC_ERR_UNEQUIPPED;
-    return status == FC_ERR_SYSTEM ? fc_wrap(err, FC_ERR_UNEQUIPPED, "%s", db->path) : status;
+    return status == FC_ERR_UNEQUIPPED ? fc_wrap(err, status, "%s", db->path) : status;
 }

@@ -2,10 +2,7 @@
 #ifndef FC_DB_SERVER_DB_H
 #define FC_DB_SERVER_DB_H
 
-#include "base/clock.h"
-#include "engine/versions.h"
-#include "values/column.h"
-#include "values/failures.h"
+#include "engine/engine.h"
 
 /* For one thread at a time, together with its lookups. */
 typedef struct fc_server_db fc_server_db;
@@ -26,6 +23,9 @@ fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *quer
                          const char *table, fc_lookup **out, fc_error *err);
 void fc_lookup_close(fc_lookup *lookup); /* Accepts NULL. */
 
+/* Gives each key the timeout and the bounds of one of `calls`. Until then it has none. */
+void fc_lookup_set_bounds(fc_lookup *lookup, const fc_calls *calls);
+
 /* Adds the versions that decide its rows. */
 void fc_lookup_add_versions(const fc_lookup *lookup, fc_versions *versions);
 
@@ -33,7 +33,8 @@ void fc_lookup_add_versions(const fc_lookup *lookup, fc_versions *versions);
 fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err);
 
 /* For each key, adds a row to `values` or a failure under its index: it has no row, or one of the
- * wrong type or shape. FC_ERR_UNEQUIPPED: the file has changed, or cannot be read. */
+ * wrong type or shape, or overran its bounds. FC_ERR_UNEQUIPPED: the file has changed, or cannot be
+ * read. FC_ERR_EXHAUSTED: as for a computation. */
 fc_status fc_lookup_fetch(fc_lookup *lookup, const int32_t *keys, size_t count, fc_pulse pulse,
                           fc_column *values, fc_failures *failures, fc_error *err);
 

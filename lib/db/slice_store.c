@@ -103,6 +103,11 @@ static fc_status fetch_missing(batch *work, const fc_type *type, fc_error *err) 
     return status;
 }
 
+/* Runs share a lookup's answers, but not a failure that comes of one run's timeout or bounds. */
+static bool names_a_flag(fc_bytes bytes) {
+    return bytes.data[0] == ANSWER_FAILURE && strstr((const char *)bytes.data + 1, "(--client-");
+}
+
 static fc_status remember(fc_slice_store *store, batch *work, fc_error *err) {
     const uint64_t scope = work->source->scope;
     fc_status status = FC_OK;
@@ -110,6 +115,7 @@ static fc_status remember(fc_slice_store *store, batch *work, fc_error *err) {
         const int32_t key = work->keys[i];
         if (work->answers[i].is_new && work->source->costly)
             status = fc_slice_spill_add(&store->spill, scope, key, bytes_of(work, i), err);
+        if (!work->source->costly && names_a_flag(bytes_of(work, i))) continue;
         /* Another run may have asked for it meanwhile. */
         if (!work->answers[i].was_cached && fc_slice_cache_find(store->cache, scope, key).size == 0)
             fc_slice_cache_add(store->cache, scope, key, bytes_of(work, i));

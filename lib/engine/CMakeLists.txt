@@ -1,4 +1,6 @@
 fedcast_layer(engine USES values ADAPTS PkgConfig::SQLITE m ${CMAKE_DL_LIBS})
+# SQLite is given an allocator and a VFS, which must stay for as long as it does.
+target_link_options(fc_engine INTERFACE LINKER:-z,nodelete)
 
 # The host program is found by relative paths, so that an installation works under any prefix.
 set(host_folder ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fedcast)

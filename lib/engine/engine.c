@@ -17,10 +17,10 @@ bool fc_computation_draws(const fc_computation_spec *spec) {
 }
 
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                              fc_computation **out, fc_error *err) {
+                              fc_pulse pulse, fc_computation **out, fc_error *err) {
     *out = policy->take_spare ? policy->take_spare(policy->spare_context, spec) : NULL;
     if (*out) return FC_OK;
-    const fc_status status = fc_engine_of(spec)->open(spec, policy, out, err);
+    const fc_status status = fc_engine_of(spec)->open(spec, policy, pulse, out, err);
     if (status != FC_OK || !policy->wrap) return status;
     const fc_versions versions = (*out)->versions;
     *out = policy->wrap(policy->wrap_context, spec, *out);

@@ -79,6 +79,7 @@ typedef struct fc_calls {
     const uint64_t *seeds;   /* One for each call; NULL gives 0. */
     const fc_secret *secret; /* For fc_calls_draw; may be NULL. */
     int64_t timeout_ms;      /* For each call; 0 is no limit. */
+    bool is_servers;         /* Its timeout is --server-timeout, not --client-timeout. */
     /* What each call may take of memory and of temporary files before it fails; 0 is no limit. */
     size_t memory_bytes, disk_bytes;
     /* A call that keeps to those, but is too much for this machine, fails too. Otherwise it ends
@@ -93,6 +94,10 @@ typedef struct fc_calls {
  * secret that the call's seed picks or, without a secret, that seed followed by zeros. */
 void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count);
 
+static inline const char *fc_calls_timeout_flag(const fc_calls *calls) {
+    return calls->is_servers ? "--server-timeout" : "--client-timeout";
+}
+
 /* Whether the computation's engine calls fc_calls_draw. NULL draws nothing. */
 bool fc_computation_draws(const fc_computation_spec *spec);
 
@@ -104,16 +109,17 @@ struct fc_computation {
     fc_versions versions; /* Those that decide its bytes. */
 };
 
-/* `spec` is borrowed until the computation is closed.
+/* `spec` is borrowed until the computation is closed. A slow load beats `pulse`.
  * FC_ERR_INPUT: it can run nowhere. FC_ERR_UNEQUIPPED: it cannot run in this process. */
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                              fc_computation **out, fc_error *err);
+                              fc_pulse pulse, fc_computation **out, fc_error *err);
 void fc_computation_close(fc_computation *computation); /* Accepts NULL. */
 
 /* Makes the first *done calls, which is all of them unless `calls` asks to stop, and at least one.
  * Each adds a row to `results`, whose type is the declared result's, or adds to `failures` under
  * its number in this batch. A call's outcome never depends on the calls before it. A status other
- * than FC_OK blames no call. */
+ * than FC_OK blames no call: FC_ERR_STOPPED, FC_ERR_EXHAUSTED, or FC_ERR_UNEQUIPPED for trouble
+ * that is this machine's alone. */
 fc_status fc_computation_map(fc_computation *computation, const fc_calls *calls, fc_column *results,
                              fc_failures *failures, size_t *done, fc_error *err);
 

@@ -31,7 +31,7 @@ typedef struct fc_engine {
 
     /* As fc_computation_open, without spares or wrapping. */
     fc_status (*open)(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                      fc_computation **out, fc_error *err);
+                      fc_pulse pulse, fc_computation **out, fc_error *err);
 
     /* The rest is for engines that run in a child, whose `open` is fc_hosted_open. */
 

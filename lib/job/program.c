@@ -57,6 +57,7 @@ fc_calls fc_program_calls(fc_program *program, fc_part part) {
                       .secret = secret_for(program, part),
                       .timeout_ms =
                           is_for_a_client ? limits->client_timeout_ms : limits->server_timeout_ms,
+                      .is_servers = !is_for_a_client,
                       .memory_bytes = is_for_a_client ? (size_t)limits->client_memory_bytes : 0,
                       .disk_bytes = is_for_a_client ? (size_t)limits->client_disk_bytes : 0,
                       .blames_shortage = program->blames_shortage,
@@ -65,8 +66,8 @@ fc_calls fc_program_calls(fc_program *program, fc_part part) {
 
 static fc_status open_part(fc_program *program, fc_part part, fc_error *err) {
     fc_computation *computation;
-    fc_status status =
-        fc_computation_open(program->job->parts[part], program->policy, &computation, err);
+    fc_status status = fc_computation_open(program->job->parts[part], program->policy,
+                                           program->pulse, &computation, err);
     if (status != FC_OK) return status;
     status = fc_program_check_versions(program, &computation->versions, err);
     if (status == FC_OK)

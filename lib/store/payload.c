@@ -1,6 +1,7 @@
 #include "store/payload.h"
 
 #include "base/digest.h"
+#include "base/headroom.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -137,12 +138,23 @@ static fc_status scan_for_chunks(assembly *a, int64_t offset, fc_error *err) {
     return fc_queue_scan(a->shelf->queue, &scan, take_chunk, a, err);
 }
 
+/* The bytes are held once as they came and once decoded, each in an array that grows by half. What
+ * has been loaded before had that room, and has kept it. */
+static fc_status check_room(const fc_payload *payload, const fc_buffer *scratch, fc_error *err) {
+    const size_t size = FC_MIN((size_t)payload->size, SIZE_MAX / 3);
+    if (size <= scratch->capacity) return FC_OK;
+    return fc_wrap(err, fc_headroom_check(3 * (size - scratch->capacity), err),
+                   "a value of %zu MiB is too large for this worker", size / FC_MIB);
+}
+
 static fc_status assemble(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *bytes,
                           fc_error *err) {
+    fc_status status = check_room(payload, bytes, err);
+    if (status != FC_OK) return status;
     assembly a = {
         .shelf = shelf, .payload = payload, .bytes = bytes, .wanted = key_of(shelf, payload, 0)};
     bytes->size = 0;
-    fc_status status = scan_for_chunks(&a, payload->offset, err);
+    status = scan_for_chunks(&a, payload->offset, err);
     /* In a copy of the topic, such as a loaded recording, records have other offsets. */
     if (status == FC_OK && a.chunks == 0 && !a.was_deleted) {
         a.searching = true;

@@ -20,7 +20,7 @@ fc_status fc_payload_store(const fc_shelf *shelf, int64_t round, fc_bytes bytes,
                            size_t inline_limit, fc_payload *payload, fc_error *err);
 
 /* *bytes is borrowed from the payload or from `scratch`, and matches the digest.
- * FC_ERR_GONE: a chunk has been deleted. */
+ * FC_ERR_GONE: a chunk has been deleted. FC_ERR_UNEQUIPPED: this process has no room for it. */
 fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
                           fc_bytes *bytes, fc_error *err);
 

@@ -55,8 +55,10 @@ static fc_status look_up(void *context, const int32_t *keys, size_t count, fc_co
     if (status == FC_OK)
         status = fc_lookup_open(db, spec->slice_type, spec->lookup_query, spec->lookup_table,
                                 &lookup, err);
-    if (status == FC_OK)
-        status = fc_lookup_fetch(lookup, keys, count, stage->program->pulse, values, failures, err);
+    if (status != FC_OK) return status;
+    const fc_calls calls = fc_program_calls(stage->program, FC_PART_SELECT_FN);
+    fc_lookup_set_bounds(lookup, &calls);
+    status = fc_lookup_fetch(lookup, keys, count, calls.pulse, values, failures, err);
     fc_lookup_close(lookup);
     return status;
 }

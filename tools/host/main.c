@@ -30,6 +30,22 @@ static fc_status settle_in(fc_error *err) {
     return errno ? fc_fail_errno(err, FC_ERR_SYSTEM, "cannot start a thread") : FC_OK;
 }
 
+static fc_host_progress *progress; /* For the signal handler. */
+
+/* Code that is refused memory uses NULL or aborts, which a larger machine would have spared it. */
+static void note_crash(int signal_number) {
+    if (errno == ENOMEM) atomic_store(&progress->lacked_memory, true);
+    raise(signal_number);
+}
+
+/* A handler that users' code or a sanitizer has set stays. */
+static void watch_for_crash(int signal_number) {
+    struct sigaction action;
+    if (sigaction(signal_number, NULL, &action) != 0 || action.sa_handler != SIG_DFL) return;
+    action = (struct sigaction){.sa_handler = note_crash, .sa_flags = (int)SA_RESETHAND};
+    sigaction(signal_number, &action, NULL);
+}
+
 static bool send_reply(const fc_host_reply *reply) {
     const size_t size = reply->status == FC_OK ? sizeof reply->status : sizeof *reply;
     return send(FC_HOST_SOCKET_FD, reply, size, MSG_NOSIGNAL) >= 0 && reply->status == FC_OK;
@@ -53,6 +69,11 @@ int main(int argc, char **argv) {
     fc_host_reply reply = {0};
     reply.status = (int32_t)settle_in(&reply.error);
     if (reply.status == FC_OK) reply.status = (int32_t)host_open(&self, argv[2], &reply.error);
+    progress = self.progress;
+    if (reply.status == FC_OK) {
+        watch_for_crash(SIGSEGV);
+        watch_for_crash(SIGABRT);
+    }
     fc_host_request request;
     while (send_reply(&reply) && receive_request(&request))
         reply.status = (int32_t)host_serve(&self, &request, &reply.error);

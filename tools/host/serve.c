@@ -1,15 +1,19 @@
 #include "serve.h"
 
+#include "engine/budget.h"
 #include "engine/child/image.h"
 #include "engine/registry.h"
 #include "values/column_codec.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* Small enough to stay in the cache, and large enough to make a system call cheap. */
 #define PIECE_BYTES (128 * FC_KIB)
+
+#define SMALL_RESULT_BYTES FC_MIB /* The least bound that a run can have. */
 
 /* Arguments are read-only, so that no call can change what a later one is given. */
 static fc_status map_file(host *self, int file, size_t size, fc_error *err) {
@@ -77,6 +81,8 @@ static fc_status bind_arguments(host *self, const fc_host_request *request, fc_c
     *calls = (fc_calls){.argument_count = request->argument_count,
                         .round = request->round,
                         .secret = request->has_secret ? &request->secret : NULL,
+                        .memory_bytes = request->memory_bytes,
+                        .blames_shortage = request->blames_shortage,
                         .stop_at_failure = request->stop_at_failure};
     for (size_t i = 0; i < request->argument_count; i++) {
         fc_image_borrow(self->arguments[i], self->files[FC_HOST_ARGUMENTS + i].data);
@@ -113,6 +119,8 @@ static void begin_piece(host *self) {
 
 /* Results are written, not mapped, so that no stray pointer can reach those of earlier calls. */
 static fc_status publish(host *self, size_t *published, fc_error *err) {
+    atomic_store(&self->progress->is_publishing, true);
+    self->pending.result_bytes = fc_column_bytes(self->results);
     fc_column_encode(self->results, 0, self->results->rows, &self->piece);
     self->pending.size = self->piece.size - sizeof self->pending;
     memcpy(self->piece.data, &self->pending, sizeof self->pending);
@@ -128,6 +136,22 @@ static fc_status publish(host *self, size_t *published, fc_error *err) {
     return FC_OK;
 }
 
+/* An engine that does not count its result while making it has it counted here. */
+static fc_status check_result(host *self, const fc_calls *calls, size_t bytes, fc_error *err) {
+    fc_budget budget = fc_budget_of(calls);
+    if (bytes <= (size_t)budget.next_check || self->failures.count) return FC_OK;
+    budget.memory = (int64_t)(budget.result = bytes);
+    const bool fits = fc_budget_check(&budget, 0);
+    fc_budget_release(&budget);
+    if (fits) return FC_OK;
+    fc_column_truncate(self->results, self->results->rows - 1);
+    fc_budget_give_back(self->results);
+    const fc_status status = fc_budget_explain(&budget, err);
+    if (status != FC_ERR_COMPUTE) return status;
+    fc_failures_add(&self->failures, 0, err->message);
+    return FC_OK;
+}
+
 fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) {
     fc_calls calls;
     fc_status status = bind_arguments(self, request, &calls, err);
@@ -138,24 +162,33 @@ fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) 
     size_t room = request->byte_budget ? request->byte_budget : SIZE_MAX, published = 0;
     begin_piece(self);
 
-    for (size_t call = request->first;;) {
+    for (size_t call = request->first, before = 0;;) {
+        atomic_store_explicit(&self->progress->is_publishing, false, memory_order_relaxed);
         atomic_store_explicit(&self->progress->running, whole ? FC_HOST_WHOLE_SHARD : call,
                               memory_order_relaxed);
         aim(self, request, call, &calls);
         size_t done = 0;
+        errno = 0; /* So that a crash tells whether this call was refused memory. */
         status = self->computation->map(self->computation, &calls, self->results, &self->failures,
                                         &done, err);
         if (status != FC_OK) return status;
+        size_t bytes = fc_column_bytes(self->results);
+        if (!whole && bytes - before > SMALL_RESULT_BYTES) {
+            status = check_result(self, &calls, bytes - before, err);
+            if (status != FC_OK) return status;
+            bytes = fc_column_bytes(self->results);
+        }
+        before = bytes;
         if (self->failures.count) note_failures(self);
         self->pending.calls += done;
         call += done;
 
-        const size_t bytes = fc_column_bytes(self->results);
         if (whole || call == request->end || bytes > room ||
             (self->pending.failures && request->stop_at_failure))
             return publish(self, &published, err);
         if (bytes < PIECE_BYTES && !request->careful) continue;
         room -= bytes;
+        before = 0;
         status = publish(self, &published, err);
         if (status != FC_OK) return status;
     }

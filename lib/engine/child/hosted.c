@@ -102,6 +102,8 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     request.has_secret = calls->secret != NULL;
     if (calls->secret) request.secret = *calls->secret;
     request.stop_at_failure = calls->stop_at_failure;
+    request.memory_bytes = calls->memory_bytes;
+    request.blames_shortage = calls->blames_shortage;
     request.careful = part->careful;
     request.argument_count = calls->argument_count;
     for (size_t i = 0; i < calls->argument_count; i++) {
@@ -152,8 +154,18 @@ static bool take_piece(window *part, const fc_host_piece *piece, fc_bytes bytes)
     return true;
 }
 
-/* Takes what the child has published. Gives false if that is damaged. The child has no mapping
- * of the file, so no stray pointer can change it while it is read. */
+/* The child has held each result against the run's bound, but has limits of its own. */
+static bool has_room_for(hosted *self, const fc_host_piece *piece) {
+    fc_budget budget = fc_budget_of(&(fc_calls){0});
+    const bool fits =
+        fc_budget_take_result(&budget, FC_MIN(piece->result_bytes, FC_MAX_VALUE_BYTES));
+    fc_budget_release(&budget);
+    if (!fits) self->child.overrun = FC_SHORT_OF_MEMORY;
+    return fits;
+}
+
+/* Takes what the child has published. Gives false if that is damaged or too large. The child has no
+ * mapping of the file, so no stray pointer can change it while it is read. */
 static bool take_published(hosted *self, window *part, const fc_host_request *request) {
     const size_t published = atomic_load(&self->child.progress->published);
     const uint8_t *bytes = fc_child_view_results(&self->child, published);
@@ -164,6 +176,7 @@ static bool take_published(hosted *self, window *part, const fc_host_request *re
         memcpy(&piece, bytes + at, sizeof piece);
         at += sizeof piece;
         if (piece.size > published - at || piece.calls > request->end - part->next ||
+            !has_room_for(self, &piece) ||
             !take_piece(part, &piece, (fc_bytes){bytes + at, piece.size}))
             return false;
         at += piece.size;
@@ -171,23 +184,39 @@ static bool take_published(hosted *self, window *part, const fc_host_request *re
     return true;
 }
 
+/* Fails the call that has ended its process, unless a larger machine might do. */
+static fc_status blame(hosted *self, window *part, fc_error *err) {
+    fc_budget budget = fc_budget_of(part->calls);
+    budget.overrun = self->child.overrun;
+    fc_error cause;
+    fc_status status = fc_budget_explain(&budget, &cause);
+    if (status == FC_OK) {
+        const bool is_shortage = self->child.was_killed && !part->calls->blames_shortage;
+        status = fc_fail(&cause, is_shortage ? FC_ERR_EXHAUSTED : FC_ERR_COMPUTE,
+                         "the computation %s", self->child.fate);
+    }
+    fc_child_drop_results(&self->child);
+    if (status != FC_ERR_COMPUTE) return fc_fail(err, status, "%s", cause.message);
+    fc_failures_add(part->failures, part->offset + part->next, cause.message);
+    advance(part, 1, true);
+    return FC_OK;
+}
+
 /* A call is blamed only if the child died in it twice, the second time alone in a new process:
  * neither one kill from outside nor another call's damage can do that. A careful
  * child loses no finished call, so a batch is redone at most once, however many calls crash. */
-static void weigh_death(hosted *self, window *part, const fc_host_request *request) {
-    if (part->stopped || part->next == request->end) return;
+static fc_status weigh_death(hosted *self, window *part, const fc_host_request *request,
+                             fc_error *err) {
+    if (part->stopped || part->next == request->end) return FC_OK;
     const size_t running = atomic_load(&self->child.progress->running);
-    if (request->first == part->suspect) {
-        char cause[sizeof self->child.fate + 32];
-        snprintf(cause, sizeof cause, "the computation %s", self->child.fate);
-        fc_failures_add(part->failures, part->offset + part->next, cause);
-        advance(part, 1, true);
-    } else if (part->careful) {
-        part->suspect = part->next;
-    } else if (running >= part->next && running < request->end) {
-        part->suspect = running;
-    }
+    const bool was_careful = part->careful;
     part->careful = true;
+    if (request->first == part->suspect) return blame(self, part, err);
+    if (was_careful)
+        part->suspect = part->next;
+    else if (running >= part->next && running < request->end)
+        part->suspect = running;
+    return FC_OK;
 }
 
 /* The library that a new process loads may have been upgraded since the last one. */
@@ -211,17 +240,19 @@ static fc_status attempt(hosted *self, window *part, fc_error *err) {
     fc_status status = start_child(self, calls->pulse, err);
     if (status != FC_OK) return status;
     const fc_host_request request = make_request(self, part);
-    status = fc_child_ask(&self->child, &request, calls->timeout_ms, calls->pulse, err);
+    status = fc_child_ask(&self->child, &request, calls, err);
     if (status != FC_OK && status != FC_ERR_COMPUTE) return status;
 
     const bool intact = take_published(self, part, &request);
     if (status == FC_OK) {
         if (intact && part->next > request.first) return FC_OK;
+        const fc_overrun overrun = self->child.overrun;
         fc_child_kill(&self->child);
+        self->child.overrun = overrun;
+        self->child.was_killed = false;
         snprintf(self->child.fate, sizeof self->child.fate, "damaged its process's results");
     }
-    weigh_death(self, part, &request);
-    return FC_OK;
+    return weigh_death(self, part, &request, err);
 }
 
 /* Arguments are not shared for calls that the budget would not reach, if all succeeded. */
@@ -265,7 +296,7 @@ static fc_status open_in_process(const fc_computation_spec *spec, const fc_engin
 }
 
 fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                         fc_computation **out, fc_error *err) {
+                         fc_pulse pulse, fc_computation **out, fc_error *err) {
     *out = NULL;
     /* This process has libraries of its own, such as the system's libstdc++, beside which those of
      * TensorFlow, and of some native code, do not load. A child has none of them. */
@@ -277,7 +308,7 @@ fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy
     bool exact;
     self->least_result_bytes = fc_column_least_bytes(fc_type_result(spec->type), &exact);
     fc_status status = fc_child_open(spec, policy, &self->child, err);
-    if (status == FC_OK) status = start_child(self, (fc_pulse){0}, err);
+    if (status == FC_OK) status = start_child(self, pulse, err);
     if (status == FC_OK)
         *out = &self->base;
     else

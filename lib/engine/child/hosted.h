@@ -5,6 +5,6 @@
 #include "engine/engine.h"
 
 fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                         fc_computation **out, fc_error *err);
+                         fc_pulse pulse, fc_computation **out, fc_error *err);
 
 #endif

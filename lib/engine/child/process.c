@@ -19,6 +19,7 @@
 #define TICK_MS 20
 #define LOAD_TIMEOUT_MS 120000
 #define LOAD_ATTEMPTS 2
+#define LOW_MEMORY_BYTES (128 * FC_MIB) /* More than a process can fill in one tick. */
 #define FIRST_FREE_FD FC_HOST_FILE_FD(FC_HOST_FILE_COUNT)
 
 /* Moves a new descriptor above those of the child, so that handing one over overwrites no other. */
@@ -31,13 +32,15 @@ static int lift(int fd) {
 
 fc_status fc_child_reserve(fc_child_file *file, size_t size, fc_error *err) {
     if (size <= file->size) return FC_OK;
+    const fc_status status = fc_headroom_check(size - file->size, err);
+    if (status != FC_OK) return fc_wrap(err, status, "cannot hand a value to the computation");
     size += size / 2; /* Pages cost nothing until they are used. */
     void *data = MAP_FAILED;
     if (ftruncate(file->fd, (off_t)size) == 0)
         data = file->size ? mremap(file->data, file->size, size, MREMAP_MAYMOVE)
                           : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
     if (data == MAP_FAILED)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot share %zu bytes of memory", size);
+        return fc_fail_errno(err, FC_ERR_UNEQUIPPED, "cannot share %zu bytes of memory", size);
     file->data = data;
     file->size = size;
     return FC_OK;
@@ -51,9 +54,21 @@ const uint8_t *fc_child_view_results(fc_child *child, size_t size) {
     if (fstat(fd, &about) != 0 || size > (size_t)about.st_size) return NULL;
     void *data = view->size ? mremap(view->data, view->size, size, MREMAP_MAYMOVE)
                             : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    if (data == MAP_FAILED) abort(); /* Out of memory, as in base/memory.h. */
+    if (data == MAP_FAILED) {
+        child->overrun = FC_SHORT_OF_MEMORY;
+        return NULL;
+    }
     view->size = size;
     return view->data = data;
+}
+
+void fc_child_drop_results(fc_child *child) {
+    if (child->results.size) munmap(child->results.data, child->results.size);
+    child->results = (fc_child_file){0};
+    const int fd = child->files[FC_HOST_RESULTS].fd;
+    struct stat about;
+    if (fstat(fd, &about) == 0)
+        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, about.st_size);
 }
 
 static fc_status write_spec(fc_child *child, fc_error *err) {
@@ -78,7 +93,7 @@ fc_status fc_child_open(const fc_computation_spec *spec, const fc_engine_policy 
         if (fd >= 0) child->files[i].fd = fd;
         /* If the child could shrink a file, our next use of its mapping would be a SIGBUS. */
         if (fd < 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0)
-            return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot create shared memory");
+            return fc_fail_errno(err, FC_ERR_UNEQUIPPED, "cannot create shared memory");
     }
     fc_child_file *progress = &child->files[FC_HOST_PROGRESS];
     const fc_status status = fc_child_reserve(progress, sizeof *child->progress, err);
@@ -116,10 +131,13 @@ static bool reap(fc_child *child, int options) {
         ended = waitpid(child->pid, &status, options);
     while (ended < 0 && errno == EINTR);
     if (ended == 0) return false;
+    child->was_killed = ended > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     if (ended > 0)
         describe_end(status, child->fate, sizeof child->fate);
     else /* This program ignores SIGCHLD, or waits for any child. */
         snprintf(child->fate, sizeof child->fate, "ended its process");
+    child->overrun = atomic_exchange(&child->progress->lacked_memory, false) ? FC_SHORT_OF_MEMORY
+                                                                             : FC_NO_OVERRUN;
     close(child->socket);
     child->pid = 0;
     return true;
@@ -167,7 +185,7 @@ static void detach_signals(posix_spawnattr_t *attributes) {
 static fc_status spawn(fc_child *child, char *program, char *code, fc_error *err) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot create a socket");
+        return fc_fail_errno(err, FC_ERR_UNEQUIPPED, "cannot create a socket");
     ends[1] = lift(ends[1]);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -189,7 +207,7 @@ static fc_status spawn(fc_child *child, char *program, char *code, fc_error *err
     if (problem) {
         close(ends[0]);
         errno = problem;
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot start %s", program);
+        return fc_fail_errno(err, FC_ERR_UNEQUIPPED, "cannot start %s", program);
     }
     child->pid = pid;
     child->socket = ends[0];
@@ -202,18 +220,31 @@ static fc_status read_reply(fc_child *child, fc_error *err) {
     if (size == sizeof reply.status && reply.status == FC_OK) return FC_OK;
     fc_child_kill(child);
     if (size != sizeof reply) return FC_ERR_COMPUTE;
-    const bool known = reply.status == FC_ERR_INPUT || reply.status == FC_ERR_UNEQUIPPED;
-    return fc_fail(err, known ? reply.status : FC_ERR_SYSTEM, "%.*s",
+    const bool known = reply.status == FC_ERR_INPUT || reply.status == FC_ERR_EXHAUSTED;
+    return fc_fail(err, known ? reply.status : FC_ERR_UNEQUIPPED, "%.*s",
                    (int)sizeof reply.error.message, reply.error.message);
+}
+
+/* Users' code allocates as it likes, so its process is watched, and ended before the kernel would
+ * choose a victim of its own. */
+static fc_overrun check_memory(const fc_child *child, const fc_calls *calls) {
+    const size_t now = fc_private_bytes(child->pid);
+    const size_t taken = now - FC_MIN(now, child->loaded_bytes);
+    if (calls->memory_bytes && taken > calls->memory_bytes &&
+        !atomic_load(&child->progress->is_publishing))
+        return FC_OVER_MEMORY_BOUND;
+    const bool is_short = taken > LOW_MEMORY_BYTES && fc_headroom_of_machine() < LOW_MEMORY_BYTES;
+    return is_short ? FC_SHORT_OF_MEMORY : FC_NO_OVERRUN;
 }
 
 /* Time is counted in ticks that we saw go by, so that a pause of the whole machine or container is
  * held against no call. */
-static fc_status await_reply(fc_child *child, int64_t timeout_ms, fc_pulse pulse, fc_error *err) {
+static fc_status await_reply(fc_child *child, const fc_calls *calls, const char *timeout_name,
+                             fc_error *err) {
     size_t watched = atomic_load(&child->progress->running);
     int64_t waited_ms = 0;
     for (;;) {
-        if (!fc_pulse_beat(pulse)) {
+        if (!fc_pulse_beat(calls->pulse)) {
             fc_child_kill(child);
             return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
         }
@@ -227,9 +258,17 @@ static fc_status await_reply(fc_child *child, int64_t timeout_ms, fc_pulse pulse
         const int64_t tick_ms = fc_monotonic_ms() - before_ms;
         waited_ms = running == watched ? waited_ms + FC_MIN(tick_ms, 10 * (int64_t)TICK_MS) : 0;
         watched = running;
-        if (timeout_ms && waited_ms > timeout_ms) {
+        const fc_overrun overrun = check_memory(child, calls);
+        if (overrun) {
             fc_child_kill(child);
-            snprintf(child->fate, sizeof child->fate, "timed out after %" PRId64 " ms", timeout_ms);
+            child->overrun = overrun;
+            return FC_ERR_COMPUTE;
+        }
+        if (calls->timeout_ms && waited_ms > calls->timeout_ms) {
+            fc_child_kill(child);
+            child->was_killed = false;
+            snprintf(child->fate, sizeof child->fate, "timed out after %" PRId64 " ms (%s)",
+                     calls->timeout_ms, timeout_name);
             return FC_ERR_COMPUTE;
         }
     }
@@ -243,25 +282,31 @@ fc_status fc_child_start(fc_child *child, fc_pulse pulse, fc_error *err) {
     if (status != FC_OK) goto done;
     status = fc_hosted_find_program(&program, err);
     if (status != FC_OK) goto done;
+    const fc_calls loading = {.timeout_ms = LOAD_TIMEOUT_MS, .pulse = pulse};
     for (int attempt = 0; attempt < LOAD_ATTEMPTS; attempt++) {
         status = spawn(child, program, code, err);
-        if (status == FC_OK) status = await_reply(child, LOAD_TIMEOUT_MS, pulse, err);
+        if (status == FC_OK) status = await_reply(child, &loading, "the limit on loading", err);
+        if (status == FC_OK) child->loaded_bytes = fc_private_bytes(child->pid);
         if (status != FC_ERR_COMPUTE) goto done;
     }
-    status = fc_fail(err, FC_ERR_INPUT, "%s %s while loading %s", program, child->fate, code);
+    /* What fails beside the job is the job's fault; another worker may load what this one cannot.
+     */
+    status = fc_fail(err, child->spec->library_path ? FC_ERR_INPUT : FC_ERR_UNEQUIPPED,
+                     "%s %s while loading %s", program, child->fate, code);
 done:
     free(code);
     free(program);
     return status;
 }
 
-fc_status fc_child_ask(fc_child *child, const fc_host_request *request, int64_t timeout_ms,
-                       fc_pulse pulse, fc_error *err) {
+fc_status fc_child_ask(fc_child *child, const fc_host_request *request, const fc_calls *calls,
+                       fc_error *err) {
     atomic_store(&child->progress->running, request->first);
     atomic_store(&child->progress->published, 0);
+    child->overrun = FC_NO_OVERRUN;
     if (send(child->socket, request, sizeof *request, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
         fc_child_kill(child);
         return FC_ERR_COMPUTE;
     }
-    return await_reply(child, timeout_ms, pulse, err);
+    return await_reply(child, calls, fc_calls_timeout_flag(calls), err);
 }

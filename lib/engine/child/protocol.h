@@ -29,9 +29,11 @@ enum {
 #define FC_HOST_WHOLE_SHARD SIZE_MAX
 
 typedef struct fc_host_progress {
-    atomic_size_t running;   /* A call's number, or FC_HOST_WHOLE_SHARD. */
-    atomic_size_t published; /* The bytes of whole pieces, since the request. */
-    fc_versions versions;    /* Written once, on loading. */
+    atomic_size_t running;     /* A call's number, or FC_HOST_WHOLE_SHARD. */
+    atomic_size_t published;   /* The bytes of whole pieces, since the request. */
+    atomic_bool is_publishing; /* Its memory then holds copies that are no call's. */
+    atomic_bool lacked_memory; /* It crashed just after it was refused memory. */
+    fc_versions versions;      /* Written once, on loading. */
 } fc_host_progress;
 
 typedef struct fc_host_request {
@@ -40,10 +42,11 @@ typedef struct fc_host_request {
     size_t argument_count;
     uint64_t digests[FC_MAX_ARGUMENTS];
     int64_t round;
-    size_t byte_budget; /* For this request's results; 0 is no limit. */
+    size_t byte_budget;  /* For this request's results; 0 is no limit. */
+    size_t memory_bytes; /* As in fc_calls, and so is blames_shortage. */
     bool shared[FC_MAX_ARGUMENTS];
     fc_secret secret;
-    bool seeded, has_secret, stop_at_failure;
+    bool seeded, has_secret, stop_at_failure, blames_shortage;
     bool careful; /* Makes calls one by one, and publishes each before it starts the next. */
 } fc_host_request;
 
@@ -51,6 +54,7 @@ typedef struct fc_host_request {
  * piece and its cause with a closing NUL; then the column of the other calls' results. */
 typedef struct fc_host_piece {
     size_t calls, failures, size;
+    size_t result_bytes; /* Once they are decoded. */
 } fc_host_piece;
 
 /* Unless it reports an error, only `status` is sent. */

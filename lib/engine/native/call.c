@@ -39,6 +39,7 @@ static void bind_target(fc_native_place *place, fc_column *column) {
 
 void fc_native_call_bind(fc_native_call *call, const fc_calls *calls, fc_column *results) {
     call->calls = calls;
+    call->budget = fc_budget_of(calls);
     bind_target(&call->result, results);
     if (calls->argument_count == 1) {
         bind_source(&call->parameter, calls->arguments[0].column);
@@ -86,6 +87,11 @@ void fc_native_misuse(fc_call *call, const fc_native_place *place, const char *f
     fc_error_prefix(&problem, "%s", fc_buffer_text(&path));
     fc_buffer_free(&path);
     escape((fc_native_call *)call, problem.message);
+}
+
+void fc_native_check_room(fc_call *call, size_t result_bytes) {
+    fc_native_call *self = (fc_native_call *)call;
+    if (!fc_budget_take_result(&self->budget, result_bytes)) longjmp(self->escape, 1);
 }
 
 static const char *type_text(const fc_native_place *place) {
@@ -151,6 +157,7 @@ static void *call_scratch(fc_call *public, size_t count, size_t size) {
     if (size && count > FC_MAX_VALUE_BYTES / size)
         fc_call_fail(public, "scratch memory for %zu items of %zu bytes is over 2 GiB", count,
                      size);
+    if (!fc_budget_take(&call->budget, count * size)) longjmp(call->escape, 1);
     if (call->scratch_used == FC_ITEM_COUNT(fc_buffer, &call->scratch))
         *FC_PUSH(fc_buffer, &call->scratch) = (fc_buffer){0};
     fc_buffer *block = &FC_ITEMS(fc_buffer, &call->scratch)[call->scratch_used++];
@@ -184,12 +191,16 @@ void fc_native_call_init(fc_native_call *call, const fc_type *function) {
     init_place(&call->result, fc_type_result(function));
 }
 
-void fc_native_call_free(fc_native_call *call) {
-    free_place(&call->parameter);
-    free_place(&call->result);
+static void free_scratch(fc_native_call *call) {
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_buffer, &call->scratch); i++)
         fc_buffer_free(&FC_ITEMS(fc_buffer, &call->scratch)[i]);
     fc_buffer_free(&call->scratch);
+}
+
+void fc_native_call_free(fc_native_call *call) {
+    free_place(&call->parameter);
+    free_place(&call->result);
+    free_scratch(call);
 }
 
 static size_t first_parameter_row(const fc_native_call *call) {
@@ -204,9 +215,14 @@ bool fc_native_call_run(fc_native_call *call, fc_native_function *function, size
     call->first = first;
     call->count = count;
     call->scratch_used = 0;
+    fc_budget_reset(&call->budget);
     if (setjmp(call->escape)) {
         fc_column_truncate(call->result.target, rows);
         bind_target(&call->result, call->result.target);
+        if (call->budget.overrun) {
+            free_scratch(call);
+            fc_budget_give_back(call->result.target);
+        }
         return false;
     }
     function((fc_in){&call->public, &call->parameter, first_parameter_row(call), count},

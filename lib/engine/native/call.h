@@ -2,7 +2,7 @@
 #ifndef FC_ENGINE_NATIVE_CALL_H
 #define FC_ENGINE_NATIVE_CALL_H
 
-#include "engine/engine.h"
+#include "engine/budget.h"
 
 #include <fedcast/native.h>
 
@@ -34,6 +34,7 @@ typedef struct fc_native_call {
     size_t first, count; /* The calls of the batch that are running. */
     fc_buffer scratch;   /* An fc_buffer for each request, kept for later calls. */
     size_t scratch_used;
+    fc_budget budget; /* Of scratch and results. */
     jmp_buf escape;
     fc_error cause;
 } fc_native_call;
@@ -45,7 +46,7 @@ void fc_native_call_free(fc_native_call *call);
 void fc_native_call_bind(fc_native_call *call, const fc_calls *calls, fc_column *results);
 
 /* Runs `function` once, for `count` calls of the batch. It adds a row for each, or else adds
- * nothing, sets `cause` and gives false. */
+ * nothing, sets `cause` or the budget's overrun, and gives false. */
 bool fc_native_call_run(fc_native_call *call, fc_native_function *function, size_t first,
                         size_t count);
 
@@ -53,6 +54,7 @@ bool fc_native_call_run(fc_native_call *call, fc_native_function *function, size
 
 _Noreturn void fc_native_misuse(fc_call *call, const fc_native_place *place, const char *format,
                                 ...) FC_PRINTF(3, 4);
+void fc_native_check_room(fc_call *call, size_t result_bytes);
 void fc_native_check_dtype(fc_call *call, const fc_native_place *place, fc_dtype dtype);
 void fc_native_check_index(fc_call *call, const fc_native_place *place, size_t index, size_t count);
 void fc_native_check_kind(fc_call *call, const fc_native_place *place, fc_type_kind kind);

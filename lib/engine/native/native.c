@@ -58,6 +58,22 @@ static void map_slices(native *self, const fc_calls *calls, fc_column *results, 
     }
 }
 
+static fc_status map_one_by_one(native *self, const fc_calls *calls, fc_column *results,
+                                fc_failures *failures, size_t *done, fc_error *err) {
+    fc_error *cause = &self->call.cause;
+    while (*done < calls->count && (*done == 0 || !over_budget(calls, results))) {
+        if (!fc_pulse_beat(calls->pulse))
+            return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
+        const size_t call = (*done)++;
+        if (fc_native_call_run(&self->call, self->function, call, 1)) continue;
+        if (fc_budget_explain(&self->call.budget, cause) == FC_ERR_EXHAUSTED)
+            return fc_fail(err, FC_ERR_EXHAUSTED, "%s", cause->message);
+        fc_failures_add(failures, call, cause->message);
+        if (calls->stop_at_failure) break;
+    }
+    return FC_OK;
+}
+
 static fc_status native_map(fc_computation *base, const fc_calls *calls, fc_column *results,
                             fc_failures *failures, size_t *done, fc_error *err) {
     native *self = (native *)base;
@@ -65,15 +81,9 @@ static fc_status native_map(fc_computation *base, const fc_calls *calls, fc_colu
     fc_native_call_bind(&self->call, calls, results);
     const bool one_shared_parameter = calls->argument_count == 1 && calls->arguments[0].shared;
     if (self->shard_function && !one_shared_parameter) map_slices(self, calls, results, done);
-    while (*done < calls->count && (*done == 0 || !over_budget(calls, results))) {
-        if (!fc_pulse_beat(calls->pulse))
-            return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
-        const size_t call = (*done)++;
-        if (fc_native_call_run(&self->call, self->function, call, 1)) continue;
-        fc_failures_add(failures, call, self->call.cause.message);
-        if (calls->stop_at_failure) break;
-    }
-    return FC_OK;
+    const fc_status status = map_one_by_one(self, calls, results, failures, done, err);
+    fc_budget_reset(&self->call.budget);
+    return status;
 }
 
 static void native_close(fc_computation *base) {

@@ -54,6 +54,10 @@ static size_t elements_of_each(const fc_out *out) {
     return place->elements;
 }
 
+static size_t shape_bytes(const fc_native_place *place, size_t count) {
+    return place->target->ragged ? count * (sizeof(size_t) + place->rank * sizeof(int64_t)) : 0;
+}
+
 static void end_tensors(fc_native_place *place, size_t count) {
     if (!place->target->ragged) {
         place->target->rows += count;
@@ -94,6 +98,7 @@ void *fc_native_out_elements(const fc_out *out, fc_dtype dtype, size_t *count) {
     if (__builtin_mul_overflow(bytes_each, out->count, &bytes) || bytes > FC_MAX_VALUE_BYTES)
         fc_native_misuse(out->call, place, "%zu values of %zu bytes are over 2 GiB", out->count,
                          bytes_each);
+    fc_native_check_room(out->call, bytes + shape_bytes(place, out->count));
     *count = each * out->count;
 
     /* Zeroed, so that what the function leaves alone does not depend on earlier calls. */
@@ -118,6 +123,7 @@ void fc_native_out_text(const fc_out *out, const char *data, size_t size) {
         fc_native_misuse(out->call, place, "given more texts than it holds");
     if (size > FC_MAX_VALUE_BYTES)
         fc_native_misuse(out->call, place, "a text of %zu bytes is over 2 GiB", size);
+    fc_native_check_room(out->call, size + sizeof(size_t));
     fc_column_add_text(place->target, (fc_bytes){(const uint8_t *)data, size});
     if (++place->texts_written < elements_of_each(out)) return;
     place->texts_written = 0;

@@ -38,6 +38,13 @@ char *fc_sql_table_name(const char *outer, const fc_type *type, size_t field) {
     return name;
 }
 
+fc_status fc_sql_check_outer_name(const char *outer, fc_error *err) {
+    if (!outer || strlen(outer) <= FC_SQL_MAX_OUTER_NAME) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s has tables inside it, so its name may be at most %d bytes long",
+                   fc_quote(fc_bytes_of(outer)).text, FC_SQL_MAX_OUTER_NAME);
+}
+
 char *fc_sql_column_name(const fc_sql_form *form, size_t column) {
     return form->has_fields ? field_name(form->row_type, column) : fc_strdup("value");
 }

@@ -6,6 +6,7 @@
 
 #define FC_SQL_MAX_TABLES 2000
 #define FC_SQL_MAX_COLUMNS 2000
+#define FC_SQL_MAX_OUTER_NAME 1024
 
 typedef enum fc_sql_rows {
     FC_SQL_ONE_ROW,
@@ -27,6 +28,9 @@ size_t fc_sql_table_count(const fc_type *type);
 
 /* The name of a field's table; `outer` is NULL at the top. The caller frees it. */
 char *fc_sql_table_name(const char *outer, const fc_type *type, size_t field);
+
+/* FC_ERR_INPUT if a struct's name, which each of its tables repeats, is too long. Accepts NULL. */
+fc_status fc_sql_check_outer_name(const char *outer, fc_error *err);
 
 /* The form of a type that is a table, and of a type that has to fit a single row.
  * FC_ERR_INPUT, naming the field: there is none. */

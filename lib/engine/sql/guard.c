@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/sql/dates.h"
+#include "engine/sql/meter.h"
 
 #include <inttypes.h>
 
@@ -85,11 +86,11 @@ static int authorize(void *context, int action, const char *first, const char *s
     }
 }
 
-/* SQLite counts steps across runs of a statement, so many short calls get here too. */
-static int should_interrupt(void *context) {
-    fc_sql_guard *guard = context;
-    if (!guard->pulse.beat && !guard->timeout_ms) return false;
+/* A call's time runs from its first check, which spares most short calls a look at the clock. */
+static bool is_stopped_or_late(fc_sql_guard *guard) {
     const int64_t now_ms = fc_monotonic_ms();
+    if (!guard->is_timing) guard->deadline_ms = now_ms + guard->timeout_ms;
+    guard->is_timing = true;
     if (now_ms >= guard->next_beat_ms && !guard->stopped) {
         guard->stopped = !fc_pulse_beat(guard->pulse);
         const int64_t after_ms = fc_monotonic_ms();
@@ -97,6 +98,17 @@ static int should_interrupt(void *context) {
         guard->deadline_ms += after_ms - now_ms; /* A slow beat is not the query's fault. */
     }
     return guard->stopped || (guard->timeout_ms && now_ms > guard->deadline_ms);
+}
+
+/* SQLite counts steps across runs of a statement, so many short calls get here too. */
+static int should_interrupt(void *context) {
+    fc_sql_guard *guard = context;
+    if (guard->budget.overrun) return true;
+    if (!guard->pulse.beat && !guard->timeout_ms) return false;
+    fc_budget *budget = fc_sql_meter_swap(NULL); /* A beat may use SQLite for work of its own. */
+    const bool interrupts = is_stopped_or_late(guard);
+    fc_sql_meter_swap(budget);
+    return interrupts;
 }
 
 fc_status fc_sql_guard_install(fc_sql_guard *guard, sqlite3 *db, fc_error *err) {
@@ -151,12 +163,33 @@ static void name_the_line(const char *sql, int offset, fc_error *err) {
     fc_error_prefix(err, "line %zu", line);
 }
 
+static fc_status refuse_to_compile(fc_overrun overrun, fc_error *err) {
+    if (overrun != FC_OVER_MEMORY_BOUND)
+        return fc_fail(err, FC_ERR_UNEQUIPPED, "this worker has too little memory to compile SQL");
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the SQL takes more than %zu MiB to compile; each use of a WITH table, of a "
+                   "subquery's column or of an alias is compiled as a copy of it",
+                   FC_SQL_MAX_COMPILED_BYTES / FC_MIB);
+}
+
 fc_status fc_sql_guard_prepare(fc_sql_guard *guard, const char *sql, sqlite3_stmt **out,
                                fc_error *err) {
     const char *rest = NULL;
     guard->confined = true;
     guard->refusal.message[0] = '\0';
+    fc_budget budget = fc_budget_of(&(fc_calls){.memory_bytes = FC_SQL_MAX_COMPILED_BYTES});
+    budget.memory = guard->compiled_bytes;
+    fc_budget *outer = fc_sql_meter_swap(&budget);
     const int code = sqlite3_prepare_v3(guard->db, sql, -1, SQLITE_PREPARE_PERSISTENT, out, &rest);
+    guard->compiled_bytes = budget.memory;
+    const bool has_more = code == SQLITE_OK && holds_a_statement(guard->db, rest);
+    fc_sql_meter_swap(outer);
+    fc_budget_release(&budget);
+    if (budget.overrun) {
+        sqlite3_finalize(*out);
+        *out = NULL;
+        return refuse_to_compile(budget.overrun, err);
+    }
     if (code != SQLITE_OK) {
         if (guard->refusal.message[0])
             return fc_fail(err, FC_ERR_INPUT, "%s", guard->refusal.message);
@@ -165,7 +198,7 @@ fc_status fc_sql_guard_prepare(fc_sql_guard *guard, const char *sql, sqlite3_stm
         return status == FC_ERR_COMPUTE ? FC_ERR_INPUT : status;
     }
     if (*out && sqlite3_stmt_readonly(*out) && !sqlite3_stmt_isexplain(*out) &&
-        sqlite3_column_count(*out) > 0 && !holds_a_statement(guard->db, rest))
+        sqlite3_column_count(*out) > 0 && !has_more)
         return FC_OK;
     sqlite3_finalize(*out);
     *out = NULL;
@@ -178,18 +211,28 @@ void fc_sql_guard_set_pulse(fc_sql_guard *guard, fc_pulse pulse) {
     guard->stopped = false;
 }
 
-void fc_sql_guard_start_timer(fc_sql_guard *guard, int64_t timeout_ms) {
-    guard->timeout_ms = FC_MIN(timeout_ms, INT64_MAX / 2);
-    if (timeout_ms) guard->deadline_ms = fc_monotonic_ms() + guard->timeout_ms;
+void fc_sql_guard_set_bounds(fc_sql_guard *guard, const fc_calls *calls) {
+    guard->timeout_ms = FC_MIN(calls->timeout_ms, INT64_MAX / 2);
+    guard->timeout_flag = fc_calls_timeout_flag(calls);
+    guard->budget = fc_budget_of(calls);
+    fc_sql_meter_swap(&guard->budget);
+}
+
+void fc_sql_guard_lift_bounds(fc_sql_guard *guard) {
+    fc_sql_meter_swap(NULL);
+    fc_budget_reset(&guard->budget);
+    guard->timeout_ms = 0;
 }
 
 fc_status fc_sql_guard_explain(const fc_sql_guard *guard, int code, fc_error *err) {
+    if (guard->budget.overrun) return fc_budget_explain(&guard->budget, err);
     if (code == SQLITE_INTERRUPT) {
         if (guard->stopped) return fc_fail(err, FC_ERR_STOPPED, "the query was stopped");
-        return fc_fail(err, FC_ERR_COMPUTE, "timed out after %" PRId64 " ms", guard->timeout_ms);
+        return fc_fail(err, FC_ERR_COMPUTE, "timed out after %" PRId64 " ms (%s)",
+                       guard->timeout_ms, guard->timeout_flag);
     }
     set_printable(err, sqlite3_errmsg(guard->db));
     const bool blames_query = code == SQLITE_ERROR || code == SQLITE_TOOBIG ||
                               code == SQLITE_MISMATCH || code == SQLITE_AUTH;
-    return blames_query ? FC_ERR_COMPUTE : FC_ERR_SYSTEM;
+    return blames_query ? FC_ERR_COMPUTE : FC_ERR_UNEQUIPPED;
 }

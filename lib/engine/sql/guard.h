@@ -4,9 +4,12 @@
 #define FC_ENGINE_SQL_GUARD_H
 
 #include "base/clock.h"
-#include "engine/versions.h"
+#include "engine/budget.h"
 
 #include <sqlite3.h>
+
+/* What the queries of one computation or lookup may take to compile. */
+#define FC_SQL_MAX_COMPILED_BYTES (56 * FC_MIB)
 
 /* Starts as {0}, and stays where it is until the connection is closed. */
 typedef struct fc_sql_guard {
@@ -17,7 +20,11 @@ typedef struct fc_sql_guard {
 
     fc_pulse pulse;
     int64_t next_beat_ms, timeout_ms, deadline_ms;
-    bool stopped;
+    const char *timeout_flag;
+    bool stopped, is_timing;
+
+    fc_budget budget;       /* Of the call that is being made. */
+    int64_t compiled_bytes; /* Of the queries compiled together; the owner clears it. */
 } fc_sql_guard;
 
 /* Sets the limits, and removes all virtual table modules but JSON's. Until fc_sql_guard_prepare,
@@ -37,11 +44,19 @@ void fc_sql_guard_add_versions(const fc_sql_guard *guard, fc_versions *versions)
 /* Statements beat `pulse` from now on. Pass {0} before its context goes away. */
 void fc_sql_guard_set_pulse(fc_sql_guard *guard, fc_pulse pulse);
 
-/* Statements fail once `timeout_ms` have passed from now; 0 is no limit. */
-void fc_sql_guard_start_timer(fc_sql_guard *guard, int64_t timeout_ms);
+/* Statements on this thread keep to the timeout and bounds of `calls`, until they are lifted. */
+void fc_sql_guard_set_bounds(fc_sql_guard *guard, const fc_calls *calls);
+void fc_sql_guard_lift_bounds(fc_sql_guard *guard);
+
+/* Gives a call its own time and budget. */
+static inline void fc_sql_guard_begin_call(fc_sql_guard *guard) {
+    guard->is_timing = false;
+    fc_budget_reset(&guard->budget);
+}
 
 /* Explains the result code of a failed step. FC_ERR_COMPUTE: the query or its data is to blame, or
- * its time is up. FC_ERR_STOPPED: the pulse said so. FC_ERR_SYSTEM: memory or a file failed. */
+ * its time is up. FC_ERR_STOPPED: the pulse said so. FC_ERR_UNEQUIPPED: memory or a file failed.
+ * After an overrun, as fc_budget_explain. */
 fc_status fc_sql_guard_explain(const fc_sql_guard *guard, int code, fc_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/random.h"
+#include "engine/sql/meter.h"
 
 #include <math.h>
 
@@ -193,7 +194,10 @@ static number as_number(sqlite3_value *value) {
     sqlite3_value *copy = NULL;
     if (sqlite3_value_type(value) == SQLITE_TEXT) {
         value = copy = sqlite3_value_dup(value); /* The conversion happens in place. */
-        if (!copy) abort();
+        if (!copy) {
+            fc_sql_meter_note_refusal(0);
+            return (number){.type = SQLITE_NULL};
+        }
     }
     number result = {.type = sqlite3_value_numeric_type(value)};
     if (result.type == SQLITE_INTEGER) result.integer = sqlite3_value_int64(value);

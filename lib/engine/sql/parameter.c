@@ -37,7 +37,7 @@ static fc_status add_tables(fc_sql_parameter *parameter, fc_sql_guard *guard, co
         return fc_wrap(err, add_table(parameter, guard, name, type, err),
                        "the parameter's table %s", fc_quote(fc_bytes_of(name)).text);
     }
-    fc_status status = FC_OK;
+    fc_status status = fc_sql_check_outer_name(name, err);
     for (size_t i = 0; status == FC_OK && i < fc_type_child_count(type); i++) {
         char *inner = fc_sql_table_name(name, type, i);
         status = add_tables(parameter, guard, inner, fc_type_child(type, i), err);

@@ -1,6 +1,7 @@
 #include "engine/sql/reader.h"
 
 #include "base/text.h"
+#include "engine/sql/meter.h"
 #include "values/scalar.h"
 
 #include <inttypes.h>
@@ -104,14 +105,16 @@ void fc_sql_reader_free(fc_sql_reader *reader) {
 static fc_bytes bytes_of(sqlite3_value *value) {
     const uint8_t *data = sqlite3_value_blob(value);
     const size_t size = (size_t)sqlite3_value_bytes(value);
-    if (size > 0 && !data) abort(); /* Out of memory, as in base/memory.h. */
-    return (fc_bytes){data, size};
+    if (size == 0 || data) return (fc_bytes){data, size};
+    fc_sql_meter_note_refusal(size);
+    return fc_bytes_of("");
 }
 
 static fc_bytes text_of(sqlite3_value *value) {
     const uint8_t *data = sqlite3_value_text(value); /* Converts a UTF-16 database's text. */
-    if (!data) abort();
-    return (fc_bytes){data, (size_t)sqlite3_value_bytes(value)};
+    if (data) return (fc_bytes){data, (size_t)sqlite3_value_bytes(value)};
+    fc_sql_meter_note_refusal(0);
+    return fc_bytes_of("");
 }
 
 static fc_status fail_misfit(const cell *source, sqlite3_value *value, fc_error *err) {
@@ -128,15 +131,16 @@ static fc_status fail_misfit(const cell *source, sqlite3_value *value, fc_error 
                                    : fc_dtype_name(fc_type_dtype(source->type)));
 }
 
-static bool add_element(sqlite3_value *value, fc_column *out, size_t *bytes) {
+static bool add_element(sqlite3_value *value, fc_budget *budget, fc_column *out) {
     const int type = sqlite3_value_type(value);
     if (out->dtype == FC_STR) {
         if (type != SQLITE_TEXT) return false;
         const fc_bytes text = text_of(value);
+        if (!fc_budget_take_result(budget, text.size + sizeof(size_t))) return false;
         fc_column_add_text(out, text);
-        *bytes += text.size + sizeof(size_t);
         return true;
     }
+    if (!fc_budget_take_result(budget, out->element_size)) return false;
     void *element = fc_column_add_elements(out, 1);
     if (type == SQLITE_INTEGER)
         return fc_scalar_from_int64(out->dtype, sqlite3_value_int64(value), element);
@@ -144,10 +148,12 @@ static bool add_element(sqlite3_value *value, fc_column *out, size_t *bytes) {
            fc_scalar_from_double(out->dtype, sqlite3_value_double(value), element);
 }
 
-static bool add_tensor(const cell *source, sqlite3_value *value, fc_column *out, size_t *bytes) {
+static bool add_tensor(const cell *source, sqlite3_value *value, fc_budget *budget,
+                       fc_column *out) {
     if (sqlite3_value_type(value) != SQLITE_BLOB) return false;
     const fc_bytes blob = bytes_of(value);
     const size_t rank = fc_type_rank(source->type);
+    size_t bytes = FC_MAX(blob.size, 1); /* Endless empty rows must end too. */
     int64_t dims[FC_MAX_RANK];
     memcpy(dims, fc_type_dims(source->type), rank * sizeof *dims);
     if (source->open_dim == SIZE_MAX) {
@@ -155,36 +161,29 @@ static bool add_tensor(const cell *source, sqlite3_value *value, fc_column *out,
     } else {
         if (blob.size % source->known_size != 0) return false;
         dims[source->open_dim] = (int64_t)(blob.size / source->known_size);
-        *bytes += sizeof(size_t) + rank * sizeof *dims;
+        bytes += sizeof(size_t) + rank * sizeof *dims;
     }
     for (size_t i = 0; out->dtype == FC_BOOL && i < blob.size; i++)
         if (blob.data[i] > 1) return false;
 
+    if (!fc_budget_take_result(budget, bytes)) return false;
     if (blob.size > 0)
         memcpy(fc_column_add_elements(out, blob.size / source->element_size), blob.data, blob.size);
     fc_column_end_tensor(out, dims, rank);
-    *bytes += blob.size;
     return true;
 }
 
-static fc_status add_row(const fc_sql_reader *reader, sqlite3_stmt *statement, size_t *room,
+static fc_status add_row(const fc_sql_reader *reader, sqlite3_stmt *statement, fc_budget *budget,
                          fc_column *row, fc_error *err) {
     const fc_sql_form *form = &reader->form;
     for (size_t i = 0; i < form->column_count; i++) {
         const cell *source = &reader->cells[i];
         fc_column *out = form->has_fields ? &row->children[i] : row;
         sqlite3_value *value = sqlite3_column_value(statement, source->position);
-        size_t bytes = source->is_blob ? 0 : source->element_size;
-        if (source->is_blob ? !add_tensor(source, value, out, &bytes)
-                            : !add_element(value, out, &bytes))
-            return fail_misfit(source, value, err);
+        if (source->is_blob ? !add_tensor(source, value, budget, out)
+                            : !add_element(value, budget, out))
+            return budget->overrun ? FC_ERR_COMPUTE : fail_misfit(source, value, err);
         if (!source->is_blob && form->rows != FC_SQL_TENSOR_ROWS) fc_column_end_row(out);
-
-        bytes = FC_MAX(bytes, 1); /* Endless empty rows must end too. */
-        if (bytes > *room)
-            return fc_fail(err, FC_ERR_COMPUTE, "the result is larger than the limit of %zu GiB",
-                           FC_MAX_VALUE_BYTES / FC_GIB);
-        *room -= bytes;
     }
     if (form->has_fields) fc_column_end_row(row);
     return FC_OK;
@@ -200,15 +199,15 @@ static fc_status fail_row_count(const fc_sql_reader *reader, int64_t found, fc_e
                    fc_type_compact(reader->form.row_type));
 }
 
-static fc_status add_value(const fc_sql_reader *reader, const fc_sql_guard *guard,
-                           sqlite3_stmt *statement, size_t *room, fc_column *out, fc_error *err) {
+static fc_status add_value(const fc_sql_reader *reader, fc_sql_guard *guard,
+                           sqlite3_stmt *statement, fc_column *out, fc_error *err) {
     const fc_sql_rows rows = reader->form.rows;
     fc_column *row = rows == FC_SQL_SEQUENCE_ROWS ? &out->children[0] : out;
     int64_t count = 0;
     int code;
     for (; (code = sqlite3_step(statement)) == SQLITE_ROW; count++) {
         if (count == reader->row_count) return fail_row_count(reader, count + 1, err);
-        const fc_status status = add_row(reader, statement, room, row, err);
+        const fc_status status = add_row(reader, statement, &guard->budget, row, err);
         if (status != FC_OK) return status;
     }
     if (code != SQLITE_DONE) return fc_sql_guard_explain(guard, code, err);
@@ -219,9 +218,11 @@ static fc_status add_value(const fc_sql_reader *reader, const fc_sql_guard *guar
     return FC_OK;
 }
 
-fc_status fc_sql_reader_read(const fc_sql_reader *reader, const fc_sql_guard *guard,
-                             sqlite3_stmt *statement, size_t *room, fc_column *out, fc_error *err) {
-    const fc_status status = add_value(reader, guard, statement, room, out, err);
+fc_status fc_sql_reader_read(const fc_sql_reader *reader, fc_sql_guard *guard,
+                             sqlite3_stmt *statement, fc_column *out, fc_error *err) {
+    const fc_status status = add_value(reader, guard, statement, out, err);
     sqlite3_reset(statement);
-    return status;
+    fc_budget *budget = &guard->budget;
+    if (budget->result > FC_MAX_VALUE_BYTES) fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
+    return budget->overrun ? fc_budget_explain(budget, err) : status;
 }

@@ -14,9 +14,9 @@ fc_status fc_sql_reader_new(const fc_sql_form *form, sqlite3_stmt *statement, fc
 void fc_sql_reader_free(fc_sql_reader *reader); /* Accepts NULL. */
 
 /* Runs and resets a statement compiled from the same text, adds a row to `out`, and takes the
- * row's bytes from *room. A failure may leave a half-written row. FC_ERR_COMPUTE: the rows do not
- * fit the type or *room. Otherwise as fc_sql_guard_explain. */
-fc_status fc_sql_reader_read(const fc_sql_reader *reader, const fc_sql_guard *guard,
-                             sqlite3_stmt *statement, size_t *room, fc_column *out, fc_error *err);
+ * row's bytes from the guard's budget. A failure may leave a half-written row. FC_ERR_COMPUTE: the
+ * rows do not fit the type. Otherwise as fc_sql_guard_explain. */
+fc_status fc_sql_reader_read(const fc_sql_reader *reader, fc_sql_guard *guard,
+                             sqlite3_stmt *statement, fc_column *out, fc_error *err);
 
 #endif

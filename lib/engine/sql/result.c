@@ -64,9 +64,10 @@ static fc_status plan_part(fc_sql_result *result, const char *name, const fc_typ
                        fc_quote(fc_bytes_of(name)).text);
     }
 
+    fc_status status = fc_sql_check_outer_name(name, err);
+    if (status != FC_OK) return status;
     self->field_count = fc_type_child_count(type);
     self->fields = fc_alloc(self->field_count, sizeof *self->fields);
-    fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < self->field_count; i++) {
         char *inner = fc_sql_table_name(name, type, i);
         status = plan_part(result, inner, fc_type_child(type, i), &self->fields[i], err);
@@ -103,6 +104,7 @@ fc_status fc_sql_result_new(const fc_computation_spec *spec, fc_sql_guard *guard
     fc_sql_result *result = fc_alloc(1, sizeof *result);
     result->spec = spec;
     result->guard = guard;
+    guard->compiled_bytes = 0;
     result->used = fc_alloc(spec->query_count, sizeof *result->used);
     fc_status status = plan_part(result, NULL, type, &result->root, err);
     for (size_t i = 0; status == FC_OK && i < spec->query_count; i++)
@@ -130,15 +132,13 @@ void fc_sql_result_free(fc_sql_result *result) {
     free(result);
 }
 
-static fc_status compute_part(const part *self, const fc_sql_guard *guard, size_t *room,
-                              fc_column *out, fc_error *err) {
+static fc_status compute_part(const part *self, fc_sql_guard *guard, fc_column *out,
+                              fc_error *err) {
     if (self->query)
         return name_query(self->query,
-                          fc_sql_reader_read(self->reader, guard, self->statement, room, out, err),
-                          err);
+                          fc_sql_reader_read(self->reader, guard, self->statement, out, err), err);
     for (size_t i = 0; i < self->field_count; i++) {
-        const fc_status status =
-            compute_part(&self->fields[i], guard, room, &out->children[i], err);
+        const fc_status status = compute_part(&self->fields[i], guard, &out->children[i], err);
         if (status != FC_OK) return status;
     }
     fc_column_end_row(out);
@@ -147,8 +147,9 @@ static fc_status compute_part(const part *self, const fc_sql_guard *guard, size_
 
 fc_status fc_sql_result_compute(const fc_sql_result *result, fc_column *out, fc_error *err) {
     const size_t rows = out->rows;
-    size_t room = FC_MAX_VALUE_BYTES;
-    const fc_status status = compute_part(&result->root, result->guard, &room, out, err);
-    if (status != FC_OK) fc_column_truncate(out, rows);
+    const fc_status status = compute_part(&result->root, result->guard, out, err);
+    if (status == FC_OK) return FC_OK;
+    fc_column_truncate(out, rows);
+    if (result->guard->budget.overrun) fc_budget_give_back(out);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "engine/sql/sql.h"
 
 #include "engine/registry.h"
+#include "engine/sql/meter.h"
 #include "engine/sql/parameter.h"
 #include "engine/sql/result.h"
 
@@ -16,6 +17,17 @@ typedef struct sql_computation {
 
 void fc_sql_configure_process(void) {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    fc_sql_meter_install();
+}
+
+/* One lasting transaction spares each call the start and end of its own. A call that runs out of
+ * memory or disk ends it. */
+static int begin_transaction(sql_computation *self) {
+    const bool was_confined = self->guard.confined;
+    self->guard.confined = false;
+    const int code = sqlite3_exec(self->db, "BEGIN; SELECT 1 FROM sqlite_schema", NULL, NULL, NULL);
+    self->guard.confined = was_confined;
+    return code;
 }
 
 static fc_status plan_for_sharing(sql_computation *self, const fc_calls *calls, fc_error *err) {
@@ -38,7 +50,7 @@ static fc_status make_calls(sql_computation *self, const fc_calls *calls, fc_col
     fc_error cause;
     for (size_t i = 0; i < calls->count; i++) {
         self->parameter.progress.call = i;
-        fc_sql_guard_start_timer(&self->guard, calls->timeout_ms);
+        fc_sql_guard_begin_call(&self->guard);
         const fc_status status = fc_sql_result_compute(self->result, results, &cause);
         if (status != FC_OK && status != FC_ERR_COMPUTE)
             return fc_fail(err, status, "%s", cause.message);
@@ -62,9 +74,11 @@ static fc_status map(fc_computation *base, const fc_calls *calls, fc_column *res
     if (status != FC_OK) return status;
 
     fc_sql_guard_set_pulse(&self->guard, calls->pulse);
+    fc_sql_guard_set_bounds(&self->guard, calls);
     status = make_calls(self, calls, results, failures, done, err);
+    fc_sql_guard_lift_bounds(&self->guard);
     fc_sql_guard_set_pulse(&self->guard, (fc_pulse){0});
-    fc_sql_guard_start_timer(&self->guard, 0);
+    if (sqlite3_get_autocommit(self->db)) begin_transaction(self);
     return status;
 }
 
@@ -77,12 +91,11 @@ static void close_computation(fc_computation *base) {
 }
 
 static fc_status set_up(sql_computation *self, fc_error *err) {
-    int code =
-        sqlite3_open_v2(":memory:", &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    /* One lasting transaction spares each call the start and end of its own. */
-    if (code == SQLITE_OK)
-        code = sqlite3_exec(self->db, "BEGIN; SELECT 1 FROM sqlite_schema", NULL, NULL, NULL);
-    if (code != SQLITE_OK) return fc_fail(err, FC_ERR_SYSTEM, "SQLite: %s", sqlite3_errstr(code));
+    int code = sqlite3_open_v2(":memory:", &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                               fc_sql_meter_vfs());
+    if (code == SQLITE_OK) code = begin_transaction(self);
+    if (code != SQLITE_OK)
+        return fc_fail(err, FC_ERR_UNEQUIPPED, "SQLite: %s", sqlite3_errstr(code));
 
     fc_status status = fc_sql_guard_install(&self->guard, self->db, err);
     if (status != FC_OK) return status;
@@ -107,8 +120,8 @@ fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_
 }
 
 static fc_status open_computation(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                                  fc_computation **out, fc_error *err) {
-    (void)policy;
+                                  fc_pulse pulse, fc_computation **out, fc_error *err) {
+    (void)policy, (void)pulse;
     return fc_sql_open(spec, out, err);
 }
 

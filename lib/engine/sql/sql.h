@@ -10,7 +10,8 @@
 fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err);
 
 /* For main(), before any thread starts or anything uses SQLite. It turns off SQLite's memory
- * statistics for the whole process: they put one lock around every allocation of every thread. */
+ * statistics for the whole process: they put one lock around every allocation of every thread. And
+ * it makes sure that each call's memory is counted. */
 void fc_sql_configure_process(void);
 
 #endif

@@ -265,9 +265,9 @@ static void a_timeout_fails_only_its_call(void **state) {
     fc_error err;
     assert_ok(set_up(&f, &counting, &err));
     f.calls.timeout_ms = 200;
-    assert_string_equal(run(&f), "1 failed: timed out after 200 ms 3");
+    assert_string_equal(run(&f), "1 failed: timed out after 200 ms (--client-timeout) 3");
     f.calls.stop_at_failure = true;
-    assert_string_equal(run(&f), "1 failed: timed out after 200 ms");
+    assert_string_equal(run(&f), "1 failed: timed out after 200 ms (--client-timeout)");
     f.calls.byte_budget = 1;
     assert_string_equal(run(&f), "1");
     tear_down(&f);
@@ -326,16 +326,79 @@ static void endless_rows_end_when_the_room_is_used_up(void **state) {
     assert_ok(fc_sql_reader_new(&form, statement, &reader, &err));
 
     fc_column *out = fc_column_new(type);
-    size_t room = 800;
-    assert_fails(fc_sql_reader_read(reader, &guard, statement, &room, out, &err), FC_ERR_COMPUTE,
+    guard.budget = fc_budget_of(&(fc_calls){0});
+    guard.budget.result = FC_MAX_VALUE_BYTES - 800;
+    guard.budget.next_check = 800;
+    assert_fails(fc_sql_reader_read(reader, &guard, statement, out, &err), FC_ERR_COMPUTE,
                  "larger than the limit");
-    assert_int_equal(out->children[0].rows, 101);
+    assert_int_equal(out->children[0].rows, 100);
 
     fc_column_free(out);
     fc_sql_reader_free(reader);
     fc_type_free(type);
     sqlite3_finalize(statement);
     sqlite3_close(db);
+}
+
+#define UP_TO_INPUT                                                                                \
+    "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < (SELECT value FROM " \
+    "input)) "
+#define SORT                                                                                       \
+    UP_TO_INPUT "SELECT count(*) FROM (SELECT n, zeroblob(100000) || n AS b FROM c ORDER BY b "    \
+                "LIMIT -1 OFFSET 0)"
+#define OVER_MEMORY "failed: needs more than 8 MiB of memory (--client-memory-mb)"
+
+/* Each unit of the input takes 100 KB, so 60 fit 8 MiB again and again, and 100 never. */
+static void each_call_has_bounds_of_its_own(void **state) {
+    static const example cases[] = {
+        {"(int64 -> int64)",
+         {"SELECT length(CAST(zeroblob(value * 100000) AS TEXT)) + value FROM input"},
+         {"60\n100\n60\n60"},
+         "60 " OVER_MEMORY " 60 60"},
+        {"(int64 -> str*)",
+         {UP_TO_INPUT "SELECT CAST(zeroblob(iif(n > 1, 100000, 0)) AS TEXT) FROM c"},
+         {"1\n100\n1"},
+         "[\"\"] " OVER_MEMORY " [\"\"]"},
+        {"(int64 -> int64)",
+         {SORT},
+         {"60\n100\n60\n60"},
+         "60 failed: needs more than 8 MiB of temporary files (--client-disk-mb) 60 60"},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        fixture f;
+        fc_error err;
+        assert_ok(set_up(&f, &cases[i], &err));
+        f.calls.memory_bytes = f.calls.disk_bytes = 8 * FC_MIB;
+        assert_string_equal(run(&f), cases[i].outcome);
+        if (f.results->child_count) assert_true(f.results->children[0].data.capacity < FC_MIB);
+        tear_down(&f);
+    }
+}
+
+static void what_multiplies_when_compiled_is_refused(void **state) {
+    static const char *const steps[] = {"SELECT v + v AS v FROM t",
+                                        "SELECT v FROM t UNION ALL SELECT v FROM t"};
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(steps); i++) {
+        for (int depth = 5; depth <= 30; depth += 25) {
+            fc_buffer sql = {0};
+            fc_buffer_append_text(&sql, "WITH t0 AS (SELECT value AS v FROM input)");
+            for (int n = 1; n <= depth; n++) {
+                fc_buffer_printf(&sql, ", t%d AS (", n);
+                for (const char *c = steps[i]; *c; c++)
+                    fc_buffer_printf(&sql, *c == 't' ? "%c%d" : "%c", *c, n - 1);
+                fc_buffer_append_text(&sql, ")");
+            }
+            fc_buffer_printf(&sql, " SELECT sum(v) FROM t%d", depth);
+            check_examples(&(example){"(int64 -> int64)",
+                                      {fc_buffer_text(&sql)},
+                                      {"1"},
+                                      depth == 5 ? "32" : "refused: more than 56 MiB to compile"},
+                           1);
+            fc_buffer_free(&sql);
+        }
+    }
 }
 
 static void quotes_in_a_name_are_doubled(void **state) {
@@ -357,6 +420,8 @@ int main(void) {
         cmocka_unit_test(the_pulse_stops_a_batch_and_blames_nobody),
         cmocka_unit_test(the_pulse_beats_across_short_calls),
         cmocka_unit_test(endless_rows_end_when_the_room_is_used_up),
+        cmocka_unit_test(each_call_has_bounds_of_its_own),
+        cmocka_unit_test(what_multiplies_when_compiled_is_refused),
         cmocka_unit_test(quotes_in_a_name_are_doubled),
     };
     fc_sql_configure_process();

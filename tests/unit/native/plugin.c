@@ -196,3 +196,19 @@ FC_API const uint32_t fc_abi_from_the_future = FC_NATIVE_ABI + 1;
 FC_API void from_the_future(void);
 void from_the_future(void) {
 }
+
+/* Takes as many MiB as its number says: 1xxx of scratch, 2xxx of result, 3xxx from malloc. */
+FC_EXPORT(take);
+void take(fc_in in, fc_out out) {
+    const int way = number(in) / 1000;
+    const int64_t bytes = (int64_t)(number(in) % 1000) << 20;
+    if (way == 1) fc_call_scratch(in.call, (size_t)bytes, 1);
+    if (way == 3) {
+        volatile char *memory = malloc((size_t)bytes);
+        for (int64_t i = 0; i < bytes; i += 4096)
+            memory[i] = 1;
+        sleep(60);
+        free((char *)memory);
+    }
+    fc_out_uint8(fc_out_shape(out, &(int64_t){way == 2 ? bytes : 1}, 1));
+}

@@ -13,7 +13,8 @@ fc_status rig_try_open(rig *self, const char *type, const char *symbol, fc_error
     fc_type_free(self->spec.type);
     self->spec.type = parse(type);
     self->spec.symbol = (char *)symbol;
-    return fc_computation_open(&self->spec, &self->policy, &self->computation, err);
+    return fc_computation_open(&self->spec, &self->policy, self->calls.pulse, &self->computation,
+                               err);
 }
 
 void rig_open(rig *self, const char *type, const char *symbol) {

@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,7 +28,7 @@ static void a_death_costs_only_the_call_that_caused_it(void **state) {
         {"[1,-2,2]", "2 | " SEGV, true},
         {"[1,-1,-2]", "2 | !refused", true},
         {"[-3,1]", "!the computation exited with status 3 | 2", false},
-        {"[1,-4,2]", "2 | !the computation timed out after 300 ms | 4", false},
+        {"[1,-4,2]", "2 | !the computation timed out after 300 ms (--client-timeout) | 4", false},
         {"[-7,-7,-7,-7]", "-14 | -14 | -14 | -14", false}, /* The limit is for each call. */
         {"[-5,1,-5,2]", "-10 | 2 | -10 | 4", false},       /* Victims are not blamed. */
     };
@@ -76,7 +77,8 @@ static void a_dead_shard_is_redone_client_by_client(void **state) {
     rig_argument(&r, 1, "int32", "[1,-2,2]", false);
     assert_string_equal(rig_outcomes(&r), "[5] | " SEGV " | [5,5]");
     rig_argument(&r, 1, "int32", "[1,-4]", false);
-    assert_string_equal(rig_outcomes(&r), "[5] | !the computation timed out after 200 ms");
+    assert_string_equal(rig_outcomes(&r),
+                        "[5] | !the computation timed out after 200 ms (--client-timeout)");
     rig_close(&r);
 }
 
@@ -273,6 +275,61 @@ static void a_module_beside_the_host_gets_the_graph(void **state) {
     unsetenv("FEDCAST_HOST");
 }
 
+#define OVER "!needs more than 40 MiB of memory (--client-memory-mb)"
+
+static void each_call_has_a_bound_on_its_memory(void **state) {
+    (void)state;
+    rig r = {.calls.memory_bytes = 40 * FC_MIB};
+    rig_open(&r, "(int32 -> uint8[?])", "take");
+    rig_argument(&r, 0, "int32", "[1039,1041,1039,2041,0,3060,1039]", false);
+    assert_string_equal(rig_outcomes(&r), "[0] | " OVER " | [0] | " OVER " | [0] | " OVER " | [0]");
+    rig_argument(&r, 0, "int32", "[2039,2039]", false);
+    rig_map(&r);
+    assert_int_equal(r.results->rows, 2);
+    rig_close(&r);
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* They map terabytes. */
+/* The last result fits the child, but not this process, which holds much else. */
+static void a_small_machine_is_blamed_until_the_last_chance(void **state) {
+    static const char *const numbers[] = {"[0,1900,0]", "[0,2900,0]", "[0,3900,0]", "[0,2100,0]"};
+    (void)state;
+    struct rlimit before;
+    getrlimit(RLIMIT_DATA, &before);
+    void *held = fc_alloc(600, FC_MIB);
+    assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){800 * FC_MIB, before.rlim_max}), 0);
+    for (size_t i = 0; i < FC_COUNT_OF(numbers); i++) {
+        fc_error err;
+        rig r = {.calls.blames_shortage = true};
+        rig_open(&r, "(int32 -> uint8[?])", "take");
+        rig_argument(&r, 0, "int32", numbers[i], false);
+        assert_string_equal(rig_outcomes(&r), "[0] | !needs more memory than the worker has | [0]");
+        r.calls.blames_shortage = false;
+        size_t done;
+        assert_fails(
+            fc_computation_map(r.computation, &r.calls, r.results, &r.failures, &done, &err),
+            FC_ERR_EXHAUSTED, "more memory");
+        rig_close(&r);
+    }
+    setrlimit(RLIMIT_DATA, &before);
+    free(held);
+}
+#endif
+
+static bool refuse(void *context) {
+    (void)context;
+    return false;
+}
+
+static void loading_can_be_stopped(void **state) {
+    (void)state;
+    fc_error err;
+    rig r = {.spec = {.engine = FC_ENGINE_NATIVE, .library_path = PLUGIN},
+             .calls.pulse.beat = refuse};
+    assert_fails(rig_try_open(&r, "( -> int32)", "process", &err), FC_ERR_STOPPED, "stopped");
+    rig_close(&r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_death_costs_only_the_call_that_caused_it),
@@ -286,6 +343,11 @@ int main(void) {
         folder_test(the_child_outlives_a_thread_and_is_replaced_if_killed),
         folder_test(a_busy_child_dies_with_its_parent),
         folder_test(the_child_is_set_apart),
+        folder_test(each_call_has_a_bound_on_its_memory),
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+        folder_test(a_small_machine_is_blamed_until_the_last_chance),
+#endif
+        folder_test(loading_can_be_stopped),
         folder_test(only_declared_functions_of_a_known_version_load),
         folder_test(a_worker_finds_libraries_by_name_and_digest),
         folder_test(a_module_beside_the_host_gets_the_graph),
