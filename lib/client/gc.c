@@ -3,6 +3,7 @@
 #include "client/forget.h"
 #include "client/hold.h"
 #include "store/outbox.h"
+#include "store/stretches.h"
 
 typedef struct sweep {
     fc_board *board;
@@ -116,9 +117,18 @@ static bool may_go(void *context, fc_bytes run, int64_t newest_ms) {
     return fc_run_id_is_valid(run) && newest_ms < s->began_ms - s->options->orphan_age_ms;
 }
 
+static void list_kept(void *context, fc_buffer *stretches) {
+    const sweep *s = context;
+    for (size_t i = 0; i < fc_board_count(s->board); i++) {
+        const fc_run_entry *entry = fc_board_entry(s->board, i);
+        if (!entry->is_freed) fc_run_list_stretches(s->board->queue, entry, stretches);
+    }
+}
+
 static fc_status purge(sweep *s, fc_gc_report *report, fc_error *err) {
     uint64_t bytes = 0;
-    const fc_status status = fc_queue_purge(s->board->queue, may_go, s, &bytes, err);
+    const fc_status status =
+        fc_queue_purge(s->board->queue, &(fc_purge){may_go, s, list_kept}, &bytes, err);
     report->bytes += bytes;
     return status;
 }

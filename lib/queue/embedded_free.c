@@ -160,9 +160,9 @@ static fc_status purge_and_erase(const purge *job, fc_error *err) {
     return fc_wrap(err, fc_index_end(link, err), "the freed records are not erased yet");
 }
 
-fc_status fc_embedded_purge(fc_queue *queue, fc_run_filter ended, void *context,
-                            uint64_t *freed_bytes, fc_error *err) {
-    const purge job = {fc_embedded_of(queue), ended, context, freed_bytes};
+fc_status fc_embedded_purge(fc_queue *queue, const fc_purge *asked, uint64_t *freed_bytes,
+                            fc_error *err) {
+    const purge job = {fc_embedded_of(queue), asked->ended, asked->context, freed_bytes};
     const fc_status status = purge_and_erase(&job, err);
     if (status != FC_ERR_CORRUPT || !fc_index_mend(job.queue->index)) return status;
     return purge_and_erase(&job, err);

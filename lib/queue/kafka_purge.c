@@ -1,5 +1,6 @@
 /* Purging. Kafka cannot find records by key, so one pass over the topics lists the keys that are
- * live, in a temporary database that keeps memory flat however many there are.
+ * live, in a temporary database that keeps memory flat however many there are. The pass leaps over
+ * the stretches that are known to be kept.
  *
  * Brokers delete or compact only segments that are closed, and close one only on a write that is
  * segment.ms later than its first. So a purge ends with a tombstone that is dated that far ahead.
@@ -56,6 +57,7 @@ typedef struct purge {
     sqlite3 *db;
     sqlite3_stmt *queries[QUERY_COUNT];
     fc_buffer logs; /* Of partition_log; the last is the one being scanned. */
+    fc_buffer kept; /* Of fc_stretch, in the order of their first offsets. */
     bool db_failed, has_freed;
 } purge;
 
@@ -113,17 +115,77 @@ static bool list_record(void *context, const fc_record *record) {
     return !self->db_failed;
 }
 
-static fc_status list_topic(purge *self, fc_topic topic, fc_error *err) {
-    for (int32_t partition = 0; partition < self->kafka->base.partitions[topic]; partition++) {
-        partition_log *log = FC_PUSH(partition_log, &self->logs);
-        *log = (partition_log){.topic = topic, .partition = partition, .first = -1};
-        fc_scan scan = {.topic = topic, .partition = partition, .reach = FC_SCAN_SETTLED};
-        const fc_status status = fc_kafka_scan_log(self->kafka, &scan, list_record, self, err);
-        if (status != FC_OK) return status;
-        if (self->db_failed) return fail_db(self, err);
-        log->end = scan.offset;
+typedef struct approach {
+    purge *purge;
+    const fc_stretch *stretch;
+    bool is_confirmed;
+} approach;
+
+static bool list_before_stretch(void *context, const fc_record *record) {
+    const approach *to = context;
+    return list_record(to->purge, record) && record->offset + 1 < to->stretch->first;
+}
+
+static bool confirm_stretch(void *context, const fc_record *record) {
+    approach *to = context;
+    to->is_confirmed = record->offset == to->stretch->last && record->value.data &&
+                       fc_bytes_equal(record->key, fc_bytes_of(to->stretch->last_key));
+    if (!to->is_confirmed) return false;
+    fc_record stand_in = *record;
+    stand_in.offset = to->stretch->first;
+    list_record(to->purge, &stand_in);
+    return false;
+}
+
+/* Lists the log up to the stretch, and moves the scan past it if it is where it should be. */
+static fc_status leap(purge *self, const fc_stretch *stretch, fc_scan *scan, fc_error *err) {
+    approach to = {self, stretch, false};
+    fc_status status = scan->offset < stretch->first
+                           ? fc_kafka_scan_log(self->kafka, scan, list_before_stretch, &to, err)
+                           : FC_OK;
+    if (status != FC_OK || self->db_failed || scan->offset > stretch->last) return status;
+    fc_scan probe = *scan;
+    probe.offset = stretch->last;
+    status = fc_kafka_scan_log(self->kafka, &probe, confirm_stretch, &to, err);
+    if (to.is_confirmed) scan->offset = stretch->last + 1;
+    return status;
+}
+
+static fc_status list_log(purge *self, partition_log *log, fc_error *err) {
+    fc_scan scan = {.topic = log->topic, .partition = log->partition, .reach = FC_SCAN_SETTLED};
+    fc_status status = FC_OK;
+    for (size_t i = 0;
+         status == FC_OK && !self->db_failed && i < FC_ITEM_COUNT(fc_stretch, &self->kept); i++) {
+        const fc_stretch *stretch = &FC_ITEMS(fc_stretch, &self->kept)[i];
+        if (stretch->topic == log->topic && stretch->partition == log->partition)
+            status = leap(self, stretch, &scan, err);
     }
-    return FC_OK;
+    if (status == FC_OK && !self->db_failed)
+        status = fc_kafka_scan_log(self->kafka, &scan, list_record, self, err);
+    log->end = scan.offset;
+    return status == FC_OK && self->db_failed ? fail_db(self, err) : status;
+}
+
+static fc_status list_topic(purge *self, fc_topic topic, fc_error *err) {
+    fc_status status = FC_OK;
+    for (int32_t i = 0; status == FC_OK && i < self->kafka->base.partitions[topic]; i++) {
+        partition_log *log = FC_PUSH(partition_log, &self->logs);
+        *log = (partition_log){.topic = topic, .partition = i, .first = -1};
+        status = list_log(self, log, err);
+    }
+    return status;
+}
+
+static int compare_stretches(const void *left, const void *right) {
+    const fc_stretch *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static void learn_kept(purge *self, const fc_purge *asked) {
+    if (asked->list_kept) asked->list_kept(asked->context, &self->kept);
+    if (self->kept.size > 0)
+        qsort(self->kept.data, FC_ITEM_COUNT(fc_stretch, &self->kept), sizeof(fc_stretch),
+              compare_stretches);
 }
 
 static fc_status choose_runs(purge *self, fc_run_filter ended, void *context, fc_error *err) {
@@ -225,14 +287,15 @@ static fc_status close_segment_of_runs(purge *self, fc_error *err) {
     return status == FC_OK ? close_segment(self, log_at(self, index), &(int64_t){0}, err) : status;
 }
 
-fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+fc_status fc_kafka_purge(fc_queue *queue, const fc_purge *asked, uint64_t *freed_bytes,
                          fc_error *err) {
     purge self = {.kafka = (fc_kafka *)queue};
     fc_status status = fc_kafka_check_writable(self.kafka, err);
     if (status == FC_OK) status = open_db(&self, err);
+    if (status == FC_OK) learn_kept(&self, asked);
     for (fc_topic topic = 0; status == FC_OK && topic < FC_TOPIC_COUNT; topic++)
         if (!fc_kafka_topic_is_table(topic)) status = list_topic(&self, topic, err);
-    if (status == FC_OK) status = choose_runs(&self, ended, context, err);
+    if (status == FC_OK) status = choose_runs(&self, asked->ended, asked->context, err);
 
     for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(partition_log, &self.logs); i++)
         status = purge_log(&self, i, freed_bytes, err);
@@ -242,6 +305,7 @@ fc_status fc_kafka_purge(fc_queue *queue, fc_run_filter ended, void *context, ui
     for (query i = 0; i < QUERY_COUNT; i++)
         sqlite3_finalize(self.queries[i]);
     sqlite3_close(self.db);
+    fc_buffer_free(&self.kept);
     fc_buffer_free(&self.logs);
     return status;
 }

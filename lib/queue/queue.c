@@ -160,12 +160,12 @@ fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, cons
     return unless_lost(queue, queue->ops->release(queue, run, round, known, known_count, err), err);
 }
 
-fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+fc_status fc_queue_purge(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,
                          fc_error *err) {
     *freed_bytes = 0;
     const fc_status status = fc_queue_check(queue, err);
     if (status != FC_OK) return status;
-    return unless_lost(queue, queue->ops->purge(queue, ended, context, freed_bytes, err), err);
+    return unless_lost(queue, queue->ops->purge(queue, purge, freed_bytes, err), err);
 }
 
 fc_status fc_queue_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,

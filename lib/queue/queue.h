@@ -127,9 +127,26 @@ fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, cons
 /* Says whether a run's records may go; `newest_ms` is the time of the latest of them. */
 typedef bool (*fc_run_filter)(void *context, fc_bytes run, int64_t newest_ms);
 
+/* Records of one run that should fill a partition from the offset `first` to `last`. They do if the
+ * record at `last` has that key. */
+typedef struct fc_stretch {
+    fc_topic topic;
+    int32_t partition;
+    int64_t first, last;
+    char last_key[256];
+} fc_stretch;
+
+typedef struct fc_purge {
+    fc_run_filter ended;
+    void *context;
+    /* Optional, for a queue that must read records to find their keys: adds fc_stretch items that
+     * it need not read, of runs that `ended` does not pick. */
+    void (*list_kept)(void *context, fc_buffer *stretches);
+} fc_purge;
+
 /* Frees all records of the runs that `ended` picks, except in FC_TOPIC_RUNS. On FC_OK the files of
  * an embedded queue hold nothing of any record that was freed or superseded. */
-fc_status fc_queue_purge(fc_queue *queue, fc_run_filter ended, void *context, uint64_t *freed_bytes,
+fc_status fc_queue_purge(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,
                          fc_error *err);
 
 /* Deletes the records of FC_TOPIC_RUNS that have these keys, in order. Readers are not told, and

@@ -204,3 +204,15 @@ void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, f
     for (size_t index = 0; index * FC_CHUNK_BYTES < (size_t)payload->size; index++)
         add_chunk(shelf, payload, index, (fc_bytes){0}, records);
 }
+
+fc_stretch fc_payload_stretch(const fc_shelf *shelf, const fc_payload *payload) {
+    const size_t last_chunk = (size_t)FC_MAX(payload->size - 1, 0) / FC_CHUNK_BYTES;
+    fc_stretch stretch = {.topic = shelf->topic,
+                          .partition = (int32_t)payload->partition,
+                          .first = payload->offset,
+                          .last = payload->offset + (int64_t)last_chunk};
+    const chunk_key key = key_of(shelf, payload, last_chunk);
+    _Static_assert(sizeof key.text <= sizeof stretch.last_key, "a stretch holds any key");
+    snprintf(stretch.last_key, sizeof stretch.last_key, "%s", key.text);
+    return stretch;
+}

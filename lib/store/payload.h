@@ -27,6 +27,9 @@ fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_b
 /* Adds the records of a stored payload, by their keys alone, for fc_queue_release. */
 void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records);
 
+/* Where a stored payload lies, if no other record came between its chunks. */
+fc_stretch fc_payload_stretch(const fc_shelf *shelf, const fc_payload *payload);
+
 /* Stores many payloads with few round trips. Starts with `shelf` and `round`, the rest zero. */
 typedef struct fc_payload_batch {
     fc_shelf shelf;

@@ -422,7 +422,8 @@ static void purge_frees_only_ended_runs_and_offsets_go_on_rising(void **state) {
     assert_ok(fc_queue_scan(queue, &timing, note_time, &sent_ms, &err));
 
     uint64_t freed_bytes;
-    assert_ok(fc_queue_purge(queue, has_ended, &newest_ms, &freed_bytes, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = has_ended, .context = &newest_ms},
+                             &freed_bytes, &err));
     assert_in_range(freed_bytes, 50010, 51000);
     assert_in_range(newest_ms, sent_ms, sent_ms + 1000);
     assert_survivors(state, clients, "live/0/a ");

@@ -21,7 +21,7 @@ static void purge_and_await_erasure(fc_queue *queue, const char *name_space) {
     fc_error err;
     uint64_t freed_bytes;
     assert_true(disk_holds(name_space, "private"));
-    assert_ok(fc_queue_purge(queue, is_old, NULL, &freed_bytes, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = is_old}, &freed_bytes, &err));
     const int64_t deadline = fc_monotonic_ms() + PATIENCE_MS;
     while (disk_holds(name_space, "private")) {
         if (fc_monotonic_ms() > deadline) fail_with("the data stays on the disk");

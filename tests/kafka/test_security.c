@@ -288,7 +288,7 @@ static void missing_rights_are_named_and_reading_and_writing_suffice(void **stat
     use_every_kind_of_client(user.options);
     assert_ok(fc_queue_send(queue, &record, 1, &err));
     uint64_t freed = 0;
-    assert_ok(fc_queue_purge(queue, has_ended, NULL, &freed, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = has_ended}, &freed, &err));
     assert_int_equal(freed, strlen("a/1/x") + strlen("value"));
     fc_queue_close(queue);
     fc_queue_close(rules);

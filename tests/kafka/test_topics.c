@@ -126,7 +126,7 @@ static void a_purge_trims_the_dead_prefix_and_buries_the_rest(void **state) {
 
     uint64_t freed = 0;
     int64_t first = 0, end = 0;
-    assert_ok(fc_queue_purge(queue, is_old, NULL, &freed, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = is_old}, &freed, &err));
     assert_int_equal(freed, 2 * (strlen("old/1/a") + strlen("123")));
     assert_ok(fc_queue_bounds(queue, FC_TOPIC_BLOBS, 0, &first, &end, &err));
     assert_int_equal(first, 2);
@@ -138,8 +138,36 @@ static void a_purge_trims_the_dead_prefix_and_buries_the_rest(void **state) {
                         "new/1/released old/1/a old/1/b fedcast.close-segment ");
     fc_buffer_free(&buried);
 
-    assert_ok(fc_queue_purge(queue, is_old, NULL, &freed, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = is_old}, &freed, &err));
     assert_int_equal(freed, 0);
+    fc_queue_close(queue);
+}
+
+static void list_both_stretches(void *context, fc_buffer *stretches) {
+    (void)context;
+    for (int32_t partition = 0; partition < 2; partition++)
+        *FC_PUSH(fc_stretch, stretches) = (fc_stretch){FC_TOPIC_BLOBS, partition, 1, 3, "new/0/z"};
+}
+
+/* Each stretch hides a record that a purge would free if it read there. */
+static void a_purge_leaps_over_a_kept_stretch_only_if_it_ends_as_said(void **state) {
+    static const char *const keys[2][5] = {{"old/0/a", "new/0/b", "old/0/c", "new/0/z", "old/0/e"},
+                                           {"old/0/a", "new/0/b", "old/0/c", "new/0/d", "old/0/e"}};
+    (void)state;
+    fc_error err;
+    fc_queue *queue = open_queue(fresh_options(shared_brokers()));
+    for (int32_t partition = 0; partition < 2; partition++) {
+        for (size_t i = 0; i < FC_COUNT_OF(keys[0]); i++)
+            send_text(queue, FC_TOPIC_BLOBS, partition, keys[partition][i], "123");
+    }
+    uint64_t freed = 0;
+    assert_ok(fc_queue_purge(queue, &(fc_purge){is_old, NULL, list_both_stretches}, &freed, &err));
+    assert_int_equal(freed, (2 + 3) * (strlen("old/0/a") + strlen("123")));
+    for (int32_t partition = 0; partition < 2; partition++) {
+        int64_t first = 0, end = 0;
+        assert_ok(fc_queue_bounds(queue, FC_TOPIC_BLOBS, partition, &first, &end, &err));
+        assert_int_equal(first, 1);
+    }
     fc_queue_close(queue);
 }
 
@@ -167,6 +195,7 @@ int main(void) {
         cmocka_unit_test(too_many_replicas_are_refused),
         cmocka_unit_test(a_read_only_queue_sees_topics_that_appear_later),
         cmocka_unit_test(a_purge_trims_the_dead_prefix_and_buries_the_rest),
+        cmocka_unit_test(a_purge_leaps_over_a_kept_stretch_only_if_it_ends_as_said),
         cmocka_unit_test(compaction_shortens_runs_and_scans_cross_its_gaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,8 @@
 /* What gc must spare, and what it must not. */
 #include "workload.h"
 
+#include "store/stretches.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -105,7 +107,7 @@ static void a_submitter_that_was_taken_for_dead_makes_no_run(void **state) {
     fc_sleep_ms(LONGER_THAN_A_HOLD_MS);
     fc_error err;
     uint64_t freed = 0;
-    assert_ok(fc_queue_purge(rig_queue(), pick_all, NULL, &freed, &err));
+    assert_ok(fc_queue_purge(rig_queue(), &(fc_purge){.ended = pick_all}, &freed, &err));
     fc_test_signal(submitter, SIGCONT);
     fclose(pipe);
     finish(submitter, 1, "gc came by while this submission was stalled");
@@ -145,12 +147,56 @@ static void a_freed_run_keeps_its_ending_and_nothing_of_its_clients(void **state
     assert_int_equal(WEXITSTATUS(system("grep -rq secret queue")), 1); /* NOLINT(cert-env33-c) */
 }
 
+static void write_letters(const char *path, int count) {
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    for (int i = 0; i < count; i++)
+        fprintf(file, "{\"client_id\": %d, \"data\": \"%0*d\"}\n", i, i ? 100000 : 3000000, i);
+    assert_int_equal(fclose(file), 0);
+}
+
+static void the_clients_of_a_run_that_stays_are_known_without_reading_them(void **state) {
+    (void)state;
+    fc_test_write_file("count.json",
+                       "{\"format\": 1, \"form\": \"broadcast\", \"client_processing\": {\"type\": "
+                       "\"(<c=<>,data=str> -> int64)\", \"engine\": \"sql\", \"query\": "
+                       "\"SELECT length(value) FROM data\"}}");
+    write_letters("letters.jsonl", 600);
+    const char *before = succeed("run count.json --clients letters.jsonl --run-id ended");
+    const int64_t of_ended = (int64_t)count_messages(FC_TOPIC_CLIENTS, NULL);
+    succeed("submit count.json --clients letters.jsonl --run-id stays");
+    const int64_t stored = (int64_t)count_messages(FC_TOPIC_CLIENTS, NULL) - of_ended;
+
+    fc_buffer stretches = {0};
+    int64_t known = 0;
+    fc_run_list_stretches(rig_queue(), find_run("stays"), &stretches);
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_stretch, &stretches); i++) {
+        const fc_stretch *stretch = &FC_ITEMS(fc_stretch, &stretches)[i];
+        known += stretch->last - stretch->first + 1;
+    }
+    fc_buffer_free(&stretches);
+    assert_in_range(known, stored * 9 / 10, stored);
+
+    assert_non_null(strstr(succeed("gc"), "freed 1 ended run,"));
+    int64_t trimmed = 0;
+    for (int32_t partition = 0; partition < RIG_PARTITIONS; partition++) {
+        fc_error err;
+        int64_t first, end;
+        assert_ok(fc_queue_bounds(rig_queue(), FC_TOPIC_CLIENTS, partition, &first, &end, &err));
+        trimmed += first;
+    }
+    assert_int_equal(trimmed, of_ended);
+    start_worker("all");
+    assert_results("stays", before);
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
         rig_test(results_that_are_being_printed_are_spared),
         rig_test(the_pages_of_a_living_submitter_are_spared),
         rig_test(those_of_a_dead_one_go),
+        rig_test(the_clients_of_a_run_that_stays_are_known_without_reading_them),
         rig_test(a_submitter_that_was_taken_for_dead_makes_no_run),
         rig_test(a_freed_run_keeps_its_ending_and_nothing_of_its_clients),
     };

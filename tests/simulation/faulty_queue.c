@@ -171,8 +171,8 @@ static void note_age(fc_buffer *ages, const fc_record *record) {
     *FC_PUSH(run_age, ages) = age;
 }
 
-static fc_status purge_runs(fc_queue *queue, fc_run_filter ended, void *context,
-                            uint64_t *freed_bytes, fc_error *err) {
+static fc_status purge_runs(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,
+                            fc_error *err) {
     fc_sim_handle *handle = fc_sim_handle_of(queue);
     fc_buffer found = {0}, ages = {0};
     find_entries(handle->world, (fc_bytes){0}, 0, INT64_MAX, &found);
@@ -182,7 +182,7 @@ static fc_status purge_runs(fc_queue *queue, fc_run_filter ended, void *context,
         run_age *age = &FC_ITEMS(run_age, &ages)[i];
         const fc_bytes run = fc_buffer_bytes(&age->name);
         found.size = 0;
-        if (!fc_sim_is_cut_off(handle) && ended(context, run, age->newest_ms))
+        if (!fc_sim_is_cut_off(handle) && purge->ended(purge->context, run, age->newest_ms))
             find_entries(handle->world, run, 0, INT64_MAX, &found);
         for (size_t j = 0; j < FC_ITEM_COUNT(fc_sim_entry *, &found); j++) {
             fc_sim_entry *entry = FC_ITEMS(fc_sim_entry *, &found)[j];

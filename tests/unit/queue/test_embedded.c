@@ -56,7 +56,7 @@ static bool always(void *context, fc_bytes run, int64_t newest_ms) {
 static void purge_all(fc_queue *queue) {
     fc_error err;
     uint64_t freed_bytes;
-    assert_ok(fc_queue_purge(queue, always, NULL, &freed_bytes, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = always}, &freed_bytes, &err));
 }
 
 /* Runs `work` in a child process, and returns once it has called `ready`. */
@@ -318,7 +318,8 @@ static void purge_removes_files_even_if_the_index_cannot_grow(void **state) {
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes_under(INDEX "-wal"), usual.rlim_max});
-    const fc_status status = fc_queue_purge(queue, always, NULL, &freed_bytes, &err);
+    const fc_status status =
+        fc_queue_purge(queue, &(fc_purge){.ended = always}, &freed_bytes, &err);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_ok(status);
     assert_int_not_equal(access(LOT, F_OK), 0);
@@ -470,7 +471,7 @@ static void a_purge_leaves_no_byte_of_what_was_freed_or_superseded(void **state)
 
     fc_error err;
     uint64_t freed_bytes;
-    assert_ok(fc_queue_purge(queue, is_secret_run, NULL, &freed_bytes, &err));
+    assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = is_secret_run}, &freed_bytes, &err));
     assert_int_equal(system("grep -rq private q; test $? = 1"), 0);
     assert_keys(bystander, ((fc_scan){FC_TOPIC_RUNS, .reach = FC_SCAN_VISIBLE}), "s/0/x ");
     send_text(bystander, FC_TOPIC_BLOBS, 0, "live/0/after", "public");
