@@ -27,12 +27,10 @@ static bool is_wanted(void *context) {
 
 static fc_status compute(void *context, fc_error *err) {
     early_context *self = context;
-    const fc_calls call = {.arguments = {self->server},
-                           .argument_count = 1,
-                           .count = 1,
-                           .round = FIRST_ROUND,
-                           .seeds = &self->program.seed,
-                           .pulse = {is_wanted, self}};
+    fc_calls call = fc_program_calls(&self->program, FC_PART_CONTEXT);
+    call.arguments[call.argument_count++] = self->server;
+    call.count = 1;
+    call.seeds = &self->program.seed;
     fc_computation *real;
     fc_status status = fc_program_open_part(&self->program, FC_PART_CONTEXT, &real, err);
     if (status == FC_OK) status = fc_computation_call(real, &call, self->context, err);
@@ -92,8 +90,11 @@ static fc_computation *begin_context(fc_program *program, fc_column **server,
                                      uint64_t server_digest) {
     early_context *self = fc_alloc(1, sizeof *self);
     self->base = (fc_computation){.map = map, .close = close_early};
-    self->program = (fc_program){
-        .job = program->job, .policy = program->policy, .randomness = program->randomness};
+    self->program = (fc_program){.job = program->job,
+                                 .policy = program->policy,
+                                 .randomness = program->randomness,
+                                 .limits = program->limits,
+                                 .pulse = {is_wanted, self}};
     self->program.opened[FC_PART_CONTEXT] = program->opened[FC_PART_CONTEXT];
     fc_program_set_round(&self->program, FIRST_ROUND);
     self->state = *server;

@@ -74,6 +74,11 @@ static void every_part_has_a_timeout(void **state) {
     for (size_t i = 0; i < FC_COUNT_OF(parts); i++)
         fail_saying(keep(fc_format("%s: ", parts[i])), "results %s --wait", parts[i]);
     fail_saying("timed out after 200 ms", "results update");
+
+    submit_endless("prepare",
+                   "--server-timeout 200ms --client-timeout 200ms --namespace elsewhere");
+    fail_saying("prepare: timed out after 200 ms",
+                "run endless.json --server a.json --clients two.jsonl --server-timeout 200ms");
 }
 
 static void runs_that_wait_for_a_select_worker_wait_alone(void **state) {
