@@ -108,7 +108,8 @@ static fc_status read_on(reader *r, fc_scan_reach reach, fc_error *err) {
                     .partition = (int32_t)r->entry->run.record.home,
                     .offset = r->offset,
                     .reach = reach,
-                    .wait_ms = WATCH_MS / 2};
+                    .wait_ms = WATCH_MS / 2,
+                    .run = r->entry->run.run};
     r->err = err;
     r->is_paused = false;
     fc_status status = fc_queue_scan(r->queue, &scan, take_record, r, err);

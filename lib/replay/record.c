@@ -62,7 +62,8 @@ static fc_status copy_partitions(copier *c, fc_topic topic, fc_error *err) {
         fc_scan scan = {.topic = topic,
                         .partition = partition,
                         .offset = topic == FC_TOPIC_OUTPUT ? run->output_offset : 0,
-                        .reach = FC_SCAN_SETTLED};
+                        .reach = FC_SCAN_SETTLED,
+                        .run = c->run->run};
         const fc_status status = fc_queue_scan(c->queue, &scan, copy_record, c, err);
         if (c->status != FC_OK) return c->status;
         if (status != FC_OK) return status;
