@@ -19,7 +19,7 @@ fc_status fc_digest_file(const char *path, uint64_t *digest, fc_error *err) {
     const size_t block_size = 256 * FC_KIB;
     uint8_t *block = fc_alloc(block_size, 1);
     XXH3_state_t *state = XXH3_createState();
-    if (!state) abort();
+    if (!state) fc_out_of_memory("a digest", 0);
 
     XXH3_64bits_reset(state);
     for (size_t size; (size = fread(block, 1, block_size, file)) > 0;)

@@ -201,7 +201,7 @@ fc_status fc_temp_file(FILE **out, fc_error *err) {
         return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot make a file in %s (TMPDIR)",
                              fc_temp_root());
     *out = fdopen(descriptor, "w+b");
-    if (!*out) abort();
+    if (!*out) fc_out_of_memory("a stream", 0);
     return FC_OK;
 }
 

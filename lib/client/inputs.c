@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "db/server_db.h"
 #include "engine/child/paths.h"
+#include "engine/registry.h"
 #include "formats/value_file.h"
 
 #include <inttypes.h>
@@ -81,13 +82,13 @@ static fc_status open_part(void *context, fc_error *err) {
 }
 
 /* Each has a process to start, so they are opened side by side. */
-static fc_status open_parts(fc_program *program, fc_engine_kind engine, fc_error *err) {
+static fc_status open_parts(fc_program *program, fc_first_opening when, fc_error *err) {
     opening openings[FC_PART_COUNT] = {0};
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         const fc_computation_spec *spec = program->job->parts[part];
-        if (!spec || spec->engine != engine) continue;
+        if (!spec || fc_engine_of(spec)->first_opening != when) continue;
         /* Exported jobs have the secure sums' three parts even if they give nothing. */
-        if (engine == FC_ENGINE_TENSORFLOW && is_empty(fc_type_result(spec->type))) continue;
+        if (when == FC_OPENS_ON_WORKERS && is_empty(fc_type_result(spec->type))) continue;
         openings[part] = (opening){.program = program, .part = part};
         fc_errand_start(&openings[part].errand, open_part, &openings[part]);
     }
@@ -103,18 +104,20 @@ static fc_status open_parts(fc_program *program, fc_engine_kind engine, fc_error
 
 /* SQL was compiled with the job. Loading TensorFlow is slow, and only workers need it. */
 fc_status fc_inputs_try_computations(fc_program *program, fc_error *err) {
-    return open_parts(program, FC_ENGINE_NATIVE, err);
+    return open_parts(program, FC_OPENS_AT_SUBMIT, err);
 }
 
 void fc_inputs_load_graphs(fc_program *program) {
     fc_error ignored;
-    open_parts(program, FC_ENGINE_TENSORFLOW, &ignored);
+    open_parts(program, FC_OPENS_ON_WORKERS, &ignored);
 }
 
 fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err) {
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        if (!job->parts[part] || job->parts[part]->engine != FC_ENGINE_TENSORFLOW) continue;
+        if (!job->parts[part] ||
+            fc_engine_of(job->parts[part])->first_opening != FC_OPENS_ON_WORKERS)
+            continue;
         char *module;
         status = fc_hosted_find_code(job->parts[part], &users_policy, &module, err);
         free(module);
@@ -137,7 +140,7 @@ fc_status fc_inputs_add_versions(fc_program *program, fc_versions *versions, fc_
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         const fc_computation_spec *spec = program->job->parts[part];
         if (!spec) continue;
-        if (spec->engine == FC_ENGINE_TENSORFLOW) {
+        if (fc_engine_of(spec)->first_opening == FC_OPENS_ON_WORKERS) {
             if (graph == FC_PART_COUNT || part == FC_PART_INITIALIZE) graph = part;
             continue;
         }

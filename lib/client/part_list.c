@@ -33,7 +33,7 @@ void fc_part_receipt_write(const fc_part_receipt *receipt, fc_buffer *out) {
         "clients", (json_int_t)copy.clients, "bytes", (json_int_t)copy.bytes, "uploaded_ms",
         (json_int_t)copy.uploaded_ms, "type", copy.type, "place", fc_buffer_text(&digits));
     char *line = json_dumps(object, JSON_COMPACT);
-    if (!line) abort();
+    if (!line) fc_out_of_memory("a line", 0);
     fc_buffer_printf(out, "%s\n", line);
     free(line);
     json_decref(object);

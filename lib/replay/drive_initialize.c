@@ -36,8 +36,8 @@ static fc_status came_from_initialize(fc_rig *rig, const fc_column *first, bool 
                                       fc_error *err) {
     const fc_computation_spec *spec = rig->recorded_job->parts[FC_PART_INITIALIZE];
     char *library = NULL;
-    const bool is_missing = spec->engine == FC_ENGINE_NATIVE &&
-                            fc_hosted_find_code(spec, &rig->policy, &library, err) != FC_OK;
+    const bool is_missing =
+        spec->library && fc_hosted_find_code(spec, &rig->policy, &library, err) != FC_OK;
     free(library);
     if (is_missing)
         return fc_fail(err, FC_ERR_INPUT,
@@ -72,7 +72,7 @@ static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_v
  * of one program give different states. */
 static bool has_comparable_initialize(const fc_job *job) {
     const fc_computation_spec *spec = job->parts[FC_PART_INITIALIZE];
-    return spec && spec->engine != FC_ENGINE_TENSORFLOW;
+    return spec && !fc_computation_draws(spec);
 }
 
 fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {

@@ -4,6 +4,7 @@
 #include "client/inputs.h"
 #include "client/output.h"
 #include "engine/child/paths.h"
+#include "engine/registry.h"
 #include "store/payload.h"
 #include "values/column_codec.h"
 
@@ -84,7 +85,7 @@ static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count
         *FC_PUSH(char *, &rig->plugin_dirs) = fc_strdup(given[i]);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         const fc_computation_spec *spec = rig->recorded_job->parts[part];
-        if (spec && spec->engine == FC_ENGINE_NATIVE)
+        if (spec && spec->library)
             *FC_PUSH(char *, &rig->plugin_dirs) =
                 fc_recording_library_folder(rig->recording.folder, spec);
     }
@@ -96,12 +97,12 @@ static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count
 static fc_status find_code(const fc_rig *rig, fc_error *err) {
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         const fc_computation_spec *spec = rig->jobs[FC_REPLAYED]->parts[part];
-        if (!spec || spec->engine == FC_ENGINE_SQL || part == FC_PART_INITIALIZE) continue;
+        if (!spec || !fc_engine_of(spec)->find_code || part == FC_PART_INITIALIZE) continue;
         char *path;
         const fc_status status = fc_hosted_find_code(spec, &rig->policy, &path, err);
         free(path);
         if (status == FC_OK) continue;
-        if (spec->engine != FC_ENGINE_NATIVE || spec->library_path) return FC_ERR_INPUT;
+        if (!spec->library || spec->library_path) return FC_ERR_INPUT;
         return fc_fail(err, FC_ERR_INPUT,
                        "the recording lacks the library %s: give --job, or --plugin-dir with the "
                        "very build that was recorded",

@@ -13,7 +13,7 @@ void fc_cli_print_line(FILE *stream, const char *format, ...) {
     char *text;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0) abort();
+    if (vasprintf(&text, format, arguments) < 0) fc_out_of_memory("a message", 0);
     va_end(arguments);
     fc_buffer line = {0};
     fc_text_append_printable(&line, fc_bytes_of(text));

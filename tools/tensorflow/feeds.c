@@ -16,7 +16,7 @@ static bool has_open_shape(const fc_type *tensor) {
 static void *add_tensor(fc_buffer *tensors, TF_DataType dtype, const int64_t *dims, size_t rank,
                         size_t bytes) {
     TF_Tensor *tensor = TF_AllocateTensor(dtype, dims, (int)rank, bytes);
-    if (!tensor) abort(); /* Out of memory, as in base/memory.h. */
+    if (!tensor) fc_out_of_memory("a tensor", bytes);
     *FC_PUSH(TF_Tensor *, tensors) = tensor;
     return TF_TensorData(tensor);
 }

@@ -25,7 +25,7 @@ static fc_status damaged(const char *codec, fc_error *err) {
 static fc_status expand_deflate(fc_bytes block, size_t limit, fc_buffer *out, fc_error *err) {
     if (block.size > UINT_MAX) return too_large(limit, err);
     z_stream stream = {.next_in = block.data, .avail_in = (uInt)block.size};
-    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) abort();
+    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) fc_out_of_memory("inflating", 0);
     int result = Z_OK;
     for (out->size = 0; result == Z_OK && out->size <= limit; out->size -= stream.avail_out) {
         stream.next_out = fc_buffer_extend(out, STEP_BYTES);
@@ -59,7 +59,7 @@ static fc_status expand_snappy(fc_bytes block, size_t limit, fc_buffer *out, fc_
 
 static fc_status expand_zstandard(fc_bytes block, size_t limit, fc_buffer *out, fc_error *err) {
     ZSTD_DStream *stream = ZSTD_createDStream();
-    if (!stream) abort();
+    if (!stream) fc_out_of_memory("expanding", 0);
     ZSTD_inBuffer input = {block.data, block.size, 0};
     bool finished = false, stuck = false;
     for (out->size = 0; !finished && !stuck && out->size <= limit;) {

@@ -131,7 +131,7 @@ static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const jso
     fc_avro_type *type = fc_alloc(1, sizeof *type);
     *type = (fc_avro_type){
         .kind = kind_of(parsed), .count = count_of(parsed), .parsed = parsed, .identity = identity};
-    if (!tsearch(type, &schema->types, compare_types)) abort();
+    if (!tsearch(type, &schema->types, compare_types)) fc_out_of_memory("a schema", 0);
     *out = type;
     if (type->kind >= FC_AVRO_ARRAY) return lay_out_children(schema, type, json, err);
     add_logical_type(type, json);
@@ -152,7 +152,7 @@ fc_status fc_avro_schema_parse(fc_bytes json, fc_avro_schema **out, fc_error *er
     fc_avro_schema *schema = fc_alloc(1, sizeof *schema);
     schema->parsed = parsed;
     json_t *root = json_loadb((const char *)json.data, json.size, JSON_DECODE_ANY, NULL);
-    if (!root) abort(); /* Avro C has just made the same call. */
+    if (!root) fc_out_of_memory("a schema", 0); /* Avro C has just made the same call. */
     fc_status status = lay_out(schema, parsed, root, &schema->root, err);
     json_decref(root);
     if (status == FC_OK)
