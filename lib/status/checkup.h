@@ -2,7 +2,7 @@
 #ifndef FC_STATUS_CHECKUP_H
 #define FC_STATUS_CHECKUP_H
 
-#include "queue/kafka_inspect.h"
+#include "queue/kafka/inspect.h"
 #include "status/monitor.h"
 
 typedef enum fc_verdict {

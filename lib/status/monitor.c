@@ -1,7 +1,7 @@
 #include "status/monitor.h"
 
 #include "client/output.h"
-#include "queue/kafka_inspect.h"
+#include "queue/kafka/inspect.h"
 
 enum { RETRY_MS = 2000, HIDDEN_POLL_MS = 10 };
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "queue/kafka_inspect.h"
+#include "queue/kafka/inspect.h"
 #include "runner/runner.h"
 
 enum {

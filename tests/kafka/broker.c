@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "queue/kafka_topics.h"
+#include "queue/kafka/topics.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #define FC_TESTS_KAFKA_BROKER_H
 
 #include "contract/records.h"
-#include "queue/kafka.h"
-#include "queue/kafka_inspect.h"
+#include "queue/kafka/inspect.h"
+#include "queue/kafka/kafka.h"
 
 /* Options for a new namespace with 2 partitions, whose name lasts until the next call. */
 fc_queue_options fresh_options(const char *brokers);

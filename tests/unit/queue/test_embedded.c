@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "contract/records.h"
-#include "queue/embedded.h"
+#include "queue/embedded/embedded.h"
 
 #include <glob.h>
 #include <signal.h>
