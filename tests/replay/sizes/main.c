@@ -295,8 +295,8 @@ static void try_crowd(suite *s, const crowd *c, job_kind kind) {
 }
 
 static bool suits(const crowd *c, job_kind kind) {
-    return (kind.select || !c->below.select) &&
-           (kind.form == BROADCAST || c->grows != GROWS(PARTS));
+    const bool is_about_results = c->grows & (GROWS(PARTS) | GROWS(OUTPUT_RECORDS));
+    return (kind.select || !c->below.select) && (kind.form == BROADCAST || !is_about_results);
 }
 
 static void many_values_at_each_threshold(void **state) {
