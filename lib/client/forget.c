@@ -3,6 +3,7 @@
 #include "client/forget.h"
 
 #include "client/hold.h"
+#include "store/collector.h"
 #include "store/outbox.h"
 
 #define MARK_LIFE_MS ((int64_t)24 * 60 * 60 * 1000)
@@ -73,6 +74,17 @@ static fc_status refresh_while_heard(fc_board *board, fc_hold *own, fc_error *er
                    "gc was stalled before it had forgotten the runs: run it again");
 }
 
+/* A collector that did not end the run itself may be paused before a commit, which would pass for
+ * that of the id's next run. */
+static fc_status fence_collector(fc_queue *queue, const fc_run_entry *entry, fc_error *err) {
+    if (!entry->is_cancelled && entry->damaged == FC_MESSAGE_NONE) return FC_OK;
+    fc_writer *writer = NULL;
+    const fc_status status =
+        fc_writer_open(queue, fc_collector_writer_name(queue, entry).text, &writer, err);
+    fc_writer_close(writer);
+    return status;
+}
+
 fc_status fc_forget_runs(fc_board *board, const fc_run_entry *const *runs, size_t run_count,
                          size_t *count, fc_error *err) {
     *count = 0;
@@ -81,7 +93,10 @@ fc_status fc_forget_runs(fc_board *board, const fc_run_entry *const *runs, size_
     fc_outbox marks = {0};
     fc_hold *own = NULL; /* A fresh one, since a long purge may have let gc's own lapse. */
 
-    fc_status status = fc_hold_take(board->queue, "", &own, err);
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < run_count; i++)
+        status = fence_collector(board->queue, runs[i], err);
+    if (status == FC_OK) status = fc_hold_take(board->queue, "", &own, err);
     if (status != FC_OK) goto done;
     status = fc_holds_refresh(&holds, is_any, NULL, err);
     if (status != FC_OK) goto done;

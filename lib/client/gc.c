@@ -87,7 +87,8 @@ static fc_message counts_only(const fc_run_entry *entry) {
                                       .started_ms = full->started_ms,
                                       .updated_ms = full->updated_ms,
                                       .is_freed = true,
-                                      .retries = entry->retries};
+                                      .retries = entry->retries,
+                                      .collector_lane = full->collector_lane};
     if (bare.checkpoint.state == FC_RUN_FAILED)
         bare.checkpoint.error = fc_bytes_of("gc has freed the cause, with the run's data");
     return bare;

@@ -3,8 +3,6 @@
 #include "base/thread.h"
 #include "runner/intake.h"
 
-#include <stdio.h>
-
 struct fc_feed {
     fc_queue *queue;
     const char *run;
@@ -70,13 +68,6 @@ static bool owns(const fc_intake *base, int32_t partition) {
     return partition == ((const reader *)base)->feed->scan.partition;
 }
 
-static fc_writer_name writer_name(const fc_intake *base, int32_t partition) {
-    (void)partition;
-    fc_writer_name name;
-    snprintf(name.text, sizeof name.text, "run.%s", base->only_run);
-    return name;
-}
-
 static void close_reader(fc_intake *base) {
     fc_buffer_free(&((reader *)base)->storage);
     free(base);
@@ -84,8 +75,7 @@ static void close_reader(fc_intake *base) {
 
 /* A person is waiting, and the run's follower stops the runners as soon as it ends. */
 fc_intake *fc_intake_of_feed(fc_feed *feed) {
-    static const fc_intake_ops ops = {poll, keep_alive,  acknowledge, serves,
-                                      owns, writer_name, close_reader};
+    static const fc_intake_ops ops = {poll, keep_alive, acknowledge, serves, owns, close_reader};
     reader *self = fc_alloc(1, sizeof *self);
     *self = (reader){.base = {.ops = &ops,
                               .only_run = feed->run,

@@ -1,9 +1,6 @@
 /* The intake of a standing worker: its share of the stage's topic. */
 #include "runner/intake.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 typedef struct group {
     fc_intake base;
     fc_queue *queue;
@@ -54,13 +51,6 @@ static bool owns(const fc_intake *base, int32_t partition) {
     return partition < self->partitions && self->owned[partition];
 }
 
-static fc_writer_name writer_name(const fc_intake *base, int32_t partition) {
-    fc_writer_name name;
-    snprintf(name.text, sizeof name.text, "%s.%" PRId32, ((const group *)base)->stage->name,
-             partition);
-    return name;
-}
-
 static void close_group(fc_intake *base) {
     leave((group *)base);
     free(((group *)base)->owned);
@@ -68,8 +58,7 @@ static void close_group(fc_intake *base) {
 }
 
 fc_intake *fc_intake_of_group(fc_queue *queue, const fc_stage *stage) {
-    static const fc_intake_ops ops = {poll, keep_alive,  acknowledge, serves,
-                                      owns, writer_name, close_group};
+    static const fc_intake_ops ops = {poll, keep_alive, acknowledge, serves, owns, close_group};
     group *self = fc_alloc(1, sizeof *self);
     *self =
         (group){.base = {.ops = &ops, .wait_ms = 100, .refresh_ms = 250, .outage_ms = INT64_MAX},

@@ -7,10 +7,6 @@
 
 typedef struct fc_intake fc_intake;
 
-typedef struct fc_writer_name {
-    char text[FC_MAX_RUN_ID_BYTES + 32];
-} fc_writer_name;
-
 typedef struct fc_intake_ops {
     /* As fc_member_poll. After a failure there may be a record all the same, or no partition left.
      */
@@ -19,8 +15,6 @@ typedef struct fc_intake_ops {
     void (*acknowledge)(fc_intake *self, const fc_place *unhandled, size_t count);
     bool (*serves)(const fc_intake *self, const fc_message *run);
     bool (*owns)(const fc_intake *self, int32_t partition);
-    /* The name that fences whoever else collected on this partition. */
-    fc_writer_name (*writer_name)(const fc_intake *self, int32_t partition);
     void (*close)(fc_intake *self);
 } fc_intake_ops;
 

@@ -3,19 +3,12 @@
 
 #include <stdio.h>
 
-static size_t index_of(const fc_runner *runner, const char *run) {
-    const fc_shortfall *all = FC_ITEMS(fc_shortfall, &runner->shortfalls);
-    size_t index = 0;
-    while (index < FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls) &&
-           strcmp(all[index].run, run) != 0)
-        index++;
-    return index;
-}
-
 const fc_shortfall *fc_shortfall_find(const fc_runner *runner, const char *run) {
-    const size_t index = index_of(runner, run);
-    if (index == FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls)) return NULL;
-    return &FC_ITEMS(fc_shortfall, &runner->shortfalls)[index];
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls); i++) {
+        const fc_shortfall *each = &FC_ITEMS(fc_shortfall, &runner->shortfalls)[i];
+        if (strcmp(each->run, run) == 0) return each;
+    }
+    return NULL;
 }
 
 bool fc_shortfall_note(fc_runner *runner, const char *run, const char *cause) {
@@ -29,8 +22,9 @@ bool fc_shortfall_note(fc_runner *runner, const char *run, const char *cause) {
 }
 
 void fc_shortfall_forget(fc_runner *runner, const char *run) {
-    const size_t index = index_of(runner, run);
-    if (index == FC_ITEM_COUNT(fc_shortfall, &runner->shortfalls)) return;
-    free(FC_ITEMS(fc_shortfall, &runner->shortfalls)[index].cause);
-    FC_REMOVE(fc_shortfall, &runner->shortfalls, index);
+    const fc_shortfall *known = fc_shortfall_find(runner, run);
+    if (!known) return;
+    free(known->cause);
+    FC_REMOVE(fc_shortfall, &runner->shortfalls,
+              (size_t)(known - FC_ITEMS(fc_shortfall, &runner->shortfalls)));
 }

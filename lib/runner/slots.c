@@ -1,14 +1,14 @@
 /* The runs that a runner has open: which they are, and when their steps may begin. */
 #include "runner/internal.h"
 
+#include "store/collector.h"
+
 /* A stage's state may hold a context and a child process. One that follows runs has no limit. */
 enum { MOST_STATES = 16 };
 
 int32_t fc_slot_partition(const fc_runner *runner, const fc_run_entry *entry) {
-    const int64_t lane =
-        runner->stage->is_transactional ? entry->checkpoint.checkpoint.collector_lane : 0;
-    const int64_t home = entry->run.record.home;
-    return (int32_t)(lane ? (home + lane) % runner->partitions : home);
+    if (!runner->stage->is_transactional) return (int32_t)entry->run.record.home;
+    return fc_collector_partition(runner->options.queue, entry);
 }
 
 static const fc_run_entry *entry_of(const fc_slot *slot) {
@@ -62,9 +62,9 @@ void fc_slots_follow_runs(fc_runner *runner) {
 static void close_slot(fc_runner *runner, size_t index) {
     fc_slot *slot = fc_slot_at(runner, index);
     FC_REMOVE(fc_slot *, &runner->slots, index);
-    if (runner->last_served == slot) runner->last_served = NULL;
     fc_slot_stop_stage(slot);
     fc_job_cache_release(runner->jobs, slot->cached_job);
+    if (runner->last_served == slot) runner->last_served = NULL;
     fc_mailbox_drop(&slot->mailbox, NULL, NULL);
     fc_message_free(&slot->run);
     fc_message_free(&slot->checkpoint);
@@ -214,14 +214,15 @@ fc_status fc_slots_prune(fc_runner *runner, fc_error *err) {
 }
 
 /* Gives false while a step of an earlier generation is still writing. */
-static bool renew_writer(fc_runner *runner, int32_t partition, fc_status *status, fc_error *err) {
-    fc_shared_writer *shared = &runner->writers[partition];
+static bool renew_writer(const fc_slot *slot, fc_status *status, fc_error *err) {
+    const fc_runner *runner = slot->runner;
+    fc_shared_writer *shared = &runner->writers[slot->partition];
     if (shared->has_writer && shared->opened_in == atomic_load(&shared->generation)) return true;
     if (!fc_lock_take_within(shared->lock, 0)) return false;
     fc_writer_close(shared->writer);
     shared->writer = NULL;
     shared->opened_in = atomic_load(&shared->generation);
-    const fc_writer_name name = runner->intake->ops->writer_name(runner->intake, partition);
+    const fc_writer_name name = fc_collector_writer_name(runner->options.queue, entry_of(slot));
     *status = fc_writer_open(runner->options.queue, name.text, &shared->writer, err);
     shared->has_writer = *status == FC_OK;
     fc_lock_release(shared->lock);
@@ -256,7 +257,7 @@ static fc_status fence(fc_runner *runner, fc_buffer *slots, fc_error *err) {
     for (size_t i = FC_ITEM_COUNT(fc_slot *, slots); status == FC_OK && i-- > 0;) {
         fc_slot *slot = FC_ITEMS(fc_slot *, slots)[i];
         slot->partition = fc_slot_partition(runner, entry_of(slot));
-        if (renew_writer(runner, slot->partition, &status, err))
+        if (renew_writer(slot, &status, err))
             slot->generation = runner->writers[slot->partition].opened_in;
         else
             FC_REMOVE(fc_slot *, slots, i);

@@ -1,5 +1,6 @@
 /* gc of named runs and of old ones. */
 #include "client/hold.h"
+#include "store/collector.h"
 #include "store/outbox.h"
 #include "workload.h"
 
@@ -92,12 +93,35 @@ static void counts_of_work_outlast_the_run(void **state) {
     fc_board_free(&board);
 }
 
+static void a_paused_collector_cannot_commit_into_the_ids_next_run(void **state) {
+    (void)state;
+    submit("r", "broadcast", all, "");
+    fc_error err;
+    fc_writer *paused;
+    fc_outbox late = {0};
+    fc_message checkpoint = find_run("r")->checkpoint;
+    checkpoint.checkpoint.serial = 100;
+    fc_outbox_add(&late, FC_TOPIC_RUNS, 0, &checkpoint);
+    const fc_writer_name name = fc_collector_writer_name(rig_queue(), find_run("r"));
+    assert_ok(fc_writer_open(rig_queue(), name.text, &paused, &err));
+
+    succeed("cancel r");
+    succeed("gc --older-than 0");
+    submit("r", "broadcast", others, "");
+    fc_status status = fc_outbox_write(&late, paused, &err);
+    if (status == FC_OK) status = fc_writer_commit(paused, &err);
+    assert_int_equal(status, FC_ERR_FENCED);
+    fc_writer_close(paused);
+    fc_outbox_free(&late);
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
         rig_test(only_named_runs_are_freed),
         rig_test(a_cancelled_run_is_as_old_as_its_cancellation),
         rig_test(an_old_runs_id_can_be_used_again),
+        rig_test(a_paused_collector_cannot_commit_into_the_ids_next_run),
         rig_test(live_and_held_runs_are_not_forgotten),
         rig_test(counts_of_work_outlast_the_run),
     };
