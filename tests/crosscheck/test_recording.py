@@ -14,10 +14,10 @@ TESTS = Path(__file__).parents[1]
 SHOP = TESTS / "replay" / "shop"
 
 
-@pytest.fixture(scope="module", params=["stored", "fresh"])
+@pytest.fixture(scope="module", params=["recording-v1", "recording-v2", "fresh"])
 def recording(request, build, tmp_path_factory):
-    if request.param == "stored":
-        return TESTS / "fixtures" / "recording-v1"
+    if request.param != "fresh":
+        return TESTS / "fixtures" / request.param
     folder = tmp_path_factory.mktemp("recording")
     for command in [
         ["db", "import", SHOP / "items.csv", "--db", "items.db", "--key-column", "id"],

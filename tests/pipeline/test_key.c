@@ -191,6 +191,14 @@ static void nothing_that_is_printed_tells_the_key_or_the_seed(void **state) {
     fc_buffer_free(&scratch);
 }
 
+static void a_released_key_file_and_recording_give_the_same_draws(void **state) {
+    (void)state;
+    assert_int_equal(symlink(FC_SOURCE_DIR "/tests/fixtures/draws-v2", "stored"), 0);
+    finish(start("replay stored/recording"), 0, "gives what was recorded");
+    assert_string_equal(run_with(usual, "--key-file stored/key").output,
+                        keep(fc_test_read_file("stored/output.jsonl")));
+}
+
 static void a_short_key_file_is_refused_and_left_alone(void **state) {
     (void)state;
     fc_test_write_file("key", "42\n");
@@ -221,6 +229,7 @@ int main(int argc, char **argv) {
         key_test(a_fresh_key_stays_with_the_run_through_a_kill_and_a_replay),
         key_test(rivals_with_fresh_keys_make_one_run),
         key_test(nothing_that_is_printed_tells_the_key_or_the_seed),
+        key_test(a_released_key_file_and_recording_give_the_same_draws),
         key_test(a_short_key_file_is_refused_and_left_alone),
         key_test(a_run_is_not_resumed_with_another_engine),
     };

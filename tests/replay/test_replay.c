@@ -29,6 +29,7 @@ static void assert_differs(const char *stage, const char *differences) {
 
 static void the_stored_recording_still_replays(void **state) {
     (void)state;
+    assert_replays(FC_SOURCE_DIR "/tests/fixtures/recording-v2");
     assert_replays(stored_recording);
     assert_run(ARGS("replay", stored_recording, "--job", shop_job), 0, "");
 }
