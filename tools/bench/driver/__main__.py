@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import analytics, learning, model, report, scaling, tables
+from . import analytics, learning, model, neighbours, report, scaling, tables
 from .bench import EMBEDDED, KAFKA, Bench, Settings, say
 from .peers import PEERS
 from .places import BUILD, CORES
@@ -31,6 +31,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "rounds": scaling.rounds,
     "context": scaling.context,
     "workers": scaling.workers,
+    "neighbours": neighbours.neighbours,
     "stages": model.stages,
 }
 PEER_NAMES = ["sqlite3", *PEERS]
