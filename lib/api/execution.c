@@ -26,7 +26,7 @@ static fc_status record(const fc_execution *execution, fc_private_run *run, fc_s
                                        execution->recording_pulse};
     fc_error cause;
     if (fc_record_run(&run->board, run->entry, &options, &cause) == FC_OK) return status;
-    fc_error_prefix(&cause, "the run was not recorded");
+    fc_error_prefix(&cause, "recording the run failed");
     if (status == FC_OK) return fc_fail(err, FC_ERR_SYSTEM, "%s", cause.message);
     if (execution->warn) execution->warn(execution->sink.context, cause.message);
     return status;

@@ -6,23 +6,23 @@
 #include <errno.h>
 #include <signal.h>
 
-fc_status fc_thread_start(void *(*body)(void *), void *context, pthread_t *thread, fc_error *err) {
+fc_status fc_thread_start(void *(*body)(void *), void *context, pthread_t *id, fc_error *err) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int code = pthread_create(thread, NULL, body, context);
+    const int code = pthread_create(id, NULL, body, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = code;
     return code ? fc_fail_errno(err, FC_ERR_SYSTEM, "cannot start a thread") : FC_OK;
 }
 
-void fc_thread_join(pthread_t thread) {
-    pthread_join(thread, NULL);
+void fc_thread_join(pthread_t id) {
+    pthread_join(id, NULL);
 }
 
-bool fc_thread_join_within(pthread_t thread, int wait_ms) {
+bool fc_thread_join_within(pthread_t id, int wait_ms) {
     const struct timespec deadline = fc_wall_deadline(wait_ms);
-    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+    return pthread_timedjoin_np(id, NULL, &deadline) == 0;
 }
 
 struct fc_lock {

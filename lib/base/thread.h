@@ -9,9 +9,9 @@
 #include <stdbool.h>
 
 /* The thread takes no signals, which leaves them to the program's own threads. */
-fc_status fc_thread_start(void *(*body)(void *), void *context, pthread_t *thread, fc_error *err);
-void fc_thread_join(pthread_t thread);
-bool fc_thread_join_within(pthread_t thread, int wait_ms);
+fc_status fc_thread_start(void *(*body)(void *), void *context, pthread_t *id, fc_error *err);
+void fc_thread_join(pthread_t id);
+bool fc_thread_join_within(pthread_t id, int wait_ms);
 
 /* A mutex, with a condition to wait for under it. */
 typedef struct fc_lock fc_lock;

@@ -64,7 +64,7 @@ void fc_walk_run_id(fc_walk *walk, fc_message *message, bool may_be_empty) {
     fc_bytes id = fc_bytes_of(message->run);
     fc_walk_string(walk, "run", &id);
     if (!walk->in || (id.size == 0 && may_be_empty)) return;
-    if (fc_run_id_is_valid(id))
+    if (id.size > 0 && fc_run_id_is_valid(id))
         memcpy(message->run, id.data, id.size);
     else
         fc_wire_break(walk->in);

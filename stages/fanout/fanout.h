@@ -51,8 +51,8 @@ void fc_fanout_request_context(fc_fanout *stage, int32_t lane);
 void fc_fanout_request_checkpoint(fc_fanout *stage);
 
 /* recovery.c: work that is refused or overdue. */
-void fc_fanout_take_claim(fc_fanout *stage, const fc_message *claim);
-void fc_fanout_take_refusal(fc_fanout *stage, const fc_message *refusal);
+void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message);
+void fc_fanout_take_refusal(fc_fanout *stage, const fc_message *message);
 void fc_fanout_recover(fc_fanout *stage);
 
 #endif

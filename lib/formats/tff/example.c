@@ -5,12 +5,11 @@
 
 #include "base/text.h"
 #include "formats/flat_tensor.h"
+#include "values/protobuf.h"
 #include "values/scalar.h"
-#include "values/wire.h"
 
 #include <inttypes.h>
 
-enum { VARINT = 0, FIXED64 = 1, DELIMITED = 2, FIXED32 = 5 };
 enum { CONTENT = 1, ENTRY_NAME = 1, ENTRY_FEATURE = 2 };
 enum { BYTES_LIST = 1, FLOAT_LIST = 2, INT64_LIST = 3 };
 
@@ -28,42 +27,11 @@ struct fc_example_parser {
     fc_buffer other_names; /* fc_bytes: the current example's remaining features. */
 };
 
-typedef struct proto_field {
-    uint64_t number;
-    unsigned wire_type;
-    fc_bytes payload;
-} proto_field;
-
-/* Protocol buffers and Avro share their varints; only Avro always adds the zigzag step. */
-static uint64_t get_varint(fc_wire *in) {
-    const int64_t value = fc_wire_get_long(in);
-    return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
-}
-
-/* False at the end of the message, or once it is broken. */
-static bool next_field(fc_wire *in, proto_field *field) {
-    if (in->left == 0) return false;
-    const uint64_t tag = get_varint(in);
-    *field = (proto_field){.number = tag >> 3, .wire_type = tag & 7};
-    const fc_wire start = *in;
-    switch (field->wire_type) {
-    case VARINT:
-        get_varint(in);
-        field->payload = (fc_bytes){start.at, start.left - in->left};
-        break;
-    case FIXED32: field->payload = fc_wire_get_fixed(in, 4); break;
-    case FIXED64: field->payload = fc_wire_get_fixed(in, 8); break;
-    case DELIMITED: field->payload = fc_wire_get_fixed(in, get_varint(in)); break;
-    default: fc_wire_break(in);
-    }
-    return !in->broken;
-}
-
 /* The next delimited field numbered CONTENT. Others are skipped, as unknown fields must be. */
 static bool next_content(fc_wire *in, fc_wire *content) {
-    for (proto_field field; next_field(in, &field);) {
+    for (fc_proto_field field; fc_proto_next_field(in, &field);) {
         *content = fc_wire_over(field.payload);
-        if (field.number == CONTENT && field.wire_type == DELIMITED) return true;
+        if (field.number == CONTENT && field.wire_type == FC_PROTO_DELIMITED) return true;
     }
     return false;
 }
@@ -121,8 +89,8 @@ void fc_example_parser_free(fc_example_parser *parser) {
 
 static bool note_entry(fc_example_parser *parser, fc_wire *entry) {
     feature seen = {0};
-    for (proto_field field; next_field(entry, &field);) {
-        if (field.wire_type != DELIMITED) continue;
+    for (fc_proto_field field; fc_proto_next_field(entry, &field);) {
+        if (field.wire_type != FC_PROTO_DELIMITED) continue;
         if (field.number == ENTRY_NAME) seen.name = field.payload;
         if (field.number == ENTRY_FEATURE) seen.message = field.payload;
     }
@@ -169,7 +137,7 @@ static fc_status add_floats(fc_bytes packed, fc_column *tensor, size_t *count, f
 
 static fc_status add_integers(fc_bytes packed, fc_column *tensor, size_t *count, fc_error *err) {
     for (fc_wire in = fc_wire_over(packed); in.left > 0; ++*count) {
-        const int64_t value = (int64_t)get_varint(&in);
+        const int64_t value = (int64_t)fc_proto_get_varint(&in);
         if (in.broken) return damaged(err);
         if (!fc_scalar_from_int64(tensor->dtype, value, fc_column_add_elements(tensor, 1)))
             return fc_fail(err, FC_ERR_INPUT, "%" PRId64 " does not fit %s", value,
@@ -179,7 +147,7 @@ static fc_status add_integers(fc_bytes packed, fc_column *tensor, size_t *count,
 }
 
 /* A lone number is stored just as a packed run of one. */
-static fc_status add_list(const proto_field *list, fc_column *tensor, size_t *count,
+static fc_status add_list(const fc_proto_field *list, fc_column *tensor, size_t *count,
                           fc_error *err) {
     if ((list->number == BYTES_LIST) != (tensor->dtype == FC_STR))
         return fc_fail(err, FC_ERR_INPUT, "%s cannot be read as %s",
@@ -187,12 +155,13 @@ static fc_status add_list(const proto_field *list, fc_column *tensor, size_t *co
                        fc_type_compact(tensor->type));
     fc_wire in = fc_wire_over(list->payload);
     fc_status status = FC_OK;
-    for (proto_field field; status == FC_OK && next_field(&in, &field);) {
+    for (fc_proto_field field; status == FC_OK && fc_proto_next_field(&in, &field);) {
         if (field.number != CONTENT) continue;
-        const bool delimited = field.wire_type == DELIMITED;
-        if (list->number == FLOAT_LIST && (delimited || field.wire_type == FIXED32)) {
+        const bool delimited = field.wire_type == FC_PROTO_DELIMITED;
+        if (list->number == FLOAT_LIST && (delimited || field.wire_type == FC_PROTO_FIXED32)) {
             status = add_floats(field.payload, tensor, count, err);
-        } else if (list->number == INT64_LIST && (delimited || field.wire_type == VARINT)) {
+        } else if (list->number == INT64_LIST &&
+                   (delimited || field.wire_type == FC_PROTO_VARINT)) {
             status = add_integers(field.payload, tensor, count, err);
         } else if (delimited) {
             fc_column_add_text(tensor, field.payload);
@@ -207,9 +176,9 @@ static fc_status add_list(const proto_field *list, fc_column *tensor, size_t *co
 static fc_status add_feature(const feature *wanted, fc_error *err) {
     fc_wire in = fc_wire_over(wanted->message);
     size_t count = 0;
-    for (proto_field list; next_field(&in, &list);) {
+    for (fc_proto_field list; fc_proto_next_field(&in, &list);) {
         if (list.number < BYTES_LIST || list.number > INT64_LIST) continue;
-        if (list.wire_type != DELIMITED) return damaged(err);
+        if (list.wire_type != FC_PROTO_DELIMITED) return damaged(err);
         fc_status status = add_list(&list, wanted->column, &count, err);
         if (status != FC_OK) return status;
     }

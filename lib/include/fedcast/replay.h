@@ -53,7 +53,8 @@ FC_API void fc_replay_on_client_value(fc_replay *replay, fc_client_value_handler
 
 /* FC_OK if the replay gives what was recorded, a recorded failure included.
  * FC_ERR_COMPUTE: it does not, and the message lists the first differences.
- * FC_ERR_INPUT: the recording is not whole, or the job, stage or client does not fit it. */
+ * FC_ERR_INPUT: the recording is not whole, the job, stage or client does not fit it, or there is
+ * nothing to compare. */
 FC_API fc_status fc_replay_execute(const fc_replay *replay, fc_error *err);
 
 #endif

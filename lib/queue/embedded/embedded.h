@@ -52,7 +52,7 @@ fc_status fc_embedded_release(fc_queue *queue, const char *run, int64_t round,
                               const fc_record *known, size_t known_count, fc_error *err);
 fc_status fc_embedded_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
                                       fc_error *err);
-fc_status fc_embedded_purge(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,
+fc_status fc_embedded_purge(fc_queue *queue, const fc_purge *asked, uint64_t *freed_bytes,
                             fc_error *err);
 
 /* Once after each start of the host, drops the records whose values a power cut kept from reaching

@@ -52,7 +52,7 @@ fc_status fc_kafka_scan_log(fc_kafka *kafka, fc_scan *scan, fc_record_visitor vi
 
 fc_status fc_kafka_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
                                    fc_error *err);
-fc_status fc_kafka_purge(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,
+fc_status fc_kafka_purge(fc_queue *queue, const fc_purge *asked, uint64_t *freed_bytes,
                          fc_error *err);
 
 fc_status fc_kafka_writer_open(fc_queue *queue, const char *name, fc_writer **out, fc_error *err);
