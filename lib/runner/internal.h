@@ -47,7 +47,8 @@ typedef struct fc_slot {
     bool has_answered;      /* The step's last records are on their way. */
     bool letter_is_dropped; /* It is not to be tried again. */
     int64_t began_ms, resting_until_ms, claimed_ms;
-    int64_t used_us; /* What its steps have taken, counted as schedule.c explains. */
+    int64_t used_us;         /* What its steps have taken, counted as schedule.c explains. */
+    int64_t own_us, handled; /* The same as it was measured, and the letters that it went into. */
     uint64_t last_use;
     atomic_bool is_unwanted; /* The step under way is to stop. */
 

@@ -1,6 +1,7 @@
 /* Which run's step comes next, and on which thread.
  *
- * Runs take turns by the time that their steps have used. A runner takes one step at a time, but a
+ * Runs take turns by the time that their steps have used, and one whose whole need fits in a turn
+ * goes first. A runner takes one step at a time, but a
  * step that goes on for long, or is parked, no longer counts, and another executor takes up the
  * other runs. So no run waits for the end of another's step, however slow. */
 #include "runner/internal.h"
@@ -11,6 +12,7 @@ enum {
     /* A step counts for so long, twice as long beside one other, and so on. That keeps runs whose
      * steps are all slow from being in memory together. */
     COUNTED_MS = 500,
+    GUESSED_STEP_US = 10000, /* Until a run has handled a letter. */
     MOST_DOUBLINGS = 5,
     MOST_STEPS = 64,
     IDLE_MS = 1000,
@@ -50,6 +52,20 @@ static int64_t rank_of(const fc_slot *slot) {
     return slot->used_us - (slot == slot->runner->last_served ? TURN_US : 0);
 }
 
+/* What the run has taken here and its waiting letters are likely to, up to a turn. */
+static int64_t need_us(const fc_slot *slot) {
+    const int64_t each_us = slot->handled ? slot->own_us / slot->handled : GUESSED_STEP_US;
+    int64_t need = slot->own_us;
+    for (const fc_letter *each = slot->mailbox.first; each && need < TURN_US; each = each->next)
+        need += each_us;
+    return FC_MIN(need, TURN_US);
+}
+
+static bool goes_before(const fc_slot *slot, const fc_slot *other) {
+    const int64_t need = need_us(slot), others_need = need_us(other);
+    return need != others_need ? need < others_need : rank_of(slot) < rank_of(other);
+}
+
 static bool is_ready(const fc_slot *slot, int64_t now_ms) {
     return slot->is_prepared && !slot->is_busy && has_work(slot) &&
            now_ms >= slot->resting_until_ms;
@@ -63,7 +79,7 @@ static fc_slot *choose(const fc_runner *runner) {
     fc_slot *chosen = NULL;
     for (size_t i = 0; i < fc_slot_count(runner); i++) {
         fc_slot *slot = fc_slot_at(runner, i);
-        if (is_ready(slot, now_ms) && (!chosen || rank_of(slot) < rank_of(chosen))) chosen = slot;
+        if (is_ready(slot, now_ms) && (!chosen || goes_before(slot, chosen))) chosen = slot;
     }
     return chosen;
 }
@@ -77,8 +93,11 @@ static bool take_a_step(fc_runner *runner, fc_workspace *workspace) {
     slot->last_use = ++runner->uses;
     const int64_t began_us = fc_monotonic_us();
     slot->parked_us = 0;
+    slot->handled += !slot->wants_tick;
     fc_slot_step(slot, workspace);
-    slot->used_us += fc_monotonic_us() - began_us - slot->parked_us;
+    const int64_t step_us = fc_monotonic_us() - began_us - slot->parked_us;
+    slot->used_us += step_us;
+    slot->own_us += step_us;
     /* With no rival, its time is the measure for the next that comes. */
     const fc_slot *next = choose(runner);
     if (!next || next == slot) runner->served_us = FC_MAX(runner->served_us, rank_of(slot));
