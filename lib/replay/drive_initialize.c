@@ -3,28 +3,13 @@
 #include "base/text.h"
 #include "engine/child/paths.h"
 
-static fc_status load_randomness(fc_rig *rig, fc_randomness *randomness, fc_error *err) {
-    const fc_run_record *run = &rig->run.record;
-    *randomness = (fc_randomness){.seed = run->seed, .has_key = fc_run_has_key(run)};
-    if (!randomness->has_key) return FC_OK;
-    fc_buffer key = {0};
-    fc_status status = fc_rig_load(rig, &run->key, &key, err);
-    if (status == FC_OK && key.size == sizeof randomness->key.bytes)
-        memcpy(randomness->key.bytes, key.data, key.size);
-    else if (status == FC_OK)
-        status = fc_fail(err, FC_ERR_CORRUPT, "the run's key is damaged");
-    fc_buffer_free(&key);
-    return status;
-}
-
-/* Adds a row to `state`. */
+/* Adds a row to `state`. No engine that is compared draws from the key. */
 static fc_status initialize(fc_rig *rig, fc_side side, fc_column *state, fc_error *err) {
-    fc_program program = {.job = rig->jobs[side], .policy = &rig->policy};
-    fc_status status = load_randomness(rig, &program.randomness, err);
-    if (status != FC_OK) return status;
+    fc_program program = {
+        .job = rig->jobs[side], .policy = &rig->policy, .randomness.seed = rig->run.record.seed};
     fc_program_set_round(&program, 0);
     fc_column *result = fc_program_new_result(&program, FC_PART_INITIALIZE);
-    status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
+    const fc_status status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
     fc_column_free(result);
     fc_program_close(&program);
