@@ -9,10 +9,11 @@
 enum {
     /* A run keeps its turn for this long, since changing runs costs reading their data. */
     TURN_US = 100000,
-    /* A step counts for so long, twice as long beside one other, and so on. That keeps runs whose
-     * steps are all slow from being in memory together. */
-    COUNTED_MS = 500,
     GUESSED_STEP_US = 10000, /* Until a run has handled a letter. */
+    /* A step counts for so long. Against a run whose own steps are slow, it counts twice as long
+     * beside one other, and so on, which keeps such runs from being in memory together. */
+    COUNTED_MS = 500,
+    STEPS_TO_DOUBLE_FOR_UNTRIED = 4,
     MOST_DOUBLINGS = 5,
     MOST_STEPS = 64,
     IDLE_MS = 1000,
@@ -34,18 +35,35 @@ void fc_schedule_arrival(fc_slot *slot) {
         slot->used_us = FC_MAX(slot->used_us, slot->runner->served_us - 2 * (int64_t)TURN_US);
 }
 
-static bool may_begin_a_step(const fc_runner *runner, int64_t now_ms) {
-    int steps = 0;
-    int64_t youngest_ms = INT64_MAX;
+/* The steps under way that are not parked. */
+typedef struct load {
+    int steps;
+    int64_t youngest_ms;
+} load;
+
+static load load_of(const fc_runner *runner, int64_t now_ms) {
+    load all = {.youngest_ms = INT64_MAX};
     for (size_t i = 0; i < fc_slot_count(runner); i++) {
         const fc_slot *slot = fc_slot_at(runner, i);
         if (!slot->is_busy || slot->is_parked) continue;
-        steps++;
-        youngest_ms = FC_MIN(youngest_ms, llabs(now_ms - slot->began_ms));
+        all.steps++;
+        all.youngest_ms = FC_MIN(all.youngest_ms, llabs(now_ms - slot->began_ms));
     }
-    if (steps == 0) return true;
-    return steps < MOST_STEPS && youngest_ms >= (int64_t)COUNTED_MS
-                                                    << FC_MIN(steps - 1, MOST_DOUBLINGS);
+    return all;
+}
+
+static int64_t usual_step_us(const fc_slot *slot) {
+    return slot->handled ? slot->own_us / slot->handled : GUESSED_STEP_US;
+}
+
+static bool may_begin(const fc_slot *slot, load beside) {
+    if (beside.steps == 0) return true;
+    const bool is_slow = usual_step_us(slot) >= (int64_t)COUNTED_MS * 1000;
+    const int doublings = is_slow         ? beside.steps - 1
+                          : slot->handled ? 0
+                                          : (beside.steps - 1) / STEPS_TO_DOUBLE_FOR_UNTRIED;
+    return beside.steps < MOST_STEPS &&
+           beside.youngest_ms >= (int64_t)COUNTED_MS << FC_MIN(doublings, MOST_DOUBLINGS);
 }
 
 static int64_t rank_of(const fc_slot *slot) {
@@ -54,16 +72,17 @@ static int64_t rank_of(const fc_slot *slot) {
 
 /* What the run has taken here and its waiting letters are likely to, up to a turn. */
 static int64_t need_us(const fc_slot *slot) {
-    const int64_t each_us = slot->handled ? slot->own_us / slot->handled : GUESSED_STEP_US;
     int64_t need = slot->own_us;
     for (const fc_letter *each = slot->mailbox.first; each && need < TURN_US; each = each->next)
-        need += each_us;
+        need += usual_step_us(slot);
     return FC_MIN(need, TURN_US);
 }
 
 static bool goes_before(const fc_slot *slot, const fc_slot *other) {
     const int64_t need = need_us(slot), others_need = need_us(other);
-    return need != others_need ? need < others_need : rank_of(slot) < rank_of(other);
+    if (need != others_need) return need < others_need;
+    /* Slots are in the order of arrival, and a newcomer need not wait for a burst before it. */
+    return (!slot->handled && !other->handled) || rank_of(slot) < rank_of(other);
 }
 
 static bool is_ready(const fc_slot *slot, int64_t now_ms) {
@@ -73,13 +92,14 @@ static bool is_ready(const fc_slot *slot, int64_t now_ms) {
 
 static fc_slot *choose(const fc_runner *runner) {
     const int64_t now_ms = fc_runner_now_ms(runner);
-    if (runner->is_closing || fc_runner_stop_level(runner) != FC_STOP_NEVER ||
-        !may_begin_a_step(runner, now_ms))
-        return NULL;
+    if (runner->is_closing || fc_runner_stop_level(runner) != FC_STOP_NEVER) return NULL;
+    const load beside = load_of(runner, now_ms);
     fc_slot *chosen = NULL;
     for (size_t i = 0; i < fc_slot_count(runner); i++) {
         fc_slot *slot = fc_slot_at(runner, i);
-        if (is_ready(slot, now_ms) && (!chosen || goes_before(slot, chosen))) chosen = slot;
+        if (is_ready(slot, now_ms) && may_begin(slot, beside) &&
+            (!chosen || goes_before(slot, chosen)))
+            chosen = slot;
     }
     return chosen;
 }
