@@ -125,8 +125,11 @@ static void name_stall(fc_run_view *view, int64_t idle_ms) {
     else
         fc_error_set(&view->waiting,
                      "shard %" PRId64 " of round %" PRId64
-                     " is awaited, and none has arrived in %" PRId64 " s",
-                     checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000);
+                     " is awaited, and none has been counted in %" PRId64 " s%s",
+                     checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000,
+                     view->entry->run.record.has_fold
+                         ? "; or all are in, and merge, report or update is slow"
+                         : "");
 }
 
 static void explain_waiting(const fc_monitor *monitor, fc_run_view *view, int64_t now_ms) {

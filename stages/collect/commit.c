@@ -99,6 +99,14 @@ static void assert_follows(const fc_message *before, const fc_message *after,
     assert((next->state == FC_RUN_SUCCEEDED) == (after->round > run->rounds));
 }
 
+/* Fan-out asks for checkpoints while it waits, and `status` tells the wait by their time. */
+static bool has_moved(const fc_message *before, const fc_message *after) {
+    const fc_checkpoint *a = &before->checkpoint, *b = &after->checkpoint;
+    return before->round != after->round || a->next_shard != b->next_shard ||
+           a->held_count != b->held_count || a->epoch != b->epoch || a->state != b->state ||
+           a->state == FC_RUN_PENDING;
+}
+
 fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_error *err) {
     fc_scope *scope = collector->scope;
     fc_checkpoint *next = &collector->next.checkpoint;
@@ -116,7 +124,7 @@ fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_e
     next->failures = FC_ITEMS(fc_client_failure, &collector->listed);
     next->failure_count = FC_ITEM_COUNT(fc_client_failure, &collector->listed);
     next->serial++;
-    next->updated_ms = fc_scope_now_ms(scope);
+    if (has_moved(&collector->saved, &collector->next)) next->updated_ms = fc_scope_now_ms(scope);
     if (!next->started_ms) next->started_ms = next->updated_ms;
     if (next->state == FC_RUN_PENDING) next->state = FC_RUN_RUNNING;
 

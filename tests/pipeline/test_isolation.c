@@ -64,6 +64,16 @@ static void endless_computations_hold_up_only_their_runs(void **state) {
         assert_true(state_of(parts[i]) <= FC_RUN_RUNNING);
 }
 
+static void an_endless_clients_wait_is_told_from_its_beginning(void **state) {
+    (void)state;
+    start_worker("all");
+    submit_endless("work", "");
+    await(count_messages(FC_TOPIC_CONTEXTS, is_claim) > 0 && state_of("work") == FC_RUN_RUNNING);
+    const fc_checkpoint before = find_run("work")->checkpoint.checkpoint;
+    await(find_run("work")->checkpoint.checkpoint.serial > before.serial + 1);
+    assert_int_equal(find_run("work")->checkpoint.checkpoint.updated_ms, before.updated_ms);
+}
+
 static void every_part_has_a_timeout(void **state) {
     static const char *const parts[] = {"prepare", "work",   "zero",  "accumulate",
                                         "merge",   "report", "update"};
@@ -144,6 +154,7 @@ int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
         rig_test(endless_computations_hold_up_only_their_runs),
+        rig_test(an_endless_clients_wait_is_told_from_its_beginning),
         rig_test(every_part_has_a_timeout),
         rig_test(runs_that_wait_for_a_select_worker_wait_alone),
         rig_test(a_slow_client_has_one_backup_and_holds_up_nobody),
