@@ -71,6 +71,15 @@ static fc_status refuse_other_content(const fc_input *input, fc_error *err) {
     return FC_OK;
 }
 
+static fc_status refuse_dry_pipe(const fc_input *input, fc_error *err) {
+    struct stat about;
+    if (fstat(input->descriptor, &about) != 0 || !S_ISFIFO(about.st_mode)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s: the pipe gave nothing, so the command before it may have failed; if there "
+                   "is no data, give an empty file",
+                   input->name);
+}
+
 fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_error *err) {
     /* Without O_NONBLOCK, opening a named pipe would wait for its writer with no pulse. */
     const int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -82,6 +91,7 @@ fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_er
     input->at = input->end = input->window.data;
 
     fc_input_fill(input, 4);
+    if (input->at == input->end) return fc_input_verdict(input, refuse_dry_pipe(input, err), err);
     fc_input_skip_bom(input);
     return fc_input_verdict(input, refuse_other_content(input, err), err);
 }

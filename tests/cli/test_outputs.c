@@ -56,6 +56,24 @@ static void an_input_without_clients_is_pointed_out(void **state) {
                       "the input had no clients");
 }
 
+static void assert_shell_is_refused(const char *before, const char *after, const char *words) {
+    char *command = fc_format(
+        "%s " FC_TEST_PROGRAM " run . --server server.json --clients - %s 2>err", before, after);
+    assert_int_equal(WEXITSTATUS(system(command)), 2);
+    char *said = fc_test_read_file("err");
+    assert_non_null(strstr(said, words));
+    free(said);
+    free(command);
+}
+
+static void standard_input_costs_no_file(void **state) {
+    (void)state;
+    write_training_job();
+    assert_shell_is_refused("", "--client-column id --out c.csv <c.csv", "--out would replace");
+    assert_shell_is_refused("false |", "--out c.csv", "the pipe gave nothing");
+    assert_file_holds("c.csv", rows);
+}
+
 static void an_output_replaces_no_file_of_the_job(void **state) {
     (void)state;
     write_training_job();
@@ -191,6 +209,7 @@ int main(void) {
         folder_test(an_output_replaces_no_input),
         folder_test(the_state_may_replace_the_one_that_it_began_with),
         folder_test(an_input_without_clients_is_pointed_out),
+        folder_test(standard_input_costs_no_file),
         folder_test(an_output_replaces_no_file_of_the_job),
         folder_test(csv_text_is_guarded_and_counted_unless_the_user_chose),
         folder_test(an_id_is_changed_only_on_request),

@@ -41,7 +41,8 @@ static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *e
         {"--state-out", out->state_out, "--key-file", in->key_file},
     };
     for (size_t i = 0; i < FC_COUNT_OF(pairs); i++) {
-        if (fc_path_replaces(pairs[i].output, pairs[i].input))
+        const bool is_standard_input = pairs[i].input && strcmp(pairs[i].input, "-") == 0;
+        if (fc_path_replaces(pairs[i].output, is_standard_input ? "/dev/stdin" : pairs[i].input))
             return fc_fail(err, FC_ERR_INPUT, "%s would replace %s, the file of %s",
                            pairs[i].output_flag, pairs[i].input, pairs[i].input_flag);
     }

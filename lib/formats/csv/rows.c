@@ -7,7 +7,9 @@
 
 #include <strings.h>
 
-static const char *const totals[] = {"Total", "TOTAL", "Totals", "Grand Total", "Grand total"};
+static const char *const totals[] = {
+    "Total",         "TOTAL",  "Totals", "Grand Total", "Grand total", "Total général",
+    "Total general", "Totale", "Totaal", "Summe",       "Gesamt",      "Gesamtergebnis"};
 
 static size_t width_of(const fc_csv_rows *rows) {
     return rows->header->names.count;

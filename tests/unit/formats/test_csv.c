@@ -132,6 +132,7 @@ static void only_rows_become_clients(void **state) {
         {"user,item\n1,2,5\n", "!line 2: the row has 3 cells"},
         /* A spreadsheet's sum. */
         {"user,item,n\na,x,1\nb,y,2\nTotal,,3\n,,\n", "!line 4: the last row looks like the total"},
+        {"user;item;n\na;x;1\nSumme;;1\n", "!line 3: the last row looks like the total"},
         {"user,item,n\nTotal,x,1\nb,y,2\n", "Total=[{\"item\":\"x\"}];b=[{\"item\":\"y\"}];"},
     };
     (void)state;
