@@ -9,6 +9,7 @@ enum { MOST_PROCESSES = 256, MOST_WORDS = 40, POLL_MS = 20, HANG_MS = 240000 };
 
 static struct {
     const char *brokers; /* NULL for the embedded queue. */
+    const char *preload; /* As it was before any test changed it. */
     const char *name_space;
     fc_board board;
     fc_test_process processes[MOST_PROCESSES];
@@ -17,6 +18,7 @@ static struct {
 } rig;
 
 void rig_choose_queue(int argc, char **argv) {
+    rig.preload = getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "";
     static printed_line address;
     const char *choice = argc > 1 ? argv[1] : "embedded";
     if (strcmp(choice, "kafka") == 0) rig.brokers = shared_brokers();
@@ -50,7 +52,7 @@ int rig_set_up(void **state) {
     setenv("FEDCAST_KAFKA_SESSION_TIMEOUT_MS", keep(fc_format("%d", RIG_SESSION_MS)), 1);
     unsetenv("FEDCAST_CONFIG");
     unsetenv("PROBE_PAUSE_MS");
-    unsetenv("LD_PRELOAD");
+    setenv("LD_PRELOAD", rig.preload, 1);
     return symlink(FC_BINARY_DIR "/tests/pipeline/jobs", "jobs");
 }
 
