@@ -77,10 +77,13 @@ static void an_unreachable_broker_is_reported(void **state) {
         start("submit jobs/plain.json --clients %s --brokers %s", file, brokers),
         start("results run --wait --brokers %s", brokers),
     };
+    fc_test_process *worker = start("worker --stage map --brokers %s", brokers);
     const char *words = keep(fc_format("%s is unreachable", brokers));
     for (size_t i = 0; i < FC_COUNT_OF(commands); i++)
         assert_string_equal(finish(commands[i], 1, words), "");
     assert_int_not_equal(access("out.jsonl", F_OK), 0);
+    await(has_logged(worker, " warning ")); /* It tries again, unlike the others. */
+    finish(worker, 1, words);
     close(closed);
 }
 

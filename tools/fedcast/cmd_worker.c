@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-enum { ALL_STAGES = FC_STAGE_COUNT, WATCH_MS = 20, REOPEN_MS = 500 };
+enum { ALL_STAGES = FC_STAGE_COUNT, WATCH_MS = 20, REOPEN_MS = 500, FIRST_OUTAGE_MS = 30000 };
 
 typedef struct worker_settings {
     fc_queue_settings queue;
@@ -152,14 +152,26 @@ static fc_status serve_each_queue(const worker_settings *settings, fc_queue *que
     return FC_OK;
 }
 
+/* A worker may start just as a broker fails over. A wrong address must still end it. */
+static fc_status open_first_queue(const worker_settings *settings, fc_queue **queue,
+                                  fc_error *err) {
+    for (const int64_t began_ms = fc_monotonic_ms();; fc_sleep_ms(REOPEN_MS)) {
+        const fc_status status =
+            fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, queue, err);
+        if (status != FC_ERR_UNAVAILABLE || fc_signal_count() ||
+            fc_monotonic_ms() - began_ms >= FIRST_OUTAGE_MS)
+            return status;
+        say(settings, FC_LOG_WARNING, err->message);
+    }
+}
+
 static fc_status work(const void *untyped, fc_words operands, fc_error *err) {
     (void)operands;
     const worker_settings *settings = untyped;
     fc_queue *queue = NULL;
     fc_signals_catch();
     fc_status status = check_paths(settings, err);
-    if (status == FC_OK)
-        status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);
+    if (status == FC_OK) status = open_first_queue(settings, &queue, err);
     if (status != FC_OK) return status;
     status = serve_each_queue(settings, queue, err);
     say(settings, status == FC_OK ? FC_LOG_INFO : FC_LOG_ERROR,
