@@ -12,7 +12,7 @@ JOB = ROOT / "tests" / "fixtures" / "tensorflow-v1"
 
 
 def test_every_name_by_which_fedcast_expects_another_format_is_refused(tmp_path):
-    source = (ROOT / "lib" / "formats" / "file_name.c").read_text()
+    source = "".join((ROOT / "lib/formats" / f).read_text() for f in ("file_name.c", "format.c"))
     extensions = set(re.findall(r'"(\.\w+)"', source)) - {".json", ".jsonl", ".ndjson"}
     assert {".avro", ".safetensors", ".gz"} < extensions
     for extension in [*extensions, ".parts"]:
