@@ -28,6 +28,17 @@ static fc_flight *find_flight(const fc_fanout *stage, int64_t shard) {
     return is_in_flight ? fc_fanout_flight(stage, shard) : NULL;
 }
 
+/* A backup may have gone to another lane of the same worker, so it counts only once two workers are
+ * heard at the shard. They are told apart by their lanes. */
+static void note_claimant(const fc_fanout *stage, fc_flight *flight, const fc_claim *claim,
+                          int64_t now_ms) {
+    bool is_same_worker = false;
+    for (size_t i = 0; i < claim->lane_count; i++)
+        is_same_worker |= claim->lanes[i] == flight->claimants_lane;
+    if (!is_same_worker && stands(stage, flight->claimed_ms, now_ms)) flight->backed_up_ms = now_ms;
+    flight->claimants_lane = claim->lanes[0];
+}
+
 void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message) {
     const fc_claim *claim = &message->claim;
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
@@ -46,6 +57,7 @@ void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message) {
     if (stands(stage, computed->claimed_ms, now_ms))
         fc_lane_choice_mark(&stage->task_lanes, claim->lanes, claim->lane_count, FC_LANE_SLOW,
                             now_ms + claim_lasts_ms(stage));
+    if (claim->lane_count > 0) note_claimant(stage, computed, claim, now_ms);
     computed->claimed_ms = now_ms;
 }
 
@@ -99,7 +111,7 @@ static bool shard_is_overdue(const fc_fanout *stage, int64_t shard, int64_t now_
         stands(stage, flight->queued_ms, now_ms))
         return false;
     /* One backup tells a slow worker from a slow client. More would only take up every worker. */
-    if (flight->has_backup && stands(stage, flight->claimed_ms, now_ms)) return false;
+    if (stands(stage, flight->backed_up_ms, now_ms)) return false;
     if (stage->progress_ms <= flight->issued_ms && shard > progress->next_shard) return false;
     const bool most_have_arrived =
         2 * (int64_t)progress->held_count >= stage->issued - progress->next_shard;
@@ -135,7 +147,6 @@ static void reissue_overdue(fc_fanout *stage, int64_t now_ms) {
         flight->attempts++;
         flight->issued_ms = now_ms;
         if (lane == FC_NO_LANE) continue;
-        flight->has_backup = stands(stage, flight->claimed_ms, now_ms);
         fc_fanout_issue(stage, shard, lane);
     }
     fc_buffer_free(&overdue);
