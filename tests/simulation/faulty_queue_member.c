@@ -222,4 +222,5 @@ void fc_sim_member_close(fc_member *base) {
     member *self = (member *)base;
     take_back_record(self);
     if (!is_cut_off(self)) evict(self);
+    base->queue = NULL; /* It may still own partitions, and a new handle may get that address. */
 }
