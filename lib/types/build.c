@@ -18,6 +18,7 @@ static fc_type *new_node(fc_type_kind kind, const fc_type *const *children, size
     for (size_t i = 0; i < count; i++) {
         type->children[i] = fc_type_copy(children[i]);
         type->kinds |= children[i]->kinds;
+        type->has_optional |= children[i]->has_optional;
         type->depth = FC_MAX(type->depth, children[i]->depth + 1);
     }
     return type;
@@ -37,6 +38,16 @@ static fc_status finish(fc_type *type, fc_type **out, fc_error *err) {
     return status;
 }
 
+static fc_type *new_tensor(fc_dtype dtype, const int64_t *dims, size_t rank) {
+    const size_t count = rank == FC_UNKNOWN_RANK ? 0 : rank;
+    fc_type *type = new_node(FC_TYPE_TENSOR, NULL, 0);
+    type->dtype = dtype;
+    type->rank = rank;
+    type->dims = fc_alloc(FC_MAX(count, 1), sizeof *dims);
+    if (count) memcpy(type->dims, dims, count * sizeof *dims);
+    return type;
+}
+
 fc_status fc_type_new_tensor(fc_dtype dtype, const int64_t *dims, size_t rank, fc_type **out,
                              fc_error *err) {
     *out = NULL;
@@ -49,11 +60,24 @@ fc_status fc_type_new_tensor(fc_dtype dtype, const int64_t *dims, size_t rank, f
         if (dims[i] < FC_UNKNOWN_DIM)
             return fc_fail(err, FC_ERR_INPUT, "the dimension %" PRId64 " is negative", dims[i]);
     }
-    fc_type *type = new_node(FC_TYPE_TENSOR, NULL, 0);
-    type->dtype = dtype;
-    type->rank = rank;
-    type->dims = fc_alloc(FC_MAX(count, 1), sizeof *dims);
-    if (count) memcpy(type->dims, dims, count * sizeof *dims);
+    return finish(new_tensor(dtype, dims, rank), out, err);
+}
+
+static fc_status refuse_optional(const fc_type *type, fc_error *err) {
+    const char *advice = "";
+    if (type->kind == FC_TYPE_STRUCT) advice = "; put ? after its fields, as in <a=int32?,b=str?>";
+    if (type->kind == FC_TYPE_SEQUENCE)
+        advice = "; a sequence may be empty instead, or have missing elements, as in int32?*";
+    return fc_fail(err, FC_ERR_INPUT,
+                   "only a scalar or tensor may be missing, but ? follows the %s type %s%s",
+                   fc_type_kind_name(type->kind), fc_type_brief(type).text, advice);
+}
+
+fc_status fc_type_new_optional(const fc_type *tensor, fc_type **out, fc_error *err) {
+    *out = NULL;
+    if (tensor->kind != FC_TYPE_TENSOR) return refuse_optional(tensor, err);
+    fc_type *type = new_tensor(tensor->dtype, tensor->dims, tensor->rank);
+    type->optional = type->has_optional = true;
     return finish(type, out, err);
 }
 

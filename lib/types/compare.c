@@ -19,6 +19,7 @@ static bool same_text(const char *a, const char *b) {
 
 static const char *tensors_differ(const fc_type *a, const fc_type *b, bool exact) {
     if (a->dtype != b->dtype) return "the dtypes differ";
+    if (a->optional != b->optional && (exact || b->optional)) return "only one may be missing";
     if (a->rank == FC_UNKNOWN_RANK && (!exact || b->rank == FC_UNKNOWN_RANK)) return NULL;
     if (a->rank != b->rank) return "the ranks differ";
     for (size_t i = 0; i < a->rank; i++) {

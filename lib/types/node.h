@@ -18,12 +18,14 @@ struct fc_type {
     fc_dtype dtype;
     size_t rank;
     int64_t *dims;
+    bool optional;
 
     fc_placement placement;
     bool all_equal;
 
     /* Summaries of the whole tree, so that building on a type never walks it. */
     unsigned kinds; /* A bit for each fc_type_kind that occurs. */
+    bool has_optional;
     size_t depth, compact_size;
 
     /* All that changes after construction. The texts are made when first asked for. */

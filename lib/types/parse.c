@@ -1,6 +1,6 @@
 /* Reads the notation:
  *
- *   type    = primary { "*" | "@" placement }
+ *   type    = primary { "?" | "*" | "@" placement }
  *   primary = dtype [ "[" dims "]" ] | "'" dtype "'(shape=None)" | "placement" | label
  *           | "<" [ field { "," field } ] ">" | "(" [ type ] "->" type ")"
  *           | "{" type "}@" placement
@@ -134,7 +134,8 @@ static fc_status parse_word(parser *p, fc_type **out) {
     fc_bytes word = peek_word(p);
     if (word.size == 0) return expected(p, "a type");
     fc_dtype dtype;
-    if (fc_dtype_from_name(word, &dtype) || p->at[word.size] == '[') return parse_tensor(p, out);
+    if (fc_dtype_from_name(word, &dtype) || p->at[word.size] == '[' || p->at[word.size] == '?')
+        return parse_tensor(p, out);
     char *label = fc_strndup(p->at, word.size);
     p->at += word.size;
     fc_status status = strcmp(label, "placement") == 0 ? fc_type_new_placement(out, p->err)
@@ -222,6 +223,14 @@ static fc_status parse_primary(parser *p, fc_type **out) {
     return parse_word(p, out);
 }
 
+static fc_status parse_optional(parser *p, const fc_type *inner, fc_type **out) {
+    if (inner->optional) return fc_fail(p->err, FC_ERR_INPUT, "? may follow a type only once");
+    skip_spaces(p);
+    if (*p->at == '[')
+        return fc_fail(p->err, FC_ERR_INPUT, "? goes after the shape, as in float32[3]?");
+    return fc_type_new_optional(inner, out, p->err);
+}
+
 /* Leaves *out NULL on failure. */
 static fc_status parse_type(parser *p, fc_type **out) {
     *out = NULL;
@@ -234,12 +243,18 @@ static fc_status parse_type(parser *p, fc_type **out) {
     fc_status status = parse_primary(p, out);
     p->depth--;
     while (status == FC_OK) {
-        bool is_sequence = skip(p, "*");
-        if (!is_sequence && !skip(p, "@")) break;
+        skip_spaces(p);
+        const char suffix = *p->at;
+        if (suffix != '?' && suffix != '*' && suffix != '@') break;
+        p->at++;
         fc_type *inner = *out;
         *out = NULL;
-        status = is_sequence ? fc_type_new_sequence(inner, out, p->err)
-                             : parse_placement(p, inner, true, out);
+        if (suffix == '?')
+            status = parse_optional(p, inner, out);
+        else if (suffix == '*')
+            status = fc_type_new_sequence(inner, out, p->err);
+        else
+            status = parse_placement(p, inner, true, out);
         fc_type_free(inner);
     }
     return status;

@@ -71,7 +71,10 @@ static void print_struct(printer *p, const fc_type *type) {
 
 static void print_type(printer *p, const fc_type *type) {
     switch (type->kind) {
-    case FC_TYPE_TENSOR: print_tensor(p, type); break;
+    case FC_TYPE_TENSOR:
+        print_tensor(p, type);
+        if (type->optional) put(p, "?");
+        break;
     case FC_TYPE_STRUCT: print_struct(p, type); break;
     case FC_TYPE_SEQUENCE:
         print_child(p, type->children[0]);

@@ -3,7 +3,8 @@
 #include "types/node.h"
 
 static bool is_int32(const fc_type *type, size_t rank) {
-    return type->kind == FC_TYPE_TENSOR && type->dtype == FC_INT32 && type->rank == rank;
+    return type->kind == FC_TYPE_TENSOR && type->dtype == FC_INT32 && type->rank == rank &&
+           !type->optional;
 }
 
 static fc_status refuse(const char *rule, const fc_type *type, fc_error *err) {
@@ -19,7 +20,7 @@ static fc_status check_keys(const fc_type *keys, fc_error *err) {
     if (!is_placed_at(keys, FC_CLIENTS))
         return refuse("client_keys must be placed at CLIENTS", keys, err);
     const fc_type *member = keys->children[0];
-    if (member->kind != FC_TYPE_TENSOR || member->dtype != FC_INT32)
+    if (member->kind != FC_TYPE_TENSOR || member->dtype != FC_INT32 || member->optional)
         return refuse("client_keys must be an int32 tensor", keys, err);
     if (member->rank != 1) return refuse("client_keys must have one dimension", keys, err);
     return FC_OK;

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "types/brief.h"
 #include "types/node.h"
+#include "types/optional.h"
 
 #include <assert.h>
 
@@ -95,6 +96,27 @@ size_t fc_type_rank(const fc_type *tensor) {
 const int64_t *fc_type_dims(const fc_type *tensor) {
     assert(tensor->kind == FC_TYPE_TENSOR);
     return tensor->dims;
+}
+
+bool fc_type_is_optional(const fc_type *type) {
+    return type->optional;
+}
+
+bool fc_type_has_optional(const fc_type *type) {
+    return type->has_optional;
+}
+
+const fc_type *fc_type_find_optional(const fc_type *type, const char **name) {
+    if (name) *name = NULL;
+    if (!type->has_optional) return NULL;
+    while (!type->optional) {
+        size_t i = 0;
+        while (!type->children[i]->has_optional)
+            i++;
+        if (name && fc_type_field_name(type, i)) *name = fc_type_field_name(type, i);
+        type = type->children[i];
+    }
+    return type;
 }
 
 fc_placement fc_type_placement(const fc_type *federated) {

@@ -1,5 +1,6 @@
 #include "values/column.h"
 
+#include "types/brief.h"
 #include "values/shape.h"
 
 #include <assert.h>
@@ -26,6 +27,7 @@ static bool has_unknown_rank(const fc_column *tensor) {
 static void init_tensor(fc_column *tensor) {
     tensor->dtype = fc_type_dtype(tensor->type);
     tensor->element_size = fc_dtype_size(tensor->dtype);
+    tensor->optional = fc_type_is_optional(tensor->type);
     tensor->ragged = has_unknown_rank(tensor);
     size_t elements = 1;
     for (size_t i = 0; !tensor->ragged && i < fc_type_rank(tensor->type); i++) {
@@ -80,6 +82,7 @@ static void release(fc_column *column) {
     close_buffer(&column->text_ends);
     close_buffer(&column->dims);
     close_buffer(&column->dim_ends);
+    close_buffer(&column->missing);
     fc_type_free(column->type);
 }
 
@@ -95,6 +98,7 @@ static size_t truncate_ends(fc_buffer *ends, size_t count) {
 }
 
 static void truncate_tensor(fc_column *tensor, size_t rows) {
+    tensor->missing.size = FC_MIN(tensor->missing.size, rows);
     size_t elements = rows * tensor->row_elements;
     if (tensor->ragged) {
         elements = truncate_ends(&tensor->ends, rows);
@@ -118,6 +122,7 @@ void fc_column_truncate(fc_column *column, size_t rows) {
 size_t fc_column_bytes(const fc_column *column) {
     size_t bytes = column->ends.size + column->data.size + column->text_ends.size +
                    column->dims.size + column->dim_ends.size;
+    if (column->optional) bytes += column->rows; /* Whichever rows `missing` happens to cover. */
     for (size_t i = 0; i < column->child_count; i++)
         bytes += fc_column_bytes(&column->children[i]);
     return bytes;
@@ -134,6 +139,9 @@ const int64_t *fc_column_shape(const fc_column *tensor, size_t row, size_t *rank
 }
 
 static bool tensors_equal(const fc_column *a, size_t a_row, const fc_column *b, size_t b_row) {
+    const bool a_missing = fc_column_is_missing(a, a_row),
+               b_missing = fc_column_is_missing(b, b_row);
+    if (a_missing || b_missing) return a_missing == b_missing && a->dtype == b->dtype;
     size_t a_rank, b_rank;
     const int64_t *a_dims = fc_column_shape(a, a_row, &a_rank);
     const int64_t *b_dims = fc_column_shape(b, b_row, &b_rank);
@@ -179,6 +187,40 @@ void fc_column_end_tensor(fc_column *tensor, const int64_t *dims, size_t rank) {
     tensor->rows++;
 }
 
+void fc_column_mark_missing(fc_column *tensor, size_t row) {
+    assert(tensor->optional && row < tensor->rows);
+    if (row >= tensor->missing.size) {
+        const size_t more = row + 1 - tensor->missing.size;
+        memset(fc_buffer_extend(&tensor->missing, more), 0, more);
+    }
+    tensor->missing.data[row] = 1;
+}
+
+void fc_column_add_missing(fc_column *tensor) {
+    /* The least shape of a ragged tensor has no elements. */
+    const size_t elements = tensor->row_elements;
+    if (tensor->dtype == FC_STR) {
+        for (size_t i = 0; i < elements; i++)
+            fc_column_add_text(tensor, (fc_bytes){0});
+    } else {
+        memset(fc_column_add_elements(tensor, elements), 0, elements * tensor->element_size);
+    }
+    int64_t dims[FC_MAX_RANK];
+    fc_column_end_tensor(tensor, dims, tensor->ragged ? fc_shape_least(tensor->type, dims) : 0);
+    fc_column_mark_missing(tensor, tensor->rows - 1);
+}
+
+fc_status fc_column_fail_missing(const fc_column *column, fc_error *err) {
+    const fc_brief type = fc_type_brief(column->type);
+    if (column->kind != FC_TYPE_TENSOR)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the value is missing, but the type is %s, and a %s cannot be missing",
+                       type.text, fc_type_kind_name(column->kind));
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the value is missing, but the type is %s; declare it as %s? to allow that",
+                   type.text, type.text);
+}
+
 /* Copies some of the ends in `source`, moved so that their first item starts at `start`. Gives what
  * they covered. */
 static fc_span append_ends(fc_buffer *ends, size_t start, const fc_buffer *source, fc_span items) {
@@ -190,7 +232,8 @@ static fc_span append_ends(fc_buffer *ends, size_t start, const fc_buffer *sourc
     return (fc_span){first, fc_ends_start(source, items.first + items.count) - first};
 }
 
-static void append_tensors(fc_column *tensor, const fc_column *source, size_t first, size_t count) {
+/* Copies shapes and content, and leaves all the new rows present. */
+static void copy_tensors(fc_column *tensor, const fc_column *source, size_t first, size_t count) {
     assert(tensor->dtype == source->dtype);
     const fc_span elements = fc_column_spans(source, first, count);
     fc_span bytes = {elements.first * source->element_size, elements.count * source->element_size};
@@ -209,11 +252,31 @@ static void append_tensors(fc_column *tensor, const fc_column *source, size_t fi
     }
 }
 
+/* A ragged tensor writes its missing rows anew, since the source's type may give them another
+ * shape. */
+static void append_with_missing(fc_column *tensor, const fc_column *source, size_t first,
+                                size_t count) {
+    const size_t start = tensor->rows;
+    if (!tensor->ragged) copy_tensors(tensor, source, first, count);
+    for (size_t i = 0; i < count; i++) {
+        const bool missing = fc_column_is_missing(source, first + i);
+        if (tensor->ragged && missing)
+            fc_column_add_missing(tensor);
+        else if (tensor->ragged)
+            copy_tensors(tensor, source, first + i, 1);
+        else if (missing)
+            fc_column_mark_missing(tensor, start + i);
+    }
+}
+
 void fc_column_append(fc_column *column, const fc_column *source, size_t first, size_t count) {
     assert(column != source && column->kind == source->kind);
     assert(column->child_count == source->child_count && first + count <= source->rows);
     if (column->kind == FC_TYPE_TENSOR) {
-        append_tensors(column, source, first, count);
+        if (fc_column_any_missing(source, first, count))
+            append_with_missing(column, source, first, count);
+        else
+            copy_tensors(column, source, first, count);
         return;
     }
     fc_span rows = {first, count};
@@ -242,6 +305,10 @@ static void gather_fixed(fc_column *tensor, const fc_column *source, const size_
     else
         gather_bytes(to, source->data.data, size, rows, count);
     tensor->rows += count;
+    if (source->missing.size == 0) return;
+    for (size_t i = 0; i < count; i++)
+        if (fc_column_is_missing(source, rows[i]))
+            fc_column_mark_missing(tensor, tensor->rows - count + i);
 }
 
 void fc_column_gather(fc_column *column, const fc_column *source, const size_t *rows,

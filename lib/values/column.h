@@ -38,6 +38,11 @@ struct fc_column {
     fc_buffer text_ends; /* str: size_t for each element, where it ends in `data`. */
     fc_buffer dims;      /* Ragged: int64_t dimensions of every row. */
     fc_buffer dim_ends;  /* Unknown rank: size_t for each row, where it ends in `dims`. */
+
+    /* A tensor type with `?`. A missing row takes its place in the buffers above like any other,
+     * with the least shape that the type admits, and zeros or empty texts. */
+    bool optional;
+    fc_buffer missing; /* A byte for each row, 1 if it is missing. Rows past its end are present. */
 };
 
 /* FC_ERR_INPUT unless `type` is a data type whose smallest value fits FC_MAX_VALUE_BYTES. */
@@ -96,7 +101,18 @@ static inline const void *fc_column_elements(const fc_column *tensor, size_t row
     return tensor->data.data + fc_column_span(tensor, row).first * tensor->element_size;
 }
 
-/* Whether two rows hold equal shapes and bits. */
+/* For a column of any kind. */
+static inline bool fc_column_is_missing(const fc_column *column, size_t row) {
+    return row < column->missing.size && column->missing.data[row];
+}
+
+/* Whether any of `count` adjacent rows of a tensor is missing. */
+static inline bool fc_column_any_missing(const fc_column *tensor, size_t first, size_t count) {
+    return first < tensor->missing.size &&
+           memchr(tensor->missing.data + first, 1, FC_MIN(count, tensor->missing.size - first));
+}
+
+/* Whether two rows hold equal shapes and bits, and are missing in the same places. */
 bool fc_column_rows_equal(const fc_column *a, size_t a_row, const fc_column *b, size_t b_row);
 
 /* Writing a row: add its content, then end it.
@@ -128,6 +144,17 @@ fc_status fc_column_check_shape(const fc_column *tensor, const int64_t *dims, si
 
 /* Ends a row of any tensor, whose shape would pass fc_column_check_shape. */
 void fc_column_end_tensor(fc_column *tensor, const int64_t *dims, size_t rank);
+
+/* Writes and ends a missing row of an optional tensor. Rows written in any other way are present.
+ */
+void fc_column_add_missing(fc_column *tensor);
+
+/* Marks a row as missing that already has a missing row's shape and content. */
+void fc_column_mark_missing(fc_column *tensor, size_t row);
+
+/* FC_ERR_INPUT, for a missing value where the column is not optional. It suggests the type with
+ * `?`. The caller adds the place. */
+fc_status fc_column_fail_missing(const fc_column *column, fc_error *err);
 
 /* Copies rows from another column, whose type must be assignable to this one's. */
 void fc_column_append(fc_column *column, const fc_column *source, size_t first, size_t count);

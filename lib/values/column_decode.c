@@ -193,12 +193,76 @@ static bool get_name(fc_wire *in, const char *wanted) {
     return wanted && fc_bytes_equal(name, fc_bytes_of(wanted));
 }
 
-static bool get_node(array *nodes, fc_column *column, const char *name, size_t wanted_rows) {
+/* Gives a byte for each row, borrowed from the input. */
+static fc_bytes get_missing_flags(array *nodes, size_t rows) {
     fc_wire *in = nodes->in;
     require(in, nodes->left > 0);
-    if (fc_wire_get_long(in) != column->kind || !get_name(in, name) ||
-        fc_wire_get_long(in) != (int64_t)column->child_count)
-        return false;
+    require(in, fc_wire_get_long(in) == FC_TYPE_TENSOR && !get_presence(in));
+    require(in, fc_wire_get_long(in) == 0); /* children */
+    require(in, fc_wire_get_long(in) == (int64_t)rows);
+    require(in, fc_bytes_equal(fc_wire_get_bytes(in), fc_bytes_of(fc_dtype_name(FC_BOOL))));
+    require(in, get_presence(in));
+    get_zeros(in, 0); /* shape */
+    get_zeros(in, 0); /* dims */
+    get_zeros(in, 0); /* lengths */
+    const fc_bytes flags = fc_wire_get_bytes(in);
+    require(in, flags.size == rows && all_bools(flags));
+    if (in->broken) return (fc_bytes){0};
+    finish_item(nodes);
+    return flags;
+}
+
+static bool is_blank(const fc_column *tensor, size_t row) {
+    const fc_span span = fc_column_span(tensor, row);
+    if (tensor->dtype == FC_STR)
+        return fc_ends_start(&tensor->text_ends, span.first) ==
+               fc_ends_start(&tensor->text_ends, span.first + span.count);
+    const uint8_t *bytes = fc_column_elements(tensor, row);
+    uint8_t seen = 0;
+    for (size_t i = 0; i < span.count * tensor->element_size; i++)
+        seen |= bytes[i];
+    return seen == 0;
+}
+
+static bool has_least_shape(const fc_column *tensor, size_t row) {
+    int64_t least[FC_MAX_RANK];
+    size_t rank;
+    const int64_t *dims = fc_column_shape(tensor, row, &rank);
+    return fc_shapes_equal(dims, rank, least, fc_shape_least(tensor->type, least));
+}
+
+/* Appending gives missing rows the shape that this column's type wants for them. */
+static void rewrite_rows(fc_column *tensor, size_t first) {
+    fc_column *copy = fc_column_new(tensor->type);
+    fc_column_append(copy, tensor, first, tensor->rows - first);
+    fc_column_truncate(tensor, first);
+    fc_column_append(tensor, copy, 0, copy->rows);
+    fc_column_free(copy);
+}
+
+/* Reads which of the tensor's last `rows` rows are missing. */
+static void get_missing(array *nodes, fc_column *tensor, size_t rows) {
+    const fc_bytes flags = get_missing_flags(nodes, rows);
+    const size_t first = tensor->rows - flags.size;
+    bool misshapen = false;
+    for (size_t i = 0; i < flags.size; i++) {
+        if (!flags.data[i]) continue;
+        require(nodes->in, is_blank(tensor, first + i));
+        misshapen |= tensor->ragged && !has_least_shape(tensor, first + i);
+        fc_column_mark_missing(tensor, first + i);
+    }
+    if (misshapen) rewrite_rows(tensor, first);
+}
+
+static bool get_node(array *nodes, int64_t version, fc_column *column, const char *name,
+                     size_t wanted_rows) {
+    fc_wire *in = nodes->in;
+    require(in, nodes->left > 0);
+    if (fc_wire_get_long(in) != column->kind || !get_name(in, name)) return false;
+    const int64_t children = fc_wire_get_long(in);
+    const bool optional =
+        column->optional && children == 1 && version == FC_COLUMN_VERSION_OPTIONAL;
+    if (!optional && children != (int64_t)column->child_count) return false;
     size_t rows = checked_count(in, fc_wire_get_long(in));
     require(in, wanted_rows == ANY_ROWS || rows == wanted_rows);
     if (in->broken) return false;
@@ -208,20 +272,22 @@ static bool get_node(array *nodes, fc_column *column, const char *name, size_t w
     else if (!get_tensor(in, column, rows))
         return false;
     finish_item(nodes);
+    if (optional) get_missing(nodes, column, rows);
     for (size_t i = 0; i < column->child_count; i++)
-        if (!get_node(nodes, &column->children[i], fc_column_child_name(column, i), rows))
+        if (!get_node(nodes, version, &column->children[i], fc_column_child_name(column, i), rows))
             return false;
     return true;
 }
 
 fc_status fc_column_decode(fc_wire *in, fc_column *column, fc_error *err) {
     const int64_t version = fc_wire_get_long(in);
-    if (!in->broken && version != FC_COLUMN_VERSION)
-        return fc_fail(err, FC_ERR_CORRUPT, "values are stored in version %" PRId64 ", not %d",
-                       version, FC_COLUMN_VERSION);
+    if (!in->broken && version != FC_COLUMN_VERSION && version != FC_COLUMN_VERSION_OPTIONAL)
+        return fc_fail(err, FC_ERR_CORRUPT,
+                       "values are stored in version %" PRId64 ", not %d or %d", version,
+                       FC_COLUMN_VERSION, FC_COLUMN_VERSION_OPTIONAL);
     const size_t rows = column->rows;
     array nodes = open_array(in);
-    const bool accepted = get_node(&nodes, column, NULL, ANY_ROWS);
+    const bool accepted = get_node(&nodes, version, column, NULL, ANY_ROWS);
     if (accepted) require(in, nodes.left == 0);
     if (accepted && !in->broken) return FC_OK;
 

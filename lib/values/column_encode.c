@@ -1,10 +1,11 @@
+#include "types/optional.h"
 #include "values/column_codec.h"
 #include "values/column_format.h"
 
 #include <assert.h>
 
 static size_t count_nodes(const fc_column *column) {
-    size_t count = 1;
+    size_t count = column->optional ? 2 : 1;
     for (size_t i = 0; i < column->child_count; i++)
         count += count_nodes(&column->children[i]);
     return count;
@@ -88,14 +89,34 @@ static fc_span put_container(fc_buffer *out, const fc_column *column, fc_span ro
     return rows;
 }
 
-static void put_node(fc_buffer *out, const fc_column *column, const char *name, fc_span rows) {
-    fc_wire_put_long(out, column->kind);
+static void put_head(fc_buffer *out, fc_type_kind kind, const char *name, size_t children,
+                     size_t rows) {
+    fc_wire_put_long(out, kind);
     fc_wire_put_long(out, name ? FC_BRANCH_PRESENT : FC_BRANCH_NULL);
     if (name) fc_wire_put_bytes(out, fc_bytes_of(name));
-    fc_wire_put_long(out, (int64_t)column->child_count);
+    fc_wire_put_long(out, (int64_t)children);
+    fc_wire_put_long(out, (int64_t)rows);
+}
+
+/* The child of an optional tensor: a node of the type `bool`. */
+static void put_missing(fc_buffer *out, const fc_column *tensor, fc_span rows) {
+    put_head(out, FC_TYPE_TENSOR, NULL, 0, rows.count);
+    fc_wire_put_bytes(out, fc_bytes_of(fc_dtype_name(FC_BOOL)));
+    fc_wire_put_long(out, FC_BRANCH_PRESENT);
+    fc_wire_end_array(out); /* shape */
+    fc_wire_end_array(out); /* dims */
+    fc_wire_end_array(out); /* lengths */
     fc_wire_put_long(out, (int64_t)rows.count);
+    uint8_t *flags = fc_buffer_extend(out, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        flags[i] = fc_column_is_missing(tensor, rows.first + i);
+}
+
+static void put_node(fc_buffer *out, const fc_column *column, const char *name, fc_span rows) {
+    put_head(out, column->kind, name, column->optional ? 1 : column->child_count, rows.count);
     if (column->kind == FC_TYPE_TENSOR) {
         put_tensor(out, column, rows);
+        if (column->optional) put_missing(out, column, rows);
         return;
     }
     const fc_span child_rows = put_container(out, column, rows);
@@ -105,7 +126,8 @@ static void put_node(fc_buffer *out, const fc_column *column, const char *name, 
 
 void fc_column_encode(const fc_column *column, size_t first, size_t count, fc_buffer *out) {
     assert(first + count <= column->rows);
-    fc_wire_put_long(out, FC_COLUMN_VERSION);
+    fc_wire_put_long(out, fc_type_has_optional(column->type) ? FC_COLUMN_VERSION_OPTIONAL
+                                                             : FC_COLUMN_VERSION);
     fc_wire_begin_array(out, count_nodes(column));
     put_node(out, column, NULL, (fc_span){first, count});
     fc_wire_end_array(out);

@@ -8,7 +8,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are copied a
 _Static_assert(FC_TYPE_TENSOR == 0 && FC_TYPE_STRUCT == 1 && FC_TYPE_SEQUENCE == 2,
                "fc_type_kind numbers the symbols of ColumnKind");
 
-enum { FC_COLUMN_VERSION = 1 };
+/* Only a type with `?` is written in version 2, so all other values keep their bytes and digests.
+ */
+enum { FC_COLUMN_VERSION = 1, FC_COLUMN_VERSION_OPTIONAL = 2 };
 enum { FC_BRANCH_NULL, FC_BRANCH_PRESENT }; /* Of a union with null. */
 
 static inline const char *fc_column_child_name(const fc_column *column, size_t index) {

@@ -68,7 +68,8 @@ static size_t least_tensor_bytes(const fc_type *type, bool *exact) {
 }
 
 static size_t least_bytes(const fc_type *type, bool *exact) {
-    if (fc_type_kind_of(type) == FC_TYPE_TENSOR) return least_tensor_bytes(type, exact);
+    if (fc_type_kind_of(type) == FC_TYPE_TENSOR)
+        return saturating_add(least_tensor_bytes(type, exact), fc_type_is_optional(type));
     if (fc_type_kind_of(type) == FC_TYPE_SEQUENCE) {
         *exact = false;
         return sizeof(size_t);

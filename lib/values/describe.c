@@ -83,6 +83,10 @@ static void put_tensor(fc_buffer *out, const fc_tensor *tensor) {
 }
 
 static void put_value(fc_buffer *out, const fc_value *value) {
+    if (fc_value_is_missing(value)) {
+        fc_buffer_append_text(out, "missing");
+        return;
+    }
     if (fc_value_tensor(value)) {
         put_tensor(out, fc_value_tensor(value));
         return;

@@ -27,6 +27,17 @@ fc_status fc_value_take_tensor(fc_tensor **tensor, fc_value **out, fc_error *err
     return status;
 }
 
+fc_status fc_value_new_missing(const fc_type *type, fc_value **out, fc_error *err) {
+    fc_type *optional;
+    const fc_status status = fc_type_new_optional(type, &optional, err);
+    *out = status == FC_OK ? new_value(optional) : NULL;
+    return status;
+}
+
+bool fc_value_is_missing(const fc_value *value) {
+    return fc_type_is_optional(value->type);
+}
+
 fc_status fc_value_take_fields(const char *const *names, fc_value **fields, size_t count,
                                fc_value **out, fc_error *err) {
     const fc_type **types = fc_alloc(count, sizeof *types);
@@ -107,7 +118,8 @@ const fc_value *fc_value_field(const fc_value *value, const char *name) {
 
 /* Names are left out: a sequence's type names the fields of its elements. */
 static bool contents_equal(const fc_value *a, const fc_value *b) {
-    if (a->tensor) return fc_tensor_equal(a->tensor, b->tensor);
+    if (a->tensor || b->tensor)
+        return a->tensor && b->tensor && fc_tensor_equal(a->tensor, b->tensor);
     if (fc_value_child_count(a) != fc_value_child_count(b)) return false;
     for (size_t i = 0; i < fc_value_child_count(a); i++)
         if (!contents_equal(fc_value_child(a, i), fc_value_child(b, i))) return false;

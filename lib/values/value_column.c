@@ -24,6 +24,10 @@ static fc_status write_tensor(const fc_tensor *tensor, fc_column *column, fc_err
 }
 
 static fc_status write_value(const fc_value *value, fc_column *column, fc_error *err) {
+    if (fc_value_is_missing(value)) {
+        fc_column_add_missing(column);
+        return FC_OK;
+    }
     if (column->kind == FC_TYPE_TENSOR) return write_tensor(fc_value_tensor(value), column, err);
     for (size_t i = 0; i < fc_value_child_count(value); i++) {
         fc_column *child = &column->children[column->kind == FC_TYPE_STRUCT ? i : 0];
@@ -100,6 +104,7 @@ static fc_status read_sequence(const fc_column *column, size_t row, fc_value **o
 
 fc_status fc_value_from_column(const fc_column *column, size_t row, fc_value **out, fc_error *err) {
     *out = NULL;
+    if (fc_column_is_missing(column, row)) return fc_value_new_missing(column->type, out, err);
     if (column->kind == FC_TYPE_TENSOR) return read_tensor(column, row, out, err);
     if (column->kind == FC_TYPE_STRUCT) return read_struct(column, row, out, err);
     return read_sequence(column, row, out, err);

@@ -43,30 +43,46 @@ static fc_type *take_sequence(fc_type *element) {
     return type;
 }
 
-static fc_type *any_type(fc_random *random, int depth, bool in_sequence) {
+static fc_type *take_tensor(fc_type *tensor, bool optional) {
+    if (!optional) return tensor;
+    fc_error err;
+    fc_type *type;
+    assert_ok(fc_type_new_optional(tensor, &type, &err));
+    fc_type_free(tensor);
+    return type;
+}
+
+static fc_type *any_type(fc_random *random, int depth, bool in_sequence, bool optional) {
     if (depth < MAX_DEPTH && !in_sequence && one_in(random, 4))
-        return take_sequence(any_type(random, depth + 1, true));
+        return take_sequence(any_type(random, depth + 1, true, optional));
     if (depth < MAX_DEPTH && one_in(random, 2)) {
         fc_type *fields[MAX_FIELDS];
         const size_t count = up_to(random, MAX_FIELDS);
         for (size_t i = 0; i < count; i++)
-            fields[i] = any_type(random, depth + 1, in_sequence);
+            fields[i] = any_type(random, depth + 1, in_sequence, optional);
         return take_struct(one_in(random, 3) ? NULL : field_names, fields, count);
     }
     int64_t dims[MAX_RANK];
     for (size_t i = 0; i < MAX_RANK; i++)
         dims[i] = (int64_t)up_to(random, MAX_LENGTH);
     const fc_dtype dtype = (fc_dtype)fc_random_below(random, FC_DTYPE_COUNT);
-    return open_tensor(random, dtype, dims, up_to(random, MAX_RANK));
+    fc_type *tensor = open_tensor(random, dtype, dims, up_to(random, MAX_RANK));
+    return take_tensor(tensor, optional && one_in(random, 2));
 }
 
 fc_type *fc_random_type(fc_random *random) {
-    return any_type(random, 0, false);
+    return any_type(random, 0, false, false);
+}
+
+fc_type *fc_random_type_with_optional(fc_random *random) {
+    return any_type(random, 0, false, true);
 }
 
 fc_type *fc_random_wider_type(fc_random *random, const fc_type *type) {
     if (fc_type_kind_of(type) == FC_TYPE_TENSOR)
-        return open_tensor(random, fc_type_dtype(type), fc_type_dims(type), fc_type_rank(type));
+        return take_tensor(
+            open_tensor(random, fc_type_dtype(type), fc_type_dims(type), fc_type_rank(type)),
+            fc_type_is_optional(type));
     if (fc_type_kind_of(type) == FC_TYPE_SEQUENCE)
         return take_sequence(fc_random_wider_type(random, fc_type_child(type, 0)));
     fc_type *fields[MAX_FIELDS];
@@ -89,6 +105,10 @@ static void add_element(fc_random *random, fc_column *tensor) {
 }
 
 static void add_tensor(fc_random *random, fc_column *tensor) {
+    if (tensor->optional && one_in(random, 3)) {
+        fc_column_add_missing(tensor);
+        return;
+    }
     const bool open = fc_type_rank(tensor->type) == FC_UNKNOWN_RANK;
     const size_t rank = open ? up_to(random, MAX_RANK) : fc_type_rank(tensor->type);
     int64_t dims[FC_MAX_RANK];

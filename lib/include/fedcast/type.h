@@ -70,6 +70,10 @@ FC_API fc_status fc_type_new_federated(const fc_type *member, fc_placement place
 FC_API fc_status fc_type_new_placement(fc_type **out, fc_error *err);
 FC_API fc_status fc_type_new_abstract(const char *label, fc_type **out, fc_error *err);
 
+/* `T?`, our addition to TFF's types: a scalar or tensor that may be missing as a whole. It is still
+ * of the kind FC_TYPE_TENSOR. A type that is optional already is given back as it is. */
+FC_API fc_status fc_type_new_optional(const fc_type *tensor, fc_type **out, fc_error *err);
+
 /* A struct tagged with the Python container that holds its values, such as "OrderedDict". The
  * notation does not show the tag, and of the comparisons only "identical" heeds it. */
 FC_API fc_status fc_type_new_struct_with_python(const fc_type *structure, const char *container,
@@ -100,6 +104,7 @@ FC_API const fc_type *fc_type_result(const fc_type *function);
 FC_API fc_dtype fc_type_dtype(const fc_type *tensor);
 FC_API size_t fc_type_rank(const fc_type *tensor); /* May be FC_UNKNOWN_RANK. */
 FC_API const int64_t *fc_type_dims(const fc_type *tensor);
+FC_API bool fc_type_is_optional(const fc_type *type); /* False for all other kinds. */
 
 FC_API fc_placement fc_type_placement(const fc_type *federated);
 FC_API bool fc_type_all_equal(const fc_type *federated);

@@ -12,6 +12,11 @@ FC_API fc_status fc_value_take_tensor(fc_tensor **tensor, fc_value **out, fc_err
 FC_API fc_status fc_value_take_fields(const char *const *names, fc_value **fields, size_t count,
                                       fc_value **out, fc_error *err);
 
+/* A missing value of a tensor type, with or without `?`; the value's own type has it. A value that
+ * is present needs nothing special, since T is assignable to T?. */
+FC_API fc_status fc_value_new_missing(const fc_type *type, fc_value **out, fc_error *err);
+FC_API bool fc_value_is_missing(const fc_value *value); /* Then fc_value_tensor is NULL. */
+
 /* A sequence starts empty, and takes elements that are assignable to `element_type`. */
 FC_API fc_status fc_value_new_sequence(const fc_type *element_type, fc_value **out, fc_error *err);
 FC_API fc_status fc_value_take_element(fc_value *sequence, fc_value **element, fc_error *err);
@@ -26,7 +31,8 @@ FC_API size_t fc_value_child_count(const fc_value *value);
 FC_API const fc_value *fc_value_child(const fc_value *value, size_t index);
 FC_API const fc_value *fc_value_field(const fc_value *value, const char *name);
 
-/* Whether both have the same type, and tensors that are equal by fc_tensor_equal. */
+/* Whether both have the same type, and tensors that are equal by fc_tensor_equal or both missing.
+ */
 FC_API bool fc_value_equal(const fc_value *a, const fc_value *b);
 
 /* As fc_tensor_describe: `<id=int32 7, words=[str "a", str "b"]>`. */

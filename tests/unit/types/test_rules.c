@@ -20,6 +20,9 @@ static void people_may_write_loosely(void **state) {
          "<größe=int8,价格=int8,1st=int8,cost (usd)=int8,it's=int8>"},
         {"<'int8' ( shape = None ),shape=int8[]>", "<'int8'(shape=None),shape=int8>"},
         {"int8[9223372036854775807]", "int8[9223372036854775807]"},
+        {"< age = int32 ? , str?, v=float32[?,3] ? > *", "<age=int32?,str?,v=float32[?,3]?>*"},
+        {"<ok?=bool?,'int8'(shape=None)?>", "<ok?=bool?,'int8'(shape=None)?>"},
+        {"(int8?* -> {int8?}@CLIENTS)", "(int8?* -> {int8?}@CLIENTS)"},
     };
     (void)state;
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
@@ -46,6 +49,12 @@ static void bad_notation_is_explained(void **state) {
         {"int8@clients", "CLIENTS or SERVER"},
         {"<a=int8,b=int8,a=int8>", "\"a\" is repeated"},
         {"<a\033b=int8>", "control character"},
+        {"<a=int8>?", "the struct type <a=int8>; put ? after its fields"},
+        {"int8*?", "the sequence type int8*; a sequence may be empty"},
+        {"int8@SERVER?", "only a scalar or tensor may be missing"},
+        {"int8??", "only once"},
+        {"float32?[3]", "? goes after the shape"},
+        {"string?", "did you mean str?"},
         {"<int8*>*", "a sequence type may not hold a sequence type"},
         {"( -> int8)*", "a sequence type may not hold a function type"},
         {"<int8@SERVER>@CLIENTS", "a federated type may not hold a federated type"},

@@ -28,8 +28,8 @@ static void version_1_is_read_and_written(void **state) {
 
     assert_fails(fc_column_decode_one(fc_buffer_bytes(&out), column, &err), FC_ERR_CORRUPT,
                  "found 2");
-    out.data[0] = 4;
-    assert_fails(decode(fc_buffer_bytes(&out), column, &err), FC_ERR_CORRUPT, "version 2");
+    out.data[0] = 6;
+    assert_fails(decode(fc_buffer_bytes(&out), column, &err), FC_ERR_CORRUPT, "version 3");
     fc_column_free(column);
     fc_buffer_free(&stored);
     fc_buffer_free(&out);
@@ -58,10 +58,11 @@ static void check_damage(fc_random *random, fc_buffer *bytes, fc_column *column)
 
 static void rows_survive_and_damage_changes_nothing(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 1000; seed++) {
+    for (uint64_t seed = 0; seed < 2000; seed++) {
         fc_error err;
         fc_random random = {seed};
-        fc_type *type = fc_random_type(&random), *wider = fc_random_wider_type(&random, type);
+        fc_type *type = seed % 2 ? fc_random_type_with_optional(&random) : fc_random_type(&random);
+        fc_type *wider = fc_random_wider_type(&random, type);
         fc_column *source = fc_column_new(type), *copy = fc_column_new(wider);
         fc_buffer bytes = {0};
         fc_random_rows(&random, source, 5);
