@@ -8,6 +8,7 @@
 #include "client/output.h"
 #include "client/part_list.h"
 #include "client/shape.h"
+#include "client/source.h"
 #include "client/upload.h"
 #include "store/board.h"
 #include "store/page_reader.h"
@@ -67,13 +68,9 @@ static fc_status store_clients(draft *d, fc_error *err) {
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
     d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
     const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
-    fc_status status;
-    if (submission->read_clients)
-        status = submission->read_clients(submission->read_context, &sink, err);
-    else if (fc_part_list_is_named(&submission->clients))
-        status = fc_upload_join(submission, &d->pages, err);
-    else
-        status = fc_clients_read(&submission->clients, &sink, err);
+    const fc_status status = fc_part_list_is_named(&submission->clients)
+                                 ? fc_upload_join(submission, &d->pages, err)
+                                 : fc_source_read(d->queue, submission, &sink, err);
     return status == FC_OK ? fc_page_writer_finish(&d->pages, &d->run.record.index, err) : status;
 }
 

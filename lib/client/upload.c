@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "client/forget.h"
 #include "client/part_list.h"
+#include "client/source.h"
 #include "formats/grouping.h"
 #include "formats/input.h"
 #include "store/board.h"
@@ -36,21 +37,23 @@ static fc_status client_added(void *context, fc_error *err) {
 
 static fc_status store_part(fc_queue *queue, const fc_submission *submission,
                             fc_part_receipt *receipt, fc_error *err) {
+    fc_queue *patient = fc_patient_queue_new(queue, submission->patience);
     /* The two writers store from different threads. */
     fc_random nonces = {fc_random_nonce()}, id_nonces = {fc_random_nonce()};
-    const fc_shelf shelf = {queue, FC_TOPIC_CLIENTS, submission->run_id, &nonces};
-    const fc_shelf id_shelf = {queue, FC_TOPIC_CLIENTS, submission->run_id, &id_nonces};
+    const fc_shelf shelf = {patient, FC_TOPIC_CLIENTS, submission->run_id, &nonces};
+    const fc_shelf id_shelf = {patient, FC_TOPIC_CLIENTS, submission->run_id, &id_nonces};
     fc_type *empty = new_empty_type();
     uploader self = {submission,
                      fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0),
                      fc_page_writer_new(&id_shelf, empty, false)};
     const fc_client_sink sink = {self.pages.ids, self.pages.data, client_added, &self};
-    fc_status status = fc_clients_read(&submission->clients, &sink, err);
+    fc_status status = fc_source_read(queue, submission, &sink, err);
     if (status == FC_OK) status = fc_page_writer_finish(&self.pages, &receipt->index, err);
     if (status == FC_OK) status = fc_page_writer_finish(&self.id_pages, &receipt->id_index, err);
     fc_page_writer_free(&self.pages);
     fc_page_writer_free(&self.id_pages);
     fc_type_free(empty);
+    fc_queue_close(patient);
     receipt->clients = self.pages.clients;
     receipt->bytes = self.pages.bytes;
     receipt->digest = self.pages.digest;
@@ -82,9 +85,7 @@ fc_status fc_upload_part(fc_queue *queue, const fc_submission *submission, int64
     fc_status status = fc_hold_take(queue, submission->run_id, &hold, err);
     if (status == FC_OK)
         status = check_is_new(queue, submission->run_id, submission->clients.pulse, err);
-    fc_queue *patient = fc_patient_queue_new(queue, submission->patience);
-    if (status == FC_OK) status = store_part(patient, submission, &receipt, err);
-    fc_queue_close(patient);
+    if (status == FC_OK) status = store_part(queue, submission, &receipt, err);
     fc_hold_release(hold);
     receipt.uploaded_ms = fc_wall_ms();
     if (status == FC_OK) fc_part_receipt_write(&receipt, line);
