@@ -2,18 +2,10 @@
 #ifndef FC_FORMATS_CLIENTS_H
 #define FC_FORMATS_CLIENTS_H
 
-#include "base/clock.h"
+#include "formats/source.h"
 #include "values/column.h"
 
 #define FC_MAX_CLIENT_ID_BYTES 1024
-
-typedef struct fc_client_source {
-    const char *path;          /* "-" is standard input. */
-    const char *format;        /* A format's name, or NULL to go by the path and client_column. */
-    const char *client_column; /* CSV, Avro: the column that groups rows into clients. */
-    const char *split;         /* TFF's ClientData: the split to read. */
-    fc_pulse pulse;
-} fc_client_source;
 
 /* The reader adds one row to each column and then calls `added`, which may empty both. */
 typedef struct fc_client_sink {

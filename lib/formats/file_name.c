@@ -28,3 +28,11 @@ const char *fc_file_name_format(const char *path) {
         if (fc_path_has_extension(path, extensions[i])) return extensions[i];
     return fc_file_format_extension(path);
 }
+
+fc_bytes fc_file_name_without_compression(const char *path) {
+    static const char *const endings[] = {".gz", ".gzip", ".zst", ".zstd"};
+    fc_bytes name = fc_bytes_of(path);
+    for (size_t i = 0; i < FC_COUNT_OF(endings); i++)
+        if (fc_path_has_extension(path, endings[i])) name.size -= strlen(endings[i]);
+    return name;
+}

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/avro/clients.h"
 #include "formats/avro/result_writer.h"
+#include "formats/csv/row_reader.h"
 #include "formats/csv/value_file.h"
 #include "formats/json/value_file.h"
 #include "formats/tensors/npy.h"
@@ -12,21 +13,23 @@
 #include <strings.h>
 
 #define CSV_FUNCTIONS                                                                              \
-    .read_text_clients = fc_csv_clients_read, .takes_client_column = true,                         \
-    .needs_client_column = true, .read_value = fc_csv_value_read,                                  \
-    .check_state = fc_csv_value_check, .write_state = fc_csv_value_write
+    .read_rows = fc_csv_rows_read, .guess_fields = fc_csv_fields_guess, .has_lines = true,         \
+    .takes_csv = true, .read_value = fc_csv_value_read, .check_state = fc_csv_value_check,         \
+    .write_state = fc_csv_value_write
 
 static const fc_file_format formats[] = {
     /* A value is one line of JSON, which is JSON Lines too. */
     {.names = {"jsonl", "ndjson"},
      .extensions = {".jsonl", ".ndjson"},
      .read_text_clients = fc_jsonl_clients_read,
+     .has_lines = true,
      .read_value = fc_json_value_read,
      .write_state = fc_json_value_write,
      .result_text = FC_RESULT_TEXT_JSON_LINES},
     {.names = {"json"},
      .extensions = {".json"},
      .read_text_clients = fc_json_clients_read,
+     .has_lines = true,
      .read_value = fc_json_value_read,
      .write_state = fc_json_value_write,
      .result_text = FC_RESULT_TEXT_JSON_ARRAY},
@@ -34,12 +37,14 @@ static const fc_file_format formats[] = {
     {.names = {"tsv"}, .extensions = {".tsv"}, CSV_FUNCTIONS, .result_text = FC_RESULT_TEXT_TSV},
     {.names = {"avro"},
      .extensions = {".avro"},
+     .magic = "Obj\x01",
      .read_clients = fc_avro_clients_read,
-     .takes_client_column = true,
+     .read_rows = fc_avro_rows_read,
      .result_writer = &fc_avro_result_writer},
-    {.names = {"leaf"}, .read_text_clients = fc_leaf_clients_read},
+    {.names = {"leaf"}, .read_text_clients = fc_leaf_clients_read, .has_lines = true},
     {.names = {"tff"},
      .extensions = {".sqlite", ".sqlite3", ".db"},
+     .magic = "SQLite format 3",
      .read_clients = fc_tff_clients_read,
      .takes_split = true},
     {.names = {"safetensors"},
@@ -53,6 +58,9 @@ static const fc_file_format formats[] = {
 static bool has_use(const fc_file_format *format, fc_format_use use) {
     switch (use) {
     case FC_READS_CLIENTS: return format->read_text_clients || format->read_clients;
+    case FC_READS_ROWS: return format->read_rows != NULL;
+    case FC_READS_CLIENTS_OR_ROWS:
+        return has_use(format, FC_READS_CLIENTS) || has_use(format, FC_READS_ROWS);
     case FC_READS_VALUE: return format->read_value != NULL;
     case FC_WRITES_STATE: return format->write_state != NULL;
     case FC_WRITES_RESULTS: return format->result_text || format->result_writer;
@@ -78,6 +86,16 @@ static const char *extension_in(const fc_file_format *format, const char *path) 
 const fc_file_format *fc_file_format_of_path(const char *path, fc_format_use use) {
     for (size_t i = 0; i < FC_COUNT_OF(formats); i++)
         if (has_use(&formats[i], use) && extension_in(&formats[i], path)) return &formats[i];
+    return NULL;
+}
+
+const fc_file_format *fc_file_format_of_content(fc_bytes start, fc_format_use use) {
+    for (size_t i = 0; i < FC_COUNT_OF(formats); i++) {
+        const char *magic = formats[i].magic;
+        if (magic && has_use(&formats[i], use) && start.size >= strlen(magic) &&
+            memcmp(start.data, magic, strlen(magic)) == 0)
+            return &formats[i];
+    }
     return NULL;
 }
 

@@ -3,11 +3,14 @@
 #define FC_FORMATS_FORMAT_H
 
 #include "base/file.h"
+#include "formats/row_sink.h"
 #include "formats/text_clients.h"
 #include "values/failures.h"
 
 typedef enum fc_format_use {
-    FC_READS_CLIENTS,
+    FC_READS_CLIENTS, /* Whole ones, each with its id. */
+    FC_READS_ROWS,
+    FC_READS_CLIENTS_OR_ROWS,
     FC_READS_VALUE,
     FC_WRITES_STATE,
     FC_WRITES_RESULTS,
@@ -39,9 +42,24 @@ typedef struct fc_result_writer {
 typedef struct fc_file_format {
     const char *names[3], *extensions[4]; /* Messages give the first. Each list ends with NULL. */
 
-    /* One of the two. Neither checks ids. */
+    const char *magic; /* What its files begin with, by which one without an extension is known. */
+
+    /* Each reader is given one file, and its errors name it. Whole clients: one of the two.
+     * Neither checks ids. */
     fc_text_clients_reader *read_text_clients;
     fc_status (*read_clients)(const fc_client_source *, const fc_client_sink *, fc_error *);
+
+    /* Optional. Without it, the type is that of the field `data`. *out stays NULL for no clients.
+     */
+    fc_status (*guess_client_type)(const fc_client_source *file, fc_type **out, fc_error *err);
+
+    /* Rows: both or neither. A column that the sink's type does not name is never a fault. The
+     * guess adds an fc_field_guess for each column, and none if the file has no row. */
+    fc_status (*read_rows)(const fc_client_source *file, fc_row_sink *sink, fc_error *err);
+    fc_status (*guess_fields)(const fc_client_source *file, fc_buffer *guesses, fc_error *err);
+
+    /* Optional, for places that are neither lines nor records. */
+    void (*name_place)(const fc_client_source *file, size_t place, char *text, size_t size);
 
     /* The functions of value_file.h. Without check_state every type can be saved. */
     fc_status (*read_value)(const char *path, fc_column *value, fc_error *err);
@@ -52,13 +70,33 @@ typedef struct fc_file_format {
     const fc_result_writer *result_writer;
     fc_result_text result_text;
 
-    /* With needs_client_column the reader always groups rows, so no id can repeat. */
-    bool takes_client_column, needs_client_column, takes_split;
+    bool has_lines;               /* Or else its places are records. */
+    bool reads_absent_as_missing; /* A field with `?` need not be in the file. */
+    bool takes_split, takes_table, takes_csv;
 } fc_file_format;
 
 /* NULL unless there is such a format, and it has that use. Letter case does not count. */
 const fc_file_format *fc_file_format_named(const char *name, fc_format_use use);
 const fc_file_format *fc_file_format_of_path(const char *path, fc_format_use use);
+const fc_file_format *fc_file_format_of_content(fc_bytes start, fc_format_use use);
+
+/* The reader of one file of a source, for FC_READS_CLIENTS or FC_READS_ROWS: the one that the user
+ * named, or that the file's name or content tells; or else JSON Lines for clients and CSV for rows.
+ * FC_ERR_INPUT: the file's format does not have that use, or does not take the source's options. */
+fc_status fc_file_format_find(const fc_client_source *file, fc_format_use use,
+                              const fc_file_format **out, fc_error *err);
+
+/* For messages: "c.csv: line 7". */
+typedef struct fc_place_name {
+    char text[1024];
+    size_t file_size; /* Of "c.csv: ". */
+} fc_place_name;
+
+fc_place_name fc_file_format_place(const fc_file_format *format, const fc_client_source *file,
+                                   size_t place);
+
+/* A file's name without the extensions of its format and compression. */
+fc_bytes fc_file_format_stem(const char *name);
 
 /* The extension of `path` as the table spells it, or NULL if no format has it. */
 const char *fc_file_format_extension(const char *path);

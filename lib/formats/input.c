@@ -10,33 +10,50 @@
 #include <unistd.h>
 
 #define BLOCK_BYTES (256 * FC_KIB)
-enum { BEAT_MS = 50 };
+enum { BEAT_MS = 50, MAGIC_BYTES = 4 };
 
 const char *fc_input_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 /* Gives false once nothing more will come. */
-static bool read_block(fc_input *input) {
-    if (!fc_pulse_beat(input->pulse)) {
-        input->fault =
-            fc_fail(&input->cause, FC_ERR_STOPPED, "stopped while reading %s", input->name);
-        return false;
-    }
+static bool read_bytes(fc_input *input, fc_buffer *out) {
     struct pollfd wait = {.fd = input->descriptor, .events = POLLIN};
     const int ready = poll(&wait, 1, BEAT_MS);
     if (ready == 0) return true;
 
-    fc_buffer *window = &input->window;
-    fc_buffer_reserve(window, BLOCK_BYTES);
+    fc_buffer_reserve(out, BLOCK_BYTES);
     const ssize_t got =
-        ready < 0 ? -1 : read(input->descriptor, window->data + window->size, BLOCK_BYTES);
+        ready < 0 ? -1 : read(input->descriptor, out->data + out->size, BLOCK_BYTES);
     if (got >= 0) {
-        window->size += (size_t)got;
+        out->size += (size_t)got;
         return got > 0;
     }
     if (errno == EINTR || errno == EAGAIN) return true;
     input->fault = fc_fail_errno(&input->cause, FC_ERR_INPUT, "%s", input->name);
+    return false;
+}
+
+static bool read_compressed(fc_input *input) {
+    const size_t before = input->window.size;
+    input->fault = fc_wrap(&input->cause,
+                           fc_decompressor_step(input->decompressor, &input->compressed_left,
+                                                BLOCK_BYTES, &input->window, &input->cause),
+                           "%s", input->name);
+    if (input->fault != FC_OK || input->window.size > before) return input->fault == FC_OK;
+    input->compressed.size = 0;
+    const bool has_more = read_bytes(input, &input->compressed);
+    input->compressed_left = fc_buffer_bytes(&input->compressed);
+    if (!has_more && input->fault == FC_OK && !fc_decompressor_is_whole(input->decompressor))
+        input->fault = fc_fail(&input->cause, FC_ERR_INPUT, "%s: the compressed file is cut short",
+                               input->name);
+    return has_more;
+}
+
+static bool read_block(fc_input *input) {
+    if (fc_pulse_beat(input->pulse))
+        return input->decompressor ? read_compressed(input) : read_bytes(input, &input->window);
+    input->fault = fc_fail(&input->cause, FC_ERR_STOPPED, "stopped while reading %s", input->name);
     return false;
 }
 
@@ -60,7 +77,13 @@ static fc_status refuse_other_content(const fc_input *input, fc_error *err) {
     static const char *const kinds[][2] = {
         {"\xff\xfe", "UTF-16 text; save it as UTF-8"},
         {"\xfe\xff", "UTF-16 text; save it as UTF-8"},
-        {"\x1f\x8b", "compressed; unpack it, or pipe it through zcat"},
+        {"\x1f\x8b", "compressed twice; unpack it once"},
+        {"\xfd"
+         "7zXZ",
+         "compressed with xz; pipe it through xzcat"},
+        {"BZh91AY&SY", "compressed with bzip2; pipe it through bzcat"},
+        {"\x04\x22\x4d\x18", "compressed with lz4; pipe it through lz4cat"},
+        {"PAR1\x15", "Parquet, not text; unpack it, or name it .parquet"},
         {"PK\x03\x04", "a ZIP archive or a workbook; unpack it, or save it as CSV"},
         {"Obj\x01", "an Avro container, not text"},
     };
@@ -80,20 +103,48 @@ static fc_status refuse_dry_pipe(const fc_input *input, fc_error *err) {
                    input->name);
 }
 
-fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_error *err) {
+/* Reads the first bytes, as they are. */
+static fc_status open_bytes(const char *path, const char *name, fc_pulse pulse, fc_input *input,
+                            fc_error *err) {
     /* Without O_NONBLOCK, opening a named pipe would wait for its writer with no pulse. */
     const int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                   : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return fc_fail_errno(err, FC_ERR_INPUT, "%s", fc_input_name(path));
-    *input = (fc_input){
-        .name = fc_strdup(fc_input_name(path)), .descriptor = descriptor, .pulse = pulse};
+    if (descriptor < 0) return fc_fail_errno(err, FC_ERR_INPUT, "%s", name);
+    *input = (fc_input){.name = fc_strdup(name), .descriptor = descriptor, .pulse = pulse};
     fc_buffer_reserve(&input->window, BLOCK_BYTES);
     input->at = input->end = input->window.data;
+    fc_input_fill(input, MAGIC_BYTES);
+    return fc_input_verdict(input, input->at == input->end ? refuse_dry_pipe(input, err) : FC_OK,
+                            err);
+}
 
-    fc_input_fill(input, 4);
-    if (input->at == input->end) return fc_input_verdict(input, refuse_dry_pipe(input, err), err);
+static void begin_decompressing(fc_input *input) {
+    const fc_bytes start = fc_input_pending(input);
+    fc_buffer_append(&input->compressed, start.data, start.size);
+    input->compressed_left = fc_buffer_bytes(&input->compressed);
+    input->at = input->end;
+    input->ended = false;
+    fc_input_fill(input, MAGIC_BYTES);
+}
+
+fc_status fc_input_open_as(const char *path, const char *name, fc_pulse pulse, fc_input *input,
+                           fc_error *err) {
+    const fc_status status = open_bytes(path, name, pulse, input, err);
+    if (status != FC_OK) return status;
+    input->decompressor = fc_decompressor_new(fc_input_pending(input));
+    if (input->decompressor) begin_decompressing(input);
     fc_input_skip_bom(input);
     return fc_input_verdict(input, refuse_other_content(input, err), err);
+}
+
+fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_error *err) {
+    return fc_input_open_as(path, fc_input_name(path), pulse, input, err);
+}
+
+static void end_decompressing(fc_input *input) {
+    fc_decompressor_free(input->decompressor);
+    input->decompressor = NULL;
+    fc_buffer_free(&input->compressed);
 }
 
 void fc_input_close(fc_input *input) {
@@ -101,6 +152,7 @@ void fc_input_close(fc_input *input) {
     free(input->name);
     input->name = NULL;
     fc_buffer_free(&input->window);
+    end_decompressing(input);
 }
 
 static fc_status copy_rest(fc_input *input, FILE *copy, fc_error *err) {
@@ -112,13 +164,25 @@ static fc_status copy_rest(fc_input *input, FILE *copy, fc_error *err) {
     if (ferror(copy) || fflush(copy) != 0 || dup3(fileno(copy), input->descriptor, O_CLOEXEC) < 0)
         return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot copy %s to a file in %s (TMPDIR)",
                              input->name, fc_temp_root());
+    end_decompressing(input);
     input->mark = 0;
     return fc_input_rewind(input, err);
 }
 
+fc_status fc_input_copy(const char *path, fc_pulse pulse, FILE **out, fc_error *err) {
+    fc_input input = {0};
+    *out = NULL;
+    fc_status status = open_bytes(path, fc_input_name(path), pulse, &input, err);
+    if (status == FC_OK) status = fc_temp_file(out, err);
+    if (status == FC_OK) status = copy_rest(&input, *out, err);
+    fc_input_close(&input);
+    if (status != FC_OK && *out) fclose(*out);
+    return status;
+}
+
 fc_status fc_input_mark(fc_input *input, fc_error *err) {
     struct stat about;
-    if (fstat(input->descriptor, &about) == 0 && S_ISREG(about.st_mode)) {
+    if (!input->decompressor && fstat(input->descriptor, &about) == 0 && S_ISREG(about.st_mode)) {
         input->mark = lseek(input->descriptor, 0, SEEK_CUR) - (input->end - input->at);
         return FC_OK;
     }

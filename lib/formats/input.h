@@ -1,10 +1,14 @@
-/* A window on a text file or pipe, for the readers that parse it in place. */
+/* A window on a text file or pipe, for the readers that parse it in place. gzip and zstd are
+ * unpacked on the way. */
 #ifndef FC_FORMATS_INPUT_H
 #define FC_FORMATS_INPUT_H
 
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "formats/decompress.h"
+
+#include <stdio.h>
 
 /* The limit on what has to be in the window at once: a line, or a row of a CSV file. */
 #define FC_MAX_LINE_BYTES FC_GIB
@@ -20,6 +24,9 @@ typedef struct fc_input {
     int64_t mark; /* The offset that fc_input_rewind goes back to. */
     fc_pulse pulse;
     fc_buffer window;
+    fc_decompressor *decompressor; /* NULL for plain text. */
+    fc_buffer compressed;
+    fc_bytes compressed_left;
     fc_status fault;
     fc_error cause;
 } fc_input;
@@ -29,7 +36,12 @@ const char *fc_input_name(const char *path);
 
 /* Reads the first block and drops a byte order mark. Close `input` even if this fails. */
 fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_error *err);
+fc_status fc_input_open_as(const char *path, const char *name, fc_pulse pulse, fc_input *input,
+                           fc_error *err);
 void fc_input_close(fc_input *input);
+
+/* Copies the bytes of a pipe, as they are, to a temporary file. The caller closes *out. */
+fc_status fc_input_copy(const char *path, fc_pulse pulse, FILE **out, fc_error *err);
 
 /* Passes a byte order mark, if one is pending. Each of several joined files may begin with one. */
 void fc_input_skip_bom(fc_input *input);
@@ -45,7 +57,8 @@ static inline fc_bytes fc_input_pending(const fc_input *input) {
 void fc_input_fill(fc_input *input, size_t size);
 
 /* For reading a file twice: fc_input_rewind goes back to where `at` was at fc_input_mark. What is
- * left of a pipe is first copied to a temporary file. Pointers into the window become stale. */
+ * left of a pipe or a compressed file is first copied to a temporary file. Pointers into the window
+ * become stale. */
 fc_status fc_input_mark(fc_input *input, fc_error *err);
 fc_status fc_input_rewind(fc_input *input, fc_error *err);
 

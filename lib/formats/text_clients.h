@@ -11,6 +11,5 @@ typedef fc_status fc_text_clients_reader(const fc_client_source *source, const f
 fc_text_clients_reader fc_jsonl_clients_read;
 fc_text_clients_reader fc_leaf_clients_read;
 fc_text_clients_reader fc_json_clients_read; /* Either of those two, going by the first key. */
-fc_text_clients_reader fc_csv_clients_read;
 
 #endif

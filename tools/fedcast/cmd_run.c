@@ -25,6 +25,19 @@ static const fc_option own_options[] = {
     {0},
 };
 
+static fc_status check_clients_are_kept(const run_settings *settings, fc_error *err) {
+    const fc_output_settings *out = &settings->outputs;
+    for (size_t i = 0; i < settings->inputs.clients.count; i++) {
+        const char *path = settings->inputs.clients.items[i];
+        const char *file = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
+        const bool by_out = fc_path_replaces(out->out, file);
+        if (by_out || fc_path_replaces(out->state_out, file))
+            return fc_fail(err, FC_ERR_INPUT, "%s would replace %s, the file of --clients",
+                           by_out ? "--out" : "--state-out", path);
+    }
+    return FC_OK;
+}
+
 /* --state-out may replace --server, which is how training goes on from a saved state. */
 static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *err) {
     const fc_input_settings *in = &settings->inputs;
@@ -32,10 +45,8 @@ static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *e
     const struct {
         const char *output_flag, *output, *input_flag, *input;
     } pairs[] = {
-        {"--out", out->out, "--clients", in->clients},
         {"--out", out->out, "--server", in->server},
         {"--out", out->out, "--db", in->db},
-        {"--state-out", out->state_out, "--clients", in->clients},
         {"--state-out", out->state_out, "--db", in->db},
         {"--out", out->out, "--key-file", in->key_file},
         {"--state-out", out->state_out, "--key-file", in->key_file},
@@ -46,7 +57,7 @@ static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *e
             return fc_fail(err, FC_ERR_INPUT, "%s would replace %s, the file of %s",
                            pairs[i].output_flag, pairs[i].input, pairs[i].input_flag);
     }
-    return FC_OK;
+    return check_clients_are_kept(settings, err);
 }
 
 /* `path` is the job's file or its folder. Its other files have names that no output may have. */

@@ -11,13 +11,20 @@ enum { FAIL, SKIP };
 static const char *const error_policies[] = {[FAIL] = "fail", [SKIP] = "skip", NULL};
 
 const fc_option fc_client_option_list[] = {
-    {"--clients", FC_OPTION_TEXT, AT(clients), "FILE", .required = true,
-     .help = "the clients' data; - is standard input"},
-    {"--clients-format", FC_OPTION_TEXT, AT(clients_format), "NAME",
+    {"--clients", FC_OPTION_LIST, AT(clients), "FILE", .required = true,
+     .help = "the clients' data: a file, a folder of parts, or - for standard input"},
+    {"--clients-format", FC_OPTION_TEXT, AT(reading.format), "NAME",
      .help = "jsonl, csv, avro, leaf, tff or parts, where the file's name does not say"},
-    {"--client-column", FC_OPTION_TEXT, AT(client_column), "NAME",
+    {"--client-column", FC_OPTION_TEXT, AT(reading.client_column), "NAME",
      .help = "the column that groups rows into clients"},
-    {"--split", FC_OPTION_TEXT, AT(split), "NAME", .help = "the split of a TFF ClientData file"},
+    {"--client-per-file", FC_OPTION_FLAG, AT(reading.client_per_file),
+     .help = "each file's rows are a client, whose id is the file's name without extensions"},
+    {"--csv", FC_OPTION_LIST, AT(reading.csv), "KEY=VALUE",
+     .help = "says what is not guessed: columns, quote, escape, null, separator or decimal"},
+    {"--clients-table", FC_OPTION_TEXT, AT(reading.table), "NAME",
+     .help = "the table of an SQLite file, if it has several"},
+    {"--split", FC_OPTION_TEXT, AT(reading.split), "NAME",
+     .help = "the split of a TFF ClientData file"},
     {0},
 };
 
@@ -65,16 +72,27 @@ static bool is_interrupted(void) {
     return fc_signal_caught() != 0;
 }
 
+fc_client_source fc_reading_settings_source(const fc_reading_settings *settings, fc_words paths) {
+    fc_client_source source = {.format = settings->format,
+                               .client_column = settings->client_column,
+                               .is_client_per_file = settings->client_per_file,
+                               .split = settings->split,
+                               .table = settings->table,
+                               .csv = {settings->csv.items, settings->csv.count}};
+    if (paths.count == 0) return source;
+    source.path = paths.items[0];
+    source.more_paths = (fc_texts){paths.items + 1, paths.count - 1};
+    return source;
+}
+
 fc_submission fc_input_settings_submission(const fc_input_settings *settings, const fc_job *job,
                                            fc_progress *progress) {
+    fc_client_source clients = fc_reading_settings_source(&settings->reading, settings->clients);
+    clients.pulse = (fc_pulse){beat, progress};
     return (fc_submission){.job = job,
                            .run_id = settings->run_id,
                            .server_path = settings->server,
-                           .clients = {.path = settings->clients,
-                                       .format = settings->clients_format,
-                                       .client_column = settings->client_column,
-                                       .split = settings->split,
-                                       .pulse = {beat, progress}},
+                           .clients = clients,
                            .db_path = settings->db,
                            .rounds = settings->rounds,
                            .cohort = settings->cohort,

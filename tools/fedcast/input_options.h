@@ -6,8 +6,20 @@
 #include "client/submit.h"
 #include "progress.h"
 
+/* How to read the files of a source. */
+typedef struct fc_reading_settings {
+    const char *format, *client_column, *split, *table;
+    fc_words csv;
+    bool client_per_file;
+} fc_reading_settings;
+
+/* Borrows its arguments. `paths` may be empty. */
+fc_client_source fc_reading_settings_source(const fc_reading_settings *settings, fc_words paths);
+
 typedef struct fc_input_settings {
-    const char *server, *clients, *clients_format, *client_column, *split, *db, *run_id, *key_file;
+    const char *server, *db, *run_id, *key_file;
+    fc_words clients;
+    fc_reading_settings reading;
     fc_optional_integer seed;
     int64_t rounds, cohort, shard_size, client_timeout_ms, server_timeout_ms, client_memory_mb,
         client_disk_mb;

@@ -4,8 +4,6 @@
 #include "formats/avro/container.h"
 #include "formats/avro/decoder.h"
 #include "formats/avro/tensor.h"
-#include "formats/grouping.h"
-#include "formats/input.h"
 
 enum { CLIENTS_PER_BEAT = 1024 };
 
@@ -20,8 +18,7 @@ typedef struct client_reader {
     bool sink_failed; /* Its errors say where they arose, and pass through as they are. */
 
     /* Only for flat rows, where `data` decodes a whole record as one element of a sequence. */
-    fc_grouping *rows;
-    fc_column *row_id;
+    fc_row_sink *rows;
 } client_reader;
 
 static bool is_plain_integer(const fc_avro_type *type) {
@@ -53,17 +50,16 @@ static fc_status match_schema(client_reader *reader, const fc_avro_type *root, c
     if (record->kind != FC_AVRO_RECORD)
         return fc_fail(err, FC_ERR_INPUT, "expected records, not an Avro %s",
                        fc_avro_type_name(record));
-    fc_status status = fc_avro_find_field(record, id_name, &reader->id_field, err);
+    reader->id_field = SIZE_MAX;
+    fc_status status =
+        id_name ? fc_avro_find_field(record, id_name, &reader->id_field, err) : FC_OK;
     if (status != FC_OK) return status;
-    if (!holds_id(record->children[reader->id_field]))
+    if (id_name && !holds_id(record->children[reader->id_field]))
         return fc_fail(err, FC_ERR_INPUT, "%s must be an int, a long, or what can be read as str",
                        id_name);
 
+    if (reader->rows) return fc_avro_decoder_new(root, reader->rows->rows, &reader->data, err);
     fc_column *data = reader->sink->data;
-    if (reader->rows && data->kind != FC_TYPE_SEQUENCE)
-        return fc_fail(err, FC_ERR_INPUT, "grouped rows are a sequence, not %s",
-                       fc_type_compact(data->type));
-    if (reader->rows) return fc_avro_decoder_new(root, data->children, &reader->data, err);
     reader->data_name = data_name_in(record);
     status = fc_avro_find_field(record, reader->data_name, &reader->data_field, err);
     if (status != FC_OK) return status;
@@ -130,34 +126,15 @@ static fc_status read_client(client_reader *reader, fc_wire *in, fc_error *err) 
     return fc_wrap(err, status, "client %s", fc_quote(fc_column_text(sink->ids, row)).text);
 }
 
-/* Files a flat row, still encoded, under its client. */
 static fc_status read_row(client_reader *reader, fc_wire *in, fc_error *err) {
-    const fc_wire start = *in;
-    fc_column_truncate(reader->row_id, 0);
-    fc_status status = read_fields(reader, in, reader->row_id, err);
-    if (in->broken) return damaged(err);
+    fc_wire again = *in;
+    const size_t left = in->left;
+    fc_status status =
+        reader->rows->ids ? read_fields(reader, &again, reader->rows->ids, err) : FC_OK;
+    if (status == FC_OK && !again.broken) status = fc_avro_decode(reader->data, in, err);
+    if (again.broken || in->broken) return damaged(err);
     if (status != FC_OK) return status;
-    const fc_bytes row = {start.at, start.left - in->left};
-    if (row.size > FC_MAX_VALUE_BYTES)
-        return fc_fail(err, FC_ERR_INPUT, "larger than a value may be");
-    return fc_grouping_add(reader->rows, fc_column_text(reader->row_id, 0), reader->records_read,
-                           row, err);
-}
-
-static fc_status deliver_group(void *context, const fc_group *group, fc_error *err) {
-    client_reader *reader = context;
-    const fc_client_sink *sink = reader->sink;
-    fc_wire in = fc_wire_over(group->content);
-    for (size_t index = 0; in.left > 0; index++) {
-        fc_status status = fc_avro_decode(reader->data, &in, err);
-        if (in.broken) status = damaged(err);
-        if (status != FC_OK)
-            return fc_wrap(err, status, "client %s: index %zu", fc_quote(group->key).text, index);
-    }
-    fc_column_add_text(sink->ids, group->key);
-    fc_column_end_row(sink->ids);
-    fc_column_end_row(sink->data);
-    return deliver(reader, err);
+    return fc_row_sink_add(reader->rows, reader->records_read, left - in->left + 1, err);
 }
 
 static fc_status read_block(client_reader *reader, fc_wire *in, size_t count, fc_error *err) {
@@ -175,17 +152,11 @@ static fc_status read_block(client_reader *reader, fc_wire *in, size_t count, fc
                    reader->records_read);
 }
 
-fc_status fc_avro_clients_read(const fc_client_source *source, const fc_client_sink *sink,
-                               fc_error *err) {
-    client_reader reader = {.sink = sink, .pulse = source->pulse};
+static fc_status read_file(client_reader reader, const fc_client_source *source,
+                           const char *id_name, fc_error *err) {
     fc_avro_reader *file = NULL;
     fc_avro_schema *schema = NULL;
-    const char *id_name = source->client_column ? source->client_column : "client_id";
-    if (source->client_column) {
-        reader.rows = fc_grouping_new((fc_grouping_options){.pulse = source->pulse});
-        reader.row_id = fc_column_new_texts();
-    }
-
+    reader.pulse = source->pulse;
     fc_status status = fc_avro_reader_open(source->path, &file, err);
     if (status == FC_OK)
         status = fc_avro_schema_parse(fc_avro_reader_metadata(file, "avro.schema"), &schema, err);
@@ -195,14 +166,19 @@ fc_status fc_avro_clients_read(const fc_client_source *source, const fc_client_s
         status = fc_avro_reader_next(file, &records, &count, err);
         if (status == FC_OK) status = read_block(&reader, &records, count, err);
     }
-    if (status == FC_OK && reader.rows)
-        status = fc_grouping_visit(reader.rows, deliver_group, &reader, err);
-    fc_grouping_free(reader.rows);
-    fc_column_free(reader.row_id);
     fc_avro_decoder_free(reader.data);
     fc_avro_schema_free(schema);
     fc_avro_reader_close(file);
-    const char *name = fc_input_name(source->path);
+    const char *name = fc_source_name(source);
     return status == FC_ERR_INPUT && !reader.sink_failed ? fc_wrap(err, status, "%s", name)
                                                          : status;
+}
+
+fc_status fc_avro_clients_read(const fc_client_source *source, const fc_client_sink *sink,
+                               fc_error *err) {
+    return read_file((client_reader){.sink = sink}, source, "client_id", err);
+}
+
+fc_status fc_avro_rows_read(const fc_client_source *file, fc_row_sink *sink, fc_error *err) {
+    return read_file((client_reader){.rows = sink}, file, file->client_column, err);
 }

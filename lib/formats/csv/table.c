@@ -1,6 +1,5 @@
 #include "formats/csv/table.h"
 
-#include "base/short_bytes.h"
 #include "base/text.h"
 #include "formats/csv/headerless.h"
 #include "formats/csv/number.h"
@@ -24,8 +23,7 @@ struct fc_csv_table {
 
     fc_buffer bindings;
     fc_buffer structs; /* fc_column *, inner ones first. */
-    fc_buffer packed;
-    size_t packed_size; /* Of every row, if all its cells are numbers; or else 0. */
+    size_t row_size;
 };
 
 static fc_status locate(const fc_csv_table *table, size_t line, fc_status status, fc_error *err) {
@@ -44,15 +42,22 @@ static fc_status read_header(fc_csv_table *table, const fc_csv_names *wanted, bo
 
 fc_status fc_csv_table_open(const char *path, const fc_type *row_type, const char *key_name,
                             fc_pulse pulse, fc_csv_table **out, fc_error *err) {
+    const fc_client_source file = {.path = path, .client_column = key_name, .pulse = pulse};
+    return fc_csv_table_open_source(&file, row_type, out, err);
+}
+
+fc_status fc_csv_table_open_source(const fc_client_source *file, const fc_type *row_type,
+                                   fc_csv_table **out, fc_error *err) {
+    const char *key_name = file->client_column;
     fc_csv_table *table = fc_alloc(1, sizeof *table);
     table->splitter = (fc_csv_splitter){.input = &table->input, .next_line = 1, .line = 1};
     fc_csv_names wanted = {0};
     if (key_name) fc_csv_names_add(&wanted, key_name);
     if (row_type) fc_csv_names_add_cells(&wanted, row_type, "value");
 
-    fc_status status = fc_input_open(path, pulse, &table->input, err);
+    fc_status status = fc_source_open(file, &table->input, err);
     if (status == FC_OK) {
-        status = read_header(table, &wanted, key_name != NULL, err);
+        status = read_header(table, &wanted, key_name || file->is_client_per_file, err);
         status = locate(table, table->splitter.line, status, err);
     }
     fc_csv_names_free(&wanted);
@@ -71,7 +76,6 @@ void fc_csv_table_close(fc_csv_table *table) {
         fc_json_reader_free(FC_ITEMS(binding, &table->bindings)[i].json);
     fc_buffer_free(&table->bindings);
     fc_buffer_free(&table->structs);
-    fc_buffer_free(&table->packed);
     fc_csv_header_free(&table->header);
     fc_csv_splitter_free(&table->splitter);
     fc_input_close(&table->input);
@@ -136,10 +140,15 @@ static void learn_notations(fc_csv_table *table, binding *bindings, size_t count
     }
 }
 
+static fc_status next_row(fc_csv_table *table, bool *found, fc_error *err) {
+    const fc_status status = fc_csv_rows_next(&table->rows, found, err);
+    return *found && status == FC_OK ? FC_OK : locate(table, table->splitter.line, status, err);
+}
+
 static fc_status tally_rows(fc_csv_table *table, fc_csv_tally *tally, fc_error *err) {
     for (;;) {
         bool found;
-        const fc_status status = fc_csv_table_next(table, &found, err);
+        const fc_status status = next_row(table, &found, err);
         if (status != FC_OK || !found) return status;
         fc_csv_tally_add(tally, &table->splitter);
     }
@@ -190,11 +199,6 @@ void fc_csv_table_bind_at(fc_csv_table *table, fc_column *rows, const size_t *in
     binding *bindings = FC_ITEMS(binding, &table->bindings);
     const size_t count = binding_count(table);
     if (count) learn_notations(table, bindings, count);
-    size_t numbers = 0, size = 0;
-    for (; numbers < count && bindings[numbers].number_size; numbers++)
-        size += bindings[numbers].number_size;
-    table->packed_size = numbers == count ? size : 0;
-
     size_t texts = 0;
     while (texts < count && !bindings[texts].number_size && !bindings[texts].json)
         texts++;
@@ -214,102 +218,43 @@ fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err)
     return status;
 }
 
-fc_status fc_csv_table_next(fc_csv_table *table, bool *found, fc_error *err) {
-    const fc_status status = fc_csv_rows_next(&table->rows, found, err);
-    return *found && status == FC_OK ? FC_OK : locate(table, table->splitter.line, status, err);
+size_t fc_csv_table_row_size(const fc_csv_table *table) {
+    return table->row_size;
 }
 
-/* A number is packed as its element; text and JSON as a uint32_t size and the bytes. */
-static fc_status pack_cell(binding *bound, fc_bytes cell, fc_buffer *out, fc_error *err) {
-    if (bound->number_size)
-        return fc_csv_read_number(cell, bound->column->dtype, &bound->notation,
-                                  fc_buffer_extend(out, bound->number_size), err);
-    if (bound->json) {
-        const size_t rows = bound->column->rows;
-        const fc_status status = fc_json_reader_parse(bound->json, cell, err);
+static fc_status read_cell(binding *bound, fc_bytes cell, fc_error *err) {
+    fc_column *column = bound->column;
+    if (bound->json) return fc_json_reader_parse(bound->json, cell, err);
+    if (bound->number_size) {
+        const fc_status status =
+            fc_csv_read_number(cell, column->dtype, &bound->notation,
+                               fc_buffer_extend(&column->data, bound->number_size), err);
         if (status != FC_OK) return status;
-        fc_column_truncate(bound->column, rows);
-    } else if (!fc_text_is_utf8(cell)) {
+    } else if (fc_text_is_utf8(cell)) {
+        fc_column_add_text(column, cell);
+    } else {
         return fc_fail(err, FC_ERR_INPUT, "%s is not UTF-8; save the file as UTF-8",
                        fc_quote(cell).text);
     }
-    const uint32_t size = (uint32_t)cell.size;
-    fc_buffer_append(out, &size, sizeof size);
-    fc_buffer_append(out, cell.data, cell.size);
+    fc_column_end_row(column);
     return FC_OK;
 }
 
-fc_status fc_csv_table_pack(fc_csv_table *table, fc_buffer *out, fc_error *err) {
-    const size_t count = binding_count(table);
-    if (count == 0) *FC_PUSH(uint8_t, out) = 0; /* So that rows with no cells can be counted. */
-    for (size_t i = 0; i < count; i++) {
+fc_status fc_csv_table_read(fc_csv_table *table, bool *found, fc_error *err) {
+    fc_status status = next_row(table, found, err);
+    if (status != FC_OK || !*found) return status;
+    table->row_size = sizeof(size_t);
+    for (size_t i = 0; i < binding_count(table); i++) {
         binding *bound = &FC_ITEMS(binding, &table->bindings)[i];
-        const fc_status status =
-            pack_cell(bound, cell_of(&table->splitter, bound->index), out, err);
+        const fc_bytes cell = cell_of(&table->splitter, bound->index);
+        table->row_size += cell.size;
+        status = read_cell(bound, cell, err);
         if (status == FC_OK) continue;
         fc_error_prefix(err, "column %s",
                         fc_quote(fc_bytes_of(fc_csv_table_name(table, bound->index))).text);
         return locate(table, table->splitter.line, status, err);
     }
-    return FC_OK;
-}
-
-static fc_status unpack_cell(const binding *bound, const uint8_t **at, fc_error *err) {
-    if (bound->number_size) {
-        fc_copy_short(fc_buffer_extend(&bound->column->data, bound->number_size), *at,
-                      bound->number_size);
-        *at += bound->number_size;
-    } else {
-        uint32_t size;
-        memcpy(&size, *at, sizeof size);
-        const fc_bytes text = {*at + sizeof size, size};
-        *at = text.data + size;
-        if (bound->json) return fc_json_reader_parse(bound->json, text, err);
-        fc_column_add_text(bound->column, text);
-    }
-    fc_column_end_row(bound->column);
-    return FC_OK;
-}
-
-/* Rows of nothing but numbers have one size, and are unpacked a column at a time. */
-static void unpack_numbers(const fc_csv_table *table, fc_bytes rows) {
-    const size_t count = rows.size / table->packed_size;
-    const uint8_t *first = rows.data;
-    for (size_t i = 0; i < binding_count(table); i++) {
-        const binding *bound = &FC_ITEMS(const binding, &table->bindings)[i];
-        const size_t size = bound->number_size;
-        uint8_t *to = fc_buffer_extend(&bound->column->data, count * size);
-        for (size_t row = 0; row < count; row++)
-            fc_copy_short(to + row * size, first + row * table->packed_size, size);
-        bound->column->rows += count;
-        first += size;
-    }
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &table->structs); i++)
-        FC_ITEMS(fc_column *, &table->structs)[i]->rows += count;
-}
-
-fc_status fc_csv_table_unpack(fc_csv_table *table, fc_bytes rows, fc_error *err) {
-    if (table->packed_size) {
-        unpack_numbers(table, rows);
-        return FC_OK;
-    }
-    const size_t count = binding_count(table);
-    for (const uint8_t *at = rows.data; at < rows.data + rows.size; at += count == 0) {
-        for (size_t i = 0; i < count; i++) {
-            const fc_status status = unpack_cell(&FC_ITEMS(binding, &table->bindings)[i], &at, err);
-            if (status != FC_OK) return status;
-        }
-        for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &table->structs); i++)
-            fc_column_end_row(FC_ITEMS(fc_column *, &table->structs)[i]);
-    }
+        fc_column_end_row(FC_ITEMS(fc_column *, &table->structs)[i]);
     return FC_OK;
-}
-
-fc_status fc_csv_table_read(fc_csv_table *table, bool *found, fc_error *err) {
-    fc_status status = fc_csv_table_next(table, found, err);
-    if (status != FC_OK || !*found) return status;
-    table->packed.size = 0;
-    status = fc_csv_table_pack(table, &table->packed, err);
-    if (status != FC_OK) return status;
-    return fc_csv_table_unpack(table, fc_buffer_bytes(&table->packed), err);
 }

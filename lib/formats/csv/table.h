@@ -2,8 +2,8 @@
 #ifndef FC_FORMATS_CSV_TABLE_H
 #define FC_FORMATS_CSV_TABLE_H
 
-#include "base/clock.h"
 #include "formats/csv/guess.h"
+#include "formats/source.h"
 #include "values/column.h"
 
 typedef struct fc_csv_table fc_csv_table;
@@ -14,6 +14,8 @@ typedef struct fc_csv_table fc_csv_table;
  * key, so nothing that may be a row is skipped. Every FC_ERR_INPUT here names the file. */
 fc_status fc_csv_table_open(const char *path, const fc_type *row_type, const char *key_name,
                             fc_pulse pulse, fc_csv_table **out, fc_error *err);
+fc_status fc_csv_table_open_source(const fc_client_source *file, const fc_type *row_type,
+                                   fc_csv_table **out, fc_error *err);
 void fc_csv_table_close(fc_csv_table *table); /* Accepts NULL. */
 
 /* The header's names, without padding. They are UTF-8, and may be empty or repeated. */
@@ -41,12 +43,8 @@ fc_status fc_csv_table_read(fc_csv_table *table, bool *found, fc_error *err);
 /* Where the row last read begins, from 1. */
 size_t fc_csv_table_line(const fc_csv_table *table);
 
-/* fc_csv_table_read in steps, for a caller that puts rows in another order: fc_csv_table_next
- * moves to the next row, fc_csv_table_pack checks it and appends it to `out` in a compact form, and
- * fc_csv_table_unpack adds any number of such rows to the bound column. */
-fc_status fc_csv_table_next(fc_csv_table *table, bool *found, fc_error *err);
-fc_bytes fc_csv_table_cell(const fc_csv_table *table, size_t index); /* Until the next row. */
-fc_status fc_csv_table_pack(fc_csv_table *table, fc_buffer *out, fc_error *err);
-fc_status fc_csv_table_unpack(fc_csv_table *table, fc_bytes rows, fc_error *err);
+/* Of the row last read: about how many bytes it added, and a cell, borrowed until the next. */
+size_t fc_csv_table_row_size(const fc_csv_table *table);
+fc_bytes fc_csv_table_cell(const fc_csv_table *table, size_t index);
 
 #endif

@@ -204,7 +204,7 @@ static fc_status read_with(fc_status (*scan_file)(client_scan *, fc_error *),
                         .reader = fc_json_reader_new(sink->data),
                         .sink = sink,
                         .line = line};
-    fc_status status = fc_input_open(source->path, source->pulse, &input, err);
+    fc_status status = fc_source_open(source, &input, err);
     if (status == FC_OK) {
         status = scan_file(&scan, err);
         if (!scan.in_sink) status = fc_json_locate(&scan.scanner, status, err);

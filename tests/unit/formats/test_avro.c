@@ -114,7 +114,7 @@ static void flat_rows_are_grouped_by_a_column(void **state) {
     assert_rows(sink.ids, "[\"7\", \"2\"]");
     assert_rows(sink.data, "[[{\"x\":1}, {\"x\":300}], [{\"x\":2}]]");
     assert_fails(fc_clients_read(&source, &narrow, &err), FC_ERR_INPUT,
-                 "rows.avro: client \"7\": index 1: x: 300 does not fit int8");
+                 "rows.avro: record 3: x: 300 does not fit int8");
     free_sink(&narrow);
     free_sink(&sink);
 }
