@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { VERSION = 1, MAX_FOLDS = 4 };
+enum { MAX_FOLDS = 4 };
 
 /* Rows are checked and then added in blocks of about this size, so that adding reads the cache. */
 #define BLOCK_BYTES (64 * FC_KIB)
@@ -57,7 +57,7 @@ static fc_status open_fold(fc_program *program, size_t index, fc_fold **out, fc_
     if (job->fold->has_secure_sums) type = fc_type_child(type, index);
     if (index > 0) return fc_fold_open_secure(program, parameters[index - 1], type, out, err);
     if (job->fold->aggregate != FC_AGGREGATE_CUSTOM)
-        return fc_fold_open_built_in(job->fold->aggregate, type, out, err);
+        return fc_fold_open_built_in(job->fold, type, out, err);
     *out = fc_fold_open_custom(program);
     return FC_OK;
 }
@@ -135,9 +135,17 @@ fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
     return status;
 }
 
+/* The first version that has the job's fold, so that its bytes stay those of earlier recordings. */
+static int version_of(const fc_aggregator *aggregator) {
+    const fc_fold_spec *spec = aggregator->program->job->fold;
+    const bool keeps_extremes =
+        spec->aggregate == FC_AGGREGATE_MIN || spec->aggregate == FC_AGGREGATE_MAX;
+    return keeps_extremes || spec->key_fields > 1 ? 2 : 1;
+}
+
 void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out) {
     const size_t count = aggregator->empty ? 0 : aggregator->fold_count;
-    fc_wire_put_long(out, VERSION);
+    fc_wire_put_long(out, version_of(aggregator));
     fc_wire_begin_array(out, count);
     for (size_t i = 0; i < count; i++)
         aggregator->folds[i]->encode(aggregator->folds[i], out);
@@ -147,9 +155,10 @@ void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out) {
 fc_status fc_aggregator_merge(fc_aggregator *aggregator, fc_bytes encoded, fc_error *err) {
     fc_wire in = fc_wire_over(encoded);
     const int64_t version = fc_wire_get_long(&in);
-    if (!in.broken && version != VERSION)
+    if (!in.broken && version != version_of(aggregator))
         return fc_fail(err, FC_ERR_CORRUPT,
-                       "an accumulator is stored in version %" PRId64 ", not %d", version, VERSION);
+                       "an accumulator is stored in version %" PRId64 ", not %d", version,
+                       version_of(aggregator));
     fc_status status = open_folds(aggregator, err);
     const size_t count = fc_wire_get_block(&in);
     if (count > 0 && count != aggregator->fold_count) fc_wire_break(&in);

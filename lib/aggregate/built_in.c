@@ -1,8 +1,8 @@
 /* sum, mean and sum_by_key, and the secure sums, which are sums with a range or a modulus. */
 #include "aggregate/fold.h"
-#include "aggregate/keys.h"
 #include "aggregate/sums.h"
 #include "values/column_codec.h"
+#include "values/key_set.h"
 #include "values/scalar.h"
 
 #include <math.h>
@@ -18,7 +18,7 @@ typedef struct built_in {
     double total_weight; /* mean */
     fc_buffer weights;
 
-    fc_keys keys; /* sum_by_key */
+    fc_key_set keys; /* sum_by_key */
     fc_column *merged_keys;
 } built_in;
 
@@ -58,8 +58,8 @@ static const double *add_weights(built_in *self, const fc_column *values, fc_spa
     return weights;
 }
 
-static fc_slots find_slots(built_in *self, const fc_column *keys, fc_span rows) {
-    const size_t *of_row = fc_keys_intern(&self->keys, keys, rows);
+static fc_slots find_slots(built_in *self, const fc_column *fields, fc_span rows) {
+    const size_t *of_row = fc_key_set_intern(&self->keys, fields, rows);
     return (fc_slots){of_row, self->keys.column->rows};
 }
 
@@ -98,14 +98,16 @@ static fc_status merge(fc_fold *fold, fc_wire *in, bool first, fc_error *err) {
     fc_column_truncate(keys, 0);
     const fc_status status = fc_column_decode(in, keys, err);
     if (status != FC_OK) return status;
-    const fc_slots slots = find_slots(self, keys, (fc_span){0, keys->rows});
+    const fc_slots slots = find_slots(self, fc_key_fields(keys), (fc_span){0, keys->rows});
     return fc_sums_merge(&self->sums, in, keys->rows, slots, err);
 }
 
 static fc_status report_by_key(built_in *self, fc_column *out, fc_error *err) {
-    const fc_slots slots = {fc_keys_sort(&self->keys), self->keys.column->rows};
+    const fc_slots slots = {fc_key_set_sorted(&self->keys), self->keys.column->rows};
     fc_column *entries = &out->children[0];
-    fc_column_gather(&entries->children[0], self->keys.column, slots.of_row, slots.count);
+    const fc_column *fields = fc_key_fields(self->keys.column);
+    for (size_t i = 0; i < fc_key_field_count(self->keys.column); i++)
+        fc_column_gather(&entries->children[i], &fields[i], slots.of_row, slots.count);
     const fc_status status = fc_sums_report(&self->sums, slots.count, slots, 1, entries, err);
     if (status == FC_OK) fc_column_end_row(out);
     return status;
@@ -125,14 +127,14 @@ static void clear(fc_fold *fold) {
     built_in *self = (built_in *)fold;
     fc_sums_clear(&self->sums);
     self->total_weight = 0;
-    if (self->keys.column) fc_keys_clear(&self->keys);
+    if (self->keys.column) fc_key_set_clear(&self->keys);
 }
 
 static void close_fold(fc_fold *fold) {
     built_in *self = (built_in *)fold;
     fc_sums_close(&self->sums);
     fc_buffer_free(&self->weights);
-    fc_keys_free(&self->keys);
+    fc_key_set_free(&self->keys);
     fc_column_free(self->merged_keys);
     free(self);
 }
@@ -155,15 +157,32 @@ static fc_status open_mean(built_in *self, const fc_type *type, fc_error *err) {
     return status;
 }
 
-fc_status fc_fold_open_built_in(fc_aggregate_kind kind, const fc_type *type, fc_fold **out,
+/* A key of one field is that field, and any other a struct of them without names. */
+static fc_status open_by_key(built_in *self, const fc_type *entry, size_t key_fields,
+                             fc_error *err) {
+    const fc_type **fields = fc_alloc(key_fields, sizeof *fields);
+    for (size_t i = 0; i < key_fields; i++)
+        fields[i] = fc_type_child(entry, i);
+    fc_type *several = NULL;
+    const fc_status status =
+        key_fields > 1 ? fc_type_new_struct(NULL, fields, key_fields, &several, err) : FC_OK;
+    self->keys.column = fc_column_new(several ? several : fields[0]);
+    self->merged_keys = fc_column_new(self->keys.column->type);
+    fc_type_free(several);
+    free(fields);
+    if (status != FC_OK) return status;
+    return fc_sums_open(&self->sums, entry, key_fields, "the update", err);
+}
+
+fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type, fc_fold **out,
                                 fc_error *err) {
+    const fc_aggregate_kind kind = spec->aggregate;
+    if (kind == FC_AGGREGATE_MIN || kind == FC_AGGREGATE_MAX)
+        return fc_fold_open_extremes(kind == FC_AGGREGATE_MAX, type, out, err);
     built_in *self = new_built_in(kind, type, out);
     if (kind == FC_AGGREGATE_SUM) return fc_sums_open(&self->sums, type, 0, "the update", err);
     if (kind == FC_AGGREGATE_MEAN) return open_mean(self, type, err);
-    const fc_type *entry = fc_type_child(type, 0);
-    self->keys.column = fc_column_new(fc_type_child(entry, 0));
-    self->merged_keys = fc_column_new(fc_type_child(entry, 0));
-    return fc_sums_open(&self->sums, entry, 1, "the update", err);
+    return open_by_key(self, fc_type_child(type, 0), spec->key_fields, err);
 }
 
 /* One integer in `parameter` serves every tensor at or below its place in the summed struct. */

@@ -29,11 +29,12 @@ struct fc_fold {
     void (*close)(fc_fold *self);
 };
 
-enum { FC_FOLD_BUILT_IN, FC_FOLD_CUSTOM }; /* The branches of such an item. */
+enum { FC_FOLD_BUILT_IN, FC_FOLD_CUSTOM, FC_FOLD_EXTREMES }; /* The branches of such an item. */
 
 /* The caller closes *out, even on failure. `type` is what each client gives. */
-fc_status fc_fold_open_built_in(fc_aggregate_kind kind, const fc_type *type, fc_fold **out,
+fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type, fc_fold **out,
                                 fc_error *err);
+fc_status fc_fold_open_extremes(bool is_max, const fc_type *type, fc_fold **out, fc_error *err);
 fc_status fc_fold_open_secure(fc_program *program, fc_part parameter, const fc_type *type,
                               fc_fold **out, fc_error *err);
 fc_fold *fc_fold_open_custom(fc_program *program);

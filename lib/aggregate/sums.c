@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-static const fc_column *find_tensor(const fc_leaf *leaf, const fc_column *column) {
+const fc_column *fc_leaf_tensor(const fc_leaf *leaf, const fc_column *column) {
     for (size_t i = 0; i < leaf->depth; i++)
         column = &column->children[leaf->path[i]];
     return column;
@@ -103,7 +103,7 @@ static fc_status check_range(const fc_leaf *leaf, const fc_column *tensor, fc_sp
 fc_status fc_sums_check(const fc_sums *sums, const fc_column *values, fc_span rows, fc_error *err) {
     for (size_t i = 0; i < sums->leaf_count; i++) {
         const fc_leaf *leaf = &sums->leaves[i];
-        const fc_column *tensor = find_tensor(leaf, values);
+        const fc_column *tensor = fc_leaf_tensor(leaf, values);
         const fc_span elements = fc_column_spans(tensor, rows.first, rows.count);
         const uint8_t *data = tensor->data.data + elements.first * tensor->element_size;
         if (!fc_lanes_all_finite(tensor->dtype, data, elements.count))
@@ -142,8 +142,8 @@ static uint8_t *row_totals(const fc_leaf *leaf, fc_slots slots, size_t row) {
     return leaf->totals.data + (slots.of_row ? slots.of_row[row] * slot_size(leaf) : 0);
 }
 
-static fc_status agree_on_rows(fc_leaf *leaf, const fc_column *tensor, fc_span rows,
-                               fc_error *err) {
+fc_status fc_leaf_agree_on_shapes(fc_leaf *leaf, const fc_column *tensor, fc_span rows,
+                                  fc_error *err) {
     const size_t distinct = tensor->ragged ? rows.count : !leaf->shaped;
     fc_status status = FC_OK;
     for (size_t row = rows.first; status == FC_OK && row < rows.first + distinct; row++) {
@@ -158,8 +158,8 @@ fc_status fc_sums_add(fc_sums *sums, const fc_column *values, fc_span rows, fc_s
                       const double *weights, fc_error *err) {
     for (size_t i = 0; i < sums->leaf_count && rows.count > 0; i++) {
         fc_leaf *leaf = &sums->leaves[i];
-        const fc_column *tensor = find_tensor(leaf, values);
-        const fc_status status = agree_on_rows(leaf, tensor, rows, err);
+        const fc_column *tensor = fc_leaf_tensor(leaf, values);
+        const fc_status status = fc_leaf_agree_on_shapes(leaf, tensor, rows, err);
         if (status != FC_OK) return status;
         make_slots(leaf, slots.count);
         const fc_terms terms = {fc_column_elements(tensor, rows.first), rows.count, leaf->elements,
@@ -253,7 +253,7 @@ fc_status fc_sums_report(fc_sums *sums, size_t rows, fc_slots slots, double divi
                          fc_error *err) {
     for (size_t i = 0; i < sums->leaf_count; i++) {
         fc_leaf *leaf = &sums->leaves[i];
-        fc_column *tensor = (fc_column *)find_tensor(leaf, out);
+        fc_column *tensor = (fc_column *)fc_leaf_tensor(leaf, out);
         const fc_status status = report_leaf(leaf, rows, slots, divisor, tensor, err);
         if (status != FC_OK) return status;
     }

@@ -22,6 +22,12 @@ typedef struct fc_leaf {
     fc_wide modulus; /* If not 0, the total is reported modulo this. */
 } fc_leaf;
 
+const fc_column *fc_leaf_tensor(const fc_leaf *leaf, const fc_column *column);
+
+/* Settles the leaf's shape. FC_ERR_COMPUTE: one of the rows differs from it. */
+fc_status fc_leaf_agree_on_shapes(fc_leaf *leaf, const fc_column *tensor, fc_span rows,
+                                  fc_error *err);
+
 /* Starts as {0}. */
 typedef struct fc_sums {
     fc_column *prototype; /* Empty, of the summed type. */

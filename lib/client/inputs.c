@@ -194,11 +194,10 @@ fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record
     fc_status status = fc_server_db_open(submission->db_path, &db, err);
     if (status != FC_OK) goto done;
     run->db_digest = fc_server_db_digest(db);
-    status = fc_lookup_open(db, select->slice_type, select->lookup_query, select->lookup_table,
-                            &lookup, err);
+    status = fc_lookup_open(db, select, &lookup, err);
     status = fc_wrap(err, status, "select: lookup");
     if (status == FC_OK) fc_lookup_add_versions(lookup, versions);
-    if (status != FC_OK || select->max_key >= 0 || job->parts[FC_PART_MAX_KEY]) goto done;
+    if (status != FC_OK || select->bound != FC_KEYS_UP_TO_LARGEST) goto done;
     int32_t largest = -1;
     status = fc_lookup_max_key(lookup, &largest, err);
     run->max_key = largest;

@@ -1,1 +1,1 @@
-fedcast_layer(db USES engine formats ADAPTS PkgConfig::SQLITE)
+fedcast_layer(db USES job formats ADAPTS PkgConfig::SQLITE)

@@ -5,6 +5,11 @@
 #include "db/server_db.h"
 #include "engine/sql/guard.h"
 
+/* Of a row of pragma_table_info, by SQLite's rules of affinity. The first takes precedence. */
+#define FC_DB_HOLDS_INTEGERS "(instr(upper(type), 'INT') > 0)"
+#define FC_DB_HOLDS_TEXTS                                                                          \
+    "(upper(type) GLOB '*CHAR*' OR upper(type) GLOB '*CLOB*' OR upper(type) GLOB '*TEXT*')"
+
 fc_sql_guard *fc_server_db_guard(fc_server_db *db);
 const char *fc_server_db_path(const fc_server_db *db);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "db/db_file.h"
 #include "db/import.h"
 #include "db/import_fields.h"
 
@@ -40,11 +41,16 @@ static const char *get_text(sqlite3_stmt *query, int column) {
 
 static fc_status find_key(sqlite3 *db, fc_db_table *table, fc_error *err) {
     sqlite3_stmt *query;
-    const int code = start_query(db, &query,
-                                 "SELECT name FROM pragma_table_info(%Q) WHERE pk > 0 "
-                                 "GROUP BY pk > 0 HAVING count(*) = 1 AND type LIKE '%%INT%%'",
-                                 table->name);
-    if (code == SQLITE_ROW) table->key_column = fc_strdup(get_text(query, 0));
+    const int code =
+        start_query(db, &query,
+                    "SELECT name, NOT " FC_DB_HOLDS_INTEGERS " FROM pragma_table_info(%Q) "
+                    "WHERE pk > 0 GROUP BY pk > 0 HAVING count(*) = 1 "
+                    "AND (" FC_DB_HOLDS_INTEGERS " OR " FC_DB_HOLDS_TEXTS ")",
+                    table->name);
+    if (code == SQLITE_ROW) {
+        table->key_column = fc_strdup(get_text(query, 0));
+        table->has_text_keys = sqlite3_column_int(query, 1);
+    }
     return end_query(db, query, code, err);
 }
 
@@ -58,10 +64,10 @@ static fc_status find_recorded_type(sqlite3 *db, fc_db_table *table, fc_error *e
     if (code != SQLITE_ROW) return end_query(db, query, code, err);
     const int format = sqlite3_column_int(query, 0);
     fc_status status =
-        format == FC_DB_FORMAT
+        format >= 1 && format <= FC_DB_FORMAT
             ? fc_wrap(err, fc_type_parse(get_text(query, 1), &table->type, err), FC_DB_CATALOG)
-            : fc_fail(err, FC_ERR_INPUT, "has format %d, and this fedcast reads format %d", format,
-                      FC_DB_FORMAT);
+            : fc_fail(err, FC_ERR_INPUT, "has format %d, and this fedcast reads up to format %d",
+                      format, FC_DB_FORMAT);
     sqlite3_finalize(query);
     return status;
 }
@@ -163,7 +169,7 @@ static fc_status describe(sqlite3 *db, bool measure, fc_db_table *table, fc_erro
     if (status == FC_OK && !table->type) status = guess_type(db, table, err);
     if (status != FC_OK || !measure) return status;
     status = aggregate(db, table, "count", &table->rows, err);
-    if (status != FC_OK || !table->key_column) return status;
+    if (status != FC_OK || !table->key_column || table->has_text_keys) return status;
     status = aggregate(db, table, "min", &table->min_key, err);
     return status == FC_OK ? aggregate(db, table, "max", &table->max_key, err) : status;
 }

@@ -8,11 +8,12 @@
 
 typedef struct fc_db_table {
     char *name;
-    char *key_column; /* Its integer primary key. If NULL, only a `query` lookup can use it. */
-    fc_type *type;    /* Of a row without its key; NULL if the table does not show it. */
-    bool guessed;     /* The type comes from the first rows, a BLOB being uint8[?]. */
+    char *key_column; /* Its primary key. If NULL, only a `query` lookup can use it. */
+    bool has_text_keys;
+    fc_type *type; /* Of a row without its key; NULL if the table does not show it. */
+    bool guessed;  /* The type comes from the first rows, a BLOB being uint8[?]. */
     int64_t rows;
-    int64_t min_key, max_key; /* If it has a key and rows. */
+    int64_t min_key, max_key; /* If it has an integer key and rows. */
 } fc_db_table;
 
 typedef struct fc_db_tables {

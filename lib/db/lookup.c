@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "engine/sql/reader.h"
+#include "values/key.h"
+#include "values/scalar.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -9,10 +11,11 @@
 struct fc_lookup {
     fc_server_db *db;
     fc_sql_guard *guard;
-    fc_type *type;
+    const fc_select_spec *spec;
     fc_sql_reader *reader;
     sqlite3_stmt *by_key;
     sqlite3_stmt *largest_key; /* Only for a table. */
+    bool converts_keys;        /* They are texts, and the table's are integers. */
     fc_calls bounds;
 };
 
@@ -20,7 +23,7 @@ struct fc_lookup {
 typedef struct table_columns {
     fc_buffer key, value;
     size_t key_count, other_count;
-    bool key_is_integer, has_value;
+    bool key_is_integer, key_is_text, has_value;
 } table_columns;
 
 static void note_column(table_columns *columns, sqlite3_stmt *row) {
@@ -28,6 +31,7 @@ static void note_column(table_columns *columns, sqlite3_stmt *row) {
     if (sqlite3_column_int(row, 1)) {
         columns->key_count++;
         columns->key_is_integer = sqlite3_column_int(row, 2);
+        columns->key_is_text = !columns->key_is_integer && sqlite3_column_int(row, 3);
         fc_sql_append_name(&columns->key, name);
         return;
     }
@@ -43,7 +47,8 @@ static fc_status describe_table(fc_sql_guard *guard, const char *table, table_co
     sqlite3_stmt *rows = NULL;
     guard->confined = false;
     int code = sqlite3_prepare_v2(guard->db,
-                                  "SELECT name, pk, type LIKE '%INT%' FROM pragma_table_xinfo(?)",
+                                  "SELECT name, pk, " FC_DB_HOLDS_INTEGERS ", " FC_DB_HOLDS_TEXTS
+                                  " FROM pragma_table_xinfo(?)",
                                   -1, &rows, NULL);
     if (code == SQLITE_OK) {
         sqlite3_bind_text(rows, 1, table, -1, SQLITE_STATIC);
@@ -57,10 +62,19 @@ static fc_status describe_table(fc_sql_guard *guard, const char *table, table_co
 
     if (columns->key_count + columns->other_count == 0)
         return fc_fail(err, FC_ERR_INPUT, "there is no such table");
-    if (columns->key_count != 1 || !columns->key_is_integer)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "it has no integer primary key: give it one, or look up with a query");
     return FC_OK;
+}
+
+/* An integer would miss the text "007", and might then get the default unnoticed. */
+static fc_status check_key(const table_columns *columns, fc_dtype dtype, fc_error *err) {
+    if (columns->key_count != 1 || !(columns->key_is_integer || columns->key_is_text))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "it has no %s primary key: give it one, or look up with a query",
+                       dtype == FC_STR ? "text" : "integer");
+    if (!columns->key_is_text || dtype == FC_STR) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "it has no integer primary key, but one of texts: let client_keys give str[?], "
+                   "or import it with --key-type int64");
 }
 
 static fc_status append_selection(const fc_sql_form *form, table_columns *columns, fc_buffer *sql,
@@ -87,7 +101,9 @@ static fc_status prepare_table(fc_lookup *lookup, const fc_sql_form *form, const
     table_columns columns = {0};
     fc_buffer sql = {0}, name = {0};
     fc_status status = describe_table(lookup->guard, table, &columns, err);
+    if (status == FC_OK) status = check_key(&columns, lookup->spec->key_dtype, err);
     if (status != FC_OK) goto done;
+    lookup->converts_keys = lookup->spec->key_dtype == FC_STR && columns.key_is_integer;
     fc_sql_append_name(&name, table);
     const char *from = fc_buffer_text(&name), *key = fc_buffer_text(&columns.key);
 
@@ -120,17 +136,18 @@ static fc_status prepare_query(fc_lookup *lookup, const char *query, fc_error *e
     return FC_OK;
 }
 
-fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *query,
-                         const char *table, fc_lookup **out, fc_error *err) {
+fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup **out,
+                         fc_error *err) {
+    const char *query = spec->lookup_query, *table = spec->lookup_table;
     assert(!query != !table);
     fc_lookup *lookup = fc_alloc(1, sizeof *lookup);
     lookup->db = db;
     lookup->guard = fc_server_db_guard(db);
     lookup->guard->compiled_bytes = 0;
-    lookup->type = fc_type_copy(type);
+    lookup->spec = spec;
 
     fc_sql_form form;
-    fc_status status = fc_sql_row_form(lookup->type, &form, err);
+    fc_status status = fc_sql_row_form(spec->slice_type, &form, err);
     if (status == FC_OK)
         status =
             table ? prepare_table(lookup, &form, table, err) : prepare_query(lookup, query, err);
@@ -150,7 +167,6 @@ void fc_lookup_close(fc_lookup *lookup) {
     sqlite3_finalize(lookup->by_key);
     sqlite3_finalize(lookup->largest_key);
     fc_sql_reader_free(lookup->reader);
-    fc_type_free(lookup->type);
     free(lookup);
 }
 
@@ -179,26 +195,69 @@ fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err) 
     return fc_server_db_end(lookup->db, status, err);
 }
 
-static fc_status fetch_key(fc_lookup *lookup, int32_t key, fc_column *values, fc_error *err) {
+static fc_status bind_key(sqlite3_stmt *query, fc_dtype dtype, fc_bytes key, fc_error *err) {
+    const int code = dtype == FC_STR
+                         ? sqlite3_bind_text64(query, 1, key.size ? (const char *)key.data : "",
+                                               key.size, SQLITE_STATIC, SQLITE_UTF8)
+                         : sqlite3_bind_int64(query, 1, fc_scalar_to_int64(dtype, key.data));
+    return code == SQLITE_OK ? FC_OK : fc_fail(err, FC_ERR_COMPUTE, "%s", sqlite3_errstr(code));
+}
+
+/* SQLITE_ROW if the bound key has a row, SQLITE_DONE if it has none, or else the query's fault. */
+static int probe(fc_lookup *lookup) {
+    fc_sql_guard_begin_call(lookup->guard);
+    const int code = sqlite3_step(lookup->by_key);
+    sqlite3_reset(lookup->by_key);
+    return code;
+}
+
+/* SQLite finds the row 7 by "007" and "7.0" too, which may or may not be what is meant. */
+static fc_status check_spelling(fc_lookup *lookup, fc_bytes key, fc_error *err) {
+    bool is_plain = key.size > 0;
+    const size_t first = is_plain && key.data[0] == '-';
+    for (size_t i = first; is_plain && i < key.size; i++)
+        is_plain = key.data[i] <= '9' && key.data[i] >= (i == first && key.size > 1 ? '1' : '0');
+    if (is_plain || probe(lookup) != SQLITE_ROW) return FC_OK;
+    return fc_fail(err, FC_ERR_COMPUTE,
+                   "the table has this key only as an integer, which is spelled otherwise; to tell "
+                   "spellings apart, import it with --key-type str");
+}
+
+static fc_status read_row(fc_lookup *lookup, fc_column *values, fc_error *err) {
     const size_t rows = values->rows;
     fc_sql_guard_begin_call(lookup->guard);
-    sqlite3_bind_int(lookup->by_key, 1, key);
     const fc_status status =
         fc_sql_reader_read(lookup->reader, lookup->guard, lookup->by_key, values, err);
     if (status != FC_OK) fc_column_truncate(values, rows);
-    if (lookup->guard->budget.overrun) fc_budget_give_back(values);
-    return fc_wrap(err, status, "key %" PRId32, key);
+    if (lookup->guard->budget.overrun) {
+        fc_budget_give_back(values);
+        return status;
+    }
+    const fc_column *fallback = lookup->spec->default_slice;
+    if (status != FC_ERR_COMPUTE || !fallback || probe(lookup) != SQLITE_DONE) return status;
+    fc_column_append(values, fallback, 0, 1);
+    return FC_OK;
 }
 
-fc_status fc_lookup_fetch(fc_lookup *lookup, const int32_t *keys, size_t count, fc_pulse pulse,
+static fc_status fetch_key(fc_lookup *lookup, const fc_column *keys, size_t index,
+                           fc_column *values, fc_error *err) {
+    const fc_bytes key = fc_key_bytes(keys, index);
+    fc_status status = bind_key(lookup->by_key, keys->dtype, key, err);
+    if (status == FC_OK && lookup->converts_keys) status = check_spelling(lookup, key, err);
+    if (status == FC_OK) status = read_row(lookup, values, err);
+    if (status != FC_OK) fc_error_prefix(err, "key %s", fc_key_quote(keys, index).text);
+    return status;
+}
+
+fc_status fc_lookup_fetch(fc_lookup *lookup, const fc_column *keys, fc_pulse pulse,
                           fc_column *values, fc_failures *failures, fc_error *err) {
     const size_t rows = values->rows;
     fc_failures found = {0};
     fc_error cause;
     fc_status status = fc_server_db_begin(lookup->db, pulse, &cause);
     fc_sql_guard_set_bounds(lookup->guard, &lookup->bounds);
-    for (size_t i = 0; status == FC_OK && i < count; i++) {
-        status = fetch_key(lookup, keys[i], values, &cause);
+    for (size_t i = 0; status == FC_OK && i < keys->rows; i++) {
+        status = fetch_key(lookup, keys, i, values, &cause);
         if (status != FC_ERR_COMPUTE) continue;
         fc_failures_add(&found, i, cause.message);
         status = FC_OK;

@@ -2,7 +2,7 @@
 #ifndef FC_DB_SERVER_DB_H
 #define FC_DB_SERVER_DB_H
 
-#include "engine/engine.h"
+#include "job/job.h"
 
 /* For one thread at a time, together with its lookups. */
 typedef struct fc_server_db fc_server_db;
@@ -18,9 +18,9 @@ uint64_t fc_server_db_digest(const fc_server_db *db);
 /* Whether the file has since been written to or replaced; cheap enough to ask for each request. */
 bool fc_server_db_has_changed(fc_server_db *db);
 
-/* One of `query` (with :key) and `table` is given. FC_ERR_INPUT: it does not fit db or type. */
-fc_status fc_lookup_open(fc_server_db *db, const fc_type *type, const char *query,
-                         const char *table, fc_lookup **out, fc_error *err);
+/* Borrows `spec`, which is of a lookup. FC_ERR_INPUT: it does not fit the database. */
+fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup **out,
+                         fc_error *err);
 void fc_lookup_close(fc_lookup *lookup); /* Accepts NULL. */
 
 /* Gives each key the timeout and the bounds of one of `calls`. Until then it has none. */
@@ -32,10 +32,11 @@ void fc_lookup_add_versions(const fc_lookup *lookup, fc_versions *versions);
 /* The largest key of a `table` lookup, or -1 if it has no rows. */
 fc_status fc_lookup_max_key(fc_lookup *lookup, int32_t *max_key, fc_error *err);
 
-/* For each key, adds a row to `values` or a failure under its index: it has no row, or one of the
- * wrong type or shape, or overran its bounds. FC_ERR_UNEQUIPPED: the file has changed, or cannot be
- * read. FC_ERR_EXHAUSTED: as for a computation. */
-fc_status fc_lookup_fetch(fc_lookup *lookup, const int32_t *keys, size_t count, fc_pulse pulse,
+/* For each of `keys`, a column of the spec's scalars, adds a row to `values` or a failure under its
+ * index: it has no row and there is no default, or has one of the wrong type or shape, or overran
+ * its bounds. FC_ERR_UNEQUIPPED: the file has changed, or cannot be read. FC_ERR_EXHAUSTED: as for
+ * a computation. */
+fc_status fc_lookup_fetch(fc_lookup *lookup, const fc_column *keys, fc_pulse pulse,
                           fc_column *values, fc_failures *failures, fc_error *err);
 
 #endif

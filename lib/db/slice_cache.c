@@ -4,7 +4,7 @@
 #include "db/slice_cache.h"
 
 #include "base/memory.h"
-#include "base/random.h"
+#include "values/key.h"
 
 #define BYTES_FOR_EACH_BUCKET 128
 #define MAX_BUCKETS ((size_t)1 << 24)
@@ -14,9 +14,9 @@
 typedef struct entry {
     struct entry *next_in_bucket, *newer;
     uint64_t scope;
-    int32_t key;
+    uint32_t key_size;
     uint32_t size : 31, used : 1;
-    uint8_t bytes[];
+    uint8_t bytes[]; /* The key, and then `size` more. */
 } entry;
 
 struct fc_slice_cache {
@@ -53,15 +53,19 @@ static size_t cost_of(size_t size) {
     return sizeof(entry) + size + ALLOCATOR_OVERHEAD;
 }
 
-static entry **bucket_of(const fc_slice_cache *cache, uint64_t scope, int32_t key) {
-    return &cache->buckets[fc_random_derive(scope, (uint32_t)key) & (cache->bucket_count - 1)];
+static fc_bytes key_of(const entry *at) {
+    return (fc_bytes){at->bytes, at->key_size};
 }
 
-fc_bytes fc_slice_cache_find(fc_slice_cache *cache, uint64_t scope, int32_t key) {
+static entry **bucket_of(const fc_slice_cache *cache, uint64_t scope, fc_bytes key) {
+    return &cache->buckets[fc_key_hash(scope, key) & (cache->bucket_count - 1)];
+}
+
+fc_bytes fc_slice_cache_find(fc_slice_cache *cache, uint64_t scope, fc_bytes key) {
     for (entry *at = *bucket_of(cache, scope, key); at; at = at->next_in_bucket) {
-        if (at->key != key || at->scope != scope) continue;
+        if (at->scope != scope || !fc_bytes_equal(key_of(at), key)) continue;
         at->used = true;
-        return (fc_bytes){at->bytes, at->size};
+        return (fc_bytes){at->bytes + at->key_size, at->size};
     }
     return (fc_bytes){0};
 }
@@ -72,11 +76,11 @@ static void drop(fc_slice_cache *cache, entry **link) {
     if (cache->end == &gone->newer) cache->end = link;
     if (cache->hand == &gone->newer) cache->hand = link;
 
-    entry **in_bucket = bucket_of(cache, gone->scope, gone->key);
+    entry **in_bucket = bucket_of(cache, gone->scope, key_of(gone));
     while (*in_bucket != gone)
         in_bucket = &(*in_bucket)->next_in_bucket;
     *in_bucket = gone->next_in_bucket;
-    cache->in_use -= cost_of(gone->size);
+    cache->in_use -= cost_of((size_t)gone->key_size + gone->size);
     free(gone);
 }
 
@@ -93,15 +97,19 @@ static void make_room(fc_slice_cache *cache, size_t cost) {
     }
 }
 
-void fc_slice_cache_add(fc_slice_cache *cache, uint64_t scope, int32_t key, fc_bytes bytes) {
-    const size_t cost = cost_of(bytes.size);
+void fc_slice_cache_add(fc_slice_cache *cache, uint64_t scope, fc_bytes key, fc_bytes bytes) {
+    const size_t cost = cost_of(key.size + bytes.size);
     if (cost > FC_MIN(cache->capacity / 4, MAX_ENTRY_BYTES)) return;
     make_room(cache, cost);
 
     entry **bucket = bucket_of(cache, scope, key);
-    entry *added = fc_realloc(NULL, 1, sizeof *added + bytes.size);
-    *added = (entry){.next_in_bucket = *bucket, .scope = scope, .key = key, .size = bytes.size};
-    memcpy(added->bytes, bytes.data, bytes.size);
+    entry *added = fc_realloc(NULL, 1, sizeof *added + key.size + bytes.size);
+    *added = (entry){.next_in_bucket = *bucket,
+                     .scope = scope,
+                     .key_size = (uint32_t)key.size,
+                     .size = bytes.size};
+    if (key.size > 0) memcpy(added->bytes, key.data, key.size);
+    memcpy(added->bytes + key.size, bytes.data, bytes.size);
     *bucket = *cache->end = added;
     cache->end = &added->newer;
     cache->in_use += cost;

@@ -4,6 +4,7 @@
 #include "db/slice_cache.h"
 #include "db/slice_spill.h"
 #include "values/column_codec.h"
+#include "values/key.h"
 
 struct fc_slice_store {
     fc_lock *lock; /* Never held while a source is asked, which may take any time. */
@@ -22,11 +23,11 @@ typedef struct answer {
 
 typedef struct batch {
     const fc_slice_source *source;
-    const int32_t *keys;
+    const fc_column *keys;
     size_t count;
     answer *answers;
     fc_buffer bytes;
-    fc_buffer missing_keys;
+    fc_column *missing_keys;
 } batch;
 
 fc_slice_store *fc_slice_store_new(size_t memory_bytes) {
@@ -56,20 +57,25 @@ static fc_bytes bytes_of(const batch *work, size_t index) {
     return (fc_bytes){work->bytes.data + at->offset, at->size};
 }
 
+static int32_t number_of(const batch *work, size_t index) {
+    return FC_ITEMS(const int32_t, &work->keys->data)[index];
+}
+
 static fc_status recall(fc_slice_store *store, batch *work, fc_error *err) {
     const uint64_t scope = work->source->scope;
     for (size_t i = 0; i < work->count; i++) {
-        const fc_bytes cached = fc_slice_cache_find(store->cache, scope, work->keys[i]);
+        const fc_bytes key = fc_key_bytes(work->keys, i);
+        const fc_bytes cached = fc_slice_cache_find(store->cache, scope, key);
         answer *at = &work->answers[i];
         *at = (answer){work->bytes.size, cached.size, .was_cached = cached.size > 0};
         fc_buffer_append(&work->bytes, cached.data, cached.size);
         if (!at->was_cached && work->source->costly) {
             const fc_status status =
-                fc_slice_spill_find(&store->spill, scope, work->keys[i], &work->bytes, err);
+                fc_slice_spill_find(&store->spill, scope, number_of(work, i), &work->bytes, err);
             if (status != FC_OK) return status;
             at->size = work->bytes.size - at->offset;
         }
-        if (at->size == 0) *FC_PUSH(int32_t, &work->missing_keys) = work->keys[i];
+        if (at->size == 0) fc_key_add(work->missing_keys, key);
     }
     return FC_OK;
 }
@@ -78,9 +84,7 @@ static fc_status fetch_missing(batch *work, const fc_type *type, fc_error *err) 
     const fc_slice_source *source = work->source;
     fc_column *values = fc_column_new(type);
     fc_failures failures = {0};
-    fc_status status =
-        source->fetch(source->context, FC_ITEMS(int32_t, &work->missing_keys),
-                      FC_ITEM_COUNT(int32_t, &work->missing_keys), values, &failures, err);
+    fc_status status = source->fetch(source->context, work->missing_keys, values, &failures, err);
 
     size_t row = 0, failure = 0;
     for (size_t i = 0; status == FC_OK && i < work->count; i++) {
@@ -112,9 +116,10 @@ static fc_status remember(fc_slice_store *store, batch *work, fc_error *err) {
     const uint64_t scope = work->source->scope;
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < work->count; i++) {
-        const int32_t key = work->keys[i];
+        const fc_bytes key = fc_key_bytes(work->keys, i);
         if (work->answers[i].is_new && work->source->costly)
-            status = fc_slice_spill_add(&store->spill, scope, key, bytes_of(work, i), err);
+            status = fc_slice_spill_add(&store->spill, scope, number_of(work, i), bytes_of(work, i),
+                                        err);
         if (!work->source->costly && names_a_flag(bytes_of(work, i))) continue;
         /* Another run may have asked for it meanwhile. */
         if (!work->answers[i].was_cached && fc_slice_cache_find(store->cache, scope, key).size == 0)
@@ -149,18 +154,19 @@ static fc_status deliver(const batch *work, fc_column *values, fc_failures *fail
 }
 
 fc_status fc_slice_store_get(fc_slice_store *store, const fc_slice_source *source,
-                             const int32_t *keys, size_t count, fc_column *values,
-                             fc_failures *failures, fc_error *err) {
-    batch work = {.source = source, .keys = keys, .count = count};
-    work.answers = fc_alloc(count, sizeof *work.answers);
+                             const fc_column *keys, fc_column *values, fc_failures *failures,
+                             fc_error *err) {
+    batch work = {.source = source, .keys = keys, .count = keys->rows};
+    work.missing_keys = fc_column_new(keys->type);
+    work.answers = fc_alloc(work.count, sizeof *work.answers);
     fc_buffer_reserve(&work.bytes, 1);
     fc_status status = under_lock(store, &work, recall, err);
-    if (status == FC_OK && work.missing_keys.size > 0)
+    if (status == FC_OK && work.missing_keys->rows > 0)
         status = fetch_missing(&work, values->type, err);
     if (status == FC_OK) status = under_lock(store, &work, remember, err);
     if (status == FC_OK) status = deliver(&work, values, failures, err);
     free(work.answers);
     fc_buffer_free(&work.bytes);
-    fc_buffer_free(&work.missing_keys);
+    fc_column_free(work.missing_keys);
     return status;
 }

@@ -11,8 +11,8 @@ typedef struct fc_slice_store fc_slice_store;
 /* Where slices come from. `fetch` behaves as fc_lookup_fetch does. */
 typedef struct fc_slice_source {
     uint64_t scope; /* Names the source: within a scope, a key always gives the same slice. */
-    bool costly;    /* Keep every answer, failures too, so that no key is fetched twice. */
-    fc_status (*fetch)(void *context, const int32_t *keys, size_t count, fc_column *values,
+    bool costly;    /* Keep every answer, so that no key is fetched twice. Only for int32 keys. */
+    fc_status (*fetch)(void *context, const fc_column *keys, fc_column *values,
                        fc_failures *failures, fc_error *err);
     void *context;
 } fc_slice_source;
@@ -24,8 +24,8 @@ void fc_slice_store_free(fc_slice_store *store); /* Accepts NULL. */
 /* As source->fetch, for distinct keys in rising order, asking the source only for what is new.
  * FC_ERR_UNEQUIPPED: this machine cannot keep the answers. */
 fc_status fc_slice_store_get(fc_slice_store *store, const fc_slice_source *source,
-                             const int32_t *keys, size_t count, fc_column *values,
-                             fc_failures *failures, fc_error *err);
+                             const fc_column *keys, fc_column *values, fc_failures *failures,
+                             fc_error *err);
 
 /* Frees what is kept for a scope that will not be asked for again. */
 void fc_slice_store_forget(fc_slice_store *store, uint64_t scope);

@@ -1,1 +1,2 @@
-fedcast_layer(job USES engine ADAPTS PkgConfig::JANSSON)
+# Formats, which read a lookup's default, stay out of sight of the stages.
+fedcast_layer(job USES engine ADAPTS fc_formats PkgConfig::JANSSON)

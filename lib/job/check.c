@@ -95,12 +95,10 @@ static fc_status check_client_data(fc_job *job, fc_error *err) {
 
 static bool is_int32(const fc_type *type, size_t rank) {
     return fc_type_kind_of(type) == FC_TYPE_TENSOR && fc_type_dtype(type) == FC_INT32 &&
-           fc_type_rank(type) == rank;
+           fc_type_rank(type) == rank && !fc_type_is_optional(type);
 }
 
 static fc_status check_keys(const fc_job *job, fc_error *err) {
-    const fc_port keys = fc_port_result(job, FC_PART_CLIENT_KEYS);
-    if (!is_int32(keys.type, 1)) return fc_port_refuse(keys, "int32[N] or int32[?]", err);
     const fc_port max_key = fc_port_result(job, FC_PART_MAX_KEY);
     if (max_key.type && !is_int32(max_key.type, 0)) return fc_port_refuse(max_key, "int32", err);
     const fc_port key = argument(job, FC_PART_SELECT_FN, 1, "key");

@@ -2,6 +2,7 @@
 #include "job/check.h"
 #include "types/brief.h"
 #include "types/dtype.h"
+#include "types/optional.h"
 
 enum { SECURE_SUM_COUNT = 3 };
 
@@ -9,7 +10,8 @@ enum { SECURE_SUM_COUNT = 3 };
 enum {
     INTEGERS = 1 << FC_CLASS_SIGNED | 1 << FC_CLASS_UNSIGNED,
     FLOATS = 1 << FC_CLASS_FLOAT,
-    NUMBERS = INTEGERS | FLOATS | 1 << FC_CLASS_COMPLEX,
+    REALS = INTEGERS | FLOATS,
+    NUMBERS = REALS | 1 << FC_CLASS_COMPLEX,
     KEYS = INTEGERS | 1 << FC_CLASS_BOOL | 1 << FC_CLASS_TEXT,
 };
 
@@ -18,7 +20,7 @@ static bool is_struct(const fc_type *type) {
 }
 
 static bool is_tensor_of(const fc_type *type, unsigned classes) {
-    return fc_type_kind_of(type) == FC_TYPE_TENSOR &&
+    return fc_type_kind_of(type) == FC_TYPE_TENSOR && !fc_type_is_optional(type) &&
            (classes & 1U << fc_dtype_class_of(fc_type_dtype(type)));
 }
 
@@ -35,10 +37,23 @@ static const fc_type *find_unsummable(const fc_type *type, unsigned classes) {
     return found;
 }
 
+/* Leaving such values out, or counting them as 0, is for the job to choose. */
+static fc_status check_none_missing(fc_port port, const char *otherwise, fc_error *err) {
+    if (!fc_type_has_optional(port.type)) return FC_OK;
+    return fc_fail(
+        err, FC_ERR_INPUT,
+        "the %s of %s may not hold missing values, but is %s; remove each T?'s question "
+        "mark, and have %s leave out or replace what is missing, as coalesce(x, 0) does%s",
+        port.role, port.owner, fc_type_brief(port.type).text, port.owner, otherwise);
+}
+
 static fc_status check_summable(fc_port port, unsigned classes, fc_error *err) {
     const fc_type *found = find_unsummable(port.type, classes);
     if (!found) return FC_OK;
-    const char *noun = classes == INTEGERS ? "integer" : classes == FLOATS ? "float" : "numeric";
+    const char *noun = classes == INTEGERS ? "integer"
+                       : classes == FLOATS ? "float"
+                       : classes == REALS  ? "integer or float"
+                                           : "numeric";
     return fc_fail(err, FC_ERR_INPUT, "the %s of %s may hold only %s tensors, but %s holds %s",
                    port.role, port.owner, noun, fc_type_brief(port.type).text,
                    fc_type_brief(found).text);
@@ -55,22 +70,27 @@ static fc_status check_mean(fc_port update, fc_error *err) {
         !is_called(type, 1, "weight"))
         return fc_port_refuse(update, "<value=V,weight=number>", err);
     const fc_port weight = fc_port_element(update, 1, "weight");
-    if (!is_scalar_of(weight.type, INTEGERS | FLOATS))
+    if (!is_scalar_of(weight.type, REALS))
         return fc_port_refuse(weight, "an integer or float scalar", err);
     return check_summable(fc_port_element(update, 0, "value"), FLOATS, err);
 }
 
-static fc_status check_sum_by_key(fc_port update, fc_error *err) {
+static fc_status check_sum_by_key(fc_port update, size_t key_fields, fc_error *err) {
     const fc_type *row =
         fc_type_kind_of(update.type) == FC_TYPE_SEQUENCE ? fc_type_child(update.type, 0) : NULL;
     if (!row || !is_struct(row) || fc_type_child_count(row) == 0)
         return fc_port_refuse(update, "a sequence of structs whose first field is the key", err);
     const fc_port element = fc_port_element(update, 0, "element");
-    const fc_port key = fc_port_element(element, 0, "key");
-    if (!is_scalar_of(key.type, KEYS))
-        return fc_port_refuse(key, "an integer, bool or str scalar", err);
+    if (key_fields > fc_type_child_count(row))
+        return fc_fail(err, FC_ERR_INPUT, "\"key_fields\" is %zu, but %s has only %zu", key_fields,
+                       fc_type_brief(row).text, fc_type_child_count(row));
+    for (size_t i = 0; i < key_fields; i++) {
+        const fc_port key = fc_port_element(element, i, "key");
+        if (!is_scalar_of(key.type, KEYS))
+            return fc_port_refuse(key, "an integer, bool or str scalar", err);
+    }
     fc_status status = FC_OK;
-    for (size_t i = 1; status == FC_OK && i < fc_type_child_count(row); i++)
+    for (size_t i = key_fields; status == FC_OK && i < fc_type_child_count(row); i++)
         status = check_summable(fc_port_element(element, i, "values"), NUMBERS, err);
     return status;
 }
@@ -96,25 +116,28 @@ static fc_status check_custom(const fc_job *job, fc_port update, fc_error *err) 
     return status;
 }
 
-static fc_status check_aggregate(const fc_job *job, fc_port from, fc_port to, fc_error *err) {
-    fc_status status = FC_OK;
-    switch (job->fold->aggregate) {
-    case FC_AGGREGATE_CUSTOM:
-        status = check_custom(job, from, err);
-        from = fc_port_result(job, FC_PART_REPORT);
-        break;
-    case FC_AGGREGATE_SUM:
-        status = fc_wrap(err, check_summable(from, NUMBERS, err), "aggregate \"sum\"");
-        break;
-    case FC_AGGREGATE_MEAN:
-        status = fc_wrap(err, check_mean(from, err), "aggregate \"mean\"");
-        if (status == FC_OK) from = fc_port_element(from, 0, "mean value");
-        break;
-    case FC_AGGREGATE_SUM_BY_KEY:
-        status = fc_wrap(err, check_sum_by_key(from, err), "aggregate \"sum_by_key\"");
-        break;
+static fc_status check_built_in(const fc_fold_spec *fold, fc_port update, fc_error *err) {
+    const fc_status status =
+        check_none_missing(update, "; or give your own zero, accumulate, merge and report", err);
+    if (status != FC_OK) return status;
+    switch (fold->aggregate) {
+    case FC_AGGREGATE_SUM: return check_summable(update, NUMBERS, err);
+    case FC_AGGREGATE_MEAN: return check_mean(update, err);
+    case FC_AGGREGATE_SUM_BY_KEY: return check_sum_by_key(update, fold->key_fields, err);
+    default: return check_summable(update, REALS, err);
     }
-    return status == FC_OK ? fc_port_check_flow(from, to, err) : status;
+}
+
+static fc_status check_aggregate(const fc_job *job, fc_port from, fc_port to, fc_error *err) {
+    const fc_aggregate_kind kind = job->fold->aggregate;
+    const fc_status status = kind == FC_AGGREGATE_CUSTOM
+                                 ? check_custom(job, from, err)
+                                 : fc_wrap(err, check_built_in(job->fold, from, err),
+                                           "aggregate \"%s\"", fc_aggregate_names[kind]);
+    if (status != FC_OK) return status;
+    if (kind == FC_AGGREGATE_CUSTOM) from = fc_port_result(job, FC_PART_REPORT);
+    if (kind == FC_AGGREGATE_MEAN) from = fc_port_element(from, 0, "mean value");
+    return fc_port_check_flow(from, to, err);
 }
 
 /* One integer bounds everything below it; a struct bounds a struct, field by field. */
@@ -128,7 +151,8 @@ static bool bounds(const fc_type *bound, const fc_type *value) {
 }
 
 static fc_status check_secure_sum(fc_port bound, fc_port from, fc_port to, fc_error *err) {
-    const fc_status status = check_summable(from, INTEGERS, err);
+    fc_status status = check_none_missing(from, "", err);
+    if (status == FC_OK) status = check_summable(from, INTEGERS, err);
     if (status != FC_OK) return status;
     if (!bounds(bound.type, from.type))
         return fc_fail(err, FC_ERR_INPUT,

@@ -1,6 +1,7 @@
 /* Reads a definition: which parts a job has, and which it may or must have. */
 #include "job/definition.h"
 
+#include "formats/json/value.h"
 #include "job/check.h"
 #include "job/members.h"
 
@@ -12,6 +13,8 @@ const char *const fc_aggregate_names[] = {
     [FC_AGGREGATE_SUM] = "sum",
     [FC_AGGREGATE_MEAN] = "mean",
     [FC_AGGREGATE_SUM_BY_KEY] = "sum_by_key",
+    [FC_AGGREGATE_MIN] = "min",
+    [FC_AGGREGATE_MAX] = "max",
 };
 
 static bool is_top_level(const fc_job *job, fc_part part) {
@@ -80,8 +83,31 @@ static bool has_any(const fc_job *job, fc_part first, fc_part last) {
     return false;
 }
 
+/* Data may have members that the type lacks, but here one is a slip, and would leave the field that
+ * was meant missing. */
+static fc_status check_default_members(json_t *value, const fc_type *type, fc_error *err) {
+    if (!json_is_object(value) || fc_type_kind_of(type) != FC_TYPE_STRUCT) return FC_OK;
+    const char **names = fc_alloc(fc_type_child_count(type), sizeof *names);
+    size_t count = 0;
+    for (size_t i = 0; i < fc_type_child_count(type); i++) {
+        if (fc_type_field_name(type, i)) names[count++] = fc_type_field_name(type, i);
+    }
+    const fc_status status = fc_members_check_only(value, names, count, err);
+    free(names);
+    return status;
+}
+
+static fc_status read_default(json_t *value, fc_select_spec *select, fc_error *err) {
+    const fc_status status = check_default_members(value, select->slice_type, err);
+    if (status != FC_OK) return status;
+    select->default_json = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS);
+    if (!select->default_json) fc_out_of_memory("a lookup's default", 0);
+    select->default_slice = fc_column_new(select->slice_type);
+    return fc_json_read_value(fc_bytes_of(select->default_json), select->default_slice, err);
+}
+
 static fc_status read_lookup(json_t *object, fc_select_spec *select, fc_error *err) {
-    static const char *const keys[] = {"type", "query", "table"};
+    static const char *const keys[] = {"type", "query", "table", "default"};
     fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
     if (status == FC_OK) status = fc_member_type(object, &select->slice_type, err);
     if (status == FC_OK) status = fc_column_check_type(select->slice_type, err);
@@ -91,23 +117,48 @@ static fc_status read_lookup(json_t *object, fc_select_spec *select, fc_error *e
         status = fc_member_optional_text(object, "table", &select->lookup_table, err);
     if (status == FC_OK && !select->lookup_query == !select->lookup_table)
         return fc_fail(err, FC_ERR_INPUT, "give either \"query\" or \"table\"");
-    return status;
+    json_t *fallback = json_object_get(object, "default");
+    if (status != FC_OK || !fallback) return status;
+    return fc_wrap(err, read_default(fallback, select, err), "default");
+}
+
+static fc_status read_key_dtype(fc_job *job, fc_error *err) {
+    const fc_port keys = fc_port_result(job, FC_PART_CLIENT_KEYS);
+    if (fc_type_is_optional(keys.type))
+        return fc_port_refuse(keys, "never missing (a client without keys gives an empty vector)",
+                              err);
+    const bool is_vector =
+        fc_type_kind_of(keys.type) == FC_TYPE_TENSOR && fc_type_rank(keys.type) == 1;
+    const fc_dtype dtype = job->select->key_dtype = is_vector ? fc_type_dtype(keys.type) : FC_BOOL;
+    if (dtype == FC_INT32) return FC_OK;
+    if (job->parts[FC_PART_SELECT_FN])
+        return fc_port_refuse(keys, "int32[N] or int32[?] for a select_fn", err);
+    if (dtype == FC_INT64 || dtype == FC_STR) return FC_OK;
+    return fc_port_refuse(keys, "a vector of int32, int64 or str, such as int32[?]", err);
 }
 
 static fc_status read_max_key(json_t *object, const fc_job_origin *origin, fc_job *job,
                               fc_error *err) {
     const json_t *member = json_object_get(object, "max_key");
-    job->select->max_key = -1;
-    if (json_is_object(member)) return read_part(object, origin, job, FC_PART_MAX_KEY, err);
-    if (!member && job->select->lookup_table) return FC_OK;
-    if (!member)
+    fc_select_spec *select = job->select;
+    select->max_key = -1;
+    if (!member && (select->key_dtype != FC_INT32 || select->default_slice)) return FC_OK;
+    if (!member) {
+        select->bound = FC_KEYS_UP_TO_LARGEST;
+        if (select->lookup_table) return FC_OK;
         return fc_fail(err, FC_ERR_INPUT,
-                       "\"max_key\" is missing; only a lookup in a \"table\" has a default");
+                       "\"max_key\" is missing; int32 keys need one, except with a lookup that has "
+                       "a \"table\" or a \"default\"");
+    }
+    if (select->key_dtype == FC_STR)
+        return fc_fail(err, FC_ERR_INPUT, "str keys have no \"max_key\"; leave it out");
+    select->bound = json_is_object(member) ? FC_KEYS_UP_TO_COMPUTED : FC_KEYS_UP_TO_NUMBER;
+    if (json_is_object(member)) return read_part(object, origin, job, FC_PART_MAX_KEY, err);
     const json_int_t number = json_integer_value(member);
     if (!json_is_integer(member) || number < 0 || number > INT32_MAX)
         return fc_fail(err, FC_ERR_INPUT,
                        "\"max_key\" must be a computation, or an int32 from 0 to %d", INT32_MAX);
-    job->select->max_key = number;
+    select->max_key = number;
     return FC_OK;
 }
 
@@ -129,7 +180,33 @@ static fc_status read_select(json_t *object, const fc_job_origin *origin, fc_job
         job->select->slice_type = fc_type_copy(fc_type_result(select_fn->type));
     else
         status = fc_wrap(err, read_lookup(lookup, job->select, err), "lookup");
+    if (status == FC_OK) status = read_key_dtype(job, err);
     return status == FC_OK ? read_max_key(object, origin, job, err) : status;
+}
+
+static fc_status read_aggregate_name(json_t *object, const char *key, fc_fold_spec *fold,
+                                     fc_error *err) {
+    size_t index;
+    const fc_status status = fc_member_choice(object, key, fc_aggregate_names + FC_AGGREGATE_SUM,
+                                              FC_AGGREGATE_COUNT - FC_AGGREGATE_SUM, &index, err);
+    if (status != FC_OK) return status;
+    fold->aggregate = (fc_aggregate_kind)(FC_AGGREGATE_SUM + index);
+    fold->key_fields = fold->aggregate == FC_AGGREGATE_SUM_BY_KEY;
+    return FC_OK;
+}
+
+static fc_status read_aggregate_object(json_t *object, fc_fold_spec *fold, fc_error *err) {
+    static const char *const keys[] = {"name", "key_fields"};
+    fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
+    if (status == FC_OK) status = read_aggregate_name(object, "name", fold, err);
+    const json_t *key_fields = json_object_get(object, "key_fields");
+    if (status != FC_OK || !key_fields) return status;
+    if (fold->aggregate != FC_AGGREGATE_SUM_BY_KEY)
+        return fc_fail(err, FC_ERR_INPUT, "only sum_by_key has \"key_fields\"");
+    if (json_integer_value(key_fields) < 1)
+        return fc_fail(err, FC_ERR_INPUT, "\"key_fields\" must be an integer, 1 or more");
+    fold->key_fields = (size_t)json_integer_value(key_fields);
+    return FC_OK;
 }
 
 static fc_status read_aggregate(json_t *root, fc_job *job, fc_error *err) {
@@ -140,12 +217,9 @@ static fc_status read_aggregate(json_t *root, fc_job *job, fc_error *err) {
     if (has_any(job, FC_PART_ZERO, FC_PART_REPORT))
         return fc_fail(err, FC_ERR_INPUT,
                        "give either \"aggregate\" or zero, accumulate, merge and report, not both");
-    size_t index;
-    const fc_status status =
-        fc_member_choice(root, "aggregate", fc_aggregate_names + FC_AGGREGATE_SUM,
-                         FC_COUNT_OF(fc_aggregate_names) - FC_AGGREGATE_SUM, &index, err);
-    if (status == FC_OK) job->fold->aggregate = (fc_aggregate_kind)(FC_AGGREGATE_SUM + index);
-    return status;
+    json_t *object = json_object_get(root, "aggregate");
+    if (!json_is_object(object)) return read_aggregate_name(root, "aggregate", job->fold, err);
+    return fc_wrap(err, read_aggregate_object(object, job->fold, err), "aggregate");
 }
 
 static fc_status read_reduction(json_t *root, fc_job *job, fc_error *err) {

@@ -12,9 +12,7 @@
 #define FC_MAX_GRAPH_BYTES FC_GIB
 #define FC_MAX_NESTED_TABLE_NAME 1024
 
-/* The words for fc_form and fc_aggregate_kind. The custom aggregate has none. */
 extern const char *const fc_form_names[2];
-extern const char *const fc_aggregate_names[4];
 
 static inline bool fc_part_is_in_select(fc_part part) {
     return part == FC_PART_CLIENT_KEYS || part == FC_PART_MAX_KEY || part == FC_PART_SELECT_FN;

@@ -49,19 +49,31 @@ static json_t *spec_to_json(const fc_computation_spec *spec, graph_list *graphs)
 static json_t *select_to_json(const fc_select_spec *select) {
     json_t *object = json_object();
     if (select->max_key >= 0) json_object_set_new(object, "max_key", json_integer(select->max_key));
-    if (select->lookup_query || select->lookup_table)
-        json_object_set_new(object, "lookup",
-                            json_pack("{ss ss* ss*}", "type", fc_type_compact(select->slice_type),
-                                      "query", select->lookup_query, "table",
-                                      select->lookup_table));
+    if (!select->lookup_query && !select->lookup_table) return object;
+    json_t *fallback =
+        select->default_json ? json_loads(select->default_json, JSON_DECODE_ANY, NULL) : NULL;
+    json_object_set_new(object, "lookup",
+                        json_pack("{ss ss* ss* so*}", "type", fc_type_compact(select->slice_type),
+                                  "query", select->lookup_query, "table", select->lookup_table,
+                                  "default", fallback));
     return object;
+}
+
+static void set_aggregate(json_t *root, const fc_fold_spec *fold) {
+    const char *name = fc_aggregate_names[fold->aggregate];
+    if (fold->key_fields > 1)
+        json_object_set_new(
+            root, "aggregate",
+            json_pack("{ss sI}", "name", name, "key_fields", (json_int_t)fold->key_fields));
+    else
+        set_text(root, "aggregate", name);
 }
 
 static json_t *job_to_json(const fc_job *job, graph_list *graphs) {
     json_t *root = json_pack("{si ss}", "format", FC_JOB_FORMAT, "form", fc_form_names[job->form]);
     set_text(root, "server_data_label", job->server_data_label);
     set_text(root, "client_data_label", job->client_data_label);
-    if (job->fold) set_text(root, "aggregate", fc_aggregate_names[job->fold->aggregate]);
+    if (job->fold) set_aggregate(root, job->fold);
     if (job->fold && job->fold->allows_non_finite_state)
         json_object_set_new(root, "allow_non_finite_state", json_true());
     if (job->select) json_object_set_new(root, "select", select_to_json(job->select));

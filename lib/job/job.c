@@ -22,6 +22,8 @@ static void free_select(fc_select_spec *select) {
     fc_type_free(select->slice_type);
     free(select->lookup_query);
     free(select->lookup_table);
+    fc_column_free(select->default_slice);
+    free(select->default_json);
     free(select);
 }
 

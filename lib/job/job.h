@@ -32,17 +32,36 @@ typedef enum fc_aggregate_kind {
     FC_AGGREGATE_SUM,
     FC_AGGREGATE_MEAN,
     FC_AGGREGATE_SUM_BY_KEY,
+    FC_AGGREGATE_MIN,
+    FC_AGGREGATE_MAX,
+    FC_AGGREGATE_COUNT,
 } fc_aggregate_kind;
 
+/* As a job file spells them. The custom aggregate has no name. */
+extern const char *const fc_aggregate_names[FC_AGGREGATE_COUNT];
+
+/* Where the bound of the keys comes from. With one, they lie in [0, max_key]. */
+typedef enum fc_key_bound {
+    FC_KEYS_UNBOUNDED,
+    FC_KEYS_UP_TO_NUMBER,
+    FC_KEYS_UP_TO_COMPUTED, /* By FC_PART_MAX_KEY. */
+    FC_KEYS_UP_TO_LARGEST,  /* Of the lookup's table. */
+} fc_key_bound;
+
 typedef struct fc_select_spec {
+    fc_dtype key_dtype;                /* int32, or with a lookup int64 or str. */
     fc_type *slice_type;               /* V, as the lookup or select_fn gives it. */
     char *lookup_query, *lookup_table; /* Both NULL with select_fn. */
-    int64_t max_key; /* -1 when it is computed, or left to the table's largest key. */
+    fc_column *default_slice;          /* NULL, or one row: the slice of a key that has none. */
+    char *default_json;                /* The same, as the job spells it. */
+    fc_key_bound bound;
+    int64_t max_key; /* -1 but with FC_KEYS_UP_TO_NUMBER. */
 } fc_select_spec;
 
 /* With it comes FC_PART_UPDATE, and the output is one value for each round, not each client. */
 typedef struct fc_fold_spec {
     fc_aggregate_kind aggregate;
+    size_t key_fields;    /* Of a sum_by_key: how many leading fields are the key. */
     bool has_secure_sums; /* work and update have TFF's full shapes. */
     bool allows_non_finite_state;
 } fc_fold_spec;

@@ -37,18 +37,21 @@ static fc_status refuse_word(const char *noun, const char *word, const char *con
     return FC_ERR_INPUT;
 }
 
+fc_status fc_members_check_only(json_t *object, const char *const *keys, size_t count,
+                                fc_error *err) {
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        if (find_word(key, keys, count) == count) return refuse_word("key", key, keys, count, err);
+    }
+    return FC_OK;
+}
+
 fc_status fc_members_check(json_t *object, const char *const *keys, size_t count, fc_error *err) {
     if (!json_is_object(object)) return fc_fail(err, FC_ERR_INPUT, "expected an object");
     const char **known = fc_alloc(count + 1, sizeof *known);
     memcpy(known, keys, count * sizeof *known);
     known[count++] = "description";
-    fc_status status = FC_OK;
-    for (void *at = json_object_iter(object); status == FC_OK && at;
-         at = json_object_iter_next(object, at)) {
-        const char *key = json_object_iter_key(at);
-        if (find_word(key, known, count) == count)
-            status = refuse_word("key", key, known, count, err);
-    }
+    const fc_status status = fc_members_check_only(object, known, count, err);
     free(known);
     const json_t *description = json_object_get(object, "description");
     if (status == FC_OK && description && !json_is_string(description))

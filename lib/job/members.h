@@ -12,6 +12,8 @@ fc_status fc_members_parse(fc_bytes text, json_t **out, fc_error *err);
 
 /* `object` must be an object with no keys but these and "description". */
 fc_status fc_members_check(json_t *object, const char *const *keys, size_t count, fc_error *err);
+fc_status fc_members_check_only(json_t *object, const char *const *keys, size_t count,
+                                fc_error *err); /* Not even that. */
 
 /* A string that is not empty, borrowed from `object`. An optional one may be absent or null. */
 fc_status fc_member_text(json_t *object, const char *key, const char **out, fc_error *err);

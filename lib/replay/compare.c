@@ -82,9 +82,10 @@ fc_status fc_compare_slices(fc_rig *rig, const fc_message *input, const fc_messa
     fc_results_walk replayed = {.results = &answers[FC_REPLAYED].slices};
     for (fc_outcome_view a, b; status == FC_OK && fc_results_walk_next(&recorded, &a) &&
                                fc_results_walk_next(&replayed, &b);) {
-        const int32_t key = FC_ITEMS(int32_t, &answers->keys)[recorded.position - 1];
-        const label name = label_of("key", key, "slice");
-        fc_report_outcomes(report, (fc_site){input->round, NULL, name.text}, &a, &b);
+        char *name =
+            fc_format("key %s: slice", fc_key_quote(answers->keys, recorded.position - 1).text);
+        fc_report_outcomes(report, (fc_site){input->round, NULL, name}, &a, &b);
+        free(name);
     }
     fc_answer_free(&answers[FC_RECORDED]);
     fc_answer_free(&answers[FC_REPLAYED]);

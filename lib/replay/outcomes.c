@@ -73,17 +73,19 @@ bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_mess
 fc_status fc_answer_load(fc_rig *rig, const fc_message *request, const fc_message *reply,
                          fc_answer *answer, fc_error *err) {
     fc_buffer bytes = {0};
-    fc_status status = fc_rig_load(rig, &request->request.keys, &answer->keys, err);
+    if (!answer->keys) answer->keys = fc_key_column_new(rig->recorded_job->select->key_dtype);
+    fc_status status = fc_rig_load(rig, &request->request.keys, &bytes, err);
+    if (status == FC_OK) status = fc_keys_decode(fc_buffer_bytes(&bytes), answer->keys, err);
     if (status == FC_OK) status = fc_rig_load(rig, &reply->slices.slices, &bytes, err);
     if (status == FC_OK) status = fc_results_decode(fc_buffer_bytes(&bytes), &answer->slices, err);
     fc_buffer_free(&bytes);
-    if (status == FC_OK && answer->slices.values->rows + answer->slices.failures.count !=
-                               FC_ITEM_COUNT(int32_t, &answer->keys))
+    if (status == FC_OK &&
+        answer->slices.values->rows + answer->slices.failures.count != answer->keys->rows)
         return fc_fail(err, FC_ERR_CORRUPT, "select: the slices do not match the keys");
     return status;
 }
 
 void fc_answer_free(fc_answer *answer) {
-    fc_buffer_free(&answer->keys);
+    fc_column_free(answer->keys);
     fc_results_free(&answer->slices);
 }

@@ -4,6 +4,7 @@
 
 #include "messages/results.h"
 #include "replay/rig.h"
+#include "values/key.h"
 
 /* A client's outcome, a round's output or a slice. It borrows from its Results. */
 typedef struct fc_outcome_view {
@@ -46,7 +47,7 @@ bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_mess
 
 /* Starts with `slices` made and the rest zero. */
 typedef struct fc_answer {
-    fc_buffer keys;    /* int32_t */
+    fc_column *keys;
     fc_results slices; /* A row or a failure for each. */
 } fc_answer;
 

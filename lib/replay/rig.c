@@ -41,18 +41,18 @@ static bool is_same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool asks_database_for_max_key(const fc_job *job) {
-    return job->select->max_key < 0 && !job->parts[FC_PART_MAX_KEY];
-}
-
 static fc_status check_lookup(const fc_job *job, const fc_job *recorded, fc_error *err) {
     const fc_select_spec *ours = job->select, *theirs = recorded->select;
+    if (ours && theirs && ours->key_dtype != theirs->key_dtype)
+        return fc_fail(err, FC_ERR_INPUT, "its keys are %s, and the recorded ones %s",
+                       fc_dtype_name(ours->key_dtype), fc_dtype_name(theirs->key_dtype));
     if (!ours || job->parts[FC_PART_SELECT_FN]) return FC_OK;
-    if (theirs && asks_database_for_max_key(job) && !asks_database_for_max_key(recorded))
+    if (theirs && ours->bound == FC_KEYS_UP_TO_LARGEST && theirs->bound != ours->bound)
         return fc_fail(err, FC_ERR_INPUT,
                        "it takes max_key from the database, which is not in the recording");
     if (theirs && is_same_text(ours->lookup_query, theirs->lookup_query) &&
         is_same_text(ours->lookup_table, theirs->lookup_table) &&
+        is_same_text(ours->default_json, theirs->default_json) &&
         fc_type_is_assignable(ours->slice_type, theirs->slice_type))
         return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,

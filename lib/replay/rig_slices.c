@@ -4,8 +4,6 @@
 #include "replay/outcomes.h"
 #include "values/column_codec.h"
 
-#include <inttypes.h>
-
 /* An item is one of these bytes, and then an encoded row or the cause of a failure. */
 enum { HAS_VALUE, HAS_FAILED };
 
@@ -16,14 +14,15 @@ static int64_t validity(const fc_rig *rig, int64_t round) {
     return rig->recorded_job->parts[FC_PART_SELECT_FN] ? round : 0;
 }
 
-static fc_bytes name_slice(int64_t name[2], const fc_rig *rig, int64_t round, int32_t key) {
-    name[0] = validity(rig, round);
-    name[1] = key;
-    return (fc_bytes){(const uint8_t *)name, 2 * sizeof *name};
+static fc_bytes name_slice(fc_buffer *name, const fc_rig *rig, int64_t round, fc_bytes key) {
+    name->size = 0;
+    *FC_PUSH(int64_t, name) = validity(rig, round);
+    fc_buffer_append(name, key.data, key.size);
+    return fc_buffer_bytes(name);
 }
 
 static void file_slices(fc_rig *rig, int64_t round, const fc_answer *answer) {
-    fc_buffer item = {0};
+    fc_buffer item = {0}, name = {0};
     fc_results_walk walk = {.results = &answer->slices};
     for (fc_outcome_view slice; fc_results_walk_next(&walk, &slice);) {
         item.size = 0;
@@ -32,12 +31,12 @@ static void file_slices(fc_rig *rig, int64_t round, const fc_answer *answer) {
             fc_buffer_append_text(&item, slice.error);
         else
             fc_column_encode(slice.values, slice.row, 1, &item);
-        int64_t name[2];
-        const int32_t key = FC_ITEMS(int32_t, &answer->keys)[walk.position - 1];
-        fc_archive_add(rig->archive, section, 0, name_slice(name, rig, round, key),
+        const fc_bytes key = fc_key_bytes(answer->keys, walk.position - 1);
+        fc_archive_add(rig->archive, section, 0, name_slice(&name, rig, round, key),
                        fc_buffer_bytes(&item));
     }
     fc_buffer_free(&item);
+    fc_buffer_free(&name);
 }
 
 static fc_status index_replies(fc_rig *rig, fc_error *err) {
@@ -57,20 +56,21 @@ static fc_status index_replies(fc_rig *rig, fc_error *err) {
     return status;
 }
 
-static fc_status fetch(void *context, const int32_t *keys, size_t count, fc_column *values,
+static fc_status fetch(void *context, const fc_column *keys, fc_column *values,
                        fc_failures *failures, fc_error *err) {
     fc_rig *rig = context;
     fc_item item = {0};
+    fc_buffer name = {0};
     fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && i < count; i++) {
-        int64_t name[2];
+    for (size_t i = 0; status == FC_OK && i < keys->rows; i++) {
         if (!fc_archive_find(rig->archive, section,
-                             name_slice(name, rig, rig->request_round, keys[i]), &item)) {
+                             name_slice(&name, rig, rig->request_round, fc_key_bytes(keys, i)),
+                             &item)) {
             fc_error cause;
             fc_error_set(&cause,
-                         "key %" PRId32 " is not in the recording, which has only the slices that "
+                         "key %s is not in the recording, which has only the slices that "
                          "the run asked for",
-                         keys[i]);
+                         fc_key_quote(keys, i).text);
             fc_failures_add(failures, i, cause.message);
         } else if (item.value.data[0] == HAS_FAILED) {
             fc_failures_add(failures, i, fc_buffer_text(&item.value) + 1);
@@ -80,6 +80,7 @@ static fc_status fetch(void *context, const int32_t *keys, size_t count, fc_colu
         }
     }
     fc_item_free(&item);
+    fc_buffer_free(&name);
     return status;
 }
 

@@ -155,9 +155,7 @@ void fc_check_database(const fc_checkup *checkup, const fc_job *job, const char 
     fc_lookup *lookup = NULL;
     fc_error err;
     fc_status status = fc_server_db_open(path, &db, &err);
-    if (status == FC_OK && select)
-        status = fc_lookup_open(db, select->slice_type, select->lookup_query, select->lookup_table,
-                                &lookup, &err);
+    if (status == FC_OK && select) status = fc_lookup_open(db, select, &lookup, &err);
     if (status == FC_OK)
         fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "the database %s (digest %016" PRIx64 ") %s",
                         path, fc_server_db_digest(db), select ? "fits the job's lookup" : "opens");

@@ -96,19 +96,20 @@ static void list_part(const fc_job *job, fc_part part, const char *indent, fc_bu
 
 /* Appends a line, starting with `indent`, for each thing that the node computes. */
 static void list_work(const plan *p, int node, const char *indent, fc_buffer *out) {
-    static const char *const aggregates[] = {NULL, "sum", "mean", "sum_by_key"};
     const fc_job *job = p->job;
     const bool folds = node == FC_STAGE_MAP || node == FC_STAGE_COLLECT;
-    const bool has_built_in = job->fold && aggregates[job->fold->aggregate];
+    const bool has_built_in = job->fold && fc_aggregate_names[job->fold->aggregate];
     if (node == FC_STAGE_MAP) list_part(job, FC_PART_CLIENT_KEYS, indent, out);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (part == FC_PART_ZERO && folds && has_built_in)
-            fc_buffer_printf(out, "%s%s (built in)\n", indent, aggregates[job->fold->aggregate]);
+            fc_buffer_printf(out, "%s%s (built in)\n", indent,
+                             fc_aggregate_names[job->fold->aggregate]);
         if (parts_of_node[node] & (1u << part)) list_part(job, part, indent, out);
     }
     if (node != FC_STAGE_SELECT || job->parts[FC_PART_SELECT_FN]) return;
     const char *table = job->select->lookup_table;
-    fc_buffer_printf(out, "%slookup (%s): ", indent, table ? "table" : "query");
+    fc_buffer_printf(out, "%slookup (%s%s): ", indent, table ? "table" : "query",
+                     job->select->default_slice ? ", with a default" : "");
     end_line(out, table ? table : job->select->lookup_query, NULL);
 }
 

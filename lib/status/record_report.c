@@ -4,8 +4,8 @@
 #include "messages/results.h"
 #include "store/payload.h"
 #include "values/column_codec.h"
+#include "values/key.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 /* Gathers the members of "values". One that is large, freed or damaged is left out. */
@@ -95,15 +95,18 @@ static void put_page(decoder *d, fc_bytes chunk) {
     fc_results_free(&page);
 }
 
-static void put_keys(decoder *d, fc_bytes keys) {
-    uint32_t key;
-    if (keys.size < sizeof key) return;
-    begin_member(d, "keys");
-    for (size_t at = 0; at + sizeof key <= keys.size; at += sizeof key) {
-        memcpy(&key, keys.data + at, sizeof key);
-        fc_buffer_printf(&d->members, "%s%" PRId32, at ? "," : "[", (int32_t)le32toh(key));
+static void put_keys(decoder *d, fc_bytes encoded) {
+    fc_column *keys = fc_key_column_new(d->job->select->key_dtype);
+    fc_error ignored;
+    if (fc_keys_decode(encoded, keys, &ignored) == FC_OK && keys->rows > 0) {
+        begin_member(d, "keys");
+        for (size_t i = 0; i < keys->rows; i++) {
+            fc_buffer_append_text(&d->members, i ? "," : "[");
+            fc_json_write_value(keys, i, &d->members);
+        }
+        fc_buffer_append_text(&d->members, "]");
     }
-    fc_buffer_append_text(&d->members, "]");
+    fc_column_free(keys);
 }
 
 static void put_values(decoder *d, fc_topic topic, const fc_message *m) {
@@ -121,7 +124,9 @@ static void put_values(decoder *d, fc_topic topic, const fc_message *m) {
     case FC_MESSAGE_CONTEXT:
         put_value(d, "context", job->context_type, load(d, &m->task.context));
         break;
-    case FC_MESSAGE_REQUEST: put_keys(d, load(d, &m->request.keys)); break;
+    case FC_MESSAGE_REQUEST:
+        if (job->select) put_keys(d, load(d, &m->request.keys));
+        break;
     case FC_MESSAGE_SLICES:
         if (job->select) put_results(d, "slices", job->select->slice_type, &m->slices.slices, 1);
         break;

@@ -32,9 +32,11 @@ static void stop(void *state) {
         fc_column_free(batch->data);
         fc_buffer_free(&batch->seeds);
         fc_column_free(batch->keys);
+        fc_buffer_free(&batch->codes);
         fc_failures_free(&batch->keyless);
         fc_slice_request_free(&batch->request);
     }
+    fc_key_codes_free(&map->codes);
     fc_slice_table_free(&map->table);
     fc_results_free(&map->answer);
     fc_column_free(map->selected);

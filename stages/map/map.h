@@ -2,6 +2,7 @@
 #ifndef FC_STAGES_MAP_MAP_H
 #define FC_STAGES_MAP_MAP_H
 
+#include "stages/map/key_codes.h"
 #include "stages/map/shard_outcome.h"
 #include "stages/map/slice_request.h"
 #include "stages/map/slice_table.h"
@@ -13,6 +14,7 @@ typedef struct fc_batch {
 
     /* With select. */
     fc_column *keys; /* A row for each client that is not among `keyless`. */
+    fc_buffer codes; /* int32_t for each element of `keys`. */
     fc_failures keyless;
     fc_slice_request request;
 } fc_batch;
@@ -29,6 +31,7 @@ typedef struct fc_map {
     size_t clients, next_client; /* In the shard. */
 
     /* With select. */
+    fc_key_codes codes;
     fc_slice_table table;
     fc_results answer;
     fc_column *selected; /* Of V*, for the clients about to be computed. */

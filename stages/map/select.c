@@ -19,6 +19,7 @@ fc_status fc_map_start_select(fc_map *map, fc_error *err) {
     if (status != FC_OK) return status;
     map->selected = fc_column_new(sequence);
     fc_type_free(sequence);
+    map->codes = fc_key_codes_new(map->program->job->select);
     map->table = fc_slice_table_new(slice_type);
     map->answer = fc_results_new(slice_type);
     for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++)
@@ -32,7 +33,10 @@ static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
     bool is_exact;
     const size_t slice_bytes = fc_column_least_bytes(map->table.values->type, &is_exact);
     fc_calls calls = fc_map_calls(map, FC_PART_CLIENT_KEYS, batch, 0, batch->ids->rows);
-    calls.byte_budget = sizeof(int32_t) * (1 + REQUEST_BYTES / FC_MAX(slice_bytes, 64));
+    /* A text takes at least the word that says where it ends. */
+    const size_t key_bytes =
+        batch->keys->dtype == FC_STR ? sizeof(size_t) : batch->keys->element_size;
+    calls.byte_budget = key_bytes * (1 + REQUEST_BYTES / FC_MAX(slice_bytes, 64));
 
     fc_computation *computation;
     size_t done;
@@ -45,12 +49,8 @@ static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
     return FC_OK;
 }
 
-static bool is_in_range(const fc_map *map, int32_t key) {
-    return key >= 0 && key <= map->task->task.max_key;
-}
-
 static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
-    fc_buffer *wanted = &batch->request.keys;
+    fc_buffer *wanted = &batch->request.codes;
     wanted->size = 0;
     fc_column_truncate(batch->keys, 0);
     fc_failures_clear(&batch->keyless);
@@ -58,21 +58,23 @@ static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err
     if (status == FC_OK && batch->ids->rows > 0) status = compute_keys(map, batch, err);
     if (status != FC_OK) return status;
 
-    const int32_t *keys = FC_ITEMS(int32_t, &batch->keys->data);
-    for (size_t i = 0; i < FC_ITEM_COUNT(int32_t, &batch->keys->data); i++) {
-        if (is_in_range(map, keys[i]) && fc_slice_table_want(&map->table, keys[i]))
-            *FC_PUSH(int32_t, wanted) = keys[i];
+    fc_key_codes_assign(&map->codes, batch->keys, map->task->task.max_key, &batch->codes);
+    const int32_t *codes = FC_ITEMS(int32_t, &batch->codes);
+    for (size_t i = 0; i < FC_ITEM_COUNT(int32_t, &batch->codes); i++) {
+        if (codes[i] >= 0 && fc_slice_table_want(&map->table, codes[i]))
+            *FC_PUSH(int32_t, wanted) = codes[i];
     }
     if (wanted->size == 0) return FC_OK;
+    fc_key_codes_encode(&map->codes, wanted, &batch->request.keys);
     return fc_slice_request_send(&batch->request, map->scope, map->task, number, err);
 }
 
 static fc_status receive(fc_map *map, fc_batch *batch, fc_error *err) {
     fc_slice_request *request = &batch->request;
-    if (request->keys.size == 0) return FC_OK;
+    if (request->codes.size == 0) return FC_OK;
     fc_status status = fc_slice_request_await(request, map->scope, &map->answer, err);
     if (status != FC_OK) return status;
-    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->keys), &map->answer);
+    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->codes), &map->answer);
     fc_shard_outcome_spend(&map->outcome, &request->message.request.keys);
     fc_shard_outcome_spend(&map->outcome, &request->reply.slices.slices);
     map->outcome.partial.partial.slice_bytes += request->reply.slices.slices.size;
@@ -80,17 +82,18 @@ static fc_status receive(fc_map *map, fc_batch *batch, fc_error *err) {
 }
 
 /* Adds a client's slices to `selected`. FC_ERR_COMPUTE: one of its keys has none. */
-static fc_status gather(fc_map *map, const fc_column *keys, size_t row, fc_error *err) {
-    const fc_span span = fc_column_span(keys, row);
-    const int32_t *own = FC_ITEMS(int32_t, &keys->data) + span.first;
+static fc_status gather(fc_map *map, const fc_batch *batch, size_t row, fc_error *err) {
+    const fc_span span = fc_column_span(batch->keys, row);
+    const int32_t *own = FC_ITEMS(int32_t, &batch->codes) + span.first;
     map->rows.size = 0;
     size_t *rows = fc_buffer_extend(&map->rows, span.count * sizeof *rows);
     for (size_t i = 0; i < span.count; i++) {
-        if (!is_in_range(map, own[i]))
+        if (own[i] < 0)
             return fc_fail(err, FC_ERR_COMPUTE,
-                           "client_keys: key %" PRId32 " at index %zu is not in [0, max_key], "
+                           "client_keys: key %s at index %zu is not in [0, max_key], "
                            "which is [0, %" PRId64 "]",
-                           own[i], i, map->task->task.max_key);
+                           fc_key_quote(batch->keys, span.first + i).text, i,
+                           map->task->task.max_key);
         const char *cause = fc_slice_table_find(&map->table, own[i], &rows[i]);
         if (cause) return fc_fail(err, FC_ERR_COMPUTE, "select: %s", cause);
     }
@@ -117,7 +120,7 @@ static fc_status compute(fc_map *map, const fc_batch *batch, fc_error *err) {
             own = fc_fail(&cause, FC_ERR_COMPUTE, "client_keys: %s",
                           fc_failures_cause(keyless, failed++));
         else
-            own = gather(map, batch->keys, i - failed, &cause);
+            own = gather(map, batch, i - failed, &cause);
 
         if (own != FC_OK)
             status = compute_gathered(map, batch, i, err);
@@ -130,20 +133,26 @@ static fc_status compute(fc_map *map, const fc_batch *batch, fc_error *err) {
     return status;
 }
 
-fc_status fc_map_shard_with_select(fc_map *map, fc_error *err) {
+static void forget_slices(fc_map *map) {
+    fc_key_codes_clear(&map->codes);
     fc_slice_table_clear(&map->table);
+}
+
+fc_status fc_map_shard_with_select(fc_map *map, fc_error *err) {
+    forget_slices(map);
     fc_column_truncate(map->selected, 0);
     fc_status status = ask(map, &map->batches[0], 0, err);
     for (int64_t number = 0; status == FC_OK; number++) {
         fc_batch *batch = &map->batches[number % 2], *next = &map->batches[(number + 1) % 2];
         if (batch->ids->rows == 0 || fc_shard_outcome_is_final(&map->outcome)) break;
 
-        const bool has_room = fc_slice_table_bytes(&map->table) < TABLE_BYTES;
+        const bool has_room =
+            fc_slice_table_bytes(&map->table) + fc_key_codes_bytes(&map->codes) < TABLE_BYTES;
         if (has_room) status = ask(map, next, number + 1, err);
         if (status == FC_OK) status = receive(map, batch, err);
         if (status == FC_OK) status = compute(map, batch, err);
         if (status != FC_OK || has_room) continue;
-        fc_slice_table_clear(&map->table);
+        forget_slices(map);
         status = ask(map, next, number + 1, err);
     }
     return status;

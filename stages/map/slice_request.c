@@ -2,31 +2,13 @@
 
 #define INLINE_KEYS_BYTES (256 * FC_KIB)
 
-enum { MOST_DOUBLINGS = 4, RADIX_BITS = 8 };
+enum { MOST_DOUBLINGS = 4 };
 
 void fc_slice_request_free(fc_slice_request *request) {
+    fc_buffer_free(&request->codes);
     fc_buffer_free(&request->keys);
     fc_message_free(&request->message);
     fc_message_free(&request->reply);
-}
-
-/* A radix sort: with qsort, this is the larger part of a map worker's time in a sparse job. */
-static void sort_keys(uint32_t *keys, size_t count) {
-    uint32_t *spare = fc_alloc(count, sizeof *spare), *from = keys, *to = spare;
-    for (unsigned shift = 0; shift < 32; shift += RADIX_BITS) {
-        const uint32_t mask = (1 << RADIX_BITS) - 1;
-        size_t starts[(1 << RADIX_BITS) + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[((from[i] >> shift) & mask) + 1]++;
-        for (uint32_t digit = 0; digit < mask; digit++)
-            starts[digit + 1] += starts[digit];
-        for (size_t i = 0; i < count; i++)
-            to[starts[(from[i] >> shift) & mask]++] = from[i];
-        uint32_t *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    free(spare); /* After an even number of passes the keys are back in place. */
 }
 
 static fc_status ask(fc_slice_request *request, fc_scope *scope, fc_error *err) {
@@ -38,7 +20,6 @@ static fc_status ask(fc_slice_request *request, fc_scope *scope, fc_error *err) 
 
 fc_status fc_slice_request_send(fc_slice_request *request, fc_scope *scope, const fc_message *task,
                                 int64_t batch, fc_error *err) {
-    sort_keys(FC_ITEMS(uint32_t, &request->keys), FC_ITEM_COUNT(uint32_t, &request->keys));
     fc_message *message = &request->message;
     *message = fc_message_of(FC_MESSAGE_REQUEST, scope->run, task->round, task->shard);
     message->request.batch = batch;
@@ -93,7 +74,7 @@ fc_status fc_slice_request_await(fc_slice_request *request, fc_scope *scope, fc_
     if (status == FC_OK) status = fc_scope_load(scope, &request->reply.slices.slices, &bytes, err);
     if (status == FC_OK) status = fc_results_decode(bytes, answer, err);
     if (status != FC_OK) return status;
-    if (answer->values->rows + answer->failures.count == FC_ITEM_COUNT(int32_t, &request->keys))
+    if (answer->values->rows + answer->failures.count == FC_ITEM_COUNT(int32_t, &request->codes))
         return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "select: the slices do not match the keys");
 }

@@ -7,14 +7,17 @@
 
 /* Starts as {0}, and may be used again after each answer. */
 typedef struct fc_slice_request {
-    fc_buffer keys; /* Distinct int32_t, to be filled in before sending. */
+    /* To be filled in before sending. */
+    fc_buffer codes; /* int32_t: what the slice table calls each key. */
+    fc_buffer keys;  /* The same keys, encoded. */
+
     fc_message message, reply;
     fc_inbox inbox;
 } fc_slice_request;
 
 void fc_slice_request_free(fc_slice_request *request);
 
-/* Sorts the keys, of which there is at least one, and asks for them without waiting. */
+/* Asks for the keys, of which there is at least one, without waiting. */
 fc_status fc_slice_request_send(fc_slice_request *request, fc_scope *scope, const fc_message *task,
                                 int64_t batch, fc_error *err);
 

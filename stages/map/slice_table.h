@@ -1,4 +1,5 @@
-/* The slices that a map worker has asked for, by key, so that it asks for each only once. */
+/* The slices that a map worker has asked for, so that it asks for each only once. Keys here are
+ * the codes of key_codes.h. */
 #ifndef FC_STAGES_MAP_SLICE_TABLE_H
 #define FC_STAGES_MAP_SLICE_TABLE_H
 

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "messages/results.h"
+#include "values/key.h"
 
 #include <inttypes.h>
 
@@ -16,7 +17,8 @@ typedef struct select_stage {
     fc_loaded_value server;
     uint64_t computed_scope; /* The round whose select_fn results are kept, or 0. */
     fc_results slices;
-    fc_buffer keys, encoded;
+    fc_column *keys;
+    fc_buffer encoded;
 } select_stage;
 
 static fc_status start(void *state, fc_scope *scope, fc_error *err) {
@@ -27,6 +29,7 @@ static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     const fc_job *job = stage->program->job;
     if (!job->select) return fc_fail(err, FC_ERR_CORRUPT, "a request for a job without select");
     stage->server.column = fc_column_new(job->server_type);
+    stage->keys = fc_key_column_new(job->select->key_dtype);
     stage->slices = fc_results_new(job->select->slice_type);
     return FC_OK;
 }
@@ -41,39 +44,34 @@ static void stop(void *state) {
     forget_computed(stage);
     fc_column_free(stage->server.column);
     fc_results_free(&stage->slices);
-    fc_buffer_free(&stage->keys);
+    fc_column_free(stage->keys);
     fc_buffer_free(&stage->encoded);
 }
 
-static fc_status look_up(void *context, const int32_t *keys, size_t count, fc_column *values,
+static fc_status look_up(void *context, const fc_column *keys, fc_column *values,
                          fc_failures *failures, fc_error *err) {
     const select_stage *stage = context;
     const fc_select_spec *spec = stage->program->job->select;
     fc_server_db *db;
     fc_lookup *lookup = NULL;
     fc_status status = fc_scope_database(stage->scope, &db, err);
-    if (status == FC_OK)
-        status = fc_lookup_open(db, spec->slice_type, spec->lookup_query, spec->lookup_table,
-                                &lookup, err);
+    if (status == FC_OK) status = fc_lookup_open(db, spec, &lookup, err);
     if (status != FC_OK) return status;
     const fc_calls calls = fc_program_calls(stage->program, FC_PART_SELECT_FN);
     fc_lookup_set_bounds(lookup, &calls);
-    status = fc_lookup_fetch(lookup, keys, count, calls.pulse, values, failures, err);
+    status = fc_lookup_fetch(lookup, keys, calls.pulse, values, failures, err);
     fc_lookup_close(lookup);
     return status;
 }
 
-static fc_column *new_key_column(const fc_program *program, const int32_t *keys, size_t count) {
+static fc_column *new_key_column(const fc_program *program, const fc_column *keys) {
     const fc_type *parameter = fc_type_parameter(program->job->parts[FC_PART_SELECT_FN]->type);
     fc_column *column = fc_column_new(fc_type_child(parameter, 1));
-    for (size_t i = 0; i < count; i++) {
-        *(int32_t *)fc_column_add_elements(column, 1) = keys[i];
-        fc_column_end_tensor(column, NULL, 0);
-    }
+    fc_column_append(column, keys, 0, keys->rows);
     return column;
 }
 
-static fc_status compute(void *context, const int32_t *keys, size_t count, fc_column *values,
+static fc_status compute(void *context, const fc_column *asked, fc_column *values,
                          fc_failures *failures, fc_error *err) {
     select_stage *stage = context;
     fc_program *program = stage->program;
@@ -84,7 +82,9 @@ static fc_status compute(void *context, const int32_t *keys, size_t count, fc_co
                                      &stage->server, err);
     if (status != FC_OK) return status;
 
-    fc_column *key_column = new_key_column(program, keys, count);
+    const int32_t *keys = FC_ITEMS(const int32_t, &asked->data);
+    const size_t count = asked->rows;
+    fc_column *key_column = new_key_column(program, asked);
     uint64_t *seeds = fc_alloc(count, sizeof *seeds);
     for (size_t i = 0; i < count; i++)
         seeds[i] = fc_random_derive(program->seed, (uint64_t)keys[i]);
@@ -138,13 +138,12 @@ static fc_status load_keys(select_stage *stage, fc_error *err) {
     fc_bytes bytes;
     fc_status status = fc_scope_load(stage->scope, &stage->request->request.keys, &bytes, err);
     if (status != FC_OK) return status;
-    stage->keys.size = 0;
-    fc_buffer_append(&stage->keys, bytes.data, bytes.size);
-    const int32_t *keys = FC_ITEMS(int32_t, &stage->keys);
-    bool is_valid = bytes.size % sizeof *keys == 0;
-    for (size_t i = 0; is_valid && i < bytes.size / sizeof *keys; i++)
-        is_valid = keys[i] > (i > 0 ? keys[i - 1] : -1);
-    return is_valid ? FC_OK : fc_fail(err, FC_ERR_CORRUPT, "a request with damaged keys");
+    const fc_column *keys = stage->keys;
+    status = fc_keys_decode(bytes, stage->keys, err);
+    if (status == FC_OK && stage->program->job->parts[FC_PART_SELECT_FN] && keys->rows > 0 &&
+        FC_ITEMS(const int32_t, &keys->data)[0] < 0)
+        return fc_fail(err, FC_ERR_CORRUPT, "a request with damaged keys");
+    return status;
 }
 
 static fc_status answer(select_stage *stage, fc_payload *slices, fc_error *err) {
@@ -153,10 +152,8 @@ static fc_status answer(select_stage *stage, fc_payload *slices, fc_error *err) 
     fc_status status = choose_source(stage, &source, err);
     if (status == FC_OK) status = load_keys(stage, err);
     if (status == FC_OK)
-        status = fc_slice_store_get(fc_scope_slice_store(stage->scope), &source,
-                                    FC_ITEMS(int32_t, &stage->keys),
-                                    FC_ITEM_COUNT(int32_t, &stage->keys), stage->slices.values,
-                                    &stage->slices.failures, err);
+        status = fc_slice_store_get(fc_scope_slice_store(stage->scope), &source, stage->keys,
+                                    stage->slices.values, &stage->slices.failures, err);
     if (status != FC_OK) return status;
     stage->encoded.size = 0;
     fc_results_encode(&stage->slices, &stage->encoded);

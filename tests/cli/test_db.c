@@ -48,14 +48,16 @@ static void the_first_format_still_opens(void **state) {
     assert_prints(ARGS("db", "get", imported, "3"), "{\"key\":3,\"value\":[1.0,-2.0]}\n");
     assert_prints(ARGS("db", "get", imported, "8", "--type", "uint16[4]"), "[0,16128,0,0]");
     assert_prints(ARGS("db", "info", "--json", "--db", imported),
-                  "\"tables\":[{\"name\":\"rows\",\"key_column\":\"key\",\"type\":\"float32[2]\","
+                  "\"tables\":[{\"name\":\"rows\",\"key_column\":\"key\",\"key_type\":\"int64\","
+                  "\"type\":\"float32[2]\","
                   "\"type_guessed\":false,\"rows\":2,\"min_key\":3,\"max_key\":8}]}\n");
 }
 
 static void mistakes_exit_with_2(void **state) {
     (void)state;
     fc_test_run_fails(ARGS("db", "get", imported, "3", "4"), NULL, 2, "key 4");
-    fc_test_run_fails(ARGS("db", "get", imported, "3x"), NULL, 2, "a key is an integer");
+    fc_test_run_fails(ARGS("db", "get", imported, "3x"), NULL, 2,
+                      "a key of this table is an int64");
     fc_test_run_fails(ARGS("db", "get", imported), NULL, 2, "at least one key");
     fc_test_run_fails(ARGS("db", "info", "absent.db"), NULL, 2, "absent.db");
     fc_test_run_fails(ARGS("db", "import", "x.csv"), NULL, 2, "--db");

@@ -3,7 +3,8 @@
 
 #include "aggregate/aggregator.h"
 
-static const char *const job_names[] = {"sum", "mean", "sum_by_key", "custom", "secure"};
+static const char *const job_names[] = {"sum",    "mean", "sum_by_key", "custom",
+                                        "secure", "max",  "sum_by_keys"};
 
 /* Loading a job costs as much as a hundred inputs, so each is kept for the life of the process. */
 static fc_program *program_for(uint8_t choice) {

@@ -5,7 +5,9 @@
 #include "db/inspect.h"
 #include "db/server_db.h"
 #include "formats/json/value.h"
+#include "values/key.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <strings.h>
@@ -108,14 +110,19 @@ static fc_status run_import(const void *given, fc_words operands, fc_error *err)
 
 /* db get */
 
-static fc_status parse_keys(const char **words, size_t count, int32_t *keys, fc_error *err) {
+static fc_status parse_keys(const char **words, size_t count, fc_column *keys, fc_error *err) {
     for (size_t i = 0; i < count; i++) {
+        if (keys->dtype == FC_STR) {
+            fc_key_add(keys, fc_bytes_of(words[i]));
+            continue;
+        }
         char *end;
-        const long long key = strtoll(words[i], &end, 10);
-        if (end == words[i] || *end || key < 0 || key > INT32_MAX)
-            return fc_fail(err, FC_ERR_INPUT, "a key is an integer in [0, %" PRId32 "], not %s",
-                           INT32_MAX, fc_quote(fc_bytes_of(words[i])).text);
-        keys[i] = (int32_t)key;
+        errno = 0;
+        const int64_t key = strtoll(words[i], &end, 10);
+        if (end == words[i] || *end || errno)
+            return fc_fail(err, FC_ERR_INPUT, "a key of this table is an int64, not %s",
+                           fc_quote(fc_bytes_of(words[i])).text);
+        fc_key_add(keys, (fc_bytes){(const uint8_t *)&key, sizeof key});
     }
     return FC_OK;
 }
@@ -137,22 +144,23 @@ static fc_status choose_table(const fc_db_tables *tables, const char *name, cons
     return FC_ERR_INPUT;
 }
 
-static fc_status print_rows(fc_lookup *lookup, const fc_type *type, const int32_t *keys,
-                            size_t count, fc_error *err) {
+static fc_status print_rows(fc_lookup *lookup, const fc_type *type, const fc_column *keys,
+                            fc_error *err) {
     fc_column *values = fc_column_new(type);
     fc_failures failures = {0};
     fc_buffer line = {0};
-    fc_status status = fc_lookup_fetch(lookup, keys, count, (fc_pulse){0}, values, &failures, err);
-    for (size_t i = 0, failed = 0; i < count && status == FC_OK; i++) {
+    fc_status status = fc_lookup_fetch(lookup, keys, (fc_pulse){0}, values, &failures, err);
+    for (size_t i = 0, failed = 0; i < keys->rows && status == FC_OK; i++) {
         line.size = 0;
+        fc_json_write_value(keys, i, &line);
         if (failed < failures.count && fc_failures_position(&failures, failed) == i) {
-            fc_buffer_append_text(&line, "\"error\":");
+            fc_buffer_append_text(&line, ",\"error\":");
             fc_json_write_string(fc_bytes_of(fc_failures_cause(&failures, failed++)), &line);
         } else {
-            fc_buffer_append_text(&line, "\"value\":");
+            fc_buffer_append_text(&line, ",\"value\":");
             fc_json_write_value(values, i - failed, &line);
         }
-        printf("{\"key\":%" PRId32 ",%s}\n", keys[i], fc_buffer_text(&line));
+        printf("{\"key\":%s}\n", fc_buffer_text(&line));
     }
     if (status == FC_OK && failures.count > 0)
         status = fc_fail(err, FC_ERR_INPUT, "%s", fc_failures_cause(&failures, 0));
@@ -167,7 +175,7 @@ static fc_status run_get(const void *given, fc_words operands, fc_error *err) {
     const char *path = settings->db ? settings->db : operands.items[0];
     const size_t first = settings->db ? 0 : 1, count = operands.count - first;
     if (count == 0) return fc_fail(err, FC_ERR_INPUT, "name a database and at least one key");
-    int32_t *keys = fc_alloc(count, sizeof *keys);
+    fc_column *keys = NULL;
     fc_server_db *db = NULL;
     fc_lookup *lookup = NULL;
     fc_db_tables tables = {0};
@@ -175,7 +183,6 @@ static fc_status run_get(const void *given, fc_words operands, fc_error *err) {
     fc_type *type;
 
     fc_status status = parse_type(settings, &type, err);
-    if (status == FC_OK) status = parse_keys(operands.items + first, count, keys, err);
     if (status == FC_OK) status = fc_server_db_open(path, &db, err);
     if (status == FC_OK) status = fc_db_inspect(path, false, &tables, err);
     if (status == FC_OK)
@@ -184,14 +191,18 @@ static fc_status run_get(const void *given, fc_words operands, fc_error *err) {
     if (!type) type = fc_type_copy(table->type);
     status = type ? fc_column_check_type(type, err)
                   : fc_fail(err, FC_ERR_INPUT, "the table does not show its type; pass --type");
-    if (status == FC_OK) status = fc_lookup_open(db, type, NULL, table->name, &lookup, err);
-    if (status == FC_OK) status = print_rows(lookup, type, keys, count, err);
+    keys = fc_key_column_new(table->has_text_keys ? FC_STR : FC_INT64);
+    const fc_select_spec spec = {
+        .key_dtype = keys->dtype, .slice_type = type, .lookup_table = table->name};
+    if (status == FC_OK) status = parse_keys(operands.items + first, count, keys, err);
+    if (status == FC_OK) status = fc_lookup_open(db, &spec, &lookup, err);
+    if (status == FC_OK) status = print_rows(lookup, type, keys, err);
 done:
     fc_lookup_close(lookup);
     fc_server_db_close(db);
     fc_db_tables_free(&tables);
     fc_type_free(type);
-    free(keys);
+    fc_column_free(keys);
     return status;
 }
 
@@ -213,10 +224,14 @@ static void print_info_json(uint64_t digest, const fc_db_tables *tables) {
         fc_buffer_append_text(&out, i ? ",{" : "{");
         append_text_member(&out, "name", table->name);
         append_text_member(&out, "key_column", table->key_column);
+        append_text_member(&out, "key_type",
+                           !table->key_column     ? NULL
+                           : table->has_text_keys ? "str"
+                                                  : "int64");
         append_text_member(&out, "type", table->type ? fc_type_compact(table->type) : NULL);
         fc_buffer_printf(&out, "\"type_guessed\":%s,\"rows\":%" PRId64,
                          table->guessed ? "true" : "false", table->rows);
-        if (table->key_column && table->rows > 0)
+        if (table->key_column && !table->has_text_keys && table->rows > 0)
             fc_buffer_printf(&out, ",\"min_key\":%" PRId64 ",\"max_key\":%" PRId64 "}",
                              table->min_key, table->max_key);
         else
@@ -234,7 +249,9 @@ static void print_table(const fc_db_table *table) {
                       table->guessed ? " (guessed)" : "");
     printf("rows    %" PRId64 "\n", table->rows);
     if (!table->key_column)
-        puts("keys    no integer primary key, so a lookup needs a query");
+        puts("keys    no integer or text primary key, so a lookup needs a query");
+    else if (table->has_text_keys)
+        fc_cli_print_line(stdout, "keys    texts, in the column %s", table->key_column);
     else if (table->rows > 0)
         fc_cli_print_line(stdout, "keys    %" PRId64 " to %" PRId64 ", in the column %s",
                           table->min_key, table->max_key, table->key_column);

@@ -60,6 +60,7 @@ static rig *new_rig(fc_aggregate_kind kind, const char *type) {
     rig *r = fc_alloc(1, sizeof *r);
     r->results = fc_test_new_column(type);
     r->fold.aggregate = kind;
+    r->fold.key_fields = kind == FC_AGGREGATE_SUM_BY_KEY;
     r->job = (fc_job){.fold = &r->fold, .result_type = r->results->type};
     r->program.job = &r->job;
     r->aggregator = fc_aggregator_new(&r->program);
@@ -131,6 +132,8 @@ static void expect(rig *r, const char *clients, const char *outcome) {
 
 #define SUM FC_AGGREGATE_SUM
 #define MEAN FC_AGGREGATE_MEAN
+#define MIN FC_AGGREGATE_MIN
+#define MAX FC_AGGREGATE_MAX
 #define BY_KEY FC_AGGREGATE_SUM_BY_KEY
 
 static void aggregates_give_their_value_or_name_the_fault(void **state) {
@@ -168,6 +171,16 @@ static void aggregates_give_their_value_or_name_the_fault(void **state) {
         {BY_KEY, "<bool,<int32[2]>>*", "[[true,[[1,2]]],[false,[[3,4]]],[true,[[5,6]]]]",
          "[[false,[[3,4]]],[true,[[6,8]]]]"},
         {FC_AGGREGATE_CUSTOM, "int32", "", "-9"},
+        {MIN, "float32[2]", "[0.0,-0.0] [-0.0,0.0]", "[-0.0,-0.0]"},
+        {MAX, "float32[2]", "[0.0,-0.0] [-0.0,0.0]", "[0.0,0.0]"},
+        {MAX, "<float16,bfloat16,float64>", "[-2,-1,-3] [-1,-2,-0.5]", "[-1.0,-1.0,-0.5]"},
+        {MIN, "<int8,uint8,uint64>", "[-128,255,18446744073709551615] [127,1,9223372036854775808]",
+         "[-128,1,9223372036854775808]"},
+        {MIN, "float64", "\"NaN\" 2 \"-Infinity\" 3",
+         "0: the update is not finite; 2: the update is not finite; 2.0"},
+        {MAX, "int32", "", "no client gave an update, so there is no max"},
+        {MIN, "int32[?]", "[1] [1,2]", "clients disagree on the shape of the update: [1] and [2]"},
+        {MIN, "int32[?]", "[] []", "[]"},
         {FC_AGGREGATE_CUSTOM, "int32", "1 -1 2", "1: accumulate: negative; -912"},
     };
     (void)state;
@@ -219,24 +232,41 @@ static void secure_sums_check_ranges_and_wrap(void **state) {
     free_rig(r);
 }
 
-/* fastavro wrote the fixture, from schemas/accumulator.avsc. */
-static void version_1_is_read_and_a_cut_one_refused(void **state) {
+/* fastavro wrote the fixtures, from schemas/accumulator.avsc. */
+static void every_version_is_read_and_a_cut_one_refused(void **state) {
+    static const struct {
+        const char *file;
+        fc_aggregate_kind kind;
+        size_t key_fields;
+        const char *type, *client, *outcome;
+    } cases[] = {
+        {"v1", BY_KEY, 1, "<str,int64,float32[2]>*", "[[\"a\",1,[0.5,1]],[\"b\",0,[0.5,0.5]]]",
+         "[[\"a\",8,[3.5,5.5]],[\"b\",4294967301,[1.5,2.5]]]"},
+        {"v2-keys", BY_KEY, 2, "<str,int16,int32>*", "[[\"a\",7,1],[\"a\",-1,2]]",
+         "[[\"a\",-1,2],[\"a\",7,11],[\"ab\",-1,20]]"},
+        {"v2-max", MAX, 0, "float32[2]", "[1,-3]", "[1.5,-3.0]"},
+    };
     (void)state;
     fc_error err;
-    fc_buffer stored = {0};
-    rig *r = new_rig(BY_KEY, "<str,int64,float32[2]>*");
-    assert_ok(fc_file_read(FC_SOURCE_DIR "/tests/fixtures/values/accumulator-v1.bin", FC_KIB,
-                           &stored, &err));
-    for (size_t size = 0; size < stored.size; size++) {
-        assert_int_equal(fc_aggregator_merge(r->aggregator, (fc_bytes){stored.data, size}, &err),
-                         FC_ERR_CORRUPT);
-        fc_aggregator_clear(r->aggregator);
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        fc_buffer stored = {0};
+        rig *r = new_rig(cases[i].kind, cases[i].type);
+        r->fold.key_fields = cases[i].key_fields;
+        char *path =
+            fc_format(FC_SOURCE_DIR "/tests/fixtures/values/accumulator-%s.bin", cases[i].file);
+        assert_ok(fc_file_read(path, FC_KIB, &stored, &err));
+        for (size_t size = 0; size < stored.size; size++) {
+            assert_int_equal(
+                fc_aggregator_merge(r->aggregator, (fc_bytes){stored.data, size}, &err),
+                FC_ERR_CORRUPT);
+            fc_aggregator_clear(r->aggregator);
+        }
+        assert_ok(fc_aggregator_merge(r->aggregator, fc_buffer_bytes(&stored), &err));
+        expect(r, cases[i].client, cases[i].outcome);
+        free(path);
+        fc_buffer_free(&stored);
+        free_rig(r);
     }
-    assert_ok(fc_aggregator_merge(r->aggregator, fc_buffer_bytes(&stored), &err));
-    expect(r, "[[\"a\",1,[0.5,1]],[\"b\",0,[0.5,0.5]]]",
-           "[[\"a\",8,[3.5,5.5]],[\"b\",4294967301,[1.5,2.5]]]");
-    fc_buffer_free(&stored);
-    free_rig(r);
 }
 
 enum { KEYS = 300, WIDTH = 19 }; /* Wider than two vectors, and no multiple of one. */
@@ -305,7 +335,7 @@ int main(void) {
         cmocka_unit_test(aggregates_give_their_value_or_name_the_fault),
         cmocka_unit_test(custom_shards_merge_in_order),
         cmocka_unit_test(secure_sums_check_ranges_and_wrap),
-        cmocka_unit_test(version_1_is_read_and_a_cut_one_refused),
+        cmocka_unit_test(every_version_is_read_and_a_cut_one_refused),
         cmocka_unit_test(sums_match_a_plain_loop_wherever_they_are_saved),
         cmocka_unit_test(a_mean_is_stored_in_the_size_of_its_model),
     };

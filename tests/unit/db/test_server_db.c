@@ -2,6 +2,7 @@
 
 #include "db/server_db.h"
 #include "formats/json/value.h"
+#include "values/key.h"
 
 #include <sqlite3.h>
 #include <stdio.h>
@@ -24,6 +25,7 @@ static void write_db(const char *path, const char *sql) {
 
 typedef struct fixture {
     fc_server_db *db;
+    fc_select_spec spec;
     fc_lookup *lookup;
     fc_column *values;
     fc_buffer text;
@@ -39,14 +41,16 @@ static fc_status set_up(fixture *f, const char *path, const char *type_text, con
     assert_ok(fc_type_parse(type_text, &type, &err));
     f->values = fc_column_new(type);
     const bool is_query = strchr(source, ' ');
-    const fc_status status = fc_lookup_open(f->db, type, is_query ? source : NULL,
-                                            is_query ? NULL : source, &f->lookup, error);
     fc_type_free(type);
-    return status;
+    f->spec = (fc_select_spec){.key_dtype = FC_INT32, .slice_type = f->values->type};
+    *(is_query ? &f->spec.lookup_query : &f->spec.lookup_table) = fc_strdup(source);
+    return fc_lookup_open(f->db, &f->spec, &f->lookup, error);
 }
 
 static void tear_down(fixture *f) {
     fc_lookup_close(f->lookup);
+    free(f->spec.lookup_query);
+    free(f->spec.lookup_table);
     fc_server_db_close(f->db);
     fc_column_free(f->values);
     fc_buffer_free(&f->text);
@@ -54,10 +58,13 @@ static void tear_down(fixture *f) {
 
 /* Describes the answers for the keys 0, 1 and 2 in f->text. */
 static fc_status fetch(fixture *f, fc_pulse pulse, fc_error *err) {
-    static const int32_t keys[] = {0, 1, 2};
+    fc_column *keys = fc_key_column_new(FC_INT32);
+    for (int32_t key = 0; key < 3; key++)
+        fc_key_add(keys, (fc_bytes){(const uint8_t *)&key, sizeof key});
     fc_failures failures = {0};
     fc_column_truncate(f->values, 0);
-    const fc_status status = fc_lookup_fetch(f->lookup, keys, 3, pulse, f->values, &failures, err);
+    const fc_status status = fc_lookup_fetch(f->lookup, keys, pulse, f->values, &failures, err);
+    fc_column_free(keys);
     assert_int_equal(f->values->rows + failures.count, status == FC_OK ? 3 : 0);
     f->text.size = 0;
     for (size_t i = 0, failure = 0; status == FC_OK && i < 3; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "db/slice_store.h"
+#include "values/key.h"
 
 #include <stdio.h>
 
@@ -18,9 +19,11 @@ static const char *describe(uint64_t scope, int32_t key, char text[256]) {
     return text;
 }
 
-static fc_status fetch(void *context, const int32_t *keys, size_t count, fc_column *values,
+static fc_status fetch(void *context, const fc_column *asked, fc_column *values,
                        fc_failures *failures, fc_error *err) {
     counted *self = context;
+    const int32_t *keys = FC_ITEMS(int32_t, &asked->data);
+    const size_t count = asked->rows;
     char text[256];
     (void)err;
     for (size_t i = 0; i < count; i++) {
@@ -45,15 +48,16 @@ static counted *new_source(uint64_t scope, bool costly) {
 /* Asks for key k with the chance min(1, head / (k + 1)), as Zipf's law does, and checks all. */
 static void ask(fc_slice_store *store, counted *from, uint64_t head, fc_random *random) {
     fc_error err;
-    fc_buffer batch = {0};
+    fc_column *batch = fc_key_column_new(FC_INT32);
     for (int32_t key = 0; key < KEY_COUNT; key++)
-        if (fc_random_below(random, (uint64_t)key + 1) < head) *FC_PUSH(int32_t, &batch) = key;
-    const int32_t *keys = FC_ITEMS(int32_t, &batch);
-    const size_t count = FC_ITEM_COUNT(int32_t, &batch);
+        if (fc_random_below(random, (uint64_t)key + 1) < head)
+            fc_key_add(batch, (fc_bytes){(const uint8_t *)&key, sizeof key});
+    const int32_t *keys = FC_ITEMS(int32_t, &batch->data);
+    const size_t count = batch->rows;
 
     fc_column *values = fc_column_new_texts();
     fc_failures failures = {0};
-    assert_ok(fc_slice_store_get(store, &from->source, keys, count, values, &failures, &err));
+    assert_ok(fc_slice_store_get(store, &from->source, batch, values, &failures, &err));
     assert_int_equal(values->rows + failures.count, count);
     char text[256];
     for (size_t i = 0, failure = 0; i < count; i++) {
@@ -67,7 +71,7 @@ static void ask(fc_slice_store *store, counted *from, uint64_t head, fc_random *
     }
     fc_failures_free(&failures);
     fc_column_free(values);
-    fc_buffer_free(&batch);
+    fc_column_free(batch);
 }
 
 static void answers_are_the_sources_at_every_size(void **state) {

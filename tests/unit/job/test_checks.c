@@ -8,6 +8,9 @@
 #define GOOD_KEYS KEYS("(<int8,bool> -> int32[2])")
 #define BUILT_IN(name, u, r) MAPREDUCE(",`aggregate`:`" name "`" \
     PART("work", "(<bool,int8> -> " u ")") PART("update", "(<int8," r "> -> <int8,str>)"))
+#define DEFAULT(type, value) ",`lookup`:{`type`:`" type "`,`query`:`q`,`default`:" value "}"
+#define AGGREGATE(members, u) MAPREDUCE(",`aggregate`:{" members "}" \
+    PART("work", "(<bool,int8> -> " u ")") PART("update", "(<int8," u "> -> <int8,<>>)"))
 #define CUSTOM(zero, update, merged, report) MAPREDUCE( \
     PART("work", "(<bool,int8> -> str)") PART("zero", zero) \
     PART("accumulate", "(<int64," update "> -> int64)") \
@@ -47,7 +50,18 @@ static const char *const select_jobs[][2] = {
     {SELECTING(GOOD_KEYS ",`lookup`:{`type`:`str`,`query`:`q`}"), "\"max_key\" is missing"},
     {SELECTING(GOOD_KEYS), "either \"lookup\" or \"select_fn\""},
     {SELECTING(TABLE("str")), "\"client_keys\" is missing"},
-    {SELECTING(KEYS("(<int8,bool> -> int64[2])") TABLE("str")), "client_keys must be int32[N]"},
+    {SELECTING(KEYS("(<int8,bool> -> int64[2])") ",`lookup`:{`type`:`str`,`query`:`q`}"), NULL},
+    {SELECTING(KEYS("(<int8,bool> -> str[?])") TABLE("str")), NULL},
+    {SELECTING(KEYS("(<int8,bool> -> str[?])") TABLE("str") ",`max_key`:1"), "str keys have no"},
+    {SELECTING(KEYS("(<int8,bool> -> uint8[2])") TABLE("str")), "a vector of int32, int64 or str"},
+    {SELECTING(KEYS("(<int8,bool> -> str)") TABLE("str")), "a vector of int32, int64 or str"},
+    {SELECTING(KEYS("(<int8,bool> -> int32[2]?)") TABLE("str")), "must be never missing"},
+    {SELECTING(KEYS("(<int8,bool> -> int64[2])") ",`max_key`:0"
+               PART("select_fn", "(<int8,int32> -> str)")), "int32[?] for a select_fn"},
+    {SELECTING(GOOD_KEYS TABLE("str") PART("max_key", "(int8 -> int32?)")), "must be int32"},
+    {SELECTING(GOOD_KEYS DEFAULT("str", "`none`")), NULL},
+    {SELECTING(GOOD_KEYS DEFAULT("str", "null")), "lookup: default: "},
+    {SELECTING(GOOD_KEYS DEFAULT("<seats=int8?>", "{`seat`:1}")), "did you mean \"seats\"?"},
     {SELECTING(KEYS("(<int8,str> -> int32[2])") TABLE("str")),
      "the data of client_processing does not accept the data of client_keys"},
     {SELECTING(GOOD_KEYS ",`max_key`:0" PART("select_fn", "(<int8,int32> -> str)")), NULL},
@@ -71,6 +85,18 @@ static const char *const mapreduce_jobs[][2] = {
     {BUILT_IN("sum_by_key", "<str,<float32[2]>>*", "<str,<float32[2]>>*"), NULL},
     {BUILT_IN("sum_by_key", "<float32,int8>*", "<float32,int8>*"), "the key of work"},
     {BUILT_IN("sum_by_key", "<int8,str>*", "<int8,str>*"), "only numeric tensors"},
+    {AGGREGATE("`name`:`sum_by_key`,`key_fields`:2", "<str,bool>*"), NULL},
+    {AGGREGATE("`name`:`sum_by_key`,`key_fields`:3", "<str,bool>*"), "has only 2"},
+    {AGGREGATE("`name`:`sum_by_key`,`key_fields`:0", "<str,int8>*"), "an integer, 1 or more"},
+    {AGGREGATE("`name`:`sum_by_key`,`key_fields`:2", "<str,float32>*"), "the key of work"},
+    {AGGREGATE("`name`:`sum_by_key`", "<str,str>*"), "only numeric tensors"},
+    {AGGREGATE("`name`:`sum`,`key_fields`:1", "int8"), "only sum_by_key has"},
+    {AGGREGATE("`name`:`min`", "<int8,float16[2]>"), NULL},
+    {AGGREGATE("`name`:`max`", "complex64"), "only integer or float tensors"},
+    {AGGREGATE("`name`:`max`", "<int8,<int8?>>"), "may not hold missing values"},
+    {AGGREGATE("`name`:`sum`", "int8[2]?"), "as coalesce(x, 0) does"},
+    {AGGREGATE("`name`:`sum_by_key`", "<str?,int8>*"), "may not hold missing values"},
+    {BUILT_IN("mean", "<float32,int8?>", "float32"), "may not hold missing values"},
     {BUILT_IN("sum_by_key", "int8*", "int8*"), "a sequence of structs"},
     {BUILT_IN("meen", "int8", "int8"), "did you mean \"mean\"?"},
     {CUSTOM("( -> int64)", "str", "int64", "(int64 -> float32)"), NULL},
