@@ -161,6 +161,19 @@ bool fc_column_names_has(fc_column_names *columns, const char *field) {
     return match_by_name(columns, fc_bytes_of(field)).count > 0;
 }
 
+size_t fc_column_names_match_key(fc_column_names *fields, fc_bytes key) {
+    size_t index, count = fc_name_index_find(&fields->lists[EXACT].index, key, &index);
+    fc_buffer spelled = {0};
+    for (spelling how = FOLDED; !count && how <= UNPUNCTUATED; how++) {
+        spelled.size = 0;
+        append_spelled(&spelled, key, how);
+        count = fc_name_index_find(&spelled_list(fields, FOLDED)->index, fc_buffer_bytes(&spelled),
+                                   &index);
+    }
+    fc_buffer_free(&spelled);
+    return count == 1 ? index : FC_NO_COLUMN;
+}
+
 static bool is_own_name(fc_column_names *columns, size_t index, fc_buffer *field) {
     const name_list *caseless = spelled_list(columns, CASELESS);
     size_t unused;

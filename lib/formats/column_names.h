@@ -37,6 +37,10 @@ fc_status fc_column_names_find(fc_column_names *columns, const char *field, size
 /* Whether some column matches by steps 1 to 3, however many do. */
 bool fc_column_names_has(fc_column_names *columns, const char *field);
 
+/* The rule from the other side, for the keys of JSON, which no header lists: which of `fields`
+ * finds `key` by steps 1 to 3. FC_NO_COLUMN unless just one does. */
+size_t fc_column_names_match_key(fc_column_names *fields, fc_bytes key);
+
 /* A field name that finds this column, borrowed from `columns`. It is the column's own, with `_`
  * for what a field's name cannot hold; `_N` is added, after the position, if it would be empty or
  * like another's. No two differ only in letter case, which SQL could not tell apart. */

@@ -5,6 +5,9 @@
 #include "formats/avro/result_writer.h"
 #include "formats/csv/row_reader.h"
 #include "formats/csv/value_file.h"
+#include "formats/json/file.h"
+#include "formats/json/guess.h"
+#include "formats/json/rows.h"
 #include "formats/json/value_file.h"
 #include "formats/tensors/npy.h"
 #include "formats/tensors/safetensors.h"
@@ -22,6 +25,10 @@ static const fc_file_format formats[] = {
     {.names = {"jsonl", "ndjson"},
      .extensions = {".jsonl", ".ndjson"},
      .read_text_clients = fc_jsonl_clients_read,
+     .guess_client_type = fc_jsonl_client_type_guess,
+     .read_rows = fc_jsonl_rows_read,
+     .guess_fields = fc_jsonl_fields_guess,
+     .reads_absent_as_missing = true,
      .has_lines = true,
      .read_value = fc_json_value_read,
      .write_state = fc_json_value_write,
@@ -29,6 +36,11 @@ static const fc_file_format formats[] = {
     {.names = {"json"},
      .extensions = {".json"},
      .read_text_clients = fc_json_clients_read,
+     .guess_client_type = fc_json_client_type_guess,
+     .read_rows = fc_json_rows_read,
+     .guess_fields = fc_json_fields_guess,
+     .name_place = fc_json_file_name_place,
+     .reads_absent_as_missing = true,
      .has_lines = true,
      .read_value = fc_json_value_read,
      .write_state = fc_json_value_write,
@@ -41,7 +53,10 @@ static const fc_file_format formats[] = {
      .read_clients = fc_avro_clients_read,
      .read_rows = fc_avro_rows_read,
      .result_writer = &fc_avro_result_writer},
-    {.names = {"leaf"}, .read_text_clients = fc_leaf_clients_read, .has_lines = true},
+    {.names = {"leaf"},
+     .read_text_clients = fc_leaf_clients_read,
+     .guess_client_type = fc_leaf_client_type_guess,
+     .has_lines = true},
     {.names = {"tff"},
      .extensions = {".sqlite", ".sqlite3", ".db"},
      .magic = "SQLite format 3",

@@ -1,19 +1,16 @@
 #include "formats/json/reader.h"
 
+#include "formats/json/members.h"
 #include "formats/json/tensor.h"
 #include "formats/json/value.h"
-#include "formats/name_index.h"
+#include "formats/missing.h"
 
 /* A tree that mirrors the column's. */
 struct fc_json_reader {
     fc_column *column;
     fc_json_reader *children;
     size_t child_count;
-    fc_bytes name; /* Of the field that this is. */
-    bool is_object;
-    fc_name_index fields;
-    uint64_t objects_read; /* Numbers the object being read, */
-    uint64_t last_seen_in; /* so that a field knows whether it has come in this one. */
+    fc_json_members *members; /* Of a struct that is an object. */
 };
 
 bool fc_json_is_object(const fc_type *type) {
@@ -27,15 +24,10 @@ bool fc_json_is_object(const fc_type *type) {
 static void build(fc_json_reader *reader, fc_column *column) {
     reader->column = column;
     reader->child_count = column->child_count;
-    reader->is_object = fc_json_is_object(column->type);
     reader->children = fc_alloc(column->child_count, sizeof *reader->children);
-    for (size_t i = 0; i < column->child_count; i++) {
+    for (size_t i = 0; i < column->child_count; i++)
         build(&reader->children[i], &column->children[i]);
-        if (!reader->is_object) continue;
-        reader->children[i].name = fc_bytes_of(fc_type_field_name(column->type, i));
-        fc_name_index_add(&reader->fields, reader->children[i].name, i);
-    }
-    fc_name_index_sort(&reader->fields);
+    if (fc_json_is_object(column->type)) reader->members = fc_json_members_of(column->type, NULL);
 }
 
 fc_json_reader *fc_json_reader_new(fc_column *column) {
@@ -48,7 +40,7 @@ static void release(fc_json_reader *reader) {
     for (size_t i = 0; i < reader->child_count; i++)
         release(&reader->children[i]);
     free(reader->children);
-    fc_name_index_free(&reader->fields);
+    fc_json_members_free(reader->members);
 }
 
 void fc_json_reader_free(fc_json_reader *reader) {
@@ -56,8 +48,16 @@ void fc_json_reader_free(fc_json_reader *reader) {
     free(reader);
 }
 
-typedef fc_status scan_function(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err);
-static scan_function scan_value;
+static fc_status scan_value(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err);
+
+/* pandas marks a missing value of any type as NaN, which Python's json module writes as it is. */
+static bool take_missing(const fc_column *column, fc_json_scanner *scanner) {
+    if (fc_json_take_word(scanner, "null")) return true;
+    const bool may_be_one_float =
+        column->kind == FC_TYPE_TENSOR && fc_dtype_class_of(column->dtype) == FC_CLASS_FLOAT &&
+        (fc_type_rank(column->type) == 0 || fc_type_rank(column->type) == FC_UNKNOWN_RANK);
+    return !may_be_one_float && fc_json_take_word(scanner, "NaN");
+}
 
 /* Adds a row for each item of an array. */
 static fc_status scan_rows(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err) {
@@ -79,42 +79,19 @@ static fc_status scan_rows(fc_json_reader *reader, fc_json_scanner *scanner, fc_
     }
 }
 
-static fc_json_reader *find_field(const fc_json_reader *reader, fc_bytes key, size_t likely) {
-    size_t index = likely;
-    if (likely < reader->child_count && fc_bytes_equal(reader->children[likely].name, key))
-        return &reader->children[likely];
-    return fc_name_index_find(&reader->fields, key, &index) ? &reader->children[index] : NULL;
+static fc_status scan_field(void *context, size_t index, fc_json_scanner *scanner, fc_error *err) {
+    const fc_json_reader *reader = context;
+    return scan_value(&reader->children[index], scanner, err);
 }
 
-/* Calls `scan` once for each field of an object. Other keys are skipped. */
-static fc_status scan_members(fc_json_reader *reader, scan_function *scan, fc_json_scanner *scanner,
-                              fc_error *err) {
-    const uint64_t object = ++reader->objects_read;
-    for (size_t index = 0;; index++) {
-        bool more;
-        fc_bytes key;
-        fc_status status = fc_json_next_member(scanner, index, &key, &more, err);
-        if (status != FC_OK) return status;
-        if (!more) break;
-        fc_json_reader *field = find_field(reader, key, index);
-        if (!field) {
-            status = fc_json_skip_value(scanner, err);
-            if (status != FC_OK) return status;
-            continue;
-        }
-        const char *name = (const char *)field->name.data;
-        if (field->last_seen_in == object)
-            return fc_fail(err, FC_ERR_INPUT, "the key \"%s\" is repeated", name);
-        field->last_seen_in = object;
-        status = scan(field, scanner, err);
-        if (status != FC_OK) return fc_json_in_field(scanner, status, name);
-    }
-    for (size_t i = 0; i < reader->child_count; i++) {
-        if (reader->children[i].last_seen_in != object)
-            return fc_fail(err, FC_ERR_INPUT, "the key \"%s\" is missing",
-                           (const char *)reader->children[i].name.data);
-    }
-    return FC_OK;
+static fc_status scan_object(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err) {
+    size_t found;
+    fc_status status =
+        fc_json_members_scan(reader->members, scanner, scan_field, reader, &found, err);
+    if (status != FC_OK || found == reader->child_count) return status;
+    for (size_t i = 0; status == FC_OK && i < reader->child_count; i++)
+        status = fc_json_members_fill(reader->members, i, reader->children[i].column, err);
+    return status;
 }
 
 static fc_status scan_tuple(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err) {
@@ -134,33 +111,51 @@ static fc_status scan_tuple(fc_json_reader *reader, fc_json_scanner *scanner, fc
     }
 }
 
+static fc_status scan_field_rows(void *context, size_t index, fc_json_scanner *scanner,
+                                 fc_error *err) {
+    const fc_json_reader *reader = context;
+    return scan_rows(&reader->children[index], scanner, err);
+}
+
 /* A sequence of structs as an object with an array for each field, which is how LEAF has it. */
 static fc_status scan_rows_by_field(fc_json_reader *reader, fc_json_scanner *scanner,
                                     fc_error *err) {
-    const fc_status status = scan_members(reader, scan_rows, scanner, err);
+    size_t found, first = 0;
+    fc_status status =
+        fc_json_members_scan(reader->members, scanner, scan_field_rows, reader, &found, err);
     if (status != FC_OK) return status;
-    fc_column *rows = reader->column;
-    const fc_column *fields = rows->children;
-    for (size_t i = 1; i < rows->child_count; i++) {
-        if (fields[i].rows != fields[0].rows)
+    /* With no field at all, nothing tells how many rows there are. */
+    if (found == 0) return fc_json_members_refuse_absent(reader->members, 0, err);
+    while (!fc_json_members_has(reader->members, first))
+        first++;
+
+    fc_column *rows = reader->column, *fields = rows->children;
+    const size_t end = fields[first].rows;
+    for (size_t i = 0; i < rows->child_count; i++) {
+        if (fc_json_members_has(reader->members, i) && fields[i].rows != end)
             return fc_fail(err, FC_ERR_INPUT, "\"%s\" has %zu items, but \"%s\" has %zu",
-                           fc_type_field_name(rows->type, 0), fields[0].rows - rows->rows,
+                           fc_type_field_name(rows->type, first), end - rows->rows,
                            fc_type_field_name(rows->type, i), fields[i].rows - rows->rows);
+        while (status == FC_OK && fields[i].rows < end)
+            status = fc_json_members_fill(reader->members, i, &fields[i], err);
+        if (status != FC_OK) return status;
     }
-    while (rows->rows < fields[0].rows)
+    while (rows->rows < end)
         fc_column_end_row(rows);
     return FC_OK;
 }
 
 static fc_status scan_value(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err) {
     fc_column *column = reader->column;
+    const int first = fc_json_peek(scanner);
+    if ((first | 0x20) == 'n' && take_missing(column, scanner)) return fc_missing_add(column, err);
     if (column->kind == FC_TYPE_TENSOR) return fc_json_scan_tensor(scanner, column, err);
     fc_status status;
-    if (reader->is_object)
-        status = scan_members(reader, scan_value, scanner, err);
+    if (reader->members)
+        status = scan_object(reader, scanner, err);
     else if (column->kind == FC_TYPE_STRUCT)
         status = scan_tuple(reader, scanner, err);
-    else if (reader->children->is_object && fc_json_peek(scanner) == '{')
+    else if (reader->children->members && first == '{')
         status = scan_rows_by_field(reader->children, scanner, err);
     else
         status = scan_rows(reader->children, scanner, err);

@@ -19,11 +19,25 @@ void fc_json_take_line_break(fc_json_scanner *scanner) {
     scanner->line++;
 }
 
+static void update_copy(fc_json_scanner *scanner) {
+    /* Whoever made the copy refuses it once it has passed the limit. */
+    if (scanner->copy->size <= FC_MAX_VALUE_BYTES)
+        fc_buffer_append(scanner->copy, scanner->copied_to,
+                         (size_t)(scanner->input->at - scanner->copied_to));
+}
+
+static void look_ahead(fc_json_scanner *scanner) {
+    fc_input *input = scanner->input;
+    if (input->ended || fc_input_pending(input).size >= LOOKAHEAD_BYTES) return;
+    if (scanner->copy) update_copy(scanner);
+    fc_input_fill(input, LOOKAHEAD_BYTES);
+    scanner->copied_to = input->at;
+}
+
 int fc_json_peek_slowly(fc_json_scanner *scanner) {
     fc_input *input = scanner->input;
     for (;;) {
-        if (!input->ended && fc_input_pending(input).size < LOOKAHEAD_BYTES)
-            fc_input_fill(input, LOOKAHEAD_BYTES);
+        look_ahead(scanner);
         if (input->at == input->end) return FC_JSON_END;
         const uint8_t c = *input->at;
         if (c == ' ' || c == '\t')
@@ -49,6 +63,13 @@ fc_bytes fc_json_peek_word(fc_json_scanner *scanner) {
     while (size < pending.size && is_in_word(pending.data[size]))
         size++;
     return (fc_bytes){pending.data, size};
+}
+
+bool fc_json_take_word(fc_json_scanner *scanner, const char *word) {
+    const fc_bytes next = fc_json_peek_word(scanner);
+    if (!fc_bytes_equal(next, fc_bytes_of(word))) return false;
+    scanner->input->at += next.size;
+    return true;
 }
 
 bool fc_json_take_number(fc_json_scanner *scanner, fc_decimal *number) {
@@ -132,35 +153,49 @@ static fc_bytes take_plain_run(fc_input *input) {
     return (fc_bytes){first, (size_t)(at - first)};
 }
 
-static fc_status scan_rest_of_string(fc_json_scanner *scanner, fc_error *err) {
+static fc_status refuse_open_string(fc_error *err) {
+    return fc_fail(err, FC_ERR_INPUT, "a string has no closing quote on its line");
+}
+
+/* For what ended a plain run, other than a quote. A failure passes nothing. */
+static fc_status scan_special(fc_json_scanner *scanner, fc_error *err) {
+    fc_input *input = scanner->input;
+    if (*input->at == '\\') return unescape(input, &scanner->text, err);
+    if (*input->at == '\r') return refuse_open_string(err);
+    if (*input->at >= 0x80) return fc_fail(err, FC_ERR_INPUT, "the text is not UTF-8");
+    return fc_fail(err, FC_ERR_INPUT, "a string has the control character %s unescaped",
+                   fc_quote((fc_bytes){input->at, 1}).text);
+}
+
+/* With `is_sound`, only a string that does not end is refused. */
+static fc_status scan_rest_of_string(fc_json_scanner *scanner, bool *is_sound, fc_error *err) {
     fc_input *input = scanner->input;
     for (;;) {
-        fc_input_fill(input, LOOKAHEAD_BYTES);
+        look_ahead(scanner);
         const fc_bytes run = take_plain_run(input);
         fc_buffer_append(&scanner->text, run.data, run.size);
         if (scanner->text.size > FC_MAX_VALUE_BYTES)
             return fc_fail(err, FC_ERR_INPUT, "a string is longer than the limit of 2 GiB");
         if (run.size) continue;
 
-        if (input->at == input->end || *input->at == '\n' || *input->at == '\r')
-            return fc_fail(err, FC_ERR_INPUT, "a string has no closing quote on its line");
+        if (input->at == input->end || *input->at == '\n') return refuse_open_string(err);
         if (*input->at == '"') {
             input->at++;
             return FC_OK;
         }
-        if (*input->at >= 0x80) return fc_fail(err, FC_ERR_INPUT, "the text is not UTF-8");
-        if (*input->at != '\\')
-            return fc_fail(err, FC_ERR_INPUT, "a string has the control character %s unescaped",
-                           fc_quote((fc_bytes){input->at, 1}).text);
-        const fc_status status = unescape(input, &scanner->text, err);
-        if (status != FC_OK) return status;
+        const fc_status status = scan_special(scanner, err);
+        if (status == FC_OK) continue;
+        if (!is_sound) return status;
+        *is_sound = false;
+        *FC_PUSH(uint8_t, &scanner->text) = *input->at == '\\' ? 0xFF : *input->at;
+        input->at++;
     }
 }
 
-fc_status fc_json_scan_string(fc_json_scanner *scanner, fc_bytes *text, fc_error *err) {
+/* After the opening quote. */
+static inline fc_status scan_string(fc_json_scanner *scanner, fc_bytes *text, bool *is_sound,
+                                    fc_error *err) {
     fc_input *input = scanner->input;
-    *text = (fc_bytes){0};
-    if (!fc_json_take(scanner, '"')) return fc_json_unexpected(scanner, "a string", err);
     *text = take_plain_run(input);
     if (input->at < input->end && *input->at == '"') {
         input->at++;
@@ -168,9 +203,23 @@ fc_status fc_json_scan_string(fc_json_scanner *scanner, fc_bytes *text, fc_error
     }
     scanner->text.size = 0;
     fc_buffer_append(&scanner->text, text->data, text->size);
-    const fc_status status = scan_rest_of_string(scanner, err);
+    const fc_status status = scan_rest_of_string(scanner, is_sound, err);
     *text = fc_buffer_bytes(&scanner->text);
     return status;
+}
+
+fc_status fc_json_scan_string(fc_json_scanner *scanner, fc_bytes *text, fc_error *err) {
+    *text = (fc_bytes){0};
+    if (!fc_json_take(scanner, '"')) return fc_json_unexpected(scanner, "a string", err);
+    return scan_string(scanner, text, NULL, err);
+}
+
+fc_status fc_json_scan_any_string(fc_json_scanner *scanner, fc_bytes *text, bool *is_sound,
+                                  fc_error *err) {
+    *text = (fc_bytes){0};
+    *is_sound = true;
+    if (!fc_json_take(scanner, '"')) return fc_json_unexpected(scanner, "a string", err);
+    return scan_string(scanner, text, is_sound, err);
 }
 
 fc_status fc_json_next_member(fc_json_scanner *scanner, size_t index, fc_bytes *key, bool *more,
@@ -181,9 +230,10 @@ fc_status fc_json_next_member(fc_json_scanner *scanner, size_t index, fc_bytes *
     if (fc_json_take(scanner, '}')) return FC_OK;
     if (index > 0 && !fc_json_take(scanner, ','))
         return fc_json_unexpected(scanner, "',' or '}'", err);
-    if (fc_json_peek(scanner) != '"')
+    if (!fc_json_take(scanner, '"'))
         return fc_json_unexpected(scanner, "a key in double quotes", err);
-    const fc_status status = fc_json_scan_string(scanner, key, err);
+    bool is_sound;
+    const fc_status status = scan_string(scanner, key, &is_sound, err);
     if (status != FC_OK) return status;
 
     fc_input *input = scanner->input;
@@ -202,17 +252,33 @@ fc_status fc_json_next_member(fc_json_scanner *scanner, size_t index, fc_bytes *
     return *more ? FC_OK : fc_json_unexpected(scanner, "':'", err);
 }
 
+/* A line feed still ends a string: the line was more likely cut short, and the next is a record. */
+static fc_status skip_string(fc_json_scanner *scanner, fc_error *err) {
+    fc_input *input = scanner->input;
+    input->at++;
+    for (bool is_escaped = false; input->at < input->end; look_ahead(scanner)) {
+        for (const uint8_t *at = input->at; at < input->end; at++) {
+            if (*at == '\n') return refuse_open_string(err);
+            if (*at == '"' && !is_escaped) {
+                input->at = at + 1;
+                return FC_OK;
+            }
+            is_escaped = *at == '\\' && !is_escaped;
+        }
+        input->at = input->end;
+    }
+    return refuse_open_string(err);
+}
+
 static fc_status skip_scalar(fc_json_scanner *scanner, fc_error *err) {
-    fc_bytes text;
-    fc_decimal number;
-    double special;
-    if (fc_json_peek(scanner) == '"') return fc_json_scan_string(scanner, &text, err);
-    if (fc_json_take_number(scanner, &number)) return FC_OK;
-    text = fc_json_peek_word(scanner);
-    if (!fc_bytes_equal(text, fc_bytes_of("true")) && !fc_bytes_equal(text, fc_bytes_of("false")) &&
-        !fc_bytes_equal(text, fc_bytes_of("null")) && !fc_number_from_word(text, &special))
+    const int first = fc_json_peek(scanner);
+    if (first == '"') return skip_string(scanner, err);
+    if (first == FC_JSON_END || !is_in_word((uint8_t)first))
         return fc_json_unexpected(scanner, "a value", err);
-    scanner->input->at += text.size;
+    fc_input *input = scanner->input;
+    while (input->at < input->end && is_in_word(*input->at)) {
+        if (++input->at == input->end) look_ahead(scanner);
+    }
     return FC_OK;
 }
 
@@ -233,6 +299,18 @@ static fc_status skip_nested(fc_json_scanner *scanner, size_t depth, fc_error *e
 
 fc_status fc_json_skip_value(fc_json_scanner *scanner, fc_error *err) {
     return skip_nested(scanner, 0, err);
+}
+
+fc_status fc_json_copy_value(fc_json_scanner *scanner, fc_json_copy *copy, fc_error *err) {
+    copy->text.size = 0;
+    copy->line = scanner->line;
+    scanner->copy = &copy->text;
+    scanner->copied_to = scanner->input->at;
+    const fc_status status = fc_json_skip_value(scanner, err);
+    update_copy(scanner);
+    scanner->copy = NULL;
+    if (status != FC_OK || copy->text.size <= FC_MAX_VALUE_BYTES) return status;
+    return fc_fail(err, FC_ERR_INPUT, "the value is larger than the limit of 2 GiB");
 }
 
 fc_status fc_json_expect_end(fc_json_scanner *scanner, fc_error *err) {

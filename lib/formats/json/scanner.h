@@ -6,7 +6,7 @@
 #include "formats/number.h"
 
 /* How deep a value may be nested where it is only skipped. Elsewhere the type sets the depth. */
-#define FC_MAX_JSON_DEPTH 256
+#define FC_MAX_JSON_DEPTH 2048
 
 enum { FC_JSON_END = -1 };
 
@@ -17,6 +17,9 @@ typedef struct fc_json_scanner {
     bool by_line;   /* A line break is a token, as in JSON Lines. */
     fc_buffer text; /* A string that could not be borrowed from the input. */
     fc_buffer path; /* After a failure: the field that it lies in. */
+
+    fc_buffer *copy; /* During fc_json_copy_value, with how far it has come. */
+    const uint8_t *copied_to;
 } fc_json_scanner;
 
 void fc_json_scanner_free(fc_json_scanner *scanner);
@@ -47,6 +50,9 @@ fc_bytes fc_json_peek_word(fc_json_scanner *scanner);
 /* Passes the next token if it is a number. */
 bool fc_json_take_number(fc_json_scanner *scanner, fc_decimal *number);
 
+/* Passes the next token if it is `word`, such as null. */
+bool fc_json_take_word(fc_json_scanner *scanner, const char *word);
+
 /* Passes the line break that fc_json_peek gave. */
 void fc_json_take_line_break(fc_json_scanner *scanner);
 
@@ -56,6 +62,11 @@ fc_status fc_json_unexpected(fc_json_scanner *scanner, const char *wanted, fc_er
 /* Strings are borrowed until the scanner is next used. The escapes \udc80 to \udcff stand for the
  * bytes 0x80 to 0xff, as in Python's surrogateescape. */
 fc_status fc_json_scan_string(fc_json_scanner *scanner, fc_bytes *text, fc_error *err);
+
+/* The same for a string that may hold anything. *is_sound is whether fc_json_scan_string would have
+ * taken it. A wrong escape gives a byte that is not UTF-8. */
+fc_status fc_json_scan_any_string(fc_json_scanner *scanner, fc_bytes *text, bool *is_sound,
+                                  fc_error *err);
 
 /* To be called before each item of an array and once after the last, when *more becomes false.
  * `index` counts the items so far; at 0 this passes the opening bracket. */
@@ -72,11 +83,23 @@ static inline fc_status fc_json_next_item(fc_json_scanner *scanner, size_t index
     return fc_json_unexpected(scanner, "',' or ']'", err);
 }
 
-/* Likewise for the members of an object, giving each key. The value comes next. */
+/* Likewise for the members of an object, giving each key as fc_json_scan_any_string does. The
+ * value comes next. */
 fc_status fc_json_next_member(fc_json_scanner *scanner, size_t index, fc_bytes *key, bool *more,
                               fc_error *err);
 
+/* Checks only what tells where the value ends: strings, numbers and words may hold anything. */
 fc_status fc_json_skip_value(fc_json_scanner *scanner, fc_error *err);
+
+/* A value that was put aside, to be read later or twice. Starts as {0}. */
+typedef struct fc_json_copy {
+    fc_buffer text;
+    size_t line;
+} fc_json_copy;
+
+/* Skips a value, and replaces the content of `copy` with it. */
+fc_status fc_json_copy_value(fc_json_scanner *scanner, fc_json_copy *copy, fc_error *err);
+
 fc_status fc_json_expect_end(fc_json_scanner *scanner, fc_error *err);
 
 /* While a failure unwinds, these note the field or item that it came from, and give `status`. */

@@ -15,27 +15,51 @@ typedef struct tensor_scan {
     int64_t dims[FC_MAX_RANK + 1]; /* FC_UNKNOWN_DIM until an array shows it. */
 } tensor_scan;
 
-/* true, false, and the floats that are not finite, which may be in quotes. */
-static fc_status scan_word(fc_json_scanner *scanner, fc_dtype dtype, void *element, fc_error *err) {
-    const bool is_float = fc_dtype_class_of(dtype) == FC_CLASS_FLOAT;
-    fc_bytes word;
+/* true, false, and the floats that are not finite. */
+static bool store_word(fc_bytes word, fc_dtype dtype, void *element) {
     double special;
-    if (is_float && fc_json_peek(scanner) == '"') {
-        const fc_status status = fc_json_scan_string(scanner, &word, err);
-        if (status != FC_OK) return status;
-        if (fc_number_from_word(word, &special) && fc_scalar_from_double(dtype, special, element))
-            return FC_OK;
-        return fc_fail(err, FC_ERR_INPUT, "expected %s, found the string %s", fc_dtype_name(dtype),
-                       fc_quote(word).text);
-    }
-    word = fc_json_peek_word(scanner);
+    if (fc_dtype_class_of(dtype) == FC_CLASS_FLOAT)
+        return fc_number_from_word(word, &special) &&
+               fc_scalar_from_double(dtype, special, element);
     const bool truth = fc_bytes_equal(word, fc_bytes_of("true"));
-    if (dtype == FC_BOOL && (truth || fc_bytes_equal(word, fc_bytes_of("false"))))
-        *(uint8_t *)element = truth;
-    else if (is_float && fc_number_from_word(word, &special))
-        fc_scalar_from_double(dtype, special, element);
-    else
-        return fc_json_unexpected(scanner, fc_dtype_name(dtype), err);
+    if (dtype != FC_BOOL || !(truth || fc_bytes_equal(word, fc_bytes_of("false")))) return false;
+    *(uint8_t *)element = truth;
+    return true;
+}
+
+static fc_status refuse_number(const fc_decimal *number, fc_dtype dtype, fc_error *err) {
+    return fc_fail(err, FC_ERR_INPUT, "%.*s does not fit %s", (int)FC_MIN(number->text.size, 100),
+                   (const char *)number->text.data, fc_dtype_name(dtype));
+}
+
+/* BigQuery and Protocol Buffers put 64-bit integers in quotes. An integer may then have no point:
+ * as text, 1.000 may mean a thousand. */
+static fc_status scan_quoted(fc_json_scanner *scanner, fc_dtype dtype, void *element,
+                             fc_error *err) {
+    fc_bytes text;
+    fc_decimal number;
+    const fc_status status = fc_json_scan_string(scanner, &text, err);
+    if (status != FC_OK) return status;
+    if (fc_decimal_scan_whole(text, &number) &&
+        (!number.has_point || fc_dtype_class_of(dtype) == FC_CLASS_FLOAT))
+        return fc_decimal_store(&number, dtype, element) ? FC_OK
+                                                         : refuse_number(&number, dtype, err);
+    if (store_word(text, dtype, element)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "expected %s, found the string %s", fc_dtype_name(dtype),
+                   fc_quote(text).text);
+}
+
+static fc_status refuse_element(fc_json_scanner *scanner, const char *wanted, fc_error *err) {
+    if (!fc_json_take_word(scanner, "null")) return fc_json_unexpected(scanner, wanted, err);
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the value is missing, but a tensor can only be missing as a whole");
+}
+
+static fc_status scan_word(fc_json_scanner *scanner, fc_dtype dtype, void *element, fc_error *err) {
+    if (fc_json_peek(scanner) == '"') return scan_quoted(scanner, dtype, element, err);
+    const fc_bytes word = fc_json_peek_word(scanner);
+    if (!store_word(word, dtype, element))
+        return refuse_element(scanner, fc_dtype_name(dtype), err);
     scanner->input->at += word.size;
     return FC_OK;
 }
@@ -44,9 +68,7 @@ static inline fc_status scan_real(fc_json_scanner *scanner, fc_dtype dtype, void
                                   fc_error *err) {
     fc_decimal number;
     if (!fc_json_take_number(scanner, &number)) return scan_word(scanner, dtype, element, err);
-    if (fc_decimal_store(&number, dtype, element)) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "%.*s does not fit %s", (int)FC_MIN(number.text.size, 100),
-                   (const char *)number.text.data, fc_dtype_name(dtype));
+    return fc_decimal_store(&number, dtype, element) ? FC_OK : refuse_number(&number, dtype, err);
 }
 
 static inline fc_status scan_element(const tensor_scan *scan, fc_error *err) {
@@ -56,6 +78,7 @@ static inline fc_status scan_element(const tensor_scan *scan, fc_error *err) {
     if (tensor->dtype != FC_STR)
         return scan_real(scan->scanner, fc_json_part_dtype(tensor->dtype),
                          fc_buffer_extend(&tensor->data, scan->element_size), err);
+    if (fc_json_peek(scan->scanner) != '"') return refuse_element(scan->scanner, "a string", err);
     fc_bytes text;
     const fc_status status = fc_json_scan_string(scan->scanner, &text, err);
     if (status == FC_OK) fc_column_add_text(tensor, text);

@@ -87,6 +87,10 @@ static bool arrays_would_hide_shape(const fc_type *type, const int64_t *dims, si
 }
 
 static void write_tensor(const fc_column *tensor, size_t row, bool keep_shapes, fc_buffer *out) {
+    if (fc_column_is_missing(tensor, row)) {
+        fc_buffer_append_text(out, "null");
+        return;
+    }
     size_t rank;
     const int64_t *dims = fc_column_shape(tensor, row, &rank);
     if (!keep_shapes || !arrays_would_hide_shape(tensor->type, dims, rank)) {

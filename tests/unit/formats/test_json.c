@@ -1,3 +1,4 @@
+#include "support/random_values.h"
 #include "text_support.h"
 
 #include "base/random.h"
@@ -36,7 +37,7 @@ static void values_are_read_by_their_type(void **state) {
         {"<>", "{}", "[]"},
         {"int32", "1 2", "!expected nothing after the value"},
         {"int32", "", "!expected int32"},
-        {"int32", "null", "!expected int32, found \"null\""},
+        {"int32", "null", "!declare it as int32? to allow that"},
         {"int32[?]", "[1,007]", "![1]: expected int32, found \"007\""},
         {"int32[?]", "[1,]", "![1]: expected int32"},
         {"int32[2]", "[1,2,3]", "!expected 2 items for int32[2], found 3"},
@@ -47,7 +48,6 @@ static void values_are_read_by_their_type(void **state) {
         {"int32[?,?]", "{\"shape\":[1,1]}", "!found an object"},
         {"float32[?]", "[NaN,\"NaN\",-Infinity,\"Infinity\",1]",
          "[\"NaN\",\"NaN\",\"-Infinity\",\"Infinity\",1.0]"},
-        {"float32", "\"1.5\"", "!found the string \"1.5\""},
         {"complex64[?]", "[[1,-2.5]]", "[[1.0,-2.5]]"},
         {"complex128", "1", "!expected an array"},
         {"str", "\"\\u00e9\\ud83d\\ude00\\/\\n\\u0000\\u009b\"", "\"é😀/\\n\\u0000\\u009b\""},
@@ -65,13 +65,64 @@ static void values_are_read_by_their_type(void **state) {
         check_value(cases[i][0], cases[i][1], cases[i][2]);
 }
 
+static void null_and_absent_keys_are_missing_values(void **state) {
+    static const char *const cases[][3] = {
+        {"<x=int8?,y=str[2]?>*", "[{\"x\":null,\"y\":[\"a\",\"b\"]},{\"x\":0},null]",
+         "[{\"x\":null,\"y\":[\"a\",\"b\"]},{\"x\":0,\"y\":null},{\"x\":null,\"y\":null}]"},
+        {"<x=int8?,y=str?>*", "{\"y\":[\"\",null]}",
+         "[{\"x\":null,\"y\":\"\"},{\"x\":null,\"y\":null}]"},
+        {"<x=int8,y=str?>*", "{\"y\":[\"\"]}", "!the key \"x\" is missing; declare"},
+        {"<x=int8?>*", "{\"y\":[1]}", "!the key \"x\" is missing"},
+        {"<a=<b=int8?>>", "{}", "{\"a\":{\"b\":null}}"},
+        {"<a=<b=int8?,c=int8>>", "{\"a\":null}", "!a: the value is missing"},
+        {"<a=int8*>", "{\"a\":null}", "!a sequence cannot be missing"},
+        {"int8[2]?", "[1,null]", "![1]: the value is missing, but a tensor can only"},
+        {"<str?,int8?,float32?,float32[1]?>", "[NaN,NaN,NaN,NaN]", "[null,null,\"NaN\",null]"},
+        {"str?", "\"NaN\"", "\"NaN\""},
+        {"str", "NaN", "!declare it as str?"},
+        {"str?", "nullx", "!expected a string"},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++)
+        check_value(cases[i][0], cases[i][1], cases[i][2]);
+}
+
+static void numbers_may_be_in_quotes(void **state) {
+    static const char *const cases[][3] = {
+        {"int64[?]", "[\"9007199254740993\",\"-1\"]", "[9007199254740993,-1]"},
+        {"<float32,bool,bool>", "[\"1.5\",\"true\",\"0\"]", "[1.5,true,false]"},
+        {"int8", "\"128\"", "!128 does not fit int8"},
+        {"int32", "\"1.000\"", "!found the string \"1.000\""},
+        {"float32", "\"1,5\"", "!found the string \"1,5\""},
+        {"int32?", "\"\"", "!found the string \"\""},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++)
+        check_value(cases[i][0], cases[i][1], cases[i][2]);
+}
+
+static void a_member_that_is_not_read_may_hold_anything(void **state) {
+    static const char *const members[] = {
+        "\"b\":\"\377\xe2\x82\"", "\"b\":\"\\ud83d\\x\\\"\\\\\"",    "\"b\":\"\t\001\r\"",
+        "\"b\":[1e999,007,-.5]",  "\"b\":1,\"b\":{\"c\":1,\"c\":2}", "\"\377\\ud83d\t\":None",
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(members); i++) {
+        char *text = fc_format("{%s,\"a\":1}", members[i]);
+        check_value("<a=int8>", text, "{\"a\":1}");
+        free(text);
+    }
+    check_value("<a=int8>", "{\"b\":\"cut\n\",\"a\":1}", "!no closing quote");
+    check_value("<a=int8>", "{\"b\":[1},\"a\":1}", "!expected ',' or ']'");
+}
+
 static void endless_nesting_is_refused(void **state) {
     (void)state;
     fc_buffer text = {0};
     fc_buffer_append_text(&text, "{\"other\":");
     memset(fc_buffer_extend(&text, 100000), '[', 100000);
     const char *object = fc_buffer_text(&text), *arrays = strchr(object, '[');
-    check_value("<a=int32>", object, "!deeper than the limit of 256");
+    check_value("<a=int32>", object, "!deeper than the limit of 2048");
     check_value("'int32'(shape=None)", arrays, "!the rank is above the limit of 32");
     check_value("'complex64'(shape=None)", arrays, "!the rank is above the limit of 32");
     fc_buffer_free(&text);
@@ -130,6 +181,10 @@ static void add_random_row(fc_random *random, fc_column *column) {
         fc_column_end_row(column);
         return;
     }
+    if (column->optional && fc_random_below(random, 3) == 0) {
+        fc_column_add_missing(column);
+        return;
+    }
     const bool ranked = fc_type_rank(column->type) != FC_UNKNOWN_RANK;
     const size_t rank = ranked ? fc_type_rank(column->type) : fc_random_below(random, 4);
     int64_t dims[FC_MAX_RANK] = {0}, count = 1;
@@ -172,6 +227,25 @@ static void saved_state_reads_back_bit_for_bit(void **state) {
     fc_buffer_free(&type);
 }
 
+static void missing_values_read_back(void **state) {
+    (void)state;
+    fc_error err;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        fc_random random = {seed};
+        fc_type *type = fc_random_type_with_optional(&random);
+        fc_column *column = fc_column_new(type);
+        fc_buffer text = {0};
+        add_random_row(&random, column);
+        fc_json_write_state(column, 0, &text);
+        assert_ok(fc_json_read_value(fc_buffer_bytes(&text), column, &err));
+        if (!fc_column_rows_equal(column, 0, column, 1))
+            fail_with("%s: %s", fc_type_compact(type), fc_buffer_text(&text));
+        fc_buffer_free(&text);
+        fc_column_free(column);
+        fc_type_free(type);
+    }
+}
+
 static void value_files_name_what_is_wrong(void **state) {
     (void)state;
     fc_error err;
@@ -191,8 +265,12 @@ static void value_files_name_what_is_wrong(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_are_read_by_their_type),
+        cmocka_unit_test(null_and_absent_keys_are_missing_values),
+        cmocka_unit_test(numbers_may_be_in_quotes),
+        cmocka_unit_test(a_member_that_is_not_read_may_hold_anything),
         cmocka_unit_test(endless_nesting_is_refused),
         folder_test(saved_state_reads_back_bit_for_bit),
+        cmocka_unit_test(missing_values_read_back),
         folder_test(value_files_name_what_is_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
