@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "formats/file_name.h"
+#include "formats/format.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -125,6 +127,22 @@ static fc_status add_folder(listing *self, const char *folder, size_t level, fc_
     return status;
 }
 
+static bool has_known_extension(const char *path) {
+    const char *name = strrchr(path, '/') + 1;
+    return fc_file_format_stem(name).size < fc_file_name_without_compression(name).size;
+}
+
+/* A README beside the parts would be read as one, in the format that is left when none is known. */
+static fc_status refuse_strangers(const fc_parts *parts, size_t first, fc_error *err) {
+    const char *known = NULL, *stranger = NULL;
+    for (size_t i = first; !parts->source.format && i < fc_parts_count(parts); i++)
+        *(has_known_extension(path_of(parts, i)) ? &known : &stranger) = path_of(parts, i);
+    if (!known || !stranger) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s is not named like a part, as %s is; move it, or begin its name with _",
+                   stranger, known);
+}
+
 static fc_status add_path(listing *self, const char *path, fc_error *err) {
     struct stat about;
     self->root_size = 0;
@@ -138,7 +156,8 @@ static fc_status add_path(listing *self, const char *path, fc_error *err) {
     self->root_size = strlen(folder);
     const fc_status status = add_folder(self, folder, 0, err);
     free(folder);
-    if (status != FC_OK || fc_parts_count(self->parts) > before) return status;
+    if (status != FC_OK) return status;
+    if (fc_parts_count(self->parts) > before) return refuse_strangers(self->parts, before, err);
     return fc_fail(err, FC_ERR_INPUT, "the folder %s has no file to read", path);
 }
 
