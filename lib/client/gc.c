@@ -1,5 +1,6 @@
 #include "client/gc.h"
 
+#include "client/data_remove.h"
 #include "client/forget.h"
 #include "client/hold.h"
 #include "store/outbox.h"
@@ -115,15 +116,13 @@ static bool may_go(void *context, fc_bytes run, int64_t newest_ms) {
         return false;
     const fc_run_entry *entry = fc_board_find(s->board, run);
     if (entry) return entry->is_freed;
-    return fc_run_id_is_valid(run) && newest_ms < s->began_ms - s->options->orphan_age_ms;
+    const bool is_old_enough = newest_ms < s->began_ms - s->options->orphan_age_ms;
+    return fc_run_id_is_valid(run) ? is_old_enough
+                                   : fc_data_set_may_go(s->board, &s->holds, run, is_old_enough);
 }
 
 static void list_kept(void *context, fc_buffer *stretches) {
-    const sweep *s = context;
-    for (size_t i = 0; i < fc_board_count(s->board); i++) {
-        const fc_run_entry *entry = fc_board_entry(s->board, i);
-        if (!entry->is_freed) fc_run_list_stretches(s->board->queue, entry, stretches);
-    }
+    fc_board_list_stretches(((const sweep *)context)->board, stretches);
 }
 
 static fc_status purge(sweep *s, fc_gc_report *report, fc_error *err) {

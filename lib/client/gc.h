@@ -5,7 +5,7 @@
 #include "store/board.h"
 
 typedef struct fc_gc_options {
-    /* What a submission left that never became a run goes once it is this old. */
+    /* What a submission left that never became a run or data set goes once it is this old. */
     int64_t orphan_age_ms;
     /* If there are any, only these runs are freed. Each must exist and have ended. */
     const char *const *runs;

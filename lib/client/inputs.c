@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "client/data_set.h"
 #include "db/server_db.h"
 #include "engine/child/paths.h"
 #include "engine/registry.h"
@@ -39,10 +40,30 @@ fc_status fc_inputs_check_id(const char *run_id, fc_error *err) {
                    fc_quote(fc_bytes_of(run_id)).text, FC_MAX_RUN_ID_BYTES);
 }
 
+bool fc_inputs_name_clients(const fc_submission *submission) {
+    return submission->clients.path || submission->read_clients;
+}
+
+static fc_status check_clients(const fc_submission *submission, fc_error *err) {
+    const fc_client_source *in = &submission->clients;
+    const bool has_clients = fc_inputs_name_clients(submission);
+    if (!submission->data_name)
+        return has_clients ? FC_OK : fc_fail(err, FC_ERR_INPUT, "--clients or --data is required");
+    if (has_clients)
+        return fc_fail(err, FC_ERR_INPUT, "--data is in place of --clients: give one of them");
+    if (in->format || in->client_column || in->is_client_per_file || in->split || in->table ||
+        in->csv.count)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "a data set has been read already: --client-column and the other options "
+                       "for reading clients are for `data add`");
+    return fc_data_set_check_name(submission->data_name, err);
+}
+
 fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
     const fc_submission *s = submission;
     const fc_job *job = s->job;
     if (s->run_id && fc_inputs_check_id(s->run_id, err) != FC_OK) return FC_ERR_INPUT;
+    if (check_clients(s, err) != FC_OK) return FC_ERR_INPUT;
     if (s->rounds < 0 || s->rounds > FC_MAX_ROUNDS)
         return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, FC_MAX_ROUNDS);
     if (s->shard_size < 0 || s->shard_size > FC_MAX_SHARD_SIZE)

@@ -6,6 +6,9 @@
 
 fc_status fc_inputs_check_id(const char *run_id, fc_error *err);
 
+/* Whether it has clients to read, as opposed to a data set or nothing. */
+bool fc_inputs_name_clients(const fc_submission *submission);
+
 /* All that can be checked without reading a file. */
 fc_status fc_inputs_check(const fc_submission *submission, fc_error *err);
 

@@ -1,6 +1,6 @@
 #include "client/lifecycle.h"
 
-#include "client/hold.h"
+#include "client/data_set.h"
 #include "store/outbox.h"
 
 static fc_status send_mark(fc_board *board, const fc_run_entry *entry, fc_mark mark,
@@ -43,6 +43,7 @@ static fc_status check_may_go_on(const fc_run_entry *entry, fc_error *err) {
 fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_error *err) {
     const fc_run_entry *entry;
     fc_hold *hold = NULL;
+    fc_held_data_set data = {0};
 
     fc_status status = fc_board_require(board, run, &entry, err);
     if (status != FC_OK) goto done;
@@ -56,8 +57,12 @@ fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_erro
     status = check_may_go_on(entry, err);
     *was_live = !fc_run_entry_has_ended(entry);
     if (status != FC_OK || *was_live) goto done;
+    status = fc_wrap(err, fc_data_set_hold_for_run(board->queue, &entry->run, &data, err),
+                     "the run %s cannot go on", run);
+    if (status != FC_OK) goto done;
     status = send_mark(board, entry, (fc_mark){FC_MARK_RETRIED, entry->retries + 1}, err);
 done:
+    fc_data_set_release(&data);
     fc_hold_release(hold);
     return status;
 }

@@ -8,7 +8,8 @@
 fc_status fc_run_cancel(fc_board *board, const char *run, fc_run_state *state, fc_error *err);
 
 /* Makes a failed or cancelled run live again, from its checkpoint, and leaves a live one as it is.
- * FC_ERR_INPUT: it has succeeded, or cannot go on. FC_ERR_GONE: gc has freed it. */
+ * FC_ERR_INPUT: it has succeeded, or cannot go on. FC_ERR_GONE: gc has freed it, or its data set
+ * has been removed. */
 fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_error *err);
 
 /* What a user must hear who submits a run again that is `state`. FC_OK if it is live or has its

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/line_reader.h"
 #include "messages/walk.h"
+#include "store/catalog.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -85,13 +86,26 @@ static fc_status read_receipt(json_t *object, fc_part_receipt *out, fc_error *er
     return FC_OK;
 }
 
+static fc_status refuse_owner(const char *given, const char *wanted, fc_error *err) {
+    fc_bytes name, wanted_name;
+    const bool wants_data_set = fc_owner_parse(fc_bytes_of(wanted), &wanted_name);
+    if (!fc_owner_parse(fc_bytes_of(given), &name))
+        return fc_fail(err, FC_ERR_INPUT, "the part is of the run %s: %s",
+                       fc_quote(fc_bytes_of(given)).text,
+                       wants_data_set ? "upload it with --data" : "give that as --run-id");
+    if (wants_data_set && fc_bytes_equal(name, wanted_name))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "a data set of this name has been added or removed since the part was "
+                       "uploaded, or it went to another queue or namespace");
+    return fc_fail(err, FC_ERR_INPUT, "the part is of the data set %s: give that to `data add`",
+                   fc_quote(name).text);
+}
+
 static fc_status check_fit(const fc_part_receipt *receipt, const char *run, const fc_type *type,
                            fc_error *err) {
-    if (!run || strcmp(receipt->run, run) != 0)
-        return fc_fail(err, FC_ERR_INPUT, "the part is of the run %s: give that as --run-id",
-                       fc_quote(fc_bytes_of(receipt->run)).text);
+    if (strcmp(receipt->run, run) != 0) return refuse_owner(receipt->run, run, err);
     if (strcmp(receipt->type, fc_type_compact(type)) != 0)
-        return fc_fail(err, FC_ERR_INPUT, "the part was uploaded as %s, but the job takes %s",
+        return fc_fail(err, FC_ERR_INPUT, "the part was uploaded as %s, but is wanted as %s",
                        fc_quote(fc_bytes_of(receipt->type)).text, fc_type_compact(type));
     return FC_OK;
 }

@@ -1,4 +1,4 @@
-/* The lines that uploads print, each saying where one part of a run's clients lies on the queue. */
+/* The lines that uploads print, each saying where one part of some clients lies on the queue. */
 #ifndef FC_CLIENT_PART_LIST_H
 #define FC_CLIENT_PART_LIST_H
 
@@ -9,7 +9,8 @@
 
 typedef struct fc_part_receipt {
     int64_t part, parts; /* From 1, and how many there are. */
-    const char *run, *type, *file;
+    const char *run;     /* The fc_owner of its pages. */
+    const char *type, *file;
     int64_t clients, bytes, uploaded_ms;
     uint64_t digest;
     fc_payload index, id_index; /* Of its pages, and of pages that hold nothing but its ids. */

@@ -52,6 +52,7 @@ void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given
 
 void fc_private_run_free(fc_private_run *run) {
     fc_hold_release(run->receipt.hold);
+    fc_hold_release(run->receipt.data_hold);
     fc_head_start_free(run->submission.head_start);
     fc_board_free(&run->board);
 }

@@ -1,6 +1,7 @@
 #include "client/submit.h"
 
 #include "base/digest.h"
+#include "client/data_set.h"
 #include "client/forget.h"
 #include "client/identity.h"
 #include "client/inputs.h"
@@ -13,6 +14,7 @@
 #include "store/board.h"
 #include "store/page_reader.h"
 #include "store/page_writer.h"
+#include "store/projection.h"
 #include "values/column_codec.h"
 
 #include <inttypes.h>
@@ -36,6 +38,8 @@ typedef struct draft {
     fc_secret users_key;
     fc_hold *hold;
     fc_page_writer pages;
+    fc_held_data_set data;
+    int64_t client_bytes;
 } draft;
 
 static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
@@ -55,6 +59,31 @@ fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_e
                                 : FC_OK;
 }
 
+fc_status fc_submission_admit_stored(const fc_submission *submission, const fc_shelf *shelf,
+                                     const fc_run_record *run, const fc_type *type,
+                                     fc_grouping *seen, uint64_t place, fc_error *err) {
+    fc_page_reader *reader = fc_page_reader_new(shelf, run, type);
+    fc_column *ids = fc_column_new_texts(), *data = fc_column_new(type);
+    fc_status status = FC_OK;
+    for (int64_t done = 0; status == FC_OK && done < run->population; done += (int64_t)ids->rows) {
+        fc_column_truncate(ids, 0);
+        fc_column_truncate(data, 0);
+        status = fc_pulse_beat(submission->clients.pulse)
+                     ? fc_page_reader_read(reader, done, SIZE_MAX, ids, data, err)
+                     : fc_fail(err, FC_ERR_STOPPED, "interrupted");
+        for (size_t i = 0; status == FC_OK && i < ids->rows; i++) {
+            const fc_bytes id = fc_column_text(ids, i);
+            status = fc_submission_admit(submission, id, err);
+            if (status == FC_OK && seen)
+                status = fc_grouping_add(seen, id, place, (fc_bytes){0}, err);
+        }
+    }
+    fc_column_free(ids);
+    fc_column_free(data);
+    fc_page_reader_free(reader);
+    return status;
+}
+
 static fc_status client_added(void *context, fc_error *err) {
     draft *d = context;
     const fc_column *ids = d->pages.ids;
@@ -68,16 +97,52 @@ static fc_status store_clients(draft *d, fc_error *err) {
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
     d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
     const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
-    const fc_status status = fc_part_list_is_named(&submission->clients)
-                                 ? fc_upload_join(submission, &d->pages, err)
-                                 : fc_source_read(d->queue, submission, &sink, err);
-    return status == FC_OK ? fc_page_writer_finish(&d->pages, &d->run.record.index, err) : status;
+    fc_status status = fc_part_list_is_named(&submission->clients)
+                           ? fc_upload_join(submission, &d->pages, err)
+                           : fc_source_read(d->queue, submission, &sink, err);
+    if (status == FC_OK) status = fc_page_writer_finish(&d->pages, &d->run.record.index, err);
+    if (status != FC_OK) return status;
+    d->run.record.population = d->pages.clients;
+    d->client_bytes = d->pages.bytes;
+    d->digests.clients = d->pages.digest;
+    return FC_OK;
+}
+
+static fc_status fit_data_set(draft *d, fc_error *err) {
+    const fc_bytes spelled = d->data.set.data_set.type;
+    const fc_type *wanted = d->submission->job->data_type;
+    if (fc_bytes_equal(spelled, fc_bytes_of(fc_type_compact(wanted)))) return FC_OK;
+    d->run.record.data_type = spelled;
+    fc_projection *projection = NULL;
+    const fc_status status = fc_projection_new(wanted, spelled, &projection, err);
+    fc_projection_free(projection);
+    return fc_wrap(err, status, "the data set %s does not fit the job", d->submission->data_name);
+}
+
+/* It reads no client, unless their ids are to be checked. */
+static fc_status use_data_set(draft *d, fc_error *err) {
+    const fc_submission *submission = d->submission;
+    fc_status status = fc_data_set_hold(d->queue, submission->data_name, &d->data, err);
+    if (status == FC_OK) status = fit_data_set(d, err);
+    if (status != FC_OK) return status;
+    const fc_data_set_record *set = &d->data.set.data_set;
+    fc_run_record *run = &d->run.record;
+    run->data_name = set->name;
+    run->data_nonce = d->data.set.nonce;
+    run->index = set->index;
+    run->population = run->cohort = set->population;
+    d->client_bytes = submission->cohort ? set->sampled_size : set->size;
+    d->digests.clients = submission->cohort ? set->sampled_digest : set->digest;
+    if (!submission->check_id) return FC_OK;
+    const fc_shelf shelf = {
+        .queue = d->patient_queue, .topic = FC_TOPIC_CLIENTS, .run = d->run.run};
+    return fc_submission_admit_stored(submission, &shelf, run, submission->job->data_type, NULL, 0,
+                                      err);
 }
 
 static fc_status describe_run(draft *d, fc_error *err) {
     const fc_submission *s = d->submission;
     fc_run_record *run = &d->run.record;
-    run->population = d->pages.clients;
     if (s->cohort > run->population)
         return fc_fail(err, FC_ERR_INPUT,
                        "--cohort is %" PRId64 ", but there are only %" PRId64 " clients", s->cohort,
@@ -88,7 +153,7 @@ static fc_status describe_run(draft *d, fc_error *err) {
     run->cohort = s->cohort ? s->cohort : run->population;
     run->shard_size = s->shard_size ? s->shard_size
                                     : fc_shard_size(s->job, run->cohort,
-                                                    d->pages.bytes / FC_MAX(run->population, 1));
+                                                    d->client_bytes / FC_MAX(run->population, 1));
     run->window = fc_window_size(s->job, run->shard_size,
                                  run->is_private ? s->private_workers
                                                  : fc_queue_partitions(d->queue, FC_TOPIC_TASKS),
@@ -104,7 +169,6 @@ static fc_status describe_run(draft *d, fc_error *err) {
     run->versions = fc_bytes_of(d->versions.text);
 
     d->digests.job = fc_digest(fc_buffer_bytes(&d->job));
-    d->digests.clients = d->pages.digest;
     d->digests.shard_size = s->shard_size;
     run->fingerprint = fc_run_fingerprint(run, &d->digests);
     return FC_OK;
@@ -210,17 +274,11 @@ static fc_status check_not_freed(draft *d, fc_error *err) {
     fc_status status = fc_holds_await_gc(d->queue, d->submission->clients.pulse, err);
     if (status != FC_OK) return status;
     const fc_shelf clients = shelf_of(d, FC_TOPIC_CLIENTS);
-    const fc_type *type = d->submission->job->data_type;
-    fc_page_reader *pages = fc_page_reader_new(&clients, &d->run.record, type);
-    fc_column *ids = fc_column_new_texts(), *data = fc_column_new(type);
+    const fc_run_record *run = &d->run.record;
     fc_job *job = NULL;
-    status = d->run.record.population > 0
-                 ? fc_page_reader_read(pages, 0, 1, ids, data, err)
-                 : fc_run_load_job(d->queue, &(fc_run_entry){.run = d->run}, &job, err);
+    status = run->data_nonce ? fc_run_load_job(d->queue, &(fc_run_entry){.run = d->run}, &job, err)
+                             : fc_pages_check_first(&clients, &run->index, run->population, err);
     fc_job_free(job);
-    fc_column_free(ids);
-    fc_column_free(data);
-    fc_page_reader_free(pages);
     if (status != FC_ERR_GONE) return status;
     return fc_wrap(err, status, "gc came by while this submission was stalled; submit it again");
 }
@@ -248,6 +306,7 @@ static fc_status publish(draft *d, fc_error *err) {
     fc_status status = make_key(d, err);
     if (status == FC_OK) status = place_run(d, err);
     if (status == FC_OK) status = check_not_freed(d, err);
+    if (status == FC_OK) status = fc_data_set_confirm(d->queue, &d->data, err);
     return status == FC_OK ? announce_persistently(d, err) : status;
 }
 
@@ -324,7 +383,8 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     status = fc_hold_take(queue, receipt->run, &d.hold, err);
     if (status == FC_OK) status = read_all_but_clients(&d, err);
     if (!submission->run_id) receipt->board_offset = d.board.offset;
-    if (status == FC_OK) status = store_clients(&d, err);
+    if (status == FC_OK)
+        status = submission->data_name ? use_data_set(&d, err) : store_clients(&d, err);
     if (status == FC_OK) status = describe_run(&d, err);
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
@@ -340,10 +400,13 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
         receipt->is_freed = namesake(&d)->is_freed;
     }
     receipt->versions = d.versions;
-    if (status == FC_OK && submission->private_workers > 0)
+    if (status == FC_OK && submission->private_workers > 0) {
         receipt->hold = d.hold;
-    else
-        fc_hold_release(d.hold);
+        receipt->data_hold = d.data.hold;
+        d.hold = d.data.hold = NULL;
+    }
+    fc_hold_release(d.hold);
+    fc_data_set_release(&d.data);
     fc_program_close(&d.program);
     fc_page_writer_free(&d.pages);
     fc_buffer_free(&d.job);

@@ -6,9 +6,9 @@
 #include "client/hold.h"
 #include "client/patient_queue.h"
 #include "formats/clients.h"
+#include "formats/grouping.h"
 #include "job/job.h"
-#include "messages/message.h"
-#include "queue/queue.h"
+#include "store/payload.h"
 
 /* Starts as fc_default_submission gives it. In one that is all zeros, nothing is limited. */
 typedef struct fc_submission {
@@ -21,6 +21,7 @@ typedef struct fc_submission {
     /* In place of clients.path; behaves as fc_clients_read does. */
     fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
     void *read_context;
+    const char *data_name; /* A data set, in place of either. */
     const char *db_path;
     const char *key_path; /* Made if it is missing. Without it the key is fresh. */
     /* Optional: may refuse a client's id, before the run exists. */
@@ -42,6 +43,11 @@ typedef struct fc_submission {
 /* Counts a client that has been read, and checks its id. */
 fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err);
 
+/* The same for all of a run's stored clients. If `seen` is set, their ids are added at `place`. */
+fc_status fc_submission_admit_stored(const fc_submission *submission, const fc_shelf *shelf,
+                                     const fc_run_record *run, const fc_type *type,
+                                     fc_grouping *seen, uint64_t place, fc_error *err);
+
 typedef struct fc_receipt {
     char run[FC_MAX_RUN_ID_BYTES + 1];
     int64_t board_offset; /* The run's records in the topic runs lie at or above it. */
@@ -50,6 +56,7 @@ typedef struct fc_receipt {
     bool is_in_doubt;     /* After a failure: the run may exist all the same. */
     fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
     fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
+    fc_hold *data_hold; /* Likewise on its data set, which may have to be recorded. */
 } fc_receipt;
 
 /* Workers see the run only once all of its input has been checked and stored. */

@@ -7,7 +7,6 @@
 #include "formats/grouping.h"
 #include "formats/input.h"
 #include "store/board.h"
-#include "store/page_reader.h"
 
 #include <inttypes.h>
 
@@ -35,16 +34,16 @@ static fc_status client_added(void *context, fc_error *err) {
     return status == FC_OK ? fc_page_writer_added(&self->pages, err) : status;
 }
 
-static fc_status store_part(fc_queue *queue, const fc_submission *submission,
-                            fc_part_receipt *receipt, fc_error *err) {
+static fc_status store_part(fc_queue *queue, const fc_addition *part, fc_part_receipt *receipt,
+                            fc_error *err) {
+    const fc_submission *submission = part->source;
     fc_queue *patient = fc_patient_queue_new(queue, submission->patience);
     /* The two writers store from different threads. */
     fc_random nonces = {fc_random_nonce()}, id_nonces = {fc_random_nonce()};
-    const fc_shelf shelf = {patient, FC_TOPIC_CLIENTS, submission->run_id, &nonces};
-    const fc_shelf id_shelf = {patient, FC_TOPIC_CLIENTS, submission->run_id, &id_nonces};
+    const fc_shelf shelf = {patient, FC_TOPIC_CLIENTS, receipt->run, &nonces};
+    const fc_shelf id_shelf = {patient, FC_TOPIC_CLIENTS, receipt->run, &id_nonces};
     fc_type *empty = new_empty_type();
-    uploader self = {submission,
-                     fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0),
+    uploader self = {submission, fc_page_writer_new(&shelf, part->type, part->is_sampled),
                      fc_page_writer_new(&id_shelf, empty, false)};
     const fc_client_sink sink = {self.pages.ids, self.pages.data, client_added, &self};
     fc_status status = fc_source_read(queue, submission, &sink, err);
@@ -60,32 +59,52 @@ static fc_status store_part(fc_queue *queue, const fc_submission *submission,
     return status;
 }
 
-static fc_status check_is_new(fc_queue *queue, const char *run, fc_pulse pulse, fc_error *err) {
-    fc_board board = {.queue = queue};
-    fc_status status = fc_board_refresh(&board, FC_SCAN_VISIBLE, err);
-    if (status == FC_OK) status = fc_forget_await(&board, run, pulse, err);
-    if (status == FC_OK && fc_board_find(&board, fc_bytes_of(run)))
+/* These two take a hold on what the part is for, which must not exist yet, and give its owner. */
+
+static fc_status claim_run(fc_board *board, const fc_submission *submission, fc_hold **hold,
+                           fc_owner *owner, fc_error *err) {
+    const char *run = submission->run_id;
+    *owner = fc_clients_owner(run, &(fc_run_record){0});
+    fc_status status = fc_hold_take(board->queue, run, hold, err);
+    if (status == FC_OK) status = fc_board_refresh(board, FC_SCAN_VISIBLE, err);
+    if (status == FC_OK) status = fc_forget_await(board, run, submission->clients.pulse, err);
+    if (status == FC_OK && fc_board_find(board, fc_bytes_of(run)))
         status = fc_fail(err, FC_ERR_INPUT, "the run %s exists already: choose another id", run);
-    fc_board_free(&board);
     return status;
 }
 
-fc_status fc_upload_part(fc_queue *queue, const fc_submission *submission, int64_t part,
-                         int64_t parts, fc_buffer *line, fc_error *err) {
-    fc_part_receipt receipt = {.part = part,
-                               .parts = parts,
-                               .run = submission->run_id,
-                               .type = fc_type_compact(submission->job->data_type),
-                               .file = submission->clients.path};
+static fc_status claim_data_set(fc_board *board, const fc_addition *part, fc_hold **hold,
+                                fc_owner *owner, fc_error *err) {
+    const fc_status status = fc_addition_begin(part, board, hold, err);
+    if (status != FC_OK) return status;
+    const fc_bytes name = fc_bytes_of(part->name);
+    *owner = fc_data_set_owner(name, fc_catalog_parts_nonce(&board->catalog, name));
+    const fc_catalog_entry *entry = fc_catalog_find(&board->catalog, name);
+    if (!entry || entry->state == FC_DATA_SET_REMOVED) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the data set %s exists already: remove it first, or choose another name",
+                   part->name);
+}
+
+fc_status fc_upload_part(fc_queue *queue, const fc_addition *part, int64_t number, int64_t count,
+                         fc_buffer *line, fc_error *err) {
+    const fc_submission *submission = part->source;
     if (fc_part_list_is_named(&submission->clients))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "%s lists parts that are uploaded already: give it to `submit` or `run`",
-                       fc_input_name(submission->clients.path));
+        return fc_fail(err, FC_ERR_INPUT, "%s lists parts that are uploaded already: give it to %s",
+                       fc_input_name(submission->clients.path),
+                       part->name ? "`data add`" : "`submit` or `run`");
+    fc_board board = {.queue = queue};
     fc_hold *hold = NULL;
-    fc_status status = fc_hold_take(queue, submission->run_id, &hold, err);
-    if (status == FC_OK)
-        status = check_is_new(queue, submission->run_id, submission->clients.pulse, err);
-    if (status == FC_OK) status = store_part(queue, submission, &receipt, err);
+    fc_owner owner;
+    fc_part_receipt receipt = {.part = number,
+                               .parts = count,
+                               .run = owner.text,
+                               .type = fc_type_compact(part->type),
+                               .file = submission->clients.path};
+    fc_status status = part->name ? claim_data_set(&board, part, &hold, &owner, err)
+                                  : claim_run(&board, submission, &hold, &owner, err);
+    fc_board_free(&board);
+    if (status == FC_OK) status = store_part(queue, part, &receipt, err);
     fc_hold_release(hold);
     receipt.uploaded_ms = fc_wall_ms();
     if (status == FC_OK) fc_part_receipt_write(&receipt, line);
@@ -97,25 +116,8 @@ static fc_status note_ids(const fc_submission *submission, const fc_shelf *shelf
     const fc_run_record run = {
         .population = part->clients, .cohort = part->clients, .index = part->id_index};
     fc_type *empty = new_empty_type();
-    fc_page_reader *reader = fc_page_reader_new(shelf, &run, empty);
-    fc_column *ids = fc_column_new_texts(), *data = fc_column_new(empty);
-    fc_status status = FC_OK;
-    for (int64_t done = 0; status == FC_OK && done < part->clients; done += (int64_t)ids->rows) {
-        fc_column_truncate(ids, 0);
-        fc_column_truncate(data, 0);
-        status = fc_pulse_beat(submission->clients.pulse)
-                     ? fc_page_reader_read(reader, done, SIZE_MAX, ids, data, err)
-                     : fc_fail(err, FC_ERR_STOPPED, "interrupted");
-        for (size_t i = 0; status == FC_OK && i < ids->rows; i++) {
-            const fc_bytes id = fc_column_text(ids, i);
-            status = fc_submission_admit(submission, id, err);
-            if (status == FC_OK)
-                status = fc_grouping_add(seen, id, (uint64_t)part->part, (fc_bytes){0}, err);
-        }
-    }
-    fc_column_free(ids);
-    fc_column_free(data);
-    fc_page_reader_free(reader);
+    const fc_status status =
+        fc_submission_admit_stored(submission, shelf, &run, empty, seen, (uint64_t)part->part, err);
     fc_type_free(empty);
     return status;
 }
@@ -148,8 +150,8 @@ static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *e
 fc_status fc_upload_join(const fc_submission *submission, fc_page_writer *pages, fc_error *err) {
     fc_part_list list = {0};
     fc_grouping *seen = fc_grouping_of_ids(submission->clients.pulse);
-    fc_status status = fc_part_list_read(&submission->clients, submission->run_id,
-                                         submission->job->data_type, &list, err);
+    fc_status status = fc_part_list_read(&submission->clients, pages->batch.shelf.run,
+                                         pages->data->type, &list, err);
     /* The parts are older than our hold on them. */
     fc_queue *queue = pages->batch.shelf.queue;
     if (status == FC_OK && queue) status = fc_holds_await_gc(queue, submission->clients.pulse, err);

@@ -65,6 +65,12 @@ void fc_message_key(const fc_message *message, fc_buffer *out) {
         fc_buffer_printf(out, ":%" PRId64 ":%" PRId64, m->rejection.partition, m->rejection.offset);
         return;
     }
+    if (m->kind == FC_MESSAGE_DATASET) {
+        fc_buffer_append_text(out, "@");
+        fc_buffer_append(out, m->data_set.name.data, m->data_set.name.size);
+        fc_buffer_append_text(out, FC_DATA_SET_KEY_END);
+        return;
+    }
 
     /* Each checkpoint replaces the one before, whatever its round. */
     const int64_t round = m->kind == FC_MESSAGE_CHECKPOINT ? 0 : m->round;

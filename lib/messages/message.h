@@ -52,6 +52,8 @@ typedef struct fc_run_record {
     bool has_seed;
     fc_bytes versions;
     int64_t server_timeout_ms, client_memory_bytes, client_disk_bytes;
+    fc_bytes data_name, data_type;
+    uint64_t data_nonce;
 } fc_run_record;
 
 /* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
@@ -59,6 +61,21 @@ typedef struct fc_run_record {
 static inline bool fc_run_has_key(const fc_run_record *run) {
     return run->key.size > 0;
 }
+
+typedef struct fc_data_set_record {
+    fc_bytes name;
+    bool is_removed;
+    int64_t created_ms;
+    fc_bytes type;
+    int64_t population;
+    bool is_sampled;
+    uint64_t digest, sampled_digest;
+    int64_t size, sampled_size;
+    fc_payload index;
+} fc_data_set_record;
+
+/* A DataSet's key is '@', its name, and this. */
+#define FC_DATA_SET_KEY_END "/0/DataSet"
 
 /* Until gc has freed its run, a checkpoint is never FC_RUN_CANCELLED: a Mark says that. */
 typedef enum fc_run_state {
@@ -187,6 +204,7 @@ typedef enum fc_message_kind {
     FC_MESSAGE_REJECTION,
     FC_MESSAGE_CLAIM,
     FC_MESSAGE_REFUSAL,
+    FC_MESSAGE_DATASET,
     FC_MESSAGE_KIND_COUNT,
 } fc_message_kind;
 
@@ -198,7 +216,7 @@ typedef struct fc_message {
 
     /* Its identity, as far as the kind has one. */
     char run[FC_MAX_RUN_ID_BYTES + 1];
-    uint64_t nonce; /* Of the run, whose id may have been another's before. */
+    uint64_t nonce; /* Of the run or data set, whose name may have been another's before. */
     int64_t round, shard;
 
     union {
@@ -216,6 +234,7 @@ typedef struct fc_message {
         fc_rejection rejection;
         fc_claim claim;
         fc_refusal refusal;
+        fc_data_set_record data_set;
     };
 
     fc_buffer arrays, encoding; /* What decoding or copying allocated. */

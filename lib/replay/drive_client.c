@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-enum { SEARCH_STEP = 1024 };
-
 typedef struct client {
     fc_rig *rig;
     const fc_replay_options *options;
@@ -26,11 +24,15 @@ static fc_status find_position(client *c, fc_error *err) {
     fc_column *ids = fc_column_new_texts(), *data = fc_column_new(type);
     fc_status status = FC_OK;
     c->position = -1;
-    for (int64_t at = 0; status == FC_OK && c->position < 0 && at < rig->run.record.population;
-         at += (int64_t)ids->rows) {
+    for (int64_t at = 0, end = 0;
+         status == FC_OK && c->position < 0 && at < rig->run.record.population; at = end) {
         fc_column_truncate(ids, 0);
         fc_column_truncate(data, 0);
-        status = fc_page_reader_read(pages, at, SEARCH_STEP, ids, data, err);
+        status = fc_page_reader_find_end(pages, at, &end, err);
+        if (status != FC_OK) break;
+        status = fc_page_reader_read(pages, at, SIZE_MAX, ids, data, err);
+        /* A data set's pages that no cohort touched were left out. */
+        if (status == FC_ERR_GONE && rig->run.record.data_name.size) status = FC_OK;
         for (size_t i = 0; i < ids->rows; i++) {
             if (fc_bytes_equal(fc_column_text(ids, i), c->id)) c->position = at + (int64_t)i;
         }

@@ -1,12 +1,15 @@
 #include "replay/record.h"
 
 #include "base/digest.h"
+#include "client/data_set.h"
 #include "client/output.h"
 #include "replay/destination.h"
 #include "replay/format.h"
+#include "replay/used_clients.h"
 
 typedef struct copier {
     fc_queue *queue;
+    const fc_run_entry *entry;
     const fc_message *run;
     fc_pulse pulse;
     fc_avro_writer writer;
@@ -57,6 +60,12 @@ static bool copy_record(void *context, const fc_record *record) {
 static fc_status copy_partitions(copier *c, fc_topic topic, fc_error *err) {
     const fc_run_record *run = &c->run->record;
     c->err = err;
+    if (topic == FC_TOPIC_CLIENTS && run->data_nonce) {
+        fc_error cause;
+        const fc_status status = fc_used_clients_visit(c->queue, c->entry, copy_record, c, &cause);
+        if (c->status != FC_OK || status == FC_OK) return c->status;
+        return fc_fail(err, status, "the run's data set: %s", cause.message);
+    }
     for (int32_t partition = 0; partition < fc_queue_partitions(c->queue, topic); partition++) {
         if (fc_topic_is_at_home(topic) && partition != run->home) continue;
         fc_scan scan = {.topic = topic,
@@ -109,7 +118,7 @@ static fc_status write_manifest(const fc_manifest *manifest, const char *folder,
 
 static fc_status write_topics(fc_queue *queue, const fc_run_entry *entry, const char *folder,
                               fc_pulse pulse, fc_error *err) {
-    copier c = {.queue = queue, .run = &entry->run, .pulse = pulse};
+    copier c = {.queue = queue, .entry = entry, .run = &entry->run, .pulse = pulse};
     fc_manifest manifest;
     memcpy(manifest.run, entry->run.run, sizeof manifest.run);
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++) {
@@ -162,6 +171,18 @@ static fc_status copy_libraries(const fc_job *job, const char *folder, const cha
     return status;
 }
 
+/* Whoever may only read the queue can record, so this takes no hold. */
+static fc_status check_data_set_is_there(fc_queue *queue, const fc_run_record *run, fc_error *err) {
+    if (!run->data_nonce) return FC_OK;
+    fc_board board = {.queue = queue};
+    const fc_message *set;
+    fc_status status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
+    if (status == FC_OK)
+        status = fc_data_set_find_again(&board, run->data_name, run->data_nonce, &set, err);
+    fc_board_free(&board);
+    return status;
+}
+
 static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry, fc_error *err) {
     const fc_run_record *run = &entry->run.record;
     if (!fc_run_entry_has_ended(entry))
@@ -182,6 +203,7 @@ fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
     fc_destination to = {0};
     const char *lost = NULL;
     fc_status status = check_recordable(board->queue, entry, err);
+    if (status == FC_OK) status = check_data_set_is_there(board->queue, &entry->run.record, err);
     if (status == FC_OK) status = fc_destination_open(options->folder, &to, err);
     if (status == FC_OK)
         status = write_topics(board->queue, entry, to.draft_path, options->pulse, err);

@@ -69,7 +69,8 @@ fc_status fc_recording_open(const char *folder, fc_recording *recording, fc_erro
     if (status == FC_OK)
         status = fc_recording_read(recording, FC_TOPIC_RUNS, note_on_board, recording, err);
     if (status != FC_OK) return status;
-    const fc_run_entry *entry = &recording->entry;
+    fc_run_entry *entry = &recording->entry;
+    entry->run.record.data_nonce = 0; /* What it used of a data set was recorded as its own. */
     if (entry->run.kind && entry->checkpoint.kind && fc_run_entry_has_ended(entry)) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "%s holds no run that has ended", folder);
 }

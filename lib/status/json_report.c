@@ -53,6 +53,7 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_text(out, "run", entry->run.run);
     put_text(out, "state", fc_run_state_name(fc_run_entry_state(entry)));
     put_text(out, "form", fc_run_form_name(run));
+    put_text_or_null(out, "data_set", run->data_name);
     put_count(out, "clients_total", view->clients_total);
     put_count(out, "clients_done", at->clients_done);
     put_count(out, "clients_failed", at->clients_failed);
@@ -182,4 +183,36 @@ void fc_report_pipeline(const fc_monitor *monitor, fc_buffer *out) {
     put_workers(out, monitor, NULL);
     put_rejections(out, &monitor->roster);
     fc_buffer_append_text(out, "}");
+}
+
+void fc_report_data_set(const fc_board *board, const fc_catalog_entry *entry, fc_buffer *out) {
+    const fc_data_set_record *set = &entry->message.data_set;
+    fc_buffer_append_text(out, "{");
+    put_text(out, "name", entry->name);
+    put_text(out, "state", fc_data_set_state_name(entry->state));
+    if (entry->state == FC_DATA_SET_STORED) {
+        put_bytes(out, "type", set->type);
+        put_count(out, "clients", set->population);
+        put_count(out, "bytes", fc_data_set_size(set));
+        put_flag(out, "sampled", set->is_sampled);
+        put_count(out, "created_ms", set->created_ms);
+        fc_buffer_printf(out, ",\"digest\":\"%016" PRIx64 "\"", set->digest);
+    }
+    put_raw(out, "live_runs", "[");
+    for (size_t i = 0; i < fc_board_count(board); i++) {
+        const fc_run_entry *run = fc_board_entry(board, i);
+        if (fc_run_entry_needs(run, entry)) put_text(out, NULL, run->run.run);
+    }
+    fc_buffer_append_text(out, "]}");
+}
+
+void fc_report_data_sets(const fc_board *board, fc_buffer *out) {
+    fc_buffer_append_text(out, "[");
+    for (size_t i = 0; i < fc_catalog_count(&board->catalog); i++) {
+        const fc_catalog_entry *entry = fc_catalog_at(&board->catalog, i);
+        if (entry->state == FC_DATA_SET_REMOVED) continue;
+        put_name(out, NULL);
+        fc_report_data_set(board, entry, out);
+    }
+    fc_buffer_append_text(out, "]");
 }

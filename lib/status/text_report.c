@@ -101,6 +101,7 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
                      fc_run_form_name(run), date_word(run->created_ms).text);
     fc_buffer_printf(out, "state     %s%s\n", fc_run_state_name(fc_run_entry_state(entry)),
                      entry->is_freed ? ", and freed by gc" : "");
+    show_field(out, "data set", run->data_name);
     show_field(out, "waiting", fc_bytes_of(view->waiting.message));
     show_field(out, "error", at->error);
     fc_buffer_printf(out, "clients   %" PRId64 " of %" PRId64 " done, %" PRId64 " failed\n",
@@ -175,4 +176,48 @@ void fc_show_run(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out)
     show_stages(&view, out);
     show_failures(&entry->checkpoint.checkpoint, out);
     show_rejections(&monitor->roster, out);
+}
+
+void fc_show_data_sets(const fc_board *board, fc_buffer *out) {
+    const fc_catalog *catalog = &board->catalog;
+    int name_width = 0;
+    for (size_t i = 0; i < fc_catalog_count(catalog); i++) {
+        const fc_catalog_entry *entry = fc_catalog_at(catalog, i);
+        if (entry->state != FC_DATA_SET_REMOVED)
+            name_width = FC_MAX(name_width, FC_MAX(4, (int)strlen(entry->name)));
+    }
+    if (name_width == 0)
+        fc_buffer_append_text(out, "no data sets in this queue and namespace\n");
+    else
+        fc_buffer_printf(out, "%-*s  %11s  %10s  %-19s  %s\n", name_width, "NAME", "CLIENTS",
+                         "SIZE", "ADDED", "TYPE");
+    for (size_t i = 0; i < fc_catalog_count(catalog); i++) {
+        const fc_catalog_entry *entry = fc_catalog_at(catalog, i);
+        const fc_data_set_record *set = &entry->message.data_set;
+        if (entry->state == FC_DATA_SET_REMOVED) continue;
+        fc_buffer_printf(out, "%-*s  ", name_width, entry->name);
+        if (entry->state == FC_DATA_SET_STORED)
+            fc_buffer_printf(out, "%11" PRId64 "  %10s  %-19s  ", set->population,
+                             size_word(fc_data_set_size(set)).text,
+                             date_word(set->created_ms).text);
+        else
+            fc_buffer_append_text(out, fc_data_set_state_name(entry->state));
+        fc_text_append_printable(out, set->type);
+        fc_buffer_append_text(out, "\n");
+    }
+}
+
+void fc_show_data_set(const fc_board *board, const fc_catalog_entry *entry, fc_buffer *out) {
+    const fc_data_set_record *set = &entry->message.data_set;
+    fc_buffer_printf(out, "data set  %s (added %s)\n", entry->name,
+                     date_word(set->created_ms).text);
+    show_field(out, "type", set->type);
+    fc_buffer_printf(out, "clients   %" PRId64 "\n", set->population);
+    fc_buffer_printf(out, "size      %s%s\n", size_word(fc_data_set_size(set)).text,
+                     set->is_sampled ? ", in small pages for sampling" : "");
+    fc_buffer_printf(out, "digest    %016" PRIx64 "\n", set->digest);
+    for (size_t i = 0; i < fc_board_count(board); i++) {
+        const fc_run_entry *run = fc_board_entry(board, i);
+        if (fc_run_entry_needs(run, entry)) show_field(out, "live run", fc_bytes_of(run->run.run));
+    }
 }

@@ -1,21 +1,26 @@
 #include "store/page_reader.h"
 
 #include "messages/results.h"
+#include "store/catalog.h"
 #include "store/client_index.h"
+#include "store/projection.h"
 
 #include <inttypes.h>
 
 enum { CACHED_NODES = 64 };
 
 struct fc_page_reader {
+    fc_owner owner;
     fc_shelf shelf;
+    fc_type *type;
+    fc_projection *projection; /* If the clients are stored as another type. */
     const fc_run_record *run;
     fc_client_index root, nodes[CACHED_NODES];
     size_t
         node_slots; /* A run that reads all clients in order needs only the node that it is in. */
     fc_buffer scratch;
 
-    /* The last page that was only partly wanted. */
+    /* The last page that was only partly wanted, as it is stored. */
     int64_t page_first;
     fc_column *page_ids, *page_data;
 };
@@ -23,12 +28,14 @@ struct fc_page_reader {
 fc_page_reader *fc_page_reader_new(const fc_shelf *shelf, const fc_run_record *run,
                                    const fc_type *type) {
     fc_page_reader *reader = fc_alloc(1, sizeof *reader);
+    reader->owner = fc_clients_owner(shelf->run, run);
     reader->shelf = *shelf;
+    reader->shelf.run = reader->owner.text;
+    reader->type = fc_type_copy(type);
     reader->run = run;
     reader->node_slots = run->cohort < run->population ? CACHED_NODES : 1;
     reader->page_first = -1;
     reader->page_ids = fc_column_new_texts();
-    reader->page_data = fc_column_new(type);
     return reader;
 }
 
@@ -40,7 +47,18 @@ void fc_page_reader_free(fc_page_reader *reader) {
     fc_buffer_free(&reader->scratch);
     fc_column_free(reader->page_ids);
     fc_column_free(reader->page_data);
+    fc_projection_free(reader->projection);
+    fc_type_free(reader->type);
     free(reader);
+}
+
+static fc_status learn_stored_type(fc_page_reader *reader, fc_error *err) {
+    const fc_bytes stored = reader->run->data_type;
+    if (stored.size && fc_projection_new(reader->type, stored, &reader->projection, err) != FC_OK)
+        return fc_wrap(err, FC_ERR_CORRUPT, "the data set's type");
+    reader->page_data = fc_column_new(
+        reader->projection ? fc_projection_stored_type(reader->projection) : reader->type);
+    return FC_OK;
 }
 
 static fc_status load_node(fc_page_reader *reader, const fc_index_entry *entry,
@@ -81,11 +99,13 @@ static fc_status load_page(fc_page_reader *reader, const fc_index_entry *page, f
 fc_status fc_page_reader_read(fc_page_reader *reader, int64_t position, size_t count,
                               fc_column *ids, fc_column *data, fc_error *err) {
     const fc_index_entry *page;
-    fc_status status = find_page(reader, position, &page, err);
+    fc_status status = reader->page_data ? FC_OK : learn_stored_type(reader, err);
+    if (status == FC_OK) status = find_page(reader, position, &page, err);
     if (status != FC_OK) return status;
     const size_t skipped = (size_t)(position - page->first);
     count = FC_MIN(count, (size_t)page->clients - skipped);
-    if (count == (size_t)page->clients) return load_page(reader, page, ids, data, err);
+    if (count == (size_t)page->clients && !reader->projection)
+        return load_page(reader, page, ids, data, err);
 
     if (reader->page_first != page->first) {
         reader->page_first = -1;
@@ -96,6 +116,30 @@ fc_status fc_page_reader_read(fc_page_reader *reader, int64_t position, size_t c
         reader->page_first = page->first;
     }
     fc_column_append(ids, reader->page_ids, skipped, count);
-    fc_column_append(data, reader->page_data, skipped, count);
+    if (reader->projection)
+        fc_projection_append(reader->projection, data, reader->page_data, skipped, count);
+    else
+        fc_column_append(data, reader->page_data, skipped, count);
     return FC_OK;
+}
+
+fc_status fc_page_reader_find_end(fc_page_reader *reader, int64_t position, int64_t *end,
+                                  fc_error *err) {
+    const fc_index_entry *page;
+    const fc_status status = find_page(reader, position, &page, err);
+    if (status == FC_OK) *end = page->first + page->clients;
+    return status;
+}
+
+fc_status fc_pages_check_first(const fc_shelf *shelf, const fc_payload *index, int64_t clients,
+                               fc_error *err) {
+    const fc_run_record run = {.population = clients, .cohort = clients, .index = *index};
+    fc_page_reader *reader = fc_page_reader_new(shelf, &run, NULL);
+    const fc_index_entry *first = &(fc_index_entry){.payload = *index};
+    fc_bytes bytes;
+    fc_status status = clients > 0 ? find_page(reader, 0, &first, err) : FC_OK;
+    if (status == FC_OK)
+        status = fc_payload_load(shelf, &first->payload, &reader->scratch, &bytes, err);
+    fc_page_reader_free(reader);
+    return status;
 }

@@ -9,7 +9,7 @@
 #define LATER_CHUNK SIZE_MAX
 
 typedef struct chunk_key {
-    char text[FC_MAX_RUN_ID_BYTES + 64];
+    char text[FC_MAX_RUN_ID_BYTES + 96];
 } chunk_key;
 
 static chunk_key key_of(const fc_shelf *shelf, const fc_payload *payload, size_t index) {
@@ -25,6 +25,13 @@ static void add_chunk(const fc_shelf *shelf, const fc_payload *payload, size_t i
     const fc_message message = {.kind = FC_MESSAGE_CHUNK, .chunk = data};
     fc_outbox_add_keyed(outbox, shelf->topic, (int32_t)payload->partition, fc_bytes_of(key.text),
                         &message);
+}
+
+void fc_payload_add_chunk(const fc_shelf *shelf, const fc_payload *payload, fc_bytes bytes,
+                          size_t index, fc_outbox *records) {
+    const size_t at = index * FC_CHUNK_BYTES;
+    const fc_bytes data = {bytes.data + at, FC_MIN(FC_CHUNK_BYTES, bytes.size - at)};
+    add_chunk(shelf, payload, index, data, records);
 }
 
 fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error *err) {
@@ -45,8 +52,7 @@ fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error
 
     fc_status status = FC_OK;
     for (size_t at = 0; status == FC_OK && at < bytes.size; at += FC_CHUNK_BYTES) {
-        const fc_bytes data = {bytes.data + at, FC_MIN(FC_CHUNK_BYTES, bytes.size - at)};
-        add_chunk(shelf, &payload, at / FC_CHUNK_BYTES, data, &batch->outbox);
+        fc_payload_add_chunk(shelf, &payload, bytes, at / FC_CHUNK_BYTES, &batch->outbox);
         *FC_PUSH(size_t, &batch->owners) = at == 0 ? owner : LATER_CHUNK;
         if (batch->outbox.bytes.size >= FC_OUTBOX_BYTES)
             status = fc_payload_batch_flush(batch, err);

@@ -6,11 +6,12 @@
 #include "base/random.h"
 #include "store/outbox.h"
 
-/* Where one run's payloads lie: FC_TOPIC_BLOBS or FC_TOPIC_CLIENTS. All of it is borrowed. */
+/* Where a run's or a data set's payloads lie: FC_TOPIC_BLOBS or FC_TOPIC_CLIENTS. All of it is
+ * borrowed. */
 typedef struct fc_shelf {
     fc_queue *queue;
     fc_topic topic;
-    const char *run;
+    const char *run;   /* Or a data set's fc_owner. */
     fc_random *nonces; /* For storing. */
 } fc_shelf;
 
@@ -23,6 +24,10 @@ fc_status fc_payload_store(const fc_shelf *shelf, int64_t round, fc_bytes bytes,
  * FC_ERR_GONE: a chunk has been deleted. FC_ERR_UNEQUIPPED: this process has no room for it. */
 fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
                           fc_bytes *bytes, fc_error *err);
+
+/* Adds the record of one chunk of a stored payload, whose content is `bytes`. */
+void fc_payload_add_chunk(const fc_shelf *shelf, const fc_payload *payload, fc_bytes bytes,
+                          size_t index, fc_outbox *records);
 
 /* Adds the records of a stored payload, by their keys alone, for fc_queue_release. */
 void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records);

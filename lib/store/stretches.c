@@ -61,13 +61,33 @@ static void list(const fc_shelf *shelf, const fc_index_entry *root, int levels,
     fc_buffer_free(&self.scratch);
 }
 
-void fc_run_list_stretches(fc_queue *queue, const fc_run_entry *entry, fc_buffer *stretches) {
+static void list_run(fc_queue *queue, const fc_run_entry *entry, fc_buffer *stretches) {
     const fc_run_record *run = &entry->run.record;
     const fc_shelf clients = {.queue = queue, .topic = FC_TOPIC_CLIENTS, .run = entry->run.run};
     const fc_shelf blobs = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run};
-    list(&clients, &(fc_index_entry){.clients = run->population, .payload = run->index}, 2,
-         stretches);
+    if (!run->data_nonce)
+        list(&clients, &(fc_index_entry){.clients = run->population, .payload = run->index}, 2,
+             stretches);
     list(&blobs, &(fc_index_entry){.payload = run->job}, 0, stretches);
     list(&blobs, &(fc_index_entry){.payload = entry->checkpoint.checkpoint.server_state}, 0,
          stretches);
+}
+
+static void list_data_set(fc_queue *queue, const fc_message *set, fc_buffer *stretches) {
+    const fc_data_set_record *record = &set->data_set;
+    const fc_owner owner = fc_data_set_owner(record->name, set->nonce);
+    list(&(fc_shelf){.queue = queue, .topic = FC_TOPIC_CLIENTS, .run = owner.text},
+         &(fc_index_entry){.clients = record->population, .payload = record->index}, 2, stretches);
+}
+
+void fc_board_list_stretches(const fc_board *board, fc_buffer *stretches) {
+    for (size_t i = 0; i < fc_board_count(board); i++) {
+        const fc_run_entry *entry = fc_board_entry(board, i);
+        if (!entry->is_freed) list_run(board->queue, entry, stretches);
+    }
+    for (size_t i = 0; i < fc_catalog_count(&board->catalog); i++) {
+        const fc_catalog_entry *entry = fc_catalog_at(&board->catalog, i);
+        if (entry->state == FC_DATA_SET_STORED)
+            list_data_set(board->queue, &entry->message, stretches);
+    }
 }

@@ -13,7 +13,8 @@ static const fc_option own_options[] = {
     {"--older-than", FC_OPTION_TEXT, offsetof(gc_settings, older_than), "TIME",
      .help = "only runs that ended at least this long ago; forget them too, which frees their ids"},
     {"--orphan-age", FC_OPTION_DURATION, offsetof(gc_settings, orphan_age_ms), "TIME",
-     .fallback = "24h", .help = "free the data of an unfinished submission once it is this old"},
+     .fallback = "24h",
+     .help = "free the data of an unfinished submission or `data add` once it is this old"},
     {0},
 };
 
@@ -53,7 +54,8 @@ const fc_command fc_command_gc = {
     .description =
         "Deletes the inputs, results and state of the named runs, or else of every run that\n"
         "has succeeded, failed or been cancelled. Without --older-than, `status` still lists\n"
-        "them. Live runs are left alone, and so is whatever a command is storing or reading.",
+        "them. Live runs and data sets are left alone, and so is whatever a command is storing\n"
+        "or reading.",
     .example = "fedcast gc nightly --queue /var/lib/fedcast\n"
                "fedcast gc --older-than 30d --brokers kafka:9092",
     .max_operands = SIZE_MAX,

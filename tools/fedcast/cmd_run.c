@@ -142,7 +142,7 @@ done:
 const fc_command fc_command_run = {
     .name = "run",
     .summary = "Run a job from start to end, and print its results",
-    .usage = "JOB --clients FILE [OPTIONS]",
+    .usage = "JOB (--clients FILE | --data NAME) [OPTIONS]",
     .description =
         "Runs every stage in this process. With no queue named, it uses a temporary one.\n"
         "With a queue and --run-id, the same command resumes a run that was killed.",

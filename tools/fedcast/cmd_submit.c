@@ -56,7 +56,7 @@ done:
 const fc_command fc_command_submit = {
     .name = "submit",
     .summary = "Put a run on the queue for standing workers, and print its id",
-    .usage = "JOB --clients FILE (--brokers ADDRESS | --queue DIR) [OPTIONS]",
+    .usage = "JOB (--clients FILE | --data NAME) (--brokers ADDRESS | --queue DIR) [OPTIONS]",
     .description = "Workers see the run only once all of its input has been checked and stored.",
     .example =
         "fedcast submit my_job --server prices.json --clients baskets.jsonl --brokers kafka:9092",

@@ -6,6 +6,7 @@
 
 extern const fc_command fc_command_cancel;
 extern const fc_command fc_command_completion;
+extern const fc_command fc_command_data;
 extern const fc_command fc_command_db;
 extern const fc_command fc_command_doctor;
 extern const fc_command fc_command_gc;

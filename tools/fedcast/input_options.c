@@ -11,7 +11,7 @@ enum { FAIL, SKIP };
 static const char *const error_policies[] = {[FAIL] = "fail", [SKIP] = "skip", NULL};
 
 const fc_option fc_client_option_list[] = {
-    {"--clients", FC_OPTION_LIST, AT(clients), "FILE", .required = true,
+    {"--clients", FC_OPTION_LIST, AT(clients), "FILE",
      .help = "the clients' data: a file, a folder of parts, or - for standard input"},
     {"--clients-format", FC_OPTION_TEXT, AT(reading.format), "NAME",
      .help = "jsonl, csv, avro, leaf, tff or parts, where the file's name does not say"},
@@ -29,6 +29,8 @@ const fc_option fc_client_option_list[] = {
 };
 
 const fc_option fc_input_option_list[] = {
+    {"--data", FC_OPTION_TEXT, AT(data), "NAME",
+     .help = "a data set from `data add`, in place of --clients"},
     {"--server", FC_OPTION_TEXT, AT(server), "FILE",
      .help = "server data, or the first state: JSON, CSV or safetensors"},
     {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select's lookup"},
@@ -93,6 +95,7 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .run_id = settings->run_id,
                            .server_path = settings->server,
                            .clients = clients,
+                           .data_name = settings->data,
                            .db_path = settings->db,
                            .rounds = settings->rounds,
                            .cohort = settings->cohort,

@@ -17,7 +17,7 @@ typedef struct fc_reading_settings {
 fc_client_source fc_reading_settings_source(const fc_reading_settings *settings, fc_words paths);
 
 typedef struct fc_input_settings {
-    const char *server, *db, *run_id, *key_file;
+    const char *server, *data, *db, *run_id, *key_file;
     fc_words clients;
     fc_reading_settings reading;
     fc_optional_integer seed;

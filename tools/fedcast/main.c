@@ -10,6 +10,7 @@ static const fc_command *const commands[] = {
     &fc_command_summary,
     &fc_command_plan,
     &fc_command_submit,
+    &fc_command_data,
     &fc_command_upload,
     &fc_command_worker,
     &fc_command_results,

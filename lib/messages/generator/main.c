@@ -32,6 +32,7 @@ static const struct kind {
     {"Rejection", "rejection"},
     {"Claim", "claim"},
     {"Refusal", "refusal"},
+    {"DataSet", "data_set"},
 };
 
 /* The fields of a message that lie elsewhere in fc_message. A kind of NULL is any. */
