@@ -1,10 +1,10 @@
 /* fedcast/run.h: an execution whose inputs and results are values. */
+#include "api/clients.h"
 #include "api/execution.h"
+#include "api/queue_choice.h"
 #include "api/texts.h"
-#include "base/text.h"
 #include "client/defaults.h"
 #include "client/lifecycle.h"
-#include "formats/grouping.h"
 #include "replay/outcomes.h"
 #include "values/value_column.h"
 
@@ -12,28 +12,27 @@
 
 struct fc_run {
     fc_submission submission;
-    fc_queue_options queue;
+    fc_queue_choice queue;
+    fc_clients *clients;
     const char *recording;
-    fc_buffer texts, kafka_settings; /* char * */
-    fc_column *server, *ids, *data;
+    fc_buffer texts; /* char * */
+    fc_column *server;
     fc_value *final_state;
 };
 
 fc_run *fc_run_new(const fc_job *job) {
     fc_run *run = fc_alloc(1, sizeof *run);
     run->submission = fc_default_submission(job);
-    run->ids = fc_column_new_texts();
-    run->data = fc_column_new(job->data_type);
+    run->clients = fc_clients_of_checked_type(job->data_type);
     return run;
 }
 
 void fc_run_free(fc_run *run) {
     if (!run) return;
     fc_texts_free(&run->texts);
-    fc_texts_free(&run->kafka_settings);
+    fc_queue_choice_free(&run->queue);
     fc_column_free(run->server);
-    fc_column_free(run->ids);
-    fc_column_free(run->data);
+    fc_clients_free(run->clients);
     fc_value_free(run->final_state);
     free(run);
 }
@@ -57,21 +56,22 @@ fc_status fc_run_set_server(fc_run *run, const fc_value *value, fc_error *err) {
 }
 
 void fc_run_set_clients_file(fc_run *run, const char *path, const char *client_column) {
-    run->submission.clients.path = fc_texts_keep(&run->texts, path);
-    run->submission.clients.client_column = fc_texts_keep(&run->texts, client_column);
+    fc_texts_free(&run->clients->paths);
+    fc_clients_add_file(run->clients, path);
+    fc_clients_set_column(run->clients, client_column);
 }
 
 fc_status fc_run_add_client(fc_run *run, const char *client_id, const fc_value *data,
                             fc_error *err) {
-    const fc_bytes id = fc_bytes_of(client_id);
-    if (id.size > FC_MAX_CLIENT_ID_BYTES || !fc_text_is_utf8(id))
-        return fc_fail(err, FC_ERR_INPUT, "the client id %s must be UTF-8, of at most %d bytes",
-                       fc_quote(id).text, FC_MAX_CLIENT_ID_BYTES);
-    const fc_status status = fc_value_to_column(data, run->data, err);
-    if (status != FC_OK) return fc_wrap(err, status, "client %s", fc_quote(id).text);
-    fc_column_add_text(run->ids, id);
-    fc_column_end_row(run->ids);
-    return FC_OK;
+    return fc_clients_add(run->clients, client_id, data, err);
+}
+
+fc_clients *fc_run_clients(fc_run *run) {
+    return run->clients;
+}
+
+void fc_run_set_data(fc_run *run, const char *name) {
+    run->submission.data_name = fc_texts_keep(&run->texts, name);
 }
 
 void fc_run_set_database(fc_run *run, const char *path) {
@@ -128,43 +128,23 @@ void fc_run_set_recording(fc_run *run, const char *folder) {
 }
 
 void fc_run_set_queue_folder(fc_run *run, const char *folder) {
-    run->queue.folder = fc_texts_keep(&run->texts, folder);
+    run->queue.options.folder = fc_texts_keep(&run->texts, folder);
 }
 
 void fc_run_set_brokers(fc_run *run, const char *brokers) {
-    run->queue.brokers = fc_texts_keep(&run->texts, brokers);
+    run->queue.options.brokers = fc_texts_keep(&run->texts, brokers);
 }
 
 void fc_run_set_namespace(fc_run *run, const char *name) {
-    run->queue.name_space = fc_texts_keep(&run->texts, name);
+    run->queue.options.name_space = fc_texts_keep(&run->texts, name);
 }
 
 void fc_run_add_kafka_setting(fc_run *run, const char *key, const char *value) {
-    *FC_PUSH(char *, &run->kafka_settings) = fc_format("%s=%s", key, value);
+    fc_queue_choice_add_setting(&run->queue, key, value);
 }
 
 const fc_value *fc_run_final_state(const fc_run *run) {
     return run->final_state;
-}
-
-static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *err) {
-    (void)context;
-    return fc_fail(err, FC_ERR_INPUT, "the client id %s is repeated", fc_quote(group->key).text);
-}
-
-static fc_status read_added_clients(void *context, const fc_client_sink *sink, fc_error *err) {
-    const fc_run *run = context;
-    fc_grouping *seen = fc_grouping_of_ids((fc_pulse){0});
-    fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && i < run->ids->rows; i++) {
-        fc_column_append(sink->ids, run->ids, i, 1);
-        fc_column_append(sink->data, run->data, i, 1);
-        status = fc_grouping_add(seen, fc_column_text(run->ids, i), i + 1, (fc_bytes){0}, err);
-        if (status == FC_OK) status = sink->added(sink->context, err);
-    }
-    if (status == FC_OK) status = fc_grouping_visit(seen, refuse_repeat, NULL, err);
-    fc_grouping_free(seen);
-    return status;
 }
 
 typedef struct relay {
@@ -221,17 +201,6 @@ static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entr
     return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
 }
 
-static fc_status open_queue(const void *settings, fc_queue_access access, fc_queue **out,
-                            fc_error *err) {
-    const fc_run *run = settings;
-    fc_queue_options options = run->queue;
-    options.settings = FC_ITEMS(const char *, &run->kafka_settings);
-    options.setting_count = FC_ITEM_COUNT(char *, &run->kafka_settings);
-    options.read_only = access == FC_ACCESS_READ;
-    options.must_exist = access == FC_ACCESS_WRITE_EXISTING;
-    return fc_queue_open(&options, out, err);
-}
-
 static void drop_final_state(fc_run *run) {
     fc_value_free(run->final_state);
     run->final_state = NULL;
@@ -239,32 +208,27 @@ static void drop_final_state(fc_run *run) {
 
 fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context, fc_error *err) {
     drop_final_state(run);
-    if (run->submission.clients.path && run->ids->rows > 0)
-        return fc_fail(err, FC_ERR_INPUT, "clients were added, and a file of them is named too");
     relay to = {.handler = handler, .context = context, .run = run};
     fc_execution execution = {.submission = run->submission,
-                              .queue = {open_queue, run},
+                              .queue = {fc_queue_choice_open, &run->queue},
                               .recording = run->recording,
                               .sink = {.take = pass_results, .context = &to},
                               .is_given_up = is_given_up,
                               .finish = finish};
     execution.submission.server = run->server;
-    if (!run->submission.clients.path) {
-        execution.submission.read_clients = read_added_clients;
-        execution.submission.read_context = run;
-    }
-    const fc_status status = fc_execute(&execution, err);
+    fc_status status = fc_clients_give(run->clients, &execution.submission, err);
+    if (status == FC_OK) status = fc_execute(&execution, err);
     if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);
     return status;
 }
 
 fc_status fc_run_retry(const fc_run *run, fc_error *err) {
-    if (!run->submission.run_id || (!run->queue.folder && !run->queue.brokers))
+    if (!run->submission.run_id || !fc_queue_choice_is_named(&run->queue))
         return fc_fail(err, FC_ERR_INPUT, "only a run with an id and a queue can be retried");
     fc_board board = {0};
     bool was_live;
-    fc_status status = open_queue(run, FC_ACCESS_CREATE, &board.queue, err);
+    fc_status status = fc_queue_choice_open(&run->queue, FC_ACCESS_CREATE, &board.queue, err);
     if (status == FC_OK) status = fc_retry_run(&board, run->submission.run_id, &was_live, err);
     fc_board_free(&board);
     fc_queue_close(board.queue);

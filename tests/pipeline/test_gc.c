@@ -155,7 +155,7 @@ static void write_letters(const char *path, int count) {
     assert_int_equal(fclose(file), 0);
 }
 
-static void the_clients_of_a_run_that_stays_are_known_without_reading_them(void **state) {
+static void the_clients_that_stay_are_known_without_reading_them(void **state) {
     (void)state;
     fc_test_write_file("count.json",
                        "{\"format\": 1, \"form\": \"broadcast\", \"client_processing\": {\"type\": "
@@ -165,11 +165,16 @@ static void the_clients_of_a_run_that_stays_are_known_without_reading_them(void 
     const char *before = succeed("run count.json --clients letters.jsonl --run-id ended");
     const int64_t of_ended = (int64_t)count_messages(FC_TOPIC_CLIENTS, NULL);
     succeed("submit count.json --clients letters.jsonl --run-id stays");
-    const int64_t stored = (int64_t)count_messages(FC_TOPIC_CLIENTS, NULL) - of_ended;
+    succeed("data add set --job count.json --clients letters.jsonl");
+    const int64_t stored = (int64_t)count_messages(FC_TOPIC_CLIENTS, NULL);
 
     fc_buffer stretches = {0};
     int64_t known = 0;
-    fc_run_list_stretches(rig_queue(), find_run("stays"), &stretches);
+    fc_error err;
+    fc_board board = {.queue = rig_queue()};
+    assert_ok(fc_board_refresh(&board, FC_SCAN_SETTLED, &err));
+    fc_board_list_stretches(&board, &stretches);
+    fc_board_free(&board);
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_stretch, &stretches); i++) {
         const fc_stretch *stretch = &FC_ITEMS(fc_stretch, &stretches)[i];
         known += stretch->last - stretch->first + 1;
@@ -180,7 +185,6 @@ static void the_clients_of_a_run_that_stays_are_known_without_reading_them(void 
     assert_non_null(strstr(succeed("gc"), "freed 1 ended run,"));
     int64_t trimmed = 0;
     for (int32_t partition = 0; partition < RIG_PARTITIONS; partition++) {
-        fc_error err;
         int64_t first, end;
         assert_ok(fc_queue_bounds(rig_queue(), FC_TOPIC_CLIENTS, partition, &first, &end, &err));
         trimmed += first;
@@ -196,7 +200,7 @@ int main(int argc, char **argv) {
         rig_test(results_that_are_being_printed_are_spared),
         rig_test(the_pages_of_a_living_submitter_are_spared),
         rig_test(those_of_a_dead_one_go),
-        rig_test(the_clients_of_a_run_that_stays_are_known_without_reading_them),
+        rig_test(the_clients_that_stay_are_known_without_reading_them),
         rig_test(a_submitter_that_was_taken_for_dead_makes_no_run),
         rig_test(a_freed_run_keeps_its_ending_and_nothing_of_its_clients),
     };

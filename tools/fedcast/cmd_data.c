@@ -103,6 +103,8 @@ static fc_status run_remove(const void *untyped, fc_words operands, fc_error *er
     fc_status status = fc_data_set_check_name(name, err);
     if (status == FC_OK)
         status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE_EXISTING, &queue, err);
+    if (status == FC_ERR_GONE)
+        status = fc_wrap(err, FC_ERR_INPUT, "there is no data set \"%s\"", name);
     if (status == FC_OK) status = fc_data_set_remove(queue, name, &bytes, err);
     if (status == FC_OK) printf("removed %s, %.1f MB\n", name, (double)bytes / 1e6);
     fc_queue_close(queue);

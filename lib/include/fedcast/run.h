@@ -2,6 +2,7 @@
 #ifndef FEDCAST_RUN_H
 #define FEDCAST_RUN_H
 
+#include <fedcast/clients.h>
 #include <fedcast/job.h>
 #include <fedcast/value.h>
 
@@ -18,11 +19,16 @@ FC_API void fc_run_free(fc_run *run); /* Accepts NULL. */
 FC_API void fc_run_set_server_file(fc_run *run, const char *path);
 FC_API fc_status fc_run_set_server(fc_run *run, const fc_value *value, fc_error *err);
 
-/* Clients come from a file, which is streamed, or are added one by one and held in memory.
- * `client_column` groups a table's rows, and may be NULL. FC_ERR_INPUT: the id or type is wrong. */
+/* The run's clients, to be filled in. Borrowed until the run is freed. */
+FC_API fc_clients *fc_run_clients(fc_run *run);
+
+/* Short for making `path` their one file and setting their column, and for fc_clients_add. */
 FC_API void fc_run_set_clients_file(fc_run *run, const char *path, const char *client_column);
 FC_API fc_status fc_run_add_client(fc_run *run, const char *client_id, const fc_value *data,
                                    fc_error *err);
+
+/* As --data: a data set of the run's queue, in place of clients. */
+FC_API void fc_run_set_data(fc_run *run, const char *name);
 
 /* As the flags --db, --rounds, --cohort, --seed, --key-file, --on-client-error skip,
  * --workers, --run-id and --record. */
@@ -73,7 +79,8 @@ FC_API fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *c
 
 /* As `fedcast retry`: the next execution goes on with the failed or cancelled run that has this id
  * in this queue. One that has not ended is left as it is. FC_ERR_INPUT: there is no such run, it
- * has succeeded, or it cannot go on. FC_ERR_GONE: gc has freed it. */
+ * has succeeded, or it cannot go on. FC_ERR_GONE: gc has freed it, or its data set has been
+ * removed. */
 FC_API fc_status fc_run_retry(const fc_run *run, fc_error *err);
 
 /* A MapReduceForm's last state after a successful execution, otherwise NULL. Borrowed until the run

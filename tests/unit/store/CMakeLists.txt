@@ -1,1 +1,1 @@
-fedcast_tests(store fc_store)
+fedcast_tests(store fc_store fc_random_values)

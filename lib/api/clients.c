@@ -1,0 +1,110 @@
+/* fedcast/clients.h */
+#include "api/clients.h"
+
+#include "api/texts.h"
+#include "base/text.h"
+#include "values/value_column.h"
+
+fc_clients *fc_clients_of_checked_type(const fc_type *type) {
+    fc_clients *clients = fc_alloc(1, sizeof *clients);
+    clients->ids = fc_column_new_texts();
+    clients->data = fc_column_new(type);
+    return clients;
+}
+
+fc_status fc_clients_new(const fc_type *type, fc_clients **out, fc_error *err) {
+    const fc_status status = fc_column_check_type(type, err);
+    *out = status == FC_OK ? fc_clients_of_checked_type(type) : NULL;
+    return status;
+}
+
+void fc_clients_free(fc_clients *clients) {
+    if (!clients) return;
+    fc_texts_free(&clients->texts);
+    fc_texts_free(&clients->paths);
+    fc_texts_free(&clients->csv);
+    fc_column_free(clients->ids);
+    fc_column_free(clients->data);
+    free(clients);
+}
+
+fc_status fc_clients_add(fc_clients *clients, const char *client_id, const fc_value *data,
+                         fc_error *err) {
+    const fc_bytes id = fc_bytes_of(client_id);
+    if (id.size > FC_MAX_CLIENT_ID_BYTES || !fc_text_is_utf8(id))
+        return fc_fail(err, FC_ERR_INPUT, "the client id %s must be UTF-8, of at most %d bytes",
+                       fc_quote(id).text, FC_MAX_CLIENT_ID_BYTES);
+    const fc_status status = fc_value_to_column(data, clients->data, err);
+    if (status != FC_OK) return fc_wrap(err, status, "client %s", fc_quote(id).text);
+    fc_column_add_text(clients->ids, id);
+    fc_column_end_row(clients->ids);
+    return FC_OK;
+}
+
+void fc_clients_add_file(fc_clients *clients, const char *path) {
+    fc_texts_keep(&clients->paths, path);
+}
+
+void fc_clients_add_csv_option(fc_clients *clients, const char *key, const char *value) {
+    *FC_PUSH(char *, &clients->csv) = fc_format("%s=%s", key, value);
+}
+
+void fc_clients_set_format(fc_clients *clients, const char *name) {
+    clients->source.format = fc_texts_keep(&clients->texts, name);
+}
+
+void fc_clients_set_column(fc_clients *clients, const char *name) {
+    clients->source.client_column = fc_texts_keep(&clients->texts, name);
+}
+
+void fc_clients_set_one_per_file(fc_clients *clients, bool one_per_file) {
+    clients->source.is_client_per_file = one_per_file;
+}
+
+void fc_clients_set_table(fc_clients *clients, const char *name) {
+    clients->source.table = fc_texts_keep(&clients->texts, name);
+}
+
+void fc_clients_set_split(fc_clients *clients, const char *name) {
+    clients->source.split = fc_texts_keep(&clients->texts, name);
+}
+
+static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *err) {
+    (void)context;
+    return fc_fail(err, FC_ERR_INPUT, "the client id %s is repeated", fc_quote(group->key).text);
+}
+
+static fc_status read_added_clients(void *context, const fc_client_sink *sink, fc_error *err) {
+    const fc_clients *clients = context;
+    fc_grouping *seen = fc_grouping_of_ids((fc_pulse){0});
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < clients->ids->rows; i++) {
+        fc_column_append(sink->ids, clients->ids, i, 1);
+        fc_column_append(sink->data, clients->data, i, 1);
+        status = fc_grouping_add(seen, fc_column_text(clients->ids, i), i + 1, (fc_bytes){0}, err);
+        if (status == FC_OK) status = sink->added(sink->context, err);
+    }
+    if (status == FC_OK) status = fc_grouping_visit(seen, refuse_repeat, NULL, err);
+    fc_grouping_free(seen);
+    return status;
+}
+
+static fc_texts texts_of(const fc_buffer *texts) {
+    return (fc_texts){FC_ITEMS(const char *, texts), FC_ITEM_COUNT(char *, texts)};
+}
+
+fc_status fc_clients_give(const fc_clients *clients, fc_submission *submission, fc_error *err) {
+    const fc_texts paths = texts_of(&clients->paths);
+    if (paths.count > 0 && clients->ids->rows > 0)
+        return fc_fail(err, FC_ERR_INPUT, "clients were added, and a file of them is named too");
+    if (paths.count > 0) {
+        submission->clients = clients->source;
+        submission->clients.path = paths.items[0];
+        submission->clients.more_paths = (fc_texts){paths.items + 1, paths.count - 1};
+        submission->clients.csv = texts_of(&clients->csv);
+    } else if (clients->ids->rows > 0 || !submission->data_name) {
+        submission->read_clients = read_added_clients;
+        submission->read_context = (void *)clients;
+    }
+    return FC_OK;
+}
