@@ -161,8 +161,9 @@ static fc_status assemble(const fc_shelf *shelf, const fc_payload *payload, fc_b
         .shelf = shelf, .payload = payload, .bytes = bytes, .wanted = key_of(shelf, payload, 0)};
     bytes->size = 0;
     status = scan_for_chunks(&a, payload->offset, err);
-    /* In a copy of the topic, such as a loaded recording, records have other offsets. */
-    if (status == FC_OK && a.chunks == 0 && !a.was_deleted) {
+    /* In a copy of the topic, such as a loaded recording, records have other offsets. A gap there
+     * tells only for a round's payload, which may well have been freed. */
+    if (status == FC_OK && a.chunks == 0 && !(a.was_deleted && payload->round > 0)) {
         a.searching = true;
         status = scan_for_chunks(&a, 0, err);
     }

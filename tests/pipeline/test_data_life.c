@@ -22,7 +22,9 @@ static void assert_holds(clients some) {
 }
 
 /* Kafka keeps what is buried until it compacts, so there the bytes that were freed must do. */
-static void assert_nothing_is_left(void) {
+static void remove_without_a_trace(void) {
+    succeed("gc");
+    succeed("data remove set");
     if (!rig_is_kafka()) assert_int_equal(count_messages(FC_TOPIC_CLIENTS, NULL), 0);
     assert_non_null(strstr(succeed("gc --orphan-age 0s"), " 0.0 MB"));
 }
@@ -31,8 +33,9 @@ static void a_name_takes_the_same_clients_again_and_no_others(void **state) {
     (void)state;
     assert_string_equal(finish(start_add(all), 0, ""), "set: 300 clients stored\n");
     const size_t stored = count_messages(FC_TOPIC_CLIENTS, NULL);
-    assert_string_equal(succeed("data add set --type int64 --sampled --clients %s", clients_file(all)),
-                        "set: 300 clients stored already\n");
+    assert_string_equal(
+        succeed("data add set --type int64 --sampled --clients %s", clients_file(all)),
+        "set: 300 clients stored already\n");
     finish(start_add(others), 2, "the data set set exists, with other clients");
     finish(start("data add set --type int32 --clients %s", clients_file(all)), 2, "another type");
     assert_int_equal(count_messages(FC_TOPIC_CLIENTS, NULL), stored);
@@ -81,8 +84,7 @@ static void a_killed_addition_never_shows_and_gc_frees_it(void **state) {
     add(all);
     assert_null(strstr(succeed("gc --orphan-age 1ms"), " 0.0 MB"));
     assert_holds(all);
-    succeed("data remove set");
-    assert_nothing_is_left();
+    remove_without_a_trace();
 }
 
 static void gc_leaves_an_addition_that_is_under_way(void **state) {
@@ -187,11 +189,13 @@ static void parts_fill_a_data_set(void **state) {
     const char *second = upload((clients){1100, 30}, 2, 2);
     fc_test_write_file("set.parts", second);
     finish(start("%s", add_parts), 2, "it lacks 1 of the 2 parts");
-    fc_test_write_file("set.parts", keep(fc_format("%s%s", second, upload((clients){0, 1101}, 1, 2))));
+    fc_test_write_file("set.parts",
+                       keep(fc_format("%s%s", second, upload((clients){0, 1101}, 1, 2))));
     finish(start("%s", add_parts), 2, "the client id \"1100\" is in part 1");
     assert_string_equal(succeed("data list --json"), "[]\n");
 
-    fc_test_write_file("set.parts", keep(fc_format("%s%s", second, upload((clients){0, 1100}, 1, 2))));
+    fc_test_write_file("set.parts",
+                       keep(fc_format("%s%s", second, upload((clients){0, 1100}, 1, 2))));
     finish(start("submit jobs/plain.json --clients set.parts"), 2, "give that to `data add`");
     succeed("%s", add_parts);
     assert_string_equal(succeed("%s", add_parts), "set: 1130 clients stored already\n");
@@ -202,8 +206,7 @@ static void parts_fill_a_data_set(void **state) {
                  clients_file(all)),
            2, "the data set set exists already");
 
-    succeed("data remove set");
-    assert_nothing_is_left();
+    remove_without_a_trace();
     finish(start("%s", add_parts), 2, "has been added or removed since the part was uploaded");
     fc_test_write_file("set.parts", upload(all, 1, 1));
     succeed("gc");

@@ -17,7 +17,8 @@ static void a_type_fits_if_each_of_its_fields_is_stored(void **state) {
         {"<>", "<>", NULL},
         {"<int32,str>", "<a=int32,b=str>", NULL},
         {"<a=int32,b=str>", "<int32,str>", NULL},
-        {"<int32>", "<a=int32,b=str>", "it is stored as <a=int32,b=str>, but the job takes <int32>"},
+        {"<int32>", "<a=int32,b=str>",
+         "it is stored as <a=int32,b=str>, but the job takes <int32>"},
         {"<a=int32>", "<int32,str>", "there is no field \"a\" in <int32,str>"},
         {"<a=int32,c=str?>", "<a=int32,b=str>", "there is no field \"c\""},
         {"<a=int32>", "<a=int32?>", "field \"a\": it is stored as int32?, but the job takes int32"},
@@ -72,6 +73,15 @@ static void assert_same_fields(const fc_column *picked, size_t row, const fc_col
                                              theirs.first + i));
 }
 
+/* A sequence may not hold another. */
+static fc_type *new_field_type(fc_random *random) {
+    for (;;) {
+        fc_type *type = fc_random_type_with_optional(random);
+        if (!strchr(fc_type_compact(type), '*')) return type;
+        fc_type_free(type);
+    }
+}
+
 static void picked_fields_keep_their_values(void **state) {
     (void)state;
     enum { ROWS = 9, CUT = 4 };
@@ -79,7 +89,7 @@ static void picked_fields_keep_their_values(void **state) {
         fc_random random = {seed};
         fc_type *fields[3];
         for (size_t i = 0; i < 3; i++)
-            fields[i] = fc_random_type_with_optional(&random);
+            fields[i] = new_field_type(&random);
         const size_t order[] = {(seed + 2) % 3, seed % 3};
         fc_column *stored = new_table(fields, (size_t[]){0, 1, 2}, 3);
         fc_column *picked = new_table(fields, order, 2);
