@@ -32,6 +32,12 @@ static fc_status verify_file(const char *path, const fc_recorded_topic *listed, 
     return fc_fail(err, FC_ERR_INPUT, "%s is damaged, or from another recording", path);
 }
 
+/* Until Kafka has compacted the topic, it has the records of earlier runs of the id too. */
+static bool ends_earlier_run(const fc_run_entry *entry, const fc_message *message) {
+    if (message->kind == FC_MESSAGE_RUN) return message->nonce != entry->run.nonce;
+    return message->kind == FC_MESSAGE_MARK && message->mark.action == FC_MARK_FORGOTTEN;
+}
+
 static fc_status note_on_board(void *context, fc_record *records, size_t count, fc_error *err) {
     (void)err;
     fc_recording *recording = context;
@@ -42,9 +48,13 @@ static fc_status note_on_board(void *context, fc_record *records, size_t count, 
         if (fc_message_decode(records[i].value, &message, &foreign) != FC_OK ||
             strcmp(message.run, recording->manifest.run) != 0)
             continue;
-        if (message.kind != FC_MESSAGE_RUN)
+        if (ends_earlier_run(entry, &message)) {
+            fc_recording_close(recording);
+            *entry = (fc_run_entry){0};
+        }
+        if (message.kind != FC_MESSAGE_RUN && entry->run.kind != FC_MESSAGE_NONE)
             fc_run_entry_apply(entry, &message);
-        else if (entry->run.kind == FC_MESSAGE_NONE)
+        else if (message.kind == FC_MESSAGE_RUN && entry->run.kind == FC_MESSAGE_NONE)
             fc_message_copy(&message, &entry->run);
     }
     fc_message_free(&message);

@@ -23,7 +23,7 @@ static void a_wrong_command_line_makes_no_queue(void **state) {
          "are for `data add`"},
         {ARGS("upload", JOB, "--queue", "q", "--clients", "-", "--part", "1", "--parts", "1"),
          "give either --run-id or --data"},
-        {ARGS("data", "show", "s", "--queue", "q"), "there is no data set \"s\""},
+        {ARGS("data", "show", "s", "--queue", "q"), "the queue folder q does not exist"},
         {ARGS("data", "remove", "s", "--queue", "q"), "there is no data set \"s\""},
     };
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import analytics, learning, model, neighbours, report, scaling, tables
+from . import analytics, data_sets, learning, model, neighbours, report, scaling, tables
 from .bench import EMBEDDED, KAFKA, Bench, Settings, say
 from .peers import PEERS
 from .places import BUILD, CORES
@@ -32,6 +32,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "context": scaling.context,
     "workers": scaling.workers,
     "neighbours": neighbours.neighbours,
+    "data-sets": data_sets.data_sets,
     "stages": model.stages,
 }
 PEER_NAMES = ["sqlite3", *PEERS]
