@@ -62,7 +62,7 @@ fc_status fc_data_add(const fc_data *data, const char *name, const fc_clients *c
     return status;
 }
 
-static void describe(const fc_catalog_entry *entry, fc_data_handler handler, void *context) {
+static void describe(const fc_data_catalog_entry *entry, fc_data_handler handler, void *context) {
     const fc_data_set_record *set = &entry->message.data_set;
     char *type = entry->state == FC_DATA_SET_STORED
                      ? fc_strndup((const char *)set->type.data, set->type.size)
@@ -77,8 +77,8 @@ fc_status fc_data_list(const fc_data *data, fc_data_handler handler, void *conte
     fc_board board = {0};
     fc_status status = open_queue(data, FC_ACCESS_READ, &board.queue, err);
     if (status == FC_OK) status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
-    for (size_t i = 0; status == FC_OK && i < fc_catalog_count(&board.catalog); i++) {
-        const fc_catalog_entry *entry = fc_catalog_at(&board.catalog, i);
+    for (size_t i = 0; status == FC_OK && i < fc_data_catalog_count(&board.catalog); i++) {
+        const fc_data_catalog_entry *entry = fc_data_catalog_at(&board.catalog, i);
         if (entry->state != FC_DATA_SET_REMOVED) describe(entry, handler, context);
     }
     fc_board_free(&board);

@@ -55,7 +55,7 @@ fc_status fc_addition_begin(const fc_addition *addition, fc_board *board, fc_hol
         status = fc_hold_take(board->queue, fc_data_set_hold_id(name).text, hold, err);
     if (status == FC_OK) status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
     if (status != FC_OK) return status;
-    const fc_catalog_entry *entry = fc_catalog_find(&board->catalog, name);
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(&board->catalog, name);
     if (!entry || entry->state != FC_DATA_SET_REMOVED) return FC_OK;
     /* Whoever removed it may still be freeing all that nobody held under the name. */
     status = fc_holds_await_gc(board->queue, addition->source->clients.pulse, err);
@@ -122,7 +122,7 @@ static fc_status store_clients(draft *d, const fc_message *earlier, fc_error *er
     if (earlier)
         d->set.nonce = earlier->nonce;
     else if (is_of_parts)
-        d->set.nonce = fc_catalog_parts_nonce(&d->board.catalog, name);
+        d->set.nonce = fc_data_catalog_parts_nonce(&d->board.catalog, name);
     else
         d->set.nonce = fc_random_nonce() | 1;
 

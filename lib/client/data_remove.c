@@ -20,7 +20,7 @@ bool fc_data_set_may_go(const fc_board *board, const fc_holds *holds, fc_bytes o
                         bool is_old_enough) {
     fc_bytes name;
     if (!fc_owner_parse(owner, &name)) return false;
-    const fc_catalog_entry *entry = fc_catalog_find(&board->catalog, name);
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(&board->catalog, name);
     if (entry && (entry->state == FC_DATA_SET_DAMAGED || entry->state == FC_DATA_SET_TOO_NEW))
         return false;
     if (entry && is_owner(owner, name, entry->message.nonce))
@@ -33,7 +33,7 @@ static bool is_on_the_name(void *context, fc_bytes run) {
     return fc_bytes_equal(run, fc_bytes_of(fc_data_set_hold_id(fc_bytes_of(r->name)).text));
 }
 
-static fc_status check_unused(const removal *r, const fc_catalog_entry *set, fc_error *err) {
+static fc_status check_unused(const removal *r, const fc_data_catalog_entry *set, fc_error *err) {
     const fc_bytes name = fc_bytes_of(r->name);
     for (size_t i = 0; i < fc_board_count(&r->board); i++) {
         const fc_run_entry *entry = fc_board_entry(&r->board, i);
@@ -54,7 +54,7 @@ static fc_status check_unused(const removal *r, const fc_catalog_entry *set, fc_
 /* FC_ERR_FENCED, without a message: another command holds the name. */
 static fc_status commit_removal(removal *r, fc_writer *writer, fc_error *err) {
     const fc_bytes name = fc_bytes_of(r->name);
-    const fc_catalog_entry *entry = fc_catalog_find(&r->board.catalog, name);
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(&r->board.catalog, name);
     const fc_message *unused;
     if (!entry || entry->state == FC_DATA_SET_TOO_NEW)
         return fc_data_set_find(&r->board, name, &unused, err);
@@ -91,7 +91,7 @@ static bool may_go(void *context, fc_bytes owner, int64_t newest_ms) {
     const removal *r = context;
     fc_bytes name;
     return fc_owner_parse(owner, &name) && fc_bytes_equal(name, fc_bytes_of(r->name)) &&
-           !is_owner(owner, name, fc_catalog_parts_nonce(&r->board.catalog, name)) &&
+           !is_owner(owner, name, fc_data_catalog_parts_nonce(&r->board.catalog, name)) &&
            fc_data_set_may_go(&r->board, &r->holds, owner, true);
 }
 

@@ -23,7 +23,7 @@ fc_status fc_data_set_check_name(const char *name, fc_error *err) {
 
 fc_status fc_data_set_find(const fc_board *board, fc_bytes name, const fc_message **set,
                            fc_error *err) {
-    const fc_catalog_entry *entry = fc_catalog_find(&board->catalog, name);
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(&board->catalog, name);
     if (!entry || entry->state == FC_DATA_SET_REMOVED)
         return fc_fail(err, FC_ERR_INPUT, "there is no data set %s in this queue and namespace%s",
                        fc_quote(name).text, entry ? ": it has been removed" : "");

@@ -78,8 +78,8 @@ static fc_status claim_data_set(fc_board *board, const fc_addition *part, fc_hol
     const fc_status status = fc_addition_begin(part, board, hold, err);
     if (status != FC_OK) return status;
     const fc_bytes name = fc_bytes_of(part->name);
-    *owner = fc_data_set_owner(name, fc_catalog_parts_nonce(&board->catalog, name));
-    const fc_catalog_entry *entry = fc_catalog_find(&board->catalog, name);
+    *owner = fc_data_set_owner(name, fc_data_catalog_parts_nonce(&board->catalog, name));
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(&board->catalog, name);
     if (!entry || entry->state == FC_DATA_SET_REMOVED) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the data set %s exists already: remove it first, or choose another name",

@@ -185,7 +185,7 @@ void fc_report_pipeline(const fc_monitor *monitor, fc_buffer *out) {
     fc_buffer_append_text(out, "}");
 }
 
-void fc_report_data_set(const fc_board *board, const fc_catalog_entry *entry, fc_buffer *out) {
+void fc_report_data_set(const fc_board *board, const fc_data_catalog_entry *entry, fc_buffer *out) {
     const fc_data_set_record *set = &entry->message.data_set;
     fc_buffer_append_text(out, "{");
     put_text(out, "name", entry->name);
@@ -208,8 +208,8 @@ void fc_report_data_set(const fc_board *board, const fc_catalog_entry *entry, fc
 
 void fc_report_data_sets(const fc_board *board, fc_buffer *out) {
     fc_buffer_append_text(out, "[");
-    for (size_t i = 0; i < fc_catalog_count(&board->catalog); i++) {
-        const fc_catalog_entry *entry = fc_catalog_at(&board->catalog, i);
+    for (size_t i = 0; i < fc_data_catalog_count(&board->catalog); i++) {
+        const fc_data_catalog_entry *entry = fc_data_catalog_at(&board->catalog, i);
         if (entry->state == FC_DATA_SET_REMOVED) continue;
         put_name(out, NULL);
         fc_report_data_set(board, entry, out);

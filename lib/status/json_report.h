@@ -16,6 +16,6 @@ void fc_report_pipeline(const fc_monitor *monitor, fc_buffer *out);
 void fc_report_failure(const fc_client_failure *failure, fc_buffer *out);
 
 void fc_report_data_sets(const fc_board *board, fc_buffer *out);
-void fc_report_data_set(const fc_board *board, const fc_catalog_entry *entry, fc_buffer *out);
+void fc_report_data_set(const fc_board *board, const fc_data_catalog_entry *entry, fc_buffer *out);
 
 #endif

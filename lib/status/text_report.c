@@ -179,10 +179,10 @@ void fc_show_run(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out)
 }
 
 void fc_show_data_sets(const fc_board *board, fc_buffer *out) {
-    const fc_catalog *catalog = &board->catalog;
+    const fc_data_catalog *catalog = &board->catalog;
     int name_width = 0;
-    for (size_t i = 0; i < fc_catalog_count(catalog); i++) {
-        const fc_catalog_entry *entry = fc_catalog_at(catalog, i);
+    for (size_t i = 0; i < fc_data_catalog_count(catalog); i++) {
+        const fc_data_catalog_entry *entry = fc_data_catalog_at(catalog, i);
         if (entry->state != FC_DATA_SET_REMOVED)
             name_width = FC_MAX(name_width, FC_MAX(4, (int)strlen(entry->name)));
     }
@@ -191,8 +191,8 @@ void fc_show_data_sets(const fc_board *board, fc_buffer *out) {
     else
         fc_buffer_printf(out, "%-*s  %11s  %10s  %-19s  %s\n", name_width, "NAME", "CLIENTS",
                          "SIZE", "ADDED", "TYPE");
-    for (size_t i = 0; i < fc_catalog_count(catalog); i++) {
-        const fc_catalog_entry *entry = fc_catalog_at(catalog, i);
+    for (size_t i = 0; i < fc_data_catalog_count(catalog); i++) {
+        const fc_data_catalog_entry *entry = fc_data_catalog_at(catalog, i);
         const fc_data_set_record *set = &entry->message.data_set;
         if (entry->state == FC_DATA_SET_REMOVED) continue;
         fc_buffer_printf(out, "%-*s  ", name_width, entry->name);
@@ -207,7 +207,7 @@ void fc_show_data_sets(const fc_board *board, fc_buffer *out) {
     }
 }
 
-void fc_show_data_set(const fc_board *board, const fc_catalog_entry *entry, fc_buffer *out) {
+void fc_show_data_set(const fc_board *board, const fc_data_catalog_entry *entry, fc_buffer *out) {
     const fc_data_set_record *set = &entry->message.data_set;
     fc_buffer_printf(out, "data set  %s (added %s)\n", entry->name,
                      date_word(set->created_ms).text);

@@ -24,7 +24,7 @@ int64_t fc_run_entry_ended_ms(const fc_run_entry *entry) {
     return FC_MAX(entry->written_ms, entry->checkpoint.checkpoint.updated_ms);
 }
 
-bool fc_run_entry_needs(const fc_run_entry *entry, const fc_catalog_entry *data_set) {
+bool fc_run_entry_needs(const fc_run_entry *entry, const fc_data_catalog_entry *data_set) {
     const fc_run_record *run = &entry->run.record;
     return run->data_nonce && fc_bytes_equal(run->data_name, fc_bytes_of(data_set->name)) &&
            !fc_run_entry_has_ended(entry);
@@ -124,7 +124,7 @@ void fc_board_free(fc_board *board) {
     fc_board_sweep(board);
     free_entries(&board->entries);
     fc_buffer_free(&board->too_new);
-    fc_catalog_free(&board->catalog);
+    fc_data_catalog_free(&board->catalog);
 }
 
 typedef struct run_id {
@@ -288,7 +288,7 @@ static bool take_too_new(fc_board *board, const fc_record *record) {
 
 static bool take_record(void *context, const fc_record *record) {
     fc_board *board = context;
-    if (fc_catalog_take(&board->catalog, record)) return true;
+    if (fc_data_catalog_take(&board->catalog, record)) return true;
     if (record->damage) take_damaged(board, record);
     fc_message message = {0};
     fc_error err;

@@ -24,7 +24,7 @@ int64_t fc_run_entry_ended_ms(const fc_run_entry *entry); /* Of a run that has e
 const char *fc_run_state_name(fc_run_state state);
 
 /* Whether the run is live, and reads the data set. */
-bool fc_run_entry_needs(const fc_run_entry *entry, const fc_catalog_entry *data_set);
+bool fc_run_entry_needs(const fc_run_entry *entry, const fc_data_catalog_entry *data_set);
 
 /* Takes in a Checkpoint or a Mark of the entry's run, and ignores any other message. */
 void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message);
@@ -56,7 +56,7 @@ typedef struct fc_board {
     fc_buffer too_new;      /* The ids of runs that have a record of a newer fedcast. */
     fc_buffer forgettings;  /* fc_forgetting: those read since the last sweep. */
     fc_work_counts dropped; /* What entries counted before they were forgotten or retried. */
-    fc_catalog catalog;
+    fc_data_catalog catalog;
 } fc_board;
 
 void fc_board_free(fc_board *board);

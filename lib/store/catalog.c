@@ -44,29 +44,29 @@ const char *fc_data_set_state_name(fc_data_set_state state) {
     return names[state];
 }
 
-static fc_catalog_entry *entries_of(const fc_catalog *catalog) {
-    return FC_ITEMS(fc_catalog_entry, &catalog->entries);
+static fc_data_catalog_entry *entries_of(const fc_data_catalog *catalog) {
+    return FC_ITEMS(fc_data_catalog_entry, &catalog->entries);
 }
 
-size_t fc_catalog_count(const fc_catalog *catalog) {
-    return FC_ITEM_COUNT(fc_catalog_entry, &catalog->entries);
+size_t fc_data_catalog_count(const fc_data_catalog *catalog) {
+    return FC_ITEM_COUNT(fc_data_catalog_entry, &catalog->entries);
 }
 
-const fc_catalog_entry *fc_catalog_at(const fc_catalog *catalog, size_t index) {
+const fc_data_catalog_entry *fc_data_catalog_at(const fc_data_catalog *catalog, size_t index) {
     return &entries_of(catalog)[index];
 }
 
-void fc_catalog_free(fc_catalog *catalog) {
-    for (size_t i = 0; i < fc_catalog_count(catalog); i++)
+void fc_data_catalog_free(fc_data_catalog *catalog) {
+    for (size_t i = 0; i < fc_data_catalog_count(catalog); i++)
         fc_message_free(&entries_of(catalog)[i].message);
     fc_buffer_free(&catalog->entries);
 }
 
 /* Gives whether the name, which is valid, is there. *index is where it belongs. */
-static bool search(const fc_catalog *catalog, fc_bytes name, size_t *index) {
+static bool search(const fc_data_catalog *catalog, fc_bytes name, size_t *index) {
     char text[FC_MAX_RUN_ID_BYTES + 1] = {0};
     memcpy(text, name.data, name.size);
-    size_t low = 0, high = fc_catalog_count(catalog);
+    size_t low = 0, high = fc_data_catalog_count(catalog);
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
         if (strcmp(entries_of(catalog)[middle].name, text) < 0)
@@ -75,31 +75,31 @@ static bool search(const fc_catalog *catalog, fc_bytes name, size_t *index) {
             high = middle;
     }
     *index = low;
-    return low < fc_catalog_count(catalog) && strcmp(entries_of(catalog)[low].name, text) == 0;
+    return low < fc_data_catalog_count(catalog) && strcmp(entries_of(catalog)[low].name, text) == 0;
 }
 
-const fc_catalog_entry *fc_catalog_find(const fc_catalog *catalog, fc_bytes name) {
+const fc_data_catalog_entry *fc_data_catalog_find(const fc_data_catalog *catalog, fc_bytes name) {
     size_t index;
     const bool is_known = fc_run_id_is_valid(name) && search(catalog, name, &index);
-    return is_known ? fc_catalog_at(catalog, index) : NULL;
+    return is_known ? fc_data_catalog_at(catalog, index) : NULL;
 }
 
-static fc_catalog_entry *find_or_insert(fc_catalog *catalog, fc_bytes name) {
+static fc_data_catalog_entry *find_or_insert(fc_data_catalog *catalog, fc_bytes name) {
     size_t index;
     if (search(catalog, name, &index)) return &entries_of(catalog)[index];
-    const size_t later = fc_catalog_count(catalog) - index;
-    fc_buffer_extend(&catalog->entries, sizeof(fc_catalog_entry));
-    fc_catalog_entry *entry = &entries_of(catalog)[index];
+    const size_t later = fc_data_catalog_count(catalog) - index;
+    fc_buffer_extend(&catalog->entries, sizeof(fc_data_catalog_entry));
+    fc_data_catalog_entry *entry = &entries_of(catalog)[index];
     memmove(entry + 1, entry, later * sizeof *entry);
     memset(entry, 0, sizeof *entry);
     memcpy(entry->name, name.data, name.size);
     return entry;
 }
 
-bool fc_catalog_take(fc_catalog *catalog, const fc_record *record) {
+bool fc_data_catalog_take(fc_data_catalog *catalog, const fc_record *record) {
     fc_bytes name;
     if (!parse_key(record->key, &name)) return false;
-    fc_catalog_entry *entry = find_or_insert(catalog, name);
+    fc_data_catalog_entry *entry = find_or_insert(catalog, name);
     fc_message message = {0};
     fc_error unreadable;
     if (fc_message_decode(record->value, &message, &unreadable) == FC_OK &&
@@ -116,7 +116,7 @@ bool fc_catalog_take(fc_catalog *catalog, const fc_record *record) {
     return true;
 }
 
-uint64_t fc_catalog_parts_nonce(const fc_catalog *catalog, fc_bytes name) {
-    const fc_catalog_entry *entry = fc_catalog_find(catalog, name);
+uint64_t fc_data_catalog_parts_nonce(const fc_data_catalog *catalog, fc_bytes name) {
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(catalog, name);
     return fc_random_derive(entry ? entry->message.nonce : 0, 1) | 1;
 }

@@ -31,28 +31,29 @@ static inline int64_t fc_data_set_size(const fc_data_set_record *set) {
     return set->is_sampled ? set->sampled_size : set->size;
 }
 
-typedef struct fc_catalog_entry {
+typedef struct fc_data_catalog_entry {
     char name[FC_MAX_RUN_ID_BYTES + 1];
     fc_data_set_state state;
     fc_message message;
-} fc_catalog_entry;
+} fc_data_catalog_entry;
 
 /* Starts as {0}. Entries are borrowed until it takes another record. */
-typedef struct fc_catalog {
-    fc_buffer entries; /* fc_catalog_entry, sorted by name. */
-} fc_catalog;
+typedef struct fc_data_catalog {
+    fc_buffer entries; /* fc_data_catalog_entry, sorted by name. */
+} fc_data_catalog;
 
-void fc_catalog_free(fc_catalog *catalog);
+void fc_data_catalog_free(fc_data_catalog *catalog);
 
 /* Gives false, and does nothing, unless the record has the key of a DataSet. */
-bool fc_catalog_take(fc_catalog *catalog, const fc_record *record);
+bool fc_data_catalog_take(fc_data_catalog *catalog, const fc_record *record);
 
-size_t fc_catalog_count(const fc_catalog *catalog);
-const fc_catalog_entry *fc_catalog_at(const fc_catalog *catalog, size_t index);
-const fc_catalog_entry *fc_catalog_find(const fc_catalog *catalog, fc_bytes name); /* Or NULL. */
+size_t fc_data_catalog_count(const fc_data_catalog *catalog);
+const fc_data_catalog_entry *fc_data_catalog_at(const fc_data_catalog *catalog, size_t index);
+const fc_data_catalog_entry *fc_data_catalog_find(const fc_data_catalog *catalog,
+                                                  fc_bytes name); /* Or NULL. */
 
 /* The nonce under which parts of the name's next data set are uploaded. Uploads agree on it without
  * meeting, and it changes whenever a data set of the name is removed. */
-uint64_t fc_catalog_parts_nonce(const fc_catalog *catalog, fc_bytes name);
+uint64_t fc_data_catalog_parts_nonce(const fc_data_catalog *catalog, fc_bytes name);
 
 #endif

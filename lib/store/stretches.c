@@ -85,8 +85,8 @@ void fc_board_list_stretches(const fc_board *board, fc_buffer *stretches) {
         const fc_run_entry *entry = fc_board_entry(board, i);
         if (!entry->is_freed) list_run(board->queue, entry, stretches);
     }
-    for (size_t i = 0; i < fc_catalog_count(&board->catalog); i++) {
-        const fc_catalog_entry *entry = fc_catalog_at(&board->catalog, i);
+    for (size_t i = 0; i < fc_data_catalog_count(&board->catalog); i++) {
+        const fc_data_catalog_entry *entry = fc_data_catalog_at(&board->catalog, i);
         if (entry->state == FC_DATA_SET_STORED)
             list_data_set(board->queue, &entry->message, stretches);
     }

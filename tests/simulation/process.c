@@ -1,6 +1,7 @@
 /* The lives of simulated processes, which call what `worker`, `submit` and `run` call. */
 #include "simulation/simulation.h"
 
+#include "client/data_add.h"
 #include "client/private_run.h"
 #include "runner/crew.h"
 #include "stages/stages.h"
@@ -65,6 +66,19 @@ static fc_status run_privately(fc_process *process, const fc_submission *submiss
     return status;
 }
 
+/* Stores the submission's clients as the data set `name`, and makes it name that instead. */
+static fc_status move_to_data_set(fc_process *process, const char *name, fc_submission *submission,
+                                  fc_error *err) {
+    const fc_addition addition = {name, submission->job->data_type,
+                                  fc_sim_chance(process->simulation, 0.5), submission};
+    fc_addition_report report;
+    const fc_status status = fc_data_set_add(process->queue, &addition, &report, err);
+    submission->clients = (fc_client_source){0};
+    submission->read_clients = NULL;
+    submission->data_name = name;
+    return status;
+}
+
 /* Gives true once there is no more to do for the run. */
 static bool submit(fc_process *process) {
     fc_simulation *sim = process->simulation;
@@ -74,9 +88,14 @@ static bool submit(fc_process *process) {
 
     fc_error err;
     fc_receipt receipt;
-    const fc_status status = submission.private_workers
-                                 ? run_privately(process, &submission, &err)
-                                 : fc_run_submit(process->queue, &submission, &receipt, &err);
+    char name[32];
+    snprintf(name, sizeof name, "set%td", process->run->workload - sim->catalog->workloads);
+    fc_status status =
+        process->run->uses_data_set ? move_to_data_set(process, name, &submission, &err) : FC_OK;
+    if (status == FC_OK)
+        status = submission.private_workers
+                     ? run_privately(process, &submission, &err)
+                     : fc_run_submit(process->queue, &submission, &receipt, &err);
     if (status != FC_OK && status != FC_ERR_UNAVAILABLE && status != FC_ERR_FENCED &&
         status != FC_ERR_GONE)
         fc_sim_fail(sim, "%s: its command gave up: %s", process->run->id, err.message);

@@ -89,6 +89,7 @@ static fc_workload *draw_workload(fc_simulation *sim) {
 static void add_random_run(fc_simulation *sim) {
     fc_workload *workload = draw_workload(sim);
     add_run(sim, workload, fc_sim_chance(sim, 0.25) ? 1 + (int)fc_sim_below(sim, 3) : 0);
+    sim->runs[sim->run_count - 1].uses_data_set = fc_sim_chance(sim, 0.25);
 }
 
 /* Outside a storm all start together, since a worker that joins also moves work. */

@@ -60,8 +60,9 @@ typedef struct fc_sim_run {
     fc_workload *workload;
     int private_workers;
     bool may_be_cancelled;
-    fc_buffer done;  /* The round and shard of each Partial, as one int64_t, without repeats. */
-    int64_t repeats; /* Partials beyond those. */
+    bool uses_data_set; /* Which its processes first add, perhaps beside those of other runs. */
+    fc_buffer done;     /* The round and shard of each Partial, as one int64_t, without repeats. */
+    int64_t repeats;    /* Partials beyond those. */
 } fc_sim_run;
 
 /* A standing worker of one stage, or whoever submits a run and, if it is private, serves it. It is

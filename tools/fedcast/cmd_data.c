@@ -69,7 +69,7 @@ static fc_status describe_one(const fc_board *board, const char *name, bool as_j
     fc_status status = fc_data_set_find(board, fc_bytes_of(name), &set, err);
     if (status == FC_OK) status = fc_data_set_check_pages(board->queue, set, err);
     if (status != FC_OK) return status;
-    const fc_catalog_entry *entry = fc_catalog_find(&board->catalog, fc_bytes_of(name));
+    const fc_data_catalog_entry *entry = fc_data_catalog_find(&board->catalog, fc_bytes_of(name));
     (as_json ? fc_report_data_set : fc_show_data_set)(board, entry, out);
     return FC_OK;
 }
@@ -119,7 +119,7 @@ static const fc_command add_command = {
     .description =
         "The data set exists only once all of its clients have been checked and stored.\n"
         "Adding the same clients again changes nothing; other clients are refused.",
-    .example = "fedcast data add shop --type '<item=str,quantity=int32>*' --clients baskets.csv "
+    .example = "fedcast data add shop --type '<item=str,quantity=int64>*' --clients baskets.csv "
                "--client-column shopper --queue q\n"
                "fedcast submit my_job --data shop --queue q",
     .min_operands = 1,
