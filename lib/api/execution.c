@@ -4,6 +4,7 @@
 #include "client/inputs.h"
 #include "client/lifecycle.h"
 #include "client/private_run.h"
+#include "client/topic_output.h"
 #include "replay/destination.h"
 #include "replay/record.h"
 #include "stages/stages.h"
@@ -41,11 +42,16 @@ static fc_status tell_of_earlier_end(const fc_receipt *receipt, fc_status status
     return fc_wrap(err, status, "%s", earlier.message);
 }
 
-static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_error *err) {
+/* `topic` may be NULL. */
+static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_topic_output *topic,
+                       fc_error *err) {
     void *context = execution->sink.context;
-    fc_status status = fc_private_run_serve(run, fc_stages, &execution->sink, err);
+    const fc_output_sink sink =
+        topic ? fc_topic_output_sink(topic, run->entry, &execution->sink) : execution->sink;
+    fc_status status = fc_private_run_serve(run, fc_stages, &sink, err);
     status = tell_of_earlier_end(&run->receipt, status, err);
     fc_private_run_abandon(run, status, execution->is_given_up(context, status));
+    if (topic) status = fc_topic_output_finish(topic, status, err);
     status = execution->finish(context, run->board.queue, run->entry, status, err);
     return execution->recording ? record(execution, run, status, err) : status;
 }
@@ -53,6 +59,7 @@ static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_er
 fc_status fc_execute(const fc_execution *execution, fc_error *err) {
     fc_queue *queue = NULL;
     fc_private_run run = {0};
+    fc_topic_output *topic = NULL;
     fc_submission submission;
 
     fc_status status = prepare(execution, &submission, err);
@@ -61,10 +68,14 @@ fc_status fc_execute(const fc_execution *execution, fc_error *err) {
     if (status != FC_OK) goto done;
     if (execution->begin) status = execution->begin(execution->sink.context, &submission, err);
     if (status != FC_OK) goto done;
+    if (submission.out_topic)
+        status = fc_topic_output_open(queue, submission.out_topic, &topic, err);
+    if (status != FC_OK) goto done;
     status = fc_private_run_submit(queue, &submission, &run, err);
     if (status != FC_OK) goto done;
-    status = serve(execution, &run, err);
+    status = serve(execution, &run, topic, err);
 done:
+    fc_topic_output_close(topic);
     fc_private_run_free(&run);
     fc_queue_close(queue);
     return status;

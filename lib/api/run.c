@@ -234,3 +234,11 @@ fc_status fc_run_retry(const fc_run *run, fc_error *err) {
     fc_queue_close(board.queue);
     return status;
 }
+
+void fc_run_set_out_topic(fc_run *run, const char *topic) {
+    run->submission.out_topic = fc_texts_keep(&run->texts, topic);
+}
+
+void fc_run_set_topic_brokers(fc_run *run, const char *brokers) {
+    run->queue.options.topic_brokers = fc_texts_keep(&run->texts, brokers);
+}

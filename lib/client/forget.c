@@ -29,6 +29,7 @@ static void add_records(fc_outbox *outbox, const fc_forgetting *forgetting) {
     fc_outbox_add(outbox, FC_TOPIC_RUNS, 0, &checkpoint);
     add_mark(outbox, forgetting->run, FC_MARK_CANCELLED);
     add_mark(outbox, forgetting->run, FC_MARK_RETRIED);
+    add_mark(outbox, forgetting->run, FC_MARK_DELIVERY);
     add_mark(outbox, forgetting->run, FC_MARK_FREED);
     if (fc_wall_ms() - forgetting->time_ms > MARK_LIFE_MS)
         add_mark(outbox, forgetting->run, FC_MARK_FORGOTTEN);

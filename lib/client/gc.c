@@ -1,5 +1,6 @@
 #include "client/gc.h"
 
+#include "base/text.h"
 #include "client/data_remove.h"
 #include "client/forget.h"
 #include "client/hold.h"
@@ -22,6 +23,7 @@ static bool is_named(const sweep *s, fc_bytes run) {
 static bool is_chosen(const sweep *s, const fc_run_entry *entry) {
     const fc_bytes run = fc_bytes_of(entry->run.run);
     if (!is_named(s, run) || fc_board_may_be_live(s->board, run)) return false;
+    if (fc_run_entry_awaits_delivery(entry) && s->options->run_count == 0) return false;
     return !s->options->forgets || fc_run_entry_ended_ms(entry) <= s->began_ms - s->options->age_ms;
 }
 
@@ -34,6 +36,12 @@ static fc_status check_named_runs(const sweep *s, fc_error *err) {
             return fc_fail(err, FC_ERR_UNAVAILABLE,
                            "the run %s is still %s, so nothing was freed: cancel it first",
                            entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
+        /* Naming a run whose delivery is held is how its user gives that up. */
+        if (fc_run_entry_awaits_delivery(entry) && entry->delivery.mark.cause.size == 0)
+            return fc_fail(err, FC_ERR_UNAVAILABLE,
+                           "the results of the run %s are still on their way to the topic %s, so "
+                           "nothing was freed",
+                           entry->run.run, fc_quote(entry->run.record.out_topic).text);
     }
     return FC_OK;
 }
@@ -58,6 +66,8 @@ static fc_status mark_freed(sweep *s, fc_gc_report *report, fc_error *err) {
     fc_outbox marks = {0};
     for (size_t i = 0; i < fc_board_count(s->board); i++) {
         const fc_run_entry *entry = fc_board_entry(s->board, i);
+        report->undelivered += s->options->run_count == 0 && fc_run_entry_has_ended(entry) &&
+                               fc_run_entry_awaits_delivery(entry);
         if (!is_chosen(s, entry) || entry->is_freed) continue;
         if (is_held(s, entry)) {
             report->held++;

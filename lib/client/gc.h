@@ -20,6 +20,7 @@ typedef struct fc_gc_report {
     size_t held; /* Left alone, because they are being read. */
     size_t forgotten;
     uint64_t bytes;
+    size_t undelivered; /* Ended runs that were left, since their topic lacks results. */
 } fc_gc_report;
 
 /* Frees all of an ended run but its options and counts, which keep its id from being used again

@@ -64,6 +64,7 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
         {is_recent && run->client_memory_bytes != again->client_memory_bytes, "--client-memory-mb"},
         {is_recent && run->client_disk_bytes != again->client_disk_bytes, "--client-disk-mb"},
         {run->keeps_rounds != again->keeps_rounds, "--keep (which --record implies)"},
+        {!fc_bytes_equal(run->out_topic, again->out_topic), "--out"},
         {run->fingerprint != again->fingerprint, "input or --shard-size"},
     };
     for (size_t i = 0; i < FC_COUNT_OF(checks); i++) {

@@ -21,6 +21,14 @@ fc_status fc_run_cancel(fc_board *board, const char *run, fc_run_state *state, f
     return status;
 }
 
+fc_status fc_run_mark_delivery(fc_queue *queue, const fc_run_entry *entry, bool is_complete,
+                               const char *cause, fc_error *err) {
+    fc_message message = fc_message_of(FC_MESSAGE_MARK, entry->run.run, 0, FC_NO_SHARD);
+    message.nonce = entry->run.nonce;
+    message.mark = (fc_mark){FC_MARK_DELIVERY, entry->retries, is_complete, fc_bytes_of(cause)};
+    return fc_message_send(queue, FC_TOPIC_RUNS, 0, &message, err);
+}
+
 static fc_status check_may_go_on(const fc_run_entry *entry, fc_error *err) {
     const char *run = entry->run.run;
     const fc_run_record *record = &entry->run.record;
@@ -60,7 +68,8 @@ fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_erro
     status = fc_wrap(err, fc_data_set_hold_for_run(board->queue, &entry->run, &data, err),
                      "the run %s cannot go on", run);
     if (status != FC_OK) goto done;
-    status = send_mark(board, entry, (fc_mark){FC_MARK_RETRIED, entry->retries + 1}, err);
+    status = send_mark(board, entry,
+                       (fc_mark){.action = FC_MARK_RETRIED, .retries = entry->retries + 1}, err);
 done:
     fc_data_set_release(&data);
     fc_hold_release(hold);

@@ -17,4 +17,8 @@ fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_erro
  */
 fc_status fc_check_resubmission(const char *run, fc_run_state state, bool is_freed, fc_error *err);
 
+/* Says how the copying of a run's results to its out_topic stands. `cause` may be empty. */
+fc_status fc_run_mark_delivery(fc_queue *queue, const fc_run_entry *entry, bool is_complete,
+                               const char *cause, fc_error *err);
+
 #endif

@@ -11,6 +11,7 @@
 #include "client/shape.h"
 #include "client/source.h"
 #include "client/upload.h"
+#include "queue/user_topic.h"
 #include "store/board.h"
 #include "store/page_reader.h"
 #include "store/page_writer.h"
@@ -148,6 +149,7 @@ static fc_status describe_run(draft *d, fc_error *err) {
                        "--cohort is %" PRId64 ", but there are only %" PRId64 " clients", s->cohort,
                        run->population);
     run->is_private = s->private_workers > 0;
+    if (s->out_topic && !run->is_private) run->out_topic = fc_bytes_of(s->out_topic);
     run->has_fold = s->job->fold != NULL;
     run->rounds = FC_MAX(s->rounds, 1);
     run->cohort = s->cohort ? s->cohort : run->population;
@@ -344,12 +346,23 @@ static fc_status read_key(draft *d, fc_error *err) {
     return status;
 }
 
+/* Workers make no topic of a user's. */
+static fc_status make_out_topic(const draft *d, fc_error *err) {
+    if (!d->submission->out_topic || d->submission->private_workers > 0) return FC_OK;
+    fc_user_topic *topic;
+    const fc_status status =
+        fc_user_topic_open(d->queue, d->submission->out_topic, FC_USER_TOPIC_CREATE, &topic, err);
+    fc_user_topic_close(topic);
+    return fc_wrap(err, status, "--out");
+}
+
 static fc_status read_all_but_clients(draft *d, fc_error *err) {
     const fc_submission *submission = d->submission;
     fc_status status = fc_inputs_try_computations(&d->program, err);
     if (status == FC_OK && submission->private_workers > 0)
         status = fc_inputs_find_engines(submission->job, err);
     if (status == FC_OK) status = read_key(d, err);
+    if (status == FC_OK) status = make_out_topic(d, err);
     if (status == FC_OK) status = look_for_namesake(d, err);
     if (status != FC_OK) return status;
     if (submission->head_start && !d->is_repeat) fc_inputs_load_graphs(&d->program);

@@ -24,6 +24,8 @@ typedef struct fc_submission {
     const char *data_name; /* A data set, in place of either. */
     const char *db_path;
     const char *key_path; /* Made if it is missing. Without it the key is fresh. */
+    /* Optional: a user's topic for the results. Whoever serves a private run copies them itself. */
+    const char *out_topic;
     /* Optional: may refuse a client's id, before the run exists. */
     fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
     void *check_id_context;

@@ -6,7 +6,7 @@
 #include "formats/csv/writer.h"
 #include "formats/file_name.h"
 #include "formats/format.h"
-#include "formats/json/value.h"
+#include "formats/result_json.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -24,13 +24,7 @@ struct fc_result_file {
     bool by_round, checks_ids, has_entries;
 };
 
-/* A client's result or error, or a round's output. */
-typedef struct entry {
-    fc_bytes label; /* The id, or the round's number. */
-    const fc_column *values;
-    size_t row;
-    const char *error; /* If so, there is no value. */
-} entry;
+typedef fc_result_entry entry;
 
 static fc_status choose_format(const fc_result_target *target, const fc_file_format **format,
                                fc_error *err) {
@@ -141,20 +135,7 @@ static void write_json_object(fc_result_file *file, const entry *item) {
     if (file->style == FC_RESULT_TEXT_JSON_ARRAY)
         fc_buffer_append_text(out, file->has_entries ? ",\n" : "[\n");
     file->has_entries = true;
-    if (file->by_round) {
-        fc_buffer_append_text(out, "{\"round\":");
-        fc_buffer_append(out, item->label.data, item->label.size);
-        fc_buffer_append_text(out, ",\"output\":");
-    } else {
-        fc_buffer_append_text(out, "{\"client_id\":");
-        fc_json_write_string(item->label, out);
-        fc_buffer_append_text(out, item->error ? ",\"error\":" : ",\"result\":");
-    }
-    if (item->error)
-        fc_json_write_string(fc_bytes_of(item->error), out);
-    else
-        fc_json_write_value(item->values, item->row, out);
-    *FC_PUSH(char, out) = '}';
+    fc_result_entry_write_json(item, file->by_round, out);
     if (file->style == FC_RESULT_TEXT_JSON_LINES) *FC_PUSH(char, out) = '\n';
 }
 

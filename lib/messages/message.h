@@ -54,6 +54,7 @@ typedef struct fc_run_record {
     int64_t server_timeout_ms, client_memory_bytes, client_disk_bytes;
     fc_bytes data_name, data_type;
     uint64_t data_nonce;
+    fc_bytes out_topic;
 } fc_run_record;
 
 /* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
@@ -106,12 +107,15 @@ typedef enum fc_action {
     FC_MARK_CANCELLED,
     FC_MARK_FREED,
     FC_MARK_RETRIED,
-    FC_MARK_FORGOTTEN
+    FC_MARK_FORGOTTEN,
+    FC_MARK_DELIVERY,
 } fc_action;
 
 typedef struct fc_mark {
     fc_action action;
     int64_t retries;
+    bool is_complete;
+    fc_bytes cause;
 } fc_mark;
 
 /* A Round has only server_state, and a Context has no shard or members. */

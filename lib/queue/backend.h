@@ -52,6 +52,9 @@ struct fc_queue {
 
     atomic_bool has_loss_writer, is_lost; /* `loss` is written between the setting of the two. */
     fc_error loss;
+
+    /* How users' own topics are reached and made; NULL if there are no brokers. One allocation. */
+    fc_queue_options *user_topics;
 };
 
 /* Makes every call fail from now on. The first cause stays. */

@@ -25,7 +25,10 @@ bool fc_key_parse(fc_bytes key, fc_bytes *run, int64_t *round) {
 }
 
 void fc_queue_close(fc_queue *queue) {
-    if (queue) queue->ops->close(queue);
+    if (!queue) return;
+    free(queue->user_topics);
+    queue->user_topics = NULL;
+    queue->ops->close(queue);
 }
 
 int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic) {

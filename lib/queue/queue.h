@@ -46,8 +46,9 @@ typedef struct fc_queue_options {
     const char *brokers;    /* Kafka; or else */
     const char *folder;     /* the embedded queue; with neither, one that ends with its handle. */
     const char *name_space; /* NULL is "fedcast". */
-    bool read_only;         /* Create nothing; what is missing looks empty. */
-    bool must_exist;        /* Create nothing; what is missing is FC_ERR_GONE. */
+    const char *topic_brokers; /* Beside the embedded queue: where users' own topics are. */
+    bool read_only;            /* Create nothing; what is missing looks empty. */
+    bool must_exist;           /* Create nothing; what is missing is FC_ERR_GONE. */
 
     int32_t partitions;   /* For new topics. 0 is FC_DEFAULT_PARTITIONS. */
     int32_t replication;  /* For new topics. 0 is 3, or as many as the cluster allows. */

@@ -123,6 +123,7 @@ done:
 
 fc_status fc_recording_load(const fc_recording *recording, fc_queue *queue, fc_error *err) {
     loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint, NULL};
+    l.run.record.out_topic = (fc_bytes){0}; /* Loading is for looking, and delivers nothing. */
     const fc_status status = publish(&l, err);
     /* Workers would reject these before the run is known, and pass over them once it has ended.
      * Heartbeats stay behind: their workers do not serve this queue. */

@@ -88,6 +88,7 @@ fc_status fc_recording_open(const char *folder, fc_recording *recording, fc_erro
 void fc_recording_close(fc_recording *recording) {
     fc_message_free(&recording->entry.run);
     fc_message_free(&recording->entry.checkpoint);
+    fc_message_free(&recording->entry.delivery);
 }
 
 fc_status fc_recording_read(const fc_recording *recording, fc_topic topic,

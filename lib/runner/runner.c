@@ -90,6 +90,9 @@ fc_status fc_runner_stay_in_touch(fc_runner *runner, fc_error *err) {
     const fc_status status = fc_board_refresh(&runner->board, FC_SCAN_VISIBLE, err);
     if (status != FC_OK) return status;
     fc_board_sweep(&runner->board);
+    if (runner->stage->is_transactional && runner->options.on_collectors_board)
+        runner->options.on_collectors_board(runner->options.board_context, &runner->board,
+                                            runner->owned);
     fc_slots_follow_runs(runner);
     return fc_slots_prune(runner, err);
 }

@@ -27,6 +27,10 @@ typedef enum fc_stop_level {
 #define FC_DEFAULT_SLICE_CACHE_BYTES (64 * FC_MIB)
 #define FC_HEARTBEAT_MS 1000
 
+/* Is shown the board after each reading, on the runner's own thread, so it may not wait. `owned`
+ * tells which partitions of the stage's input are this runner's. */
+typedef void fc_board_hook(void *context, const fc_board *board, const bool *owned);
+
 /* All of it is borrowed for as long as the runner. Zero gives each member's default. */
 typedef struct fc_runner_options {
     fc_queue *queue;
@@ -35,7 +39,9 @@ typedef struct fc_runner_options {
     size_t slice_cache_bytes;
     int64_t patience_ms;
     fc_log log;
-    const atomic_int *stop; /* fc_stop_level */
+    const atomic_int *stop;             /* fc_stop_level */
+    fc_board_hook *on_collectors_board; /* Called by the runner of that stage alone. */
+    void *board_context;
 
     /* For a private run. */
     int64_t board_offset; /* Its Run record lies at or above this. */

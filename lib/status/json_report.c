@@ -68,6 +68,10 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_flag(out, "freed", entry->is_freed);
     put_text_or_null(out, "waiting", fc_bytes_of(view->waiting.message));
     put_text_or_null(out, "error", at->error);
+    if (run->out_topic.size == 0) return;
+    put_bytes(out, "out_topic", run->out_topic);
+    put_text(out, "delivery", fc_run_delivery_name(entry));
+    put_text_or_null(out, "delivery_error", entry->delivery.mark.cause);
 }
 
 static void put_stages(fc_buffer *out, const fc_run_view *view) {

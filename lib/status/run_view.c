@@ -179,6 +179,12 @@ fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
     return view;
 }
 
+const char *fc_run_delivery_name(const fc_run_entry *entry) {
+    const fc_mark *mark = &entry->delivery.mark;
+    if (fc_run_entry_awaits_delivery(entry)) return mark->cause.size > 0 ? "held" : "pending";
+    return mark->is_complete ? "complete" : "abandoned";
+}
+
 bool fc_run_latest_output(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out) {
     const fc_bytes encoded = entry->checkpoint.checkpoint.latest_output;
     const fc_job *job = encoded.size ? fc_monitor_job(monitor, entry) : NULL;

@@ -28,6 +28,9 @@ typedef struct fc_run_view {
 
 fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry);
 
+/* For a run with an out_topic: "pending", "held", "complete" or "abandoned". */
+const char *fc_run_delivery_name(const fc_run_entry *entry);
+
 /* Appends the last finished round's output as JSON. False if it is large, freed or yet to come. */
 bool fc_run_latest_output(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out);
 

@@ -63,6 +63,8 @@ static void show_row(const fc_run_view *view, int id_width, fc_buffer *out) {
                      duration_word(view->elapsed_ms).text,
                      date_word(entry->run.record.created_ms).text);
     if (view->waiting.message[0]) fc_buffer_printf(out, "  waiting: %s", view->waiting.message);
+    if (fc_run_entry_awaits_delivery(entry) && entry->delivery.mark.cause.size > 0)
+        fc_buffer_append_text(out, "  results held");
     fc_buffer_append_text(out, entry->is_freed ? "  freed\n" : "\n");
 }
 
@@ -93,6 +95,14 @@ static void show_field(fc_buffer *out, const char *name, fc_bytes text) {
     fc_buffer_append_text(out, "\n");
 }
 
+static void show_delivery(const fc_run_entry *entry, fc_buffer *out) {
+    if (entry->run.record.out_topic.size == 0) return;
+    fc_buffer_append_text(out, "out       kafka:");
+    fc_text_append_printable(out, entry->run.record.out_topic);
+    fc_buffer_printf(out, ", %s\n", fc_run_delivery_name(entry));
+    show_field(out, "held", entry->delivery.mark.cause);
+}
+
 static void show_summary(const fc_run_view *view, fc_buffer *out) {
     const fc_run_entry *entry = view->entry;
     const fc_run_record *run = &entry->run.record;
@@ -104,6 +114,7 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
     show_field(out, "data set", run->data_name);
     show_field(out, "waiting", fc_bytes_of(view->waiting.message));
     show_field(out, "error", at->error);
+    show_delivery(entry, out);
     fc_buffer_printf(out, "clients   %" PRId64 " of %" PRId64 " done, %" PRId64 " failed\n",
                      at->clients_done, view->clients_total, at->clients_failed);
     if (run->has_fold)

@@ -30,6 +30,12 @@ bool fc_run_entry_needs(const fc_run_entry *entry, const fc_data_catalog_entry *
            !fc_run_entry_has_ended(entry);
 }
 
+bool fc_run_entry_awaits_delivery(const fc_run_entry *entry) {
+    const fc_mark *mark = &entry->delivery.mark;
+    return entry->run.record.out_topic.size > 0 && !entry->is_freed &&
+           !(mark->is_complete && mark->retries >= entry->retries);
+}
+
 const char *fc_run_state_name(fc_run_state state) {
     static const char *const names[] = {"pending", "running", "succeeded", "failed", "cancelled"};
     return names[state];
@@ -68,7 +74,11 @@ static void take_mark(fc_run_entry *entry, const fc_mark *mark) {
 
 void fc_run_entry_apply(fc_run_entry *entry, const fc_message *message) {
     if (message->kind == FC_MESSAGE_CHECKPOINT) take_checkpoint(entry, message);
-    if (message->kind == FC_MESSAGE_MARK) take_mark(entry, &message->mark);
+    if (message->kind != FC_MESSAGE_MARK) return;
+    if (message->mark.action != FC_MARK_DELIVERY)
+        take_mark(entry, &message->mark);
+    else if (message->nonce == entry->run.nonce)
+        fc_message_copy(message, &entry->delivery);
 }
 
 static fc_run_entry **entries_of(const fc_board *board) {
@@ -110,6 +120,7 @@ static void free_entries(fc_buffer *entries) {
         fc_run_entry *entry = FC_ITEMS(fc_run_entry *, entries)[i];
         fc_message_free(&entry->run);
         fc_message_free(&entry->checkpoint);
+        fc_message_free(&entry->delivery);
         free(entry);
     }
     fc_buffer_free(entries);

@@ -8,6 +8,7 @@
 typedef struct fc_run_entry {
     fc_message run;        /* Never changes. */
     fc_message checkpoint; /* Replaced by a refresh. */
+    fc_message delivery;   /* The latest Mark about its out_topic, if any. */
     bool is_cancelled, is_freed;
     int64_t retries;    /* Asked for. The checkpoint has those that were taken up. */
     int64_t written_ms; /* The time of its latest record, other than those of gc. */
@@ -21,6 +22,9 @@ bool fc_run_entry_has_ended(const fc_run_entry *entry);
 bool fc_run_entry_may_be_retried(
     const fc_run_entry *entry);                           /* Failed or cancelled, and not freed. */
 int64_t fc_run_entry_ended_ms(const fc_run_entry *entry); /* Of a run that has ended. */
+
+/* Whether standing workers have yet to copy results, or the run's ending, to its out_topic. */
+bool fc_run_entry_awaits_delivery(const fc_run_entry *entry);
 const char *fc_run_state_name(fc_run_state state);
 
 /* Whether the run is live, and reads the data set. */

@@ -42,6 +42,8 @@ static fc_status gc(const void *untyped, fc_words operands, fc_error *err) {
     if (status == FC_OK && options.forgets) printf("forgot %zu\n", report.forgotten);
     if (status == FC_OK && report.held > 0)
         printf("left %zu whose results are being read\n", report.held);
+    if (status == FC_OK && report.undelivered > 0)
+        printf("left %zu whose results are yet to reach their topic\n", report.undelivered);
     fc_board_free(&board);
     fc_queue_close(board.queue);
     return status;

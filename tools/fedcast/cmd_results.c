@@ -1,4 +1,5 @@
 #include "client/held_run.h"
+#include "client/topic_output.h"
 #include "commands.h"
 #include "printer.h"
 #include "queue_source.h"
@@ -33,6 +34,19 @@ static int exit_status_of(const fc_run_entry *entry, fc_status status, bool has_
     return state == FC_RUN_CANCELLED && status == FC_ERR_STOPPED ? EXIT_RUN_CANCELLED : 0;
 }
 
+static fc_status follow(fc_printer *printer, fc_held_run *run, fc_error *err) {
+    const char *name = fc_user_topic_named(printer->settings->out);
+    fc_output_sink sink = fc_printer_sink(printer);
+    fc_topic_output *topic = NULL;
+    fc_status status = name ? fc_topic_output_open(run->board.queue, name, &topic, err) : FC_OK;
+    if (status != FC_OK) return status;
+    if (topic) sink = fc_topic_output_sink(topic, run->entry, &sink);
+    status = fc_run_follow(&run->board, run->entry, printer->job->output_type, &sink, err);
+    if (topic) status = fc_topic_output_finish(topic, status, err);
+    fc_topic_output_close(topic);
+    return fc_printer_finish(printer, run->board.queue, run->entry, status, err);
+}
+
 static fc_status print_results(const void *untyped, fc_words operands, int *exit_status,
                                fc_error *err) {
     const results_settings *settings = untyped;
@@ -63,9 +77,7 @@ static fc_status print_results(const void *untyped, fc_words operands, int *exit
     if (status == FC_OK) status = fc_printer_check_run(&printer, run.board.queue, entry, err);
     if (status != FC_OK) goto done;
     if (settings->timeout_ms) printer.deadline_ms = began_ms + settings->timeout_ms;
-    const fc_output_sink sink = fc_printer_sink(&printer);
-    status = fc_run_follow(&run.board, entry, job->output_type, &sink, err);
-    status = fc_printer_finish(&printer, run.board.queue, entry, status, err);
+    status = follow(&printer, &run, err);
 done:
     if (status != FC_OK && entry && settings->detailed_exit_status)
         *exit_status = exit_status_of(entry, status, is_too_early || printer.has_timed_out);

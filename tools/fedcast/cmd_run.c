@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "input_options.h"
 #include "printer.h"
+#include "queue/user_topic.h"
 #include "queue_source.h"
 #include "signals.h"
 
@@ -129,6 +130,7 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
                               .is_given_up = is_given_up,
                               .finish = finish,
                               .warn = print_warning};
+    execution.submission.out_topic = fc_user_topic_named(settings->outputs.out);
     execution.submission.private_workers = (int)settings->workers;
     status = fc_execute(&execution, err);
 done:

@@ -2,16 +2,19 @@
 #include "client/lifecycle.h"
 #include "commands.h"
 #include "input_options.h"
+#include "queue/user_topic.h"
 #include "queue_options.h"
 #include "signals.h"
 
 typedef struct submit_settings {
     fc_input_settings inputs;
     fc_queue_settings queue;
-    const char *state_out;
+    const char *out, *state_out;
 } submit_settings;
 
 static const fc_option own_options[] = {
+    {"--out", FC_OPTION_TEXT, offsetof(submit_settings, out), "kafka:TOPIC",
+     .help = "have the workers write the results to this topic, as they come"},
     {"--state-out", FC_OPTION_TEXT, offsetof(submit_settings, state_out), "FILE",
      .help = "only prints the `results` command that saves the state: workers write no files"},
     {0},
@@ -19,6 +22,10 @@ static const fc_option own_options[] = {
 
 static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
     const submit_settings *settings = untyped;
+    if (settings->out && !fc_user_topic_named(settings->out))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "--out must be kafka:TOPIC, since workers write no files: for a file, use "
+                       "`fedcast results RUN --wait --out FILE`");
     fc_job *job = NULL;
     fc_queue *queue = NULL;
     fc_progress progress = fc_progress_new();
@@ -26,8 +33,8 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_status status = fc_job_load(operands.items[0], &job, err);
     if (status != FC_OK) goto done;
-    const fc_submission submission =
-        fc_input_settings_submission(&settings->inputs, job, &progress);
+    fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
+    submission.out_topic = fc_user_topic_named(settings->out);
     status = fc_inputs_check(&submission, err);
     if (status == FC_OK)
         status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);

@@ -1,4 +1,5 @@
 #include "client/private_run.h"
+#include "client/topic_deliveries.h"
 #include "commands.h"
 #include "log.h"
 #include "queue_options.h"
@@ -95,6 +96,8 @@ static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_erro
             posts[post_count++] =
                 (fc_crew_post){fc_stages[stage], stage == FC_STAGE_MAP ? maps : 1};
     }
+    const fc_log log = fc_log_to_stderr((fc_log_format)settings->log_format);
+    fc_topic_deliveries *deliveries = fc_topic_deliveries_new(queue, log);
     const fc_runner_options options = {
         .queue = queue,
         .policy = {.plugin_dirs = settings->plugin_dirs.items,
@@ -103,13 +106,18 @@ static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_erro
         .db_path = settings->db,
         .slice_cache_bytes = (size_t)settings->cache_mb * FC_MIB,
         .patience_ms = settings->patience_ms,
-        .log = fc_log_to_stderr((fc_log_format)settings->log_format),
+        .log = log,
+        .on_collectors_board = fc_topic_deliveries_tend,
+        .board_context = deliveries,
     };
     fc_crew *crew;
     fc_status status = fc_crew_start(posts, post_count, &options, NULL, &crew, err);
-    if (status != FC_OK) return status;
-    wait_and_drain(crew, settings, queue);
-    return fc_crew_finish(crew, err);
+    if (status == FC_OK) {
+        wait_and_drain(crew, settings, queue);
+        status = fc_crew_finish(crew, err);
+    }
+    fc_topic_deliveries_free(deliveries);
+    return status;
 }
 
 /* Gives NULL after a signal. It creates nothing: whoever deleted the queue may not have finished,

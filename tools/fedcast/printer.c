@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/value_file.h"
+#include "queue/user_topic.h"
 #include "signals.h"
 
 #include <inttypes.h>
@@ -15,7 +16,8 @@ static const char *const csv_texts[] = {"exact", "guarded", NULL};
 
 const fc_option fc_output_option_list[] = {
     {"--out", FC_OPTION_TEXT, AT(out), "FILE",
-     .help = "write the results here, once they are complete: .jsonl, .json, .csv, .tsv or .avro"},
+     .help = "write the results here, once they are complete: .jsonl, .json, .csv, .tsv or .avro; "
+             "or as they come, to kafka:TOPIC"},
     {"--out-format", FC_OPTION_TEXT, AT(out_format), "NAME",
      .help = "jsonl, json, csv, tsv or avro, where the file's name does not say"},
     {"--csv-text", FC_OPTION_TEXT, AT(csv_text), "exact|guarded", .choices = csv_texts,
@@ -26,6 +28,8 @@ const fc_option fc_output_option_list[] = {
 };
 
 static fc_status check_state_out(const char *path, const fc_job *job, fc_error *err) {
+    if (fc_user_topic_named(path))
+        return fc_fail(err, FC_ERR_INPUT, "--state-out needs a file, not a topic");
     if (!job->fold)
         return fc_fail(err, FC_ERR_INPUT,
                        "--state-out needs a mapreduce job: a broadcast has no state");
@@ -51,14 +55,23 @@ static bool is_standard_output(const char *path) {
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
 }
 
+static bool is_json_lines(const char *format) {
+    return !format || strcasecmp(format, "jsonl") == 0 || strcasecmp(format, "ndjson") == 0;
+}
+
+static fc_status check_topic_format(const char *format, fc_error *err) {
+    if (is_json_lines(format) || strcasecmp(format, "json") == 0) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "--out-format %s: a topic's records are JSON",
+                   fc_quote(fc_bytes_of(format)).text);
+}
+
 /* Only JSON Lines can be followed by a line of state. */
 static fc_status check_outputs_are_apart(const fc_output_settings *settings, fc_error *err) {
     const char *format = settings->out_format;
     if (fc_path_replaces(settings->out, settings->state_out))
         return fc_fail(err, FC_ERR_INPUT, "--out and --state-out both name %s", settings->out);
     if (!is_standard_output(settings->out ? settings->out : "-") ||
-        !is_standard_output(settings->state_out) || !format || strcasecmp(format, "jsonl") == 0 ||
-        strcasecmp(format, "ndjson") == 0)
+        !is_standard_output(settings->state_out) || is_json_lines(format))
         return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the state would follow the %s on standard output, and spoil it: give --out or "
@@ -76,6 +89,7 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
     if (status == FC_OK && settings->state_out)
         status = check_state_out(settings->state_out, job, err);
     if (status != FC_OK) return status;
+    if (fc_user_topic_named(settings->out)) return check_topic_format(settings->out_format, err);
     fc_result_target target = {.path = settings->out ? settings->out : "-",
                                .format = settings->out_format,
                                .by_round = job->fold != NULL,
@@ -95,7 +109,7 @@ static fc_status check_id(void *file, fc_bytes id, fc_error *err) {
 }
 
 void fc_printer_check_submission(fc_printer *printer, fc_submission *submission) {
-    if (!fc_result_file_checks_ids(printer->file)) return;
+    if (!printer->file || !fc_result_file_checks_ids(printer->file)) return;
     submission->check_id = check_id;
     submission->check_id_context = printer->file;
 }
@@ -109,7 +123,8 @@ static fc_status check_ids(void *file, int64_t round, const fc_results *results,
 fc_status fc_printer_check_run(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
                                fc_error *err) {
     /* A draft can be dropped when such an id comes, which saves reading the results twice. */
-    if (!fc_result_file_checks_ids(printer->file) || fc_result_file_is_draft(printer->file))
+    if (!printer->file || !fc_result_file_checks_ids(printer->file) ||
+        fc_result_file_is_draft(printer->file))
         return FC_OK;
     const fc_output_sink sink = {.take = check_ids, .context = printer->file};
     return fc_run_read_output(queue, entry, printer->job->output_type, &sink, err);
@@ -130,6 +145,7 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     printer->skipped += (int64_t)results->failures.count;
     if (printer->shares_terminal) fc_progress_erase(printer->progress);
     if (!printer->job->fold) {
+        if (!printer->file) return FC_OK;
         const fc_status status = fc_result_file_add_clients(
             printer->file, results->ids, results->values, &results->failures, err);
         printer->refused_id = status == FC_ERR_INPUT;
@@ -140,6 +156,7 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
         return FC_OK;
     }
     fc_progress_note_output(printer->progress, results->values);
+    if (!printer->file) return FC_OK;
     return fc_result_file_add_round(printer->file, round, results->values, err);
 }
 
@@ -199,8 +216,8 @@ fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_e
         return status == FC_ERR_INPUT && !printer->refused_id ? FC_ERR_COMPUTE : status;
     }
     if (saves_state) status = save_state(printer, queue, entry, err);
-    if (status == FC_OK) status = fc_result_file_commit(printer->file, err);
-    if (status == FC_OK) report_guarded_cells(printer);
+    if (status == FC_OK && printer->file) status = fc_result_file_commit(printer->file, err);
+    if (status == FC_OK && printer->file) report_guarded_cells(printer);
     if (status == FC_OK && entry->run.record.cohort == 0)
         fc_cli_print_line(stderr, "fedcast: the input had no clients");
     if (status == FC_OK && printer->skipped > 0)

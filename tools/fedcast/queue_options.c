@@ -18,6 +18,8 @@ const fc_option fc_queue_option_list[] = {
      .help = "use the embedded queue in this folder (or set FEDCAST_QUEUE)"},
     {"--namespace", FC_OPTION_TEXT, AT(name_space), "NAME",
      .help = "the set of topics to use (or set FEDCAST_NAMESPACE); fedcast if not given"},
+    {"--topic-brokers", FC_OPTION_TEXT, AT(topic_brokers), "HOST:PORT,...",
+     .help = "where kafka:TOPIC is, if the queue is not on Kafka"},
     {"-X", FC_OPTION_LIST, AT(properties), "KEY=VALUE",
      .help = "a librdkafka setting (or set FEDCAST_KAFKA_SASL_USERNAME and the like)"},
     {"-F", FC_OPTION_TEXT, AT(properties_file), "FILE",
@@ -113,6 +115,7 @@ static fc_status open_with(const fc_queue_settings *settings, fc_queue_use use,
         .brokers = settings->brokers,
         .folder = settings->folder,
         .name_space = settings->name_space ? settings->name_space : variable("FEDCAST_NAMESPACE"),
+        .topic_brokers = settings->topic_brokers,
         .read_only =
             use == FC_QUEUE_READ || use == FC_QUEUE_READ_IF_NAMED || use == FC_QUEUE_READ_EXISTING,
         .must_exist = use == FC_QUEUE_READ_EXISTING || use == FC_QUEUE_WRITE_EXISTING,
@@ -124,17 +127,19 @@ static fc_status open_with(const fc_queue_settings *settings, fc_queue_use use,
         .topic_settings = settings->topic_settings.items,
         .topic_setting_count = settings->topic_settings.count,
     };
-    if (!options.brokers && !options.folder) options.brokers = listed_brokers;
+    if (!options.brokers && !options.folder && !options.topic_brokers)
+        options.brokers = listed_brokers;
     if (!options.brokers && !options.folder) {
-        options.brokers = variable("FEDCAST_BROKERS");
+        if (!options.topic_brokers) options.brokers = variable("FEDCAST_BROKERS");
         options.folder = variable("FEDCAST_QUEUE");
     }
     if (!options.brokers && !options.folder && use == FC_QUEUE_READ_IF_NAMED) return FC_OK;
     if (!options.brokers && !options.folder && use != FC_QUEUE_WRITE_OR_TEMPORARY)
         return fc_fail(err, FC_ERR_INPUT, "name a queue: give --brokers HOST:PORT or --queue DIR");
-    if (!options.brokers && (settings->properties.count > 0 || settings->properties_file))
+    const bool has_kafka = options.brokers || options.topic_brokers;
+    if (!has_kafka && (settings->properties.count > 0 || settings->properties_file))
         return fc_fail(err, FC_ERR_INPUT, "-X and -F are for Kafka: give --brokers");
-    if (!options.brokers && options.topic_setting_count > 0)
+    if (!has_kafka && options.topic_setting_count > 0)
         return fc_fail(err, FC_ERR_INPUT, "--topic-config is for Kafka: give --brokers");
     return fc_queue_open(&options, out, err);
 }

@@ -6,7 +6,7 @@
 #include "queue/queue.h"
 
 typedef struct fc_queue_settings {
-    const char *brokers, *folder, *name_space;
+    const char *brokers, *folder, *name_space, *topic_brokers;
     fc_words properties, topic_settings;
     const char *properties_file;
     int64_t partitions, replication, retention_ms;

@@ -87,4 +87,8 @@ FC_API fc_status fc_run_retry(const fc_run *run, fc_error *err);
  * is executed again or freed. */
 FC_API const fc_value *fc_run_final_state(const fc_run *run);
 
+/* As --out kafka:TOPIC and --topic-brokers. The handler still gets every outcome. */
+FC_API void fc_run_set_out_topic(fc_run *run, const char *topic);
+FC_API void fc_run_set_topic_brokers(fc_run *run, const char *brokers);
+
 #endif

@@ -118,6 +118,7 @@ static rd_kafka_resp_err_t topics_error(const rd_kafka_metadata_t *metadata) {
 fc_status fc_kafka_client_add_topics(fc_kafka_client *client, fc_topic first, fc_topic last,
                                      fc_error *err) {
     for (fc_topic topic = first; topic <= last; topic++) {
+        if (!client->cluster->topic_names[topic]) continue;
         client->topics[topic] =
             rd_kafka_topic_new(client->handle, client->cluster->topic_names[topic], NULL);
         if (!client->topics[topic])
@@ -228,6 +229,15 @@ fc_status fc_kafka_status(rd_kafka_resp_err_t code) {
     return lasting ? lasting->status : FC_ERR_UNAVAILABLE;
 }
 
+static const char *advice_on(const fc_kafka_cluster *cluster, const lasting_error *lasting) {
+    if (cluster->is_users && lasting->code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+        return "grant this user Read on the topic; for results, also Write, and both on its status "
+               "topic";
+    if (cluster->is_users && lasting->code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
+        return "choose another topic";
+    return lasting->advice;
+}
+
 void fc_kafka_explain(fc_kafka_cluster *cluster, rd_kafka_resp_err_t code, const char *detail,
                       fc_error *err) {
     const lasting_error *lasting = find_lasting_error(code);
@@ -236,7 +246,7 @@ void fc_kafka_explain(fc_kafka_cluster *cluster, rd_kafka_resp_err_t code, const
         fc_buffer_printf(&text,
                          "Kafka at %s is unreachable or not ready: ", cluster->settings.brokers);
     fc_buffer_append_text(&text, detail && *detail ? detail : rd_kafka_err2str(code));
-    if (lasting) fc_buffer_printf(&text, "; %s", lasting->advice);
+    if (lasting) fc_buffer_printf(&text, "; %s", advice_on(cluster, lasting));
 
     pthread_mutex_lock(&cluster->lock);
     if (!lasting && *cluster->trouble && fc_monotonic_ms() - cluster->trouble_ms < TROUBLE_LIFE_MS)

@@ -15,6 +15,7 @@ typedef struct fc_kafka_cluster {
     fc_kafka_settings settings;
     char *name_space;
     char *topic_names[FC_TOPIC_COUNT];
+    bool is_users;              /* See user_topic.h. Most of the names are then NULL. */
     _Atomic uint64_t identity;  /* See kafka_identity.h; 0 until it is known. */
     const atomic_bool *is_lost; /* The queue's. Nothing is worth waiting for once it is set. */
 

@@ -19,7 +19,8 @@ struct fc_kafka_cursor {
     fc_topic topic;
     int32_t partition;
     bool streaming;
-    bool fresh;       /* The stream began after the cursor was borrowed. */
+    bool fresh; /* The stream began after the cursor was borrowed. */
+    bool has_missed;
     int64_t position; /* Of the stream, which may be short of */
     int64_t wanted;   /* the offset asked for. */
     fc_kafka_intake intake;
@@ -108,6 +109,7 @@ static fc_status accept_notice(fc_kafka_cursor *cursor, bool *ended, fc_error *e
         const fc_status status = fc_kafka_edge(&cursor->client, cursor->topic, cursor->partition,
                                                RD_KAFKA_OFFSET_BEGINNING, &first, err);
         *ended = cursor->fresh && cursor->position >= first;
+        cursor->has_missed |= cursor->wanted < first;
         cursor->wanted = FC_MAX(cursor->wanted, first);
         return status;
     }
@@ -161,6 +163,10 @@ size_t fc_kafka_cursor_count_at_hand(const fc_kafka_cursor *cursor) {
 
 int64_t fc_kafka_cursor_offset(const fc_kafka_cursor *cursor) {
     return cursor->wanted;
+}
+
+bool fc_kafka_cursor_has_missed_records(const fc_kafka_cursor *cursor) {
+    return cursor->has_missed;
 }
 
 fc_status fc_kafka_cursor_visible_end(const fc_kafka_cursor *cursor, int64_t *end, fc_error *err) {
@@ -255,7 +261,7 @@ fc_status fc_kafka_pool_borrow(fc_kafka_pool *pool, const fc_scan *scan, fc_kafk
     cursor->topic = scan->topic;
     cursor->partition = scan->partition;
     cursor->wanted = scan->offset;
-    cursor->fresh = false;
+    cursor->fresh = cursor->has_missed = false;
     *out = cursor;
     return FC_OK;
 }

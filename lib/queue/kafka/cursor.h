@@ -39,6 +39,9 @@ size_t fc_kafka_cursor_count_at_hand(const fc_kafka_cursor *cursor); /* Or more.
 /* The lowest offset that the cursor may still give. */
 int64_t fc_kafka_cursor_offset(const fc_kafka_cursor *cursor);
 
+/* Whether it has passed over records that were trimmed away, since it was borrowed. */
+bool fc_kafka_cursor_has_missed_records(const fc_kafka_cursor *cursor);
+
 /* Asks the broker where a reader's partition ends, or its first open transaction begins. */
 fc_status fc_kafka_cursor_visible_end(const fc_kafka_cursor *cursor, int64_t *end, fc_error *err);
 

@@ -5,6 +5,8 @@
 
 enum {
     LAST_FLUSH_MS = 2000, /* How long closing waits for records that nobody waited for. */
+    /* A transaction that is not aborted by then is left to its timeout, or to the next writer. */
+    ABORT_TIMEOUT_MS = 3000,
     STALL_MS = 15000,
     STALL_POLL_MS = 200,
 };
@@ -39,6 +41,7 @@ static void take_reports(rd_kafka_t *handle, rd_kafka_event_t *event, void *opaq
         if (!entry) continue;
         rd_kafka_resp_err_t code = message->err;
         if (entry->receipt && !code) {
+            entry->receipt->partition = message->partition;
             entry->receipt->offset = message->offset;
             entry->receipt->timestamp_ms = rd_kafka_message_timestamp(message, NULL);
             /* A retry that the broker knows for a repeat may be confirmed without its offset. */
@@ -118,7 +121,8 @@ static rd_kafka_resp_err_t try_to_enqueue(const fc_kafka_producer *producer,
     if (record->topic == FC_TOPIC_RUNS && producer->evictable_name)
         rd_kafka_header_add(headers, FC_KAFKA_WRITER_HEADER, -1, producer->evictable_name, -1);
     const fc_kafka_stamp stamp = fc_kafka_stamp_of(client->cluster->identity);
-    rd_kafka_header_add(headers, FC_KAFKA_STAMP_HEADER, -1, stamp.text, -1);
+    if (!client->cluster->is_users)
+        rd_kafka_header_add(headers, FC_KAFKA_STAMP_HEADER, -1, stamp.text, -1);
     const rd_kafka_resp_err_t code = rd_kafka_producev(
         client->handle, RD_KAFKA_V_RKT(client->topics[record->topic]),
         RD_KAFKA_V_PARTITION(record->partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
@@ -197,6 +201,33 @@ fc_status fc_kafka_batch_await(fc_kafka_producer *producer, fc_kafka_batch *batc
     return fc_wrap(err, fc_kafka_producer_fail(producer, batch->failure, NULL, err),
                    "cannot write to the topic %s",
                    producer->client.cluster->topic_names[batch->failed_topic]);
+}
+
+fc_status fc_kafka_producer_check(const fc_kafka_producer *producer, rd_kafka_error_t *error,
+                                  fc_error *err) {
+    if (!error) return FC_OK;
+    const fc_status status = fc_kafka_producer_fail(producer, rd_kafka_error_code(error),
+                                                    rd_kafka_error_string(error), err);
+    rd_kafka_error_destroy(error);
+    return status;
+}
+
+fc_status fc_kafka_batch_await_in_transaction(fc_kafka_producer *producer, fc_kafka_batch *batch,
+                                              fc_error *err) {
+    const fc_status status = fc_kafka_batch_await(producer, batch, err);
+    if (batch->failure != RD_KAFKA_RESP_ERR__PURGE_QUEUE &&
+        batch->failure != RD_KAFKA_RESP_ERR__STATE)
+        return status;
+    /* These only say that the transaction had failed already. Its commit is refused, and names the
+     * cause. */
+    const fc_status cause = fc_kafka_producer_check(
+        producer, rd_kafka_commit_transaction(producer->client.handle, ABORT_TIMEOUT_MS), err);
+    return cause == FC_OK ? status : cause;
+}
+
+void fc_kafka_producer_abort(const fc_kafka_producer *producer) {
+    rd_kafka_error_t *error = rd_kafka_abort_transaction(producer->client.handle, ABORT_TIMEOUT_MS);
+    if (error) rd_kafka_error_destroy(error);
 }
 
 struct fc_kafka_sender {

@@ -53,6 +53,15 @@ fc_status fc_kafka_batch_await(fc_kafka_producer *producer, fc_kafka_batch *batc
 fc_status fc_kafka_producer_fail(const fc_kafka_producer *producer, rd_kafka_resp_err_t code,
                                  const char *detail, fc_error *err);
 
+/* Takes the result of one of librdkafka's transaction calls. */
+fc_status fc_kafka_producer_check(const fc_kafka_producer *producer, rd_kafka_error_t *error,
+                                  fc_error *err);
+
+/* As fc_kafka_batch_await, but it names the cause if the transaction had failed already. */
+fc_status fc_kafka_batch_await_in_transaction(fc_kafka_producer *producer, fc_kafka_batch *batch,
+                                              fc_error *err);
+void fc_kafka_producer_abort(const fc_kafka_producer *producer); /* Its open transaction. */
+
 /* The idempotent producer that a queue's threads share, replaced after a fatal error. */
 typedef struct fc_kafka_sender fc_kafka_sender;
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -34,6 +35,7 @@ static const preset defaults[] = {
     /* Retries that run out report the broker's error, such as a full disk. A timeout hides it. */
     {PRODUCERS, "retries", "100"},
     {PRODUCERS, "retry.backoff.max.ms", "50"},
+    {PRODUCERS, "partitioner", "murmur2_random"}, /* For users' topics: as Java places a key. */
     {ROLE(SENDER), "retry.backoff.ms", "50"},
     {ROLE(WRITER), "transaction.timeout.ms", "30000"},
     {CONSUMERS, "fetch.error.backoff.ms", "20"},
@@ -196,6 +198,10 @@ fc_status fc_kafka_settings_load(const fc_queue_options *options, fc_kafka_setti
 void fc_kafka_settings_free(fc_kafka_settings *settings) {
     free(settings->brokers);
     fc_buffer_free(&settings->pairs);
+}
+
+void fc_kafka_settings_add(fc_kafka_settings *settings, const char *key, int64_t number) {
+    fc_buffer_printf(&settings->pairs, "%s%c%" PRId64 "%c", key, '\0', number, '\0');
 }
 
 static void apply(rd_kafka_conf_t *conf, const preset *presets, size_t count, fc_kafka_role role) {

@@ -26,6 +26,9 @@ fc_status fc_kafka_settings_load(const fc_queue_options *options, fc_kafka_setti
                                  fc_error *err);
 void fc_kafka_settings_free(fc_kafka_settings *settings);
 
+/* Adds a setting, which wins over the user's. */
+void fc_kafka_settings_add(fc_kafka_settings *settings, const char *key, int64_t number);
+
 /* The caller owns it. `identity` is a writer's transactional id or a member's group, else NULL. */
 rd_kafka_conf_t *fc_kafka_settings_conf(const fc_kafka_settings *settings, fc_kafka_role role,
                                         const char *identity);

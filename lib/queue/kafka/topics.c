@@ -6,7 +6,7 @@
 const rd_kafka_metadata_topic_t *fc_kafka_topic_entry(const fc_kafka_cluster *cluster,
                                                       const rd_kafka_metadata_t *metadata,
                                                       fc_topic topic) {
-    for (int i = 0; i < metadata->topic_cnt; i++)
+    for (int i = 0; cluster->topic_names[topic] && i < metadata->topic_cnt; i++)
         if (strcmp(metadata->topics[i].topic, cluster->topic_names[topic]) == 0)
             return &metadata->topics[i];
     return NULL;
@@ -51,7 +51,8 @@ static fc_status read_answers(creation *self, const fc_kafka_request *request, f
         const char *name = rd_kafka_topic_result_name(results[i]);
         if (!code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
             for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
-                self->exists[topic] |= strcmp(name, request->cluster->topic_names[topic]) == 0;
+                self->exists[topic] =
+                    self->exists[topic] || strcmp(name, request->cluster->topic_names[topic]) == 0;
         } else if (status == FC_OK) {
             const char *detail = rd_kafka_topic_result_error_string(results[i]);
             self->refusal = code;
@@ -80,7 +81,11 @@ static fc_status order_once(const fc_kafka_admin *admin, creation *self, fc_erro
             goto done;
         }
         orders[count++] = order;
-        fc_kafka_tuning_apply(self->options, topic, self->replication, self->tuning, order);
+        if (request.cluster->is_users)
+            fc_kafka_tuning_apply_to_users(self->options, topic, self->replication, self->tuning,
+                                           order);
+        else
+            fc_kafka_tuning_apply(self->options, topic, self->replication, self->tuning, order);
     }
     rd_kafka_CreateTopics(admin->client.handle, orders, count, request.options, request.replies);
     status = fc_kafka_request_await(&request, err);
@@ -104,22 +109,26 @@ static bool ask_for_less(creation *self) {
     }
 }
 
+static bool is_missing(const fc_kafka_admin *admin, const fc_kafka_layout *layout, fc_topic topic) {
+    return admin->client.cluster->topic_names[topic] && !layout->partitions[topic];
+}
+
 static fc_status order_missing(const fc_kafka_admin *admin, const fc_queue_options *options,
                                const fc_kafka_layout *layout, fc_error *err) {
     creation self = {.options = options,
                      .replication =
                          options->replication ? options->replication : FC_KAFKA_SAFE_REPLICATION};
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
-        self.exists[topic] = layout->partitions[topic] > 0;
+        self.exists[topic] = !is_missing(admin, layout, topic);
     for (;;) {
         const fc_status status = order_once(admin, &self, err);
         if (status == FC_OK || !ask_for_less(&self)) return status;
     }
 }
 
-static bool is_complete(const fc_kafka_layout *layout) {
+static bool is_complete(const fc_kafka_admin *admin, const fc_kafka_layout *layout) {
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
-        if (!layout->partitions[topic]) return false;
+        if (is_missing(admin, layout, topic)) return false;
     return true;
 }
 
@@ -128,8 +137,9 @@ static fc_status await_logs(const fc_kafka_admin *admin, const fc_kafka_layout *
                             fc_error *err) {
     rd_kafka_topic_partition_list_t *all = rd_kafka_topic_partition_list_new(0);
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
-        rd_kafka_topic_partition_list_add_range(all, admin->client.cluster->topic_names[topic], 0,
-                                                layout->partitions[topic] - 1);
+        if (layout->partitions[topic])
+            rd_kafka_topic_partition_list_add_range(all, admin->client.cluster->topic_names[topic],
+                                                    0, layout->partitions[topic] - 1);
     const fc_status status = fc_kafka_edges(&admin->client, RD_KAFKA_OFFSET_END, all, err);
     rd_kafka_topic_partition_list_destroy(all);
     return status;
@@ -137,11 +147,11 @@ static fc_status await_logs(const fc_kafka_admin *admin, const fc_kafka_layout *
 
 fc_status fc_kafka_topics_create(const fc_kafka_admin *admin, const fc_queue_options *options,
                                  fc_kafka_layout *layout, fc_error *err) {
-    if (is_complete(layout)) return FC_OK;
+    if (is_complete(admin, layout)) return FC_OK;
     fc_status status = order_missing(admin, options, layout, err);
     /* The broker has answered by now, but a cold or busy one makes partitions slowly. */
     const int64_t deadline = fc_monotonic_ms() + 5 * FC_KAFKA_PATIENCE_MS;
-    while (status == FC_OK && !is_complete(layout)) {
+    while (status == FC_OK && !is_complete(admin, layout)) {
         if (fc_monotonic_ms() >= deadline)
             return fc_kafka_fail(admin->client.cluster, RD_KAFKA_RESP_ERR__TIMED_OUT,
                                  "the new topics have not appeared", err);

@@ -75,14 +75,32 @@ static void set_ours(const request *to, fc_topic topic, int replication, fc_kafk
     if (table) set_unless_given(to, 0, "min.cleanable.dirty.ratio", "0.1");
 }
 
+static void set_given(const request *to) {
+    for (size_t i = 0; i < to->options->topic_setting_count; i++) {
+        char *key = fc_strdup(to->options->topic_settings[i]), *value = key;
+        strsep(&value, "=");
+        set_unless_given(to, i + 1, key, value);
+        free(key);
+    }
+}
+
 void fc_kafka_tuning_apply(const fc_queue_options *options, fc_topic topic, int replication,
                            fc_kafka_tuning level, rd_kafka_NewTopic_t *order) {
     const request to = {options, order};
     set_ours(&to, topic, replication, level);
-    for (size_t i = 0; i < options->topic_setting_count; i++) {
-        char *key = fc_strdup(options->topic_settings[i]), *value = key;
-        strsep(&value, "=");
-        set_unless_given(&to, i + 1, key, value);
-        free(key);
+    set_given(&to);
+}
+
+void fc_kafka_tuning_apply_to_users(const fc_queue_options *options, fc_topic topic,
+                                    int replication, fc_kafka_tuning level,
+                                    rd_kafka_NewTopic_t *order) {
+    if (fc_kafka_topic_is_table(topic)) {
+        fc_kafka_tuning_apply(&(fc_queue_options){0}, topic, replication, level, order);
+        return;
     }
+    const request to = {options, order};
+    if (options->retention_ms) set_number(&to, "retention.ms", options->retention_ms);
+    if (replication >= FC_KAFKA_SAFE_REPLICATION && level < FC_KAFKA_ONLY_RETENTION)
+        set_number(&to, "min.insync.replicas", 2);
+    set_given(&to);
 }

@@ -28,4 +28,10 @@ fc_status fc_kafka_tuning_check(const fc_queue_options *options, fc_error *err);
 void fc_kafka_tuning_apply(const fc_queue_options *options, fc_topic topic, int replication,
                            fc_kafka_tuning level, rd_kafka_NewTopic_t *order);
 
+/* A topic for results gets only what the user asks for, and its status topic what `runs` gets
+ * unasked. */
+void fc_kafka_tuning_apply_to_users(const fc_queue_options *options, fc_topic topic,
+                                    int replication, fc_kafka_tuning level,
+                                    rd_kafka_NewTopic_t *order);
+
 #endif

@@ -9,8 +9,6 @@
 #include "queue/kafka/obstacle.h"
 
 enum {
-    /* A transaction that is not aborted by then is left to its timeout, or to the next writer. */
-    ABORT_TIMEOUT_MS = 3000,
     /* A broker confirms a commit before it writes the markers. A transaction that begins before it
      * has done so is turned away, and librdkafka asks again only 20 ms later. */
     MARKER_PAUSE_MS = 4,
@@ -62,11 +60,7 @@ static int exchange_next_timeout(const kafka_writer *writer, int timeout_ms) {
 
 /* Takes the result of one of librdkafka's transaction calls. */
 static fc_status check(const kafka_writer *writer, rd_kafka_error_t *error, fc_error *err) {
-    if (!error) return FC_OK;
-    const fc_status status = fc_kafka_producer_fail(writer->producer, rd_kafka_error_code(error),
-                                                    rd_kafka_error_string(error), err);
-    rd_kafka_error_destroy(error);
-    return status;
+    return fc_kafka_producer_check(writer->producer, error, err);
 }
 
 static rd_kafka_t *handle_of(const kafka_writer *writer) {
@@ -163,15 +157,8 @@ static fc_status judge_failure(const kafka_writer *writer, fc_status status, fc_
 }
 
 static fc_status await_records(kafka_writer *writer, fc_error *err) {
-    const fc_status status = fc_kafka_batch_await(writer->producer, &writer->batch, err);
-    const rd_kafka_resp_err_t code = writer->batch.failure;
     writer->awaited_bytes = writer->bytes;
-    if (code != RD_KAFKA_RESP_ERR__PURGE_QUEUE && code != RD_KAFKA_RESP_ERR__STATE) return status;
-    /* These only say that the transaction had failed already. Its commit is refused, and names the
-     * cause. */
-    const fc_status cause =
-        check(writer, rd_kafka_commit_transaction(handle_of(writer), ABORT_TIMEOUT_MS), err);
-    return cause == FC_OK ? status : cause;
+    return fc_kafka_batch_await_in_transaction(writer->producer, &writer->batch, err);
 }
 
 static fc_status begin(kafka_writer *writer, fc_error *err) {
@@ -224,10 +211,7 @@ fc_status fc_kafka_writer_commit(fc_writer *base, fc_error *err) {
 
 void fc_kafka_writer_close(fc_writer *base) {
     kafka_writer *writer = (kafka_writer *)base;
-    if (writer->in_transaction) {
-        rd_kafka_error_t *error = rd_kafka_abort_transaction(handle_of(writer), ABORT_TIMEOUT_MS);
-        if (error) rd_kafka_error_destroy(error);
-    }
+    if (writer->in_transaction) fc_kafka_producer_abort(writer->producer);
     fc_kafka_producer_free(writer->producer);
     free(writer);
 }

@@ -1,0 +1,20 @@
+#include "formats/result_json.h"
+
+#include "formats/json/value.h"
+
+void fc_result_entry_write_json(const fc_result_entry *entry, bool is_round, fc_buffer *out) {
+    if (is_round) {
+        fc_buffer_append_text(out, "{\"round\":");
+        fc_buffer_append(out, entry->label.data, entry->label.size);
+        fc_buffer_append_text(out, ",\"output\":");
+    } else {
+        fc_buffer_append_text(out, "{\"client_id\":");
+        fc_json_write_string(entry->label, out);
+        fc_buffer_append_text(out, entry->error ? ",\"error\":" : ",\"result\":");
+    }
+    if (entry->error)
+        fc_json_write_string(fc_bytes_of(entry->error), out);
+    else
+        fc_json_write_value(entry->values, entry->row, out);
+    *FC_PUSH(char, out) = '}';
+}

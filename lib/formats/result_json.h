@@ -1,0 +1,17 @@
+/* A client's or a round's line of JSON, without its line break. */
+#ifndef FC_FORMATS_RESULT_JSON_H
+#define FC_FORMATS_RESULT_JSON_H
+
+#include "values/column.h"
+
+/* A client's result or error, or a round's output. */
+typedef struct fc_result_entry {
+    fc_bytes label; /* The id, or the round's number. */
+    const fc_column *values;
+    size_t row;
+    const char *error; /* If so, there is no value. */
+} fc_result_entry;
+
+void fc_result_entry_write_json(const fc_result_entry *entry, bool is_round, fc_buffer *out);
+
+#endif
