@@ -78,8 +78,8 @@ fc_status fc_budget_explain(const fc_budget *budget, fc_error *err) {
 }
 
 static void shrink(fc_column *column) {
-    fc_buffer *buffers[] = {&column->ends, &column->data, &column->text_ends, &column->dims,
-                            &column->dim_ends};
+    fc_buffer *buffers[] = {&column->ends, &column->data,     &column->text_ends,
+                            &column->dims, &column->dim_ends, &column->missing};
     for (size_t i = 0; i < FC_COUNT_OF(buffers); i++) {
         fc_buffer *buffer = buffers[i];
         if (buffer->capacity <= buffer->size + FC_MIB) continue;

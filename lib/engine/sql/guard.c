@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/sql/dates.h"
 #include "engine/sql/meter.h"
+#include "engine/sql/statistics.h"
 
 #include <inttypes.h>
 
@@ -49,7 +50,7 @@ static bool allow_function(fc_sql_guard *guard, const char *name) {
     const bool is_maths = is_among(name, maths_functions, FC_COUNT_OF(maths_functions));
     guard->uses_maths |= is_maths;
     return is_maths || is_among(name, allowed_functions, FC_COUNT_OF(allowed_functions)) ||
-           fc_sql_is_date_function(name);
+           fc_sql_is_date_function(name) || fc_sql_is_statistics_function(name);
 }
 
 void fc_sql_guard_add_versions(const fc_sql_guard *guard, fc_versions *versions) {
@@ -133,6 +134,7 @@ fc_status fc_sql_guard_install(fc_sql_guard *guard, sqlite3 *db, fc_error *err) 
     const char *kept_modules[] = {"json_each", "json_tree", NULL};
     int code = sqlite3_drop_modules(db, kept_modules);
     if (code == SQLITE_OK) code = fc_sql_confine_dates(db);
+    if (code == SQLITE_OK) code = fc_sql_add_statistics(db);
     /* A virtual table declares itself at its first use, which a confined query may not do. */
     if (code == SQLITE_OK)
         code = sqlite3_exec(db, "SELECT 1 FROM json_each, json_tree LIMIT 0", NULL, NULL, NULL);

@@ -136,6 +136,7 @@ static bool plan_key(fc_sql_table *table, sqlite3_index_info *info) {
     static const char dots[FC_SQL_MAX_KEY_COLUMNS + 1] = "........";
     int columns[FC_SQL_MAX_KEY_COLUMNS];
     int count = 0;
+    unsigned nulls_match = 0;
     for (int i = 0; i < info->nConstraint && count < FC_SQL_MAX_KEY_COLUMNS; i++) {
         if (!can_be_hashed(table, info, i)) continue;
         if (sqlite3_vtab_in(info, i, -1)) {
@@ -143,11 +144,15 @@ static bool plan_key(fc_sql_table *table, sqlite3_index_info *info) {
             sqlite3_vtab_in(info, i, true);
             info->idxStr = (char *)&dots[FC_SQL_MAX_KEY_COLUMNS - count];
         }
-        columns[count++] = info->aConstraint[i].iColumn;
+        const int column = info->aConstraint[i].iColumn;
+        if (table->columns[column].optional &&
+            info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_IS)
+            nulls_match |= 1U << count;
+        columns[count++] = column;
         info->aConstraintUsage[i].argvIndex = count;
     }
     if (count == 0) return false;
-    info->idxNum = fc_sql_table_key(table, columns, count);
+    info->idxNum = fc_sql_table_key(table, columns, count, nulls_match);
     info->orderByConsumed = is_ordered_by_rowid(info) && !info->aOrderBy[0].desc;
     const double rows = (table->shared ? SHARED_ROWS_FOR_A_KEY : OWN_ROWS_FOR_A_KEY) / count;
     info->estimatedRows = (sqlite3_int64)ceil(rows);
@@ -252,8 +257,11 @@ static bool hash_key(const fc_sql_table *table, const fc_sql_key *key, sqlite3_v
                      uint64_t *hash) {
     *hash = 0;
     for (int i = 0; i < key->column_count; i++) {
-        uint64_t part;
-        if (!hash_value(table->columns[key->columns[i]].storage, values[i], &part)) return false;
+        uint64_t part = FC_SQL_NULL_HASH;
+        const bool seeks_null =
+            (key->nulls_match >> i & 1) && sqlite3_value_type(values[i]) == SQLITE_NULL;
+        if (!seeks_null && !hash_value(table->columns[key->columns[i]].storage, values[i], &part))
+            return false;
         *hash = fc_random_derive(*hash, part);
     }
     return true;

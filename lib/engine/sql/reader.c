@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "engine/sql/meter.h"
+#include "formats/json/value.h"
+#include "types/brief.h"
 #include "values/scalar.h"
 
 #include <inttypes.h>
@@ -11,9 +13,10 @@ typedef struct cell {
     int position;
     const fc_type *type;
     size_t element_size;
-    bool is_blob;
-    size_t open_dim;   /* A BLOB's unknown dimension, or SIZE_MAX. */
-    size_t known_size; /* The bytes of a BLOB, with any unknown dimension taken as 1. */
+    bool is_blob, is_json;
+    size_t missing_bytes; /* What a missing value takes. */
+    size_t open_dim;      /* A BLOB's unknown dimension, or SIZE_MAX. */
+    size_t known_size;    /* The bytes of a BLOB, with any unknown dimension taken as 1. */
 } cell;
 
 struct fc_sql_reader {
@@ -75,6 +78,8 @@ static fc_status plan_cell(const fc_sql_form *form, size_t column, sqlite3_stmt 
     out->type = fc_sql_column_type(form, column);
     out->element_size = fc_dtype_size(fc_type_dtype(out->type));
     out->is_blob = fc_sql_column_is_blob(form, column);
+    out->is_json = fc_sql_column_is_json(form, column);
+    out->missing_bytes = fc_column_least_bytes(out->type, NULL);
     return out->is_blob ? measure_blob(out, err) : FC_OK;
 }
 
@@ -119,7 +124,6 @@ static fc_bytes text_of(sqlite3_value *value) {
 
 static fc_status fail_misfit(const cell *source, sqlite3_value *value, fc_error *err) {
     switch (sqlite3_value_type(value)) {
-    case SQLITE_NULL: fc_error_set(err, "NULL"); break;
     case SQLITE_BLOB: fc_error_set(err, "a BLOB of %d bytes", sqlite3_value_bytes(value)); break;
     case SQLITE_TEXT: fc_error_set(err, "the text %s", fc_quote(text_of(value)).text); break;
     case SQLITE_INTEGER: fc_error_set(err, "the number %lld", sqlite3_value_int64(value)); break;
@@ -127,12 +131,11 @@ static fc_status fail_misfit(const cell *source, sqlite3_value *value, fc_error 
     }
     return fc_fail(err, FC_ERR_COMPUTE, "column %s: %s does not fit %s",
                    fc_quote(fc_bytes_of(source->name)).text, err->message,
-                   source->is_blob ? fc_type_compact(source->type)
-                                   : fc_dtype_name(fc_type_dtype(source->type)));
+                   source->is_blob || source->is_json ? fc_type_compact(source->type)
+                                                      : fc_dtype_name(fc_type_dtype(source->type)));
 }
 
-static bool add_element(sqlite3_value *value, fc_budget *budget, fc_column *out) {
-    const int type = sqlite3_value_type(value);
+static inline bool add_element(sqlite3_value *value, int type, fc_budget *budget, fc_column *out) {
     if (out->dtype == FC_STR) {
         if (type != SQLITE_TEXT) return false;
         const fc_bytes text = text_of(value);
@@ -173,20 +176,90 @@ static bool add_tensor(const cell *source, sqlite3_value *value, fc_budget *budg
     return true;
 }
 
+static fc_status add_texts(const cell *source, sqlite3_value *value, fc_budget *budget,
+                           fc_column *out, fc_error *err) {
+    if (sqlite3_value_type(value) != SQLITE_TEXT) return fail_misfit(source, value, err);
+    /* The room for the texts is asked for first, and that for where they end once it is known. */
+    const fc_bytes json = text_of(value);
+    const size_t ends = fc_column_bytes(out) - out->data.size;
+    if (!fc_budget_take_result(budget, json.size)) return FC_ERR_COMPUTE;
+    if (fc_json_read_value(json, out, err) != FC_OK)
+        return fc_wrap(err, FC_ERR_COMPUTE, "column %s: the text %s is not %s as JSON arrays",
+                       fc_quote(fc_bytes_of(source->name)).text, fc_quote(json).text,
+                       fc_type_brief(source->type).text);
+    const size_t more = fc_column_bytes(out) - out->data.size - ends;
+    return fc_budget_take_result(budget, more) ? FC_OK : FC_ERR_COMPUTE;
+}
+
+static fc_status add_null(const cell *source, fc_budget *budget, fc_column *out, fc_error *err) {
+    if (!out->optional) {
+        const fc_brief type = fc_type_brief(source->type);
+        return fc_fail(err, FC_ERR_COMPUTE,
+                       "column %s: NULL does not fit %s; declare it as %s? to allow that",
+                       fc_quote(fc_bytes_of(source->name)).text, type.text, type.text);
+    }
+    if (!fc_budget_take_result(budget, source->missing_bytes)) return FC_ERR_COMPUTE;
+    fc_column_add_missing(out);
+    return FC_OK;
+}
+
+static inline fc_status add_cell(const cell *source, sqlite3_stmt *statement, fc_budget *budget,
+                                 fc_column *out, fc_error *err) {
+    sqlite3_value *value = sqlite3_column_value(statement, source->position);
+    const int type = sqlite3_value_type(value);
+    if (type == SQLITE_NULL) return add_null(source, budget, out, err);
+    if (source->is_json) return add_texts(source, value, budget, out, err);
+    if (source->is_blob ? !add_tensor(source, value, budget, out)
+                        : !add_element(value, type, budget, out))
+        return budget->overrun ? FC_ERR_COMPUTE : fail_misfit(source, value, err);
+    if (!source->is_blob) fc_column_end_row(out);
+    return FC_OK;
+}
+
+/* Takes a cell from *next for each tensor in the struct. */
+static fc_status add_fields(const cell **next, sqlite3_stmt *statement, fc_budget *budget,
+                            fc_column *row, fc_error *err) {
+    for (size_t i = 0; i < row->child_count; i++) {
+        fc_column *field = &row->children[i];
+        const fc_status status = field->kind == FC_TYPE_TENSOR
+                                     ? add_cell((*next)++, statement, budget, field, err)
+                                     : add_fields(next, statement, budget, field, err);
+        if (status != FC_OK) return status;
+    }
+    fc_column_end_row(row);
+    return FC_OK;
+}
+
+static fc_status fail_null_element(const cell *source, fc_error *err) {
+    const char *dtype = fc_dtype_name(fc_type_dtype(source->type));
+    return fc_fail(err, FC_ERR_COMPUTE,
+                   "column %s: NULL does not fit %s inside a tensor; the sequence %s?* may have "
+                   "missing elements, and a lone NULL is a missing %s%s",
+                   fc_quote(fc_bytes_of(source->name)).text, dtype, dtype,
+                   fc_type_brief(source->type).text, fc_type_is_optional(source->type) ? "" : "?");
+}
+
 static fc_status add_row(const fc_sql_reader *reader, sqlite3_stmt *statement, fc_budget *budget,
                          fc_column *row, fc_error *err) {
-    const fc_sql_form *form = &reader->form;
-    for (size_t i = 0; i < form->column_count; i++) {
-        const cell *source = &reader->cells[i];
-        fc_column *out = form->has_fields ? &row->children[i] : row;
-        sqlite3_value *value = sqlite3_column_value(statement, source->position);
-        if (source->is_blob ? !add_tensor(source, value, budget, out)
-                            : !add_element(value, budget, out))
-            return budget->overrun ? FC_ERR_COMPUTE : fail_misfit(source, value, err);
-        if (!source->is_blob && form->rows != FC_SQL_TENSOR_ROWS) fc_column_end_row(out);
-    }
-    if (form->has_fields) fc_column_end_row(row);
-    return FC_OK;
+    const cell *source = reader->cells;
+    if (reader->form.has_fields) return add_fields(&source, statement, budget, row, err);
+    if (reader->form.rows != FC_SQL_TENSOR_ROWS)
+        return add_cell(source, statement, budget, row, err);
+
+    sqlite3_value *value = sqlite3_column_value(statement, source->position);
+    const int type = sqlite3_value_type(value);
+    if (type == SQLITE_NULL) return fail_null_element(source, err);
+    if (add_element(value, type, budget, row)) return FC_OK;
+    return budget->overrun ? FC_ERR_COMPUTE : fail_misfit(source, value, err);
+}
+
+/* A rank-1 tensor whose first row is NULL is missing, if no other row follows. */
+static fc_status add_missing_tensor(const cell *source, fc_sql_guard *guard,
+                                    sqlite3_stmt *statement, fc_column *out, fc_error *err) {
+    const int code = sqlite3_step(statement);
+    if (code == SQLITE_ROW) return fail_null_element(source, err);
+    if (code != SQLITE_DONE) return fc_sql_guard_explain(guard, code, err);
+    return add_null(source, &guard->budget, out, err);
 }
 
 static fc_status fail_row_count(const fc_sql_reader *reader, int64_t found, fc_error *err) {
@@ -204,8 +277,11 @@ static fc_status add_value(const fc_sql_reader *reader, fc_sql_guard *guard,
     const fc_sql_rows rows = reader->form.rows;
     fc_column *row = rows == FC_SQL_SEQUENCE_ROWS ? &out->children[0] : out;
     int64_t count = 0;
-    int code;
-    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; count++) {
+    int code = sqlite3_step(statement);
+    if (rows == FC_SQL_TENSOR_ROWS && out->optional && code == SQLITE_ROW &&
+        sqlite3_column_type(statement, reader->cells->position) == SQLITE_NULL)
+        return add_missing_tensor(reader->cells, guard, statement, out, err);
+    for (; code == SQLITE_ROW; code = sqlite3_step(statement), count++) {
         if (count == reader->row_count) return fail_row_count(reader, count + 1, err);
         const fc_status status = add_row(reader, statement, &guard->budget, row, err);
         if (status != FC_OK) return status;

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "engine/sql/text_tensor.h"
 #include "values/scalar.h"
 
 #include <inttypes.h>
@@ -36,9 +37,14 @@ fc_status fc_sql_table_new(const char *name, const fc_type *type, const fc_sql_p
     table->progress = progress;
     table->columns = fc_alloc(form.column_count, sizeof *table->columns);
     for (size_t i = 0; i < form.column_count; i++) {
-        table->columns[i].name = fc_sql_column_name(&form, i);
-        table->columns[i].storage = storage_of(&form, i);
-        table->columns[i].element_size = fc_dtype_size(fc_type_dtype(fc_sql_column_type(&form, i)));
+        const fc_type *cell_type = fc_sql_column_type(&form, i);
+        table->columns[i] = (fc_sql_table_column){
+            .name = fc_sql_column_name(&form, i),
+            .storage = storage_of(&form, i),
+            .element_size = fc_dtype_size(fc_type_dtype(cell_type)),
+            .optional = fc_type_is_optional(cell_type),
+            .is_json = fc_sql_column_is_json(&form, i),
+        };
     }
     *out = table;
     return FC_OK;
@@ -48,8 +54,10 @@ void fc_sql_table_free(fc_sql_table *table) {
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_sql_key, &table->keys); i++)
         fc_sql_index_free(&FC_ITEMS(fc_sql_key, &table->keys)[i].index);
     fc_buffer_free(&table->keys);
-    for (size_t i = 0; i < table->form.column_count; i++)
+    for (size_t i = 0; i < table->form.column_count; i++) {
         free(table->columns[i].name);
+        fc_buffer_free(&table->columns[i].json);
+    }
     free(table->columns);
     free(table->name);
     free(table);
@@ -61,13 +69,19 @@ void fc_sql_table_bind_column(fc_sql_table *table, size_t column, const fc_colum
     table->columns[column].argument = argument;
 }
 
+static void bind_columns(fc_sql_table *table, const fc_column *source, const fc_argument *argument,
+                         size_t *next) {
+    if (source->kind == FC_TYPE_TENSOR)
+        fc_sql_table_bind_column(table, (*next)++, source, argument);
+    for (size_t i = 0; i < source->child_count; i++)
+        bind_columns(table, &source->children[i], argument, next);
+}
+
 void fc_sql_table_bind(fc_sql_table *table, const fc_column *source, const fc_argument *argument) {
     table->source = source;
     table->shared = argument->shared;
-    const fc_column *row = table->form.rows == FC_SQL_SEQUENCE_ROWS ? &source->children[0] : source;
-    for (size_t i = 0; i < table->form.column_count; i++)
-        fc_sql_table_bind_column(table, i, table->form.has_fields ? &row->children[i] : row,
-                                 argument);
+    size_t next = 0;
+    bind_columns(table, source, argument, &next);
 }
 
 static size_t current_row(const fc_sql_table *table, const fc_argument *argument) {
@@ -76,15 +90,38 @@ static size_t current_row(const fc_sql_table *table, const fc_argument *argument
 
 fc_span fc_sql_table_rows(const fc_sql_table *table) {
     if (table->form.rows == FC_SQL_ONE_ROW) return (fc_span){0, 1};
-    return fc_column_span(table->source, current_row(table, table->columns[0].argument));
+    const size_t row = current_row(table, table->columns[0].argument);
+    return fc_column_is_missing(table->source, row) ? (fc_span){0, 1}
+                                                    : fc_column_span(table->source, row);
 }
 
-/* False if SQLite would change the value: it makes NaN NULL, and has no unsigned integers. */
-static inline bool load_cell(const fc_sql_table *table, const fc_sql_table_column *column,
-                             size_t place, cell *out) {
+/* The row of the column's source that a place lies in. */
+static size_t source_row(const fc_sql_table *table, const fc_sql_table_column *column,
+                         size_t place) {
+    return table->form.rows == FC_SQL_SEQUENCE_ROWS ? place : current_row(table, column->argument);
+}
+
+static inline bool is_null(const fc_sql_table *table, const fc_sql_table_column *column,
+                           size_t place) {
+    return column->optional &&
+           fc_column_is_missing(column->source, source_row(table, column, place));
+}
+
+static bool load_json(fc_sql_table_column *column, size_t row, cell *out) {
+    column->json.size = 0;
+    const bool is_whole = fc_sql_text_tensor_write(column->source, row, &column->json);
+    out->bytes = fc_buffer_bytes(&column->json);
+    return is_whole;
+}
+
+/* False if SQLite would change the value: it makes NaN NULL, has no unsigned integers, and ends a
+ * text in JSON at a NUL. */
+static inline bool load_cell(const fc_sql_table *table, fc_sql_table_column *column, size_t place,
+                             cell *out) {
     const fc_column *source = column->source;
     if (table->form.rows == FC_SQL_ONE_ROW) place = current_row(table, column->argument);
     if (column->storage == SQLITE_TEXT || column->storage == SQLITE_BLOB) {
+        if (column->is_json) return load_json(column, place, out);
         /* SQLite takes a null pointer for NULL, even with a size of 0. */
         out->bytes = (fc_bytes){(const uint8_t *)"", 0};
         if (!source->data.data) return true;
@@ -122,6 +159,8 @@ static fc_status fail_unholdable(const fc_sql_table *table, const fc_sql_table_c
                                  size_t place, cell value, fc_error *err) {
     if (column->storage == SQLITE_FLOAT)
         fc_error_set(err, "NaN");
+    else if (column->is_json)
+        fc_error_set(err, "with a NUL inside a tensor");
     else
         fc_error_set(err, "%" PRIu64, (uint64_t)value.integer);
     return fc_fail(
@@ -133,7 +172,11 @@ static fc_status fail_unholdable(const fc_sql_table *table, const fc_sql_table_c
 
 void fc_sql_table_give_cell(const fc_sql_table *table, int column, size_t place,
                             sqlite3_context *context) {
-    const fc_sql_table_column *source = &table->columns[column];
+    fc_sql_table_column *source = &table->columns[column];
+    if (is_null(table, source, place)) {
+        sqlite3_result_null(context);
+        return;
+    }
     cell value = {0};
     if (!load_cell(table, source, place, &value)) {
         fc_error err;
@@ -146,21 +189,23 @@ void fc_sql_table_give_cell(const fc_sql_table *table, int column, size_t place,
     case SQLITE_FLOAT: sqlite3_result_double(context, value.real); break;
     case SQLITE_TEXT:
         sqlite3_result_text64(context, (const char *)value.bytes.data, value.bytes.size,
-                              SQLITE_STATIC, SQLITE_UTF8);
+                              source->is_json ? SQLITE_TRANSIENT : SQLITE_STATIC, SQLITE_UTF8);
         break;
     default: sqlite3_result_blob64(context, value.bytes.data, value.bytes.size, SQLITE_STATIC);
     }
 }
 
-int fc_sql_table_key(fc_sql_table *table, const int *columns, int count) {
+int fc_sql_table_key(fc_sql_table *table, const int *columns, int count, unsigned nulls_match) {
     const size_t size = (size_t)count * sizeof *columns;
     const int known = (int)FC_ITEM_COUNT(fc_sql_key, &table->keys);
     for (int i = 0; i < known; i++) {
         const fc_sql_key *key = &FC_ITEMS(fc_sql_key, &table->keys)[i];
-        if (key->column_count == count && memcmp(key->columns, columns, size) == 0) return i;
+        if (key->column_count == count && key->nulls_match == nulls_match &&
+            memcmp(key->columns, columns, size) == 0)
+            return i;
     }
     fc_sql_key *key = FC_PUSH(fc_sql_key, &table->keys);
-    *key = (fc_sql_key){.column_count = count};
+    *key = (fc_sql_key){.column_count = count, .nulls_match = nulls_match};
     memcpy(key->columns, columns, size);
     return known;
 }
@@ -179,7 +224,11 @@ static fc_status build_index(const fc_sql_table *table, fc_sql_key *key, fc_erro
     for (size_t row = rows.count; row-- > 0;) {
         uint64_t hash = 0;
         for (int i = 0; i < key->column_count; i++) {
-            const fc_sql_table_column *column = &table->columns[key->columns[i]];
+            fc_sql_table_column *column = &table->columns[key->columns[i]];
+            if (is_null(table, column, rows.first + row)) {
+                hash = fc_random_derive(hash, FC_SQL_NULL_HASH);
+                continue;
+            }
             cell value = {0};
             if (!load_cell(table, column, rows.first + row, &value))
                 return fail_unholdable(table, column, rows.first + row, value, err);

@@ -10,6 +10,9 @@
 
 #define FC_SQL_MAX_KEY_COLUMNS 8
 
+/* Of a cell that is NULL. It is not 0, the hash of a value that equals no cell. */
+#define FC_SQL_NULL_HASH 1
+
 /* Where the work stands; all tables of a computation look at the same one. */
 typedef struct fc_sql_progress {
     uint64_t batch; /* Counts from 1. */
@@ -20,6 +23,8 @@ typedef struct fc_sql_table_column {
     char *name;
     int storage; /* SQLITE_INTEGER, SQLITE_FLOAT, SQLITE_TEXT or SQLITE_BLOB. */
     size_t element_size;
+    bool optional, is_json;
+    fc_buffer json; /* The last cell that was read. */
     const fc_column *source;
     const fc_argument *argument;
 } fc_sql_table_column;
@@ -28,6 +33,7 @@ typedef struct fc_sql_table_column {
 typedef struct fc_sql_key {
     int columns[FC_SQL_MAX_KEY_COLUMNS];
     int column_count;
+    unsigned nulls_match; /* A bit for each optional column that is compared with IS. */
 
     fc_sql_index index;
     fc_sql_progress built_at; /* {0} if it is not built. */
@@ -64,7 +70,7 @@ void fc_sql_table_give_cell(const fc_sql_table *table, int column, size_t place,
                             sqlite3_context *context);
 
 /* The number of the key with these columns, which is added if it is new. */
-int fc_sql_table_key(fc_sql_table *table, const int *columns, int count);
+int fc_sql_table_key(fc_sql_table *table, const int *columns, int count, unsigned nulls_match);
 
 /* A key's index over the current call's rows; kept for as long as they stay the same. A key's hash
  * is its cells' hashes, joined in order by fc_random_derive, starting from 0.

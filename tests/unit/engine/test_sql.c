@@ -151,6 +151,92 @@ static void values_are_tables(void **state) {
     check_examples(examples, FC_COUNT_OF(examples));
 }
 
+static void a_missing_value_is_null(void **state) {
+    static const example examples[] = {
+        {"(int32? -> int32?)", {"SELECT value + 1 FROM input"}, {"0\nnull\n2"}, "1 null 3"},
+        {"(<c=str?,d=float64?> -> <s=str?,x=float32?,b=bool?>)",
+         {"SELECT c AS s, d AS x, d > 0 AS b FROM input"}, {"null", "null\n0.5"},
+         "{\"s\":null,\"x\":null,\"b\":null} {\"s\":null,\"x\":0.5,\"b\":true}"},
+        {"(str?* -> str*)", {"SELECT quote(value) FROM input"}, {"[\"\",null]\n[null,\"a\"]"},
+         "[\"''\",\"NULL\"] [\"NULL\",\"'a'\"]"},
+        {"(int8[?]?* -> int8[?]?*)", {"SELECT value FROM input"}, {"[[],null,[0]]"}, "[[],null,[0]]"},
+        {"(int8[1,2]? -> int8[1,2]?)", {"SELECT value FROM input"}, {"null\n[[0,0]]"}, "null [[0,0]]"},
+        {"(str[?]?* -> str[?]?*)", {"SELECT value FROM input"}, {"[null,[],[\"\"]]"}, "[null,[],[\"\"]]"},
+        {"(int32[?]? -> int32[?]?)", {"SELECT value FROM input"}, {"[1,2]\nnull\n[]\n[0]"},
+         "[1,2] null [] [0]"},
+        {"(str[2]? -> str[2]?)", {"SELECT value FROM input"}, {"null\n[\"a\",\"b\"]"}, "null [\"a\",\"b\"]"},
+        {"(int32[2]? -> int32)", {"SELECT count(*) FROM input WHERE value IS NULL"}, {"[0,0]\nnull"}, "0 1"},
+        {"( -> int32[?]?)", {"VALUES (NULL), (1)"}, {0}, "failed: NULL does not fit int32 inside a tensor"},
+        {"( -> int32[?]?)", {"VALUES (1), (NULL)"}, {0}, "failed: the sequence int32?* may have missing"},
+        {"( -> int32[2])", {"SELECT NULL"}, {0}, "failed: a lone NULL is a missing int32[2]?"},
+        {"( -> int8[2]*)", {"SELECT NULL"}, {0}, "failed: declare it as int8[2]? to allow that"},
+        {"( -> int32?)", {"SELECT 1 WHERE 0"}, {0}, "failed: found no row"},
+        {"(float32? -> float32?)", {"SELECT value FROM input"}, {"\"NaN\""}, "failed: cannot hold"},
+    };
+    (void)state;
+    check_examples(examples, FC_COUNT_OF(examples));
+}
+
+/* The shape of LEAF's Reddit. */
+#define COMMENTS "<x=str[?,2],y=<subreddit=str,score=int32,target_tokens=str[?,2],count_tokens=int8[?]>>*"
+#define COMMENT "{\"x\":[[\"<BOS>\",\"a\"],[\"b\",\"a\"]],\"y\":{\"subreddit\":\"r\",\"score\":3," \
+                "\"target_tokens\":[[\"a\",\"b\"],[\"a\",\"<EOS>\"]],\"count_tokens\":[2,2]}}"
+
+static void a_row_may_hold_structs_and_tensors_of_texts(void **state) {
+    static const example examples[] = {
+        {"(" COMMENTS " -> " COMMENTS ")", {"SELECT * FROM input"}, {"[" COMMENT "," COMMENT "]\n[]"},
+         "[" COMMENT "," COMMENT "] []"},
+        {"(" COMMENTS " -> str*)",
+         {"SELECT y_subreddit || atom || sum(y_score) FROM input, json_tree(x) WHERE type = 'text' GROUP BY atom"},
+         {"[" COMMENT "]"}, "[\"r<BOS>3\",\"ra6\",\"rb3\"]"},
+        {"(<<int32,<a=int32?>>,int32>* -> int32*)", {"SELECT _0__0 * 100 + ifnull(_0__1_a, 9) * 10 + _1 FROM input"},
+         {"[[[1,{\"a\":2}],3],[[4,{\"a\":null}],5]]"}, "[123,495]"},
+        {"(str[2]* -> str*)", {"SELECT value ->> 1 FROM input"},
+         {"[[\"a\",\"q\\\"\\\\\\n\\u0001é\"],[\"\",\"\\udcff\"]]"}, "[\"q\\\"\\\\\\n\\u0001é\",\"\\udcff\"]"},
+        {"(str[?]* -> str[?]*)", {"SELECT value FROM input ORDER BY value"},
+         {"[[\"b\\t\"],[\"a\",\"\"],[]]"}, "[[\"a\",\"\"],[\"b\\t\"],[]]"},
+        {"(str[?]* -> int32)", {"SELECT count(*) FROM input a JOIN input b USING (value)"},
+         {"[[\"a\"],[\"b\"],[\"a\"]]"}, "5"},
+        {"(str[?] -> <tags=str[?]>*)", {"SELECT json_group_array(value) FROM input"}, {"[\"a\",\"b\"]"},
+         "[{\"tags\":[\"a\",\"b\"]}]"},
+        {"( -> str[?,?])", {"SELECT '[[\"a\"], [\"b\"]]'"}, {0}, "[[\"a\"],[\"b\"]]"},
+        {"( -> str[2]*)", {"SELECT json_array('a')"}, {0}, "failed: is not str[2] as JSON arrays"},
+        {"( -> str[?]*)", {"SELECT 'a'"}, {0}, "failed: the text \"a\" is not str[?] as JSON arrays"},
+        {"( -> str[?]*)", {"SELECT 1"}, {0}, "failed: the number 1 does not fit str[?]"},
+        {"(str[1]* -> str*)", {"SELECT value ->> 0 FROM input"}, {"[[\"a\\u0000b\"]]"},
+         "failed: SQLite cannot hold the str with a NUL inside a tensor"},
+    };
+    (void)state;
+    check_examples(examples, FC_COUNT_OF(examples));
+}
+
+/* tests/crosscheck/test_statistics.py has the ordinary cases. */
+static void statistics_hold_at_the_edges(void **state) {
+    static const example examples[] = {
+        {"(float64[?] -> float64?)", {"SELECT median(value) FROM input"},
+         {"[]\n[1.5e308,1.7e308]\n[-1.7e308,1.7e308]\n[1,\"Infinity\"]\n[\"-Infinity\",\"Infinity\"]"},
+         "null 1.6e+308 0.0 \"Infinity\" null"},
+        {"(float64[?] -> float64)", {"SELECT percentile(value, 75) FROM input"},
+         {"[-8.98846567431158e+307,8.98846567431158e+307]"}, "4.49423283715579e+307"},
+        {"(float64[?] -> float64?)", {"SELECT stddev(value) FROM input"},
+         {"[]\n[1]\n[-1e308,0,1e308]\n[0,5e-324,1e-323]"}, "null null 1e+308 5e-324"},
+        {"(float64[?] -> float64)", {"SELECT variance(value) FROM input"}, {"[0,1e200]"}, "\"Infinity\""},
+        {"(int32[?] -> float64)", {"SELECT MEDIAN(DISTINCT value) FILTER (WHERE value < 9) FROM input"},
+         {"[1,1,1,2,9]"}, "1.5"},
+        {"(str[?] -> float64)", {"SELECT variance(value) FROM input"}, {"[\"1\",\"2.5\",\"4\"]\n[\"1\",\"x\"]"},
+         "2.25 failed: variance() takes numbers, but got the text \"x\""},
+        {"( -> float64)", {"SELECT median(x'00')"}, {0}, "failed: median() takes numbers, but got a BLOB"},
+        {"( -> float64)", {"SELECT stddev(1e999)"}, {0}, "failed: stddev() takes finite numbers"},
+        {"(float64 -> float64)", {"SELECT percentile(7, value) FROM input"}, {"100.5"}, "failed: from 0 to 100"},
+        {"(float64 -> float64)", {"SELECT percentile(7, value) FROM input"}, {"-0.5"}, "failed: from 0 to 100"},
+        {"( -> float64)", {"SELECT percentile(7, NULL)"}, {0}, "failed: from 0 to 100"},
+        {"(int32[?] -> float64)", {"SELECT percentile(1, value) FROM input"}, {"[1,2]"},
+         "failed: the same second argument in every row"},
+    };
+    (void)state;
+    check_examples(examples, FC_COUNT_OF(examples));
+}
+
 static void what_does_not_fit_is_a_failure_of_that_call(void **state) {
     static const example examples[] = {
         {"(int32 -> int8)", {"SELECT value AS n FROM input"}, {"127\n128\n-128"},
@@ -158,7 +244,8 @@ static void what_does_not_fit_is_a_failure_of_that_call(void **state) {
         {"(int32[?] -> <a=int32[?],b=int32>)",
          {"a", "SELECT value FROM input", "b", "SELECT sum(value) AS s FROM input WHERE value"},
          {"[1]\n[0]\n[2]"},
-         "{\"a\":[1],\"b\":1} failed: query \"b\": column \"s\": NULL does not fit int32 "
+         "{\"a\":[1],\"b\":1} failed: query \"b\": column \"s\": NULL does not fit int32; "
+         "declare it as int32? to allow that "
          "{\"a\":[2],\"b\":2}"},
         {"( -> int32)", {"SELECT 2.0"}, {0}, "2"},
         {"( -> int32)", {"SELECT 2.5"}, {0}, "failed: the number 2.5 does not fit int32"},
@@ -190,9 +277,10 @@ static void what_does_not_fit_is_a_failure_of_that_call(void **state) {
 
 static void types_and_queries_that_cannot_work_are_refused(void **state) {
     static const example examples[] = {
-        {"(<d=<tags=str[?]>*> -> int32)", {"SELECT 1"}, {0},
-         "refused: table \"d\": column \"tags\" cannot be str[?]"},
-        {"(<x=<y=int32>>* -> int32)", {"SELECT 1"}, {0}, "refused: column \"x\" cannot be"},
+        {"(<d=<x=<y=int32,z=<>>>*> -> int32)", {"SELECT 1"}, {0},
+         "refused: table \"d\": column \"x_z\" cannot be <>"},
+        {"( -> <a_b=int32,a=<b=int32>>*)", {"SELECT 1 AS a_b"}, {0},
+         "refused: two fields give the column \"a_b\""},
         {"( -> <z=complex64>)", {"SELECT 1"}, {0}, "refused: column \"z\" cannot be complex64"},
         {"( -> <w=int8[?,?]>*)", {"SELECT x'' AS w"}, {0}, "refused: \"w\": the size of a BLOB"},
         {"(<a_b=int32[1],a=<B=int32[1]>> -> int32)", {"SELECT 1"}, {0}, "refused: two fields"},
@@ -224,6 +312,9 @@ static void deterministic_sql_works_without_clock_or_time_zone(void **state) {
          {"\"2024-02-28\"\n\"NoW\"\n\"2023-02-28\""},
          "\"2024-02-29\" failed: date() may not read the clock: pass the time in as data \"2023-03-01\""},
         {"( -> str)", {"SELECT strftime('now %Y', 0, 'unixepoch')"}, {0}, "\"now 1970\""},
+        {"(str?* -> str?*)", {"SELECT strftime('%Y-%m-%d %H:%M:%f', value) FROM input"},
+         {"[\"2024-02-29T23:59:58.123456789Z\",\"2024-02-29T23:30:00-01:00\",\"12:30:00.250\",null]"},
+         "[\"2024-02-29 23:59:58.123\",\"2024-03-01 00:30:00.000\",\"2000-01-01 12:30:00.250\",null]"},
         {"( -> str)", {"SELECT datetime()"}, {0}, "failed: the clock"},
         {"( -> str)", {"SELECT strftime('%s')"}, {0}, "failed: the clock"},
         {"( -> int64)", {"SELECT unixepoch(x'6e6f7700ff')"}, {0}, "failed: the clock"},
@@ -359,6 +450,14 @@ static void each_call_has_bounds_of_its_own(void **state) {
          {UP_TO_INPUT "SELECT CAST(zeroblob(iif(n > 1, 100000, 0)) AS TEXT) FROM c"},
          {"1\n100\n1"},
          "[\"\"] " OVER_MEMORY " [\"\"]"},
+        {"(int64 -> float64)",
+         {UP_TO_INPUT "SELECT median(a.n) FROM c a, c b"},
+         {"499\n999\n499"},
+         "250.0 " OVER_MEMORY " 250.0"},
+        {"(int64 -> int8[100000]?*)",
+         {UP_TO_INPUT "SELECT NULL FROM c"},
+         {"1\n100\n1"},
+         "[null] " OVER_MEMORY " [null]"},
         {"(int64 -> int64)",
          {SORT},
          {"60\n100\n60\n60"},
@@ -412,6 +511,9 @@ static void quotes_in_a_name_are_doubled(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_are_tables),
+        cmocka_unit_test(a_missing_value_is_null),
+        cmocka_unit_test(a_row_may_hold_structs_and_tensors_of_texts),
+        cmocka_unit_test(statistics_hold_at_the_edges),
         cmocka_unit_test(what_does_not_fit_is_a_failure_of_that_call),
         cmocka_unit_test(types_and_queries_that_cannot_work_are_refused),
         cmocka_unit_test(deterministic_sql_works_without_clock_or_time_zone),

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sqlite3.h>
 
-#define ROWS "<i=int64,f=float64,s=str,t=uint8[?]>*"
+#define ROWS "<i=int64?,f=float64,s=str?,t=uint8[?]?>*"
 #define PICK(random, array) (array)[fc_random_below(random, FC_COUNT_OF(array))]
 
 typedef struct fixture {
@@ -63,6 +63,16 @@ static void add_row(fc_column *sequence, int64_t integer, double real, const cha
     fc_column_end_row(&sequence->children[0]);
 }
 
+static void add_missing_row(fc_column *sequence, double real) {
+    fc_column *fields = sequence->children[0].children;
+    fc_column_add_missing(&fields[0]);
+    *(double *)fc_column_add_elements(&fields[1], 1) = real;
+    fc_column_end_row(&fields[1]);
+    fc_column_add_missing(&fields[2]);
+    fc_column_add_missing(&fields[3]);
+    fc_column_end_row(&sequence->children[0]);
+}
+
 static void add_random_value(fc_column *sequence, fc_random *random) {
     static const int64_t integers[] = {
         0, 1, 2, 3, -1, (INT64_C(1) << 53) + 1, INT64_C(1) << 53, INT64_MAX, INT64_MIN};
@@ -71,7 +81,10 @@ static void add_random_value(fc_column *sequence, fc_random *random) {
     for (uint64_t rows = fc_random_below(random, 12); rows > 0; rows--) {
         const int64_t integer = PICK(random, integers);
         const double real = PICK(random, reals);
-        add_row(sequence, integer, real, PICK(random, texts));
+        if (fc_random_below(random, 6) == 0)
+            add_missing_row(sequence, real);
+        else
+            add_row(sequence, integer, real, PICK(random, texts));
     }
     fc_column_end_row(sequence);
 }
@@ -90,6 +103,10 @@ static void copy_to_table(sqlite3 *db, const char *name, const fc_column *sequen
         sqlite3_bind_double(statement, 2, *(const double *)fc_column_elements(&fields[1], i));
         sqlite3_bind_text(statement, 3, text.size ? (const char *)text.data : "", (int)text.size,
                           SQLITE_STATIC);
+        if (fc_column_is_missing(&fields[0], i)) {
+            sqlite3_bind_null(statement, 1);
+            sqlite3_bind_null(statement, 3);
+        }
         assert_int_equal(sqlite3_step(statement), SQLITE_DONE);
         sqlite3_reset(statement);
     }
@@ -223,10 +240,24 @@ static void a_join_visits_only_the_matching_rows_of_a_shared_table(void **state)
     }
 }
 
+static void a_missing_key_visits_no_row(void **state) {
+    (void)state;
+    fixture f;
+    set_up(&f, "SELECT b.rowid FROM b JOIN a ON b.f > 0 AND b.i = a.i");
+    add_missing_row(f.a, 0);
+    add_missing_row(f.b, NAN);
+    fc_column_end_row(f.a);
+    fc_column_end_row(f.b);
+    map(&f, true, 1);
+    assert_int_equal(fc_column_span(f.results, 0).count, 0);
+    tear_down(&f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(joins_equal_those_of_plain_tables),
         cmocka_unit_test(a_join_visits_only_the_matching_rows_of_a_shared_table),
+        cmocka_unit_test(a_missing_key_visits_no_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
