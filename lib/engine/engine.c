@@ -1,6 +1,9 @@
 #include "engine/engine.h"
 
+#include "base/text.h"
 #include "engine/registry.h"
+#include "types/brief.h"
+#include "types/optional.h"
 
 void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count) {
     const uint64_t seed = calls->seeds ? calls->seeds[call] : 0;
@@ -14,6 +17,18 @@ void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t c
 
 bool fc_computation_draws(const fc_computation_spec *spec) {
     return spec && fc_engine_of(spec)->draws;
+}
+
+fc_status fc_computation_check_type(const fc_computation_spec *spec, fc_error *err) {
+    const char *name;
+    const fc_type *optional = fc_type_find_optional(spec->type, &name);
+    if (!optional || !fc_engine_of(spec)->refuses_missing) return FC_OK;
+    fc_error_set(err,
+                 "%s may be missing, which the %s engine cannot express; drop the ? and fill in "
+                 "or leave out the missing values beforehand, or use the sql or native engine",
+                 fc_type_brief(optional).text, fc_engine_of(spec)->name);
+    if (name) fc_error_prefix(err, "field %s", fc_quote(fc_bytes_of(name)).text);
+    return FC_ERR_INPUT;
 }
 
 fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_policy *policy,

@@ -101,6 +101,9 @@ static inline const char *fc_calls_timeout_flag(const fc_calls *calls) {
 /* Whether the computation's engine calls fc_calls_draw. NULL draws nothing. */
 bool fc_computation_draws(const fc_computation_spec *spec);
 
+/* FC_ERR_INPUT, saying what to do, if the spec's engine cannot take or give values of its type. */
+fc_status fc_computation_check_type(const fc_computation_spec *spec, fc_error *err);
+
 /* For one thread at a time. */
 struct fc_computation {
     fc_status (*map)(fc_computation *self, const fc_calls *calls, fc_column *results,

@@ -27,6 +27,7 @@ typedef struct fc_engine {
     const char *keys[FC_KEY_KIND_COUNT]; /* Their names; NULL for the kinds that it lacks. */
     fc_first_opening first_opening;
     bool draws;           /* It calls fc_calls_draw. */
+    bool refuses_missing; /* Its types may not have `?`. */
     bool runs_in_process; /* Though hosted, if the policy asks for that. */
 
     /* As fc_computation_open, without spares or wrapping. */

@@ -152,7 +152,15 @@ static void append_position(fc_buffer *path, const int64_t *dims, size_t rank, s
     if (rank > 0) fc_buffer_append_text(path, fc_shape_format(position, rank).text);
 }
 
+static char *json_or_missing(row value) {
+    return fc_column_is_missing(value.column, value.index) ? fc_strdup("missing") : json_of(value);
+}
+
 static void descend_tensor(descent *d, row a, row b) {
+    const bool a_missing = fc_column_is_missing(a.column, a.index);
+    const bool b_missing = fc_column_is_missing(b.column, b.index);
+    if (a_missing != b_missing) add_here(d, json_or_missing(a), json_or_missing(b));
+    if (a_missing || b_missing) return;
     size_t rank, b_rank;
     const int64_t *dims = fc_column_shape(a.column, a.index, &rank);
     const int64_t *b_dims = fc_column_shape(b.column, b.index, &b_rank);

@@ -105,7 +105,9 @@ def column_rows(column):
         node = next(nodes)
         children = [build() for _ in range(node["children"])]
         if node["kind"] == "TENSOR":
-            return node["name"], tensor_rows(node)
+            missing = children[0][1] if children else [False] * node["rows"]
+            rows = zip(tensor_rows(node), missing, strict=True)
+            return node["name"], [None if is_missing else row for row, is_missing in rows]
         if node["kind"] == "SEQUENCE":
             return node["name"], split(children[0][1], node["lengths"])
         structs = [{name: rows[i] for name, rows in children} for i in range(node["rows"])]

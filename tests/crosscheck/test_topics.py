@@ -65,6 +65,22 @@ def test_results_are_read_once_and_in_order(queue, tmp_path):
             assert result == {"n": len(squares), "squares": squares}
 
 
+def test_missing_values_are_told_from_zeros(queue, tmp_path):
+    job = {
+        "form": "broadcast",
+        "client_processing": sql(
+            "(<context=<>,xs=int64[?]> -> <x=int32?,tags=str[?]?>*)",
+            "SELECT nullif(value, 1) AS x, iif(value = 2, NULL, json_array()) AS tags FROM xs",
+        ),
+    }
+    run(queue, tmp_path, "gaps", job, {"a": [0, 1], "b": [2]})
+    outputs = consumer.read_results(*queue, "gaps")
+    assert [row for _, results in outputs for row in consumer.column_rows(results["values"])] == [
+        [{"x": 0, "tags": []}, {"x": None, "tags": []}],
+        [{"x": 2, "tags": None}],
+    ]
+
+
 def test_every_record_of_a_run_follows_its_schema(queue, tmp_path):
     job = {
         "form": "mapreduce",

@@ -59,6 +59,18 @@ static void a_tolerance_does_not_hide_a_changed_weight(void **state) {
     }
 }
 
+static void a_missing_value_is_not_a_zero(void **state) {
+    (void)state;
+    write_job("{\"format\": 1," SQL("client_processing", "<c=<>,x=float64> -> <a=float64?,b=str?>",
+                                    "SELECT NULL AS a, '' AS b") " \"form\": \"broadcast\"}");
+    assert_run(ARGS(RECORD), 0, NULL);
+    assert_replays("r");
+    change_job("job.json", "NULL AS a, ''", "0 AS a, NULL", "new.json");
+    assert_run(ARGS(REPLAY_NEW, "--tolerance", "0.5"), 1,
+               "round 1: client \"a\": result.a: recorded missing, replayed 0.0\n"
+               "round 1: client \"a\": result.b: recorded \"\", replayed missing\n");
+}
+
 static void an_aggregated_client_is_compared_through_its_shard(void **state) {
     (void)state;
     write_job(JOB(INITIALIZE MEAN("int64")));
@@ -195,6 +207,7 @@ static void an_earlier_run_of_the_same_id_is_not_compared(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_tolerance_does_not_hide_a_changed_weight),
+        folder_test(a_missing_value_is_not_a_zero),
         folder_test(an_aggregated_client_is_compared_through_its_shard),
         folder_test(a_changed_initialize_differs_if_it_gave_the_first_state),
         folder_test(a_native_initialize_is_not_judged_without_the_recorded_build),

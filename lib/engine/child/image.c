@@ -3,7 +3,7 @@
 
 #define ALIGNMENT ((size_t)64)
 
-enum { ENDS, DIM_ENDS, DIMS, TEXT_ENDS, DATA, BUFFER_COUNT };
+enum { ENDS, DIM_ENDS, DIMS, TEXT_ENDS, DATA, MISSING, BUFFER_COUNT };
 
 typedef struct header {
     size_t rows;
@@ -64,6 +64,9 @@ static void put_tensors(writer *out, const fc_column *column, fc_span rows, size
     const bool text = column->dtype == FC_STR;
     if (text) sizes[TEXT_ENDS] = put_ends(out, &column->text_ends, &elements);
     sizes[DATA] = put_items(out, &column->data, elements, text ? 1 : fc_dtype_size(column->dtype));
+    if (!fc_column_any_missing(column, rows.first, rows.count)) return;
+    rows.count = FC_MIN(rows.count, column->missing.size - rows.first);
+    sizes[MISSING] = put_items(out, &column->missing, rows, 1);
 }
 
 static void put_column(writer *out, const fc_column *column, fc_span rows) {
@@ -83,8 +86,9 @@ size_t fc_image_write(const fc_column *column, size_t first, size_t count, uint8
 }
 
 static fc_buffer *buffer_of(fc_column *column, size_t index) {
-    fc_buffer *const buffers[BUFFER_COUNT] = {&column->ends, &column->dim_ends, &column->dims,
-                                              &column->text_ends, &column->data};
+    fc_buffer *const buffers[BUFFER_COUNT] = {&column->ends, &column->dim_ends,
+                                              &column->dims, &column->text_ends,
+                                              &column->data, &column->missing};
     return buffers[index];
 }
 

@@ -12,19 +12,27 @@ static void init_place(fc_native_place *place, const fc_type *type) {
     for (size_t i = 0; i < place->child_count; i++) {
         fc_native_place *child = &place->children[i];
         child->parent = place;
+        child->index = i;
         if (place->kind == FC_TYPE_STRUCT) child->name = fc_type_field_name(type, i);
         init_place(child, fc_type_child(type, i));
     }
+    if (!type || !fc_type_is_optional(type)) return;
+    fc_native_place *copy = fc_alloc(1, sizeof *copy);
+    *copy = *place;
+    copy->shows_missing = true;
+    place->or_zeros = copy;
 }
 
 static void free_place(fc_native_place *place) {
     for (size_t i = 0; i < place->child_count; i++)
         free_place(&place->children[i]);
     free(place->children);
+    free(place->or_zeros);
 }
 
 static void bind_source(fc_native_place *place, const fc_column *column) {
     place->source = column;
+    if (place->or_zeros) place->or_zeros->source = column;
     for (size_t i = 0; i < place->child_count; i++)
         bind_source(&place->children[i], &column->children[i]);
 }
@@ -57,7 +65,7 @@ static void append_path(fc_buffer *out, const fc_native_place *place) {
     if (place->name)
         fc_buffer_printf(out, "%s%s", parent ? "." : "", place->name);
     else if (parent && parent->kind == FC_TYPE_STRUCT)
-        fc_buffer_printf(out, "._%td", place - parent->children);
+        fc_buffer_printf(out, "._%zu", place->index);
     else
         fc_buffer_append_text(out, "[]");
 }
@@ -182,6 +190,9 @@ static const fc_native_table table = {
     .out_shape = fc_native_out_shape,
     .out_elements = fc_native_out_elements,
     .out_text = fc_native_out_text,
+    .in_is_missing = fc_native_in_is_missing,
+    .in_or_zeros = fc_native_in_or_zeros,
+    .out_missing = fc_native_out_missing,
 };
 
 void fc_native_call_init(fc_native_call *call, const fc_type *function) {

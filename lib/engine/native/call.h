@@ -17,9 +17,11 @@ struct fc_native_place {
     fc_type_kind kind;
     const char *name; /* NULL if unnamed. */
     fc_native_place *parent, *children;
-    size_t child_count;
+    size_t index, child_count; /* `index` is its place among its parent's children. */
 
-    const fc_column *source; /* Reading. NULL for a struct whose fields are separate arguments. */
+    const fc_column *source;   /* Reading. NULL for a struct whose fields are separate arguments. */
+    fc_native_place *or_zeros; /* Of a tensor with `?`: its copy for fc_in_or_zeros. */
+    bool shows_missing;        /* It is such a copy. */
 
     fc_column *target; /* Writing. The rest describes the tensors about to be written. */
     bool shaped;
@@ -68,6 +70,8 @@ fc_in fc_native_in_at(const fc_in *in, size_t index);
 const int64_t *fc_native_in_shape(const fc_in *in, size_t *rank);
 const void *fc_native_in_elements(const fc_in *in, fc_dtype dtype, size_t *count);
 fc_str fc_native_in_text(const fc_in *in, size_t index);
+bool fc_native_in_is_missing(const fc_in *in, size_t index);
+fc_in fc_native_in_or_zeros(const fc_in *in);
 
 fc_out fc_native_out_field(const fc_out *out, const char *name, size_t index);
 fc_out fc_native_out_append(const fc_out *out, size_t count);
@@ -75,6 +79,7 @@ fc_out fc_native_out_at(const fc_out *out, size_t index);
 void fc_native_out_shape(const fc_out *out, const int64_t *dims, size_t rank);
 void *fc_native_out_elements(const fc_out *out, fc_dtype dtype, size_t *count);
 void fc_native_out_text(const fc_out *out, const char *data, size_t size);
+void fc_native_out_missing(const fc_out *out);
 
 /* Ends the rows that a function has written, which must bring the place's column to `rows`. */
 void fc_native_finish(fc_call *call, fc_native_place *place, size_t rows);

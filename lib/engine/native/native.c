@@ -1,7 +1,9 @@
 #include "engine/native/native.h"
 
 #include "base/text.h"
+#include "engine/child/protocol.h"
 #include "engine/native/call.h"
+#include "types/optional.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -10,6 +12,7 @@
 
 typedef struct native {
     fc_computation base;
+    const fc_type *type;
     void *library;
     fc_native_function *function, *shard_function;
     fc_native_call call;
@@ -74,15 +77,35 @@ static fc_status map_one_by_one(native *self, const fc_calls *calls, fc_column *
     return FC_OK;
 }
 
-static fc_status native_map(fc_computation *base, const fc_calls *calls, fc_column *results,
+/* The shape of a missing tensor follows its column's type, which in a child is the declared one.
+ * Gives the copy that makes it so here too, or NULL if none is needed. */
+static fc_column *use_declared_type(const native *self, fc_calls *calls, size_t index) {
+    fc_argument *argument = &calls->arguments[index];
+    const fc_type *type = fc_host_argument_type(self->type, index, calls->argument_count);
+    const fc_type *given = argument->column->type;
+    if (!fc_type_has_optional(given) || fc_type_is_equivalent(type, given)) return NULL;
+    fc_column *copy = fc_column_new(type);
+    fc_column_append(copy, argument->column, argument->first, argument->shared ? 1 : calls->count);
+    argument->column = copy;
+    argument->first = 0;
+    return copy;
+}
+
+static fc_status native_map(fc_computation *base, const fc_calls *given, fc_column *results,
                             fc_failures *failures, size_t *done, fc_error *err) {
     native *self = (native *)base;
+    fc_calls declared = *given, *calls = &declared;
+    fc_column *copies[FC_MAX_ARGUMENTS] = {0};
+    for (size_t i = 0; i < calls->argument_count; i++)
+        copies[i] = use_declared_type(self, calls, i);
     *done = 0;
     fc_native_call_bind(&self->call, calls, results);
     const bool one_shared_parameter = calls->argument_count == 1 && calls->arguments[0].shared;
     if (self->shard_function && !one_shared_parameter) map_slices(self, calls, results, done);
     const fc_status status = map_one_by_one(self, calls, results, failures, done, err);
     fc_budget_reset(&self->call.budget);
+    for (size_t i = 0; i < FC_MAX_ARGUMENTS; i++)
+        fc_column_free(copies[i]);
     return status;
 }
 
@@ -131,6 +154,7 @@ fc_status fc_native_open(const fc_computation_spec *spec, const char *path, fc_c
                          bool *whole_shard, fc_error *err) {
     native *self = fc_alloc(1, sizeof *self);
     self->base = (fc_computation){.map = native_map, .close = native_close};
+    self->type = spec->type;
     self->least_result_bytes =
         fc_column_least_bytes(fc_type_result(spec->type), &self->results_have_one_size);
     fc_native_call_init(&self->call, spec->type);

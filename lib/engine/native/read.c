@@ -6,6 +6,19 @@ static inline fc_span content_of(const fc_in *in) {
     return fc_column_spans(place->source, in->first, in->count);
 }
 
+static _Noreturn void fail_missing(const fc_in *in) {
+    fc_native_misuse(in->call, in->place,
+                     "a missing value was read; ask fc_in_is_missing first, or read it through "
+                     "fc_in_or_zeros");
+}
+
+/* Code that knows nothing of missing values must not take them for zeros. */
+static inline void check_present(const fc_in *in) {
+    const fc_native_place *place = in->place;
+    if (fc_column_any_missing(place->source, in->first, in->count) && !place->shows_missing)
+        fail_missing(in);
+}
+
 fc_in fc_native_in_field(const fc_in *in, const char *name, size_t index) {
     const fc_native_place *place = in->place;
     index = fc_native_find_field(in->call, place, name, index);
@@ -32,22 +45,50 @@ const int64_t *fc_native_in_shape(const fc_in *in, size_t *rank) {
     const fc_native_place *place = in->place;
     fc_native_check_kind(in->call, place, FC_TYPE_TENSOR);
     fc_native_check_single(in->call, place, in->count);
+    check_present(in);
     return fc_column_shape(place->source, in->first, rank);
 }
 
 const void *fc_native_in_elements(const fc_in *in, fc_dtype dtype, size_t *count) {
     const fc_native_place *place = in->place;
     fc_native_check_dtype(in->call, place, dtype);
+    check_present(in);
     const fc_span elements = content_of(in);
     *count = elements.count;
     return place->source->data.data + elements.first * place->source->element_size;
+}
+
+/* Where tensors have one size, only the one that holds the text matters. Otherwise the index counts
+ * through all of them. */
+static void check_text_present(const fc_in *in, size_t index) {
+    const fc_native_place *place = in->place;
+    const size_t each = place->source->row_elements;
+    if (each == 0)
+        check_present(in);
+    else if (index / each < in->count &&
+             fc_column_is_missing(place->source, in->first + index / each))
+        fail_missing(in);
 }
 
 fc_str fc_native_in_text(const fc_in *in, size_t index) {
     const fc_native_place *place = in->place;
     fc_native_check_dtype(in->call, place, FC_STR);
     const fc_span elements = content_of(in);
+    if (place->source->missing.size > 0 && !place->shows_missing) check_text_present(in, index);
     fc_native_check_index(in->call, place, index, elements.count);
     const fc_bytes text = fc_column_text(place->source, elements.first + index);
     return (fc_str){(const char *)text.data, text.size};
+}
+
+bool fc_native_in_is_missing(const fc_in *in, size_t index) {
+    const fc_native_place *place = in->place;
+    fc_native_check_kind(in->call, place, FC_TYPE_TENSOR);
+    fc_native_check_index(in->call, place, index, in->count);
+    return fc_column_is_missing(place->source, in->first + index);
+}
+
+fc_in fc_native_in_or_zeros(const fc_in *in) {
+    fc_native_place *place = in->place;
+    fc_native_check_kind(in->call, place, FC_TYPE_TENSOR);
+    return (fc_in){in->call, place->or_zeros ? place->or_zeros : place, in->first, in->count};
 }

@@ -87,6 +87,14 @@ void fc_native_out_shape(const fc_out *out, const int64_t *dims, size_t rank) {
     }
 }
 
+static size_t checked_bytes(const fc_out *out, size_t bytes_each) {
+    size_t bytes;
+    if (__builtin_mul_overflow(bytes_each, out->count, &bytes) || bytes > FC_MAX_VALUE_BYTES)
+        fc_native_misuse(out->call, out->place, "%zu values of %zu bytes are over 2 GiB",
+                         out->count, bytes_each);
+    return bytes;
+}
+
 void *fc_native_out_elements(const fc_out *out, fc_dtype dtype, size_t *count) {
     fc_native_place *place = out->place;
     fc_native_check_dtype(out->call, place, dtype);
@@ -94,10 +102,7 @@ void *fc_native_out_elements(const fc_out *out, fc_dtype dtype, size_t *count) {
     if (out->count == 0) return fc_column_add_elements(place->target, 0);
     check_turn(out, out->first);
     const size_t each = elements_of_each(out), bytes_each = each * place->target->element_size;
-    size_t bytes;
-    if (__builtin_mul_overflow(bytes_each, out->count, &bytes) || bytes > FC_MAX_VALUE_BYTES)
-        fc_native_misuse(out->call, place, "%zu values of %zu bytes are over 2 GiB", out->count,
-                         bytes_each);
+    const size_t bytes = checked_bytes(out, bytes_each);
     fc_native_check_room(out->call, bytes + shape_bytes(place, out->count));
     *count = each * out->count;
 
@@ -128,6 +133,25 @@ void fc_native_out_text(const fc_out *out, const char *data, size_t size) {
     if (++place->texts_written < elements_of_each(out)) return;
     place->texts_written = 0;
     end_tensors(place, 1);
+}
+
+void fc_native_out_missing(const fc_out *out) {
+    const fc_native_place *place = out->place;
+    fc_column *tensor = place->target;
+    fc_error err;
+    if (!tensor->optional) {
+        fc_column_fail_missing(tensor, &err);
+        fc_native_misuse(out->call, place, "%s", err.message);
+    }
+    if (out->count == 0) return;
+    if (place->texts_written) fc_native_misuse(out->call, place, "made missing while half written");
+    /* Tensors that can hold nothing need not have been written. */
+    if (!tensor->ragged && tensor->row_elements == 0)
+        tensor->rows = FC_MAX(tensor->rows, out->first);
+    check_turn(out, out->first);
+    fc_native_check_room(out->call, checked_bytes(out, fc_column_least_bytes(place->type, NULL)));
+    for (size_t i = 0; i < out->count; i++)
+        fc_column_add_missing(tensor);
 }
 
 void fc_native_finish(fc_call *call, fc_native_place *place, size_t rows) {

@@ -49,6 +49,7 @@ const fc_engine fc_tensorflow_engine = {
     .keys = {[FC_KEY_GRAPH] = "graph"},
     .first_opening = FC_OPENS_ON_WORKERS,
     .draws = true,
+    .refuses_missing = true,
     .open = fc_hosted_open,
     .find_code = find_module,
     .load = load_module,

@@ -20,7 +20,7 @@
 #endif
 
 /* Rises when fc_native_table grows. fedcast runs libraries built for its version or a lower one. */
-#define FC_NATIVE_ABI 1
+#define FC_NATIVE_ABI 2
 
 /* Declares a computation. Only functions declared this way can be named by a job. */
 #define FC_EXPORT(name)                                                                            \
@@ -68,6 +68,11 @@ struct fc_native_table {
     void (*out_shape)(const fc_out *out, const int64_t *dims, size_t rank);
     void *(*out_elements)(const fc_out *out, fc_dtype dtype, size_t *count);
     void (*out_text)(const fc_out *out, const char *data, size_t size);
+
+    /* Since version 2. */
+    bool (*in_is_missing)(const fc_in *in, size_t index);
+    fc_in (*in_or_zeros)(const fc_in *in);
+    void (*out_missing)(const fc_out *out);
 };
 
 /* The call */
@@ -131,6 +136,18 @@ static inline fc_str fc_in_text(fc_in in, size_t index) {
     return in.call->table->in_text(&in, index);
 }
 
+/* Whether one of the tensors is missing, which needs a type with `?`; 0 for a lone tensor. Asking
+ * for the shape or the elements of a missing tensor fails the call. */
+static inline bool fc_in_is_missing(fc_in in, size_t index) {
+    return in.call->table->in_is_missing(&in, index);
+}
+
+/* The same tensors, of which the missing ones may be read: they hold zeros or empty texts, and any
+ * dimension that the type leaves open is 0. */
+static inline fc_in fc_in_or_zeros(fc_in in) {
+    return in.call->table->in_or_zeros(&in);
+}
+
 /* Writing. Fields may be written in any order, but the values of one field go first to last. */
 
 static inline fc_out fc_out_field(fc_out out, const char *name) {
@@ -159,6 +176,11 @@ static inline fc_out fc_out_shape(fc_out out, const int64_t *dims, size_t rank) 
 /* Copies text into the next element of the str tensors. */
 static inline void fc_out_text(fc_out out, const char *data, size_t size) {
     out.call->table->out_text(&out, data, size);
+}
+
+/* Writes the tensors as missing, which needs a type with `?`. */
+static inline void fc_out_missing(fc_out out) {
+    out.call->table->out_missing(&out);
 }
 
 /* The elements of all the tensors, one after another, for each dtype but str:

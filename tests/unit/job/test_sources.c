@@ -29,6 +29,8 @@ static const char *const files[][2] = {
     {BROADCAST(CLIENT(SQL("SELECT nothing_here"))), "client_processing: "},
     {BROADCAST(CLIENT(NATIVE("absent.so"))), "cannot find the library ./absent.so"},
     {BROADCAST(CLIENT(NATIVE("."))), "is not a file"},
+    {BROADCAST(",`client_processing`:{`type`:`(<c=<>,d=<age=int8?>*> -> int8)`,`engine`:`tensorflow`,`graph`:`job.json`}"),
+     "client_processing: type: field \"age\": int8? may be missing, which the tensorflow engine cannot express; drop the ?"},
 };
 
 static const char *const stored[][2] = {

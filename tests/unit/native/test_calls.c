@@ -3,8 +3,15 @@
 
 #include "base/random.h"
 
+typedef struct mode {
+    const char *name;
+    bool in_process;
+    char *library;
+} mode;
+
 static rig new_rig(void **state) {
-    return (rig){.policy.in_process = *(bool *)*state};
+    const mode *how = *state;
+    return (rig){.policy.in_process = how->in_process, .spec.library_path = how->library};
 }
 
 static void the_documented_example_works(void **state) {
@@ -150,18 +157,19 @@ static void the_budget_stops_a_batch_at_the_call_that_passes_it(void **state) {
 
 int main(void) {
     int failed = 0;
-    for (int mode = 0; mode < 2; mode++) {
-        bool in_process = mode;
+    mode modes[] = {{"hosted", false, PLUGIN},
+                    {"in process", true, PLUGIN},
+                    {"built for version 1", false, PLUGIN_V1}};
+    for (mode *how = modes; how < modes + FC_COUNT_OF(modes); how++) {
         const struct CMUnitTest tests[] = {
-            cmocka_unit_test_prestate(the_documented_example_works, &in_process),
-            cmocka_unit_test_prestate(any_stretch_of_nested_values_comes_back_equal, &in_process),
-            cmocka_unit_test_prestate(a_call_knows_its_round_and_seed, &in_process),
-            cmocka_unit_test_prestate(misuse_fails_only_that_call, &in_process),
-            cmocka_unit_test_prestate(a_shard_is_passed_whole_until_it_fails, &in_process),
-            cmocka_unit_test_prestate(the_budget_stops_a_batch_at_the_call_that_passes_it,
-                                      &in_process),
+            cmocka_unit_test_prestate(the_documented_example_works, how),
+            cmocka_unit_test_prestate(any_stretch_of_nested_values_comes_back_equal, how),
+            cmocka_unit_test_prestate(a_call_knows_its_round_and_seed, how),
+            cmocka_unit_test_prestate(misuse_fails_only_that_call, how),
+            cmocka_unit_test_prestate(a_shard_is_passed_whole_until_it_fails, how),
+            cmocka_unit_test_prestate(the_budget_stops_a_batch_at_the_call_that_passes_it, how),
         };
-        failed += cmocka_run_group_tests_name(mode ? "in process" : "hosted", tests, NULL, NULL);
+        failed += cmocka_run_group_tests_name(how->name, tests, NULL, NULL);
     }
     return failed;
 }

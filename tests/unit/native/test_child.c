@@ -213,7 +213,7 @@ static void only_declared_functions_of_a_known_version_load(void **state) {
         assert_fails(rig_try_open(&r, "( -> int32)", "absent", &err), FC_ERR_INPUT, "\"absent\"");
         assert_fails(rig_try_open(&r, "( -> int32)", "abort", &err), FC_ERR_INPUT, "FC_EXPORT");
         assert_fails(rig_try_open(&r, "( -> int32)", "from_the_future", &err), FC_ERR_INPUT,
-                     "ABI version 2");
+                     "ABI version 3");
         r.spec.library_digest = 1;
         assert_fails(rig_try_open(&r, "( -> int32)", "process", &err), FC_ERR_INPUT, "has changed");
         fc_test_write_file("text.so", "not a library");

@@ -5,10 +5,11 @@
 static void copies_keep_every_value(void **state) {
     static const size_t order[] = {3, 0, 3, 1, 2, 3, 0};
     (void)state;
-    for (uint64_t seed = 0; seed < 1000; seed++) {
+    for (uint64_t seed = 0; seed < 2000; seed++) {
         fc_error err;
         fc_random random = {seed};
-        fc_type *type = fc_random_type(&random), *wider = fc_random_wider_type(&random, type);
+        fc_type *type = seed % 2 ? fc_random_type_with_optional(&random) : fc_random_type(&random);
+        fc_type *wider = fc_random_wider_type(&random, type);
         fc_column *source = fc_column_new(type), *copy = fc_column_new(wider);
         fc_random_rows(&random, source, 4);
         fc_column_gather(copy, source, order, 3);
