@@ -195,7 +195,8 @@ fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *pro
     if (submission->server)
         fc_column_append(server, submission->server, 0, 1);
     else if (submission->server_path)
-        return fc_value_file_read(submission->server_path, server, err);
+        return fc_value_file_read_with(submission->server_path, submission->clients.csv, server,
+                                       err);
     else if (submission->job->parts[FC_PART_INITIALIZE])
         return initialize(submission, program, server, err);
     else

@@ -2,6 +2,7 @@
 #include "formats/format.h"
 
 #include "base/text.h"
+#include "formats/csv/options.h"
 #include "formats/file_name.h"
 
 #include <fcntl.h>
@@ -31,12 +32,13 @@ static const fc_file_format *choose(const fc_client_source *file, fc_format_use 
 
 static fc_status check_options(const fc_client_source *file, const fc_file_format *format,
                                fc_error *err) {
+    const bool needs_csv = file->csv.count && !file->is_csv_used;
     const char *const unused =
-        file->split && !format->takes_split     ? "--split is for TFF's ClientData"
-        : file->table && !format->takes_table   ? "a table's name is for SQLite files"
-        : file->csv.count && !format->takes_csv ? "--csv is for CSV"
-                                                : NULL;
-    if (!unused) return FC_OK;
+        file->split && !format->takes_split   ? "--split is for TFF's ClientData"
+        : file->table && !format->takes_table ? "a table's name is for SQLite files"
+        : needs_csv && !format->takes_csv     ? "--csv is for CSV"
+                                              : NULL;
+    if (!unused) return fc_csv_options_check(file->csv, err);
     return fc_fail(err, FC_ERR_INPUT, "%s: %s, but this is read as %s", fc_source_name(file),
                    unused, format->names[0]);
 }

@@ -228,6 +228,7 @@ fc_client_source fc_parts_file(const fc_parts *parts, size_t index) {
     const size_t copy = FC_ITEMS(const entry, &parts->entries)[index].copy;
     fc_client_source file = parts->source;
     file.more_paths = (fc_texts){0};
+    file.is_part = fc_parts_count(parts) > 1 || strcmp(file.path, path_of(parts, index)) != 0;
     file.path = copy ? (const char *)parts->texts.data + copy : path_of(parts, index);
     if (copy) file.name = fc_input_name(path_of(parts, index));
     return file;

@@ -22,6 +22,8 @@ typedef struct fc_client_source {
     fc_texts csv;              /* CSV: KEY=VALUE for what is not guessed. */
     fc_pulse pulse;
 
+    bool is_part;     /* One file of several, or of a folder; it may be empty. */
+    bool is_csv_used; /* By the server's file, so that these need not be CSV. */
     const char *name; /* For messages, where `path` is a copy; or NULL. */
 
     /* For what is no file: the reader to use, and what it needs. `path` is then only a name. */

@@ -1,5 +1,7 @@
 #include "formats/value_file.h"
 
+#include "formats/csv/options.h"
+#include "formats/csv/value_file.h"
 #include "formats/file_name.h"
 #include "formats/format.h"
 
@@ -20,6 +22,23 @@ fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err) 
     const fc_file_format *format = fc_file_format_of_path(path, FC_READS_VALUE);
     const fc_status status =
         format ? format->read_value(path, value, err) : read_unknown(path, value, err);
+    if (status != FC_OK) fc_column_truncate(value, rows);
+    return status;
+}
+
+bool fc_value_file_is_csv(const char *path) {
+    char *plain = fc_strndup(path, fc_file_name_without_compression(path).size);
+    const fc_file_format *format = fc_file_format_of_path(plain, FC_READS_VALUE);
+    free(plain);
+    return format && format->takes_csv;
+}
+
+fc_status fc_value_file_read_with(const char *path, fc_texts csv, fc_column *value, fc_error *err) {
+    fc_status status = fc_csv_options_check(csv, err);
+    if (status != FC_OK) return status;
+    if (!fc_value_file_is_csv(path)) return fc_value_file_read(path, value, err);
+    const size_t rows = value->rows;
+    status = fc_csv_value_read_with(path, csv, value, err);
     if (status != FC_OK) fc_column_truncate(value, rows);
     return status;
 }

@@ -2,10 +2,15 @@
 #ifndef FC_FORMATS_VALUE_FILE_H
 #define FC_FORMATS_VALUE_FILE_H
 
+#include "formats/source.h"
 #include "values/column.h"
 
 /* Adds one row to `value` from JSON, CSV, safetensors or .npy. */
 fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err);
+
+/* The same with the texts of --csv, which are checked even if the file is no CSV. */
+fc_status fc_value_file_read_with(const char *path, fc_texts csv, fc_column *value, fc_error *err);
+bool fc_value_file_is_csv(const char *path);
 
 /* FC_ERR_INPUT if values of `type` cannot be saved at `path`: to be asked before a run starts. */
 fc_status fc_value_file_check(const char *path, const fc_type *type, fc_error *err);

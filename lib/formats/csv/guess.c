@@ -1,11 +1,13 @@
 #include "formats/csv/guess.h"
 
+#include "formats/csv/cells.h"
+#include "formats/csv/list_guess.h"
 #include "formats/csv/number.h"
+#include "formats/field_guess.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
-#include <strings.h>
 
 /* A column is text for certain once its words outnumber its other cells by this many. */
 enum { DECISIVE_WORDS = 100 };
@@ -17,8 +19,11 @@ typedef struct cell_place {
 } cell_place;
 
 typedef struct column_tally {
-    size_t numbers, bools, specials, missing, words; /* The specials are nan and inf. */
-    bool is_text;
+    size_t numbers, bools, specials, lists, words; /* The specials are nan and inf. */
+    size_t missing;                                /* If the column is not text. */
+    size_t gaps; /* Cells such as "-", which are missing only if --csv null says so. */
+    bool is_text, has_missing_text;
+    fc_type *list_type; /* Holds each of the lists. */
     bool needs_float, has_fraction, has_negative;
     bool has_plus;       /* +49 is a code, unless the column has other signs of being numbers. */
     bool may_be_code;    /* So are 12E3 and 170 123 456, unless it has fractions. */
@@ -26,24 +31,31 @@ typedef struct column_tally {
     bool proves_point, proves_comma;
     bool breaks_count; /* Some cell is not its row's number, which would be `next_number`. */
     uint64_t next_number;
-    cell_place gap, comma, rounded;
+    cell_place gap, comma, rounded, absent, not_utf8;
 } column_tally;
 
 struct fc_csv_tally {
     size_t width, rows, first_line, next_line;
     bool comma_is_usual, first_row_is_words;
+    const fc_csv_options *options;
+    fc_csv_list_guesser lists;
     column_tally *columns;
 };
 
-fc_csv_tally *fc_csv_tally_new(size_t width, uint8_t separator) {
+fc_csv_tally *fc_csv_tally_new(size_t width, uint8_t separator, const fc_csv_options *options) {
     fc_csv_tally *tally = fc_alloc(1, sizeof *tally);
     *tally = (fc_csv_tally){.width = width,
-                            .comma_is_usual = separator == ';',
+                            .comma_is_usual =
+                                options->decimal ? options->decimal == ',' : separator == ';',
+                            .options = options,
                             .columns = fc_alloc(width, sizeof *tally->columns)};
     return tally;
 }
 
 void fc_csv_tally_free(fc_csv_tally *tally) {
+    for (size_t i = 0; i < tally->width; i++)
+        fc_type_free(tally->columns[i].list_type);
+    fc_csv_list_guesser_free(&tally->lists);
     free(tally->columns);
     free(tally);
 }
@@ -52,26 +64,16 @@ static void note_first(cell_place *place, size_t line, fc_bytes cell) {
     if (!place->line) *place = (cell_place){line, fc_quote(cell)};
 }
 
-static bool is_one_of(fc_bytes cell, const char *const *words) {
-    for (; *words; words++) {
-        if (cell.size == strlen(*words) &&
-            strncasecmp((const char *)cell.data, *words, cell.size) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void add_word(column_tally *column, fc_bytes cell, size_t line) {
     static const char *const truths[] = {"true", "false", NULL};
-    static const char *const absences[] = {"",     "NA",  "N/A", "#N/A", "<NA>", "NULL",
-                                           "None", "\\N", "-",   "?",    ".",    NULL};
+    static const char *const gaps[] = {"#N/A", "<NA>", "None", "-", "?", ".", NULL};
     double special;
-    if (is_one_of(cell, truths)) {
+    if (fc_csv_is_one_of(cell, truths)) {
         column->bools++;
     } else if (fc_number_from_word(cell, &special)) {
         column->specials++;
     } else {
-        *(is_one_of(cell, absences) ? &column->missing : &column->words) += 1;
+        *(fc_csv_is_one_of(cell, gaps) ? &column->gaps : &column->words) += 1;
         note_first(&column->gap, line, cell);
         column->is_text = column->words > column->numbers + column->bools + DECISIVE_WORDS;
     }
@@ -150,7 +152,10 @@ static __attribute__((noinline)) void add_unusual(const fc_csv_tally *tally, col
     column->needs_float |= number.text.size != cell.size;
     column->proves_point |= mark == '.' && number.has_point;
     column->proves_comma |= mark == ',';
-    if (has_byte(cell, ',') && !tally->comma_is_usual) note_first(&column->comma, line, cell);
+    const char given = tally->options->decimal;
+    column->is_text |= given && mark && mark != given;
+    if (has_byte(cell, ',') && !tally->comma_is_usual && !given)
+        note_first(&column->comma, line, cell);
     if (number.has_point) return;
 
     size_t points = 0;
@@ -182,12 +187,12 @@ static bool add_short_number(column_tally *column, fc_bytes cell, bool may_begin
     return true;
 }
 
-static void add_cell(const fc_csv_tally *tally, column_tally *column, fc_bytes cell, size_t line) {
-    if (column->is_text || add_short_number(column, cell, line != tally->next_line)) return;
-    column->breaks_count = true;
-    cell = fc_csv_trim(cell);
+static void add_filled(fc_csv_tally *tally, column_tally *column, fc_bytes cell, size_t line) {
     fc_decimal number;
-    if (fc_decimal_scan_whole(cell, &number)) {
+    if (cell.data[0] == '[' && fc_csv_list_guess(&tally->lists, cell, &column->list_type)) {
+        column->lists++;
+    } else if (fc_decimal_scan_whole(cell, &number) &&
+               !(number.has_point && tally->options->decimal == ',')) {
         add_number(column, &number, cell, line);
         column->proves_point |= number.has_point;
     } else {
@@ -195,12 +200,32 @@ static void add_cell(const fc_csv_tally *tally, column_tally *column, fc_bytes c
     }
 }
 
+static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t index) {
+    const fc_csv_options *options = tally->options;
+    column_tally *column = &tally->columns[index];
+    const fc_bytes cell = fc_csv_cell(row, index);
+    const bool is_ordinary = !column->is_text && !fc_csv_options_is_null(options, cell) &&
+                             !(options->decimal == ',' && has_byte(cell, '.'));
+    if (is_ordinary && add_short_number(column, cell, row->line != tally->next_line)) return;
+    column->breaks_count = true;
+    const bool is_missing_text = fc_csv_is_missing_text(options, row, index);
+    column->has_missing_text |= is_missing_text;
+    if (!is_missing_text && !fc_text_is_utf8(cell)) note_first(&column->not_utf8, row->line, cell);
+    if (column->is_text) return;
+    if (!fc_csv_is_missing_value(options, cell)) {
+        add_filled(tally, column, fc_csv_trim(cell), row->line);
+        return;
+    }
+    column->missing++;
+    note_first(&column->absent, row->line, cell);
+}
+
 void fc_csv_tally_add(fc_csv_tally *tally, const fc_csv_splitter *row) {
-    const size_t width = FC_MIN(tally->width, row->count);
-    for (size_t i = 0; i < width; i++)
-        add_cell(tally, &tally->columns[i], row->cells[i], row->line);
+    for (size_t i = 0; i < tally->width; i++)
+        add_cell(tally, row, i);
     tally->next_line = row->next_line;
     if (tally->rows++ > 0) return;
+    const size_t width = FC_MIN(tally->width, row->count);
     tally->first_line = row->line;
     tally->first_row_is_words = width > 1;
     for (size_t i = 0; i < width; i++)
@@ -219,7 +244,7 @@ static fc_dtype likely_dtype(const column_tally *column) {
     const size_t values = column->numbers + column->bools;
     const bool few_words =
         column->words * VALUES_PER_STRAY_WORD <= values || (column->words == 1 && values > 1);
-    if (column->is_text || values == 0 || !few_words) return FC_STR;
+    if (column->is_text || column->lists || values == 0 || !few_words) return FC_STR;
     if (column->bools) return column->numbers || column->specials ? FC_STR : FC_BOOL;
     if (!column->has_fraction &&
         (column->may_be_code || (column->has_plus && !column->has_negative)))
@@ -230,17 +255,18 @@ static fc_dtype likely_dtype(const column_tally *column) {
 
 static fc_csv_guess guess_column(const column_tally *column, size_t rows) {
     fc_csv_guess guess = {.dtype = likely_dtype(column),
-                          .is_row_numbers = !column->breaks_count || column->missing == rows};
+                          .is_row_numbers =
+                              !column->breaks_count || column->missing + column->gaps == rows};
     guess.likely_dtype = guess.dtype;
     if (guess.dtype == FC_STR) return guess;
 
     const bool commas_part_thousands = column->proves_point && !column->proves_comma;
-    const cell_place *cause = &column->gap;
+    const cell_place *gap = column->absent.line ? &column->absent : &column->gap, *cause = gap;
     if (!cause->line && !commas_part_thousands) cause = &column->comma;
     if (!cause->line && guess.dtype == FC_FLOAT64) cause = &column->rounded;
     if (!cause->line) return guess;
     guess.dtype = FC_STR;
-    guess.doubt = cause == &column->gap ? FC_CSV_GAP : FC_CSV_SPELLING;
+    guess.doubt = cause == gap ? FC_CSV_GAP : FC_CSV_SPELLING;
     guess.line = cause->line;
     guess.cell = cause->cell;
     return guess;
@@ -249,4 +275,74 @@ static fc_csv_guess guess_column(const column_tally *column, size_t rows) {
 void fc_csv_tally_guess(const fc_csv_tally *tally, fc_csv_guess *guesses) {
     for (size_t i = 0; i < tally->width; i++)
         guesses[i] = guess_column(&tally->columns[i], tally->rows);
+}
+
+/* Why a column that looks like `dtype` is text after all, or NULL. The caller frees it. */
+static char *explain_text(const column_tally *column, fc_dtype dtype, const char *file,
+                          fc_bytes name) {
+    const bool commas_part_thousands = column->proves_point && !column->proves_comma;
+    const cell_place *cause = &column->gap;
+    const char *advice = "if that is a missing value, say so with --csv null=TEXT";
+    if (!cause->line && !commas_part_thousands) {
+        cause = &column->comma;
+        advice = "if that is a number, give --csv decimal=, or --csv decimal=.";
+    }
+    if (!cause->line && dtype == FC_FLOAT64) {
+        cause = &column->rounded;
+        advice = "a type that you give overrides this";
+    }
+    if (!cause->line) return NULL;
+    return fc_format("%s: line %zu: column %s is kept as text, because %s would not hold %s as it "
+                     "is; %s",
+                     file, cause->line, fc_quote(name).text, fc_dtype_name(dtype), cause->cell.text,
+                     advice);
+}
+
+static fc_type *new_scalar(fc_dtype dtype) {
+    fc_type *type = NULL;
+    fc_error impossible;
+    fc_type_new_tensor(dtype, NULL, 0, &type, &impossible);
+    return type;
+}
+
+static void choose_type(const column_tally *column, size_t rows, const char *file, fc_bytes name,
+                        fc_field_guess *guess) {
+    const bool is_lists = column->list_type && column->lists + column->missing == rows;
+    fc_dtype dtype = likely_dtype(column);
+    if (dtype != FC_STR) guess->remark = explain_text(column, dtype, file, name);
+    if (guess->remark) dtype = FC_STR;
+    fc_type *plain = is_lists ? fc_type_copy(column->list_type) : new_scalar(dtype);
+    fc_error impossible;
+    if (is_lists || dtype != FC_STR ? column->missing > 0 : column->has_missing_text)
+        fc_type_new_optional(plain, &guess->type, &impossible);
+    else
+        guess->type = fc_type_copy(plain);
+    fc_type_free(plain);
+}
+
+/* A NUL becomes another control character, which matches the same fields. */
+static char *copy_name(fc_bytes name) {
+    char *text = fc_alloc(name.size + 1, 1);
+    for (size_t i = 0; i < name.size; i++)
+        text[i] = (char)(name.data[i] ? name.data[i] : 1);
+    return text;
+}
+
+void fc_csv_tally_fields(const fc_csv_tally *tally, const char *file,
+                         const fc_column_names *columns, fc_buffer *guesses) {
+    for (size_t i = 0; tally->rows && i < tally->width; i++) {
+        const column_tally *column = &tally->columns[i];
+        const fc_bytes name = fc_column_names_at(columns, i);
+        fc_field_guess *guess = FC_PUSH(fc_field_guess, guesses);
+        *guess = (fc_field_guess){.name = copy_name(name),
+                                  .has_no_value = column->missing == tally->rows,
+                                  .is_row_numbers = !column->breaks_count ||
+                                                    column->missing + column->gaps == tally->rows};
+        if (column->not_utf8.line)
+            guess->remark =
+                fc_format("%s: line %zu: column %s: %s is not UTF-8; save the file as UTF-8", file,
+                          column->not_utf8.line, fc_quote(name).text, column->not_utf8.cell.text);
+        else if (!guess->has_no_value)
+            choose_type(column, tally->rows, file, name, guess);
+    }
 }

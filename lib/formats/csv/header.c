@@ -1,13 +1,11 @@
 #include "formats/csv/header.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 #include <strings.h>
-#include <unicase.h>
 
 #define SAMPLE_BYTES FC_MIB
-enum { MOST_TITLE_ROWS = 100, LONGEST_NAME = 4096, NAMES_SHOWN = 20 };
+enum { MOST_TITLE_ROWS = 100 };
 
 void fc_csv_sample_begin(const fc_csv_splitter *splitter, fc_csv_sample *sample) {
     /* One byte more shows whether the file goes on, however its bytes happened to arrive. */
@@ -17,6 +15,8 @@ void fc_csv_sample_begin(const fc_csv_splitter *splitter, fc_csv_sample *sample)
     fc_input_borrow((fc_bytes){pending.data, FC_MIN(pending.size, SAMPLE_BYTES)}, &sample->input);
     sample->splitter = (fc_csv_splitter){.input = &sample->input,
                                          .separator = splitter->separator,
+                                         .escape = splitter->escape,
+                                         .has_no_quotes = splitter->has_no_quotes,
                                          .skip_spaces = splitter->skip_spaces,
                                          .next_line = splitter->next_line};
 }
@@ -32,23 +32,13 @@ void fc_csv_sample_end(fc_csv_sample *sample) {
     fc_csv_splitter_free(&sample->splitter);
 }
 
-static void add_folded(fc_csv_names *names, fc_bytes name) {
-    size_t size = 0;
-    uint8_t *folded = name.size && name.size <= LONGEST_NAME
-                          ? u8_casefold(name.data, name.size, NULL, UNINORM_NFC, NULL, &size)
-                          : NULL;
-    char *text = folded ? fc_strndup((const char *)folded, size) : fc_strdup("");
-    for (char *at = text; (at = strpbrk(at, " -"));)
-        *at = '_';
-    fc_csv_names_add(names, text);
-    free(text);
-    free(folded);
-}
-
-static void index_names(const fc_csv_names *names, fc_name_index *index) {
-    for (size_t i = 0; i < names->count; i++)
-        fc_name_index_add(index, fc_bytes_of(fc_csv_name(names, i)), i);
-    fc_name_index_sort(index);
+static fc_column_names *names_of(const fc_bytes *cells, size_t count) {
+    fc_bytes *names = fc_alloc(count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = fc_csv_trim(cells[i]);
+    fc_column_names *columns = fc_column_names_new(names, count);
+    free(names);
+    return columns;
 }
 
 /* A guess at the header. */
@@ -58,29 +48,23 @@ typedef struct candidate {
     size_t score; /* Wanted names in it; with none wanted, the rows that are as wide. */
 } candidate;
 
-static size_t count_wanted(const fc_csv_splitter *record, const fc_csv_names *wanted_folded) {
-    fc_csv_names folded = {0};
-    fc_name_index index = {0};
-    for (size_t i = 0; i < record->count; i++)
-        add_folded(&folded, fc_csv_trim(record->cells[i]));
-    index_names(&folded, &index);
-    size_t count = 0, position;
-    for (size_t i = 0; i < wanted_folded->count; i++)
-        count +=
-            fc_name_index_find(&index, fc_bytes_of(fc_csv_name(wanted_folded, i)), &position) > 0;
-    fc_name_index_free(&index);
-    fc_csv_names_free(&folded);
+static size_t count_wanted(const fc_csv_splitter *record, const fc_csv_names *wanted) {
+    fc_column_names *columns = names_of(record->cells, record->count);
+    size_t count = 0;
+    for (size_t i = 0; i < wanted->count; i++)
+        count += fc_column_names_has(columns, fc_csv_name(wanted, i));
+    fc_column_names_free(columns);
     return count;
 }
 
-static candidate guess_by_names(fc_csv_sample *sample, const fc_csv_names *wanted_folded) {
+static candidate guess_by_names(fc_csv_sample *sample, const fc_csv_names *wanted) {
     const fc_csv_splitter *record = &sample->splitter;
     candidate best = {0};
     for (size_t i = 0; i <= MOST_TITLE_ROWS && fc_csv_sample_next(sample); i++) {
-        const size_t score = count_wanted(record, wanted_folded);
+        const size_t score = count_wanted(record, wanted);
         if (score > best.score)
             best = (candidate){record->separator, record->line, record->count, score};
-        if (score == wanted_folded->count) break;
+        if (score == wanted->count) break;
     }
     return best;
 }
@@ -119,7 +103,7 @@ static candidate guess_by_width(fc_csv_sample *sample) {
         rows[count] =
             (row_shape){{record->separator, record->line, record->count, may_be_header(record)},
                         fc_csv_filled_width(record),
-                        *record->start == '"',
+                        fc_csv_begins_with_quote(record),
                         fc_bytes_equal(record->cells[0], fc_bytes_of("1"))};
     for (size_t i = 0; i < count; i++) {
         candidate next = rows[i].row;
@@ -136,19 +120,21 @@ static candidate guess_by_width(fc_csv_sample *sample) {
     return best;
 }
 
-/* With no names in `wanted_folded`, goes by width. The score is 0 if nothing fits. */
+/* With no names in `wanted`, goes by width. The score is 0 if nothing fits. */
 static candidate guess_header(fc_csv_splitter *splitter, const char *separators,
-                              const fc_csv_names *wanted_folded) {
+                              const fc_csv_names *wanted) {
     candidate best = {0};
     for (const char *separator = separators; *separator; separator++) {
         fc_csv_sample sample;
         splitter->separator = (uint8_t)*separator;
+        splitter->skip_spaces = *separator != ' ';
         fc_csv_sample_begin(splitter, &sample);
         const candidate next =
-            wanted_folded->count ? guess_by_names(&sample, wanted_folded) : guess_by_width(&sample);
+            wanted->count ? guess_by_names(&sample, wanted) : guess_by_width(&sample);
         fc_csv_sample_end(&sample);
         if (next.score > best.score || (next.score == best.score && next.width > best.width))
             best = next;
+        if (best.score > 1 && best.score == wanted->count) break;
     }
     return best;
 }
@@ -164,19 +150,36 @@ static char take_separator_line(fc_input *input) {
     return (char)text.data[4];
 }
 
-static void choose_dialect(fc_csv_splitter *splitter, const fc_csv_names *wanted, size_t *line) {
-    const char declared[] = {take_separator_line(splitter->input), '\0'};
-    const bool is_tsv = fc_path_has_extension(splitter->input->name, ".tsv");
-    const char *separators = declared[0] ? declared : is_tsv ? "\t,;|" : ",;\t|";
-    fc_csv_names folded = {0};
-    for (size_t i = 0; i < wanted->count; i++)
-        add_folded(&folded, fc_bytes_of(fc_csv_name(wanted, i)));
-    splitter->skip_spaces = true;
-    candidate best = guess_header(splitter, separators, &folded);
-    fc_csv_names_free(&folded);
-    if (!best.score) best = guess_header(splitter, separators, &folded);
-    splitter->separator = best.score ? best.separator : (uint8_t)separators[0];
-    *line = best.line;
+static size_t count_rows_of_width(const fc_csv_splitter *splitter, size_t width) {
+    size_t count = 0;
+    fc_csv_sample sample;
+    fc_csv_sample_begin(splitter, &sample);
+    for (size_t i = 0; i < MOST_TITLE_ROWS && fc_csv_sample_next(&sample); i++)
+        count += sample.splitter.count == width;
+    fc_csv_sample_end(&sample);
+    return count;
+}
+
+/* With no header, the separator is the one that gives the most rows their number of cells. */
+static fc_status choose_by_width(fc_csv_splitter *splitter, const char *separators, size_t width,
+                                 fc_error *err) {
+    char best = separators[0], rival = 0;
+    size_t most = 0;
+    for (const char *separator = separators; *separator; separator++) {
+        splitter->separator = (uint8_t)*separator;
+        const size_t count = count_rows_of_width(splitter, width);
+        if (count < most || count == 0) continue;
+        rival = (char)(count == most ? *separator : 0);
+        if (count > most) best = *separator;
+        most = count;
+    }
+    splitter->separator = (uint8_t)best;
+    const bool is_named_tsv = best == '\t' && best == separators[0];
+    if (!rival || width == 1 || is_named_tsv) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s and %s both give %zu columns; choose one with --csv separator=",
+                   fc_quote((fc_bytes){(const uint8_t *)&best, 1}).text,
+                   fc_quote((fc_bytes){(const uint8_t *)&rival, 1}).text, width);
 }
 
 /* Whether a space follows every separator, so that it is style and not content. */
@@ -189,41 +192,33 @@ static bool is_spaced(fc_bytes text, uint8_t separator) {
     return separators > 0 && spaced == separators;
 }
 
-static void add_name(fc_csv_header *header, fc_bytes name) {
-    char *text = fc_strndup((const char *)name.data, name.size);
-    fc_csv_names_add(&header->names, text);
-    free(text);
-    add_folded(&header->folded_names, name);
+/* Takes `columns`. */
+static void set_columns(fc_csv_header *header, fc_column_names *columns) {
+    fc_csv_header_free(header);
+    header->columns = columns;
+    for (size_t i = 0; i < fc_csv_header_width(header); i++)
+        fc_name_index_add(&header->exact, fc_csv_header_name(header, i), i);
+    fc_name_index_sort(&header->exact);
 }
 
-static void index_header(fc_csv_header *header) {
-    index_names(&header->names, &header->exact);
-    index_names(&header->folded_names, &header->folded);
-}
-
-static fc_status keep_names(const fc_csv_splitter *record, fc_csv_header *header, fc_error *err) {
-    header->line = record->line;
-    header->is_quoted = *record->start == '"';
-    for (size_t i = 0; i < record->count; i++) {
-        const fc_bytes name = fc_csv_trim(record->cells[i]);
-        if (!fc_text_is_utf8(name) || memchr(name.data, 0, name.size))
-            return fc_fail(err, FC_ERR_INPUT, "the header is not UTF-8 text, at %s",
-                           fc_quote(name).text);
-        add_name(header, name);
-    }
-    index_header(header);
-    return FC_OK;
+static void set_given_columns(fc_csv_header *header, const char *list) {
+    fc_buffer names = {0};
+    do {
+        const fc_bytes name = {(const uint8_t *)list, strcspn(list, ",")};
+        *FC_PUSH(fc_bytes, &names) = name;
+        list += name.size;
+    } while (*list++);
+    set_columns(header, names_of(FC_ITEMS(fc_bytes, &names), FC_ITEM_COUNT(fc_bytes, &names)));
+    fc_buffer_free(&names);
 }
 
 void fc_csv_header_add_unnamed(fc_csv_header *header) {
-    fc_csv_header old = *header;
-    header->names = header->folded_names = (fc_csv_names){0};
-    header->exact = header->folded = (fc_name_index){0};
-    add_name(header, fc_bytes_of(""));
-    for (size_t i = 0; i < old.names.count; i++)
-        add_name(header, fc_bytes_of(fc_csv_name(&old.names, i)));
-    index_header(header);
-    fc_csv_header_free(&old);
+    const size_t width = fc_csv_header_width(header);
+    fc_bytes *names = fc_alloc(width + 1, sizeof *names);
+    for (size_t i = 0; i < width; i++)
+        names[i + 1] = fc_csv_header_name(header, i);
+    set_columns(header, fc_column_names_new(names, width + 1));
+    free(names);
 }
 
 /* A title is a few words, or is padded with empty cells. */
@@ -233,59 +228,83 @@ static bool looks_like_title(const fc_csv_splitter *record) {
     return text.size == 0 || memchr(text.data, ' ', text.size);
 }
 
-fc_status fc_csv_header_read(fc_csv_splitter *splitter, const fc_csv_names *wanted,
-                             fc_csv_header *header, fc_error *err) {
-    size_t line;
-    choose_dialect(splitter, wanted, &line);
+/* Quotes in these lines mean nothing. */
+static fc_status skip_lines(fc_csv_splitter *splitter, size_t next_line, fc_error *err) {
+    fc_csv_splitter lines = {.input = splitter->input,
+                             .separator = '"',
+                             .has_no_quotes = true,
+                             .next_line = splitter->next_line};
+    fc_status status = FC_OK;
+    for (bool found = true; status == FC_OK && found && lines.next_line < next_line;)
+        status = fc_csv_split(&lines, &found, err);
+    splitter->next_line = lines.next_line;
+    fc_csv_splitter_free(&lines);
+    return status;
+}
+
+/* Leaves the record at `line`, or the first one after it, in the splitter. */
+static fc_status skip_titles(fc_csv_splitter *splitter, size_t line, fc_csv_header *header,
+                             bool *found, fc_error *err) {
     for (size_t width_above = 0, line_below = 0;; header->has_titles = true) {
-        bool found;
-        const fc_status status = fc_csv_split_filled(splitter, &found, err);
-        if (status != FC_OK) return status;
-        if (!found) return fc_fail(err, FC_ERR_INPUT, "the file is empty, with no header");
+        const fc_status status = fc_csv_split_filled(splitter, found, err);
+        if (status != FC_OK || !*found) return status;
         header->follows_its_like = splitter->line == line_below && splitter->count == width_above;
-        if (splitter->line >= line) break;
+        if (splitter->line >= line) return FC_OK;
         width_above = looks_like_title(splitter) ? 0 : splitter->count;
         line_below = splitter->next_line;
     }
+}
 
-    const uint8_t *first = splitter->cells[0].data;
-    splitter->skip_spaces =
-        splitter->escaped.size == 0 &&
-        is_spaced((fc_bytes){first, (size_t)(splitter->input->at - first)}, splitter->separator);
-    return keep_names(splitter, header, err);
+static fc_status keep_header(fc_csv_splitter *splitter, fc_csv_header *header, fc_error *err) {
+    const fc_bytes text = fc_csv_record_text(splitter);
+    if (!header->has_wanted && memchr(text.data, 0, text.size))
+        return fc_fail(err, FC_ERR_INPUT, "the header is not UTF-8 text: %s", fc_quote(text).text);
+    splitter->skip_spaces = splitter->separator != ' ' && splitter->escaped.size == 0 &&
+                            is_spaced(text, splitter->separator);
+    header->line = splitter->line;
+    header->is_quoted = fc_csv_begins_with_quote(splitter);
+    set_columns(header, names_of(splitter->cells, splitter->count));
+    return FC_OK;
+}
+
+fc_status fc_csv_header_read(fc_csv_splitter *splitter, const fc_csv_options *options, bool is_tsv,
+                             const fc_csv_names *wanted, fc_csv_header *header, fc_error *err) {
+    char known[] = {take_separator_line(splitter->input), '\0'};
+    fc_status status = skip_lines(splitter, FC_MAX(options->header_line, known[0] ? 2U : 1U), err);
+    if (status != FC_OK) return status;
+    if (options->separator) known[0] = (char)options->separator;
+    const char *separators = known[0] ? known : is_tsv ? "\t,;|" : ",;\t|";
+    splitter->escape = options->escape;
+    splitter->has_no_quotes = options->has_quotes == FC_CSV_NO;
+    if (options->columns) {
+        set_given_columns(header, options->columns);
+        return choose_by_width(splitter, separators, fc_csv_header_width(header), err);
+    }
+
+    candidate best = wanted->count ? guess_header(splitter, separators, wanted) : (candidate){0};
+    header->has_wanted = best.score > 0;
+    if (!best.score) best = guess_header(splitter, separators, &(fc_csv_names){0});
+    splitter->separator = best.score ? best.separator : (uint8_t)separators[0];
+    splitter->skip_spaces = splitter->separator != ' ';
+    bool found;
+    status = skip_titles(splitter, options->header_line ? 0 : best.line, header, &found, err);
+    header->has_titles |= options->header_line > 1;
+    return status == FC_OK && found ? keep_header(splitter, header, err) : status;
 }
 
 void fc_csv_header_free(fc_csv_header *header) {
-    fc_csv_names_free(&header->names);
-    fc_csv_names_free(&header->folded_names);
+    fc_column_names_free(header->columns);
+    header->columns = NULL;
     fc_name_index_free(&header->exact);
-    fc_name_index_free(&header->folded);
-}
-
-static fc_status refuse_missing(const fc_csv_names *names, const char *name, fc_error *err) {
-    fc_buffer list = {0};
-    for (size_t i = 0; i < FC_MIN(names->count, NAMES_SHOWN); i++)
-        fc_buffer_printf(&list, "%s%s", i ? ", " : "",
-                         fc_quote(fc_bytes_of(fc_csv_name(names, i))).text);
-    fc_error_set(err, "no column is called %s; the header has %s%s",
-                 fc_quote(fc_bytes_of(name)).text, fc_buffer_text(&list),
-                 names->count > NAMES_SHOWN ? " and more" : "");
-    fc_buffer_free(&list);
-    return FC_ERR_INPUT;
 }
 
 fc_status fc_csv_header_find(const fc_csv_header *header, const char *name, size_t *index,
                              fc_error *err) {
-    size_t matches = fc_name_index_find(&header->exact, fc_bytes_of(name), index);
-    if (matches == 0) {
-        fc_csv_names folded = {0};
-        add_folded(&folded, fc_bytes_of(name));
-        const fc_bytes wanted = fc_bytes_of(fc_csv_name(&folded, 0));
-        if (wanted.size) matches = fc_name_index_find(&header->folded, wanted, index);
-        fc_csv_names_free(&folded);
-    }
-    if (matches == 0) return refuse_missing(&header->names, name, err);
-    if (matches == 1) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "more than one column is called %s",
-                   fc_quote(fc_bytes_of(name)).text);
+    const fc_status status = fc_column_names_find(header->columns, name, index, err);
+    if (status == FC_OK || header->has_wanted || !header->line) return status;
+    const fc_error cause = *err;
+    return fc_fail(err, status,
+                   "%s. If the file has no header, name its columns with --csv columns=a,b,c; if "
+                   "it has a rare separator, give --csv separator=",
+                   cause.message);
 }

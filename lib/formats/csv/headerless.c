@@ -40,37 +40,42 @@ static bool has_integer_below(const fc_csv_splitter *splitter, size_t first_colu
     return found;
 }
 
+static const char *name_at(const fc_csv_header *header, size_t index) {
+    return (const char *)fc_csv_header_name(header, index).data;
+}
+
 /* Whether the numbers among the names, from `first` on, are ones that tables are headed by: years
  * beside a name, or the 0, 1, 2 of pandas. */
-static bool numbers_are_names(const fc_csv_splitter *splitter, const fc_csv_names *names,
+static bool numbers_are_names(const fc_csv_splitter *splitter, const fc_csv_header *header,
                               size_t first) {
     bool are_years = first > 0, are_positions = true;
     int64_t count = 0, value = 0;
-    for (size_t i = first; i < names->count; i++) {
-        if (!holds_numbers(fc_csv_name(names, i))) continue;
+    for (size_t i = first; i < fc_csv_header_width(header); i++) {
+        if (!holds_numbers(name_at(header, i))) continue;
         const int64_t before = value;
-        if (!read_integer(fc_bytes_of(fc_csv_name(names, i)), &value)) return false;
+        if (!read_integer(fc_bytes_of(name_at(header, i)), &value)) return false;
         are_years &= value >= FIRST_YEAR && value <= LAST_YEAR && value > before;
         are_positions &= value == count++;
     }
-    if (are_positions && first > 0 && !*fc_csv_name(names, 0)) return true; /* Above an index. */
+    if (are_positions && first > 0 && !*name_at(header, 0)) return true; /* Above an index. */
     return count > 1 && (are_years || (are_positions && !has_integer_below(splitter, first)));
 }
 
 fc_status fc_csv_refuse_headerless(const fc_csv_splitter *splitter, const fc_csv_header *header,
                                    const fc_csv_names *wanted, fc_error *err) {
-    const fc_csv_names *names = &header->names;
     if (wanted->count == 1 && header->follows_its_like)
         return fc_fail(err, FC_ERR_INPUT,
-                       "this may be the header, or a row like those above it; begin the file with "
-                       "a header, or put an empty line below its title");
+                       "this may be the header, or a row like those above it; add --csv header=%zu "
+                       "if it is the header, or --csv columns=NAME if the file has none",
+                       header->line);
     if (wanted->count > 0) return FC_OK;
     size_t first = 0;
-    while (first < names->count && !holds_numbers(fc_csv_name(names, first)))
+    while (first < fc_csv_header_width(header) && !holds_numbers(name_at(header, first)))
         first++;
-    if (first == names->count || numbers_are_names(splitter, names, first)) return FC_OK;
+    if (first == fc_csv_header_width(header) || numbers_are_names(splitter, header, first))
+        return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
-                   "%s looks like a value, so the file seems to have no header; begin it with a "
-                   "line that gives each column a name that is not a number",
-                   fc_quote(fc_bytes_of(fc_csv_name(names, first))).text);
+                   "%s looks like a value, so the file seems to have no header; name its columns "
+                   "with --csv columns=a,b,c, or add --csv header=%zu if this is the header",
+                   fc_quote(fc_csv_header_name(header, first)).text, header->line);
 }

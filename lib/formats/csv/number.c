@@ -105,11 +105,14 @@ bool fc_csv_scan_number(fc_bytes cell, char *plain, fc_decimal *decimal, char *p
 static fc_status choose_mark(fc_bytes cell, const readings *both, fc_csv_notation *notation,
                              fc_error *err) {
     const char proved = mark_proved_by(both);
+    if (proved && notation->is_given && notation->mark != proved)
+        return fc_fail(err, FC_ERR_INPUT, "%s is not a number with --csv decimal=%c",
+                       fc_quote(cell).text, notation->mark);
     if (proved && notation->mark && notation->mark != proved)
         return fc_fail(err, FC_ERR_INPUT,
                        "%s needs '%c' as the decimal mark, but other numbers have '%c'; write all "
-                       "the same way",
-                       fc_quote(cell).text, proved, notation->mark);
+                       "the same way, or add --csv decimal=%c if that mark parts their thousands",
+                       fc_quote(cell).text, proved, notation->mark, proved);
     if (proved) {
         notation->mark = proved;
         notation->assumed = false;
@@ -121,8 +124,8 @@ static fc_status choose_mark(fc_bytes cell, const readings *both, fc_csv_notatio
         return FC_OK;
     }
     return fc_fail(err, FC_ERR_INPUT,
-                   "%s is ambiguous: it may be %s or %s; remove marks between thousands, or give a "
-                   "fraction a fourth decimal",
+                   "%s is ambiguous: it may be %s or %s; give the decimal mark with --csv "
+                   "decimal=. or --csv decimal=,",
                    fc_quote(cell).text, both->point_text, both->comma_text);
 }
 
@@ -139,13 +142,10 @@ static bool read_truth(fc_bytes cell, uint8_t *element) {
     return false;
 }
 
-static __attribute__((noinline)) fc_status read_unusual(fc_bytes cell, fc_dtype dtype,
-                                                        fc_csv_notation *notation, void *element,
-                                                        fc_error *err) {
+fc_status fc_csv_read_number(fc_bytes cell, fc_dtype dtype, fc_csv_notation *notation,
+                             void *element, fc_error *err) {
     double special;
     cell = fc_csv_trim(cell);
-    if (cell.size == 0)
-        return fc_fail(err, FC_ERR_INPUT, "expected %s, found an empty cell", fc_dtype_name(dtype));
     if (dtype == FC_BOOL && read_truth(cell, element)) return FC_OK;
     if (fc_number_from_word(cell, &special) && fc_scalar_from_double(dtype, special, element))
         return FC_OK;
@@ -153,18 +153,14 @@ static __attribute__((noinline)) fc_status read_unusual(fc_bytes cell, fc_dtype 
     readings both;
     read_both_ways(cell, &both);
     if (!both.with_point && !both.with_comma)
-        return fc_fail(err, FC_ERR_INPUT, "expected %s, found %s", fc_dtype_name(dtype),
-                       fc_quote(cell).text);
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "expected %s, found %s; if that means a missing value, say so with --csv null=TEXT",
+            fc_dtype_name(dtype), fc_quote(cell).text);
     const fc_status status = both.has_marks ? choose_mark(cell, &both, notation, err) : FC_OK;
     if (status != FC_OK) return status;
     const fc_decimal *decimal = notation->mark == ',' ? &both.comma : &both.point;
     if (fc_decimal_store(decimal, dtype, element)) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "%s does not fit %s", fc_quote(cell).text,
                    fc_dtype_name(dtype));
-}
-
-fc_status fc_csv_read_number(fc_bytes cell, fc_dtype dtype, fc_csv_notation *notation,
-                             void *element, fc_error *err) {
-    if (fc_number_read(cell, notation->mark == '.', dtype, element)) return FC_OK;
-    return read_unusual(cell, dtype, notation, element, err);
 }

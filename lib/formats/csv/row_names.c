@@ -15,7 +15,7 @@ static void weigh_row(const fc_csv_splitter *record, evidence *seen) {
     free(text);
 
     uint64_t number;
-    seen->all_quoted &= *record->start == '"';
+    seen->all_quoted &= fc_csv_begins_with_quote(record);
     seen->all_counted &=
         fc_number_read(first, false, FC_UINT64, &number) && number == seen->first_cells.count;
     fc_bytes line = fc_csv_record_text(record);
@@ -47,7 +47,7 @@ fc_status fc_csv_find_row_names(const fc_csv_splitter *splitter, const fc_csv_he
                      .all_end_in_separator = true};
     fc_csv_sample sample;
     fc_csv_sample_begin(splitter, &sample);
-    while (fc_csv_sample_next(&sample) && sample.splitter.count == header->names.count + 1)
+    while (fc_csv_sample_next(&sample) && sample.splitter.count == fc_csv_header_width(header) + 1)
         weigh_row(&sample.splitter, &seen);
     fc_csv_sample_end(&sample);
     const bool possible = may_be_row_names(&seen.first_cells);
@@ -57,6 +57,5 @@ fc_status fc_csv_find_row_names(const fc_csv_splitter *splitter, const fc_csv_he
     if (!possible || !seen.all_end_in_separator) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the rows have one cell more than the header. If they begin with R's row names, "
-                   "begin the header with a separator; if they end in a spare separator, end the "
-                   "header with one");
+                   "add --csv row-names=yes; if they end in a spare separator, row-names=no");
 }

@@ -12,11 +12,11 @@ static const char *const totals[] = {
     "Total general", "Totale", "Totaal", "Summe",       "Gesamt",      "Gesamtergebnis"};
 
 static size_t width_of(const fc_csv_rows *rows) {
-    return rows->header->names.count;
+    return fc_csv_header_width(rows->header);
 }
 
-static const char *name_at(const fc_csv_rows *rows, size_t index) {
-    return fc_csv_name(&rows->header->names, index);
+static fc_bytes name_at(const fc_csv_rows *rows, size_t index) {
+    return fc_csv_header_name(rows->header, index);
 }
 
 static void note_unusual_starts(fc_csv_rows *rows) {
@@ -25,24 +25,40 @@ static void note_unusual_starts(fc_csv_rows *rows) {
     for (size_t i = 0; i < FC_COUNT_OF(totals); i++)
         rows->unusual_sizes[(uint8_t)totals[i][0]] |= UINT64_C(1) << strlen(totals[i]);
     for (size_t i = 0; i < width_of(rows); i++) {
-        const fc_bytes name = fc_bytes_of(name_at(rows, i));
+        const fc_bytes name = name_at(rows, i);
         if (name.size == 0) continue;
         rows->unusual_sizes[name.data[0]] |= UINT64_C(1) << name.size % 64;
         rows->unusual_sizes[name.data[0] ^ ('a' - 'A')] |= UINT64_C(1) << name.size % 64;
     }
 }
 
-fc_status fc_csv_rows_begin(fc_csv_splitter *splitter, fc_csv_header *header, bool is_keyed,
-                            fc_csv_rows *rows, fc_error *err) {
+fc_status fc_csv_rows_begin(fc_csv_splitter *splitter, fc_csv_header *header,
+                            const fc_csv_options *options, fc_csv_key key, fc_csv_rows *rows,
+                            fc_error *err) {
     *rows = (fc_csv_rows){.splitter = splitter,
                           .header = header,
-                          .is_keyed = is_keyed,
-                          .empty_rows = is_keyed ? FC_CSV_EMPTY_SKIPPED : FC_CSV_EMPTY_REFUSED};
-    const fc_status status = fc_csv_find_row_names(splitter, header, &rows->has_row_names, err);
-    if (status != FC_OK) return status;
+                          .options = options,
+                          .key = key,
+                          .has_row_names = options->has_row_names == FC_CSV_YES};
+    if (!options->has_row_names && !options->columns) {
+        const fc_status status = fc_csv_find_row_names(splitter, header, &rows->has_row_names, err);
+        if (status != FC_OK) return status;
+    }
     if (rows->has_row_names) fc_csv_header_add_unnamed(header);
     note_unusual_starts(rows);
     return FC_OK;
+}
+
+void fc_csv_rows_expect(fc_csv_rows *rows, bool takes_empty, bool takes_missing) {
+    const fc_csv_answer said = rows->options->keeps_empty_rows;
+    const bool is_kept = said ? said == FC_CSV_YES : takes_empty && takes_missing;
+    const bool may_skip = said || (rows->key == FC_CSV_BY_FILE && width_of(rows) > 1);
+    if (rows->key == FC_CSV_BY_COLUMN || (may_skip && !is_kept))
+        rows->empty_rows = FC_CSV_EMPTY_SKIPPED;
+    else if (is_kept)
+        rows->empty_rows = FC_CSV_EMPTY_KEPT;
+    else
+        rows->empty_rows = takes_empty ? FC_CSV_EMPTY_TEXTS : FC_CSV_EMPTY_REFUSED;
 }
 
 /* The number of lines in `text` that are not empty, if each has `width` cells when quotes mean
@@ -67,7 +83,9 @@ static size_t count_whole_rows(fc_bytes text, uint8_t separator, size_t width) {
  * within texts to tell anything by. */
 static bool has_stray_quotes(const fc_csv_rows *rows) {
     const fc_csv_splitter *record = rows->splitter;
-    if (record->next_line == record->line + 1 || rows->header->is_quoted) return false;
+    if (record->next_line == record->line + 1 || rows->header->is_quoted ||
+        rows->options->has_quotes)
+        return false;
     const size_t width = rows->row_width ? rows->row_width : width_of(rows);
     const bool is_rare_in_text = record->separator != ',' && record->separator != ';';
     if (width > 1)
@@ -81,8 +99,8 @@ static bool has_stray_quotes(const fc_csv_rows *rows) {
 static fc_status refuse_stray_quotes(const fc_csv_splitter *record, fc_error *err) {
     return fc_fail(err, FC_ERR_INPUT,
                    "a quote here is closed only on line %zu, but each of these lines is a whole "
-                   "row. If the quotes are text, put their cells in quotes and double them; if "
-                   "this is one row, put the header's names in quotes",
+                   "row. If the quotes are text, add --csv quote=none; if this is one row, --csv "
+                   "quote=double",
                    record->next_line - 1);
 }
 
@@ -99,9 +117,10 @@ static fc_bytes as_name(fc_bytes cell) {
     return fc_csv_trim(cell);
 }
 
-static bool spells(fc_bytes cell, const char *name, bool in_any_case) {
-    if (!in_any_case) return fc_bytes_equal(cell, fc_bytes_of(name));
-    return cell.size == strlen(name) && strncasecmp((const char *)cell.data, name, cell.size) == 0;
+static bool spells(fc_bytes cell, fc_bytes name, bool in_any_case) {
+    if (!in_any_case) return fc_bytes_equal(cell, name);
+    return cell.size == name.size &&
+           strncasecmp((const char *)cell.data, (const char *)name.data, cell.size) == 0;
 }
 
 static bool is_number(fc_bytes cell) {
@@ -114,7 +133,8 @@ static bool repeats_header(const fc_csv_rows *rows, bool in_any_case) {
     const size_t first = rows->has_row_names, width = width_of(rows) - first;
     for (size_t i = 0; i < FC_MAX(width, record->count); i++) {
         const fc_bytes cell = i < record->count ? as_name(record->cells[i]) : fc_bytes_of("");
-        if (!spells(cell, i < width ? name_at(rows, first + i) : "", in_any_case)) return false;
+        if (!spells(cell, i < width ? name_at(rows, first + i) : fc_bytes_of(""), in_any_case))
+            return false;
     }
     return true;
 }
@@ -134,17 +154,33 @@ static bool resembles_header(const fc_csv_rows *rows) {
     return names > 1 && 2 * names > record->count;
 }
 
+/* The first of the parts that `split` makes has the header that the others lack. */
+static fc_status check_headerless(const fc_csv_rows *rows, bool *is_header, fc_error *err) {
+    *is_header = !rows->row_width && repeats_header(rows, true);
+    if (*is_header && width_of(rows) == 1)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "this may be a row, or a header; leave out --csv columns if it is a header, "
+                       "or else give the column another name");
+    if (!has_bom(rows->splitter->cells[0]) || rows->key == FC_CSV_BY_POSITION) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "a byte order mark shows that another file begins here; remove the mark, or "
+                   "give the files one by one");
+}
+
 /* Parts that are joined with cat each bring their header. */
 static fc_status check_for_header(const fc_csv_rows *rows, bool *is_header, fc_error *err) {
+    if (rows->options->columns) return check_headerless(rows, is_header, err);
     const fc_bytes first = rows->splitter->cells[0];
+    const bool is_keyed = rows->key != FC_CSV_BY_POSITION;
     /* A list of words may well hold the one that heads it. */
     const bool may_be_row =
-        !has_bom(first) && (width_of(rows) == 1 || (!rows->is_keyed && !rows->has_numbers));
+        !has_bom(first) && (width_of(rows) == 1 || (!is_keyed && !rows->has_numbers));
+    if (may_be_row && rows->options->header_line) return FC_OK;
     *is_header = repeats_header(rows, !may_be_row);
     if (*is_header && may_be_row)
         return fc_fail(err, FC_ERR_INPUT,
                        "this may be a row, or the header of a joined file; delete the line if it "
-                       "is a header, or else write line %zu in another letter case",
+                       "is a header, or else add --csv header=%zu",
                        rows->header->line);
     if (*is_header && rows->header->has_titles)
         return fc_fail(err, FC_ERR_INPUT,
@@ -155,7 +191,7 @@ static fc_status check_for_header(const fc_csv_rows *rows, bool *is_header, fc_e
                        "this looks like a header, but with other columns than line %zu, or in "
                        "another order; give joined files the same columns",
                        rows->header->line);
-    if (!*is_header && has_bom(first) && rows->is_keyed)
+    if (!*is_header && has_bom(first) && is_keyed)
         return fc_fail(err, FC_ERR_INPUT,
                        "a byte order mark shows that another file begins here, but not with the "
                        "header of line %zu; remove the mark, or repeat the header",
@@ -175,7 +211,7 @@ static bool width_is_right(fc_csv_rows *rows) {
         return filled > 0 && filled <= width;
     }
     for (size_t i = record->count; i < width; i++) {
-        if (*name_at(rows, i)) return false;
+        if (name_at(rows, i).size) return false;
     }
     rows->plain_width = record->count;
     return true;
@@ -186,24 +222,41 @@ static fc_status check_width(fc_csv_rows *rows, fc_error *err) {
     const size_t count = rows->splitter->count;
     const bool is_first_row = count == rows->row_width;
     const bool by_first_row = !is_first_row && (count == width_of(rows) || rows->has_row_names);
-    return fc_fail(err, FC_ERR_INPUT, "the row has %zu cell%s, but the %s has %zu%s", count,
-                   count == 1 ? "" : "s", by_first_row ? "first row" : "header",
-                   by_first_row ? rows->row_width : width_of(rows),
-                   is_first_row && count == width_of(rows) + 1
-                       ? "; if the rows begin with R's row names, begin the header with a separator"
-                       : "");
+    const bool is_given = rows->options->columns;
+    const fc_bytes text = fc_csv_record_text(rows->splitter);
+    const char *advice = "";
+    if (is_first_row && is_given)
+        advice = "; if the file has a rare separator, give --csv separator=";
+    else if (is_first_row && count == width_of(rows) + 1 && !rows->has_row_names)
+        advice = "; if the rows begin with R's row names, add --csv row-names=yes";
+    else if (!rows->options->escape && memchr(text.data, '\\', text.size))
+        advice = "; if the file is a dump with backslashes for escapes, add --csv 'escape=\\' and "
+                 "--csv quote=none";
+    else if (!rows->options->has_quotes && rows->splitter->separator == '\t' &&
+             memchr(text.data, '"', text.size))
+        advice = "; if quotes are only text, add --csv quote=none";
+    return fc_fail(err, FC_ERR_INPUT, "the row has %zu cell%s, but %s has %zu%s", count,
+                   count == 1 ? "" : "s",
+                   by_first_row ? "the first row"
+                   : is_given   ? "--csv columns"
+                                : "the header",
+                   by_first_row ? rows->row_width : width_of(rows), advice);
+}
+
+static bool is_empty_line(const fc_csv_splitter *record) {
+    return record->count == 1 && record->cells[0].size == 0;
 }
 
 /* Gives whether a blank record is to be read as a row. */
 static bool keeps_blank(fc_csv_rows *rows) {
     const fc_csv_splitter *record = rows->splitter;
     const size_t width = width_of(rows);
-    if (rows->is_keyed || rows->empty_rows == FC_CSV_EMPTY_SKIPPED) return false;
+    if (rows->empty_rows == FC_CSV_EMPTY_SKIPPED) return false;
     if (width > 1 && record->count == 1) return false; /* No program writes a row this way. */
     if (width == 1 && record->count > 1) return true;  /* A separator that lacks its quotes. */
-    const bool is_empty_line = record->count == 1 && record->cells[0].size == 0;
-    if (rows->empty_rows == FC_CSV_EMPTY_KEPT && !is_empty_line && record->count == width)
-        return true;
+    const bool is_kept = rows->empty_rows == FC_CSV_EMPTY_KEPT ||
+                         (rows->empty_rows == FC_CSV_EMPTY_TEXTS && !is_empty_line(record));
+    if (is_kept && (record->count == width || record->count == rows->row_width)) return true;
     if (!rows->empty_line) rows->empty_line = record->line;
     rows->plain_width = 0;
     return false;
@@ -212,7 +265,7 @@ static bool keeps_blank(fc_csv_rows *rows) {
 static bool is_total(const fc_csv_splitter *record) {
     bool is_named = false, has_number = false;
     for (size_t i = 0; i < FC_COUNT_OF(totals); i++)
-        is_named |= spells(record->cells[0], totals[i], false);
+        is_named |= fc_bytes_equal(record->cells[0], fc_bytes_of(totals[i]));
     for (size_t i = 1; is_named && i < record->count; i++) {
         char plain[FC_MAX_NUMBER_CHARS + 1], mark;
         fc_decimal number;
@@ -226,14 +279,14 @@ static void note_footer(fc_csv_rows *rows, bool is_blank) {
     const fc_csv_splitter *record = rows->splitter;
     rows->fault_if_last = NULL;
     rows->latest_line = record->line;
-    if (is_blank && record->count > 1 && *record->start != '"') {
-        rows->fault_if_last =
-            "the last row is empty; delete it, or write its first cell as \"\" if "
-            "it is a row of empty texts";
-    } else if (!rows->has_total && is_total(record)) {
+    if (is_blank && (record->count > 1 || is_empty_line(record)) &&
+        !fc_csv_begins_with_quote(record) && !rows->options->keeps_empty_rows) {
+        rows->fault_if_last = "the last row is empty; add --csv empty-rows=keep if such rows are "
+                              "data, or else --csv empty-rows=skip";
+    } else if (!rows->has_total && !rows->options->keeps_totals && is_total(record)) {
         rows->has_total = true;
-        rows->fault_if_last = "the last row looks like the total of the others; delete it, or move "
-                              "it up if it is data";
+        rows->fault_if_last = "the last row looks like the total of the others; add --csv "
+                              "totals=skip, or --csv totals=keep if it is data";
     }
     if (rows->fault_if_last) rows->plain_width = 0;
 }
@@ -249,11 +302,13 @@ static fc_status check_record(fc_csv_rows *rows, bool *is_row, fc_error *err) {
     if (status != FC_OK || is_header) return status;
     if (rows->empty_line) {
         record->line = rows->empty_line;
-        return fc_fail(err, FC_ERR_INPUT,
-                       "the row is empty, and skipping it would change the number of each later "
-                       "row; delete it, or fill it in%s",
-                       width_of(rows) == 1 ? " (an empty text is \"\")" : "");
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "the row is empty, and skipping it would %s; add --csv empty-rows=keep if "
+            "such rows hold missing values or empty texts, or else --csv empty-rows=skip",
+            rows->key == FC_CSV_BY_FILE ? "lose it" : "change the number of each later row");
     }
+    if (rows->options->keeps_totals == FC_CSV_NO && is_total(record)) return FC_OK;
     *is_row = true;
     for (size_t i = 0; !rows->row_width && i < record->count; i++)
         rows->has_numbers |= is_number(record->cells[i]);

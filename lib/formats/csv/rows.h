@@ -4,18 +4,27 @@
 
 #include "formats/csv/header.h"
 
+/* What tells whose a row is. */
+typedef enum fc_csv_key {
+    FC_CSV_BY_COLUMN,
+    FC_CSV_BY_FILE,
+    FC_CSV_BY_POSITION, /* So nothing that may be a row is skipped. */
+} fc_csv_key;
+
 /* What becomes of a record that has a cell for each column, and nothing in any. */
 typedef enum fc_csv_empty_rows {
     FC_CSV_EMPTY_SKIPPED,
     FC_CSV_EMPTY_REFUSED, /* Unless no row follows. */
-    FC_CSV_EMPTY_KEPT,    /* But refused at the end, where spreadsheets leave them. */
+    FC_CSV_EMPTY_TEXTS,   /* A row, unless it is an empty line; that is refused. */
+    FC_CSV_EMPTY_KEPT,
 } fc_csv_empty_rows;
 
 /* It owns nothing, so a copy saves its state. */
 typedef struct fc_csv_rows {
     fc_csv_splitter *splitter;
     const fc_csv_header *header;
-    bool is_keyed; /* Otherwise a row's position is its key. */
+    const fc_csv_options *options;
+    fc_csv_key key;
     fc_csv_empty_rows empty_rows;
 
     bool has_row_names; /* The file's header lacks the first of `header`'s columns. */
@@ -34,8 +43,13 @@ typedef struct fc_csv_rows {
 /* Borrows `splitter`, which has just passed `header`. If the rows begin with R's row names, the
  * header gains an unnamed column for them. As from fc_csv_split, FC_ERR_INPUT here leaves naming
  * the file and splitter->line to the caller. */
-fc_status fc_csv_rows_begin(fc_csv_splitter *splitter, fc_csv_header *header, bool is_keyed,
-                            fc_csv_rows *rows, fc_error *err);
+fc_status fc_csv_rows_begin(fc_csv_splitter *splitter, fc_csv_header *header,
+                            const fc_csv_options *options, fc_csv_key key, fc_csv_rows *rows,
+                            fc_error *err);
+
+/* Settles what becomes of empty rows, by whether each cell that is read may be empty, and whether
+ * some may be missing. */
+void fc_csv_rows_expect(fc_csv_rows *rows, bool takes_empty, bool takes_missing);
 
 /* Goes on from the record just split, if *found, to the first that is a row. */
 fc_status fc_csv_rows_next_slowly(fc_csv_rows *rows, bool *found, fc_error *err);

@@ -1,6 +1,7 @@
 #include "formats/csv/splitter.h"
 
 #include <endian.h>
+#include <strings.h>
 
 void fc_csv_splitter_free(fc_csv_splitter *splitter) {
     fc_buffer_free(&splitter->cell_room);
@@ -26,6 +27,15 @@ fc_bytes fc_csv_trim(fc_bytes cell) {
             break;
     }
     return cell;
+}
+
+bool fc_csv_is_one_of(fc_bytes cell, const char *const *words) {
+    for (; *words; words++) {
+        if (cell.size == strlen(*words) &&
+            strncasecmp((const char *)cell.data, *words, cell.size) == 0)
+            return true;
+    }
+    return false;
 }
 
 typedef enum outcome { WHOLE, CUT_SHORT, UNCLOSED_QUOTE, TEXT_AFTER_QUOTE, TOO_WIDE } outcome;
@@ -61,21 +71,66 @@ static inline const uint8_t *find_cell_end(const uint8_t *at, const uint8_t *end
     return at;
 }
 
+static void note_escaped(fc_csv_splitter *splitter) {
+    *FC_PUSH(size_t, &splitter->escaped) = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
+}
+
+static inline bool begins_line_break(const uint8_t *at) {
+    return *at == '\r' || (*at == '\n' && at[-1] != '\r');
+}
+
+/* What a backslash and `c` stand for, or -1 if they are two characters of text. */
+static int unescape(uint8_t c, uint8_t separator) {
+    static const char letters[] = "bfnrtv0Z", meanings[] = "\b\f\n\r\t\v\0\x1a";
+    if (c == '\\' || c == '"' || ends_cell(c, separator)) return c;
+    const char *letter = memchr(letters, c, sizeof letters - 1);
+    return letter ? meanings[letter - letters] : -1;
+}
+
 /* `at` is after the opening quote. Gives the closing one, or `end`. */
-static const uint8_t *find_closing_quote(fc_csv_splitter *splitter, const uint8_t *at,
-                                         const uint8_t *end, record *found) {
+static inline const uint8_t *find_closing_quote(fc_csv_splitter *splitter, const uint8_t *at,
+                                                const uint8_t *end, bool has_escapes,
+                                                record *found) {
     bool escaped = false;
     for (; at < end; at++) {
+        if (has_escapes && *at == '\\' && at + 1 < end) {
+            escaped = true;
+            found->inner_breaks += begins_line_break(++at);
+            continue;
+        }
         if (*at > '"') continue;
-        found->inner_breaks += *at == '\r' || (*at == '\n' && at[-1] != '\r');
+        found->inner_breaks += begins_line_break(at);
         if (*at != '"') continue;
         if (at + 1 == end || at[1] != '"') break;
         escaped = true;
         at++;
     }
-    if (escaped)
-        *FC_PUSH(size_t, &splitter->escaped) = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
+    if (escaped) note_escaped(splitter);
     return at;
+}
+
+/* In a database's dump, which has no quotes, a backslash hides a separator or a line break. */
+static const uint8_t *find_dumped_cell_end(fc_csv_splitter *splitter, const uint8_t *at,
+                                           const uint8_t *end, record *found) {
+    bool escaped = false;
+    for (; at < end && !ends_cell(*at, splitter->separator); at++) {
+        if (*at != '\\' || at + 1 == end) continue;
+        escaped |= unescape(*++at, splitter->separator) >= 0;
+        found->inner_breaks += begins_line_break(at);
+    }
+    if (escaped) note_escaped(splitter);
+    return at;
+}
+
+/* Outside quotes, Python's csv module escapes each quote and backslash, and Spark nothing. */
+static bool is_escaped_throughout(fc_bytes cell) {
+    bool escaped = false;
+    for (size_t i = 0; i < cell.size; i++) {
+        if (cell.data[i] != '\\') continue;
+        if (++i == cell.size || (cell.data[i] != '\\' && cell.data[i] != '"')) return false;
+        escaped = true;
+    }
+    return escaped;
 }
 
 static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end) {
@@ -84,7 +139,9 @@ static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end) {
     return at;
 }
 
-static outcome split_record(fc_csv_splitter *splitter, record *found) {
+/* It is inlined twice, so that ordinary files do not pay for the options. */
+static inline __attribute__((always_inline)) outcome
+split_record(fc_csv_splitter *splitter, bool has_quotes, bool has_escapes, record *found) {
     const fc_input *input = splitter->input;
     const uint8_t *at = input->at, *end = input->end, separator = splitter->separator;
     splitter->cell_room.size = splitter->escaped.size = 0;
@@ -92,15 +149,19 @@ static outcome split_record(fc_csv_splitter *splitter, record *found) {
     for (;; at++) {
         if (splitter->skip_spaces) at = skip_spaces(at, end);
         fc_bytes cell = {at, 0};
-        if (at < end && *at == '"') {
-            at = find_closing_quote(splitter, ++cell.data, end, found);
+        if (has_quotes && at < end && *at == '"') {
+            at = find_closing_quote(splitter, ++cell.data, end, has_escapes, found);
             if (at == end) return input->ended ? UNCLOSED_QUOTE : CUT_SHORT;
             cell.size = (size_t)(at - cell.data);
-            at = skip_spaces(at + 1, end);
+            at = separator == ' ' ? at + 1 : skip_spaces(at + 1, end);
             if (at < end && !ends_cell(*at, separator)) return TEXT_AFTER_QUOTE;
+        } else if (has_escapes && !has_quotes) {
+            at = find_dumped_cell_end(splitter, at, end, found);
+            cell.size = (size_t)(at - cell.data);
         } else {
             at = find_cell_end(at, end, separator);
             cell.size = (size_t)(at - cell.data);
+            if (has_escapes && is_escaped_throughout(cell)) note_escaped(splitter);
         }
         *FC_PUSH(fc_bytes, &splitter->cell_room) = cell;
         if (at == end || *at != separator) break;
@@ -116,17 +177,41 @@ static outcome split_record(fc_csv_splitter *splitter, record *found) {
     return WHOLE;
 }
 
-static void undouble_quotes(fc_csv_splitter *splitter, size_t record_size) {
+static __attribute__((noinline)) outcome split_with_options(fc_csv_splitter *splitter,
+                                                            record *found) {
+    return split_record(splitter, !splitter->has_no_quotes, splitter->escape, found);
+}
+
+static uint8_t *copy_unescaped(const fc_csv_splitter *splitter, fc_bytes cell, uint8_t *out) {
+    const bool is_quoted = cell.data > splitter->input->at && cell.data[-1] == '"';
+    for (size_t at = 0; at < cell.size; at++) {
+        const uint8_t c = cell.data[at];
+        const int meaning = splitter->escape && c == '\\' && at + 1 < cell.size
+                                ? unescape(cell.data[at + 1], splitter->separator)
+                                : -1;
+        *out++ = meaning < 0 ? c : (uint8_t)meaning;
+        at += meaning >= 0 || (is_quoted && c == '"');
+    }
+    return out;
+}
+
+static void unescape_cells(fc_csv_splitter *splitter, size_t record_size) {
     splitter->unescaped.size = 0;
     uint8_t *out = fc_buffer_extend(&splitter->unescaped, record_size);
     for (size_t i = 0; i < FC_ITEM_COUNT(size_t, &splitter->escaped); i++) {
         const size_t index = FC_ITEMS(size_t, &splitter->escaped)[i];
         fc_bytes *cell = &FC_ITEMS(fc_bytes, &splitter->cell_room)[index];
         const uint8_t *first = out;
-        for (size_t at = 0; at < cell->size; at += cell->data[at] == '"' ? 2 : 1)
-            *out++ = cell->data[at];
+        out = copy_unescaped(splitter, *cell, out);
         *cell = (fc_bytes){first, (size_t)(out - first)};
     }
+}
+
+bool fc_csv_is_bare(const fc_csv_splitter *splitter, size_t index) {
+    if (index >= splitter->count) return true;
+    const uint8_t *first = splitter->cells[index].data;
+    const uintptr_t offset = (uintptr_t)first - (uintptr_t)splitter->start;
+    return offset == 0 || (offset <= fc_csv_record_text(splitter).size && first[-1] != '"');
 }
 
 size_t fc_csv_filled_width(const fc_csv_splitter *splitter) {
@@ -138,17 +223,20 @@ size_t fc_csv_filled_width(const fc_csv_splitter *splitter) {
 
 bool fc_csv_is_blank(const fc_csv_splitter *splitter) {
     /* "" is the only way to write the empty text of a table with one column. */
-    if (splitter->count == 1 && *splitter->start == '"') return false;
+    if (splitter->count == 1 && fc_csv_begins_with_quote(splitter)) return false;
     return fc_csv_filled_width(splitter) == 0;
 }
 
 static fc_status explain(outcome result, fc_error *err) {
+    const char *advice = "if quotes are only text, add --csv quote=none; if they are escaped as "
+                         "\\\", add --csv 'escape=\\'";
     switch (result) {
-    case UNCLOSED_QUOTE: return fc_fail(err, FC_ERR_INPUT, "a quote is never closed");
+    case UNCLOSED_QUOTE: return fc_fail(err, FC_ERR_INPUT, "a quote is never closed; %s", advice);
     case TEXT_AFTER_QUOTE:
         return fc_fail(err, FC_ERR_INPUT,
                        "text follows a closing quote: a quote is not closed, or one inside a cell "
-                       "is not doubled");
+                       "is not doubled; %s",
+                       advice);
     case TOO_WIDE:
         return fc_fail(err, FC_ERR_INPUT, "more cells than the limit of %d", FC_MAX_CSV_COLUMNS);
     default:
@@ -163,14 +251,16 @@ fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err) {
         const size_t pending = fc_input_pending(input).size;
         splitter->line = splitter->next_line;
         record next;
-        const outcome result = split_record(splitter, &next);
+        const outcome result = splitter->escape || splitter->has_no_quotes
+                                   ? split_with_options(splitter, &next)
+                                   : split_record(splitter, true, false, &next);
         if (result == CUT_SHORT && pending < FC_MAX_LINE_BYTES) {
             fc_input_fill(input, FC_MIN(2 * pending + 1, FC_MAX_LINE_BYTES));
             continue;
         }
         if (result != WHOLE) return explain(result, err);
 
-        if (splitter->escaped.size) undouble_quotes(splitter, (size_t)(next.end - input->at));
+        if (splitter->escaped.size) unescape_cells(splitter, (size_t)(next.end - input->at));
         splitter->start = input->at;
         input->at = next.end;
         splitter->next_line += next.inner_breaks + 1;

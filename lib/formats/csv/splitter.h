@@ -10,6 +10,8 @@
 typedef struct fc_csv_splitter {
     fc_input *input;
     uint8_t separator;
+    uint8_t escape; /* A backslash, or 0. */
+    bool has_no_quotes;
     bool skip_spaces; /* Before each cell, as in "a, b, c". */
     size_t next_line;
 
@@ -34,6 +36,18 @@ static inline fc_bytes fc_csv_record_text(const fc_csv_splitter *record) {
     return (fc_bytes){record->start, (size_t)(record->input->at - record->start)};
 }
 
+/* Empty if the record ends before it. */
+static inline fc_bytes fc_csv_cell(const fc_csv_splitter *record, size_t index) {
+    return index < record->count ? record->cells[index] : fc_bytes_of("");
+}
+
+/* Whether the file has the cell with neither quotes around it nor escapes in it. */
+bool fc_csv_is_bare(const fc_csv_splitter *record, size_t index);
+
+static inline bool fc_csv_begins_with_quote(const fc_csv_splitter *record) {
+    return *record->start == '"' && !record->has_no_quotes;
+}
+
 /* Whether the record has nothing but spaces and separators. */
 bool fc_csv_is_blank(const fc_csv_splitter *splitter);
 
@@ -42,5 +56,8 @@ size_t fc_csv_filled_width(const fc_csv_splitter *splitter);
 
 /* Without the spaces, tabs and no-break spaces around it. */
 fc_bytes fc_csv_trim(fc_bytes cell);
+
+/* In any letter case. `words` ends with NULL. */
+bool fc_csv_is_one_of(fc_bytes cell, const char *const *words);
 
 #endif

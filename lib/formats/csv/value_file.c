@@ -6,13 +6,19 @@
 #include "formats/value_file.h"
 
 fc_status fc_csv_value_read(const char *path, fc_column *value, fc_error *err) {
+    return fc_csv_value_read_with(path, (fc_texts){0}, value, err);
+}
+
+fc_status fc_csv_value_read_with(const char *path, fc_texts options, fc_column *value,
+                                 fc_error *err) {
     if (value->kind != FC_TYPE_SEQUENCE)
         return fc_fail(err, FC_ERR_INPUT, "%s: CSV holds a sequence of structs, not %s; use JSON",
                        path, fc_type_compact(value->type));
     fc_column *rows = value->children;
     const size_t first_bytes = fc_column_bytes(rows);
     fc_csv_table *table = NULL;
-    fc_status status = fc_csv_table_open(path, rows->type, NULL, (fc_pulse){0}, &table, err);
+    const fc_client_source file = {.path = path, .csv = options};
+    fc_status status = fc_csv_table_open_source(&file, FC_CSV_SERVER, rows->type, &table, err);
     if (status == FC_OK) status = fc_csv_table_bind(table, rows, err);
     for (bool found = true; status == FC_OK && found;) {
         status = fc_csv_table_read(table, &found, err);
@@ -67,6 +73,18 @@ fc_status fc_csv_value_check(const char *path, const fc_type *type, fc_error *er
     return fc_wrap(err, check_csv(type, err), "%s", path);
 }
 
+/* A row with nothing in it would pass for a gap in the file, so its first cell becomes "", as in
+ * pandas. No cell here is bare text, so that still reads as missing. */
+static void mark_empty_row(fc_buffer *out, size_t start, char separator) {
+    for (size_t i = start; i < out->size; i++) {
+        if (out->data[i] != (uint8_t)separator) return;
+    }
+    const size_t separators = out->size - start;
+    out->size = start;
+    fc_buffer_append_text(out, "\"\"");
+    memset(fc_buffer_extend(out, separators), separator, separators);
+}
+
 /* The type has passed check_csv. */
 static void write_csv(const char *path, const fc_column *value, size_t row, fc_buffer *out) {
     fc_csv_writer writer = {.out = out, .separator = fc_csv_separator_for(path)};
@@ -74,7 +92,9 @@ static void write_csv(const char *path, const fc_column *value, size_t row, fc_b
     if (write_csv_header(&writer, value->type, &impossible) != FC_OK) abort();
     const fc_span span = fc_column_span(value, row);
     for (size_t i = 0; i < span.count; i++) {
+        const size_t start = out->size;
         fc_csv_write_cells(&writer, value->children, span.first + i);
+        mark_empty_row(out, start, writer.separator);
         fc_csv_end_row(&writer);
     }
     fc_csv_writer_free(&writer);

@@ -86,6 +86,8 @@ void fc_csv_write_cells(fc_csv_writer *writer, const fc_column *column, size_t r
     if (column->kind == FC_TYPE_STRUCT) {
         for (size_t i = 0; i < column->child_count; i++)
             fc_csv_write_cells(writer, &column->children[i], row);
+    } else if (fc_column_is_missing(column, row)) {
+        begin_cell(writer);
     } else if (!fc_csv_is_plain(column->type)) {
         writer->json.size = 0;
         fc_json_write_state(column, row, &writer->json);

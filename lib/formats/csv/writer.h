@@ -28,7 +28,7 @@ void fc_csv_write_blanks(fc_csv_writer *writer, size_t count);
 /* Writes a whole row. FC_ERR_INPUT: two columns would have one name. */
 fc_status fc_csv_write_header(fc_csv_writer *writer, const fc_csv_names *names, fc_error *err);
 
-/* The cells of a value, as csv_layout.h names them. */
+/* The cells of a value, as layout.h names them. A missing one is blank. */
 void fc_csv_write_cells(fc_csv_writer *writer, const fc_column *column, size_t row);
 
 void fc_csv_end_row(fc_csv_writer *writer);

@@ -31,7 +31,7 @@ static void faults_are_named_with_their_line(void **state) {
          "!line 1: no column is called \"price\"; the header has \"user\", \"item\", \"cost\""},
         {"user,item,price,price\n", "!more than one column is called \"price\""},
         {"user,item,price\na,\"x\ny\",1\nb,y,\n",
-         "!c.csv: line 4: column \"price\": expected float64, found an empty cell"},
+         "!c.csv: line 4: column \"price\": found an empty cell: the value is missing"},
         {"user,item,price\na,x,1\nb,2\n", "!line 3: the row has 2 cells, but the header has 3"},
         {"user,item,price\na,x,1,5\n", "!line 2: the row has 4 cells"},
         {"user,item,price\na,x,1\nb,x,1,\n", "!line 3: the row has 4 cells"},
