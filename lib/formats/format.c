@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/avro/clients.h"
+#include "formats/avro/guess.h"
 #include "formats/avro/result_writer.h"
 #include "formats/csv/row_reader.h"
 #include "formats/csv/value_file.h"
@@ -51,7 +52,9 @@ static const fc_file_format formats[] = {
      .extensions = {".avro"},
      .magic = "Obj\x01",
      .read_clients = fc_avro_clients_read,
+     .guess_client_type = fc_avro_client_type_guess,
      .read_rows = fc_avro_rows_read,
+     .guess_fields = fc_avro_fields_guess,
      .result_writer = &fc_avro_result_writer},
     {.names = {"leaf"},
      .read_text_clients = fc_leaf_clients_read,

@@ -142,8 +142,6 @@ static fc_type *type_of(const fc_survey *survey, setting around) {
     switch (survey->kind) {
     case FC_SURVEY_NOTHING: return new_tensor(survey, FC_STR, NULL, 0, around);
     case FC_SURVEY_SCALAR: return new_tensor(survey, survey->dtype, NULL, 0, around);
-    case FC_SURVEY_ANY_RANK:
-        return new_tensor(survey, survey->dtype, NULL, FC_UNKNOWN_RANK, around);
     case FC_SURVEY_STRUCT: return struct_of(survey, false, around);
     case FC_SURVEY_ARRAY: break;
     }

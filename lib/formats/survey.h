@@ -11,7 +11,6 @@
 typedef enum fc_survey_kind {
     FC_SURVEY_NOTHING,
     FC_SURVEY_SCALAR,
-    FC_SURVEY_ANY_RANK, /* A tensor that states its own shape. */
     FC_SURVEY_ARRAY,
     FC_SURVEY_STRUCT,
 } fc_survey_kind;

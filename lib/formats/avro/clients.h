@@ -9,6 +9,6 @@
 /* As fc_clients_read, but leaves it to the sink to check ids. Errors name the file. */
 fc_status fc_avro_clients_read(const fc_client_source *source, const fc_client_sink *sink,
                                fc_error *err);
-fc_status fc_avro_rows_read(const fc_client_source *file, fc_row_sink *sink, fc_error *err);
+fc_status fc_avro_rows_read(const fc_client_source *source, fc_row_sink *sink, fc_error *err);
 
 #endif

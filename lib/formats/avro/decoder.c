@@ -1,6 +1,7 @@
 #include "formats/avro/decoder.h"
 
 #include "formats/avro/tensor.h"
+#include "formats/missing.h"
 
 struct fc_avro_decoder {
     const fc_avro_type *type;
@@ -9,6 +10,7 @@ struct fc_avro_decoder {
     fc_avro_tensor_layout layout; /* Of a tensor. */
     fc_avro_decoder *children;    /* An array's items, or a record's fields in their Avro order. */
     size_t child_count;
+    bool may_be_null;
 };
 
 static fc_status match(const fc_avro_type *type, fc_column *column, fc_avro_decoder *decoder,
@@ -21,32 +23,61 @@ static bool is_empty_struct(const fc_column *column) {
     return column->kind == FC_TYPE_STRUCT;
 }
 
+static bool has_exactly(fc_column_names *fields, const char *name) {
+    size_t index;
+    fc_error unused;
+    return fc_column_names_match(fields, name, &index, &unused) == FC_OK && index != FC_NO_COLUMN &&
+           fc_bytes_equal(fc_column_names_at(fields, index), fc_bytes_of(name));
+}
+
+/* `legal` is the name under which we would write the field, and `own` may be NULL. */
+static fc_status match_field(fc_column_names *fields, const char *own, const char *legal,
+                             fc_column *column, fc_avro_decoder *record, fc_error *err) {
+    const char *name =
+        !own || (!has_exactly(fields, own) && has_exactly(fields, legal)) ? legal : own;
+    size_t index;
+    const fc_status status = fc_avro_find_field(fields, name, &index, err);
+    if (status != FC_OK) return status;
+    fc_avro_decoder *field = &record->children[index];
+    if (field->name)
+        return fc_fail(err, FC_ERR_INPUT, "the record has only one field for \"%s\" and \"%s\"",
+                       field->name, name);
+    field->name = fc_strdup(name);
+    return fc_wrap(err, match(field->type, column, field, err), "%s", name);
+}
+
 static fc_status match_fields(const fc_avro_type *record, fc_avro_decoder *decoder, fc_error *err) {
     fc_column *column = decoder->column;
     for (size_t i = 0; i < record->count; i++)
         decoder->children[i].type = record->children[i];
-    char **names = fc_avro_field_names_new(column->type);
+    char **legal = fc_avro_field_names_new(column->type);
+    fc_column_names *fields = fc_avro_field_index_new(record);
     fc_status status = FC_OK;
-    for (size_t i = 0; i < column->child_count && status == FC_OK; i++) {
-        size_t index;
-        status = fc_avro_find_field(record, names[i], &index, err);
-        if (status != FC_OK) break;
-        fc_avro_decoder *field = &decoder->children[index];
-        field->name = fc_strdup(names[i]);
-        status = fc_wrap(err, match(field->type, &column->children[i], field, err), "%s", names[i]);
-    }
-    fc_avro_field_names_free(names);
+    for (size_t i = 0; i < column->child_count && status == FC_OK; i++)
+        status = match_field(fields, fc_type_field_name(column->type, i), legal[i],
+                             &column->children[i], decoder, err);
+    fc_column_names_free(fields);
+    fc_avro_field_names_free(legal);
     return status;
+}
+
+static bool may_be_null(const fc_avro_type *type) {
+    for (size_t i = 0; type->kind == FC_AVRO_UNION && i < type->count; i++)
+        if (type->children[i]->kind == FC_AVRO_NULL) return true;
+    return type->kind == FC_AVRO_NULL;
 }
 
 static fc_status match(const fc_avro_type *type, fc_column *column, fc_avro_decoder *decoder,
                        fc_error *err) {
     decoder->type = type;
     decoder->column = column;
+    decoder->may_be_null = may_be_null(type);
+    const fc_avro_type *body = fc_avro_without_null(type);
+    /* Polars gives a column of nothing but nulls that type. */
+    if (type->kind == FC_AVRO_NULL && fc_missing_is_allowed(column)) return FC_OK;
     if (column->kind == FC_TYPE_TENSOR)
         return fc_avro_tensor_match(type, column->type, &decoder->layout, err);
 
-    const fc_avro_type *body = fc_avro_without_null(type);
     const bool is_struct = column->kind == FC_TYPE_STRUCT;
     if (body->kind != (is_struct ? FC_AVRO_RECORD : FC_AVRO_ARRAY))
         return fc_avro_fail_mismatch(type, column->type, err);
@@ -124,9 +155,16 @@ static fc_status decode_items(const fc_avro_decoder *item, fc_wire *in, fc_error
 
 fc_status fc_avro_decode(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
     fc_column *column = decoder->column;
+    if (decoder->may_be_null) {
+        fc_wire after = *in;
+        if (fc_avro_get_branch(decoder->type, &after)->kind == FC_AVRO_NULL) {
+            *in = after;
+            return fc_missing_add(column, err);
+        }
+    }
     if (column->kind == FC_TYPE_TENSOR)
         return fc_avro_tensor_read(&decoder->layout, in, column, err);
-    if (fc_avro_get_branch(decoder->type, in)->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    fc_avro_get_branch(decoder->type, in);
     fc_status status = column->kind == FC_TYPE_STRUCT ? decode_fields(decoder, in, err)
                                                       : decode_items(decoder->children, in, err);
     if (status == FC_OK) fc_column_end_row(column);

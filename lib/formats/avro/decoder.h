@@ -13,8 +13,8 @@ fc_status fc_avro_decoder_new(const fc_avro_type *type, fc_column *column, fc_av
                               fc_error *err);
 void fc_avro_decoder_free(fc_avro_decoder *decoder); /* Accepts NULL. */
 
-/* Adds one row. FC_ERR_INPUT names the field that is null or does not fit. If `in` ends up broken,
- * neither the row nor the status means anything. */
+/* Adds one row. FC_ERR_INPUT names the field that does not fit, or is null without `?`. If `in`
+ * ends up broken, neither the row nor the status means anything. */
 fc_status fc_avro_decode(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err);
 
 #endif

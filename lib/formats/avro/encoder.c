@@ -1,20 +1,12 @@
 #include "formats/avro/encoder.h"
 
-#include "base/text.h"
+#include "formats/avro/escaped_text.h"
 #include "formats/avro/schema.h"
 #include "values/scalar.h"
 
 #include <endian.h>
 
-/* A str may hold any bytes, but an Avro string only UTF-8. */
-#define TEXT_BRANCHES "\"string\",\"bytes\""
-enum { STRING_BRANCH, BYTES_BRANCH };
-
-/* Avro has no nested unions, so a nullable str is one union of three branches. */
-static bool is_lone_text(const fc_type *type) {
-    return fc_type_kind_of(type) == FC_TYPE_TENSOR && fc_type_dtype(type) == FC_STR &&
-           fc_type_rank(type) == 0;
-}
+enum { NULL_BRANCH, VALUE_BRANCH };
 
 typedef struct schema_writer {
     fc_buffer *out;
@@ -51,22 +43,24 @@ static void write_arrays_schema(schema_writer *writer, fc_dtype dtype, size_t ra
                          part);
     } else {
         fc_buffer_append_text(writer->out,
-                              dtype == FC_STR ? "[" TEXT_BRANCHES "]" : real_schema(dtype));
+                              dtype == FC_STR ? FC_AVRO_ESCAPED_SCHEMA : real_schema(dtype));
     }
 }
 
-static void write_schema(schema_writer *writer, const fc_type *type) {
+static void write_schema(schema_writer *writer, const fc_type *type, bool nullable) {
     fc_buffer *out = writer->out;
+    nullable |= fc_type_is_optional(type);
+    if (nullable) fc_buffer_append_text(out, "[\"null\",");
     if (fc_type_kind_of(type) == FC_TYPE_SEQUENCE) {
         fc_buffer_append_text(out, "{\"type\":\"array\",\"items\":");
-        write_schema(writer, fc_type_child(type, 0));
+        write_schema(writer, fc_type_child(type, 0), false);
         fc_buffer_append_text(out, "}");
     } else if (fc_type_kind_of(type) == FC_TYPE_STRUCT) {
         char **names = fc_avro_field_names_new(type);
         begin_record(writer);
         for (size_t i = 0; names[i]; i++) {
             fc_buffer_printf(out, "%s{\"name\":\"%s\",\"type\":", i ? "," : "", names[i]);
-            write_schema(writer, fc_type_child(type, i));
+            write_schema(writer, fc_type_child(type, i), false);
             fc_buffer_append_text(out, "}");
         }
         fc_buffer_append_text(out, "]}");
@@ -81,20 +75,11 @@ static void write_schema(schema_writer *writer, const fc_type *type) {
     } else {
         write_arrays_schema(writer, fc_type_dtype(type), fc_type_rank(type));
     }
-}
-
-void fc_avro_encode_schema(const fc_type *type, bool nullable, fc_buffer *out) {
-    if (nullable) fc_buffer_append_text(out, "[\"null\",");
-    if (nullable && is_lone_text(type))
-        fc_buffer_append_text(out, TEXT_BRANCHES);
-    else
-        write_schema(&(schema_writer){.out = out}, type);
     if (nullable) fc_buffer_append_text(out, "]");
 }
 
-static void put_text(fc_bytes text, int first_branch, fc_buffer *out) {
-    fc_wire_put_long(out, first_branch + (fc_text_is_utf8(text) ? STRING_BRANCH : BYTES_BRANCH));
-    fc_wire_put_bytes(out, text);
+void fc_avro_encode_schema(const fc_type *type, bool nullable, fc_buffer *out) {
+    write_schema(&(schema_writer){.out = out}, type, nullable);
 }
 
 /* A decimal is big-endian two's complement, so a leading zero byte keeps it positive. */
@@ -124,7 +109,7 @@ static void put_elements(const fc_column *tensor, fc_span span, fc_buffer *out) 
     switch (tensor->dtype) {
     case FC_STR:
         for (size_t i = 0; i < span.count; i++)
-            put_text(fc_column_text(tensor, span.first + i), 0, out);
+            fc_avro_escaped_put(fc_column_text(tensor, span.first + i), out);
         break;
     case FC_BOOL:
     case FC_FLOAT32:
@@ -167,6 +152,11 @@ static void put_tensor(const fc_column *tensor, size_t row, fc_buffer *out) {
 }
 
 static void put_value(const fc_column *column, size_t row, fc_buffer *out) {
+    if (column->optional) {
+        const bool is_missing = fc_column_is_missing(column, row);
+        fc_wire_put_long(out, is_missing ? NULL_BRANCH : VALUE_BRANCH);
+        if (is_missing) return;
+    }
     if (column->kind == FC_TYPE_TENSOR) {
         put_tensor(column, row, out);
     } else if (column->kind == FC_TYPE_STRUCT) {
@@ -182,10 +172,6 @@ static void put_value(const fc_column *column, size_t row, fc_buffer *out) {
 }
 
 void fc_avro_encode(const fc_column *column, size_t row, bool nullable, fc_buffer *out) {
-    if (nullable && is_lone_text(column->type)) {
-        put_text(fc_column_text(column, row), 1, out);
-        return;
-    }
-    if (nullable) fc_wire_put_long(out, 1);
+    if (nullable && !column->optional) fc_wire_put_long(out, VALUE_BRANCH);
     put_value(column, row, out);
 }

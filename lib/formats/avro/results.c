@@ -4,7 +4,7 @@
 #include "formats/avro/container.h"
 #include "formats/avro/encoder.h"
 
-#define FORMAT_VERSION "1"
+#define FORMAT_VERSION "2"
 enum { NULL_BRANCH, VALUE_BRANCH };
 
 struct fc_avro_results {

@@ -2,159 +2,209 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "formats/avro/escaped_text.h"
 #include "formats/avro/logical.h"
+#include "formats/avro/schema_json.h"
 
-#include <avro.h>
-#include <jansson.h>
-#include <search.h>
+enum { FIELDS_SHOWN = 30 };
 
 struct fc_avro_schema {
-    avro_schema_t parsed;
     const fc_avro_type *root;
-
-    /* A search tree that owns every type. A named type is laid out once however often it is used,
-     * or else a short schema could stand for an exponentially large one. */
-    void *types;
+    json_t *json;    /* Owns the names. */
+    fc_buffer types; /* fc_avro_type *, owned. A named one is here once however often it is used. */
+    json_t *named;   /* From full names to positions in `types`. */
+    bool has_references;
 };
 
-static const struct {
-    const char *name;
-    avro_type_t parsed;
-} kinds[] = {
-    [FC_AVRO_NULL] = {"null", AVRO_NULL},       [FC_AVRO_BOOLEAN] = {"boolean", AVRO_BOOLEAN},
-    [FC_AVRO_INT] = {"int", AVRO_INT32},        [FC_AVRO_LONG] = {"long", AVRO_INT64},
-    [FC_AVRO_FLOAT] = {"float", AVRO_FLOAT},    [FC_AVRO_DOUBLE] = {"double", AVRO_DOUBLE},
-    [FC_AVRO_STRING] = {"string", AVRO_STRING}, [FC_AVRO_BYTES] = {"bytes", AVRO_BYTES},
-    [FC_AVRO_FIXED] = {"fixed", AVRO_FIXED},    [FC_AVRO_ENUM] = {"enum", AVRO_ENUM},
-    [FC_AVRO_ARRAY] = {"array", AVRO_ARRAY},    [FC_AVRO_MAP] = {"map", AVRO_MAP},
-    [FC_AVRO_RECORD] = {"record", AVRO_RECORD}, [FC_AVRO_UNION] = {"union", AVRO_UNION},
+static const char *const kind_names[] = {
+    [FC_AVRO_NULL] = "null",     [FC_AVRO_BOOLEAN] = "boolean", [FC_AVRO_INT] = "int",
+    [FC_AVRO_LONG] = "long",     [FC_AVRO_FLOAT] = "float",     [FC_AVRO_DOUBLE] = "double",
+    [FC_AVRO_STRING] = "string", [FC_AVRO_BYTES] = "bytes",     [FC_AVRO_FIXED] = "fixed",
+    [FC_AVRO_ENUM] = "enum",     [FC_AVRO_ARRAY] = "array",     [FC_AVRO_MAP] = "map",
+    [FC_AVRO_RECORD] = "record", [FC_AVRO_UNION] = "union",
 };
 
 const char *fc_avro_type_name(const fc_avro_type *type) {
-    return type->logical ? type->logical->name : kinds[type->kind].name;
+    return type->logical ? type->logical->name : kind_names[type->kind];
 }
 
-static fc_avro_kind kind_of(avro_schema_t parsed) {
-    for (size_t kind = 0; kind < FC_COUNT_OF(kinds); kind++)
-        if (kinds[kind].parsed == avro_typeof(parsed)) return (fc_avro_kind)kind;
-    abort();
+/* Among the kinds up to `last`. */
+static bool find_kind(const char *name, fc_avro_kind last, fc_avro_kind *kind) {
+    if (strcmp(name, "error") == 0) name = "record";
+    for (*kind = FC_AVRO_NULL; *kind <= last; ++*kind)
+        if (strcmp(name, kind_names[*kind]) == 0) return true;
+    return false;
 }
 
-static size_t count_of(avro_schema_t parsed) {
-    switch (avro_typeof(parsed)) {
-    case AVRO_FIXED: return (size_t)avro_schema_fixed_size(parsed);
-    case AVRO_ENUM: return (size_t)avro_schema_enum_number_of_symbols(parsed);
-    case AVRO_RECORD: return avro_schema_record_size(parsed);
-    case AVRO_UNION: return avro_schema_union_size(parsed);
-    default: return is_avro_array(parsed) || is_avro_map(parsed);
+static const char *text_of(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static fc_bytes bytes_of(const json_t *string) {
+    if (!json_is_string(string)) return fc_bytes_of("");
+    return (fc_bytes){(const uint8_t *)json_string_value(string), json_string_length(string)};
+}
+
+static fc_avro_type *add_type(fc_avro_schema *schema, fc_avro_kind kind) {
+    fc_avro_type *type = fc_alloc(1, sizeof *type);
+    type->kind = kind;
+    type->takes_no_bytes = kind == FC_AVRO_NULL;
+    *FC_PUSH(fc_avro_type *, &schema->types) = type;
+    return type;
+}
+
+/* Where a type stands in the schema. */
+typedef struct scope {
+    fc_avro_schema *schema;
+    const char *space; /* The enclosing namespace, which may be empty. */
+    size_t depth;
+} scope;
+
+static char *full_name(const char *space, const char *name) {
+    return strchr(name, '.') ? fc_strdup(name) : fc_format("%s.%s", space, name);
+}
+
+/* Names the type last added, and gives the namespace of what is inside it. The caller owns that. */
+static char *define(scope around, const json_t *json) {
+    const char *name = text_of(json, "name"), *space = text_of(json, "namespace");
+    char *full = full_name(space ? space : around.space, name ? name : "");
+    const size_t position = FC_ITEM_COUNT(fc_avro_type *, &around.schema->types) - 1;
+    if (json_object_set_new_nocheck(around.schema->named, full,
+                                    json_integer((json_int_t)position)) != 0)
+        fc_out_of_memory("a schema", 0);
+    *strrchr(full, '.') = '\0';
+    return full;
+}
+
+static fc_status refer(scope around, const char *name, const fc_avro_type **out, fc_error *err) {
+    const json_t *position = NULL;
+    for (int attempt = 0; !position && attempt < 2; attempt++) {
+        char *full = full_name(attempt ? "" : around.space, name);
+        position = json_object_get(around.schema->named, full);
+        free(full);
     }
+    if (!position)
+        return fc_fail(err, FC_ERR_INPUT, "not valid: no type is called %s",
+                       fc_quote(fc_bytes_of(name)).text);
+    *out = FC_ITEMS(fc_avro_type *, &around.schema->types)[json_integer_value(position)];
+    around.schema->has_references = true;
+    return FC_OK;
 }
 
-static avro_schema_t child_of(avro_schema_t parsed, size_t index) {
-    switch (avro_typeof(parsed)) {
-    case AVRO_ARRAY: return avro_schema_array_items(parsed);
-    case AVRO_MAP: return avro_schema_map_values(parsed);
-    case AVRO_RECORD: return avro_schema_record_field_get_by_index(parsed, (int)index);
-    default: return avro_schema_union_branch(parsed, (int)index);
-    }
-}
-
-/* Avro C drops logical types, so the schema's JSON is walked beside what it parsed. */
-static const json_t *child_json(const fc_avro_type *type, const json_t *json, size_t index) {
-    if (type->kind == FC_AVRO_UNION) return json_array_get(json, index);
-    if (type->kind != FC_AVRO_RECORD)
-        return json_object_get(json, type->kind == FC_AVRO_ARRAY ? "items" : "values");
-    /* Schemas written by hand often have the logical type on the field instead of its type. */
-    const json_t *field = json_array_get(json_object_get(json, "fields"), index);
-    const json_t *own = json_object_get(field, "type");
-    return json_is_string(own) ? field : own;
-}
-
-static void add_logical_type(fc_avro_type *type, const json_t *json) {
-    const char *name = json_string_value(json_object_get(json, "logicalType"));
+static void add_attributes(fc_avro_type *type, const json_t *json) {
+    const char *name = text_of(json, "logicalType");
     const json_t *scale = json_object_get(json, "scale");
     type->logical = fc_avro_logical_find(name, type);
+    type->is_escaped = json_object_get(json, FC_AVRO_ESCAPED_KEY) != NULL;
     if (scale && name && strcmp(name, "decimal") == 0)
         type->scale = json_is_integer(scale) ? json_integer_value(scale) : INT64_MAX;
 }
 
-static int compare_types(const void *a, const void *b) {
-    const uintptr_t left = (uintptr_t)((const fc_avro_type *)a)->identity;
-    const uintptr_t right = (uintptr_t)((const fc_avro_type *)b)->identity;
-    return (left > right) - (left < right);
-}
-
-static void free_type(void *type) {
-    free(((fc_avro_type *)type)->children);
-    free(type);
-}
-
-static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const json_t *json,
+static fc_status lay_out(scope around, const json_t *json, const json_t *field,
                          const fc_avro_type **out, fc_error *err);
 
-static fc_status lay_out_children(fc_avro_schema *schema, fc_avro_type *type, const json_t *json,
-                                  fc_error *err) {
-    const bool is_union = type->kind == FC_AVRO_UNION;
-    if (is_union && type->count == 0) return fc_fail(err, FC_ERR_INPUT, "a union is empty");
-    size_t deepest = 0;
-    type->children = fc_alloc(type->count, sizeof *type->children);
-    type->takes_no_bytes = type->kind == FC_AVRO_RECORD;
-    for (size_t i = 0; i < type->count; i++) {
-        fc_status status = lay_out(schema, child_of(type->parsed, i), child_json(type, json, i),
-                                   &type->children[i], err);
-        if (status != FC_OK) return status;
-        const fc_avro_type *child = type->children[i];
-        if (is_union && child->kind == FC_AVRO_UNION)
-            return fc_fail(err, FC_ERR_INPUT, "a union holds a union");
-        type->takes_no_bytes &= child->takes_no_bytes;
-        deepest = FC_MAX(deepest, child->depth);
-    }
-    type->depth = deepest + 1;
-    if (type->depth <= FC_AVRO_MAX_SCHEMA_DEPTH) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "nested more than %d deep", FC_AVRO_MAX_SCHEMA_DEPTH);
+static void make_children(fc_avro_type *type, size_t count) {
+    type->count = count;
+    type->children = (const fc_avro_type **)fc_alloc(count, sizeof(fc_avro_type *));
 }
 
-static fc_status lay_out(fc_avro_schema *schema, avro_schema_t parsed, const json_t *json,
-                         const fc_avro_type **out, fc_error *err) {
-    if (is_avro_link(parsed)) parsed = avro_schema_link_target(parsed);
-    /* Avro C has one object for all uses of a primitive, whose logical types may differ. */
-    const void *identity = is_avro_named_type(parsed) ? (const void *)parsed : json;
-    fc_avro_type **known =
-        tfind(&(fc_avro_type){.identity = identity}, &schema->types, compare_types);
-    if (known) {
-        *out = *known;
-        /* A type gets its depth last, so one without is still being laid out. */
-        if ((*known)->depth > 0) return FC_OK;
-        return fc_fail(err, FC_ERR_INPUT, "%s contains itself; recursive types are not supported",
-                       avro_schema_name(parsed));
+static fc_status lay_out_union(scope around, const json_t *json, fc_avro_type *type,
+                               fc_error *err) {
+    make_children(type, FC_MAX(json_array_size(json), 1));
+    if (json_array_size(json) == 0) type->children[0] = add_type(around.schema, FC_AVRO_NULL);
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const fc_status status =
+            lay_out(around, json_array_get(json, i), NULL, &type->children[i], err);
+        if (status != FC_OK) return status;
+        if (type->children[i]->kind == FC_AVRO_UNION)
+            return fc_fail(err, FC_ERR_INPUT, "not valid: a union holds a union");
     }
-    fc_avro_type *type = fc_alloc(1, sizeof *type);
-    *type = (fc_avro_type){
-        .kind = kind_of(parsed), .count = count_of(parsed), .parsed = parsed, .identity = identity};
-    if (!tsearch(type, &schema->types, compare_types)) fc_out_of_memory("a schema", 0);
-    *out = type;
-    if (type->kind >= FC_AVRO_ARRAY) return lay_out_children(schema, type, json, err);
-    add_logical_type(type, json);
-    type->takes_no_bytes =
-        type->kind == FC_AVRO_NULL || (type->kind == FC_AVRO_FIXED && !type->count);
-    type->depth = 1;
     return FC_OK;
+}
+
+static fc_status lay_out_fields(scope inside, const json_t *fields, fc_avro_type *record,
+                                fc_error *err) {
+    if (!json_is_array(fields))
+        return fc_fail(err, FC_ERR_INPUT, "not valid: a record has no fields");
+    make_children(record, json_array_size(fields));
+    record->names = fc_alloc(record->count, sizeof *record->names);
+    bool takes_no_bytes = true;
+    for (size_t i = 0; i < record->count; i++) {
+        const json_t *field = json_array_get(fields, i);
+        record->names[i] = bytes_of(json_object_get(field, "name"));
+        const fc_status status =
+            lay_out(inside, json_object_get(field, "type"), field, &record->children[i], err);
+        if (status != FC_OK) return status;
+        takes_no_bytes &= record->children[i]->takes_no_bytes;
+    }
+    record->takes_no_bytes = takes_no_bytes;
+    return FC_OK;
+}
+
+static fc_status lay_out_named(scope around, const json_t *json, fc_avro_type *type,
+                               fc_error *err) {
+    char *space = define(around, json);
+    around.space = space;
+    const json_t *size = json_object_get(json, "size"), *symbols = json_object_get(json, "symbols");
+    fc_status status = FC_OK;
+    if (type->kind == FC_AVRO_RECORD) {
+        status = lay_out_fields(around, json_object_get(json, "fields"), type, err);
+    } else if (type->kind == FC_AVRO_ENUM) {
+        type->count = json_array_size(symbols);
+        type->names = fc_alloc(type->count, sizeof *type->names);
+        for (size_t i = 0; i < type->count; i++)
+            type->names[i] = bytes_of(json_array_get(symbols, i));
+    } else if (json_is_integer(size) && json_integer_value(size) >= 0) {
+        type->count = (size_t)json_integer_value(size);
+        type->takes_no_bytes = type->count == 0;
+        add_attributes(type, json);
+    } else {
+        status = fc_fail(err, FC_ERR_INPUT, "not valid: a fixed has no size");
+    }
+    free(space);
+    return status;
+}
+
+/* `field` is the one that `json` is the type of, if any. Schemas written by hand often have the
+ * logical type there. */
+static fc_status lay_out(scope around, const json_t *json, const json_t *field,
+                         const fc_avro_type **out, fc_error *err) {
+    if (++around.depth > FC_AVRO_MAX_SCHEMA_DEPTH)
+        return fc_fail(err, FC_ERR_INPUT, "nested more than %d deep", FC_AVRO_MAX_SCHEMA_DEPTH);
+    const bool is_object = json_is_object(json);
+    const json_t *inner = is_object ? json_object_get(json, "type") : json;
+    if (is_object && !json_is_string(inner)) return lay_out(around, inner, NULL, out, err);
+    const char *name = json_string_value(inner);
+    if (!name && !json_is_array(json))
+        return fc_fail(err, FC_ERR_INPUT, "not valid: a type is missing");
+
+    fc_avro_kind kind = FC_AVRO_UNION;
+    if (name && !find_kind(name, is_object ? FC_AVRO_RECORD : FC_AVRO_BYTES, &kind))
+        return refer(around, name, out, err);
+    fc_avro_type *type = add_type(around.schema, kind);
+    *out = type;
+    switch (kind) {
+    case FC_AVRO_UNION: return lay_out_union(around, json, type, err);
+    case FC_AVRO_FIXED:
+    case FC_AVRO_ENUM:
+    case FC_AVRO_RECORD: return lay_out_named(around, json, type, err);
+    case FC_AVRO_ARRAY:
+    case FC_AVRO_MAP:
+        make_children(type, 1);
+        return lay_out(around, json_object_get(json, kind == FC_AVRO_ARRAY ? "items" : "values"),
+                       NULL, &type->children[0], err);
+    default: add_attributes(type, is_object ? json : field); return FC_OK;
+    }
 }
 
 fc_status fc_avro_schema_parse(fc_bytes json, fc_avro_schema **out, fc_error *err) {
     *out = NULL;
     if (json.size == 0) return fc_fail(err, FC_ERR_INPUT, "it has no schema");
-    /* Avro C parses with jansson, whose limit on nesting bounds its recursion and lay_out's. */
-    avro_schema_t parsed = NULL;
-    if (avro_schema_from_json_length((const char *)json.data, json.size, &parsed) != 0 || !parsed)
-        return fc_fail(err, FC_ERR_INPUT, "schema: not valid: %s",
-                       fc_quote(fc_bytes_of(avro_strerror())).text);
     fc_avro_schema *schema = fc_alloc(1, sizeof *schema);
-    schema->parsed = parsed;
-    json_t *root = json_loadb((const char *)json.data, json.size, JSON_DECODE_ANY, NULL);
-    if (!root) fc_out_of_memory("a schema", 0); /* Avro C has just made the same call. */
-    fc_status status = lay_out(schema, parsed, root, &schema->root, err);
-    json_decref(root);
+    schema->named = json_object();
+    fc_status status = fc_avro_schema_json_load(json, &schema->json, err);
+    if (status == FC_OK)
+        status = lay_out((scope){schema, "", 0}, schema->json, NULL, &schema->root, err);
     if (status == FC_OK)
         *out = schema;
     else
@@ -164,8 +214,15 @@ fc_status fc_avro_schema_parse(fc_bytes json, fc_avro_schema **out, fc_error *er
 
 void fc_avro_schema_free(fc_avro_schema *schema) {
     if (!schema) return;
-    tdestroy(schema->types, free_type);
-    avro_schema_decref(schema->parsed);
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_avro_type *, &schema->types); i++) {
+        fc_avro_type *type = FC_ITEMS(fc_avro_type *, &schema->types)[i];
+        free((void *)type->children);
+        free(type->names);
+        free(type);
+    }
+    fc_buffer_free(&schema->types);
+    json_decref(schema->named);
+    json_decref(schema->json);
     free(schema);
 }
 
@@ -173,21 +230,39 @@ const fc_avro_type *fc_avro_schema_root(const fc_avro_schema *schema) {
     return schema->root;
 }
 
-const char *fc_avro_symbol(const fc_avro_type *enumeration, size_t index) {
-    return avro_schema_enum_get(enumeration->parsed, (int)index);
+fc_status fc_avro_fail_broken(const fc_avro_schema *schema, fc_error *err) {
+    if (!schema->has_references)
+        return fc_fail(err, FC_ERR_INPUT, "does not follow the schema: it is damaged");
+    return fc_fail(err, FC_ERR_INPUT,
+                   "does not follow the schema: it is damaged, or nested more than %d deep",
+                   FC_AVRO_MAX_VALUE_DEPTH);
 }
 
-fc_status fc_avro_find_field(const fc_avro_type *record, const char *name, size_t *index,
+bool fc_avro_has_field(const fc_avro_type *record, const char *name, size_t *index) {
+    for (size_t i = 0; i < record->count; i++) {
+        if (!fc_bytes_equal(record->names[i], fc_bytes_of(name))) continue;
+        *index = i;
+        return true;
+    }
+    return false;
+}
+
+fc_column_names *fc_avro_field_index_new(const fc_avro_type *record) {
+    return fc_column_names_new(record->names, record->count);
+}
+
+fc_status fc_avro_find_field(fc_column_names *fields, const char *name, size_t *index,
                              fc_error *err) {
-    const int found = avro_schema_record_field_get_index(record->parsed, name);
-    *index = (size_t)found;
-    if (found >= 0) return FC_OK;
+    const fc_status status = fc_column_names_match(fields, name, index, err);
+    if (status != FC_OK || *index != FC_NO_COLUMN) return status;
+    const size_t count = fc_column_names_count(fields);
     fc_buffer names = {0};
-    for (size_t i = 0; i < record->count; i++)
-        fc_buffer_printf(&names, "%s%s", i ? ", " : "",
-                         avro_schema_record_field_name(record->parsed, (int)i));
-    fc_error_set(err, "the record has no field \"%s\"; it has: %s", name,
-                 record->count ? fc_buffer_text(&names) : "none");
+    for (size_t i = 0; i < FC_MIN(count, FIELDS_SHOWN); i++) {
+        if (i) fc_buffer_append_text(&names, ", ");
+        fc_text_append_printable(&names, fc_column_names_at(fields, i));
+    }
+    fc_error_set(err, "the record has no field \"%s\"; it has: %s%s", name,
+                 count ? fc_buffer_text(&names) : "none", count > FIELDS_SHOWN ? " and more" : "");
     fc_buffer_free(&names);
     return FC_ERR_INPUT;
 }
@@ -199,7 +274,9 @@ const fc_avro_type *fc_avro_without_null(const fc_avro_type *type) {
     return last->kind == FC_AVRO_NULL || type->count == 1 ? first : type;
 }
 
-static void skip_blocks(const fc_avro_type *type, fc_wire *in) {
+static void skip(const fc_avro_type *type, size_t depth, fc_wire *in);
+
+static void skip_blocks(const fc_avro_type *type, size_t depth, fc_wire *in) {
     const fc_avro_type *item = type->children[0];
     for (int64_t count; (count = fc_wire_get_long(in)) != 0;) {
         if (count < 0) {
@@ -207,13 +284,14 @@ static void skip_blocks(const fc_avro_type *type, fc_wire *in) {
         } else if (type->kind == FC_AVRO_MAP || !item->takes_no_bytes) {
             for (; count > 0 && !in->broken; count--) {
                 if (type->kind == FC_AVRO_MAP) fc_wire_get_bytes(in);
-                fc_avro_skip(item, in);
+                skip(item, depth + 1, in);
             }
         }
     }
 }
 
-void fc_avro_skip(const fc_avro_type *type, fc_wire *in) {
+static void skip(const fc_avro_type *type, size_t depth, fc_wire *in) {
+    if (depth > FC_AVRO_MAX_VALUE_DEPTH) fc_wire_break(in);
     type = fc_avro_get_branch(type, in);
     if (type->takes_no_bytes) return;
     switch (type->kind) {
@@ -224,13 +302,17 @@ void fc_avro_skip(const fc_avro_type *type, fc_wire *in) {
     case FC_AVRO_STRING:
     case FC_AVRO_BYTES: fc_wire_get_bytes(in); break;
     case FC_AVRO_ARRAY:
-    case FC_AVRO_MAP: skip_blocks(type, in); break;
+    case FC_AVRO_MAP: skip_blocks(type, depth, in); break;
     case FC_AVRO_RECORD:
         for (size_t i = 0; i < type->count && !in->broken; i++)
-            fc_avro_skip(type->children[i], in);
+            skip(type->children[i], depth + 1, in);
         break;
     default: fc_wire_get_long(in); break;
     }
+}
+
+void fc_avro_skip(const fc_avro_type *type, fc_wire *in) {
+    skip(type, 0, in);
 }
 
 static char *legal_name(const char *name, size_t index) {

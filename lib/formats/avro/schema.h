@@ -1,12 +1,17 @@
-/* Users' Avro schemas, parsed by Avro C and laid out for quick walks over their data. */
+/* Users' Avro schemas, laid out for quick walks over their data. Only what tells how the data is
+ * encoded must be valid: Avro C's parser refuses the names and defaults of many real files. */
 #ifndef FC_FORMATS_AVRO_SCHEMA_H
 #define FC_FORMATS_AVRO_SCHEMA_H
 
+#include "formats/column_names.h"
 #include "values/wire.h"
 
 #include <fedcast/type.h>
 
 #define FC_AVRO_MAX_SCHEMA_DEPTH 256
+
+/* Of a value that is skipped, which a recursive type lets be deeper than its schema. */
+#define FC_AVRO_MAX_VALUE_DEPTH 4096
 
 typedef enum fc_avro_kind {
     FC_AVRO_NULL,
@@ -50,27 +55,34 @@ struct fc_avro_type {
     fc_avro_kind kind;
     size_t count;                  /* Of children, of an enum's symbols, or of a fixed's bytes. */
     const fc_avro_type **children; /* Fields, branches, or the one type of items or values. */
+    fc_bytes *names;               /* Of fields or symbols. A NUL follows each. */
     bool takes_no_bytes;
-    size_t depth;
+    bool is_escaped;                /* A string as in escaped_text.h. */
     const fc_avro_logical *logical; /* Or NULL. */
     int64_t scale; /* As a "decimal" states it, on any kind; INT64_MAX if it is no integer. */
-    void *parsed;  /* Avro C's counterpart. */
-    const void *identity; /* Equal only for the uses of one named type. */
 };
 
 typedef struct fc_avro_schema fc_avro_schema;
 
-/* FC_ERR_INPUT: it is not valid, is recursive, or is nested too deeply. */
+/* FC_ERR_INPUT: it is not valid, or is nested too deeply. A record may contain itself. */
 fc_status fc_avro_schema_parse(fc_bytes json, fc_avro_schema **out, fc_error *err);
 void fc_avro_schema_free(fc_avro_schema *schema); /* With its types. Accepts NULL. */
 const fc_avro_type *fc_avro_schema_root(const fc_avro_schema *schema);
 
 const char *fc_avro_type_name(const fc_avro_type *type); /* Its logical type, or its kind. */
-const char *fc_avro_symbol(const fc_avro_type *enumeration, size_t index);
 
-/* FC_ERR_INPUT, listing the fields that there are, if none has this name. */
-fc_status fc_avro_find_field(const fc_avro_type *record, const char *name, size_t *index,
+/* By its exact name. *index changes only if there is one. */
+bool fc_avro_has_field(const fc_avro_type *record, const char *name, size_t *index);
+
+/* For finding a record's fields by the rule that all formats share. The caller owns it. */
+fc_column_names *fc_avro_field_index_new(const fc_avro_type *record);
+
+/* FC_ERR_INPUT, listing the fields that there are, unless one matches. */
+fc_status fc_avro_find_field(fc_column_names *fields, const char *name, size_t *index,
                              fc_error *err);
+
+/* FC_ERR_INPUT, for a value that left its wire broken. */
+fc_status fc_avro_fail_broken(const fc_avro_schema *schema, fc_error *err);
 
 /* The other branch of a union of null and one type; for anything else, `type` itself. */
 const fc_avro_type *fc_avro_without_null(const fc_avro_type *type);

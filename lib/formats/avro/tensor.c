@@ -1,6 +1,7 @@
 #include "formats/avro/tensor.h"
 
 #include "base/text.h"
+#include "formats/avro/escaped_text.h"
 #include "formats/avro/logical.h"
 #include "formats/flat_tensor.h"
 #include "formats/number.h"
@@ -31,9 +32,8 @@ fc_status fc_avro_fail_mismatch(const fc_avro_type *type, const fc_type *wanted,
 
 static bool holds_complex(const fc_avro_type *record) {
     size_t real, imag;
-    fc_error ignored;
-    return record->count == 2 && fc_avro_find_field(record, "real", &real, &ignored) == FC_OK &&
-           fc_avro_find_field(record, "imag", &imag, &ignored) == FC_OK && real < imag &&
+    return record->count == 2 && fc_avro_has_field(record, "real", &real) &&
+           fc_avro_has_field(record, "imag", &imag) && real < imag &&
            fc_avro_holds_element(record->children[real], FC_CLASS_FLOAT) &&
            fc_avro_holds_element(record->children[imag], FC_CLASS_FLOAT);
 }
@@ -43,7 +43,7 @@ bool fc_avro_holds_element(const fc_avro_type *type, fc_dtype_class wanted) {
     if (type->logical && wanted == FC_CLASS_TEXT) return true;
     if (fc_avro_is_decimal(type)) return wanted != FC_CLASS_COMPLEX;
     switch (type->kind) {
-    case FC_AVRO_NULL: return true; /* Refused if one occurs. */
+    case FC_AVRO_NULL: return true; /* Missing, or refused, if one occurs. */
     case FC_AVRO_BOOLEAN: return wanted == FC_CLASS_BOOL;
     case FC_AVRO_INT:
     case FC_AVRO_LONG:
@@ -69,11 +69,9 @@ static bool is_list_of(const fc_avro_type *type, fc_dtype_class wanted) {
 
 static bool holds_shaped(const fc_avro_type *type, fc_dtype dtype) {
     size_t shape, values;
-    fc_error ignored;
     return type->kind == FC_AVRO_RECORD && type->count == 2 &&
-           fc_avro_find_field(type, "shape", &shape, &ignored) == FC_OK &&
-           fc_avro_find_field(type, "values", &values, &ignored) == FC_OK && shape < values &&
-           is_list_of(type->children[shape], FC_CLASS_SIGNED) &&
+           fc_avro_has_field(type, "shape", &shape) && fc_avro_has_field(type, "values", &values) &&
+           shape < values && is_list_of(type->children[shape], FC_CLASS_SIGNED) &&
            is_list_of(type->children[values], fc_dtype_class_of(dtype));
 }
 
@@ -127,7 +125,7 @@ fc_status fc_avro_text_read(const fc_avro_type *type, fc_wire *in, fc_column *te
     if (type->kind == FC_AVRO_ENUM) {
         const uint64_t index = (uint64_t)fc_wire_get_long(in);
         if (index < type->count)
-            text = fc_bytes_of(fc_avro_symbol(type, index));
+            text = type->names[index];
         else
             fc_wire_break(in);
     } else {
@@ -135,6 +133,10 @@ fc_status fc_avro_text_read(const fc_avro_type *type, fc_wire *in, fc_column *te
     }
     if (type->kind == FC_AVRO_STRING && !fc_text_is_utf8(text))
         return fc_fail(err, FC_ERR_INPUT, "%s is not UTF-8", fc_quote(text).text);
+    if (type->kind == FC_AVRO_STRING && type->is_escaped) {
+        fc_avro_escaped_restore(text, &texts->data);
+        text.size = 0;
+    }
     fc_column_add_text(texts, text);
     return FC_OK;
 }

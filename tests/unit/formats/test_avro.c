@@ -58,6 +58,9 @@ static void natural_avro_types_are_read(void **state) {
         {"none", "int32[?,3]", "[]"},
         {"uneven", "int32[?]*", "[[1],[2,3]]"},
         {"pair", "<int32,str>", "[1,\"b\"]"},
+        {"hole", "int32?*", "[1,null]"},
+        {"big", "int64?", "1099511627776"},
+        {"FLAG", "bool", "true"},
         {"z", "complex64", "[1,-2]"},
     };
     (void)state;
@@ -84,7 +87,7 @@ static void what_does_not_fit_is_named(void **state) {
                         "1099511627776 does not fit int32"},
         {"<real=int32>", "real: 2.5 does not fit int32"},
         {"<hole=int32[2]>", "hole: index 1: null where a value is needed"},
-        {"<hole=int32*>", "hole: index 1: null where a value is needed"},
+        {"<hole=int32*>", "hole: index 1: the value is missing, but the type is int32; declare"},
         {"<uneven=int32[?,?]>", "uneven: index 1: has 2 items, but the array before it has 1"},
         {"<grid=int32[3,2]>", "[2,3]"},
         {"<grid=int32[6]>", "grid: an Avro array of array of int cannot be read as int32[6]"},
@@ -198,10 +201,6 @@ static void schemas_are_bounded(void **state) {
     assert_fails(try_nesting(100000, &err), FC_ERR_INPUT, "not valid");
 
     fc_buffer json = {0};
-    fc_buffer_append_text(&json, "{\"type\":\"record\",\"name\":\"List\",\"fields\":["
-                                 "{\"name\":\"next\",\"type\":[\"null\",\"List\"]}]}");
-    assert_fails(try_schema(&json, &err), FC_ERR_INPUT, "List contains itself");
-
     /* Written out in full, this would have 2^60 leaves. */
     for (int i = 60; i > 0; i--)
         fc_buffer_printf(&json,
@@ -276,19 +275,41 @@ static void assert_same(fc_buffer a, fc_buffer b) {
     fc_buffer_free(&b);
 }
 
+#define RESULT_FIELDS                                                                              \
+    "b=bool,u32=uint32,u64=uint64,h=bfloat16,m=float64[2,?],s=str*,pair=<int8,uint16>,z="          \
+    "complex64,"                                                                                   \
+    "any='int32'(shape=None)"
+#define RESULT_MEMBERS                                                                             \
+    "\"b\":true,\"u32\":4294967295,\"u64\":18446744073709551615,\"h\":0.5,\"m\":[[1,2],[3,4]],"    \
+    "\"s\":[\"é\",\"\\udcff\"],\"pair\":[-128,65535],\"z\":[1,2],\"any\":[[7,8]]"
+
+static void results_of_every_version_are_read(void **state) {
+    static const char *const paths[] = {FIXTURE("rounds.avro"), FIXTURE("rounds-v2.avro")};
+    (void)state;
+    fc_error err;
+    for (size_t i = 0; i < FC_COUNT_OF(paths); i++) {
+        fc_column *rows = new_column("<output=<" RESULT_FIELDS ">>");
+        fc_row_sink rows_sink = {.rows = rows};
+        assert_ok(fc_avro_rows_read(&(fc_client_source){.path = paths[i]}, &rows_sink, &err));
+        assert_rows(rows->children, "[{" RESULT_MEMBERS "}]");
+        fc_buffer_free(&rows_sink.places);
+        fc_column_free(rows);
+    }
+    size_t count;
+    assert_fails(try_clients(FIXTURE("results-text.avro"), "str?", &count, &err), FC_ERR_INPUT,
+                 "client \"a\": it has an error, and no result");
+}
+
 static void results_are_what_fastavro_writes(void **state) {
-    static const char type[] = "<b=bool,u32=uint32,u64=uint64,h=bfloat16,m=float64[2,?],s=str*,"
-                               "pair=<int8,uint16>,z=complex64,any='int32'(shape=None)>";
-    static const char json[] =
-        "{\"b\":true,\"u32\":4294967295,\"u64\":18446744073709551615,\"h\":0.5,\"m\":[[1,2],[3,4]],"
-        "\"s\":[\"é\",\"\\udcff\"],\"pair\":[-128,65535],\"z\":[1,2],\"any\":[[7,8]]}";
+    static const char type[] = "<" RESULT_FIELDS ",none=str?,some=int8[1]?>";
+    static const char json[] = "{" RESULT_MEMBERS ",\"some\":[1]}";
     static const struct {
         const char *fixture, *type, *json;
         bool by_round;
     } cases[] = {
-        {FIXTURE("results.avro"), type, json, false},
-        {FIXTURE("rounds.avro"), type, json, true},
-        {FIXTURE("results-text.avro"), "str", "\"hi\"", false},
+        {FIXTURE("results-v2.avro"), type, json, false},
+        {FIXTURE("rounds-v2.avro"), type, json, true},
+        {FIXTURE("results-text-v2.avro"), "str", "\"hi\"", false},
     };
     (void)state;
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
@@ -312,6 +333,7 @@ int main(void) {
         cmocka_unit_test(expansion_is_limited),
         cmocka_unit_test(schemas_are_bounded),
         cmocka_unit_test(field_names_are_made_legal_and_distinct),
+        cmocka_unit_test(results_of_every_version_are_read),
         folder_test(results_are_what_fastavro_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -84,7 +84,7 @@ static void every_type_reads_back(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 600; seed++) {
         fc_random random = {seed};
-        fc_type *type = fc_random_type(&random);
+        fc_type *type = seed % 2 ? fc_random_type(&random) : fc_random_type_with_optional(&random);
         fc_column *values = fc_column_new(type);
         fc_random_rows(&random, values, CLIENTS);
         prepare(values, &random);
@@ -94,6 +94,14 @@ static void every_type_reads_back(void **state) {
         fc_column_free(values);
         fc_type_free(type);
     }
+}
+
+static void the_characters_that_stand_for_stray_bytes_read_back(void **state) {
+    (void)state;
+    fc_column *texts = new_value(
+        "str*", "[\"\\udbff\\udf7f\", \"\\udbff\\udf80\\udc80\", \"\\udcf4\\udbff\\udfff\", \"\"]");
+    assert_reads_back(texts, false, 0);
+    fc_column_free(texts);
 }
 
 static fc_status count_records(const char *path, size_t *total, fc_error *err) {
@@ -157,6 +165,7 @@ static void a_cause_is_written_as_utf8(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(every_type_reads_back),
+        folder_test(the_characters_that_stand_for_stray_bytes_read_back),
         folder_test(our_own_file_is_refused_wherever_it_is_cut),
         folder_test(a_cause_is_written_as_utf8),
     };

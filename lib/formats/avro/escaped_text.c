@@ -1,0 +1,48 @@
+#include "formats/avro/escaped_text.h"
+
+#include "base/text.h"
+#include "values/wire.h"
+
+#include <unistr.h>
+
+enum { BASE = 0x10FF00, FIRST_ESCAPE = BASE + 0x80, ESCAPE_BYTES = 4, ESCAPE_LEAD = 0xF4 };
+
+static bool may_have_escape(fc_bytes text) {
+    return text.size >= ESCAPE_BYTES && memchr(text.data, ESCAPE_LEAD, text.size);
+}
+
+void fc_avro_escaped_put(fc_bytes text, fc_buffer *out) {
+    if (fc_text_is_utf8(text) && !may_have_escape(text)) {
+        fc_wire_put_bytes(out, text);
+        return;
+    }
+    fc_buffer escaped = {0};
+    for (size_t at = 0; at < text.size;) {
+        ucs4_t code;
+        const int size = u8_mbtoucr(&code, text.data + at, text.size - at);
+        if (size > 0 && code < FIRST_ESCAPE) {
+            fc_buffer_append(&escaped, text.data + at, (size_t)size);
+            at += (size_t)size;
+        } else {
+            u8_uctomb(fc_buffer_extend(&escaped, ESCAPE_BYTES), BASE + (ucs4_t)text.data[at++],
+                      ESCAPE_BYTES);
+        }
+    }
+    fc_wire_put_bytes(out, fc_buffer_bytes(&escaped));
+    fc_buffer_free(&escaped);
+}
+
+void fc_avro_escaped_restore(fc_bytes text, fc_buffer *out) {
+    if (!may_have_escape(text)) {
+        fc_buffer_append(out, text.data, text.size);
+        return;
+    }
+    for (size_t at = 0, size; at < text.size; at += size) {
+        ucs4_t code;
+        size = (size_t)u8_mbtouc(&code, text.data + at, text.size - at);
+        if (code < FIRST_ESCAPE)
+            fc_buffer_append(out, text.data + at, size);
+        else
+            *FC_PUSH(uint8_t, out) = (uint8_t)(code - BASE);
+    }
+}
