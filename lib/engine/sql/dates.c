@@ -1,11 +1,16 @@
 /* 'now' and 'localtime' may come from the data, so only a check of each call catches them. A
- * function cannot call the built-in one that it replaces, so that runs on a second connection. */
+ * function cannot call the built-in one that it replaces, so that runs on a second connection.
+ * Where the built-in one would silently give NULL for a date that it cannot read, this one fails.
+ */
 #include "engine/sql/dates.h"
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "engine/sql/date_text.h"
 
 #define MAX_ARGUMENTS 16
+#define JULIAN_DAY_OF_YEAR_0 1721059.5
 
 static const char *const names[] = {"date",     "time",      "datetime", "julianday",
                                     "strftime", "unixepoch", "timediff"};
@@ -29,14 +34,18 @@ static bool is_word(sqlite3_value *value, const char *word) {
            sqlite3_stricmp((const char *)sqlite3_value_text(value), word) == 0;
 }
 
+static bool is_time_argument(const date_function *function, int index) {
+    return index == function->time_argument ||
+           (index == 1 && strcmp(function->name, "timediff") == 0);
+}
+
 static const char *refusal(const date_function *function, int count, sqlite3_value **arguments) {
     const char *const clock = "may not read the clock: pass the time in as data";
     if (count > MAX_ARGUMENTS) return "takes at most 16 arguments";
     if (count <= function->time_argument) return clock;
-    const int last_time = strcmp(function->name, "timediff") == 0 ? 1 : function->time_argument;
     for (int i = function->time_argument; i < count; i++) {
         sqlite3_value *value = arguments[i];
-        if (i > last_time) {
+        if (!is_time_argument(function, i)) {
             if (is_word(value, "localtime") || is_word(value, "utc"))
                 return "may not read the time zone: give an offset such as '+2 hours'";
         } else if (is_word(value, "now") || is_word(value, "subsec") ||
@@ -70,6 +79,55 @@ static void fail_call(sqlite3_context *context, const char *name, const char *ca
     free(message);
 }
 
+static int bind_argument(const date_function *function, sqlite3_stmt *built_in, int index,
+                         sqlite3_value *value) {
+    char date[FC_SQL_DATE_TEXT_SIZE];
+    if (is_time_argument(function, index) && sqlite3_value_type(value) == SQLITE_TEXT &&
+        fc_sql_respell_date((const char *)sqlite3_value_text(value), date))
+        return sqlite3_bind_text(built_in, index + 1, date, -1, SQLITE_TRANSIENT);
+    return sqlite3_bind_value(built_in, index + 1, value);
+}
+
+static bool is_number(const char *text) {
+    return *text && !text[strspn(text, "0123456789.")] && strchr(text, '.') == strrchr(text, '.');
+}
+
+/* SQLite would take the text "2024" or "240102" for a Julian day, thousands of years ago. */
+static bool is_short_date(int count, sqlite3_value **arguments) {
+    if (sqlite3_value_type(arguments[0]) != SQLITE_TEXT) return false;
+    if (count > 1 && (is_word(arguments[1], "unixepoch") || is_word(arguments[1], "julianday")))
+        return false;
+    return is_number((const char *)sqlite3_value_text(arguments[0])) &&
+           sqlite3_value_double(arguments[0]) < JULIAN_DAY_OF_YEAR_0;
+}
+
+/* The time that is to blame for a result of NULL, if any. One with no digit, such as '' or 'NA', is
+ * taken to be missing. */
+static sqlite3_value *find_unread(const date_function *function, int count,
+                                  sqlite3_value **arguments) {
+    sqlite3_value *unread = NULL;
+    for (int i = 0; i < count; i++) {
+        const char *text = (const char *)sqlite3_value_text(arguments[i]);
+        if (!text || (is_time_argument(function, i) && !strpbrk(text, "0123456789"))) return NULL;
+        if (is_time_argument(function, i) && !unread) unread = arguments[i];
+    }
+    return unread;
+}
+
+static void fail_unread(sqlite3_context *context, const date_function *function, int count,
+                        sqlite3_value *time) {
+    const char *text = (const char *)sqlite3_value_text(time);
+    char *cause = fc_format(
+        "cannot read %s%s: %s", fc_quote(fc_bytes_of(text)).text,
+        count > 1 ? ", or its other arguments" : "",
+        is_number(text) ? "a number needs the modifier 'unixepoch' if it is seconds since 1970, or "
+                          "dashes if it is a date"
+                        : "the order of day and month is known only in a date such as 2024-01-31 "
+                          "23:59:00+01:00; put its parts in that order with substr()");
+    fail_call(context, function->name, cause);
+    free(cause);
+}
+
 static void call(sqlite3_context *context, int count, sqlite3_value **arguments) {
     date_function *function = sqlite3_user_data(context);
     const char *cause = refusal(function, count, arguments);
@@ -77,13 +135,22 @@ static void call(sqlite3_context *context, int count, sqlite3_value **arguments)
         fail_call(context, function->name, cause);
         return;
     }
+    sqlite3_value **time = arguments + function->time_argument;
+    if (is_short_date(count - function->time_argument, time)) {
+        fail_unread(context, function, 1, *time);
+        return;
+    }
     int code = function->by_argument_count[count] ? SQLITE_OK : prepare_built_in(function, count);
     sqlite3_stmt *built_in = function->by_argument_count[count];
     for (int i = 0; code == SQLITE_OK && i < count; i++)
-        code = sqlite3_bind_value(built_in, i + 1, arguments[i]);
+        code = bind_argument(function, built_in, i, arguments[i]);
     if (code == SQLITE_OK) code = sqlite3_step(built_in);
 
-    if (code == SQLITE_ROW) {
+    const bool is_null = code == SQLITE_ROW && sqlite3_column_type(built_in, 0) == SQLITE_NULL;
+    sqlite3_value *unread = is_null ? find_unread(function, count, arguments) : NULL;
+    if (unread) {
+        fail_unread(context, function, count, unread);
+    } else if (code == SQLITE_ROW) {
         sqlite3_result_value(context, sqlite3_column_value(built_in, 0));
     } else {
         fail_call(context, function->name, sqlite3_errmsg(function->db));

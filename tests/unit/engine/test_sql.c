@@ -315,6 +315,21 @@ static void deterministic_sql_works_without_clock_or_time_zone(void **state) {
         {"(str?* -> str?*)", {"SELECT strftime('%Y-%m-%d %H:%M:%f', value) FROM input"},
          {"[\"2024-02-29T23:59:58.123456789Z\",\"2024-02-29T23:30:00-01:00\",\"12:30:00.250\",null]"},
          "[\"2024-02-29 23:59:58.123\",\"2024-03-01 00:30:00.000\",\"2000-01-01 12:30:00.250\",null]"},
+        /* As Postgres, BigQuery, Polars, Snowflake, Go and spreadsheets write them. */
+        {"(str* -> str*)", {"SELECT DISTINCT datetime(value) FROM input"},
+         {"[\"2024-01-02 03:04:05+00\",\"2024-01-01 22:04:05.5-05\",\"2024-01-02 03:04:05.123456 UTC\","
+          "\"2024-01-02T08:34:05.000000+0530\",\"2024-01-01 19:04:05.000 -0800\","
+          "\"2024-01-02 03:04:05 +0000 UTC\",\"2024/1/2 3:04:05\",\"2024-01-02 04:04:05+01:00\"]"},
+         "[\"2024-01-02 03:04:05\"]"},
+        {"(str* -> str?*)", {"SELECT date(value) FROM input"}, {"[\"\",\"NA\",\"2024.1.2\"]"},
+         "[null,null,\"2024-01-02\"]"},
+        {"( -> str)", {"SELECT date('01/02/2024')"}, {0}, "failed: the order of day and month"},
+        {"( -> str)", {"SELECT strftime('%Y', '2024-01-02 03:04:05 PST')"}, {0}, "failed: cannot read"},
+        {"( -> str)", {"SELECT time('2024-01-02 03:04:05 PM')"}, {0}, "failed: cannot read"},
+        {"( -> str)", {"SELECT date('240102')"}, {0}, "failed: dashes"},
+        {"( -> str)", {"SELECT date(1704164645)"}, {0}, "failed: 'unixepoch'"},
+        {"( -> str)", {"SELECT date('86400', 'unixepoch')"}, {0}, "\"1970-01-02\""},
+        {"( -> str?)", {"SELECT date('2024-01-02', NULL)"}, {0}, "null"},
         {"( -> str)", {"SELECT datetime()"}, {0}, "failed: the clock"},
         {"( -> str)", {"SELECT strftime('%s')"}, {0}, "failed: the clock"},
         {"( -> int64)", {"SELECT unixepoch(x'6e6f7700ff')"}, {0}, "failed: the clock"},
