@@ -78,7 +78,9 @@ bool fc_sql_respell_date(const char *text, char out[FC_SQL_DATE_TEXT_SIZE]) {
     skip_spaces(&date);
     if (count_digits(&date) != 4) return false;
     copy(&date, 4);
-    if (!copy_part(&date, "-/.", '-') || !copy_part(&date, "-/.", '-')) return false;
+    for (int part = 0; part < 2; part++) {
+        if (!copy_part(&date, "-/.", '-')) return false;
+    }
     if (date.at[0] && isdigit((unsigned char)date.at[1])) {
         if (!copy_time(&date)) return false;
         skip_spaces(&date);

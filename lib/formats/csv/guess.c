@@ -19,6 +19,7 @@ typedef struct cell_place {
 } cell_place;
 
 typedef struct column_tally {
+    size_t cells;                                  /* Rows may end before an unnamed column. */
     size_t numbers, bools, specials, lists, words; /* The specials are nan and inf. */
     size_t missing;                                /* If the column is not text. */
     size_t gaps; /* Cells such as "-", which are missing only if --csv null says so. */
@@ -204,6 +205,7 @@ static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t ind
     const fc_csv_options *options = tally->options;
     column_tally *column = &tally->columns[index];
     const fc_bytes cell = fc_csv_cell(row, index);
+    column->cells++;
     const bool is_ordinary = !column->is_text && !fc_csv_options_is_null(options, cell) &&
                              !(options->decimal == ',' && has_byte(cell, '.'));
     if (is_ordinary && add_short_number(column, cell, row->line != tally->next_line)) return;
@@ -221,11 +223,11 @@ static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t ind
 }
 
 void fc_csv_tally_add(fc_csv_tally *tally, const fc_csv_splitter *row) {
-    for (size_t i = 0; i < tally->width; i++)
+    const size_t width = FC_MIN(tally->width, row->count);
+    for (size_t i = 0; i < width; i++)
         add_cell(tally, row, i);
     tally->next_line = row->next_line;
     if (tally->rows++ > 0) return;
-    const size_t width = FC_MIN(tally->width, row->count);
     tally->first_line = row->line;
     tally->first_row_is_words = width > 1;
     for (size_t i = 0; i < width; i++)
@@ -331,7 +333,9 @@ static char *copy_name(fc_bytes name) {
 void fc_csv_tally_fields(const fc_csv_tally *tally, const char *file,
                          const fc_column_names *columns, fc_buffer *guesses) {
     for (size_t i = 0; tally->rows && i < tally->width; i++) {
-        const column_tally *column = &tally->columns[i];
+        column_tally whole = tally->columns[i], *column = &whole;
+        whole.missing += tally->rows - whole.cells;
+        whole.has_missing_text |= whole.cells < tally->rows;
         const fc_bytes name = fc_column_names_at(columns, i);
         fc_field_guess *guess = FC_PUSH(fc_field_guess, guesses);
         *guess = (fc_field_guess){.name = copy_name(name),

@@ -5,6 +5,7 @@
 
 void fc_csv_splitter_free(fc_csv_splitter *splitter) {
     fc_buffer_free(&splitter->cell_room);
+    splitter->room = 0;
     fc_buffer_free(&splitter->escaped);
     fc_buffer_free(&splitter->unescaped);
 }
@@ -43,7 +44,7 @@ typedef enum outcome { WHOLE, CUT_SHORT, UNCLOSED_QUOTE, TEXT_AFTER_QUOTE, TOO_W
 /* Splitting changes nothing in the input, so a record that is cut short can be split again. */
 typedef struct record {
     const uint8_t *end;
-    size_t inner_breaks;
+    size_t count, inner_breaks;
 } record;
 
 static inline bool ends_cell(uint8_t c, uint8_t separator) {
@@ -71,10 +72,6 @@ static inline const uint8_t *find_cell_end(const uint8_t *at, const uint8_t *end
     return at;
 }
 
-static void note_escaped(fc_csv_splitter *splitter) {
-    *FC_PUSH(size_t, &splitter->escaped) = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
-}
-
 static inline bool begins_line_break(const uint8_t *at) {
     return *at == '\r' || (*at == '\n' && at[-1] != '\r');
 }
@@ -88,13 +85,11 @@ static int unescape(uint8_t c, uint8_t separator) {
 }
 
 /* `at` is after the opening quote. Gives the closing one, or `end`. */
-static inline const uint8_t *find_closing_quote(fc_csv_splitter *splitter, const uint8_t *at,
-                                                const uint8_t *end, bool has_escapes,
-                                                record *found) {
-    bool escaped = false;
+static inline const uint8_t *find_closing_quote(const uint8_t *at, const uint8_t *end,
+                                                bool has_escapes, record *found, bool *escaped) {
     for (; at < end; at++) {
         if (has_escapes && *at == '\\' && at + 1 < end) {
-            escaped = true;
+            *escaped = true;
             found->inner_breaks += begins_line_break(++at);
             continue;
         }
@@ -102,23 +97,20 @@ static inline const uint8_t *find_closing_quote(fc_csv_splitter *splitter, const
         found->inner_breaks += begins_line_break(at);
         if (*at != '"') continue;
         if (at + 1 == end || at[1] != '"') break;
-        escaped = true;
+        *escaped = true;
         at++;
     }
-    if (escaped) note_escaped(splitter);
     return at;
 }
 
 /* In a database's dump, which has no quotes, a backslash hides a separator or a line break. */
-static const uint8_t *find_dumped_cell_end(fc_csv_splitter *splitter, const uint8_t *at,
-                                           const uint8_t *end, record *found) {
-    bool escaped = false;
-    for (; at < end && !ends_cell(*at, splitter->separator); at++) {
+static const uint8_t *find_dumped_cell_end(const uint8_t *at, const uint8_t *end, uint8_t separator,
+                                           record *found, bool *escaped) {
+    for (; at < end && !ends_cell(*at, separator); at++) {
         if (*at != '\\' || at + 1 == end) continue;
-        escaped |= unescape(*++at, splitter->separator) >= 0;
+        *escaped |= unescape(*++at, separator) >= 0;
         found->inner_breaks += begins_line_break(at);
     }
-    if (escaped) note_escaped(splitter);
     return at;
 }
 
@@ -139,34 +131,49 @@ static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end) {
     return at;
 }
 
+/* Gives how many cells there is room for, which is more than `count`. */
+static size_t make_room(fc_csv_splitter *splitter, size_t count) {
+    splitter->cell_room.size = count * sizeof(fc_bytes);
+    fc_buffer_reserve(&splitter->cell_room, sizeof(fc_bytes));
+    return FC_MIN(splitter->cell_room.capacity / sizeof(fc_bytes), (size_t)FC_MAX_CSV_COLUMNS);
+}
+
 /* It is inlined twice, so that ordinary files do not pay for the options. */
-static inline __attribute__((always_inline)) outcome
-split_record(fc_csv_splitter *splitter, bool has_quotes, bool has_escapes, record *found) {
+static inline __attribute__((always_inline)) outcome split_record(fc_csv_splitter *splitter,
+                                                                  bool has_quotes, bool has_escapes,
+                                                                  bool is_spaced, record *found) {
     const fc_input *input = splitter->input;
     const uint8_t *at = input->at, *end = input->end, separator = splitter->separator;
-    splitter->cell_room.size = splitter->escaped.size = 0;
+    size_t count = 0, room = splitter->room;
+    splitter->escaped.size = 0;
     *found = (record){0};
     for (;; at++) {
-        if (splitter->skip_spaces) at = skip_spaces(at, end);
+        if (count == room) {
+            if (count == FC_MAX_CSV_COLUMNS) return TOO_WIDE;
+            room = splitter->room = make_room(splitter, count);
+        }
+        if (is_spaced) at = skip_spaces(at, end);
         fc_bytes cell = {at, 0};
+        bool escaped = false;
         if (has_quotes && at < end && *at == '"') {
-            at = find_closing_quote(splitter, ++cell.data, end, has_escapes, found);
+            at = find_closing_quote(++cell.data, end, has_escapes, found, &escaped);
             if (at == end) return input->ended ? UNCLOSED_QUOTE : CUT_SHORT;
             cell.size = (size_t)(at - cell.data);
             at = separator == ' ' ? at + 1 : skip_spaces(at + 1, end);
             if (at < end && !ends_cell(*at, separator)) return TEXT_AFTER_QUOTE;
         } else if (has_escapes && !has_quotes) {
-            at = find_dumped_cell_end(splitter, at, end, found);
+            at = find_dumped_cell_end(at, end, separator, found, &escaped);
             cell.size = (size_t)(at - cell.data);
         } else {
             at = find_cell_end(at, end, separator);
             cell.size = (size_t)(at - cell.data);
-            if (has_escapes && is_escaped_throughout(cell)) note_escaped(splitter);
+            escaped = has_escapes && is_escaped_throughout(cell);
         }
-        *FC_PUSH(fc_bytes, &splitter->cell_room) = cell;
+        if (escaped) *FC_PUSH(size_t, &splitter->escaped) = count;
+        FC_ITEMS(fc_bytes, &splitter->cell_room)[count++] = cell;
         if (at == end || *at != separator) break;
-        if (splitter->cell_room.size == FC_MAX_CSV_COLUMNS * sizeof cell) return TOO_WIDE;
     }
+    found->count = count;
     if (end - at < 3 && !input->ended) return CUT_SHORT;
     if (at < end && *at++ == '\r' && at < end) {
         /* Python's csv module ends lines in CR CR LF, in a file opened as text on Windows. */
@@ -179,7 +186,8 @@ split_record(fc_csv_splitter *splitter, bool has_quotes, bool has_escapes, recor
 
 static __attribute__((noinline)) outcome split_with_options(fc_csv_splitter *splitter,
                                                             record *found) {
-    return split_record(splitter, !splitter->has_no_quotes, splitter->escape, found);
+    return split_record(splitter, !splitter->has_no_quotes, splitter->escape, splitter->skip_spaces,
+                        found);
 }
 
 static uint8_t *copy_unescaped(const fc_csv_splitter *splitter, fc_bytes cell, uint8_t *out) {
@@ -251,9 +259,9 @@ fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err) {
         const size_t pending = fc_input_pending(input).size;
         splitter->line = splitter->next_line;
         record next;
-        const outcome result = splitter->escape || splitter->has_no_quotes
+        const outcome result = splitter->escape || splitter->has_no_quotes || splitter->skip_spaces
                                    ? split_with_options(splitter, &next)
-                                   : split_record(splitter, true, false, &next);
+                                   : split_record(splitter, true, false, false, &next);
         if (result == CUT_SHORT && pending < FC_MAX_LINE_BYTES) {
             fc_input_fill(input, FC_MIN(2 * pending + 1, FC_MAX_LINE_BYTES));
             continue;
@@ -265,7 +273,7 @@ fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err) {
         input->at = next.end;
         splitter->next_line += next.inner_breaks + 1;
         splitter->cells = FC_ITEMS(const fc_bytes, &splitter->cell_room);
-        splitter->count = FC_ITEM_COUNT(fc_bytes, &splitter->cell_room);
+        splitter->count = next.count;
         *found = true;
     }
     return FC_OK;

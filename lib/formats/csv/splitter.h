@@ -21,6 +21,7 @@ typedef struct fc_csv_splitter {
     size_t count;
     const uint8_t *start; /* Of its text in the input. */
 
+    size_t room; /* For cells. */
     fc_buffer cell_room, escaped, unescaped;
 } fc_csv_splitter;
 
