@@ -39,7 +39,10 @@ static void gather(fc_curves *curves, const fc_column *column, fc_buffer *path, 
         if (*next == curves->count)
             curves->names[curves->count++] =
                 fc_strdup(path->size ? fc_buffer_text(path) : "output");
-        p->values[(*next)++] = fc_scalar_to_double(column->dtype, fc_column_elements(column, 0));
+        p->values[(*next)++] =
+            fc_column_is_missing(column, 0)
+                ? NAN
+                : fc_scalar_to_double(column->dtype, fc_column_elements(column, 0));
     }
     const size_t size = path->size;
     for (size_t i = 0; column->kind == FC_TYPE_STRUCT && i < column->child_count; i++) {

@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
 import pytest
-from operating import COUNTER, MARKUP, PATHS, Site, until
+from operating import COUNTER, MARKUP, PATHS, Site, sql, until
 
 TOKEN = "0123456789abcdef"
 ROUNDS = 600
@@ -106,6 +106,18 @@ def test_long_curves_are_thinned_and_keep_both_ends(url):
             {"name": "loss", "values": [1 / n for n in rounds]},
         ],
     }
+
+
+def test_a_missing_output_is_a_gap_in_its_curve(build, tmp_path):
+    site = Site(build, tmp_path, "--queue", tmp_path)
+    update = sql(
+        "(<n=int64,total=int64> -> <state=int64,output=int64?>)",
+        "SELECT n + 1 AS state, nullif(n, 1) AS output FROM input",
+    )
+    site.call("run", *site.inputs("gaps", COUNTER | {"update": update}, {"a": 1}), "--rounds", 3)
+    with serving(site) as url:
+        until(lambda: api(url, "runs/gaps/curves").get("rounds") == [1, 2, 3])
+        assert api(url, "runs/gaps/curves")["curves"][0]["values"] == [0, None, 2]
 
 
 def test_promtool_accepts_the_metrics(url):
