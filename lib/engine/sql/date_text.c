@@ -44,7 +44,11 @@ static bool copy_time(respelling *date) {
     *date->out++ = '.';
     const size_t digits = count_digits(date);
     if (digits > MOST_DECIMALS) return false;
-    copy(date, digits);
+    /* SQLite rounds to milliseconds, which would carry 23:59:59.999999 into the next day, and in
+     * the year 9999 out of its range. */
+    const size_t kept = strncmp(date->at, "999", 3) == 0 ? 3 : digits;
+    copy(date, kept);
+    date->at += digits - kept;
     return true;
 }
 
