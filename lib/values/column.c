@@ -119,12 +119,19 @@ void fc_column_truncate(fc_column *column, size_t rows) {
         fc_column_truncate(&column->children[i], rows);
 }
 
+/* An optional tensor has a byte for each row, whichever of them `missing` happens to cover. */
+static inline size_t tensor_bytes(const fc_column *tensor) {
+    return tensor->ends.size + tensor->data.size + tensor->text_ends.size + tensor->dims.size +
+           tensor->dim_ends.size + (tensor->optional ? tensor->rows : 0);
+}
+
 size_t fc_column_bytes(const fc_column *column) {
-    size_t bytes = column->ends.size + column->data.size + column->text_ends.size +
-                   column->dims.size + column->dim_ends.size;
-    if (column->optional) bytes += column->rows; /* Whichever rows `missing` happens to cover. */
-    for (size_t i = 0; i < column->child_count; i++)
-        bytes += fc_column_bytes(&column->children[i]);
+    if (column->kind == FC_TYPE_TENSOR) return tensor_bytes(column);
+    size_t bytes = column->ends.size;
+    for (size_t i = 0; i < column->child_count; i++) {
+        const fc_column *child = &column->children[i];
+        bytes += child->kind == FC_TYPE_TENSOR ? tensor_bytes(child) : fc_column_bytes(child);
+    }
     return bytes;
 }
 
@@ -233,7 +240,8 @@ static fc_span append_ends(fc_buffer *ends, size_t start, const fc_buffer *sourc
 }
 
 /* Copies shapes and content, and leaves all the new rows present. */
-static void copy_tensors(fc_column *tensor, const fc_column *source, size_t first, size_t count) {
+__attribute__((always_inline)) static inline void
+copy_tensors(fc_column *tensor, const fc_column *source, size_t first, size_t count) {
     assert(tensor->dtype == source->dtype);
     const fc_span elements = fc_column_spans(source, first, count);
     fc_span bytes = {elements.first * source->element_size, elements.count * source->element_size};
@@ -254,8 +262,8 @@ static void copy_tensors(fc_column *tensor, const fc_column *source, size_t firs
 
 /* A ragged tensor writes its missing rows anew, since the source's type may give them another
  * shape. */
-static void append_with_missing(fc_column *tensor, const fc_column *source, size_t first,
-                                size_t count) {
+__attribute__((noinline)) static void
+append_with_missing(fc_column *tensor, const fc_column *source, size_t first, size_t count) {
     const size_t start = tensor->rows;
     if (!tensor->ragged) copy_tensors(tensor, source, first, count);
     for (size_t i = 0; i < count; i++) {

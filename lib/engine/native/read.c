@@ -58,24 +58,20 @@ const void *fc_native_in_elements(const fc_in *in, fc_dtype dtype, size_t *count
     return place->source->data.data + elements.first * place->source->element_size;
 }
 
-/* Where tensors have one size, only the one that holds the text matters. Otherwise the index counts
- * through all of them. */
-static void check_text_present(const fc_in *in, size_t index) {
-    const fc_native_place *place = in->place;
-    const size_t each = place->source->row_elements;
-    if (each == 0)
-        check_present(in);
-    else if (index / each < in->count &&
-             fc_column_is_missing(place->source, in->first + index / each))
-        fail_missing(in);
+/* Only the tensor that holds the text matters. A missing one of open shape holds none. */
+__attribute__((noinline)) static void check_text_present(const fc_in *in, size_t index) {
+    const fc_column *source = ((const fc_native_place *)in->place)->source;
+    if (in->count > 1 && source->row_elements == 0) return;
+    const size_t row = source->row_elements ? index / source->row_elements : 0;
+    if (row < in->count && fc_column_is_missing(source, in->first + row)) fail_missing(in);
 }
 
 fc_str fc_native_in_text(const fc_in *in, size_t index) {
     const fc_native_place *place = in->place;
     fc_native_check_dtype(in->call, place, FC_STR);
-    const fc_span elements = content_of(in);
     if (place->source->missing.size > 0 && !place->shows_missing) check_text_present(in, index);
-    fc_native_check_index(in->call, place, index, elements.count);
+    const fc_span elements = content_of(in);
+    if (index >= elements.count) fc_native_check_index(in->call, place, index, elements.count);
     const fc_bytes text = fc_column_text(place->source, elements.first + index);
     return (fc_str){(const char *)text.data, text.size};
 }

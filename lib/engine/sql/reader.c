@@ -135,7 +135,8 @@ static fc_status fail_misfit(const cell *source, sqlite3_value *value, fc_error 
                                                       : fc_dtype_name(fc_type_dtype(source->type)));
 }
 
-static inline bool add_element(sqlite3_value *value, int type, fc_budget *budget, fc_column *out) {
+__attribute__((always_inline)) static inline bool add_element(sqlite3_value *value, int type,
+                                                              fc_budget *budget, fc_column *out) {
     if (out->dtype == FC_STR) {
         if (type != SQLITE_TEXT) return false;
         const fc_bytes text = text_of(value);
@@ -203,8 +204,10 @@ static fc_status add_null(const cell *source, fc_budget *budget, fc_column *out,
     return FC_OK;
 }
 
-static inline fc_status add_cell(const cell *source, sqlite3_stmt *statement, fc_budget *budget,
-                                 fc_column *out, fc_error *err) {
+__attribute__((always_inline)) static inline fc_status add_cell(const cell *source,
+                                                                sqlite3_stmt *statement,
+                                                                fc_budget *budget, fc_column *out,
+                                                                fc_error *err) {
     sqlite3_value *value = sqlite3_column_value(statement, source->position);
     const int type = sqlite3_value_type(value);
     if (type == SQLITE_NULL) return add_null(source, budget, out, err);

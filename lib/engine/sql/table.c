@@ -107,21 +107,22 @@ static inline bool is_null(const fc_sql_table *table, const fc_sql_table_column 
            fc_column_is_missing(column->source, source_row(table, column, place));
 }
 
-static bool load_json(fc_sql_table_column *column, size_t row, cell *out) {
+/* As load_cell, for a tensor of texts. */
+static bool load_json(const fc_sql_table *table, fc_sql_table_column *column, size_t place,
+                      cell *out) {
     column->json.size = 0;
-    const bool is_whole = fc_sql_text_tensor_write(column->source, row, &column->json);
+    const bool is_whole =
+        fc_sql_text_tensor_write(column->source, source_row(table, column, place), &column->json);
     out->bytes = fc_buffer_bytes(&column->json);
     return is_whole;
 }
 
-/* False if SQLite would change the value: it makes NaN NULL, has no unsigned integers, and ends a
- * text in JSON at a NUL. */
-static inline bool load_cell(const fc_sql_table *table, fc_sql_table_column *column, size_t place,
-                             cell *out) {
+/* False if SQLite would change the value: it makes NaN NULL, and has no unsigned integers. */
+static inline bool load_cell(const fc_sql_table *table, const fc_sql_table_column *column,
+                             size_t place, cell *out) {
     const fc_column *source = column->source;
     if (table->form.rows == FC_SQL_ONE_ROW) place = current_row(table, column->argument);
     if (column->storage == SQLITE_TEXT || column->storage == SQLITE_BLOB) {
-        if (column->is_json) return load_json(column, place, out);
         /* SQLite takes a null pointer for NULL, even with a size of 0. */
         out->bytes = (fc_bytes){(const uint8_t *)"", 0};
         if (!source->data.data) return true;
@@ -146,8 +147,8 @@ static inline bool load_cell(const fc_sql_table *table, fc_sql_table_column *col
         out->integer = (int64_t)fc_scalar_to_uint64(source->dtype, element);
         return out->integer >= 0;
     case FC_FLOAT64: out->real = *(const double *)element; return !isnan(out->real);
+    case FC_FLOAT32: out->real = *(const float *)element; return !isnan(out->real);
     case FC_FLOAT16:
-    case FC_FLOAT32:
     case FC_BFLOAT16:
         out->real = fc_scalar_to_double(source->dtype, element);
         return !isnan(out->real);
@@ -178,7 +179,8 @@ void fc_sql_table_give_cell(const fc_sql_table *table, int column, size_t place,
         return;
     }
     cell value = {0};
-    if (!load_cell(table, source, place, &value)) {
+    if (source->is_json ? !load_json(table, source, place, &value)
+                        : !load_cell(table, source, place, &value)) {
         fc_error err;
         fail_unholdable(table, source, place, value, &err);
         sqlite3_result_error(context, err.message, -1);
@@ -230,7 +232,8 @@ static fc_status build_index(const fc_sql_table *table, fc_sql_key *key, fc_erro
                 continue;
             }
             cell value = {0};
-            if (!load_cell(table, column, rows.first + row, &value))
+            if (column->is_json ? !load_json(table, column, rows.first + row, &value)
+                                : !load_cell(table, column, rows.first + row, &value))
                 return fail_unholdable(table, column, rows.first + row, value, err);
             hash = fc_random_derive(hash, hash_cell(column->storage, value));
         }
