@@ -43,7 +43,7 @@ class Cluster:
         }
 
     def leader(self, topic: str, partition: int) -> int:
-        return int(self._partitions()[f"{NAMESPACE}.{topic}", partition].leader)
+        return int(self._partitions()[topic, partition].leader)
 
     def is_whole(self) -> bool:
         """Whether every partition is on all brokers, so that one of them may go."""

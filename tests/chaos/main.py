@@ -1,7 +1,7 @@
 """Starts three brokers and two workers for every stage, and keeps a broadcast, a select and a
 multi-round run going while it kills and pauses workers and kills leading brokers. Then it checks
-that no result was lost, repeated or changed. The seed fixes the faults and their order, though not
-what the pipeline is doing when each lands."""
+that no result was lost, repeated or changed, in fedcast's topic or in the one that `--out` names.
+The seed fixes the faults and their order, though not what the pipeline is doing when each lands."""
 
 import argparse
 import random
@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 from cluster import Cluster
 from output_topic import OutputTopic
-from places import SESSION_SECONDS, ChaosError
+from places import NAMESPACE, RESULTS_TOPIC, SESSION_SECONDS, ChaosError
+from results_topic import STATUS_TOPIC, ResultsTopic
 from runs import KINDS, CallLog, Run, make_database
 from workers import STAGES, Worker
 
@@ -74,6 +75,8 @@ class Chaos:
         self._cluster.check_replication()
         self._output = OutputTopic(self._cluster.address)
         cleanup.callback(self._output.close)
+        self._results = ResultsTopic(self._cluster.address)
+        cleanup.callback(self._results.close)
 
         self._workers: list[Worker] = []
         for stage in STAGES:
@@ -87,6 +90,7 @@ class Chaos:
 
     def _tend(self) -> None:
         self._output.read(POLL_SECONDS)
+        self._results.read(0)
         self.calls.read()
         for worker in self._workers:
             worker.wake_if_due()
@@ -145,9 +149,10 @@ class Chaos:
         return victims[fault.choice % len(victims)]
 
     def _choose_broker(self, fault: Fault) -> int:
-        """The leader of the checkpoints, or of a live run's output."""
-        partitions = [("runs", 0)]
-        partitions += [("output", self._output.runs[r.id].partition) for r in self._live.values()]
+        """The leader of the checkpoints, of a live run's output, or of the user's topics."""
+        partitions = [(f"{NAMESPACE}.runs", 0), (RESULTS_TOPIC, 0), (STATUS_TOPIC, 0)]
+        for run in self._live.values():
+            partitions.append((f"{NAMESPACE}.output", self._output.runs[run.id].partition))
         return self._cluster.leader(*partitions[fault.choice % len(partitions)])
 
     def _prepare(self, fault: Fault) -> None:
@@ -198,6 +203,20 @@ class Chaos:
         for run in self.runs:
             run.check_topic(self._output.runs[run.id])
             run.check_topic(afresh.runs[run.id])
+        self._check_deliveries()
+
+    def _check_deliveries(self) -> None:
+        """The second reader goes on to the topic's end, where a late repeat would lie."""
+        self._await(
+            "the results to be delivered",
+            lambda: all(self._results.runs[run.id].is_whole for run in self.runs),
+        )
+        afresh = ResultsTopic(self._cluster.address)
+        self._await("a new reader of the results", lambda: afresh.read_to_end(POLL_SECONDS))
+        afresh.close()
+        for run in self.runs:
+            run.check_delivery(self._results.runs[run.id])
+            run.check_delivery(afresh.runs[run.id])
 
     def _has_read_all(self, output: OutputTopic) -> bool:
         return all(output.runs[run.id].has_ended for run in self.runs)

@@ -39,26 +39,36 @@ def rows_of(record: Any) -> list[dict[str, Any]]:
     return [{"client_id": client, "result": value} for client, value in pairs]
 
 
+def consume(brokers: str, partition_counts: dict[str, int]) -> Consumer:
+    """Reads the committed records of these topics from their start."""
+    consumer = Consumer(
+        {
+            "bootstrap.servers": brokers,
+            "group.id": "chaos-check",
+            "enable.auto.commit": False,
+            "isolation.level": "read_committed",
+            "auto.offset.reset": "earliest",
+            "enable.partition.eof": True,
+            "fetch.wait.max.ms": 100,
+            **QUIET_CLIENT,
+        }
+    )
+    consumer.assign(
+        [
+            TopicPartition(topic, number, OFFSET_BEGINNING)
+            for topic, count in partition_counts.items()
+            for number in range(count)
+        ]
+    )
+    return consumer
+
+
 class OutputTopic:
     """Keeps every committed record from the start of the topic, repeats included."""
 
     def __init__(self, brokers: str) -> None:
         self.runs: defaultdict[str, RunOutput] = defaultdict(RunOutput)
-        self._consumer = Consumer(
-            {
-                "bootstrap.servers": brokers,
-                "group.id": "chaos-check",
-                "enable.auto.commit": False,
-                "isolation.level": "read_committed",
-                "auto.offset.reset": "earliest",
-                "fetch.wait.max.ms": 100,
-                **QUIET_CLIENT,
-            }
-        )
-        topic = f"{NAMESPACE}.output"
-        self._consumer.assign(
-            [TopicPartition(topic, number, OFFSET_BEGINNING) for number in range(PARTITIONS)]
-        )
+        self._consumer = consume(brokers, {f"{NAMESPACE}.output": PARTITIONS})
 
     def read(self, seconds: float) -> None:
         for message in self._consumer.consume(1000, seconds):

@@ -8,6 +8,7 @@ FEDCAST = Path(os.environ.get("FEDCAST", ROOT / "build/fedcast")).resolve()
 JOBS = FEDCAST.parent / "tests/pipeline/jobs"
 
 NAMESPACE = "chaos"
+RESULTS_TOPIC = "chaos-results"  # What every run names with --out.
 PARTITIONS = 4
 SESSION_SECONDS = 3
 

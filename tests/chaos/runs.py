@@ -8,7 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 from output_topic import RunOutput
-from places import FEDCAST, JOBS, ChaosError, queue_options
+from places import FEDCAST, JOBS, RESULTS_TOPIC, ChaosError, queue_options
+from results_topic import Delivery
 
 # Job, clients, calls in all, options.
 KINDS = {
@@ -65,6 +66,7 @@ class Run:
         inputs = [str(JOBS / f"{job}.json"), "--clients", "clients.jsonl", "--seed", str(serial)]
         inputs += options.split()
         self._expected = self._fedcast("run", *inputs)
+        inputs += ["--out", f"kafka:{RESULTS_TOPIC}"]
         self._fedcast("submit", *inputs, "--run-id", self.id, *self._queue)
 
     def _fedcast(self, *words: str) -> bytes:
@@ -92,3 +94,14 @@ class Run:
             raise ChaosError(f"{self.id}: records are lost or repeated: {output.sequences}")
         if output.rows != [json.loads(line) for line in self._expected.splitlines()]:
             raise ChaosError(f"{self.id}: the output topic differs from the embedded run")
+
+    def check_delivery(self, delivery: Delivery) -> None:
+        expected = [
+            (str(next(iter(json.loads(line).values()))).encode(), line)
+            for line in self._expected.splitlines()
+        ]
+        if sorted(delivery.records) != sorted(expected):
+            raise ChaosError(
+                f"{self.id}: {RESULTS_TOPIC} has {len(delivery.records)} records, which are not "
+                f"the embedded run's {len(expected)} lines"
+            )
