@@ -23,6 +23,7 @@ void fc_clients_free(fc_clients *clients) {
     fc_texts_free(&clients->texts);
     fc_texts_free(&clients->paths);
     fc_texts_free(&clients->csv);
+    fc_texts_free(&clients->schemas);
     fc_column_free(clients->ids);
     fc_column_free(clients->data);
     free(clients);
@@ -69,6 +70,14 @@ void fc_clients_set_split(fc_clients *clients, const char *name) {
     clients->source.split = fc_texts_keep(&clients->texts, name);
 }
 
+void fc_clients_add_schema(fc_clients *clients, const char *file) {
+    fc_texts_keep(&clients->schemas, file);
+}
+
+void fc_clients_set_keep(fc_clients *clients, const char *which) {
+    clients->source.keep = fc_texts_keep(&clients->texts, which);
+}
+
 static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *err) {
     (void)context;
     return fc_fail(err, FC_ERR_INPUT, "the client id %s is repeated", fc_quote(group->key).text);
@@ -102,6 +111,7 @@ fc_status fc_clients_give(const fc_clients *clients, fc_submission *submission, 
         submission->clients.path = paths.items[0];
         submission->clients.more_paths = (fc_texts){paths.items + 1, paths.count - 1};
         submission->clients.csv = texts_of(&clients->csv);
+        submission->clients.schemas = texts_of(&clients->schemas);
     } else if (clients->ids->rows > 0 || !submission->data_name) {
         submission->read_clients = read_added_clients;
         submission->read_context = (void *)clients;

@@ -7,8 +7,8 @@
 #include <fedcast/clients.h>
 
 struct fc_clients {
-    fc_client_source source;     /* But for its paths and CSV options. */
-    fc_buffer texts, paths, csv; /* char * */
+    fc_client_source source;              /* But for its lists. */
+    fc_buffer texts, paths, csv, schemas; /* char * */
     fc_column *ids, *data;
 };
 

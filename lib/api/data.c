@@ -29,6 +29,10 @@ void fc_data_set_queue_folder(fc_data *data, const char *folder) {
     data->queue.options.folder = fc_texts_keep(&data->texts, folder);
 }
 
+void fc_data_set_topic_brokers(fc_data *data, const char *brokers) {
+    data->queue.options.topic_brokers = fc_texts_keep(&data->texts, brokers);
+}
+
 void fc_data_set_brokers(fc_data *data, const char *brokers) {
     data->queue.options.brokers = fc_texts_keep(&data->texts, brokers);
 }

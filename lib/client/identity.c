@@ -7,7 +7,7 @@
 uint64_t fc_run_fingerprint(const fc_run_record *run, const fc_input_digests *inputs) {
     const uint64_t facts[] = {inputs->job,
                               inputs->server,
-                              inputs->clients,
+                              inputs->topics ? inputs->topics : inputs->clients,
                               run->db_digest,
                               (uint64_t)run->rounds,
                               (uint64_t)run->cohort,

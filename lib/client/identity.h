@@ -9,6 +9,7 @@
 /* What a run's record does not tell of its submission. */
 typedef struct fc_input_digests {
     uint64_t job, clients;
+    uint64_t topics;    /* Of how the clients' topics are named, if they come from any. */
     uint64_t server;    /* 0 if `initialize` draws the first state from the key. */
     int64_t shard_size; /* As it was asked for: 0 leaves it to fedcast. */
 } fc_input_digests;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "client/data_set.h"
+#include "client/topic_clients.h"
 #include "db/server_db.h"
 #include "engine/child/paths.h"
 #include "engine/registry.h"
@@ -64,6 +65,7 @@ fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
     const fc_job *job = s->job;
     if (s->run_id && fc_inputs_check_id(s->run_id, err) != FC_OK) return FC_ERR_INPUT;
     if (check_clients(s, err) != FC_OK) return FC_ERR_INPUT;
+    if (fc_topic_clients_check(&s->clients, s->out_topic, err) != FC_OK) return FC_ERR_INPUT;
     if (s->rounds < 0 || s->rounds > FC_MAX_ROUNDS)
         return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, FC_MAX_ROUNDS);
     if (s->shard_size < 0 || s->shard_size > FC_MAX_SHARD_SIZE)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "client/topic_clients.h"
 #include "formats/line_reader.h"
 #include "messages/walk.h"
 #include "store/catalog.h"
@@ -44,6 +45,7 @@ void fc_part_receipt_write(const fc_part_receipt *receipt, fc_buffer *out) {
 }
 
 bool fc_part_list_is_named(const fc_client_source *source) {
+    if (fc_topic_clients_are_named(source)) return false;
     if (source->format) return strcasecmp(source->format, "parts") == 0;
     return source->path && fc_path_has_extension(source->path, ".parts");
 }

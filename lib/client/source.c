@@ -1,13 +1,16 @@
 #include "client/source.h"
 
+#include "client/topic_clients.h"
 #include "formats/value_file.h"
 
 fc_status fc_source_read(fc_queue *queue, const fc_submission *submission,
                          const fc_client_sink *sink, fc_error *err) {
-    (void)queue;
     if (submission->read_clients)
         return submission->read_clients(submission->read_context, sink, err);
     fc_client_source clients = submission->clients;
     clients.is_csv_used = submission->server_path && fc_value_file_is_csv(submission->server_path);
-    return fc_clients_read(&clients, sink, err);
+    const fc_status status = fc_topic_clients_check(&clients, submission->out_topic, err);
+    if (status != FC_OK) return status;
+    return fc_topic_clients_are_named(&clients) ? fc_topic_clients_read(queue, &clients, sink, err)
+                                                : fc_clients_read(&clients, sink, err);
 }

@@ -10,6 +10,7 @@
 #include "client/part_list.h"
 #include "client/shape.h"
 #include "client/source.h"
+#include "client/topic_clients.h"
 #include "client/upload.h"
 #include "queue/user_topic.h"
 #include "store/board.h"
@@ -93,8 +94,19 @@ static fc_status client_added(void *context, fc_error *err) {
     return status == FC_OK ? fc_page_writer_added(&d->pages, err) : status;
 }
 
+static const fc_run_entry *namesake(const draft *d) {
+    return fc_board_find(&d->board, fc_bytes_of(d->run.run));
+}
+
 static fc_status store_clients(draft *d, fc_error *err) {
     const fc_submission *submission = d->submission;
+    if (fc_topic_clients_are_named(&submission->clients))
+        d->digests.topics = fc_topic_clients_digest(&submission->clients);
+    /* A topic has moved on since, and the run keeps what it read. */
+    if (d->digests.topics && d->is_repeat) {
+        d->run.record.population = namesake(d)->run.record.population;
+        return FC_OK;
+    }
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
     d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
     const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
@@ -225,10 +237,6 @@ static fc_status place_run(draft *d, fc_error *err) {
         status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->server), FC_SMALL_PAYLOAD_BYTES,
                                   &d->checkpoint.checkpoint.server_state, err);
     return status;
-}
-
-static const fc_run_entry *namesake(const draft *d) {
-    return fc_board_find(&d->board, fc_bytes_of(d->run.run));
 }
 
 static fc_status check_same_as(const draft *d, const fc_run_entry *earlier, fc_error *err) {

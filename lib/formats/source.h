@@ -20,6 +20,8 @@ typedef struct fc_client_source {
     const char *split;         /* TFF's ClientData: the split to read. */
     const char *table;         /* SQLite: the table to read. */
     fc_texts csv;              /* CSV: KEY=VALUE for what is not guessed. */
+    fc_texts schemas;          /* Topics of Avro: FILE, ID=FILE or plain=FILE. */
+    const char *keep;          /* Topics: "all" records, or each key's "latest"; or NULL. */
     fc_pulse pulse;
 
     bool is_part;     /* One file of several, or of a folder; it may be empty. */

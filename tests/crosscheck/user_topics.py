@@ -9,7 +9,7 @@ import uuid
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-PATIENCE_SECONDS = int(os.environ.get("TP", 120))
+PATIENCE_SECONDS = 120
 
 
 def wait_for(condition):

@@ -1,6 +1,7 @@
 /* TLS, SASL and ACLs, on a cluster from `ops/kafka start --secure`. */
 #include "base/clock.h"
 #include "broker.h"
+#include "queue/user_topic.h"
 #include "support/cli.h"
 
 #include <arpa/inet.h>
@@ -294,6 +295,41 @@ static void missing_rights_are_named_and_reading_and_writing_suffice(void **stat
     fc_queue_close(rules);
 }
 
+/* It follows the test that takes away the right to create topics anywhere. */
+static void a_users_own_topic_needs_the_rights_that_the_manual_gives(void **state) {
+    (void)state;
+    fc_error err;
+    login user;
+    prepare(&user, "PLAIN", NULL);
+    const printed_line plaintext = own_cluster("address");
+    const char *const *given = user.settings;
+    char *place = fc_format("kafka:%s-own", user.options.name_space);
+    const char *const *options = ARGS("-X", given[0], "-X", given[1], "-X", given[2], "-X",
+                                      given[3], "-X", given[4], "--out", place);
+    fc_queue *rules = open_queue((fc_queue_options){
+        .brokers = plaintext.text, .name_space = user.options.name_space, .partitions = 1});
+    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_READ);
+    grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_WRITE);
+    fc_test_outcome outcome = run_job(&user, options);
+    assert_non_null(strstr(outcome.err, "Create unless both exist"));
+    fc_test_outcome_free(&outcome);
+
+    fc_user_topic *topic = NULL;
+    assert_ok(
+        fc_user_topic_open(rules, fc_user_topic_named(place), FC_USER_TOPIC_CREATE, &topic, &err));
+    fc_user_topic_close(topic);
+    outcome = run_job(&user, options);
+    if (outcome.status != 0) fail_with("%s", outcome.err);
+    fc_test_outcome_free(&outcome);
+
+    fc_test_run_fails(ARGS("run", "job.json", "--clients", place, "--topic-brokers",
+                           user.brokers.text, "-X", given[0], "-X", given[1], "-X", given[2], "-X",
+                           given[3], "-X", given[4]),
+                      NULL, 2, "grant this user DescribeConfigs");
+    fc_queue_close(rules);
+    free(place);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tls_and_each_sasl_mechanism_work),
@@ -304,6 +340,7 @@ int main(void) {
         cmocka_unit_test(a_broker_that_closes_during_the_handshake_is_passed_over),
         folder_test(a_whole_run_logs_in_by_flags_file_or_environment),
         cmocka_unit_test(missing_rights_are_named_and_reading_and_writing_suffice),
+        folder_test(a_users_own_topic_needs_the_rights_that_the_manual_gives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,9 +10,11 @@
 enum { FAIL, SKIP };
 static const char *const error_policies[] = {[FAIL] = "fail", [SKIP] = "skip", NULL};
 
+static const char *const keeps[] = {"all", "latest", NULL};
+
 const fc_option fc_client_option_list[] = {
     {"--clients", FC_OPTION_LIST, AT(clients), "FILE",
-     .help = "the clients' data: a file, a folder of parts, or - for standard input"},
+     .help = "the clients' data: a file, a folder of parts, kafka:TOPIC, or - for standard input"},
     {"--clients-format", FC_OPTION_TEXT, AT(reading.format), "NAME",
      .help = "jsonl, csv, avro, leaf, tff or parts, where the file's name does not say"},
     {"--client-column", FC_OPTION_TEXT, AT(reading.client_column), "NAME",
@@ -23,6 +25,10 @@ const fc_option fc_client_option_list[] = {
      .help = "says what is not guessed: columns, quote, escape, null, separator or decimal"},
     {"--clients-table", FC_OPTION_TEXT, AT(reading.table), "NAME",
      .help = "the table of an SQLite file, if it has several"},
+    {"--clients-schema", FC_OPTION_LIST, AT(reading.schemas), "[ID=]FILE",
+     .help = "the schema of a topic's Avro records, or of those with this Confluent id"},
+    {"--clients-keep", FC_OPTION_TEXT, AT(reading.keep), "all|latest", .choices = keeps,
+     .help = "a topic's records, or each key's last; latest for a compacted one if not given"},
     {"--split", FC_OPTION_TEXT, AT(reading.split), "NAME",
      .help = "the split of a TFF ClientData file"},
     {0},
@@ -80,6 +86,8 @@ fc_client_source fc_reading_settings_source(const fc_reading_settings *settings,
                                .is_client_per_file = settings->client_per_file,
                                .split = settings->split,
                                .table = settings->table,
+                               .schemas = {settings->schemas.items, settings->schemas.count},
+                               .keep = settings->keep,
                                .csv = {settings->csv.items, settings->csv.count}};
     if (paths.count == 0) return source;
     source.path = paths.items[0];

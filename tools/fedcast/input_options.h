@@ -8,8 +8,8 @@
 
 /* How to read the files of a source. */
 typedef struct fc_reading_settings {
-    const char *format, *client_column, *split, *table;
-    fc_words csv;
+    const char *format, *client_column, *split, *table, *keep;
+    fc_words csv, schemas;
     bool client_per_file;
 } fc_reading_settings;
 

@@ -16,6 +16,7 @@ FC_API void fc_data_set_queue_folder(fc_data *data, const char *folder);
 FC_API void fc_data_set_brokers(fc_data *data, const char *brokers);
 FC_API void fc_data_set_namespace(fc_data *data, const char *name);
 FC_API void fc_data_add_kafka_setting(fc_data *data, const char *key, const char *value);
+FC_API void fc_data_set_topic_brokers(fc_data *data, const char *brokers); /* --topic-brokers */
 
 /* As `fedcast data add`, and `sampled` as --sampled. Adding the same clients again is FC_OK.
  * FC_ERR_INPUT: the name or the clients are wrong, or the name is that of other clients. */

@@ -231,8 +231,9 @@ fc_status fc_kafka_status(rd_kafka_resp_err_t code) {
 
 static const char *advice_on(const fc_kafka_cluster *cluster, const lasting_error *lasting) {
     if (cluster->is_users && lasting->code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
-        return "grant this user Read on the topic; for results, also Write, and both on its status "
-               "topic";
+        return "grant this user Read on the topic; for results, Read and Write on it and its "
+               "status "
+               "topic, and Create unless both exist";
     if (cluster->is_users && lasting->code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
         return "choose another topic";
     return lasting->advice;
