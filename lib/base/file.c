@@ -77,6 +77,7 @@ static bool are_one_place(const char *left, const char *right) {
 
 bool fc_path_replaces(const char *output, const char *other) {
     if (!output || !other || strcmp(output, "-") == 0) return false;
+    if (strcmp(other, "-") == 0) other = "/dev/stdin";
     struct stat written;
     if (stat(output, &written) == 0) return S_ISREG(written.st_mode) && are_one_file(output, other);
     char *left = without_links(output), *right = without_links(other);
@@ -84,6 +85,31 @@ bool fc_path_replaces(const char *output, const char *other) {
     free(left);
     free(right);
     return same;
+}
+
+char *fc_path_of_output(const char *output) {
+    struct stat about;
+    if (!output || strcmp(output, "-") == 0 ||
+        (stat(output, &about) == 0 && !S_ISREG(about.st_mode)))
+        return NULL;
+    char *target = without_links(output), *folder = folder_of(target);
+    char *real = realpath(folder, NULL);
+    char *path = real ? fc_format("%s/%s", real[1] ? real : "", basename(target)) : NULL;
+    free(real);
+    free(folder);
+    free(target);
+    return path;
+}
+
+char *fc_path_within(const char *output, const char *folder) {
+    char *path = fc_path_of_output(output), *inside = NULL;
+    for (const char *slash = path; slash && !inside; slash = strchr(slash + 1, '/')) {
+        char *above = fc_strndup(path, (size_t)(slash + 1 - path));
+        if (are_one_file(above, folder)) inside = fc_strdup(slash + 1);
+        free(above);
+    }
+    free(path);
+    return inside;
 }
 
 /* The descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */

@@ -13,8 +13,15 @@ fc_status fc_file_read(const char *path, size_t limit, fc_buffer *out, fc_error 
 bool fc_path_has_extension(const char *path, const char *extension);
 
 /* Whether a draft for `output` would replace the file `other`, by any of its names, even if it
- * does not exist yet. Either may be NULL. */
+ * does not exist yet. Either may be NULL, and as `other`, "-" is standard input's file. */
 bool fc_path_replaces(const char *output, const char *other);
+
+/* The absolute name, without links, of the regular file that a draft for `output` would make or
+ * replace. The caller frees it. NULL if there is none, or its folder is missing. */
+char *fc_path_of_output(const char *output);
+
+/* That name from `folder` on, or NULL unless it lies in that folder at any depth. */
+char *fc_path_within(const char *output, const char *folder);
 
 /* A file that takes its name only once it is complete and on disk. Starts as {0}. A draft that
  * replaces a file is private until the commit gives it that file's owner and permissions. The path

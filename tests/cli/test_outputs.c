@@ -41,6 +41,40 @@ static void an_output_replaces_no_input(void **state) {
     free(fc_test_run_ok(RUN("--out", "/dev/null", "--state-out", "/dev/null"), NULL));
 }
 
+#define RUN_ON_PARTS(...)                                                                          \
+    ARGS("run", ".", "--server", "server.json", "--clients", "c.csv", "--clients", "parts",        \
+         "--client-column", "id", __VA_ARGS__)
+
+static void an_output_stays_out_of_the_folders_of_clients_recordings_and_queues(void **state) {
+    (void)state;
+    write_training_job();
+    assert_int_equal(mkdir("parts", 0700) | mkdir("parts/day=1", 0700) | mkdir("tape", 0700), 0);
+    fc_test_write_file("linked.csv", rows);
+    assert_int_equal(symlink("../linked.csv", "parts/a.csv") | symlink("parts", "alias"), 0);
+    free(fc_test_run_ok(RUN_ON_PARTS("--queue", "q", "--out", "q/beside.jsonl"), NULL));
+
+    static const struct {
+        const char *flag, *path, *words;
+    } cases[] = {
+        {"--out", "linked.csv", "would replace parts/a.csv"},
+        {"--out", "parts/new.csv", "would be read as clients"},
+        {"--out", "alias/day=1/new.csv", "would be read as clients"},
+        {"--state-out", "parts/state.json", "would be read as clients"},
+        {"--out", "tape/out.jsonl", "the folder of --record"},
+        {"--state-out", "tape/state.json", "the folder of --record"},
+        {"--out", "q/fedcast/signals", "an embedded queue"},
+        {"--state-out", "q/fedcast/index.db-wal", "an embedded queue"},
+        {"--out", "q/fedcast/bulk/x", "an embedded queue"},
+    };
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++)
+        fc_test_run_fails(
+            RUN_ON_PARTS("--queue", "q", "--record", "tape", cases[i].flag, cases[i].path), NULL, 2,
+            cases[i].words);
+    assert_file_holds("linked.csv", rows);
+    for (int again = 0; again < 2; again++)
+        free(fc_test_run_ok(RUN_ON_PARTS("--out", "parts/_out.csv"), NULL));
+}
+
 /* The estimate moves halfway from 0 to the mean, 4. */
 static void the_state_may_replace_the_one_that_it_began_with(void **state) {
     (void)state;
@@ -207,6 +241,7 @@ static void server_data_in_another_format_is_named_as_such(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(an_output_replaces_no_input),
+        folder_test(an_output_stays_out_of_the_folders_of_clients_recordings_and_queues),
         folder_test(the_state_may_replace_the_one_that_it_began_with),
         folder_test(an_input_without_clients_is_pointed_out),
         folder_test(standard_input_costs_no_file),

@@ -1,14 +1,13 @@
 #include "api/execution.h"
-#include "base/file.h"
 #include "commands.h"
 #include "input_options.h"
+#include "kept_files.h"
 #include "printer.h"
 #include "queue/user_topic.h"
 #include "queue_source.h"
 #include "signals.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 typedef struct run_settings {
     fc_input_settings inputs;
@@ -25,52 +24,6 @@ static const fc_option own_options[] = {
      .help = "write a recording for `replay`, even if the run fails; implies --keep"},
     {0},
 };
-
-static fc_status check_clients_are_kept(const run_settings *settings, fc_error *err) {
-    const fc_output_settings *out = &settings->outputs;
-    for (size_t i = 0; i < settings->inputs.clients.count; i++) {
-        const char *path = settings->inputs.clients.items[i];
-        const char *file = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
-        const bool by_out = fc_path_replaces(out->out, file);
-        if (by_out || fc_path_replaces(out->state_out, file))
-            return fc_fail(err, FC_ERR_INPUT, "%s would replace %s, the file of --clients",
-                           by_out ? "--out" : "--state-out", path);
-    }
-    return FC_OK;
-}
-
-/* --state-out may replace --server, which is how training goes on from a saved state. */
-static fc_status check_inputs_are_kept(const run_settings *settings, fc_error *err) {
-    const fc_input_settings *in = &settings->inputs;
-    const fc_output_settings *out = &settings->outputs;
-    const struct {
-        const char *output_flag, *output, *input_flag, *input;
-    } pairs[] = {
-        {"--out", out->out, "--server", in->server},
-        {"--out", out->out, "--db", in->db},
-        {"--state-out", out->state_out, "--db", in->db},
-        {"--out", out->out, "--key-file", in->key_file},
-        {"--state-out", out->state_out, "--key-file", in->key_file},
-    };
-    for (size_t i = 0; i < FC_COUNT_OF(pairs); i++) {
-        const bool is_standard_input = pairs[i].input && strcmp(pairs[i].input, "-") == 0;
-        if (fc_path_replaces(pairs[i].output, is_standard_input ? "/dev/stdin" : pairs[i].input))
-            return fc_fail(err, FC_ERR_INPUT, "%s would replace %s, the file of %s",
-                           pairs[i].output_flag, pairs[i].input, pairs[i].input_flag);
-    }
-    return check_clients_are_kept(settings, err);
-}
-
-/* `path` is the job's file or its folder. Its other files have names that no output may have. */
-static fc_status check_job_is_kept(const fc_output_settings *out, const char *path, fc_error *err) {
-    char *inside = fc_format("%s/job.json", path);
-    const char *file = access(inside, F_OK) == 0 ? inside : path;
-    fc_status status = FC_OK;
-    if (fc_path_replaces(out->out, file) || fc_path_replaces(out->state_out, file))
-        status = fc_fail(err, FC_ERR_INPUT, "an output would replace %s, the job's file", file);
-    free(inside);
-    return status;
-}
 
 /* The printer comes first, so that its sink's context is also that of the functions below. */
 typedef struct session {
@@ -116,9 +69,9 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     fc_job *job = NULL;
     session s = {.outputs = &settings->outputs, .progress = fc_progress_new()};
 
-    fc_status status = check_inputs_are_kept(settings, err);
+    fc_status status = fc_check_files_are_kept(&settings->inputs, &settings->outputs,
+                                               operands.items[0], settings->record, err);
     if (status == FC_OK) status = fc_job_load(operands.items[0], &job, err);
-    if (status == FC_OK) status = check_job_is_kept(&settings->outputs, operands.items[0], err);
     if (status != FC_OK) goto done;
     fc_execution execution = {.submission =
                                   fc_input_settings_submission(&settings->inputs, job, &s.progress),

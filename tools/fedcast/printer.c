@@ -68,7 +68,8 @@ static fc_status check_topic_format(const char *format, fc_error *err) {
 /* Only JSON Lines can be followed by a line of state. */
 static fc_status check_outputs_are_apart(const fc_output_settings *settings, fc_error *err) {
     const char *format = settings->out_format;
-    if (fc_path_replaces(settings->out, settings->state_out))
+    const bool prints_state = settings->state_out && strcmp(settings->state_out, "-") == 0;
+    if (!prints_state && fc_path_replaces(settings->out, settings->state_out))
         return fc_fail(err, FC_ERR_INPUT, "--out and --state-out both name %s", settings->out);
     if (!is_standard_output(settings->out ? settings->out : "-") ||
         !is_standard_output(settings->state_out) || is_json_lines(format))
@@ -79,6 +80,12 @@ static fc_status check_outputs_are_apart(const fc_output_settings *settings, fc_
                    format);
 }
 
+static fc_status check_queue_is_kept(const char *flag, const char *path, fc_error *err) {
+    if (!fc_path_is_in_a_queue(path)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "%s %s lies among the files of an embedded queue", flag,
+                   path);
+}
+
 fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
                           const fc_job *job, fc_progress *progress, fc_error *err) {
     *printer = (fc_printer){.settings = settings,
@@ -86,6 +93,8 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
     fc_status status = check_outputs_are_apart(settings, err);
+    if (status == FC_OK) status = check_queue_is_kept("--out", settings->out, err);
+    if (status == FC_OK) status = check_queue_is_kept("--state-out", settings->state_out, err);
     if (status == FC_OK && settings->state_out)
         status = check_state_out(settings->state_out, job, err);
     if (status != FC_OK) return status;

@@ -291,3 +291,21 @@ void fc_queue_folder_close(fc_queue_folder *folder) {
     free(folder->index_path);
     free(folder->named_path);
 }
+
+static bool has_entry(const char *folder, const char *name) {
+    char *path = fc_format("%s/%s", folder, name);
+    const bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+bool fc_path_is_in_a_queue(const char *output) {
+    char *path = fc_path_of_output(output);
+    bool is_inside = false;
+    for (char *slash; path && !is_inside && (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        is_inside = has_entry(path, FC_INDEX_FILE) && has_entry(path, SIGNALS_FILE);
+    }
+    free(path);
+    return is_inside;
+}
