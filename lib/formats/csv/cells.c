@@ -25,7 +25,8 @@ bool fc_csv_is_missing_text(const fc_csv_options *options, const fc_csv_splitter
                             size_t index) {
     const fc_bytes cell = fc_csv_cell(record, index);
     const bool is_null = options->null_count ? fc_csv_options_is_null(options, cell) : !cell.size;
-    return is_null && fc_csv_is_bare(record, index);
+    if (is_null && fc_csv_is_bare(record, index)) return true;
+    return !cell.size && fc_csv_options_is_null(options, fc_bytes_of("\"\""));
 }
 
 bool fc_csv_is_missing_value(const fc_csv_options *options, fc_bytes cell) {

@@ -71,6 +71,7 @@ static void cells_are_missing_by_their_type(void **state) {
         {"null=- null=-999", "int32?*", "u,value\na,-\na,-999\na,\na,-9\n",
          "a=[null,null,null,-9];"},
         {"null=NA", "str?*", "u,value\na,NA\na,\"NA\"\na,\n", "a=[null,\"NA\",\"\"];"},
+        {"null=\"\"", "str?*", "u,value\na,\"\"\na,\na,x\n", "a=[null,null,\"x\"];"},
         {"null=NA null=", "str?*", "u,value\na,NA\na,\n", "a=[null,null];"},
         {"null=NA", "str*", "u,value\na,NA\n", "!declare it as str?"},
         {"null=NA", "str*", "u,value\nNA,x\n", "!line 2: column \"u\": the id is missing"},
