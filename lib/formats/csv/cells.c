@@ -157,6 +157,10 @@ static inline fc_status read_cell(const fc_csv_cells *cells, binding *bound,
 fc_status fc_csv_cells_read(fc_csv_cells *cells, const fc_csv_splitter *record, size_t *faulty,
                             fc_error *err) {
     binding *bindings = FC_ITEMS(binding, &cells->bindings);
+    for (size_t i = 0; record->misquoted.size && i < binding_count(cells); i++) {
+        *faulty = bindings[i].index;
+        if (fc_csv_is_misquoted(record, *faulty)) return fc_csv_refuse_misquoted(err);
+    }
     for (size_t i = 0, count = binding_count(cells); i < count; i++) {
         const fc_status status = read_cell(cells, &bindings[i], record, err);
         if (status == FC_OK) continue;

@@ -32,7 +32,7 @@ typedef struct column_tally {
     bool proves_point, proves_comma;
     bool breaks_count; /* Some cell is not its row's number, which would be `next_number`. */
     uint64_t next_number;
-    cell_place gap, comma, rounded, absent, not_utf8;
+    cell_place gap, comma, rounded, absent, not_utf8, misquoted;
 } column_tally;
 
 struct fc_csv_tally {
@@ -213,6 +213,7 @@ static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t ind
     const bool is_missing_text = fc_csv_is_missing_text(options, row, index);
     column->has_missing_text |= is_missing_text;
     if (!is_missing_text && !fc_text_is_utf8(cell)) note_first(&column->not_utf8, row->line, cell);
+    if (fc_csv_is_misquoted(row, index)) note_first(&column->misquoted, row->line, cell);
     if (column->is_text) return;
     if (!fc_csv_is_missing_value(options, cell)) {
         add_filled(tally, column, fc_csv_trim(cell), row->line);
@@ -322,6 +323,20 @@ static void choose_type(const column_tally *column, size_t rows, const char *fil
     fc_type_free(plain);
 }
 
+/* Why no type holds the column, or NULL. The caller frees it. */
+static char *explain_unreadable(const column_tally *column, const char *file, fc_bytes name) {
+    fc_error cause;
+    if (column->misquoted.line)
+        fc_csv_refuse_misquoted(&cause);
+    else if (column->not_utf8.line)
+        fc_error_set(&cause, "%s is not UTF-8; save the file as UTF-8", column->not_utf8.cell.text);
+    else
+        return NULL;
+    return fc_format("%s: line %zu: column %s: %s", file,
+                     column->misquoted.line ? column->misquoted.line : column->not_utf8.line,
+                     fc_quote(name).text, cause.message);
+}
+
 /* A NUL becomes another control character, which matches the same fields. */
 static char *copy_name(fc_bytes name) {
     char *text = fc_alloc(name.size + 1, 1);
@@ -342,11 +357,8 @@ void fc_csv_tally_fields(const fc_csv_tally *tally, const char *file,
                                   .has_no_value = column->missing == tally->rows,
                                   .is_row_numbers = !column->breaks_count ||
                                                     column->missing + column->gaps == tally->rows};
-        if (column->not_utf8.line)
-            guess->remark =
-                fc_format("%s: line %zu: column %s: %s is not UTF-8; save the file as UTF-8", file,
-                          column->not_utf8.line, fc_quote(name).text, column->not_utf8.cell.text);
-        else if (!guess->has_no_value)
+        guess->remark = explain_unreadable(column, file, name);
+        if (!guess->remark && !guess->has_no_value)
             choose_type(column, tally->rows, file, name, guess);
     }
 }

@@ -57,10 +57,12 @@ static size_t count_wanted(const fc_csv_splitter *record, const fc_csv_names *wa
     return count;
 }
 
-static candidate guess_by_names(fc_csv_sample *sample, const fc_csv_names *wanted) {
+/* `rival` is the best guess with the separators that were tried before. */
+static candidate guess_by_names(fc_csv_sample *sample, const fc_csv_names *wanted, candidate rival) {
     const fc_csv_splitter *record = &sample->splitter;
     candidate best = {0};
     for (size_t i = 0; i <= MOST_TITLE_ROWS && fc_csv_sample_next(sample); i++) {
+        if (rival.score == wanted->count && record->count <= rival.width) continue;
         const size_t score = count_wanted(record, wanted);
         if (score > best.score)
             best = (candidate){record->separator, record->line, record->count, score};
@@ -130,11 +132,10 @@ static candidate guess_header(fc_csv_splitter *splitter, const char *separators,
         splitter->skip_spaces = *separator != ' ';
         fc_csv_sample_begin(splitter, &sample);
         const candidate next =
-            wanted->count ? guess_by_names(&sample, wanted) : guess_by_width(&sample);
+            wanted->count ? guess_by_names(&sample, wanted, best) : guess_by_width(&sample);
         fc_csv_sample_end(&sample);
         if (next.score > best.score || (next.score == best.score && next.width > best.width))
             best = next;
-        if (best.score > 1 && best.score == wanted->count) break;
     }
     return best;
 }

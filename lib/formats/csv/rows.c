@@ -219,6 +219,7 @@ static bool width_is_right(fc_csv_rows *rows) {
 
 static fc_status check_width(fc_csv_rows *rows, fc_error *err) {
     if (width_is_right(rows)) return FC_OK;
+    if (rows->splitter->misquoted.size) return fc_csv_refuse_misquoted(err);
     const size_t count = rows->splitter->count;
     const bool is_first_row = count == rows->row_width;
     const bool by_first_row = !is_first_row && (count == width_of(rows) || rows->has_row_names);

@@ -6,6 +6,7 @@
 void fc_csv_splitter_free(fc_csv_splitter *splitter) {
     fc_buffer_free(&splitter->cell_room);
     splitter->room = 0;
+    fc_buffer_free(&splitter->misquoted);
     fc_buffer_free(&splitter->escaped);
     fc_buffer_free(&splitter->unescaped);
 }
@@ -145,7 +146,7 @@ static inline __attribute__((always_inline)) outcome split_record(fc_csv_splitte
     const fc_input *input = splitter->input;
     const uint8_t *at = input->at, *end = input->end, separator = splitter->separator;
     size_t count = 0, room = splitter->room;
-    splitter->escaped.size = 0;
+    splitter->escaped.size = splitter->misquoted.size = 0;
     *found = (record){0};
     for (;; at++) {
         if (count == room) {
@@ -160,7 +161,14 @@ static inline __attribute__((always_inline)) outcome split_record(fc_csv_splitte
             if (at == end) return input->ended ? UNCLOSED_QUOTE : CUT_SHORT;
             cell.size = (size_t)(at - cell.data);
             at = separator == ' ' ? at + 1 : skip_spaces(at + 1, end);
-            if (at < end && !ends_cell(*at, separator)) return TEXT_AFTER_QUOTE;
+            if (at < end && !ends_cell(*at, separator)) {
+                const uint8_t *cell_end = find_cell_end(--cell.data, end, separator);
+                if (cell_end < at) return TEXT_AFTER_QUOTE;
+                *FC_PUSH(size_t, &splitter->misquoted) = count;
+                at = cell_end;
+                cell.size = (size_t)(at - cell.data);
+                escaped = false;
+            }
         } else if (has_escapes && !has_quotes) {
             at = find_dumped_cell_end(at, end, separator, found, &escaped);
             cell.size = (size_t)(at - cell.data);
@@ -251,6 +259,20 @@ static fc_status explain(outcome result, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT,
                        "the row is longer than the limit of 1 GiB, or a quote is never closed");
     }
+}
+
+fc_status fc_csv_refuse_misquoted(fc_error *err) {
+    return explain(TEXT_AFTER_QUOTE, err);
+}
+
+static int compare_indexes(const void *left, const void *right) {
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool fc_csv_is_misquoted(const fc_csv_splitter *splitter, size_t index) {
+    const size_t count = FC_ITEM_COUNT(size_t, &splitter->misquoted);
+    return count && bsearch(&index, splitter->misquoted.data, count, sizeof index, compare_indexes);
 }
 
 fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err) {

@@ -21,6 +21,10 @@ typedef struct fc_csv_splitter {
     size_t count;
     const uint8_t *start; /* Of its text in the input. */
 
+    /* size_t, rising: the cells that go on after a closing quote, as "5" disk does. Where they end
+     * is clear, but not what they mean. */
+    fc_buffer misquoted;
+
     size_t room; /* For cells. */
     fc_buffer cell_room, escaped, unescaped;
 } fc_csv_splitter;
@@ -31,6 +35,10 @@ fc_status fc_csv_split(fc_csv_splitter *splitter, bool *found, fc_error *err);
 fc_status fc_csv_split_filled(fc_csv_splitter *splitter, bool *found,
                               fc_error *err); /* Not blank. */
 void fc_csv_splitter_free(fc_csv_splitter *splitter);
+
+/* FC_ERR_INPUT, for a cell in `misquoted`. */
+fc_status fc_csv_refuse_misquoted(fc_error *err);
+bool fc_csv_is_misquoted(const fc_csv_splitter *splitter, size_t index);
 
 /* The record as the file has it, with its line ending. */
 static inline fc_bytes fc_csv_record_text(const fc_csv_splitter *record) {

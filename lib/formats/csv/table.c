@@ -204,6 +204,8 @@ fc_status fc_csv_table_read(fc_csv_table *table, bool *found, fc_error *err) {
 static inline fc_status add_id(const fc_csv_table *table, size_t index, fc_column *ids,
                                fc_error *err) {
     const fc_bytes id = fc_csv_cell(&table->splitter, index);
+    if (table->splitter.misquoted.size && fc_csv_is_misquoted(&table->splitter, index))
+        return locate_cell(table, index, fc_csv_refuse_misquoted(err), err);
     if (table->options.null_count &&
         fc_csv_is_missing_text(&table->options, &table->splitter, index))
         return locate_cell(table, index, fc_fail(err, FC_ERR_INPUT, "the id is missing"), err);

@@ -36,7 +36,7 @@ static void faults_are_named_with_their_line(void **state) {
         {"user,item,price\na,x,1,5\n", "!line 2: the row has 4 cells"},
         {"user,item,price\na,x,1\nb,x,1,\n", "!line 3: the row has 4 cells"},
         {"user,item,price\na,\"x,1\nb,y,2\n", "!line 2: a quote is never closed"},
-        {"user,item,price\na,\"x\"y,1\n", "!line 2: text follows a closing quote"},
+        {"user,item,price\na,\"x\"y,1\n", "!line 2: column \"item\": text follows a closing quote"},
         {"user,item,price\n,x,1\n", "!line 2: column \"user\": the client id is empty"},
         {"user,item,price\na,th\351,1\n", "!line 2: column \"item\": \"th\\xe9\" is not UTF-8"},
     };

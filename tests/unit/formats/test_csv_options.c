@@ -102,6 +102,9 @@ static void options_say_what_is_not_guessed(void **state) {
         {"", "float64*", "u;value\na;1,234\n", "!--csv decimal="},
         {"", "str*", "u\tvalue\na\t\"x\na\ty\"\n", "!--csv quote=none"},
         {"", "str*", "u\tvalue\na\t\"x\" y\n", "!--csv quote=none"},
+        {"", "int8*", "u,value\n\"a\"b,1\n", "!column \"u\": text follows a closing quote"},
+        {"", "int8*", "u,z,value\na,\"x,y\"z,1\n", "!line 2: text follows a closing quote"},
+        {"", "int8*", "u,z,value\na,\"x\\\"y,z\",1\n", "!line 2: text follows a closing quote"},
         {"quote=none", "str*", "u\tvalue\na\t\"x\na\t\"\"\n", "a=[\"\\\"x\",\"\\\"\\\"\"];"},
         {"quote=double", "str*", "u\tvalue\na\t\"x\na\ty\"\n", "a=[\"x\\na\\ty\"];"},
         {"", "str*", "u,value\na,\"2\\\" x\"\n", "!--csv 'escape=\\'"},
@@ -155,7 +158,7 @@ static void a_column_that_is_not_read_may_hold_anything(void **state) {
     fc_buffer file = {0}, got = {0};
     fc_buffer_append(&file, head, sizeof head - 1);
     memset(fc_buffer_extend(&file, 3 * FC_MIB), 0xff, 3 * FC_MIB);
-    fc_buffer_append_text(&file, ",a,\"1,5\",2.5,5\" disk,2\n");
+    fc_buffer_append_text(&file, ",a,\"1,5\",\"Big\" Al,5\" disk,2\n");
     fc_error err;
     assert_ok(fc_value_file_save_text("c.csv", fc_buffer_bytes(&file), &err));
     describe_clients(&by_u, "int8*", &got);
@@ -270,6 +273,7 @@ static void types_are_guessed_from_every_cell(void **state) {
         {"decimal=,", "\"3,7\"|1.234", "float64"},
         {"decimal=,", "1.5", "str"},
         {"", "007|caf\351", "!line 3: column \"x\": \"caf\\xe9\" is not UTF-8"},
+        {"", "x|\"y\" z", "!line 3: column \"x\": text follows a closing quote"},
         {"", "[1 2]|\"[3, 4]\"", "int64[2]"},
         {"", "[1]|[1. 2.]|[]|", "float64[?]?"},
         {"", "[1]|[[1]]", "str"},
