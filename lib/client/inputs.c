@@ -52,8 +52,9 @@ static fc_status check_clients(const fc_submission *submission, fc_error *err) {
         return has_clients ? FC_OK : fc_fail(err, FC_ERR_INPUT, "--clients or --data is required");
     if (has_clients)
         return fc_fail(err, FC_ERR_INPUT, "--data is in place of --clients: give one of them");
+    const bool uses_csv = submission->server_path && fc_value_file_is_csv(submission->server_path);
     if (in->format || in->client_column || in->is_client_per_file || in->split || in->table ||
-        in->csv.count)
+        (in->csv.count && !uses_csv))
         return fc_fail(err, FC_ERR_INPUT,
                        "a data set has been read already: --client-column and the other options "
                        "for reading clients are for `data add`");

@@ -79,3 +79,24 @@ def test_printed_lists_survive(build, tmp_path):
         expected.append({"matrix": matrix.tolist(), "words": words, "array": words})
     row = "<matrix=float64[2,20],words=str[?],array=str[4]>"
     assert echo(build, tmp_path, row, content.getvalue(), []) == {"u": expected}
+
+
+@pytest.mark.parametrize("clients", [["--clients", "c.jsonl"], ["--data", "stored"]])
+def test_options_serve_the_server_alone(build, tmp_path, clients):
+    computation = {
+        "type": "(<context=<x=float64>*,data=int32> -> float64)",
+        "engine": "sql",
+        "query": "SELECT sum(x) FROM context",
+    }
+    job = {"format": 1, "form": "broadcast", "client_processing": computation}
+    (tmp_path / "job.json").write_text(json.dumps(job))
+    (tmp_path / "c.jsonl").write_text('{"client_id": "a", "data": 1}\n')
+    (tmp_path / "s.tsv").write_text("1,250\n2,500\n")
+
+    def fedcast(*words):
+        command = [build / "fedcast", *words, "--queue", "queue"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, timeout=60)
+
+    fedcast("data", "add", "stored", "--type", "int32", "--clients", "c.jsonl")
+    options = ["--server", "s.tsv", "--csv", "columns=x", "--csv", "decimal=,"]
+    assert json.loads(fedcast("run", ".", *clients, *options).stdout)["result"] == 3.75

@@ -58,7 +58,8 @@ static size_t count_wanted(const fc_csv_splitter *record, const fc_csv_names *wa
 }
 
 /* `rival` is the best guess with the separators that were tried before. */
-static candidate guess_by_names(fc_csv_sample *sample, const fc_csv_names *wanted, candidate rival) {
+static candidate guess_by_names(fc_csv_sample *sample, const fc_csv_names *wanted,
+                                candidate rival) {
     const fc_csv_splitter *record = &sample->splitter;
     candidate best = {0};
     for (size_t i = 0; i <= MOST_TITLE_ROWS && fc_csv_sample_next(sample); i++) {
