@@ -2,25 +2,29 @@
 #ifndef FC_DB_IMPORT_H
 #define FC_DB_IMPORT_H
 
-#include "base/clock.h"
-#include "base/fail.h"
+#include "formats/source.h"
 
 #include <fedcast/type.h>
 
 /* Beside the imported tables, a row for each: (name, format, type). */
 #define FC_DB_CATALOG "fedcast_tables"
-#define FC_DB_FORMAT 1
+#define FC_DB_FORMAT 2 /* A table of format 1 has integer keys and no missing values. */
+
+typedef enum fc_import_keys {
+    FC_IMPORT_GUESSED_KEYS, /* Integers if the column holds nothing else; otherwise texts. */
+    FC_IMPORT_INTEGER_KEYS,
+    FC_IMPORT_TEXT_KEYS,
+} fc_import_keys;
 
 typedef struct fc_import {
-    const char *path;       /* "-" is standard input. */
-    const char *format;     /* "csv", "jsonl", "safetensors", "npy", or NULL to go by the path. */
-    const char *tensor;     /* safetensors: the matrix; may be NULL if there is only one. */
-    const char *key_column; /* CSV and JSON Lines. If NULL, keys are row numbers from 0. */
-    const fc_type *type;    /* Of a row's value. If NULL, it is guessed from all rows. */
+    fc_client_source source; /* Without a client column. Its format may be a matrix's too. */
+    const char *tensor;      /* safetensors: the matrix; may be NULL if there is only one. */
+    const char *key_column;  /* Not for a matrix. If NULL, keys are row numbers from 0. */
+    fc_import_keys keys;
+    const fc_type *type; /* Of a row's value. If NULL, it is guessed from all rows. */
     const char *db_path;
     const char *table;
     bool replace; /* Whether a table of that name may exist. */
-    fc_pulse pulse;
     /* May be NULL. Is told of a guess that the user may not expect. */
     void (*remark)(const char *text);
 } fc_import;
@@ -29,7 +33,8 @@ typedef struct fc_import {
 typedef struct fc_import_report {
     uint64_t rows;
     uint64_t total_rows; /* 0 unless the format tells it beforehand. */
-    fc_type *type;       /* The caller frees it, even after a failure. */
+    bool has_text_keys;
+    fc_type *type; /* The caller frees it, even after a failure. */
 } fc_import_report;
 
 /* Creates the database, or replaces it with a copy that also has the new table. After a failure it

@@ -19,7 +19,7 @@ static fc_status add_rows(const fc_tensor_file *file, const fc_stored_tensor *ma
         fc_column_truncate(rows, 0);
         status = fc_stored_tensor_read_rows(file, matrix, batch, rows, err);
         for (size_t i = 0; i < batch.count && status == FC_OK; i++) {
-            status = fc_import_table_add(table, NULL, rows, i, err);
+            status = fc_import_table_add(table, NULL, 0, rows, i, err);
             if (status == FC_ERR_INPUT) fc_error_prefix(err, "row %zu", first + i);
         }
     }
@@ -32,17 +32,17 @@ static fc_status import_matrix(const fc_import *import, const fc_tensor_file *fi
     uint64_t size;
     if (!fc_stored_tensor_bytes(matrix, &size) || matrix->rank == 0 ||
         (size == 0 && matrix->dims[0] > 0))
-        return fc_fail(err, FC_ERR_INPUT, "%s: holds no rows of numbers", import->path);
+        return fc_fail(err, FC_ERR_INPUT, "%s: holds no rows of numbers", import->source.path);
     fc_type *type = fc_type_copy(import->type);
     const fc_sql_form *form;
     fc_status status =
         type ? FC_OK
              : fc_type_new_tensor(matrix->dtype, matrix->dims + 1, matrix->rank - 1, &type, err);
-    if (status == FC_OK) status = fc_import_table_create(table, type, &form, err);
+    if (status == FC_OK) status = fc_import_table_create(table, type, FC_INT64, &form, err);
     if (status == FC_OK) {
         fc_column *rows = fc_column_new(type);
         status = add_rows(file, matrix, size, rows, table, err);
-        if (status == FC_ERR_INPUT) fc_error_prefix(err, "%s", import->path);
+        if (status == FC_ERR_INPUT) fc_error_prefix(err, "%s", import->source.path);
         fc_column_free(rows);
     }
     fc_type_free(type);
@@ -53,14 +53,14 @@ static fc_status import_file(const fc_import *import, bool is_npy, fc_import_tab
                              fc_error *err) {
     fc_tensor_file file;
     fc_stored_tensor matrix;
-    fc_status status = fc_tensor_file_open(import->path, &file, err);
+    fc_status status = fc_tensor_file_open(import->source.path, &file, err);
     if (status == FC_OK)
         status = is_npy ? fc_npy_locate(&file, &matrix, err)
                         : fc_safetensors_locate(&file, import->tensor, &matrix, err);
     if (status == FC_OK)
         status = import_matrix(import, &file, &matrix, table, err);
     else
-        fc_error_prefix(err, "%s", import->path);
+        fc_error_prefix(err, "%s", import->source.path);
     fc_tensor_file_close(&file);
     return status;
 }

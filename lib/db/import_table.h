@@ -12,19 +12,23 @@ fc_import_table *fc_import_table_new(const fc_import *import, fc_import_report *
 fc_status fc_import_table_commit(fc_import_table *table, fc_error *err);
 void fc_import_table_free(fc_import_table *table);
 
-/* Called once, before any row. *form is borrowed from the table. */
-fc_status fc_import_table_create(fc_import_table *table, const fc_type *type,
+/* FC_ERR_INPUT says why a column cannot have this type. */
+fc_status fc_import_check_cell(const fc_type *type, fc_error *err);
+void fc_import_remark(const fc_import *import, const char *format, ...) FC_PRINTF(2, 3);
+
+/* Called once, before any row. Keys are int64 or str. *form is borrowed from the table. */
+fc_status fc_import_table_create(fc_import_table *table, const fc_type *type, fc_dtype key_dtype,
                                  const fc_sql_form **form, fc_error *err);
 void fc_import_table_expect(fc_import_table *table, uint64_t total_rows);
 
 /* Adds a row. `cells` is an array with a column for each of the form's. `keys` is a column of
- * integer scalars, or NULL to count rows. FC_ERR_INPUT leaves naming the line to the caller. */
-fc_status fc_import_table_add(fc_import_table *table, const fc_column *keys, const fc_column *cells,
-                              size_t row, fc_error *err);
+ * integer or str scalars, or NULL to count rows. FC_ERR_INPUT leaves naming the line to the caller.
+ */
+fc_status fc_import_table_add(fc_import_table *table, const fc_column *keys, size_t key_row,
+                              const fc_column *cells, size_t row, fc_error *err);
 
-/* Each settles the type, creates the table and adds every row of import->path. */
-fc_status fc_import_csv(const fc_import *import, fc_import_table *table, fc_error *err);
-fc_status fc_import_jsonl(const fc_import *import, fc_import_table *table, fc_error *err);
+/* Each settles the type, creates the table and adds every row of import->source. */
+fc_status fc_import_rows(const fc_import *import, fc_import_table *table, fc_error *err);
 fc_status fc_import_safetensors(const fc_import *import, fc_import_table *table, fc_error *err);
 fc_status fc_import_npy(const fc_import *import, fc_import_table *table, fc_error *err);
 

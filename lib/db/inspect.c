@@ -74,17 +74,18 @@ static fc_status find_recorded_type(sqlite3 *db, fc_db_table *table, fc_error *e
 
 /* `storages` has a bit for each storage class that the column was seen to hold. */
 static void add_guessed_field(fc_fields *fields, const char *name, unsigned storages) {
-    if (storages & 1U << SQLITE_BLOB) {
-        fc_type *bytes;
-        fc_error impossible;
-        if (fc_type_parse("uint8[?]", &bytes, &impossible) != FC_OK) abort();
-        fc_fields_add(fields, name, bytes);
-        fc_type_free(bytes);
-    } else if (storages & 1U << SQLITE_TEXT) {
-        fc_fields_add_scalar(fields, name, FC_STR);
-    } else {
-        fc_fields_add_scalar(fields, name, storages & 1U << SQLITE_FLOAT ? FC_FLOAT64 : FC_INT64);
-    }
+    char *spelled = fc_format("%s%s",
+                              storages & 1U << SQLITE_BLOB    ? "uint8[?]"
+                              : storages & 1U << SQLITE_TEXT  ? "str"
+                              : storages & 1U << SQLITE_FLOAT ? "float64"
+                                                              : "int64",
+                              storages & 1U << SQLITE_NULL ? "?" : "");
+    fc_type *type;
+    fc_error impossible;
+    if (fc_type_parse(spelled, &type, &impossible) != FC_OK) abort();
+    fc_fields_add(fields, name, type);
+    fc_type_free(type);
+    free(spelled);
 }
 
 static bool is_guessed_as_float(unsigned storages) {

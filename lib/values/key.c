@@ -41,8 +41,12 @@ fc_quoted fc_key_quote(const fc_column *keys, size_t index) {
     const fc_bytes key = fc_key_bytes(keys, index);
     if (keys->dtype == FC_STR) return fc_quote(key);
     fc_quoted digits;
-    snprintf(digits.text, sizeof digits.text, "%" PRId64,
-             fc_scalar_to_int64(keys->dtype, key.data));
+    if (fc_dtype_class_of(keys->dtype) == FC_CLASS_SIGNED)
+        snprintf(digits.text, sizeof digits.text, "%" PRId64,
+                 fc_scalar_to_int64(keys->dtype, key.data));
+    else
+        snprintf(digits.text, sizeof digits.text, "%" PRIu64,
+                 fc_scalar_to_uint64(keys->dtype, key.data));
     return digits;
 }
 

@@ -34,7 +34,7 @@ static inline uint64_t fc_key_hash(uint64_t seed, fc_bytes key) {
 /* Below 0 if key `a` comes first. Texts are ordered by their bytes. */
 int fc_key_compare(const fc_column *keys, size_t a, size_t b);
 
-/* For messages: the digits of a signed integer, or a text in quotes. */
+/* For messages: the digits of an integer, or a text in quotes. */
 fc_quoted fc_key_quote(const fc_column *keys, size_t index);
 
 /* The keys of a Request (schemas/v2/request.avsc): int32, int64 or str scalars. Decoding replaces

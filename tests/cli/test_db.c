@@ -61,7 +61,7 @@ static void mistakes_exit_with_2(void **state) {
     fc_test_run_fails(ARGS("db", "get", imported), NULL, 2, "at least one key");
     fc_test_run_fails(ARGS("db", "info", "absent.db"), NULL, 2, "absent.db");
     fc_test_run_fails(ARGS("db", "import", "x.csv"), NULL, 2, "--db");
-    fc_test_run_fails(ARGS("db", "import", "-", "s.db"), "1\n", 2, "pass --format");
+    fc_test_run_fails(ARGS("db", "import", "-", "s.db", "--format", "xls"), "1\n", 2, "use ");
     fc_test_run_fails(ARGS("db", "import", "-", "s.db", "--format", "jsonl", "--type", "int8"),
                       "1\n128\n", 2, "standard input: line 2");
     assert_int_equal(count_files("*"), 0);

@@ -17,7 +17,8 @@ enum { PROGRESS_INTERVAL_MS = 200 };
 
 typedef struct db_settings {
     const char *db, *table, *type;
-    const char *format, *key_column, *tensor;
+    const char *format, *key_column, *key_type, *tensor, *from_table;
+    fc_words csv;
     bool replace, json;
 } db_settings;
 
@@ -62,7 +63,7 @@ static fc_status import_watched(fc_import import, fc_import_report *report, fc_e
             sigaddset(&watch.stops, stops[i]);
     }
     sigprocmask(SIG_BLOCK, &watch.stops, NULL);
-    import.pulse = (fc_pulse){watch_import, &watch};
+    import.source.pulse = (fc_pulse){watch_import, &watch};
     fc_status status = fc_db_import(&import, report, err);
     if (watch.shown) fputs("\r\033[K", stderr);
     return status;
@@ -74,34 +75,52 @@ static void print_remark(const char *text) {
 
 static char *default_table(const char *path) {
     if (strcmp(path, "-") == 0) return fc_strdup("slices");
-    const char *name = basename(path);
-    return fc_strndup(name, strcspn(name, "."));
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    const char *slash = memrchr(path, '/', end), *name = slash ? slash + 1 : path;
+    return fc_strndup(name, strcspn(name, "./"));
+}
+
+static fc_status parse_key_type(const char *name, fc_import_keys *keys, fc_error *err) {
+    *keys = !name                      ? FC_IMPORT_GUESSED_KEYS
+            : strcmp(name, "str") == 0 ? FC_IMPORT_TEXT_KEYS
+                                       : FC_IMPORT_INTEGER_KEYS;
+    if (*keys != FC_IMPORT_INTEGER_KEYS || strcmp(name, "int64") == 0) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "--key-type is int64, which serves int32 keys too, or str");
 }
 
 static fc_status run_import(const void *given, fc_words operands, fc_error *err) {
     const db_settings *settings = given;
-    if (operands.count != (settings->db ? 1 : 2))
-        return fc_fail(err, FC_ERR_INPUT, "name the file, and the database once: FILE --db DB");
-    char *table = settings->table ? fc_strdup(settings->table) : default_table(operands.items[0]);
+    if (!settings->db && operands.count != 2)
+        return fc_fail(err, FC_ERR_INPUT, "name the files, and the database: FILE... --db DB");
+    const char *named = settings->table ? settings->table : settings->from_table;
+    char *table = named ? fc_strdup(named) : default_table(operands.items[0]);
     fc_import_report report = {0};
     fc_type *type;
     fc_status status = parse_type(settings, &type, err);
-    fc_import import = {.path = operands.items[0],
-                        .format = settings->format,
-                        .tensor = settings->tensor,
-                        .key_column = settings->key_column,
-                        .type = type,
-                        .db_path = settings->db ? settings->db : operands.items[1],
-                        .table = table,
-                        .replace = settings->replace,
-                        .remark = print_remark};
+    fc_import import = {
+        .source = {.path = operands.items[0],
+                   .more_paths = {operands.items + 1, settings->db ? operands.count - 1 : 0},
+                   .format = settings->format,
+                   .table = settings->from_table,
+                   .csv = {settings->csv.items, settings->csv.count}},
+        .tensor = settings->tensor,
+        .key_column = settings->key_column,
+        .type = type,
+        .db_path = settings->db ? settings->db : operands.items[1],
+        .table = table,
+        .replace = settings->replace,
+        .remark = print_remark};
+    if (status == FC_OK) status = parse_key_type(settings->key_type, &import.keys, err);
     if (status == FC_OK) status = import_watched(import, &report, err);
     if (status == FC_OK)
-        fc_cli_print_line(stderr, "%s: table %s has %" PRIu64 " row%s of %s%s, keyed by %s",
+        fc_cli_print_line(stderr, "%s: table %s has %" PRIu64 " row%s of %s%s, keyed by %s%s",
                           import.db_path, fc_quote(fc_bytes_of(table)).text, report.rows,
                           report.rows == 1 ? "" : "s", fc_type_compact(report.type),
                           type ? "" : " (inferred)",
-                          import.key_column ? import.key_column : "row number from 0");
+                          import.key_column ? import.key_column : "row number from 0",
+                          report.has_text_keys ? " as text" : "");
     fc_type_free(report.type);
     fc_type_free(type);
     free(table);
@@ -287,10 +306,16 @@ static const fc_option import_options[] = {
      .help = "of a row's value; by default guessed from all rows"},
     {"--key-column", FC_OPTION_TEXT, offsetof(db_settings, key_column), "NAME",
      .help = "by default keys are row numbers, from 0"},
+    {"--key-type", FC_OPTION_TEXT, offsetof(db_settings, key_type), "TYPE",
+     .help = "int64 or str; by default guessed from all keys"},
+    {"--from-table", FC_OPTION_TEXT, offsetof(db_settings, from_table), "NAME",
+     .help = "the table to read, in an SQLite file that has several"},
+    {"--csv", FC_OPTION_LIST, offsetof(db_settings, csv), "KEY=VALUE",
+     .help = "says what is not guessed, as for `run`"},
     {"--tensor", FC_OPTION_TEXT, offsetof(db_settings, tensor), "NAME",
      .help = "the matrix, in a safetensors file that has several"},
     {"--format", FC_OPTION_TEXT, offsetof(db_settings, format), "NAME",
-     .help = "csv, jsonl, safetensors or npy; by default FILE's extension"},
+     .help = "csv, jsonl, avro, parquet, sqlite, safetensors or npy; by default FILE's extension"},
     {"--replace", FC_OPTION_FLAG, offsetof(db_settings, replace),
      .help = "replace the table if it exists"},
     {0},
@@ -313,15 +338,15 @@ static const fc_option info_options[] = {
 
 static const fc_command import_command = {
     .name = "import",
-    .summary = "Build a table from CSV, JSON Lines, or a safetensors or .npy matrix",
-    .usage = "FILE --db DB [OPTIONS]",
+    .summary = "Build a table from rows, such as CSV or Parquet, or from a matrix",
+    .usage = "FILE... --db DB [OPTIONS]",
     .description =
-        "FILE may be - for standard input. DB changes only once the import is complete,\n"
-        "and keeps its other tables.",
+        "FILE may be a folder of parts, or - for standard input. DB changes only once the\n"
+        "import is complete, and keeps its other tables.",
     .example = "fedcast db import embeddings.npy --db server.db\n"
                "fedcast db import movies.csv --db server.db --key-column movie_id",
     .min_operands = 1,
-    .max_operands = 2,
+    .max_operands = SIZE_MAX,
     .groups = (const fc_option_group[]){{"Options", import_options, 0}, {0}},
     .settings_size = sizeof(db_settings),
     .run = run_import,

@@ -41,7 +41,7 @@ static fc_status try_import(fc_import import, const char *content, const char *t
                             fc_error *err) {
     fc_type *parsed = NULL;
     if (type) assert_int_equal(fc_type_parse(type, &parsed, err), FC_OK);
-    if (content) fc_test_write_file(import.path, content);
+    if (content) fc_test_write_file(import.source.path, content);
     import.type = parsed;
     import.db_path = "s.db";
     if (!import.table) import.table = "t";
@@ -74,6 +74,21 @@ static void rows_follow_the_sql_rule(void **state) {
          "0102;0304;"},
         {"a.jsonl", "[1,\"a\"]\n", NULL, "<int32,str>", "<int32,str>;", "_0, _1", "1,a;"},
         {"a.jsonl", "{\"k\":4,\"x\":1}\n", "k", "<k=uint8>", "<k=uint8>;", "*", "4,4;"},
+        {"a.csv", "k,x\n9223372036854775807,1\n-2,2\n-1,3\n-9223372036854775808,4\n", "k", NULL,
+         "<x=int64>;", "k, x", "-9223372036854775808,4;-2,2;-1,3;9223372036854775807,1;"},
+        {"a.csv", "k,x\n-3,1\n-2,2\n1,3\n", "k", NULL, "<x=int64>;", "k", "-3;-2;1;"},
+        {"a.csv", "k,x\n2.0,1\n", "k", NULL, "<x=int64>;", "quote(k)", "2;"},
+        {"a.csv", "k,x\n007,1\n7,2\n", "k", "<x=int8>", "<x=int8>;", "quote(k), x",
+         "'007',1;'7',2;"},
+        {"a.jsonl", "{\"k\":\"a\"}", "k", "<k=str>", "<k=str>;", "*", "a,a;"},
+        {"a.csv", "k,n,s,none,x\na,NA,,,1.5\nb,2,\"\",,NaN\n", "k", "<n=int8?,s=str?,x=float32?>",
+         "<n=int8?,s=str?,x=float32?>;", "quote(n), quote(s), quote(x)",
+         "NULL,NULL,1.5;2,'',NULL;"},
+        {"a.csv", "k,n,none,x\na,NA,,1.5\nb,2,,NaN\n", "k", NULL,
+         "<n=int64?,none=str?,x=float64?>;", "quote(n), quote(none), quote(x)",
+         "NULL,NULL,1.5;2,NULL,NULL;"},
+        {"a.jsonl", "{\"v\":[1]}\n{\"v\":null,\"y\":2}", NULL, NULL, "<v=int64[1]?,y=int64?>;",
+         "typeof(v), quote(y)", "blob,NULL;null,2;"},
         {FIXTURES "lone.safetensors", NULL, NULL, NULL, "float32[3];", "key, hex(value)",
          "0,0000803F0000004000004040;1,000080400000A0400000C040;"},
         {FIXTURES "v3-fortran.npy", NULL, NULL, "int8[3,2]", "int8[3,2];", "key, hex(value)",
@@ -83,11 +98,11 @@ static void rows_follow_the_sql_rule(void **state) {
     fc_error err;
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
         const fc_import import = {
-            .path = cases[i].path, .key_column = cases[i].key_column, .replace = true};
+            .source.path = cases[i].path, .key_column = cases[i].key_column, .replace = true};
         assert_ok(try_import(import, cases[i].content, cases[i].type, &err));
         char *query = fc_format("SELECT %s FROM t", cases[i].columns);
         assert_sql(query, cases[i].rows);
-        assert_sql("SELECT type FROM fedcast_tables WHERE format = 1", cases[i].stored_type);
+        assert_sql("SELECT type FROM fedcast_tables", cases[i].stored_type);
         free(query);
     }
 }
@@ -97,9 +112,10 @@ static void a_failure_names_its_line_and_leaves_nothing(void **state) {
         const char *path, *content, *key_column, *type, *message;
     } cases[] = {
         {"a.csv", "k,x\n1,1\n2,1\n1,1\n", "k", NULL, "a.csv: line 4: key 1 is repeated"},
-        {"a.csv", "k,x\n-1,1\n", "k", NULL, "line 2: key -1 is not in [0, 2147483647]"},
-        {"a.csv", "k,x\n2147483648,1\n", "k", NULL, "key 2147483648 is not in"},
-        {"a.csv", "k,x\nseven,1\n", "k", NULL, "line 2"},
+        {"a.csv", "k,x\nb,1\nB,1\nb,1\n", "k", NULL, "line 4: key \"b\" is repeated"},
+        {"a.csv", "k,x\nb,1\n,1\n", "k", NULL, "line 3: the row has no key"},
+        {"a.csv", "k,x\n1,1\n,1\n", "k", NULL, "line 3"},
+        {"a.csv", "k,x\n1.5,1\n", "k", NULL, "line 2"},
         {"a.csv", "k\n1\n", "k", NULL, "no column of values"},
         {"a.csv", "a,b\n1,2\n", NULL, "int32[3]", "one for each element, but there are 2"},
         {"a.jsonl", "{\"k\":1,\"x\":1}\n\n{\"k\":1,\"x\":2}", "k", NULL,
@@ -107,7 +123,6 @@ static void a_failure_names_its_line_and_leaves_nothing(void **state) {
         {"a.jsonl", "{\"x\":\"NaN\"}", NULL, "<x=float32>", "column \"x\": SQLite cannot hold NaN"},
         {"a.jsonl", "9223372036854775808", NULL, "uint64", "cannot hold 9223372036854775808"},
         {"a.jsonl", "{\"x\":{\"y\":1}}", NULL, NULL, "\"x\" holds an object"},
-        {"a.jsonl", "{\"k\":\"a\"}", "k", "<k=str>", "must be an integer, not str"},
         {"a.jsonl", "[[1]]", NULL, "int32[?,?]", "would not tell the shape"},
         {"a.jsonl", "", NULL, NULL, "pass --type"},
         {FIXTURES "model.safetensors", NULL, NULL, NULL, "name the tensor to read"},
@@ -118,7 +133,7 @@ static void a_failure_names_its_line_and_leaves_nothing(void **state) {
     (void)state;
     fc_error err;
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
-        const fc_import import = {.path = cases[i].path, .key_column = cases[i].key_column};
+        const fc_import import = {.source.path = cases[i].path, .key_column = cases[i].key_column};
         assert_fails(try_import(import, cases[i].content, cases[i].type, &err), FC_ERR_INPUT,
                      cases[i].message);
         assert_int_equal(count_files("s.db*"), 0);
@@ -131,7 +146,7 @@ static void check_import(const char *path, const char *content, const char *type
                          const char *expected) {
     fc_error err;
     const fc_status status =
-        try_import((fc_import){.path = path, .replace = true}, content, type, &err);
+        try_import((fc_import){.source.path = path, .replace = true}, content, type, &err);
     if (expected[0] == '!')
         assert_fails(status, FC_ERR_INPUT, expected + 1);
     else if (status != FC_OK)
@@ -205,7 +220,8 @@ static void a_guess_is_the_type_that_changes_no_cell(void **state) {
     fc_error err;
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
         char *content = fc_format("value\n%s\n", cases[i][0]);
-        assert_ok(try_import((fc_import){.path = "a.csv", .replace = true}, content, NULL, &err));
+        assert_ok(
+            try_import((fc_import){.source.path = "a.csv", .replace = true}, content, NULL, &err));
         assert_sql("SELECT type FROM fedcast_tables", cases[i][1]);
         free(content);
     }
@@ -255,7 +271,7 @@ static void a_matrix_is_read_in_batches(void **state) {
         memset(fc_buffer_extend(&file, 10000), row, 10000);
     fc_test_write_bytes("m.safetensors", fc_buffer_bytes(&file));
     fc_buffer_free(&file);
-    assert_ok(try_import((fc_import){.path = "m.safetensors"}, NULL, NULL, &err));
+    assert_ok(try_import((fc_import){.source.path = "m.safetensors"}, NULL, NULL, &err));
     assert_sql("SELECT count(*) FROM t WHERE hex(substr(value, 10000)) = printf('%02X', key)",
                "250;");
 }
@@ -265,23 +281,25 @@ static void an_existing_database_loses_nothing(void **state) {
     fc_error err;
     assert_sql("PRAGMA journal_mode = WAL; CREATE TABLE mine (x); INSERT INTO mine VALUES (5)",
                "wal;");
-    assert_ok(try_import((fc_import){.path = "a.jsonl", .table = "it's \"x\""}, "1", NULL, &err));
+    assert_ok(
+        try_import((fc_import){.source.path = "a.jsonl", .table = "it's \"x\""}, "1", NULL, &err));
     assert_sql(
         "PRAGMA journal_mode; PRAGMA integrity_check; SELECT * FROM mine, \"it's \"\"x\"\"\"",
         "delete;ok;5,0,1;");
 
     uint64_t before, after;
     assert_ok(fc_digest_file("s.db", &before, &err));
-    assert_fails(try_import((fc_import){.path = "a.jsonl", .table = "MINE"}, "1", NULL, &err),
-                 FC_ERR_INPUT, "already has a table \"MINE\"");
-    assert_fails(try_import((fc_import){.path = "a.jsonl", .table = "mine", .replace = true},
+    assert_fails(
+        try_import((fc_import){.source.path = "a.jsonl", .table = "MINE"}, "1", NULL, &err),
+        FC_ERR_INPUT, "already has a table \"MINE\"");
+    assert_fails(try_import((fc_import){.source.path = "a.jsonl", .table = "mine", .replace = true},
                             "1\nx", NULL, &err),
                  FC_ERR_INPUT, "line 2");
     assert_ok(fc_digest_file("s.db", &after, &err));
     assert_int_equal(before, after);
 
     fc_test_write_file("s.db", "notes that matter, and are no database");
-    assert_fails(try_import((fc_import){.path = "a.jsonl"}, "1", NULL, &err), FC_ERR_INPUT,
+    assert_fails(try_import((fc_import){.source.path = "a.jsonl"}, "1", NULL, &err), FC_ERR_INPUT,
                  "not a database");
     assert_int_equal(count_files("s.db*"), 1);
 }
@@ -295,16 +313,17 @@ static bool write_meanwhile(void *context) {
 static void another_writer_is_not_overwritten(void **state) {
     (void)state;
     fc_error err;
-    assert_fails(try_import((fc_import){.path = "a.jsonl", .pulse = {write_meanwhile, NULL}}, "1",
-                            NULL, &err),
-                 FC_ERR_INPUT, "was changed during the import");
+    assert_fails(
+        try_import((fc_import){.source.path = "a.jsonl", .source.pulse = {write_meanwhile, NULL}},
+                   "1", NULL, &err),
+        FC_ERR_INPUT, "was changed during the import");
     assert_sql("SELECT name FROM sqlite_schema", "theirs;");
 
     sqlite3 *other;
     assert_int_equal(sqlite3_open("s.db", &other), SQLITE_OK);
     sqlite3_exec(other, "PRAGMA journal_mode = WAL; INSERT INTO theirs VALUES (1)", NULL, NULL,
                  NULL);
-    assert_fails(try_import((fc_import){.path = "a.jsonl"}, "1", NULL, &err), FC_ERR_INPUT,
+    assert_fails(try_import((fc_import){.source.path = "a.jsonl"}, "1", NULL, &err), FC_ERR_INPUT,
                  "is in use");
     sqlite3_close(other);
 }
@@ -320,15 +339,15 @@ static void tables_made_by_hand_are_described(void **state) {
     assert_ok(fc_db_inspect("s.db", true, &tables, &err));
     assert_int_equal(tables.count, 2);
     const fc_db_table *a = &tables.items[0], *b = &tables.items[1];
-    assert_string_equal(fc_type_compact(a->type), "<x=float64,s=str,b=uint8[?]>");
+    assert_string_equal(fc_type_compact(a->type), "<x=float64,s=str?,b=uint8[?]?>");
     assert_string_equal(a->key_column, "id");
     assert_true(a->guessed && a->rows == 2 && a->min_key == 4 && a->max_key == 9);
     assert_true(!b->key_column && !b->type && b->rows == 0);
     fc_db_tables_free(&tables);
 
-    assert_ok(try_import((fc_import){.path = "a.jsonl"}, "1", NULL, &err));
-    assert_sql("UPDATE fedcast_tables SET format = 2", "");
-    assert_fails(fc_db_inspect("s.db", true, &tables, &err), FC_ERR_INPUT, "has format 2");
+    assert_ok(try_import((fc_import){.source.path = "a.jsonl"}, "1", NULL, &err));
+    assert_sql("UPDATE fedcast_tables SET format = 3", "");
+    assert_fails(fc_db_inspect("s.db", true, &tables, &err), FC_ERR_INPUT, "has format 3");
     fc_db_tables_free(&tables);
 }
 
@@ -355,7 +374,7 @@ static void a_descriptor_is_no_database(void **state) {
     fc_test_write_file("a.jsonl", "1");
     FILE *file = fopen("s.db", "w+e");
     char *path = fc_format("/dev/fd/%d", fileno(file));
-    const fc_import import = {.path = "a.jsonl", .db_path = path, .table = "t"};
+    const fc_import import = {.source.path = "a.jsonl", .db_path = path, .table = "t"};
     fc_import_report report;
     assert_fails(fc_db_import(&import, &report, &err), FC_ERR_INPUT, "must be a regular file");
     fc_type_free(report.type);
