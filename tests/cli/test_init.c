@@ -78,11 +78,69 @@ static void awkward_samples_give_working_jobs(void **state) {
     }
 }
 
-static void columns_that_are_left_out_are_named(void **state) {
+static void every_column_gets_a_name(void **state) {
     (void)state;
-    fc_test_write_file("s.csv", "id,a=b,n\nx,1,2\n");
+    fc_test_write_file("s.csv", ",id,a=b,n,n,none\n0,x,1,2,3,\n1,x,1,2,3,\n");
     fc_test_run_fails(ARGS("init", "--from", "s.csv", "--client-column", "id"), NULL, 0,
-                      "column 2 is left out until it is renamed: the field name \"a=b\"");
+                      "read as <a_b=int64,n_3=int64,n_4=int64,none=str?>");
+}
+
+#define ROWS_OF "--client-column", "id"
+
+static void every_shape_of_clients_gives_a_working_job(void **state) {
+    static const struct {
+        const char *name, *content, *result;
+        const char *options[6];
+    } cases[] = {
+        {"a.csv", "id,x\na,NA\nb,1\n", "0,\"mean\":null", {ROWS_OF}},
+        {"a.csv", "id,none,x,y\na,,NaN,1\na,,0.5,\na,,1,4\n", "2,\"mean\":2.5", {ROWS_OF}},
+        {"a.csv", "id,none\na,\na,\n", "2,\"mean\":1.0", {ROWS_OF}},
+        {"a.csv", "id,day\na,2024-01-31\na,\n", "1,\"mean\":10.0", {ROWS_OF}},
+        {"a.txt",
+         "a\t3\n",
+         "1,\"mean\":3.0",
+         {ROWS_OF, "--csv", "columns=id,it's $x", "--csv", "separator=\t"}},
+        {"a.csv", "x\n1\n2\n", "2,\"mean\":1.5", {"--client-per-file"}},
+        {"a.log",
+         "{\"id\":\"a\",\"x\":1,\"o\":[{\"p\":1}]}\n{\"id\":\"a\"}\n",
+         "1,\"mean\":1.0",
+         {ROWS_OF, "--clients-format", "jsonl"}},
+        {"a.jsonl", "{\"client_id\":\"a\",\"data\":7}", "1,\"mean\":7.0", {NULL}},
+        {"a.jsonl",
+         "{\"client_id\":\"a\",\"data\":[1,2]}\n{\"client_id\":\"b\",\"data\":[]}",
+         "2,\"mean\":1.5",
+         {NULL}},
+        {"a.jsonl",
+         "{\"client_id\":\"a\",\"data\":{\"w\":[\"ab\",\"c\"],\"m\":[[1],[2]]}}",
+         "2,\"mean\":1.5",
+         {NULL}},
+        {"a.jsonl",
+         "{\"client_id\":\"a\",\"data\":[{\"x\":0.5},{\"x\":null}]}",
+         "1,\"mean\":0.5",
+         {NULL}},
+        {"a.json",
+         "{\"users\":[\"a\"],\"num_samples\":[2],"
+         "\"user_data\":{\"a\":{\"x\":[[0.5,1],[2,3]],\"y\":[3,4]}}}",
+         "2,\"mean\":3.5",
+         {"--clients-format", "leaf"}},
+    };
+    static const char *const forms[] = {"broadcast", "mapreduce"};
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases) * 4; i++) {
+        const char *const *more = cases[i / 4].options;
+        const bool has_rounds = i / 2 % 2;
+        char *folder = fc_format("job%zu", i);
+        char *expected = has_rounds ? fc_strdup("{\"round\":1,\"output\":{\"estimate\":0.0,")
+                                    : fc_format("{\"client_id\":\"a\",\"result\":{\"count\":%s,",
+                                                cases[i / 4].result);
+        fc_test_write_file(cases[i / 4].name, cases[i / 4].content);
+        assert_job_prints(ARGS("init", folder, "--from", cases[i / 4].name, "--engine",
+                               engines[i % 2], "--form", forms[has_rounds], more[0], more[1],
+                               more[2], more[3], more[4], more[5]),
+                          expected);
+        free(expected);
+        free(folder);
+    }
 }
 
 static void the_guess_is_shown(void **state) {
@@ -92,27 +150,18 @@ static void the_guess_is_shown(void **state) {
                       "read as <phone=str,land=str,n=int64>\nThe job averages \"n\"\n");
 }
 
-static void a_gap_among_numbers_is_named_however_late(void **state) {
-    static const char *const gaps[] = {"NA", "", "n/a", "NULL", "unknown"};
-    const char *const *init = ARGS("init", "job", "--from", "s.csv", "--client-column", "id");
+static void a_missing_value_is_seen_however_late(void **state) {
     (void)state;
-    for (size_t i = 0; i < FC_COUNT_OF(gaps); i++) {
-        fc_buffer file = {0};
-        fc_buffer_append_text(&file, "id,n,pressure\n");
-        for (int row = 0; row < 150000; row++)
-            fc_buffer_append_text(&file, "x,1,1018.5\n");
-        fc_buffer_printf(&file, "x,1,%s\n", gaps[i]);
-        fc_test_write_bytes("s.csv", fc_buffer_bytes(&file));
-        char *message = fc_format("s.csv: line 150002: column \"pressure\": \"%s", gaps[i]);
-        fc_test_run_fails(init, NULL, 2, message);
-        free(message);
-        fc_buffer_free(&file);
-    }
-    fc_test_write_file("s.csv", "id,n,pressure\nx,1,1.5\nx,NA,2.5\n");
-    fc_test_run_fails(init, NULL, 0,
-                      "left out: line 3: column \"n\": \"NA\" is not int64 like the other cells");
-    assert_job_prints(ARGS("init", "other", "--from", "s.csv", "--client-column", "id"),
-                      "{\"client_id\":\"x\",\"result\":{\"count\":2,\"mean\":2.0,");
+    fc_buffer file = {0};
+    fc_buffer_append_text(&file, "id,pressure\n");
+    for (int row = 0; row < 150000; row++)
+        fc_buffer_append_text(&file, "x,1018.5\n");
+    fc_test_write_bytes("first.csv", fc_buffer_bytes(&file));
+    fc_buffer_append_text(&file, "x,NA\n");
+    fc_test_write_bytes("second.csv", fc_buffer_bytes(&file));
+    fc_buffer_free(&file);
+    assert_job_prints(ARGS("init", "job", "--from", "first.csv", "--from", "second.csv", ROWS_OF),
+                      "{\"client_id\":\"x\",\"result\":{\"count\":300000,\"mean\":1018.5,");
 }
 
 static void write_wide_sample(size_t columns) {
@@ -131,7 +180,10 @@ static void a_useless_sample_is_refused(void **state) {
     (void)state;
     const char *const *init = ARGS("init", "job", "--from", "s.csv", "--client-column", "id");
     fc_test_run_fails(init, NULL, 2, "s.csv");
-    fc_test_run_fails(ARGS("init", "job", "--from", "s.csv"), NULL, 2, "go together");
+    fc_test_run_fails(ARGS("init", "job", ROWS_OF), NULL, 2, "need --from");
+    fc_test_write_file("s.csv", "id,n\nx,1\n,2\n");
+    fc_test_run_fails(init, NULL, 2, "line 3");
+    fc_test_run_fails(ARGS("init", "job", "--from", "s.csv"), NULL, 2, "--client-column");
     fc_test_write_file("s.csv", "who,n\nx,1\n");
     fc_test_run_fails(init, NULL, 2, "no column is called \"id\"");
     fc_test_write_file("s.csv", "id\nx\n");
@@ -163,9 +215,10 @@ int main(void) {
         folder_test(every_variant_runs_as_it_is),
         folder_test(a_sample_gives_the_types),
         folder_test(awkward_samples_give_working_jobs),
-        folder_test(columns_that_are_left_out_are_named),
+        folder_test(every_column_gets_a_name),
+        folder_test(every_shape_of_clients_gives_a_working_job),
         folder_test(the_guess_is_shown),
-        folder_test(a_gap_among_numbers_is_named_however_late),
+        folder_test(a_missing_value_is_seen_however_late),
         folder_test(a_useless_sample_is_refused),
         folder_test(nothing_is_replaced_or_left_half_done),
     };

@@ -2,7 +2,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "commands.h"
-#include "sample_type.h"
+#include "input_options.h"
+#include "sample.h"
 #include "starter.h"
 
 #include <errno.h>
@@ -15,7 +16,8 @@
 
 typedef struct init_settings {
     int form, engine;
-    const char *sample, *client_column;
+    fc_words samples;
+    fc_reading_settings reading;
 } init_settings;
 
 enum { SQL, NATIVE };
@@ -24,7 +26,7 @@ static const char *const forms[] = {
     [FC_FORM_BROADCAST] = "broadcast", [FC_FORM_MAPREDUCE] = "mapreduce", NULL};
 
 static const char own_client_column[] = "sensor";
-static const char own_row_type[] = "<hour=int64,degrees=float64>";
+static const char own_data_type[] = "<hour=int64,degrees=float64>*";
 static const char own_sample[] = "sensor,hour,degrees\n"
                                  "attic,6,18.5\n"
                                  "cellar,6,11\n"
@@ -62,11 +64,32 @@ static fc_status write_files(const char *folder, const fc_starter_file *files, s
     return status;
 }
 
+static bool is_printable(const char *word) {
+    fc_buffer shown = {0};
+    fc_text_append_printable(&shown, fc_bytes_of(word));
+    const bool is_unchanged = strcmp(fc_buffer_text(&shown), word) == 0;
+    fc_buffer_free(&shown);
+    return is_unchanged;
+}
+
+/* For a word with a tab, say, which could not be copied from a terminal. */
+static void add_printf_word(fc_buffer *line, const char *word) {
+    fc_buffer_append_text(line, " \"$(printf '");
+    for (const uint8_t *at = (const uint8_t *)word; *at; at++)
+        fc_buffer_printf(line, *at < ' ' || *at > '~' || strchr("'%\\-", *at) ? "\\%03o" : "%c",
+                         *at);
+    fc_buffer_append_text(line, "')\"");
+}
+
 /* Appends a space, and `word` as a shell must be given it. */
 static void add_word(fc_buffer *line, const char *word) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%";
-    const char *quote = word[strspn(word, plain)] ? "'" : "";
+    if (!is_printable(word)) {
+        add_printf_word(line, word);
+        return;
+    }
+    const char *quote = !*word || word[strspn(word, plain)] ? "'" : "";
     fc_buffer_printf(line, " %s", quote);
     for (; *word; word++) {
         if (*word == '\'') fc_buffer_append_text(line, "'\\'"); /* Close, escape, reopen. */
@@ -75,8 +98,9 @@ static void add_word(fc_buffer *line, const char *word) {
     fc_buffer_append_text(line, quote);
 }
 
-/* A value that looks like an option has to be joined to its own. */
+/* A value that looks like an option has to be joined to its own. Does nothing for NULL. */
 static void add_option(fc_buffer *line, const char *name, const char *value) {
+    if (!value) return;
     if (value[0] == '-' && value[1] == '-') {
         char *joined = fc_format("%s=%s", name, value);
         add_word(line, joined);
@@ -117,6 +141,19 @@ static void print_build_command(const char *folder) {
     fc_buffer_free(&line);
 }
 
+static void add_samples(fc_buffer *line, const init_settings *settings) {
+    const fc_reading_settings *reading = &settings->reading;
+    for (size_t i = 0; i < settings->samples.count; i++)
+        add_option(line, "--clients", settings->samples.items[i]);
+    add_option(line, "--clients-format", reading->format);
+    add_option(line, "--clients-table", reading->table);
+    add_option(line, "--split", reading->split);
+    for (size_t i = 0; i < reading->csv.count; i++)
+        add_option(line, "--csv", reading->csv.items[i]);
+    add_option(line, "--client-column", reading->client_column);
+    if (reading->client_per_file) add_word(line, "--client-per-file");
+}
+
 static void print_run_command(const init_settings *settings, const char *folder) {
     fc_buffer line = {0};
     add_word(&line, program_invocation_name); /* As it was typed: it may not be on the PATH. */
@@ -124,27 +161,25 @@ static void print_run_command(const init_settings *settings, const char *folder)
     add_word(&line, folder);
     add_word(&line, "--server");
     add_path(&line, folder, FC_STARTER_SERVER);
-    if (settings->sample) {
-        add_option(&line, "--clients", settings->sample);
-        if (!fc_path_has_extension(settings->sample, ".csv"))
-            add_option(&line, "--clients-format", "csv");
+    if (settings->samples.count) {
+        add_samples(&line, settings);
     } else {
         add_word(&line, "--clients");
         add_path(&line, folder, OWN_SAMPLE);
+        add_option(&line, "--client-column", own_client_column);
     }
-    add_option(&line, "--client-column",
-               settings->sample ? settings->client_column : own_client_column);
     if (settings->form == FC_FORM_MAPREDUCE) add_option(&line, "--rounds", "5");
     fc_cli_print_line(stdout, "%s", fc_buffer_text(&line) + 1);
     fc_buffer_free(&line);
 }
 
-static fc_status write_job(const init_settings *settings, const fc_type *row, const char *folder,
-                           fc_error *err) {
+static fc_status write_job(const init_settings *settings, const fc_type *data_type,
+                           const fc_averaged *averaged, const char *folder, fc_error *err) {
     fc_buffer list = {0};
-    if (!settings->sample)
+    if (!settings->samples.count)
         *FC_PUSH(fc_starter_file, &list) = (fc_starter_file){OWN_SAMPLE, fc_strdup(own_sample)};
-    fc_starter_add_files((fc_form)settings->form, settings->engine == NATIVE, row, &list);
+    fc_starter_add_files((fc_form)settings->form, settings->engine == NATIVE, data_type, averaged,
+                         &list);
     const fc_starter_file *files = FC_ITEMS(fc_starter_file, &list);
     const size_t count = FC_ITEM_COUNT(fc_starter_file, &list);
 
@@ -158,10 +193,38 @@ static fc_status write_job(const init_settings *settings, const fc_type *row, co
     return status;
 }
 
-static void print_guess(const fc_type *row) {
-    const char *averaged = fc_type_field_name(row, fc_starter_averaged_column(row));
-    fc_cli_print_line(stderr, "The rows were read as %s", fc_type_compact(row));
-    fc_cli_print_line(stderr, "The job averages %s", fc_quote(fc_bytes_of(averaged)).text);
+static void print_guess(const fc_type *data_type, const fc_averaged *averaged) {
+    if (fc_type_kind_of(data_type) == FC_TYPE_SEQUENCE)
+        fc_cli_print_line(stderr, "The rows were read as %s",
+                          fc_type_compact(fc_type_child(data_type, 0)));
+    else
+        fc_cli_print_line(stderr, "The clients were read as %s", fc_type_compact(data_type));
+    if (!averaged->column) {
+        fputs("No column can be averaged, so the job counts rows\n", stderr);
+        return;
+    }
+    const bool is_lone =
+        strcmp(averaged->column, "value") == 0 && strcmp(averaged->table, "data") != 0;
+    fc_cli_print_line(stderr, "The job averages %s%s",
+                      averaged->dtype == FC_STR ? "the length of " : "",
+                      fc_quote(fc_bytes_of(is_lone ? averaged->table : averaged->column)).text);
+}
+
+static fc_status find_data(const init_settings *settings, fc_type **data_type,
+                           fc_averaged *averaged, fc_error *err) {
+    const fc_client_source source =
+        fc_reading_settings_source(&settings->reading, settings->samples);
+    if (source.path)
+        return fc_sample_read(&source, settings->engine == SQL, data_type, averaged, err);
+    if (source.client_column || source.is_client_per_file || source.format || source.table ||
+        source.split || source.csv.count)
+        return fc_fail(err, FC_ERR_INPUT, "the options that say how to read clients need --from");
+    const fc_status status = fc_type_parse(own_data_type, data_type, err);
+    if (status != FC_OK) return status;
+    fc_column *data = fc_column_new(*data_type);
+    *averaged = fc_averaged_choice_take(fc_averaged_choice_new(data));
+    fc_column_free(data);
+    return FC_OK;
 }
 
 /* As it can be given to other commands. The caller frees it. */
@@ -175,23 +238,21 @@ static char *folder_named_by(fc_words operands) {
 
 static fc_status init(const void *untyped, fc_words operands, fc_error *err) {
     const init_settings *settings = untyped;
-    if (!settings->sample != !settings->client_column)
-        return fc_fail(err, FC_ERR_INPUT, "--from and --client-column go together");
     if (operands.count && !*operands.items[0])
         return fc_fail(err, FC_ERR_INPUT, "the folder's name is empty");
     char *folder = folder_named_by(operands);
-    fc_type *row = NULL;
-    fc_status status = settings->sample ? fc_sample_type_guess(settings->sample,
-                                                               settings->client_column, &row, err)
-                                        : fc_type_parse(own_row_type, &row, err);
-    if (status == FC_OK) status = write_job(settings, row, folder, err);
+    fc_type *data_type = NULL;
+    fc_averaged averaged = {0};
+    fc_status status = find_data(settings, &data_type, &averaged, err);
+    if (status == FC_OK) status = write_job(settings, data_type, &averaged, folder, err);
     if (status == FC_OK) {
-        if (settings->sample) print_guess(row);
+        if (settings->samples.count) print_guess(data_type, &averaged);
         fputs("Run it with:\n", stderr);
         if (settings->engine == NATIVE) print_build_command(folder);
         print_run_command(settings, folder);
     }
-    fc_type_free(row);
+    fc_averaged_free(&averaged);
+    fc_type_free(data_type);
     free(folder);
     return status;
 }
@@ -201,10 +262,20 @@ static const fc_option options[] = {
      .help = "a result for each client, or rounds that update a state"},
     {"--engine", FC_OPTION_CHOICE, AT(engine), .choices = engines, .fallback = "sql",
      .help = "write the clients' computation as a query, or in C"},
-    {"--from", FC_OPTION_TEXT, AT(sample), "FILE",
-     .help = "a CSV file of clients' rows, which gives the types"},
-    {"--client-column", FC_OPTION_TEXT, AT(client_column), "NAME",
-     .help = "the column of that file that groups rows into clients"},
+    {"--from", FC_OPTION_LIST, AT(samples), "FILE",
+     .help = "clients, as for --clients of `run`, which give the types"},
+    {"--client-column", FC_OPTION_TEXT, AT(reading.client_column), "NAME",
+     .help = "the column that groups rows into clients"},
+    {"--client-per-file", FC_OPTION_FLAG, AT(reading.client_per_file),
+     .help = "each file's rows are a client"},
+    {"--clients-format", FC_OPTION_TEXT, AT(reading.format), "NAME",
+     .help = "where the file's name does not say"},
+    {"--csv", FC_OPTION_LIST, AT(reading.csv), "KEY=VALUE",
+     .help = "says what is not guessed, as for `run`"},
+    {"--clients-table", FC_OPTION_TEXT, AT(reading.table), "NAME",
+     .help = "the table of an SQLite file, if it has several"},
+    {"--split", FC_OPTION_TEXT, AT(reading.split), "NAME",
+     .help = "the split of a TFF ClientData file"},
     {0},
 };
 

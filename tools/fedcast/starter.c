@@ -1,16 +1,30 @@
 #include "starter.h"
 
 #include "base/memory.h"
+#include "engine/sql/form.h"
 #include "formats/json/value.h"
 
 /* In the templates, @ and a letter stand for a text that depends on the client's columns. */
-enum { ROW_TYPE = 'T', ENGINE = 'E', SQL_VALUE = 'V', C_NAME = 'N', C_VALUE = 'C', SLOTS = 128 };
+enum {
+    DATA_TYPE = 'T',
+    ENGINE = 'E',
+    SQL_TABLE = 'F',
+    SQL_VALUE = 'V',
+    C_PATH = 'P',
+    C_ROWS = 'R',
+    C_SKIP = 'S',
+    C_VALUE = 'C',
+    SLOTS = 128,
+};
 
 #define C_OPENING                                                                                  \
     "#include <fedcast/native.h>\n"                                                                \
     "\n"                                                                                           \
-    "static double value_at(fc_in rows, size_t i) {\n"                                             \
-    "    const fc_in column = fc_in_field(rows, \"@N\");\n"                                        \
+    "static fc_in find_column(fc_in in) {\n"                                                       \
+    "    return @P;\n"                                                                             \
+    "}\n"                                                                                          \
+    "\n"                                                                                           \
+    "static double value_at(fc_in column, size_t i) {\n"                                           \
     "    return (double)@C;\n"                                                                     \
     "}\n"                                                                                          \
     "\n"
@@ -24,34 +38,38 @@ static const form_templates broadcast = {
            "  \"format\": 1,\n"
            "  \"form\": \"broadcast\",\n"
            "  \"client_processing\": {\n"
-           "    \"type\": \"(<server=<threshold=float64>,data=@T*> -> "
-           "<count=int64,mean=float64,above=int64>)\",\n"
+           "    \"type\": \"(<server=<threshold=float64>,data=@T> -> "
+           "<count=int64,mean=float64?,above=int64>)\",\n"
            "    @E\n"
            "  }\n"
            "}\n",
     .server = "{\"threshold\": 20}\n",
     .sql = "-- Runs once for each client. `data` holds its rows, and `server` is server.json.\n"
-           "SELECT count(*) AS count,\n"
+           "SELECT count(@V) AS count,\n"
            "       avg(@V) AS mean,\n"
-           "       sum(@V > server.threshold) AS above\n"
-           "FROM data, server\n",
+           "       count(*) FILTER (WHERE @V > server.threshold) AS above\n"
+           "FROM @F, server\n",
     .c = C_OPENING
     "/* Runs once for each client. `data` holds its rows, and `server` is server.json. */\n"
     "FC_EXPORT(client);\n"
     "void client(fc_in in, fc_out out) {\n"
     "    const fc_in server = fc_in_field(in, \"server\");\n"
     "    const double threshold = fc_in_float64(fc_in_field(server, \"threshold\")).data[0];\n"
-    "    const fc_in rows = fc_in_items(fc_in_field(in, \"data\"));\n"
+    "    const fc_in column = find_column(in);\n"
     "\n"
     "    double sum = 0;\n"
-    "    int64_t above = 0;\n"
-    "    for (size_t i = 0; i < rows.count; i++) {\n"
-    "        const double value = value_at(rows, i);\n"
+    "    int64_t count = 0, above = 0;\n"
+    "    for (size_t i = 0; i < @R; i++) {\n"
+    "@S        const double value = value_at(column, i);\n"
     "        sum += value;\n"
+    "        count++;\n"
     "        above += value > threshold;\n"
     "    }\n"
-    "    fc_out_int64(fc_out_field(out, \"count\")).data[0] = (int64_t)rows.count;\n"
-    "    fc_out_float64(fc_out_field(out, \"mean\")).data[0] = sum / (double)rows.count;\n"
+    "    fc_out_int64(fc_out_field(out, \"count\")).data[0] = count;\n"
+    "    if (count > 0)\n"
+    "        fc_out_float64(fc_out_field(out, \"mean\")).data[0] = sum / (double)count;\n"
+    "    else\n"
+    "        fc_out_missing(fc_out_field(out, \"mean\"));\n"
     "    fc_out_int64(fc_out_field(out, \"above\")).data[0] = above;\n"
     "}\n",
 };
@@ -61,7 +79,7 @@ static const form_templates mapreduce = {
            "  \"format\": 1,\n"
            "  \"form\": \"mapreduce\",\n"
            "  \"work\": {\n"
-           "    \"type\": \"(<data=@T*,state=<estimate=float64>> -> "
+           "    \"type\": \"(<data=@T,state=<estimate=float64>> -> "
            "<value=float64,weight=int64>)\",\n"
            "    @E\n"
            "  },\n"
@@ -79,9 +97,9 @@ static const form_templates mapreduce = {
     .server = "{\"estimate\": 0}\n",
     .sql = "-- In each round, each client says how far its mean lies from the server's estimate.\n"
            "-- `update`, in job.json, moves the estimate by half the weighted mean of these.\n"
-           "SELECT avg(@V) - state.estimate AS value,\n"
-           "       count(*) AS weight\n"
-           "FROM data, state\n",
+           "SELECT coalesce(avg(@V) - state.estimate, 0) AS value,\n"
+           "       count(@V) AS weight\n"
+           "FROM @F, state\n",
     .c = C_OPENING
     "/* In each round, each client says how far its mean lies from the server's estimate.\n"
     " * `update`, in job.json, moves the estimate by half the weighted mean of these. */\n"
@@ -89,31 +107,19 @@ static const form_templates mapreduce = {
     "void client(fc_in in, fc_out out) {\n"
     "    const fc_in state = fc_in_field(in, \"state\");\n"
     "    const double estimate = fc_in_float64(fc_in_field(state, \"estimate\")).data[0];\n"
-    "    const fc_in rows = fc_in_items(fc_in_field(in, \"data\"));\n"
+    "    const fc_in column = find_column(in);\n"
     "\n"
     "    double sum = 0;\n"
-    "    for (size_t i = 0; i < rows.count; i++)\n"
-    "        sum += value_at(rows, i);\n"
-    "    fc_out_float64(fc_out_field(out, \"value\")).data[0] = sum / (double)rows.count - "
-    "estimate;\n"
-    "    fc_out_int64(fc_out_field(out, \"weight\")).data[0] = (int64_t)rows.count;\n"
+    "    int64_t count = 0;\n"
+    "    for (size_t i = 0; i < @R; i++) {\n"
+    "@S        sum += value_at(column, i);\n"
+    "        count++;\n"
+    "    }\n"
+    "    const double error = count > 0 ? sum / (double)count - estimate : 0;\n"
+    "    fc_out_float64(fc_out_field(out, \"value\")).data[0] = error;\n"
+    "    fc_out_int64(fc_out_field(out, \"weight\")).data[0] = count;\n"
     "}\n",
 };
-
-static fc_dtype dtype_at(const fc_type *row, size_t index) {
-    return fc_type_dtype(fc_type_child(row, index));
-}
-
-/* Integers are often ids or dates, so a float makes the better example. */
-size_t fc_starter_averaged_column(const fc_type *row) {
-    static const fc_dtype preferred[] = {FC_FLOAT64, FC_INT64, FC_BOOL};
-    for (size_t rank = 0; rank < FC_COUNT_OF(preferred); rank++) {
-        for (size_t i = 0; i < fc_type_child_count(row); i++) {
-            if (dtype_at(row, i) == preferred[rank]) return i;
-        }
-    }
-    return 0;
-}
 
 static void append_json_content(fc_buffer *out, const char *text) {
     fc_buffer quoted = {0};
@@ -122,25 +128,39 @@ static void append_json_content(fc_buffer *out, const char *text) {
     fc_buffer_free(&quoted);
 }
 
-static void append_escaped(fc_buffer *out, const char *text, const char *special, char escape) {
-    for (; *text; text++) {
-        if (strchr(special, *text)) *FC_PUSH(char, out) = escape;
-        *FC_PUSH(char, out) = *text;
+/* A text counts as its size in bytes. */
+static void describe_in_sql(const fc_averaged *averaged, fc_buffer *slots) {
+    fc_buffer *table = &slots[SQL_TABLE], *value = &slots[SQL_VALUE];
+    if (strcmp(averaged->table, "data") == 0)
+        fc_buffer_append_text(table, "data");
+    else
+        fc_sql_append_name(table, averaged->table);
+    if (!averaged->column) {
+        fc_buffer_append_text(value, "1");
+        return;
     }
+    const bool is_text = averaged->dtype == FC_STR;
+    fc_buffer_printf(value, "%s%s.", is_text ? "length(CAST(" : "", fc_buffer_text(table));
+    fc_sql_append_name(value, averaged->column);
+    if (is_text) fc_buffer_append_text(value, " AS BLOB))");
 }
 
-/* A text counts as its size in bytes. */
-static void describe_value(const char *name, fc_dtype dtype, fc_buffer *slots) {
-    const bool is_text = dtype == FC_STR;
-    fc_buffer_append_text(&slots[SQL_VALUE], is_text ? "length(CAST(data.\"" : "data.\"");
-    append_escaped(&slots[SQL_VALUE], name, "\"", '"');
-    fc_buffer_append_text(&slots[SQL_VALUE], is_text ? "\" AS BLOB))" : "\"");
-
-    append_escaped(&slots[C_NAME], name, "\"\\?", '\\'); /* "??" may begin a trigraph. */
-    if (is_text)
-        fc_buffer_append_text(&slots[C_VALUE], "fc_in_text(column, i).size");
+static void describe_in_c(const fc_averaged *averaged, fc_buffer *slots) {
+    fc_buffer_append_text(&slots[C_PATH], averaged->c_path);
+    fc_buffer_append_text(&slots[C_ROWS], averaged->is_vector
+                                              ? "(size_t)fc_in_shape(column, &(size_t){0})[0]"
+                                              : "column.count");
+    if (averaged->is_optional)
+        fc_buffer_append_text(&slots[C_SKIP],
+                              "        if (fc_in_is_missing(column, i)) continue;\n");
+    const char *column = averaged->is_optional ? "fc_in_or_zeros(column)" : "column";
+    if (!averaged->column)
+        fc_buffer_append_text(&slots[C_VALUE], "1");
+    else if (averaged->dtype == FC_STR)
+        fc_buffer_printf(&slots[C_VALUE], "fc_in_text(%s, i).size", column);
     else
-        fc_buffer_printf(&slots[C_VALUE], "fc_in_%s(column).data[i]", fc_dtype_name(dtype));
+        fc_buffer_printf(&slots[C_VALUE], "fc_in_%s(%s).data[i]", fc_dtype_name(averaged->dtype),
+                         column);
 }
 
 static void add_file(fc_buffer *files, const char *name, const char *template, fc_buffer *slots) {
@@ -155,12 +175,13 @@ static void add_file(fc_buffer *files, const char *name, const char *template, f
     fc_buffer_free(&text);
 }
 
-void fc_starter_add_files(fc_form form, bool is_native, const fc_type *row, fc_buffer *files) {
+void fc_starter_add_files(fc_form form, bool is_native, const fc_type *data_type,
+                          const fc_averaged *averaged, fc_buffer *files) {
     const form_templates *templates = form == FC_FORM_BROADCAST ? &broadcast : &mapreduce;
-    const size_t column = fc_starter_averaged_column(row);
     fc_buffer slots[SLOTS] = {{0}};
-    describe_value(fc_type_field_name(row, column), dtype_at(row, column), slots);
-    append_json_content(&slots[ROW_TYPE], fc_type_compact(row));
+    describe_in_sql(averaged, slots);
+    describe_in_c(averaged, slots);
+    append_json_content(&slots[DATA_TYPE], fc_type_compact(data_type));
     fc_buffer_append_text(&slots[ENGINE],
                           is_native ? "\"engine\": \"native\", \"library\": \"" FC_STARTER_LIBRARY
                                       "\", \"symbol\": \"client\""
