@@ -51,7 +51,8 @@ static fc_status guess_type(row_import *self, fc_type **type, fc_error *err) {
             if (column->remark) fc_import_remark(self->import, "%s", column->remark);
             fc_fields_add(&fields, column->name, column->type);
         } else if (self->guessed.count == 1) {
-            return FC_ERR_INPUT;
+            return fc_wrap(err, FC_ERR_INPUT, "column %s",
+                           fc_quote(fc_bytes_of(column->name)).text);
         } else {
             fc_import_remark(self->import, "column %s is left out: %s",
                              fc_quote(fc_bytes_of(column->name)).text, err->message);
@@ -180,6 +181,18 @@ static fc_status read_named(row_import *self, fc_error *err) {
     return read_fields(self, err);
 }
 
+static bool is_header_guessed(const row_import *self) {
+    const fc_client_source file = fc_parts_file(&self->parts, 0);
+    const fc_file_format *format;
+    fc_error unused;
+    for (size_t i = 0; i < file.csv.count; i++) {
+        if (strstr(file.csv.items[i], "columns=") || strstr(file.csv.items[i], "header="))
+            return false;
+    }
+    return fc_file_format_find(&file, FC_READS_ROWS, &format, &unused) == FC_OK &&
+           format->takes_csv;
+}
+
 /* Without a column `value`, a scalar or tensor is the only column, or has one for each element. */
 static fc_status read_unnamed(row_import *self, fc_error *err) {
     const fc_type *type = self->form->row_type;
@@ -187,7 +200,7 @@ static fc_status read_unnamed(row_import *self, fc_error *err) {
     const size_t count = guessed->count;
     if (count == 1) {
         /* Nothing tells a header from the first of some texts, and the type hides the name. */
-        if (fc_type_dtype(type) == FC_STR && !self->import->key_column)
+        if (fc_type_dtype(type) == FC_STR && !self->import->key_column && is_header_guessed(self))
             fc_import_remark(self->import, "%s: %s is the header, and row 0 is the one below it",
                              self->name, fc_quote(fc_bytes_of(guessed->columns[0].name)).text);
         fc_fields_add(&self->fields, guessed->columns[0].name, type);

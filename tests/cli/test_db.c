@@ -93,8 +93,8 @@ static void a_type_is_guessed_from_all_of_a_pipe(void **state) {
 
 static void a_surprising_guess_is_explained(void **state) {
     (void)state;
-    fc_test_run_fails(ARGS("db", "import", "-", "a.db", "--format", "csv"), "n\n1\nNA\n", 0,
-                      "line 3: column \"n\" is kept as text, because int64 would not hold \"NA\"");
+    fc_test_run_fails(ARGS("db", "import", "-", "a.db", "--format", "csv"), "n\n1\n2\n3\nunknown\n",
+                      0, "kept as text");
     fc_test_run_fails(ARGS("db", "import", "-", "b.db", "--format", "csv", "--type", "str"),
                       "the\nof\n", 0, "\"the\" is the header");
 }

@@ -28,6 +28,18 @@ static fc_status make_type(fc_fields *fields, bool is_sequence, fc_type **out, f
     return status;
 }
 
+/* FC_ERR_INPUT says why rows cannot have such a field. */
+static fc_status check_cell(const char *name, const fc_type *type, bool is_for_sql, fc_error *err) {
+    fc_fields alone = {0};
+    fc_type *rows = NULL;
+    fc_sql_form form;
+    fc_fields_add(&alone, name, type);
+    fc_status status = make_type(&alone, true, &rows, err);
+    if (status == FC_OK && is_for_sql) status = fc_sql_table_form(rows, &form, err);
+    fc_type_free(rows);
+    return status;
+}
+
 static fc_status guess_rows(const fc_parts *parts, fc_type **out, fc_error *err) {
     const char *name = fc_source_name(&parts->source);
     fc_guessed_table table = {0};
@@ -41,23 +53,15 @@ static fc_status guess_rows(const fc_parts *parts, fc_type **out, fc_error *err)
             say_left_out(column->name, column->remark ? column->remark : "no type holds it");
             continue;
         }
+        if (check_cell(column->name, column->type, false, err) != FC_OK) {
+            say_left_out(column->name, err->message);
+            continue;
+        }
         if (column->remark) fc_cli_print_line(stderr, "fedcast: %s", column->remark);
         fc_fields_add(&fields, column->name, column->type);
     }
     if (status == FC_OK) status = fc_wrap(err, make_type(&fields, true, out, err), "%s", name);
     fc_guessed_table_free(&table);
-    return status;
-}
-
-static fc_status check_cell(const char *name, const fc_type *type, fc_type **out, fc_error *err) {
-    fc_fields alone = {0};
-    fc_type *rows = NULL;
-    fc_sql_form form;
-    fc_fields_add(&alone, name, type);
-    fc_status status = make_type(&alone, true, &rows, err);
-    if (status == FC_OK) status = fc_sql_table_form(rows, &form, err);
-    fc_type_free(rows);
-    *out = status == FC_OK ? fc_type_copy(type) : NULL;
     return status;
 }
 
@@ -78,13 +82,14 @@ static fc_status fit_to_sql(const fc_type *type, fc_type **out, fc_error *err) {
     fc_fields kept = {0};
     for (size_t i = 0; i < fc_type_child_count(row); i++) {
         const char *name = fc_type_field_name(row, i);
-        fc_type *field;
-        if ((is_sequence ? check_cell(name, fc_type_child(row, i), &field, err)
-                         : fit_to_sql(fc_type_child(row, i), &field, err)) == FC_OK)
-            fc_fields_add(&kept, name, field);
+        const fc_type *field = fc_type_child(row, i);
+        fc_type *fitted = NULL;
+        if ((is_sequence ? check_cell(name, field, true, err) : fit_to_sql(field, &fitted, err)) ==
+            FC_OK)
+            fc_fields_add(&kept, name, fitted ? fitted : field);
         else
             say_left_out(name, err->message);
-        fc_type_free(field);
+        fc_type_free(fitted);
     }
     return make_type(&kept, is_sequence, out, err);
 }

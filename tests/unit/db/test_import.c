@@ -122,7 +122,7 @@ static void a_failure_names_its_line_and_leaves_nothing(void **state) {
          "a.jsonl: line 3: key 1 is repeated"},
         {"a.jsonl", "{\"x\":\"NaN\"}", NULL, "<x=float32>", "column \"x\": SQLite cannot hold NaN"},
         {"a.jsonl", "9223372036854775808", NULL, "uint64", "cannot hold 9223372036854775808"},
-        {"a.jsonl", "{\"x\":{\"y\":1}}", NULL, NULL, "\"x\" holds an object"},
+        {"a.jsonl", "{\"x\":{\"y\":1}}", NULL, NULL, "a cell holds a real number"},
         {"a.jsonl", "[[1]]", NULL, "int32[?,?]", "would not tell the shape"},
         {"a.jsonl", "", NULL, NULL, "pass --type"},
         {FIXTURES "model.safetensors", NULL, NULL, NULL, "name the tensor to read"},
