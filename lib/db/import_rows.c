@@ -16,7 +16,7 @@ typedef struct row_import {
     const char *name;
     fc_parts parts;
     fc_guessed_table guessed;
-    bool is_guessed;
+    bool is_guessed, can_read_again;
     fc_dtype key_dtype;
 
     fc_fields fields;  /* What is read from each row: the cells, and perhaps then its key. */
@@ -25,10 +25,16 @@ typedef struct row_import {
     bool has_met_rows;
 } row_import;
 
+static fc_status prepare_to_read_again(row_import *self, fc_error *err) {
+    if (self->can_read_again) return FC_OK;
+    self->can_read_again = true;
+    return fc_parts_copy_pipes(&self->parts, err);
+}
+
 static fc_status guess(row_import *self, fc_error *err) {
     if (self->is_guessed) return FC_OK;
     self->is_guessed = true;
-    const fc_status status = fc_parts_copy_pipes(&self->parts, err);
+    const fc_status status = prepare_to_read_again(self, err);
     return status == FC_OK ? fc_guessed_table_read(&self->parts, &self->guessed, err) : status;
 }
 
@@ -228,7 +234,7 @@ static bool has_value_column(const fc_guessed_table *guessed) {
 static fc_status read_lone_value(row_import *self, fc_error *err) {
     if (self->is_guessed)
         return has_value_column(&self->guessed) ? read_named(self, err) : read_unnamed(self, err);
-    fc_status status = fc_parts_copy_pipes(&self->parts, err);
+    fc_status status = prepare_to_read_again(self, err);
     if (status != FC_OK) return status;
     status = read_named(self, err);
     if (status != FC_ERR_INPUT || self->has_met_rows) return status;

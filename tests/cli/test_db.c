@@ -53,6 +53,38 @@ static void the_first_format_still_opens(void **state) {
                   "\"type_guessed\":false,\"rows\":2,\"min_key\":3,\"max_key\":8}]}\n");
 }
 
+static void the_second_format_opens(void **state) {
+    static const char second[] = FIXTURES "imported-v2.db";
+    (void)state;
+    assert_prints(ARGS("db", "get", second, "007", "N1"),
+                  "{\"key\":\"007\",\"value\":{\"seats\":null,\"v\":[1,2]}}\n"
+                  "{\"key\":\"N1\",\"value\":{\"seats\":55,\"v\":null}}\n");
+    assert_prints(ARGS("db", "info", second), "rows    2\nkeys    texts, in the column id\n");
+}
+
+static void parts_of_any_format_fill_one_table(void **state) {
+    (void)state;
+    assert_int_equal(mkdir("planes", 0700), 0);
+    fc_test_write_file("planes/1.csv", "id,seats\n1,55\n");
+    fc_test_write_file("planes/2.csv", "seats,id\n-,2\n");
+    fc_test_write_file("planes/_SUCCESS", "");
+    fc_test_write_file("late.csv", "id,seats\nN3,1.5\n");
+    assert_int_equal(system("gzip late.csv"), 0);
+    assert_prints(ARGS("db", "import", "planes/", "late.csv.gz", "--db", "s.db", "--key-column",
+                       "id", "--csv", "null=-"),
+                  "");
+    assert_prints(ARGS("db", "get", "s.db", "--table", "planes", "1", "2", "N3"),
+                  "{\"key\":\"1\",\"value\":{\"seats\":55.0}}\n"
+                  "{\"key\":\"2\",\"value\":{\"seats\":null}}\n"
+                  "{\"key\":\"N3\",\"value\":{\"seats\":1.5}}\n");
+
+    fc_test_write_file("padded.csv", "id,value\n007,a\n");
+    assert_prints(
+        ARGS("db", "import", "padded.csv", "p.db", "--key-column", "id", "--key-type", "int64"),
+        "");
+    assert_prints(ARGS("db", "get", "p.db", "7"), "{\"key\":7,\"value\":\"a\"}\n");
+}
+
 static void mistakes_exit_with_2(void **state) {
     (void)state;
     fc_test_run_fails(ARGS("db", "get", imported, "3", "4"), NULL, 2, "key 4");
@@ -123,6 +155,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(what_is_imported_can_be_looked_up),
         cmocka_unit_test(the_first_format_still_opens),
+        cmocka_unit_test(the_second_format_opens),
+        folder_test(parts_of_any_format_fill_one_table),
         folder_test(mistakes_exit_with_2),
         folder_test(a_type_is_guessed_from_all_of_a_pipe),
         folder_test(a_surprising_guess_is_explained),

@@ -55,7 +55,7 @@ static void awkward_samples_give_working_jobs(void **state) {
         {"id", "id,\"say \"\"hi\"\"; -- \\ */ ?\?/ %s @V'\"\na,1\na,2\n", "1.5"},
         {"the id", "the id,größe [m²] (a.b)*\na,1\na,2\n", "1.5"},
         {"--id", "--id,rowid\na,4\na,5\n", "4.5"},
-        {"id", "id,a<b,\"c,d\",\"e\nf\",,x,X,y,y,z\na,9,9,9,9,9,9,9,9,1\na,9,9,9,9,9,9,9,9,2\n",
+        {"id", "id,a<b,\"c,d\",\"e\nf\",,x,X,y,y,z\na,1,9,9,9,9,9,9,9,9\na,2,9,9,9,9,9,9,9,9\n",
          "1.5"},
         {"id", "\xEF\xBB\xBFSales;;\r\n;;\r\nID;n;Preis\r\na;7;1,5\r\n;;\r\na;7;3,5\r\n", "2.5"},
         {"id", "id,word\na,né\na,no\n", "2.5"},

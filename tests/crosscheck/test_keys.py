@@ -97,7 +97,9 @@ def draw_table(draw, dtype, size):
         limit = 2 ** (int(dtype[3:]) - 1)
         keys = INTEGERS[dtype] + [draw.randrange(-limit, limit) for _ in range(size)]
     stored = [key for key in keys if draw.random() < 2 / 3]
-    return keys, {key: {"n": draw.choice([None, i]), "text": f"r{i}"} for i, key in enumerate(stored)}
+    return keys, {
+        key: {"n": draw.choice([None, i]), "text": f"r{i}"} for i, key in enumerate(stored)
+    }
 
 
 @pytest.mark.parametrize("seed", range(12))

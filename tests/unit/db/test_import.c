@@ -14,7 +14,7 @@
 static int add_row(void *out, int count, char **cells, char **names) {
     (void)names;
     for (int i = 0; i < count; i++)
-        fc_buffer_printf(out, "%s%c", cells[i], i + 1 < count ? ',' : ';');
+        fc_buffer_printf(out, "%s%c", cells[i] ? cells[i] : "(null)", i + 1 < count ? ',' : ';');
     return 0;
 }
 
@@ -57,8 +57,8 @@ static void rows_follow_the_sql_rule(void **state) {
         const char *path, *content, *key_column, *type;
         const char *stored_type, *columns, *rows;
     } cases[] = {
-        {"a.csv", "name,n,x\nada,1,2\n,3,0.5\n", NULL, NULL, "<name=str,n=int64,x=float64>;",
-         "key, quote(name), n, x", "0,'ada',1,2.0;1,'',3,0.5;"},
+        {"a.csv", "name,n,x\nada,1,2\n,3,0.5\n", NULL, NULL, "<name=str?,n=int64,x=float64>;",
+         "key, quote(name), n, x", "0,'ada',1,2.0;1,NULL,3,0.5;"},
         {"a.csv", "\xEF\xBB\xBFID;Value\r\n9;a\r\n\r\n2147483647;b\r\n", "id", NULL, "str;",
          "id, value", "9,a;2147483647,b;"},
         {"a.csv", "k,d0,d1\n5,1,2\n", "k", "int16[2]", "int16[2];", "k, hex(value)", "5,01000200;"},
@@ -183,9 +183,11 @@ static void no_row_is_lost_where_position_is_the_key(void **state) {
         {"a.tsv", "\"a\"\n\"1\"\t\"x\"\n\"2\"\t\"y\"\n", NULL, "0,x;1,y;"},
         {"a.csv", ",n\ncat,1\ndog,2\n", NULL, "0,cat,1;1,dog,2;"},
         {"a.jsonl", "1\n\n2\n", NULL, "!line 2: the line is empty"},
-        {"a.jsonl", "1\nnull\n2\n", NULL, "!line 2"},
+        {"a.jsonl", "1\nnull\n2\n", NULL, "0,1;1,(null);2,2;"},
+        {"a.jsonl", "1\nnull\n2\n", "int8", "!line 2"},
+        {"a.csv", "n\n1\nNA\n \n2\n", NULL, "0,1;1,(null);2,(null);3,2;"},
         {"a.jsonl", "\ufeff1\n\ufeff2\n\n", NULL, "0,1;1,2;"},
-        {"a.jsonl", "{\"x\":1}\n{\"x\":2,\"y\":NaN}\n", NULL, "!line 1: the key \"y\" is missing"},
+        {"a.jsonl", "{\"x\":1}\n{\"x\":2,\"y\":NaN}\n", NULL, "0,1,(null);1,2,(null);"},
         {"a.jsonl", "0.5\n9007199254740993\n", NULL, "!line 2: \"value\" has an integer"},
     };
     (void)state;
@@ -230,11 +232,11 @@ static void a_guess_is_the_type_that_changes_no_cell(void **state) {
 /* Each cell is spelled as SQLite prints it, so the table must give back the file's own text. */
 static void every_cell_comes_back_under_its_row_number(void **state) {
     static const char *const cells[] = {
-        "0",   "17",          "-3",          "9007199254740993",
-        "007", "+49 170 123", "+4930123456", "NO",
-        "on",  "NA",          " ",           "\t",
-        "",    "12E3",        "3,7",         "1 234",
-        "a;b", "\"",          "x\ny",        "18446744073709551616"};
+        "0",          "17",          "-3",          "9007199254740993",
+        "007",        "+49 170 123", "+4930123456", "NO",
+        "on",         "1-2",         " x",          "x\t",
+        "2024-01-31", "12E3",        "3,7",         "1 234",
+        "a;b",        "\"",          "x\ny",        "18446744073709551616"};
     enum { PLAIN_CELLS = 4, ROWS_PAST_A_MIB = 200000 };
     (void)state;
     for (uint64_t seed = 0; seed < 200; seed++) {
@@ -248,7 +250,7 @@ static void every_cell_comes_back_under_its_row_number(void **state) {
         for (size_t row = 0; row < rows; row++) {
             const bool is_odd = row >= plain_rows && fc_random_below(&random, 2);
             const char *cell = is_odd ? odd : cells[fc_random_below(&random, PLAIN_CELLS)];
-            const char *quote = !*cell || strpbrk(cell, ",\"\n") ? "\"" : "";
+            const char *quote = strpbrk(cell, ",\"\n") ? "\"" : "";
             fc_buffer_printf(&file, "%s%s%s%s%s\n", quote, cell, *cell == '"' ? "\"" : "", quote,
                              has_two_columns ? ",5" : "");
             fc_buffer_printf(&expected, "%zu,%s%s;", row, cell, has_two_columns ? ",5" : "");
