@@ -16,7 +16,7 @@ typedef struct row_import {
     const char *name;
     fc_parts parts;
     fc_guessed_table guessed;
-    bool is_guessed, can_read_again;
+    bool is_guessed;
     fc_dtype key_dtype;
 
     fc_fields fields;  /* What is read from each row: the cells, and perhaps then its key. */
@@ -25,16 +25,10 @@ typedef struct row_import {
     bool has_met_rows;
 } row_import;
 
-static fc_status prepare_to_read_again(row_import *self, fc_error *err) {
-    if (self->can_read_again) return FC_OK;
-    self->can_read_again = true;
-    return fc_parts_copy_pipes(&self->parts, err);
-}
-
 static fc_status guess(row_import *self, fc_error *err) {
     if (self->is_guessed) return FC_OK;
     self->is_guessed = true;
-    const fc_status status = prepare_to_read_again(self, err);
+    const fc_status status = fc_parts_copy_pipes(&self->parts, err);
     return status == FC_OK ? fc_guessed_table_read(&self->parts, &self->guessed, err) : status;
 }
 
@@ -187,16 +181,21 @@ static fc_status read_named(row_import *self, fc_error *err) {
     return read_fields(self, err);
 }
 
-static bool is_header_guessed(const row_import *self) {
+static bool is_csv(const row_import *self) {
     const fc_client_source file = fc_parts_file(&self->parts, 0);
     const fc_file_format *format;
     fc_error unused;
-    for (size_t i = 0; i < file.csv.count; i++) {
-        if (strstr(file.csv.items[i], "columns=") || strstr(file.csv.items[i], "header="))
-            return false;
-    }
     return fc_file_format_find(&file, FC_READS_ROWS, &format, &unused) == FC_OK &&
            format->takes_csv;
+}
+
+static bool is_header_guessed(const row_import *self) {
+    const fc_texts options = self->import->source.csv;
+    for (size_t i = 0; i < options.count; i++) {
+        if (strstr(options.items[i], "columns=") || strstr(options.items[i], "header="))
+            return false;
+    }
+    return is_csv(self);
 }
 
 /* Without a column `value`, a scalar or tensor is the only column, or has one for each element. */
@@ -230,14 +229,16 @@ static bool has_value_column(const fc_guessed_table *guessed) {
     return !guessed->has_rows;
 }
 
-/* Learning the columns' names takes a pass over the file, so `value` is tried first. */
+/* Learning the columns' names takes a pass over the file, so `value` is tried first. Only a pipe
+ * of CSV, where other names are usual, is copied for that. */
 static fc_status read_lone_value(row_import *self, fc_error *err) {
     if (self->is_guessed)
         return has_value_column(&self->guessed) ? read_named(self, err) : read_unnamed(self, err);
-    fc_status status = prepare_to_read_again(self, err);
+    fc_status status = is_csv(self) ? fc_parts_copy_pipes(&self->parts, err) : FC_OK;
     if (status != FC_OK) return status;
     status = read_named(self, err);
-    if (status != FC_ERR_INPUT || self->has_met_rows) return status;
+    if (status != FC_ERR_INPUT || self->has_met_rows || !fc_parts_can_be_read_again(&self->parts))
+        return status;
     const fc_error fault = *err;
     status = guess(self, err);
     if (status != FC_OK) return status;

@@ -213,14 +213,23 @@ static fc_status copy_pipe(fc_parts *parts, size_t index, fc_error *err) {
     return FC_OK;
 }
 
+static bool is_uncopied_pipe(const fc_parts *parts, size_t index) {
+    if (parts->source.reader || FC_ITEMS(const entry, &parts->entries)[index].copy) return false;
+    struct stat about;
+    const char *path = path_of(parts, index);
+    return strcmp(path, "-") == 0 || (stat(path, &about) == 0 && !S_ISREG(about.st_mode));
+}
+
+bool fc_parts_can_be_read_again(const fc_parts *parts) {
+    for (size_t i = 0; i < fc_parts_count(parts); i++)
+        if (is_uncopied_pipe(parts, i)) return false;
+    return true;
+}
+
 fc_status fc_parts_copy_pipes(fc_parts *parts, fc_error *err) {
     fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && !parts->source.reader && i < fc_parts_count(parts); i++) {
-        struct stat about;
-        const char *path = path_of(parts, i);
-        if (strcmp(path, "-") == 0 || (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
-            status = copy_pipe(parts, i, err);
-    }
+    for (size_t i = 0; status == FC_OK && i < fc_parts_count(parts); i++)
+        if (is_uncopied_pipe(parts, i)) status = copy_pipe(parts, i, err);
     return status;
 }
 

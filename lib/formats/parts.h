@@ -21,6 +21,7 @@ void fc_parts_free(fc_parts *parts);
 
 /* Copies any pipe to a temporary file, so that the parts can be read more than once. */
 fc_status fc_parts_copy_pipes(fc_parts *parts, fc_error *err);
+bool fc_parts_can_be_read_again(const fc_parts *parts);
 
 size_t fc_parts_count(const fc_parts *parts);
 

@@ -8,8 +8,6 @@
 #include "formats/guess.h"
 #include "formats/guessed_table.h"
 
-#include <sys/stat.h>
-
 static void say_left_out(const char *name, const char *cause) {
     fc_cli_print_line(stderr, "fedcast: column %s is left out: %s",
                       fc_quote(fc_bytes_of(name ? name : "")).text, cause);
@@ -94,22 +92,19 @@ static fc_status fit_to_sql(const fc_type *type, fc_type **out, fc_error *err) {
     return make_type(&kept, is_sequence, out, err);
 }
 
-static fc_status guess_data(const fc_client_source *source, bool is_for_sql, fc_type **out,
-                            fc_error *err) {
-    fc_parts parts = {0};
+static fc_status guess_data(fc_parts *parts, bool is_for_sql, fc_type **out, fc_error *err) {
+    const fc_client_source *source = &parts->source;
     fc_type *whole = NULL;
-    fc_status status = fc_parts_list(source, &parts, err);
-    if (status == FC_OK) status = fc_parts_copy_pipes(&parts, err);
+    fc_status status = fc_parts_copy_pipes(parts, err);
     if (status == FC_OK)
         status = source->client_column || source->is_client_per_file
-                     ? guess_rows(&parts, &whole, err)
-                     : fc_guess_client_type(&parts, &whole, err);
+                     ? guess_rows(parts, &whole, err)
+                     : fc_guess_client_type(parts, &whole, err);
     if (status == FC_OK && is_for_sql)
         status = fc_wrap(err, fit_to_sql(whole, out, err), "%s", fc_source_name(source));
     else if (status == FC_OK)
         *out = fc_type_copy(whole);
     fc_type_free(whole);
-    fc_parts_free(&parts);
     return status == FC_OK ? fc_column_check_type(*out, err) : status;
 }
 
@@ -127,29 +122,19 @@ static fc_status note_client(void *context, fc_error *err) {
     return FC_OK;
 }
 
-static bool is_pipe(const char *path) {
-    struct stat about;
-    return strcmp(path, "-") == 0 ||
-           (stat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode));
-}
-
-/* A pipe has nothing left after the guess. */
-static bool can_be_read_again(const fc_client_source *source) {
-    for (size_t i = 0; i < source->more_paths.count; i++) {
-        if (is_pipe(source->more_paths.items[i])) return false;
-    }
-    return !is_pipe(source->path);
-}
-
 fc_status fc_sample_read(const fc_client_source *source, bool is_for_sql, fc_type **data_type,
                          fc_averaged *averaged, fc_error *err) {
     *data_type = NULL;
     *averaged = (fc_averaged){0};
-    fc_status status = guess_data(source, is_for_sql, data_type, err);
+    fc_parts parts = {0};
+    fc_status status = fc_parts_list(source, &parts, err);
+    const bool can_read_again = status == FC_OK && fc_parts_can_be_read_again(&parts);
+    if (status == FC_OK) status = guess_data(&parts, is_for_sql, data_type, err);
+    fc_parts_free(&parts);
     if (status != FC_OK) return status;
     survey self = {{fc_column_new_texts(), fc_column_new(*data_type), note_client, &self}, NULL};
     self.choice = fc_averaged_choice_new(self.sink.data);
-    if (can_be_read_again(source)) status = fc_clients_read(source, &self.sink, err);
+    if (can_read_again) status = fc_clients_read(source, &self.sink, err);
     *averaged = fc_averaged_choice_take(self.choice);
     fc_column_free(self.sink.ids);
     fc_column_free(self.sink.data);
