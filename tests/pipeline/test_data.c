@@ -198,6 +198,24 @@ static void ids_that_csv_would_change_are_refused_before_any_work(void **state) 
     assert_null(find_run("run"));
 }
 
+static void version_1_still_opens(void **state) {
+    (void)state;
+    fc_error err;
+    assert_ok(fc_folder_create("old/fedcast", &err));
+    assert_int_equal(system("cp '" FC_SOURCE_DIR "'/tests/fixtures/data-set-v1/* . && "
+                            "mv index.db old/fedcast"),
+                     0);
+    const char *queue = "--queue old --namespace fedcast";
+    const char *totals = "{\"client_id\":\"a\",\"result\":5}\n{\"client_id\":\"b\",\"result\":2}\n";
+    succeed("record old --out copy %s", queue);
+    succeed("replay copy");
+    succeed("data add later --type <note=str,x=int64>* --clients later.parts %s", queue);
+    succeed("gc --orphan-age 0s %s", queue);
+    assert_string_equal(succeed("run job.json --data shop %s", queue), totals);
+    assert_string_equal(succeed("run job.json --data later %s", queue), totals);
+    finish(start("data show gone %s", queue), 2, "it has been removed");
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -210,6 +228,7 @@ int main(int argc, char **argv) {
         rig_test(a_recording_holds_the_pages_of_its_cohorts_and_outlives_the_data_set),
         rig_test(a_loaded_run_goes_on_without_its_data_set),
         rig_test(ids_that_csv_would_change_are_refused_before_any_work),
+        rig_test(version_1_still_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,12 +34,12 @@ static void assert_totals(fc_run *run) {
 }
 
 static void name_files(fc_clients *clients) {
-    fc_test_write_file("one.dat", "user,x,note\na,1,left\nb,2,right\n");
-    fc_test_write_file("two.dat", "user,x,note\na,4,up\n");
+    fc_test_write_file("one.dat", "a,1,left\nb,2,right\n");
+    fc_test_write_file("two.dat", "a,4,up\n");
     fc_clients_add_file(clients, "one.dat");
     fc_clients_add_file(clients, "two.dat");
     fc_clients_set_format(clients, "csv");
-    fc_clients_add_csv_option(clients, "separator", ",");
+    fc_clients_add_csv_option(clients, "columns", "user,x,note");
     fc_clients_set_column(clients, "user");
 }
 
