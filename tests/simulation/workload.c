@@ -244,7 +244,7 @@ static fc_status make_database(const fc_catalog *catalog, fc_error *err) {
         fprintf(csv.stream, "%s%d,%d\n", key == 1 ? "key,value\n" : "", key, key * key);
     if (status == FC_OK) status = fc_draft_commit(&csv, err);
     const fc_import import = {
-        .path = path, .key_column = "key", .db_path = catalog->db_path, .table = "squares"};
+        .source.path = path, .key_column = "key", .db_path = catalog->db_path, .table = "squares"};
     if (status == FC_OK) status = fc_db_import(&import, &report, err);
     fc_type_free(report.type);
     fc_draft_close(&csv);
