@@ -16,6 +16,11 @@
 
 #include <strings.h>
 
+#define JSON_FUNCTIONS                                                                             \
+    .read_rows = fc_json_rows_read, .guess_fields = fc_json_fields_guess,                          \
+    .name_place = fc_json_file_name_place, .reads_absent_as_missing = true, .has_lines = true,     \
+    .read_value = fc_json_value_read, .write_state = fc_json_value_write
+
 #define CSV_FUNCTIONS                                                                              \
     .read_rows = fc_csv_rows_read, .guess_fields = fc_csv_fields_guess, .has_lines = true,         \
     .takes_csv = true, .read_value = fc_csv_value_read, .check_state = fc_csv_value_check,         \
@@ -27,24 +32,13 @@ static const fc_file_format formats[] = {
      .extensions = {".jsonl", ".ndjson"},
      .read_text_clients = fc_jsonl_clients_read,
      .guess_client_type = fc_jsonl_client_type_guess,
-     .read_rows = fc_jsonl_rows_read,
-     .guess_fields = fc_jsonl_fields_guess,
-     .reads_absent_as_missing = true,
-     .has_lines = true,
-     .read_value = fc_json_value_read,
-     .write_state = fc_json_value_write,
+     JSON_FUNCTIONS,
      .result_text = FC_RESULT_TEXT_JSON_LINES},
     {.names = {"json"},
      .extensions = {".json"},
      .read_text_clients = fc_json_clients_read,
      .guess_client_type = fc_json_client_type_guess,
-     .read_rows = fc_json_rows_read,
-     .guess_fields = fc_json_fields_guess,
-     .name_place = fc_json_file_name_place,
-     .reads_absent_as_missing = true,
-     .has_lines = true,
-     .read_value = fc_json_value_read,
-     .write_state = fc_json_value_write,
+     JSON_FUNCTIONS,
      .result_text = FC_RESULT_TEXT_JSON_ARRAY},
     {.names = {"csv"}, .extensions = {".csv"}, CSV_FUNCTIONS, .result_text = FC_RESULT_TEXT_CSV},
     {.names = {"tsv"}, .extensions = {".tsv"}, CSV_FUNCTIONS, .result_text = FC_RESULT_TEXT_TSV},

@@ -29,8 +29,8 @@ static fc_status read_clients(const fc_client_source *source, fc_json_layout lay
                               const fc_client_sink *sink, size_t *line, fc_error *err) {
     client_scan scan = {.sink = sink, .line = line};
     const fc_json_visitor visitor = {scan_client, deliver, &scan};
-    fc_status status = fc_json_file_open(source, layout, &scan.file, err);
-    if (status == FC_OK && fc_json_file_is_leaf(&scan.file)) {
+    fc_status status = fc_json_file_open(source, &scan.file, err);
+    if (status == FC_OK && fc_json_file_is_leaf(&scan.file, layout)) {
         scan.leaf_data = fc_json_reader_new(sink->data);
         status = fc_json_leaf_visit(&scan.file, sink->ids, &visitor, err);
     } else if (status == FC_OK) {

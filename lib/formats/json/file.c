@@ -4,10 +4,8 @@
 
 #include <sys/stat.h>
 
-fc_status fc_json_file_open(const fc_client_source *source, fc_json_layout layout,
-                            fc_json_file *file, fc_error *err) {
+fc_status fc_json_file_open(const fc_client_source *source, fc_json_file *file, fc_error *err) {
     file->scanner = (fc_json_scanner){.input = &file->input, .line = 1};
-    file->layout = layout;
     const fc_status status = fc_source_open(source, &file->input, err);
     file->is_fault_outside = status != FC_OK;
     return status;
@@ -27,9 +25,9 @@ static fc_json_scanner scan_start(fc_json_file *file, fc_input *start) {
     return (fc_json_scanner){.input = start, .line = 1};
 }
 
-bool fc_json_file_is_leaf(fc_json_file *file) {
+bool fc_json_file_is_leaf(fc_json_file *file, fc_json_layout layout) {
     static const char *const keys[] = {"users", "user_data", "num_samples", "hierarchies"};
-    if (file->layout != FC_JSON_ANY_LAYOUT) return file->layout == FC_JSON_LEAF;
+    if (layout != FC_JSON_ANY_LAYOUT) return layout == FC_JSON_LEAF;
     fc_input start;
     fc_json_scanner scanner = scan_start(file, &start);
     fc_error ignored;
@@ -53,14 +51,14 @@ static bool is_array_of_objects(fc_json_file *file) {
 
 void fc_json_file_name_place(const fc_client_source *source, size_t place, char *text,
                              size_t size) {
-    const char *unit = "line or record"; /* A pipe cannot be looked into again. */
+    const char *unit = "line"; /* A pipe cannot be looked into again. */
     struct stat about;
     if (strcmp(source->path, "-") != 0 && stat(source->path, &about) == 0 &&
         S_ISREG(about.st_mode)) {
         fc_json_file file = {0};
         fc_error unused;
-        if (fc_json_file_open(source, FC_JSON_ANY_LAYOUT, &file, &unused) == FC_OK)
-            unit = is_array_of_objects(&file) ? "record" : "line";
+        if (fc_json_file_open(source, &file, &unused) == FC_OK)
+            unit = is_array_of_objects(&file) ? "record" : unit;
         fc_json_file_close(&file, FC_OK, &unused);
     }
     snprintf(text, size, "%s %zu", unit, place);
@@ -120,7 +118,6 @@ static fc_status visit_lines(fc_json_file *file, const fc_json_visitor *visitor,
 }
 
 fc_status fc_json_file_visit(fc_json_file *file, const fc_json_visitor *visitor, fc_error *err) {
-    return file->layout == FC_JSON_ANY_LAYOUT && is_array_of_objects(file)
-               ? visit_items(file, visitor, err)
-               : visit_lines(file, visitor, err);
+    return is_array_of_objects(file) ? visit_items(file, visitor, err)
+                                     : visit_lines(file, visitor, err);
 }

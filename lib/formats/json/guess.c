@@ -13,11 +13,10 @@ static fc_status observe_row(void *context, fc_json_scanner *scanner, fc_error *
                    FC_MAX_GUESSED_KEYS);
 }
 
-static fc_status guess_fields(const fc_client_source *source, fc_json_layout layout,
-                              fc_buffer *guesses, fc_error *err) {
+fc_status fc_json_fields_guess(const fc_client_source *source, fc_buffer *guesses, fc_error *err) {
     fc_json_file file = {0};
     fc_json_observer *observer = fc_json_observer_new("");
-    fc_status status = fc_json_file_open(source, layout, &file, err);
+    fc_status status = fc_json_file_open(source, &file, err);
     if (status == FC_OK)
         status = fc_json_file_visit(&file, &(fc_json_visitor){observe_row, NULL, observer}, err);
     status = fc_json_file_close(&file, status, err);
@@ -25,14 +24,6 @@ static fc_status guess_fields(const fc_client_source *source, fc_json_layout lay
         fc_survey_guess_fields(fc_json_observer_finish(observer), fc_source_name(source), guesses);
     fc_json_observer_free(observer);
     return status;
-}
-
-fc_status fc_jsonl_fields_guess(const fc_client_source *file, fc_buffer *guesses, fc_error *err) {
-    return guess_fields(file, FC_JSON_LINES, guesses, err);
-}
-
-fc_status fc_json_fields_guess(const fc_client_source *file, fc_buffer *guesses, fc_error *err) {
-    return guess_fields(file, FC_JSON_ANY_LAYOUT, guesses, err);
 }
 
 typedef struct client_survey {
@@ -87,8 +78,8 @@ static fc_status guess_client_type(const fc_client_source *source, fc_json_layou
     fc_json_file file = {0};
     client_survey survey = {fc_json_observer_new("data"), fc_json_members_of_client(),
                             fc_column_new_texts(), .is_by_column = true};
-    fc_status status = fc_json_file_open(source, layout, &file, err);
-    if (status == FC_OK && fc_json_file_is_leaf(&file))
+    fc_status status = fc_json_file_open(source, &file, err);
+    if (status == FC_OK && fc_json_file_is_leaf(&file, layout))
         status = fc_json_leaf_visit(&file, survey.ids,
                                     &(fc_json_visitor){observe_data, drop_id, &survey}, err);
     else if (status == FC_OK)

@@ -6,7 +6,7 @@ enum {
     HAS_BOOL = 1 << 0,
     HAS_INTEGER = 1 << 1,
     HAS_REAL = 1 << 2,
-    HAS_NAN = 1 << 3, /* Not in quotes: a float, or how pandas marks any missing value. */
+    HAS_NAN = 1 << 3, /* Not in quotes. */
     HAS_TEXT = 1 << 4,
     HAS_QUOTED_BOOL = 1 << 5,
     HAS_QUOTED_INTEGER = 1 << 6,
@@ -245,7 +245,7 @@ fc_status fc_json_observe_row(fc_json_observer *observer, fc_json_scanner *scann
 static void choose_number(node *place) {
     const unsigned seen = place->seen;
     fc_survey *survey = &place->survey;
-    if (seen & (HAS_REAL | HAS_QUOTED_REAL) || (seen & HAS_NAN && !place->huge_line)) {
+    if (seen & (HAS_REAL | HAS_QUOTED_REAL)) {
         survey->dtype = FC_FLOAT64;
         if (seen & HAS_BEYOND_FLOAT64) give_up(place, "has a number too large for float64", 0);
         if (place->huge_line)
@@ -271,16 +271,25 @@ static void choose_dtype(node *place) {
     else if (seen & HAS_BOOL && seen & (STRINGS & ~HAS_QUOTED_BOOL))
         give_up(place, "holds both text and true or false", place->mixed_line);
     else
-        place->survey.dtype = seen & HAS_BOOL ? FC_BOOL : seen & STRINGS ? FC_STR : FC_FLOAT64;
+        place->survey.dtype = seen & HAS_BOOL ? FC_BOOL : FC_STR;
+}
+
+/* Among the numbers of an array it is a float. Elsewhere it is how pandas marks a missing value. */
+static void settle_nan(node *place) {
+    fc_survey *survey = &place->survey;
+    const bool is_item = survey->parent && survey->parent->kind == FC_SURVEY_ARRAY;
+    if (is_item && (survey->kind == FC_SURVEY_NOTHING || place->seen & NUMBERS)) {
+        survey->kind = FC_SURVEY_SCALAR;
+        place->seen |= HAS_REAL;
+    } else {
+        survey->has_missing = true;
+    }
 }
 
 static void settle(node *place) {
     fc_survey *survey = &place->survey;
-    const bool has_nan = place->seen & HAS_NAN;
-    if (has_nan && survey->kind == FC_SURVEY_NOTHING) survey->kind = FC_SURVEY_SCALAR;
+    if (place->seen & HAS_NAN) settle_nan(place);
     if (survey->kind == FC_SURVEY_SCALAR) choose_dtype(place);
-    survey->has_missing |=
-        has_nan && (survey->kind != FC_SURVEY_SCALAR || survey->dtype != FC_FLOAT64);
     for (size_t i = 0; i < fc_survey_child_count(survey); i++) {
         node *child = child_of(place, i);
         child->survey.has_missing |= child->present < place->objects;

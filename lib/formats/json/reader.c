@@ -50,13 +50,15 @@ void fc_json_reader_free(fc_json_reader *reader) {
 
 static fc_status scan_value(fc_json_reader *reader, fc_json_scanner *scanner, fc_error *err);
 
-/* pandas marks a missing value of any type as NaN, which Python's json module writes as it is. */
+/* pandas marks a missing value of any type as NaN, which Python's json module writes as it is.
+ * We write a float that is NaN in quotes. */
 static bool take_missing(const fc_column *column, fc_json_scanner *scanner) {
     if (fc_json_take_word(scanner, "null")) return true;
-    const bool may_be_one_float =
-        column->kind == FC_TYPE_TENSOR && fc_dtype_class_of(column->dtype) == FC_CLASS_FLOAT &&
+    const bool is_needed_float =
+        !column->optional && column->kind == FC_TYPE_TENSOR &&
+        fc_dtype_class_of(column->dtype) == FC_CLASS_FLOAT &&
         (fc_type_rank(column->type) == 0 || fc_type_rank(column->type) == FC_UNKNOWN_RANK);
-    return !may_be_one_float && fc_json_take_word(scanner, "NaN");
+    return !is_needed_float && fc_json_take_word(scanner, "NaN");
 }
 
 /* Adds a row for each item of an array. */

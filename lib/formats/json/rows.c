@@ -22,23 +22,14 @@ static fc_status deliver(void *context, fc_error *err) {
     return fc_row_sink_add(sink, scan->file.line, held - sink->bytes, err);
 }
 
-static fc_status read_rows(const fc_client_source *source, fc_json_layout layout, fc_row_sink *sink,
-                           fc_error *err) {
+fc_status fc_json_rows_read(const fc_client_source *source, fc_row_sink *sink, fc_error *err) {
     row_scan scan = {.file.is_position_key = !sink->ids && !source->is_client_per_file,
                      .records =
                          fc_json_records_of_rows(sink->ids, source->client_column, sink->rows),
                      .sink = sink};
-    fc_status status = fc_json_file_open(source, layout, &scan.file, err);
+    fc_status status = fc_json_file_open(source, &scan.file, err);
     if (status == FC_OK)
         status = fc_json_file_visit(&scan.file, &(fc_json_visitor){scan_row, deliver, &scan}, err);
     fc_json_records_free(scan.records);
     return fc_json_file_close(&scan.file, status, err);
-}
-
-fc_status fc_jsonl_rows_read(const fc_client_source *file, fc_row_sink *sink, fc_error *err) {
-    return read_rows(file, FC_JSON_LINES, sink, err);
-}
-
-fc_status fc_json_rows_read(const fc_client_source *file, fc_row_sink *sink, fc_error *err) {
-    return read_rows(file, FC_JSON_ANY_LAYOUT, sink, err);
 }

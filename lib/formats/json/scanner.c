@@ -141,14 +141,19 @@ static fc_status unescape(fc_input *input, fc_buffer *out, fc_error *err) {
     return FC_OK;
 }
 
+static inline const uint8_t *pass_plain_ascii(const uint8_t *at, const uint8_t *end) {
+    __extension__ static const bool is_plain[256] = {
+        [' ' ... '"' - 1] = true, ['"' + 1 ... '\\' - 1] = true, ['\\' + 1 ... 0x7F] = true};
+    while (at < end && is_plain[*at])
+        at++;
+    return at;
+}
+
 /* Passes the characters that stand for themselves. */
-static fc_bytes take_plain_run(fc_input *input) {
-    const uint8_t *first = input->at, *at = first, *end = input->end;
-    while (at < end && *at >= ' ' && *at != '"' && *at != '\\') {
-        const int size = *at < 0x80 ? 1 : u8_mblen(at, (size_t)(end - at));
-        if (size < 0) break;
-        at += size;
-    }
+static inline fc_bytes take_plain_run(fc_input *input) {
+    const uint8_t *first = input->at, *end = input->end, *at = pass_plain_ascii(first, end);
+    for (int size; at < end && *at >= 0x80 && (size = u8_mblen(at, (size_t)(end - at))) > 0;)
+        at = pass_plain_ascii(at + size, end);
     input->at = at;
     return (fc_bytes){first, (size_t)(at - first)};
 }

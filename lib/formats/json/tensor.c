@@ -71,6 +71,14 @@ static inline fc_status scan_real(fc_json_scanner *scanner, fc_dtype dtype, void
     return fc_decimal_store(&number, dtype, element) ? FC_OK : refuse_number(&number, dtype, err);
 }
 
+static inline fc_status scan_text(fc_json_scanner *scanner, fc_column *tensor, fc_error *err) {
+    if (fc_json_peek(scanner) != '"') return refuse_element(scanner, "a string", err);
+    fc_bytes text;
+    const fc_status status = fc_json_scan_string(scanner, &text, err);
+    if (status == FC_OK) fc_column_add_text(tensor, text);
+    return status;
+}
+
 static inline fc_status scan_element(const tensor_scan *scan, fc_error *err) {
     fc_column *tensor = scan->tensor;
     if (tensor->data.size + tensor->text_ends.size > scan->size_limit)
@@ -78,11 +86,7 @@ static inline fc_status scan_element(const tensor_scan *scan, fc_error *err) {
     if (tensor->dtype != FC_STR)
         return scan_real(scan->scanner, fc_json_part_dtype(tensor->dtype),
                          fc_buffer_extend(&tensor->data, scan->element_size), err);
-    if (fc_json_peek(scan->scanner) != '"') return refuse_element(scan->scanner, "a string", err);
-    fc_bytes text;
-    const fc_status status = fc_json_scan_string(scan->scanner, &text, err);
-    if (status == FC_OK) fc_column_add_text(tensor, text);
-    return status;
+    return scan_text(scan->scanner, tensor, err);
 }
 
 static bool is_complex(const tensor_scan *scan) {
@@ -164,10 +168,10 @@ static fc_status scan_empty_tensor(fc_json_scanner *scanner, fc_column *tensor, 
                    fc_type_compact(tensor->type));
 }
 
-fc_status fc_json_scan_tensor(fc_json_scanner *scanner, fc_column *tensor, fc_error *err) {
+static fc_status scan_any_shape(fc_json_scanner *scanner, fc_column *tensor, fc_error *err) {
     if ((tensor->ragged || tensor->row_elements == 0) && fc_json_peek(scanner) == '{')
         return scan_empty_tensor(scanner, tensor, err);
-    /* No initializer: clearing `dims` would cost more than reading a scalar. */
+    /* No initializer: clearing `dims` would cost more than reading a short tensor. */
     tensor_scan scan;
     scan.scanner = scanner;
     scan.tensor = tensor;
@@ -190,5 +194,16 @@ fc_status fc_json_scan_tensor(fc_json_scanner *scanner, fc_column *tensor, fc_er
     size_t elements;
     status = fc_column_check_shape(tensor, scan.dims, rank, &elements, err);
     if (status == FC_OK) fc_column_end_tensor(tensor, scan.dims, rank);
+    return status;
+}
+
+fc_status fc_json_scan_tensor(fc_json_scanner *scanner, fc_column *tensor, fc_error *err) {
+    const fc_dtype dtype = tensor->dtype;
+    if (fc_type_rank(tensor->type) != 0 || fc_json_part_dtype(dtype) != dtype)
+        return scan_any_shape(scanner, tensor, err);
+    const fc_status status =
+        dtype == FC_STR ? scan_text(scanner, tensor, err)
+                        : scan_real(scanner, dtype, fc_column_add_elements(tensor, 1), err);
+    if (status == FC_OK) fc_column_end_row(tensor);
     return status;
 }

@@ -1,4 +1,5 @@
 /* Flat rows in JSON, single records, and the types that are guessed from a file. */
+#include "support/random_values.h"
 #include "text_support.h"
 
 #include "formats/guess.h"
@@ -16,8 +17,8 @@ static void rows_are_grouped_by_a_key(void **state) {
         {"c.json", "<x=int8>*", "[\n {\"u\":1,\n\"x\":1},\n {\"u\":1,\"x\":\n300}]",
          "!c.json: line 5: [1].x: 300 does not fit int8"},
         {"c.json", "<x=int8>*", "[{\"u\":1,\"x\":1}", "!expected ',' or ']'"},
-        {"c.json", "<>*", "[{\"u\":1},{\"u\":\"\"}]",
-         "!c.json: record 2: column \"u\": the client"},
+        {"c.jsonl", "<>*", "[{\"u\":1},{\"u\":\"\"}]",
+         "!c.jsonl: record 2: column \"u\": the client"},
         {"c.json", "<x=int8>*", " [ ]\n", ""},
         {"c.jsonl", "int8*",
          "{\"u\":7.0,\"value\":1}\n{\"u\":7,\"value\":2}\n{\"u\":-1e2,\"value\":3}",
@@ -170,7 +171,8 @@ static void a_guessed_type_reads_every_row(void **state) {
         {"1\n\n2", "int64?"},
         {"\n1.5\n2\nnull", "float64?"},
         {"null", "!no value"},
-        {"1\nNaN\n\"-Infinity\"", "float64"},
+        {"1\nNaN\n\"-Infinity\"", "float64?"},
+        {"[1,NaN]", "float64[2]"},
         {"9007199254740993\nNaN", "int64?"},
         {"\"a\"\nNaN", "str?"},
         {"true\n\"false\"", "bool"},
@@ -212,6 +214,41 @@ static void a_guessed_type_reads_every_row(void **state) {
         fc_buffer_printf(&map, "{\"%d\":1}\n", i);
     check_guess(fc_buffer_text(&map), "!line 10001: \"x\" has too many different keys");
     fc_buffer_free(&map);
+}
+
+static void whatever_is_guessed_from_random_values_reads_them(void **state) {
+    (void)state;
+    size_t guessed = 0;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        fc_error err;
+        fc_random random = {seed};
+        fc_type *type = fc_random_type_with_optional(&random), *guess;
+        fc_column *values = fc_column_new(type);
+        fc_buffer text = {0}, read = {0};
+        fc_random_rows(&random, values, 3);
+        for (size_t row = 0; row < values->rows; row++) {
+            fc_buffer_printf(&text, "{\"client_id\":%zu,\"data\":", row);
+            fc_json_write_value(values, row, &text);
+            fc_buffer_append_text(&text, "}\n");
+        }
+        fc_test_write_file("c.jsonl", fc_buffer_text(&text));
+        fc_parts parts = {0};
+        assert_ok(fc_parts_list(&(fc_client_source){.path = "c.jsonl"}, &parts, &err));
+        if (fc_guess_client_type(&parts, &guess, &err) == FC_OK) {
+            guessed++;
+            describe_clients(&parts.source, fc_type_compact(guess), &read);
+            if (fc_buffer_text(&read)[0] == '!')
+                fail_with("seed %d: %s: %s", (int)seed, fc_type_compact(guess),
+                          fc_buffer_text(&read));
+        }
+        fc_type_free(guess);
+        fc_parts_free(&parts);
+        fc_buffer_free(&read);
+        fc_buffer_free(&text);
+        fc_column_free(values);
+        fc_type_free(type);
+    }
+    assert_true(guessed > 100);
 }
 
 #define LEAF(data) "{\"users\":[\"a\"],\"num_samples\":[2],\"user_data\":{\"a\":" data "}}"
@@ -264,6 +301,7 @@ int main(void) {
         folder_test(where_position_is_the_key_a_line_may_be_a_bare_value),
         cmocka_unit_test(one_value_adds_a_whole_record_or_nothing),
         folder_test(a_guessed_type_reads_every_row),
+        folder_test(whatever_is_guessed_from_random_values_reads_them),
         folder_test(the_type_of_whole_clients_is_guessed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
