@@ -1,4 +1,4 @@
-fedcast_layer(stages USES aggregate messages)
+fedcast_layer(stages USES aggregate table)
 
 # Of the runner and what lies under it, a stage sees these headers alone: no queue, and no file.
 set(contract ${PROJECT_BINARY_DIR}/layers/stage_contract)

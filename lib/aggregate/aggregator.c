@@ -49,22 +49,27 @@ bool fc_aggregator_is_empty(const fc_aggregator *aggregator) {
     return aggregator->empty;
 }
 
+bool fc_aggregate_has_zero(fc_aggregate_kind kind) {
+    return kind != FC_AGGREGATE_MEAN && kind != FC_AGGREGATE_MIN && kind != FC_AGGREGATE_MAX;
+}
+
 static fc_status open_fold(fc_program *program, size_t index, fc_fold **out, fc_error *err) {
     static const fc_part parameters[] = {FC_PART_SECURE_SUM_BITWIDTH, FC_PART_SECURE_SUM_MAX_INPUT,
                                          FC_PART_SECURE_MODULAR_SUM_MODULUS};
-    const fc_job *job = program->job;
-    const fc_type *type = job->result_type;
-    if (job->fold->has_secure_sums) type = fc_type_child(type, index);
+    const fc_step *step = fc_program_step(program);
+    const fc_type *type = step->result_type;
+    if (step->fold->has_secure_sums) type = fc_type_child(type, index);
     if (index > 0) return fc_fold_open_secure(program, parameters[index - 1], type, out, err);
-    if (job->fold->aggregate != FC_AGGREGATE_CUSTOM)
-        return fc_fold_open_built_in(job->fold, type, out, err);
+    if (step->fold->aggregate != FC_AGGREGATE_CUSTOM)
+        return fc_fold_open_built_in(step->fold, type, out, err);
     *out = fc_fold_open_custom(program);
     return FC_OK;
 }
 
 static fc_status open_folds(fc_aggregator *aggregator, fc_error *err) {
     if (aggregator->report) return FC_OK;
-    const size_t count = aggregator->program->job->fold->has_secure_sums ? MAX_FOLDS : 1;
+    const size_t count =
+        fc_program_step(aggregator->program)->fold->has_secure_sums ? MAX_FOLDS : 1;
     const fc_type *types[MAX_FOLDS];
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < count; i++) {
@@ -137,7 +142,7 @@ fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
 
 /* The first version that has the job's fold, so that its bytes stay those of earlier recordings. */
 static int version_of(const fc_aggregator *aggregator) {
-    const fc_fold_spec *spec = aggregator->program->job->fold;
+    const fc_fold_spec *spec = fc_program_step(aggregator->program)->fold;
     const bool keeps_extremes =
         spec->aggregate == FC_AGGREGATE_MIN || spec->aggregate == FC_AGGREGATE_MAX;
     return keeps_extremes || spec->key_fields > 1 ? 2 : 1;

@@ -8,7 +8,8 @@
 
 typedef struct fc_aggregator fc_aggregator;
 
-/* Starts empty. `program` is borrowed until the aggregator is freed. */
+/* Starts empty. `program` is borrowed until the aggregator is freed, and is at one step whenever
+ * the aggregator is used. */
 fc_aggregator *fc_aggregator_new(fc_program *program);
 void fc_aggregator_free(fc_aggregator *aggregator); /* Accepts NULL. */
 void fc_aggregator_clear(fc_aggregator *aggregator);
@@ -26,6 +27,9 @@ void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
  * encoded, so saving and restoring at any point changes no bit of the outcome.
  * After this or fc_aggregator_add fails, the aggregator must be cleared before further use. */
 fc_status fc_aggregator_merge(fc_aggregator *aggregator, fc_bytes encoded, fc_error *err);
+
+/* False for a mean, a minimum or a maximum, which no clients do not have. */
+bool fc_aggregate_has_zero(fc_aggregate_kind kind);
 
 /* Gives one row: the second argument of `update`, borrowed until the aggregator next changes.
  * FC_ERR_COMPUTE: an integer overflowed, a sum is not finite, or the total weight is zero. */

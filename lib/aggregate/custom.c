@@ -104,7 +104,7 @@ static void close_fold(fc_fold *fold) {
 
 fc_fold *fc_fold_open_custom(fc_program *program) {
     custom *self = fc_alloc(1, sizeof *self);
-    const fc_type *type = fc_type_result(program->job->parts[FC_PART_REPORT]->type);
+    const fc_type *type = fc_type_result(fc_program_step(program)->parts[FC_PART_REPORT]->type);
     self->program = program;
     self->fold = (fc_fold){type, NULL, add, true, encode, merge, report, clear, close_fold};
     return &self->fold;

@@ -23,7 +23,7 @@ struct fc_run {
 fc_run *fc_run_new(const fc_job *job) {
     fc_run *run = fc_alloc(1, sizeof *run);
     run->submission = fc_default_submission(job);
-    run->clients = fc_clients_of_checked_type(job->data_type);
+    run->clients = fc_clients_of_checked_type(job->steps[0].data_type);
     return run;
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-enum { FIRST_ROUND = 1, BEAT_MS = 20 };
+enum { BEAT_MS = 20 };
 
 /* Stands in for the context's computation, whose first call may already have been made. */
 typedef struct early_context {
@@ -18,7 +18,7 @@ typedef struct early_context {
 
 struct fc_head_start {
     const fc_job *job;
-    _Atomic(fc_computation *) spares[FC_PART_COUNT];
+    _Atomic(fc_computation *) *spares; /* For each of the job's computations. */
 };
 
 static bool is_wanted(void *context) {
@@ -40,7 +40,7 @@ static fc_status compute(void *context, fc_error *err) {
 }
 
 static bool was_foreseen(const early_context *self, const fc_calls *calls) {
-    return calls->count == 1 && calls->round == FIRST_ROUND && calls->seeds &&
+    return calls->count == 1 && calls->round == self->program.round && calls->seeds &&
            calls->seeds[0] == self->program.seed &&
            calls->arguments[0].digest == self->server.digest;
 }
@@ -95,8 +95,9 @@ static fc_computation *begin_context(fc_program *program, fc_column **server,
                                  .randomness = program->randomness,
                                  .limits = program->limits,
                                  .pulse = {is_wanted, self}};
-    self->program.opened[FC_PART_CONTEXT] = program->opened[FC_PART_CONTEXT];
-    fc_program_set_round(&self->program, FIRST_ROUND);
+    self->program.opened[program->step][FC_PART_CONTEXT] =
+        program->opened[program->step][FC_PART_CONTEXT];
+    fc_program_set_round(&self->program, program->round, program->step);
     self->state = *server;
     *server = NULL;
     self->server = (fc_argument){.column = self->state, .shared = true, .digest = server_digest};
@@ -108,33 +109,37 @@ static fc_computation *begin_context(fc_program *program, fc_column **server,
 fc_head_start *fc_head_start_new(const fc_job *job) {
     fc_head_start *head_start = fc_alloc(1, sizeof *head_start);
     head_start->job = job;
+    head_start->spares = fc_alloc(job->computation_count, sizeof *head_start->spares);
     return head_start;
 }
 
 void fc_head_start_free(fc_head_start *head_start) {
     if (!head_start) return;
-    for (fc_part part = 0; part < FC_PART_COUNT; part++)
-        fc_computation_close(head_start->spares[part]);
+    for (size_t i = 0; i < head_start->job->computation_count; i++)
+        fc_computation_close(head_start->spares[i]);
+    free((void *)head_start->spares);
     free(head_start);
 }
 
 void fc_head_start_begin(fc_head_start *head_start, fc_program *program, fc_column **server,
                          uint64_t server_digest) {
     /* Draws depend on the clients, which are yet to be read. */
-    const fc_computation_spec *context = program->job->parts[FC_PART_CONTEXT];
+    const fc_computation_spec *context = fc_program_step(program)->parts[FC_PART_CONTEXT];
     if (context && *server && !fc_computation_draws(context))
-        program->opened[FC_PART_CONTEXT] = begin_context(program, server, server_digest);
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (part == FC_PART_INITIALIZE) continue; /* No stage calls it. */
-        head_start->spares[part] = program->opened[part];
-        program->opened[part] = NULL;
+        program->opened[program->step][FC_PART_CONTEXT] =
+            begin_context(program, server, server_digest);
+    for (size_t i = 0; i < program->job->computation_count; i++) {
+        const fc_job_part *each = &program->job->computations[i];
+        if (each->part == FC_PART_INITIALIZE) continue; /* No stage calls it. */
+        head_start->spares[i] = program->opened[each->step][each->part];
+        program->opened[each->step][each->part] = NULL;
     }
 }
 
 fc_computation *fc_head_start_take(void *head_start, const fc_computation_spec *spec) {
     fc_head_start *self = head_start;
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (self->job->parts[part] == spec) return atomic_exchange(&self->spares[part], NULL);
+    for (size_t i = 0; i < self->job->computation_count; i++) {
+        if (self->job->computations[i].spec == spec) return atomic_exchange(&self->spares[i], NULL);
     }
     return NULL;
 }

@@ -13,9 +13,9 @@ fc_head_start *fc_head_start_new(const fc_job *job);
 /* Accepts NULL. The computations that it gave out must have been closed. */
 void fc_head_start_free(fc_head_start *head_start);
 
-/* Takes the computations that `program` has open. If the job computes a context, it may also take
- * *server, whose encoding has `server_digest`, and begin on that. *server may be NULL. At most
- * once. */
+/* Takes the computations that `program`, which is at the first exchange, has open. If that computes
+ * a context, it may also take *server, whose encoding has `server_digest`, and begin on that.
+ * *server may be NULL. At most once. */
 void fc_head_start_begin(fc_head_start *head_start, fc_program *program, fc_column **server,
                          uint64_t server_digest);
 

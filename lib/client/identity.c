@@ -17,6 +17,10 @@ uint64_t fc_run_fingerprint(const fc_run_record *run, const fc_input_digests *in
     uint64_t fingerprint = 0;
     for (size_t i = 0; i < FC_COUNT_OF(facts); i++)
         fingerprint = fc_random_derive(fingerprint, facts[i]);
+    const uint64_t options[] = {inputs->cohorts, inputs->step_sources};
+    for (size_t i = 0; i < FC_COUNT_OF(options); i++) {
+        if (options[i]) fingerprint = fc_random_derive(fingerprint + i, options[i]);
+    }
     return fingerprint;
 }
 
@@ -40,7 +44,11 @@ fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
                               run->skips_failures,
                               run->skips_failures ? (uint64_t)run->client_timeout_ms : 0,
                               run->skips_failures ? (uint64_t)run->client_memory_bytes : 0,
-                              run->skips_failures ? (uint64_t)run->client_disk_bytes : 0};
+                              run->skips_failures ? (uint64_t)run->client_disk_bytes : 0,
+                              inputs->cohorts,
+                              inputs->step_clients,
+                              run->sample_rate,
+                              (uint64_t)run->rounds_before};
     return fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
 }
 
@@ -55,7 +63,11 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
         {run->db_digest != again->db_digest, "--db"},
         {run->population != again->population, "number of clients"},
         {run->rounds != again->rounds, "--rounds"},
-        {run->cohort != again->cohort, "--cohort"},
+        {run->rounds_before != again->rounds_before, "--first-round"},
+        {run->save_every != again->save_every, "--save-every"},
+        {run->sample_rate != again->sample_rate, "--sample-rate"},
+        {run->cohort_lines != again->cohort_lines, "--cohorts"},
+        {run->cohort != again->cohort, run->cohort_lines ? "--cohorts" : "--cohort"},
         {run->seed != again->seed || (is_recent && run->has_seed != again->has_seed), "--seed"},
         {run->key_id != again->key_id, "--key-file"},
         {run->skips_failures != again->skips_failures, "--on-client-error"},

@@ -2,21 +2,17 @@
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "client/data_set.h"
-#include "client/topic_clients.h"
+#include "client/participants.h"
 #include "db/server_db.h"
 #include "engine/child/paths.h"
 #include "engine/registry.h"
 #include "formats/value_file.h"
+#include "messages/exchange.h"
 
 #include <inttypes.h>
 
 /* Submitting acts for the user who named the job. */
 static const fc_engine_policy users_policy = {.allow_tensorflow = true};
-
-static bool has_lookup(const fc_job *job) {
-    return job->select && !job->parts[FC_PART_SELECT_FN];
-}
 
 /* `<>`, and structs of nothing but such. */
 static bool is_empty(const fc_type *type) {
@@ -45,46 +41,44 @@ bool fc_inputs_name_clients(const fc_submission *submission) {
     return submission->clients.path || submission->read_clients;
 }
 
-static fc_status check_clients(const fc_submission *submission, fc_error *err) {
-    const fc_client_source *in = &submission->clients;
-    const bool has_clients = fc_inputs_name_clients(submission);
-    if (!submission->data_name)
-        return has_clients ? FC_OK : fc_fail(err, FC_ERR_INPUT, "--clients or --data is required");
-    if (has_clients)
-        return fc_fail(err, FC_ERR_INPUT, "--data is in place of --clients: give one of them");
-    const bool uses_csv = submission->server_path && fc_value_file_is_csv(submission->server_path);
-    if (in->format || in->client_column || in->is_client_per_file || in->split || in->table ||
-        (in->csv.count && !uses_csv))
+static fc_status check_rounds(const fc_submission *s, fc_error *err) {
+    const int64_t most = fc_most_rounds((int64_t)s->job->step_count);
+    if (s->rounds < 0 || s->rounds > most)
+        return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, most);
+    if (s->first_round < 0 || s->first_round > most + 1 - FC_MAX(s->rounds, 1))
         return fc_fail(err, FC_ERR_INPUT,
-                       "a data set has been read already: --client-column and the other options "
-                       "for reading clients are for `data add`");
-    return fc_data_set_check_name(submission->data_name, err);
+                       "--first-round must be at least 1, and the last round at most %" PRId64,
+                       most);
+    if (s->save_every < 0 || s->save_every > FC_MAX_ROUNDS)
+        return fc_fail(err, FC_ERR_INPUT, "--save-every is out of range");
+    const char *const flag = s->rounds > 1        ? "--rounds"
+                             : s->first_round > 1 ? "--first-round"
+                             : s->save_every      ? "--save-every"
+                                                  : NULL;
+    if (!flag || fc_job_has_rounds(s->job)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "%s needs a mapreduce job: a broadcast job has one round",
+                   flag);
 }
 
 fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
     const fc_submission *s = submission;
     const fc_job *job = s->job;
     if (s->run_id && fc_inputs_check_id(s->run_id, err) != FC_OK) return FC_ERR_INPUT;
-    if (check_clients(s, err) != FC_OK) return FC_ERR_INPUT;
-    if (fc_topic_clients_check(&s->clients, s->out_topic, err) != FC_OK) return FC_ERR_INPUT;
-    if (s->rounds < 0 || s->rounds > FC_MAX_ROUNDS)
-        return fc_fail(err, FC_ERR_INPUT, "--rounds must be from 1 to %" PRId64, FC_MAX_ROUNDS);
+    if (fc_participants_check(s, err) != FC_OK || check_rounds(s, err) != FC_OK)
+        return FC_ERR_INPUT;
     if (s->shard_size < 0 || s->shard_size > FC_MAX_SHARD_SIZE)
         return fc_fail(err, FC_ERR_INPUT, "--shard-size must be from 1 to %d", FC_MAX_SHARD_SIZE);
     if (s->cohort < 0 || s->limits.client_timeout_ms < 0 || s->limits.client_timeout_ms > INT32_MAX)
         return fc_fail(err, FC_ERR_INPUT, "--cohort or --client-timeout is out of range");
     if (s->limits.server_timeout_ms < 0 || s->limits.server_timeout_ms > INT32_MAX)
         return fc_fail(err, FC_ERR_INPUT, "--server-timeout is out of range");
-    if (s->rounds > 1 && !job->fold)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "--rounds needs a mapreduce job: a broadcast job has one round");
-    if (!s->server && !s->server_path && !job->parts[FC_PART_INITIALIZE] &&
+    if (!s->server && !s->server_path && !fc_job_shared_part(job, FC_PART_INITIALIZE) &&
         !is_empty(job->server_type))
         return fc_fail(err, FC_ERR_INPUT, "the job needs server data of the type %s: give --server",
                        fc_type_compact(job->server_type));
-    if (has_lookup(job) && !s->db_path)
+    if (fc_job_any_step(job, fc_step_has_lookup) && !s->db_path)
         return fc_fail(err, FC_ERR_INPUT, "the job's select has a lookup: give --db");
-    if (!has_lookup(job) && s->db_path)
+    if (!fc_job_any_step(job, fc_step_has_lookup) && s->db_path)
         return fc_fail(err, FC_ERR_INPUT, "--db is given, but the job has no select with a lookup");
     return FC_OK;
 }
@@ -95,34 +89,36 @@ fc_program fc_inputs_program(const fc_job *job) {
 
 typedef struct opening {
     fc_program *program;
-    fc_part part;
+    const fc_job_part *part;
     fc_errand errand;
 } opening;
 
 static fc_status open_part(void *context, fc_error *err) {
     const opening *self = context;
     fc_computation *computation;
-    return fc_program_open_part(self->program, self->part, &computation, err);
+    return fc_program_open(self->program, self->part->step, self->part->part, &computation, err);
 }
 
 /* Each has a process to start, so they are opened side by side. */
 static fc_status open_parts(fc_program *program, fc_first_opening when, fc_error *err) {
-    opening openings[FC_PART_COUNT] = {0};
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = program->job->parts[part];
-        if (!spec || fc_engine_of(spec)->first_opening != when) continue;
+    const fc_job *job = program->job;
+    opening *openings = fc_alloc(job->computation_count, sizeof *openings);
+    for (size_t i = 0; i < job->computation_count; i++) {
+        const fc_computation_spec *spec = job->computations[i].spec;
+        if (fc_engine_of(spec)->first_opening != when) continue;
         /* Exported jobs have the secure sums' three parts even if they give nothing. */
         if (when == FC_OPENS_ON_WORKERS && is_empty(fc_type_result(spec->type))) continue;
-        openings[part] = (opening){.program = program, .part = part};
-        fc_errand_start(&openings[part].errand, open_part, &openings[part]);
+        openings[i] = (opening){.program = program, .part = &job->computations[i]};
+        fc_errand_start(&openings[i].errand, open_part, &openings[i]);
     }
     fc_status status = FC_OK;
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+    for (size_t i = 0; i < job->computation_count; i++) {
         fc_error later;
         const fc_status opened =
-            fc_errand_wait(&openings[part].errand, status == FC_OK ? err : &later);
+            fc_errand_wait(&openings[i].errand, status == FC_OK ? err : &later);
         if (status == FC_OK) status = opened;
     }
+    free(openings);
     return status;
 }
 
@@ -138,54 +134,53 @@ void fc_inputs_load_graphs(fc_program *program) {
 
 fc_status fc_inputs_find_engines(const fc_job *job, fc_error *err) {
     fc_status status = FC_OK;
-    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        if (!job->parts[part] ||
-            fc_engine_of(job->parts[part])->first_opening != FC_OPENS_ON_WORKERS)
-            continue;
+    for (size_t i = 0; status == FC_OK && i < job->computation_count; i++) {
+        const fc_computation_spec *spec = job->computations[i].spec;
+        if (fc_engine_of(spec)->first_opening != FC_OPENS_ON_WORKERS) continue;
         char *module;
-        status = fc_hosted_find_code(job->parts[part], &users_policy, &module, err);
+        status = fc_hosted_find_code(spec, &users_policy, &module, err);
         free(module);
     }
     return status;
 }
 
 /* Only workers need the engine, and those that `ops/setup` equipped have the usual one. */
-static void add_tensorflow(fc_program *program, fc_part part, fc_versions *versions) {
+static void add_tensorflow(fc_program *program, const fc_job_part *part, fc_versions *versions) {
     fc_computation *graph;
     fc_error ignored;
-    if (fc_program_open_part(program, part, &graph, &ignored) == FC_OK)
+    if (fc_program_open(program, part->step, part->part, &graph, &ignored) == FC_OK)
         fc_versions_add_all(versions, &graph->versions);
     fc_versions_add(versions, "TensorFlow", FC_USUAL_TENSORFLOW);
 }
 
 fc_status fc_inputs_add_versions(fc_program *program, fc_versions *versions, fc_error *err) {
     fc_versions_add_own(versions);
-    fc_part graph = FC_PART_COUNT;
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = program->job->parts[part];
-        if (!spec) continue;
-        if (fc_engine_of(spec)->first_opening == FC_OPENS_ON_WORKERS) {
-            if (graph == FC_PART_COUNT || part == FC_PART_INITIALIZE) graph = part;
+    const fc_job_part *graph = NULL;
+    for (size_t i = 0; i < program->job->computation_count; i++) {
+        const fc_job_part *each = &program->job->computations[i];
+        if (fc_engine_of(each->spec)->first_opening == FC_OPENS_ON_WORKERS) {
+            if (!graph) graph = each; /* `initialize` comes first, and is opened here anyway. */
             continue;
         }
         fc_computation *computation;
-        const fc_status status = fc_program_open_part(program, part, &computation, err);
+        const fc_status status =
+            fc_program_open(program, each->step, each->part, &computation, err);
         if (status != FC_OK) return status;
         fc_versions_add_all(versions, &computation->versions);
     }
-    if (graph != FC_PART_COUNT) add_tensorflow(program, graph, versions);
+    if (graph) add_tensorflow(program, graph, versions);
     return FC_OK;
 }
 
 bool fc_inputs_draw_server(const fc_submission *submission) {
     return !submission->server && !submission->server_path &&
-           fc_computation_draws(submission->job->parts[FC_PART_INITIALIZE]);
+           fc_computation_draws(fc_job_shared_part(submission->job, FC_PART_INITIALIZE));
 }
 
 static fc_status initialize(const fc_submission *submission, fc_program *program, fc_column *state,
                             fc_error *err) {
     program->pulse = submission->clients.pulse;
-    fc_program_set_round(program, 0);
+    fc_program_set_round(program, 0, 0);
     fc_column *result = fc_program_new_result(program, FC_PART_INITIALIZE);
     fc_status status = fc_program_call(program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
@@ -200,34 +195,41 @@ fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *pro
     else if (submission->server_path)
         return fc_value_file_read_with(submission->server_path, submission->clients.csv, server,
                                        err);
-    else if (submission->job->parts[FC_PART_INITIALIZE])
+    else if (fc_job_shared_part(submission->job, FC_PART_INITIALIZE))
         return initialize(submission, program, server, err);
     else
         add_empty_row(server);
     return FC_OK;
 }
 
-fc_status fc_inputs_read_database(const fc_submission *submission, fc_run_record *run,
-                                  fc_versions *versions, fc_error *err) {
-    const fc_job *job = submission->job;
-    const fc_select_spec *select = job->select;
-    run->max_key = select ? select->max_key : -1;
-    if (!has_lookup(job)) return FC_OK;
-
-    fc_server_db *db = NULL;
+static fc_status try_lookup(fc_server_db *db, const fc_step *step, int64_t *max_key,
+                            fc_versions *versions, fc_error *err) {
     fc_lookup *lookup = NULL;
-    fc_status status = fc_server_db_open(submission->db_path, &db, err);
-    if (status != FC_OK) goto done;
-    run->db_digest = fc_server_db_digest(db);
-    status = fc_lookup_open(db, select, &lookup, err);
-    status = fc_wrap(err, status, "select: lookup");
+    fc_status status =
+        fc_wrap(err, fc_lookup_open(db, step->select, &lookup, err), "select: lookup");
     if (status == FC_OK) fc_lookup_add_versions(lookup, versions);
-    if (status != FC_OK || select->bound != FC_KEYS_UP_TO_LARGEST) goto done;
-    int32_t largest = -1;
-    status = fc_lookup_max_key(lookup, &largest, err);
-    run->max_key = largest;
-done:
+    if (status == FC_OK && step->select->bound == FC_KEYS_UP_TO_LARGEST) {
+        int32_t largest = -1;
+        status = fc_lookup_max_key(lookup, &largest, err);
+        *max_key = largest;
+    }
     fc_lookup_close(lookup);
+    return step->name ? fc_wrap(err, status, "step %s", step->name) : status;
+}
+
+fc_status fc_inputs_read_database(const fc_submission *submission, uint64_t *digest,
+                                  fc_step_record *steps, fc_versions *versions, fc_error *err) {
+    const fc_job *job = submission->job;
+    fc_server_db *db = NULL;
+    fc_status status =
+        submission->db_path ? fc_server_db_open(submission->db_path, &db, err) : FC_OK;
+    if (db) *digest = fc_server_db_digest(db);
+    for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
+        const fc_step *step = &job->steps[i];
+        steps[i].max_key = step->select ? step->select->max_key : -1;
+        if (fc_step_has_lookup(step))
+            status = try_lookup(db, step, &steps[i].max_key, versions, err);
+    }
     fc_server_db_close(db);
     return status;
 }

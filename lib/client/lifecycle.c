@@ -25,7 +25,7 @@ fc_status fc_run_mark_delivery(fc_queue *queue, const fc_run_entry *entry, bool 
                                const char *cause, fc_error *err) {
     fc_message message = fc_message_of(FC_MESSAGE_MARK, entry->run.run, 0, FC_NO_SHARD);
     message.nonce = entry->run.nonce;
-    message.mark = (fc_mark){FC_MARK_DELIVERY, entry->retries, is_complete, fc_bytes_of(cause)};
+    message.mark = (fc_mark){FC_MARK_DELIVERY, entry->retries, is_complete, fc_bytes_of(cause), 0};
     return fc_message_send(queue, FC_TOPIC_RUNS, 0, &message, err);
 }
 

@@ -45,7 +45,9 @@ fc_status fc_run_load_state(fc_queue *queue, const fc_run_entry *entry, fc_colum
 typedef struct reader {
     fc_queue *queue;
     const fc_run_entry *entry;
+    const fc_job *job;
     const fc_output_sink *sink;
+    uint64_t absent; /* For which `results` was made. */
     int64_t offset, sequence, chunk;
     fc_buffer joined;
     fc_results results;
@@ -64,14 +66,24 @@ static fc_status report_gap(const reader *r, fc_error *err) {
                    r->sequence);
 }
 
+static void expect_steps(reader *r, uint64_t absent) {
+    fc_type *type = fc_job_round_type(r->job, absent);
+    fc_results_free(&r->results);
+    r->results = fc_results_new(type);
+    r->absent = absent;
+    fc_type_free(type);
+}
+
 static fc_status deliver(reader *r, const fc_message *message, fc_bytes bytes, fc_error *err) {
     if (fc_digest(bytes) != message->output.digest) return report_gap(r, err);
+    const uint64_t absent = message->output.absent;
+    if (absent != r->absent) expect_steps(r, absent);
     fc_status status = fc_results_decode(bytes, &r->results, err);
     if (status != FC_OK) return status;
     const fc_results *results = &r->results;
     const bool is_round_output = r->entry->run.record.has_fold && results->ids->rows == 0;
     if (results->failures.count + results->values->rows !=
-        (is_round_output ? 1 : results->ids->rows))
+        (is_round_output ? !fc_job_lacks_every_step(r->job, absent) : results->ids->rows))
         return report_gap(r, err);
     r->sequence++;
     r->chunk = 0;
@@ -117,13 +129,14 @@ static fc_status read_on(reader *r, fc_scan_reach reach, fc_error *err) {
     return r->status != FC_OK ? r->status : status;
 }
 
-static reader new_reader(fc_queue *queue, const fc_run_entry *entry, const fc_type *output_type,
+static reader new_reader(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
                          const fc_output_sink *sink) {
     return (reader){.queue = queue,
                     .entry = entry,
                     .sink = sink,
                     .offset = entry->run.record.output_offset,
-                    .results = fc_results_new(output_type),
+                    .job = job,
+                    .results = fc_results_new(job->output_type),
                     .pause_at_ms = INT64_MAX};
 }
 
@@ -132,9 +145,9 @@ static void free_reader(reader *r) {
     fc_results_free(&r->results);
 }
 
-fc_status fc_run_read_output(fc_queue *queue, const fc_run_entry *entry, const fc_type *output_type,
+fc_status fc_run_read_output(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
                              const fc_output_sink *sink, fc_error *err) {
-    reader r = new_reader(queue, entry, output_type, sink);
+    reader r = new_reader(queue, entry, job, sink);
     fc_status status = read_on(&r, FC_SCAN_VISIBLE, err);
     free_reader(&r);
     return status;
@@ -174,9 +187,9 @@ static fc_status verdict(const fc_run_entry *entry, fc_error *err) {
     }
 }
 
-fc_status fc_run_follow(fc_board *board, const fc_run_entry *entry, const fc_type *output_type,
+fc_status fc_run_follow(fc_board *board, const fc_run_entry *entry, const fc_job *job,
                         const fc_output_sink *sink, fc_error *err) {
-    reader r = new_reader(board->queue, entry, output_type, sink);
+    reader r = new_reader(board->queue, entry, job, sink);
     r.pause_at_ms = 0;
     fc_status status = FC_OK;
     int64_t heard_ms = fc_monotonic_ms();

@@ -52,9 +52,24 @@ void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given
 
 void fc_private_run_free(fc_private_run *run) {
     fc_hold_release(run->receipt.hold);
-    fc_hold_release(run->receipt.data_hold);
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_hold *, &run->receipt.data_holds); i++)
+        fc_hold_release(FC_ITEMS(fc_hold *, &run->receipt.data_holds)[i]);
+    fc_buffer_free(&run->receipt.data_holds);
     fc_head_start_free(run->submission.head_start);
     fc_board_free(&run->board);
+}
+
+static int64_t most_shards(const fc_run_record *run) {
+    int64_t most = 1;
+    for (int64_t exchange = 1; exchange <= fc_run_step_count(run); exchange++) {
+        const fc_run_record largest = fc_run_in_exchange(run, exchange, INT64_MAX);
+        most = FC_MAX(most, fc_run_shard_count(&largest));
+    }
+    return most;
+}
+
+static bool keeps_rows_on_disk(const fc_step *step) {
+    return step->parts[FC_PART_SELECT_FN] || fc_step_changes_rows(step);
 }
 
 fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
@@ -63,13 +78,11 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
     const fc_run_entry *entry = run->entry;
     fc_board *board = &run->board;
     const fc_job *job = submission->job;
-    if (fc_run_entry_has_ended(entry))
-        return fc_run_follow(board, entry, job->output_type, sink, err);
+    if (fc_run_entry_has_ended(entry)) return fc_run_follow(board, entry, job, sink, err);
 
-    const int maps =
-        (int)FC_MIN(submission->private_workers, fc_run_shard_count(&entry->run.record));
+    const int maps = (int)FC_MIN(submission->private_workers, most_shards(&entry->run.record));
     /* Each replica has its own cache, so there are fewer of them than maps. */
-    const int replicas = job->parts[FC_PART_SELECT_FN] ? 1 : FC_MIN((maps + 3) / 4, 3);
+    const int replicas = fc_job_any_step(job, keeps_rows_on_disk) ? 1 : FC_MIN((maps + 3) / 4, 3);
     const fc_crew_post posts[] = {
         {stages[FC_STAGE_COLLECT], 1},       {stages[FC_STAGE_FANOUT], 1},
         {stages[FC_STAGE_CONTEXT], 1},       {stages[FC_STAGE_MAP], maps},
@@ -83,13 +96,13 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
                                        .board_offset = run->receipt.board_offset,
                                        .job = job};
     fc_crew *crew;
-    fc_status status = fc_crew_start(posts, FC_COUNT_OF(posts) - (job->select ? 0 : 1), &options,
-                                     &entry->run, &crew, err);
+    fc_status status = fc_crew_start(
+        posts, FC_COUNT_OF(posts) - (fc_job_any_step(job, fc_step_asks_select) ? 0 : 1), &options,
+        &entry->run, &crew, err);
     if (status != FC_OK) return status;
 
     relay to = {sink, crew};
-    status =
-        fc_run_follow(board, entry, job->output_type, &(fc_output_sink){take, watch, &to}, err);
+    status = fc_run_follow(board, entry, job, &(fc_output_sink){take, watch, &to}, err);
     fc_error crew_err;
     const fc_status crew_status = fc_crew_finish(crew, &crew_err);
     if (crew_status == FC_OK || fc_run_entry_has_ended(entry)) return status;

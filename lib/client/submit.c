@@ -1,22 +1,17 @@
 #include "client/submit.h"
 
 #include "base/digest.h"
-#include "client/data_set.h"
 #include "client/forget.h"
 #include "client/identity.h"
 #include "client/inputs.h"
 #include "client/key_file.h"
 #include "client/output.h"
-#include "client/part_list.h"
+#include "client/participants.h"
 #include "client/shape.h"
-#include "client/source.h"
-#include "client/topic_clients.h"
-#include "client/upload.h"
+#include "messages/exchange.h"
 #include "queue/user_topic.h"
 #include "store/board.h"
 #include "store/page_reader.h"
-#include "store/page_writer.h"
-#include "store/projection.h"
 #include "values/column_codec.h"
 
 #include <inttypes.h>
@@ -39,9 +34,8 @@ typedef struct draft {
     fc_program program;
     fc_secret users_key;
     fc_hold *hold;
-    fc_page_writer pages;
-    fc_held_data_set data;
-    int64_t client_bytes;
+    fc_participants participants;
+    fc_step_record steps[FC_MAX_STEPS];
 } draft;
 
 static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
@@ -52,7 +46,7 @@ static void invent_id(char id[FC_MAX_RUN_ID_BYTES + 1]) {
 }
 
 static fc_shelf shelf_of(draft *d, fc_topic topic) {
-    return (fc_shelf){d->is_repeat ? NULL : d->patient_queue, topic, d->run.run, &d->nonces};
+    return (fc_shelf){d->patient_queue, topic, d->run.run, &d->nonces};
 }
 
 fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err) {
@@ -86,92 +80,45 @@ fc_status fc_submission_admit_stored(const fc_submission *submission, const fc_s
     return status;
 }
 
-static fc_status client_added(void *context, fc_error *err) {
-    draft *d = context;
-    const fc_column *ids = d->pages.ids;
-    const fc_status status =
-        fc_submission_admit(d->submission, fc_column_text(ids, ids->rows - 1), err);
-    return status == FC_OK ? fc_page_writer_added(&d->pages, err) : status;
-}
-
 static const fc_run_entry *namesake(const draft *d) {
     return fc_board_find(&d->board, fc_bytes_of(d->run.run));
 }
 
-static fc_status store_clients(draft *d, fc_error *err) {
-    const fc_submission *submission = d->submission;
-    if (fc_topic_clients_are_named(&submission->clients))
-        d->digests.topics = fc_topic_clients_digest(&submission->clients);
-    /* A topic has moved on since, and the run keeps what it read. */
-    if (d->digests.topics && d->is_repeat) {
-        d->run.record.population = namesake(d)->run.record.population;
-        return FC_OK;
-    }
-    const fc_shelf shelf = shelf_of(d, FC_TOPIC_CLIENTS);
-    d->pages = fc_page_writer_new(&shelf, submission->job->data_type, submission->cohort > 0);
-    const fc_client_sink sink = {d->pages.ids, d->pages.data, client_added, d};
-    fc_status status = fc_part_list_is_named(&submission->clients)
-                           ? fc_upload_join(submission, &d->pages, err)
-                           : fc_source_read(d->queue, submission, &sink, err);
-    if (status == FC_OK) status = fc_page_writer_finish(&d->pages, &d->run.record.index, err);
-    if (status != FC_OK) return status;
-    d->run.record.population = d->pages.clients;
-    d->client_bytes = d->pages.bytes;
-    d->digests.clients = d->pages.digest;
-    return FC_OK;
-}
-
-static fc_status fit_data_set(draft *d, fc_error *err) {
-    const fc_bytes spelled = d->data.set.data_set.type;
-    const fc_type *wanted = d->submission->job->data_type;
-    if (fc_bytes_equal(spelled, fc_bytes_of(fc_type_compact(wanted)))) return FC_OK;
-    d->run.record.data_type = spelled;
-    fc_projection *projection = NULL;
-    const fc_status status = fc_projection_new(wanted, spelled, &projection, err);
-    fc_projection_free(projection);
-    return fc_wrap(err, status, "the data set %s does not fit the job", d->submission->data_name);
-}
-
-/* It reads no client, unless their ids are to be checked. */
-static fc_status use_data_set(draft *d, fc_error *err) {
-    const fc_submission *submission = d->submission;
-    fc_status status = fc_data_set_hold(d->queue, submission->data_name, &d->data, err);
-    if (status == FC_OK) status = fit_data_set(d, err);
-    if (status != FC_OK) return status;
-    const fc_data_set_record *set = &d->data.set.data_set;
-    fc_run_record *run = &d->run.record;
-    run->data_name = set->name;
-    run->data_nonce = d->data.set.nonce;
-    run->index = set->index;
-    run->population = run->cohort = set->population;
-    d->client_bytes = submission->cohort ? set->sampled_size : set->size;
-    d->digests.clients = submission->cohort ? set->sampled_digest : set->digest;
-    if (!submission->check_id) return FC_OK;
-    const fc_shelf shelf = {
-        .queue = d->patient_queue, .topic = FC_TOPIC_CLIENTS, .run = d->run.run};
-    return fc_submission_admit_stored(submission, &shelf, run, submission->job->data_type, NULL, 0,
-                                      err);
-}
-
-static fc_status describe_run(draft *d, fc_error *err) {
+/* What the record says before any input has been read. */
+static void plan_rounds(draft *d) {
     const fc_submission *s = d->submission;
     fc_run_record *run = &d->run.record;
-    if (s->cohort > run->population)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "--cohort is %" PRId64 ", but there are only %" PRId64 " clients", s->cohort,
-                       run->population);
+    run->has_fold = fc_job_has_rounds(s->job);
+    run->rounds = FC_MAX(s->rounds, 1);
+    run->rounds_before = FC_MAX(s->first_round, 1) - 1;
+    run->save_every = s->save_every;
+    if (s->job->form != FC_FORM_STEPS) return;
+    run->steps = d->steps;
+    run->step_count = s->job->step_count;
+    for (size_t i = 0; i < run->step_count; i++)
+        d->steps[i].every = s->job->steps[i].every;
+}
+
+static fc_status store_clients(draft *d, fc_error *err) {
+    const fc_client_store store = {d->queue,
+                                   {d->patient_queue, FC_TOPIC_CLIENTS, d->run.run, &d->nonces},
+                                   d->is_repeat ? &namesake(d)->run.record : NULL};
+    return fc_participants_store(&store, d->submission, &d->participants, &d->run.record, d->steps,
+                                 &d->digests, err);
+}
+
+static void describe_run(draft *d) {
+    const fc_submission *s = d->submission;
+    fc_run_record *run = &d->run.record;
     run->is_private = s->private_workers > 0;
     if (s->out_topic && !run->is_private) run->out_topic = fc_bytes_of(s->out_topic);
-    run->has_fold = s->job->fold != NULL;
-    run->rounds = FC_MAX(s->rounds, 1);
-    run->cohort = s->cohort ? s->cohort : run->population;
-    run->shard_size = s->shard_size ? s->shard_size
-                                    : fc_shard_size(s->job, run->cohort,
-                                                    d->client_bytes / FC_MAX(run->population, 1));
-    run->window = fc_window_size(s->job, run->shard_size,
-                                 run->is_private ? s->private_workers
-                                                 : fc_queue_partitions(d->queue, FC_TOPIC_TASKS),
-                                 run->is_private);
+    const int64_t lanes =
+        run->is_private ? s->private_workers : fc_queue_partitions(d->queue, FC_TOPIC_TASKS);
+    run->window = FC_MAX_WINDOW;
+    for (size_t i = 0; i < s->job->step_count; i++)
+        run->window = FC_MIN(run->window, fc_window_size(&s->job->steps[i], d->steps[i].shard_size,
+                                                         lanes, run->is_private));
+    run->max_key = d->steps[0].max_key;
     run->seed = s->seed;
     run->has_seed = s->has_seed;
     run->skips_failures = s->skips_failures;
@@ -185,7 +132,6 @@ static fc_status describe_run(draft *d, fc_error *err) {
     d->digests.job = fc_digest(fc_buffer_bytes(&d->job));
     d->digests.shard_size = s->shard_size;
     run->fingerprint = fc_run_fingerprint(run, &d->digests);
-    return FC_OK;
 }
 
 static fc_status encode_server(draft *d, fc_column **server, fc_error *err) {
@@ -225,7 +171,9 @@ static fc_status place_run(draft *d, fc_error *err) {
     fc_run_record *run = &d->run.record;
     run->home = (int64_t)(fc_digest(fc_bytes_of(d->run.run)) % (uint64_t)fc_home_count(d->queue));
     run->created_ms = d->checkpoint.checkpoint.updated_ms = fc_wall_ms();
+    d->checkpoint.round = fc_run_first_exchange(run);
     d->checkpoint.checkpoint.serial = 1;
+    d->checkpoint.checkpoint.changes = run->changes;
     d->run.nonce = fc_random_next(&d->nonces) | 1;
 
     const fc_shelf shelf = shelf_of(d, FC_TOPIC_BLOBS);
@@ -249,7 +197,8 @@ static fc_status write_announcement(draft *d, fc_writer *writer, fc_error *err) 
     fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &d->checkpoint);
     if (!d->run.record.is_private) {
         const int32_t home = (int32_t)d->run.record.home;
-        fc_message round = fc_message_of(FC_MESSAGE_ROUND, d->run.run, 1, FC_NO_SHARD);
+        fc_message round =
+            fc_message_of(FC_MESSAGE_ROUND, d->run.run, d->checkpoint.round, FC_NO_SHARD);
         round.task.server_state = d->checkpoint.checkpoint.server_state;
         fc_message checkpoint = d->checkpoint;
         checkpoint.nonce = round.nonce = d->run.nonce;
@@ -316,7 +265,7 @@ static fc_status publish(draft *d, fc_error *err) {
     fc_status status = make_key(d, err);
     if (status == FC_OK) status = place_run(d, err);
     if (status == FC_OK) status = check_not_freed(d, err);
-    if (status == FC_OK) status = fc_data_set_confirm(d->queue, &d->data, err);
+    if (status == FC_OK) status = fc_participants_confirm(&d->participants, d->queue, err);
     return status == FC_OK ? announce_persistently(d, err) : status;
 }
 
@@ -331,6 +280,13 @@ static fc_status look_for_namesake(draft *d, fc_error *err) {
     return status;
 }
 
+static void begin_head_start(draft *d, fc_column **server) {
+    const fc_run_record *run = &d->run.record;
+    const int64_t first = fc_run_first_exchange(run);
+    fc_program_set_round(&d->program, fc_exchange_round(run, first), fc_exchange_step(run, first));
+    fc_head_start_begin(d->submission->head_start, &d->program, server, d->digests.server);
+}
+
 static fc_status read_server(draft *d, fc_error *err) {
     const fc_submission *submission = d->submission;
     const bool has_key = !d->is_repeat || fc_run_has_key(&namesake(d)->run.record);
@@ -340,8 +296,7 @@ static fc_status read_server(draft *d, fc_error *err) {
         status = encode_server(d, &server, err);
         d->digests.server = fc_digest(fc_buffer_bytes(&d->server));
     }
-    if (status == FC_OK && submission->head_start && !d->is_repeat)
-        fc_head_start_begin(submission->head_start, &d->program, &server, d->digests.server);
+    if (status == FC_OK && submission->head_start && !d->is_repeat) begin_head_start(d, &server);
     fc_column_free(server);
     return status;
 }
@@ -376,7 +331,8 @@ static fc_status read_all_but_clients(draft *d, fc_error *err) {
     if (submission->head_start && !d->is_repeat) fc_inputs_load_graphs(&d->program);
     status = fc_inputs_add_versions(&d->program, &d->versions, err);
     if (status == FC_OK)
-        status = fc_inputs_read_database(submission, &d->run.record, &d->versions, err);
+        status = fc_inputs_read_database(submission, &d->run.record.db_digest, d->steps,
+                                         &d->versions, err);
     return status == FC_OK ? read_server(d, err) : status;
 }
 
@@ -401,12 +357,12 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     d.program.randomness.seed = submission->seed;
     d.program.limits = submission->limits;
     fc_job_encode(submission->job, &d.job);
+    plan_rounds(&d);
     status = fc_hold_take(queue, receipt->run, &d.hold, err);
     if (status == FC_OK) status = read_all_but_clients(&d, err);
     if (!submission->run_id) receipt->board_offset = d.board.offset;
-    if (status == FC_OK)
-        status = submission->data_name ? use_data_set(&d, err) : store_clients(&d, err);
-    if (status == FC_OK) status = describe_run(&d, err);
+    if (status == FC_OK) status = store_clients(&d, err);
+    if (status == FC_OK) describe_run(&d);
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
 
@@ -423,13 +379,12 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     receipt->versions = d.versions;
     if (status == FC_OK && submission->private_workers > 0) {
         receipt->hold = d.hold;
-        receipt->data_hold = d.data.hold;
-        d.hold = d.data.hold = NULL;
+        d.hold = NULL;
+        fc_participants_give_holds(&d.participants, &receipt->data_holds);
     }
     fc_hold_release(d.hold);
-    fc_data_set_release(&d.data);
     fc_program_close(&d.program);
-    fc_page_writer_free(&d.pages);
+    fc_participants_free(&d.participants);
     fc_buffer_free(&d.job);
     fc_buffer_free(&d.server);
     fc_board_free(&d.board);

@@ -10,6 +10,15 @@
 #include "job/job.h"
 #include "store/payload.h"
 
+/* Clients of one step's own: one of the three. Several paths may be given for one step. */
+typedef struct fc_step_clients {
+    fc_bytes step;
+    const char *path; /* Read with the options of the submission's `clients`. */
+    const char *data_name;
+    fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
+    void *read_context;
+} fc_step_clients;
+
 /* Starts as fc_default_submission gives it. In one that is all zeros, nothing is limited. */
 typedef struct fc_submission {
     const fc_job *job;
@@ -22,6 +31,8 @@ typedef struct fc_submission {
     fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
     void *read_context;
     const char *data_name; /* A data set, in place of either. */
+    const fc_step_clients *step_clients;
+    size_t step_client_count;
     const char *db_path;
     const char *key_path; /* Made if it is missing. Without it the key is fresh. */
     /* Optional: a user's topic for the results. Whoever serves a private run copies them itself. */
@@ -30,7 +41,13 @@ typedef struct fc_submission {
     fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
     void *check_id_context;
 
-    int64_t rounds, cohort, shard_size;
+    int64_t rounds, first_round, save_every, shard_size;
+    /* At most one of these three. */
+    int64_t cohort;
+    const char *cohorts_path;
+    double sample_rate;
+    bool has_sample_rate;
+
     fc_call_limits limits;
     fc_patience patience; /* With a queue that does not answer. */
     uint64_t seed;
@@ -41,6 +58,10 @@ typedef struct fc_submission {
     fc_head_start *head_start; /* Optional; begun unless the run exists. */
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
 } fc_submission;
+
+static inline bool fc_submission_is_sampled(const fc_submission *submission) {
+    return submission->cohort > 0 || submission->cohorts_path || submission->has_sample_rate;
+}
 
 /* Counts a client that has been read, and checks its id. */
 fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err);
@@ -58,7 +79,7 @@ typedef struct fc_receipt {
     bool is_in_doubt;     /* After a failure: the run may exist all the same. */
     fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
     fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
-    fc_hold *data_hold; /* Likewise on its data set, which may have to be recorded. */
+    fc_buffer data_holds; /* fc_hold *: likewise on its data sets, which may have to be recorded. */
 } fc_receipt;
 
 /* Workers see the run only once all of its input has been checked and stored. */

@@ -66,10 +66,10 @@ typedef struct fc_argument {
     uint64_t digest; /* Shared and not 0: names the content, so an engine may keep what it made. */
 } fc_argument;
 
-#define FC_MAX_ARGUMENTS 3
+#define FC_MAX_ARGUMENTS 4
 
 /* A batch of calls. With no argument the computation takes no parameter; one argument is the
- * parameter; two or three are the fields of the parameter, which is a struct. */
+ * parameter; two or more are the fields of the parameter, which is a struct. */
 typedef struct fc_calls {
     fc_argument arguments[FC_MAX_ARGUMENTS];
     size_t argument_count;

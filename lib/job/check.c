@@ -2,14 +2,22 @@
 #include "job/check.h"
 
 static bool takes_nothing(fc_part part) {
-    return part == FC_PART_INITIALIZE || part == FC_PART_ZERO ||
+    return part == FC_PART_INITIALIZE || part == FC_PART_FIRST_CLIENT_STATE ||
+           part == FC_PART_ZERO ||
            (part >= FC_PART_SECURE_SUM_BITWIDTH && part <= FC_PART_SECURE_MODULAR_SUM_MODULUS);
 }
 
+static size_t client_argument_count(const fc_step *step) {
+    return 2 + (size_t)(step->select != NULL) + step->uses_client_state;
+}
+
 /* How the part's parameter is spelled, if it has to be a struct; NULL otherwise. */
-static const char *parameter_shape(const fc_job *job, fc_part part) {
-    const bool broadcast = job->form == FC_FORM_BROADCAST;
-    if (part == FC_PART_CLIENT && job->select)
+static const char *parameter_shape(const fc_step *step, fc_part part) {
+    const bool broadcast = step->job->form == FC_FORM_BROADCAST;
+    if (part == FC_PART_CLIENT && step->uses_client_state)
+        return step->select ? "<data,context,selected*,client state>"
+                            : "<data,context,client state>";
+    if (part == FC_PART_CLIENT && step->select)
         return broadcast ? "<context,data,selected*>" : "<data,context,selected*>";
     switch (part) {
     case FC_PART_CLIENT:
@@ -17,25 +25,26 @@ static const char *parameter_shape(const fc_job *job, fc_part part) {
     case FC_PART_SELECT_FN: return "<server data,int32>";
     case FC_PART_ACCUMULATE: return "<accumulator,update>";
     case FC_PART_MERGE: return "<accumulator,accumulator>";
+    case FC_PART_WRITE_BACK: return "<row,total>";
     case FC_PART_UPDATE: return "<state,aggregate>";
     default: return NULL;
     }
 }
 
-static fc_status check_parameter(const fc_job *job, fc_part part, fc_error *err) {
-    const fc_port parameter = fc_port_parameter(job, part);
+static fc_status check_parameter(const fc_step *step, fc_part part, fc_error *err) {
+    const fc_port parameter = fc_port_parameter(step, part);
     if (takes_nothing(part))
         return parameter.type ? fc_port_refuse(parameter, "absent, as in ( -> T)", err) : FC_OK;
-    const char *shape = parameter_shape(job, part);
+    const char *shape = parameter_shape(step, part);
     if (!parameter.type)
         return fc_fail(err, FC_ERR_INPUT, "%s must take a parameter: %s", parameter.owner,
                        shape ? shape : "write <> for an empty one");
-    const size_t count = part == FC_PART_CLIENT && job->select ? 3 : 2;
+    const size_t count = part == FC_PART_CLIENT ? client_argument_count(step) : 2;
     return shape ? fc_port_check_struct(parameter, count, shape, err) : FC_OK;
 }
 
-static fc_port argument(const fc_job *job, fc_part part, size_t index, const char *role) {
-    return fc_port_element(fc_port_parameter(job, part), index, role);
+static fc_port argument(const fc_step *step, fc_part part, size_t index, const char *role) {
+    return fc_port_element(fc_port_parameter(step, part), index, role);
 }
 
 static fc_status check_flows(fc_port from, const fc_port *to, size_t count, fc_error *err) {
@@ -58,38 +67,78 @@ static fc_status find_narrowest(const fc_port *receivers, size_t count, fc_port 
     return FC_ERR_INPUT;
 }
 
-static fc_status check_server_side(fc_job *job, fc_error *err) {
-    const fc_port contexts[] = {argument(job, FC_PART_CLIENT, job->context_index, "context"),
-                                argument(job, FC_PART_CLIENT_KEYS, job->context_index, "context")};
-    const fc_port computed = fc_port_result(job, FC_PART_CONTEXT);
-    fc_status status = check_flows(computed, contexts, FC_COUNT_OF(contexts), err);
-    if (status != FC_OK) return status;
-
-    const fc_port receivers[] = {
-        computed.type ? fc_port_parameter(job, FC_PART_CONTEXT) : contexts[0],
-        computed.type ? (fc_port){0} : contexts[1],
-        fc_port_parameter(job, FC_PART_MAX_KEY),
-        argument(job, FC_PART_SELECT_FN, 0, "server data"),
-        argument(job, FC_PART_UPDATE, 0, "state"),
-    };
-    fc_port server;
-    status = find_narrowest(receivers, FC_COUNT_OF(receivers), &server, err);
-    if (status != FC_OK) return status;
-    job->server_type = fc_type_copy(server.type);
-    job->context_type = fc_type_copy(computed.type ? computed.type : server.type);
-
-    status = fc_port_check_flow(fc_port_result(job, FC_PART_INITIALIZE), server, err);
-    if (status != FC_OK) return status;
-    return fc_port_check_flow(fc_port_element(fc_port_result(job, FC_PART_UPDATE), 0, "new state"),
-                              server, err);
+static fc_port context_receiver(const fc_step *step, fc_part part) {
+    return argument(step, part, step->context_index, "context");
 }
 
-static fc_status check_client_data(fc_job *job, fc_error *err) {
-    const fc_port receivers[] = {argument(job, FC_PART_CLIENT, job->data_index, "data"),
-                                 argument(job, FC_PART_CLIENT_KEYS, job->data_index, "data")};
+static void add_state_receivers(const fc_step *step, fc_buffer *ports) {
+    const bool computes = step->parts[FC_PART_CONTEXT] != NULL;
+    const fc_port receivers[] = {
+        computes ? fc_port_parameter(step, FC_PART_CONTEXT)
+                 : context_receiver(step, FC_PART_CLIENT),
+        computes ? (fc_port){0} : context_receiver(step, FC_PART_CLIENT_KEYS),
+        fc_port_parameter(step, FC_PART_MAX_KEY),
+        argument(step, FC_PART_SELECT_FN, 0, "server data"),
+        argument(step, FC_PART_UPDATE, 0, "state"),
+    };
+    fc_buffer_append(ports, receivers, sizeof receivers);
+}
+
+static fc_status check_server_state(fc_job *job, fc_error *err) {
+    fc_buffer receivers = {0};
+    for (size_t i = 0; i < job->step_count; i++)
+        add_state_receivers(&job->steps[i], &receivers);
+    *FC_PUSH(fc_port, &receivers) = fc_port_parameter(job->steps, FC_PART_STOP);
+    fc_port server;
+    fc_status status = find_narrowest(FC_ITEMS(fc_port, &receivers),
+                                      FC_ITEM_COUNT(fc_port, &receivers), &server, err);
+    fc_buffer_free(&receivers);
+    if (status != FC_OK) return status;
+    job->server_type = fc_type_copy(server.type);
+
+    status = fc_port_check_flow(fc_port_result(job->steps, FC_PART_INITIALIZE), server, err);
+    for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
+        const fc_port updated = fc_port_result(&job->steps[i], FC_PART_UPDATE);
+        status = fc_port_check_flow(fc_port_element(updated, 0, "new state"), server, err);
+    }
+    return status;
+}
+
+static fc_status check_client_state(fc_job *job, fc_error *err) {
+    const fc_port first = fc_port_result(job->steps, FC_PART_FIRST_CLIENT_STATE);
+    if (!first.type) return FC_OK;
+    fc_port receivers[FC_MAX_STEPS] = {0}, kept;
+    for (size_t i = 0; i < job->step_count; i++) {
+        const fc_step *step = &job->steps[i];
+        if (step->uses_client_state)
+            receivers[i] =
+                argument(step, FC_PART_CLIENT, client_argument_count(step) - 1, "client state");
+    }
+    fc_status status = find_narrowest(receivers, job->step_count, &kept, err);
+    if (status != FC_OK) return status;
+    job->client_state_type = fc_type_copy(kept.type);
+
+    status = fc_port_check_flow(first, kept, err);
+    for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
+        const fc_port result = fc_port_result(&job->steps[i], FC_PART_CLIENT);
+        if (job->steps[i].uses_client_state)
+            status = fc_port_check_flow(fc_port_element(result, 1, "new client state"), kept, err);
+    }
+    return status;
+}
+
+static fc_status check_stop(const fc_job *job, fc_error *err) {
+    const fc_port verdict = fc_port_result(job->steps, FC_PART_STOP);
+    if (!verdict.type || strcmp(fc_type_compact(verdict.type), "bool") == 0) return FC_OK;
+    return fc_port_refuse(verdict, "bool", err);
+}
+
+static fc_status check_client_data(fc_step *step, fc_error *err) {
+    const fc_port receivers[] = {argument(step, FC_PART_CLIENT, step->data_index, "data"),
+                                 argument(step, FC_PART_CLIENT_KEYS, step->data_index, "data")};
     fc_port data;
     const fc_status status = find_narrowest(receivers, FC_COUNT_OF(receivers), &data, err);
-    if (status == FC_OK) job->data_type = fc_type_copy(data.type);
+    if (status == FC_OK) step->data_type = fc_type_copy(data.type);
     return status;
 }
 
@@ -98,46 +147,75 @@ static bool is_int32(const fc_type *type, size_t rank) {
            fc_type_rank(type) == rank && !fc_type_is_optional(type);
 }
 
-static fc_status check_keys(const fc_job *job, fc_error *err) {
-    const fc_port max_key = fc_port_result(job, FC_PART_MAX_KEY);
+static fc_status check_keys(const fc_step *step, fc_error *err) {
+    const fc_port max_key = fc_port_result(step, FC_PART_MAX_KEY);
     if (max_key.type && !is_int32(max_key.type, 0)) return fc_port_refuse(max_key, "int32", err);
-    const fc_port key = argument(job, FC_PART_SELECT_FN, 1, "key");
+    const fc_port key = argument(step, FC_PART_SELECT_FN, 1, "key");
     if (key.type && !is_int32(key.type, 0) && !is_int32(key.type, FC_UNKNOWN_RANK))
         return fc_port_refuse(key, "int32", err);
     return FC_OK;
 }
 
-static fc_status check_slices(const fc_job *job, fc_error *err) {
-    const char *source = job->parts[FC_PART_SELECT_FN] ? "select_fn" : "lookup";
+static fc_status check_slices(const fc_step *step, fc_error *err) {
+    const char *source = step->parts[FC_PART_SELECT_FN] ? "select_fn" : "lookup";
     fc_type *slices = NULL;
-    fc_status status = fc_wrap(err, fc_type_new_sequence(job->select->slice_type, &slices, err),
+    fc_status status = fc_wrap(err, fc_type_new_sequence(step->select->slice_type, &slices, err),
                                "the values of %s cannot form a sequence", source);
     if (status == FC_OK)
         status = fc_port_check_flow((fc_port){source, "selected values", slices},
-                                    argument(job, FC_PART_CLIENT, 2, "third element"), err);
+                                    argument(step, FC_PART_CLIENT, 2, "third element"), err);
     fc_type_free(slices);
     return status;
 }
 
-fc_status fc_job_check_types(fc_job *job, fc_error *err) {
-    const bool broadcast = job->form == FC_FORM_BROADCAST;
-    job->context_index = broadcast ? 0 : 1;
-    job->data_index = broadcast ? 1 : 0;
-    const fc_port updated = fc_port_result(job, FC_PART_UPDATE);
-
+/* All that has to hold before one part can be compared with another step's. */
+static fc_status check_shapes(fc_step *step, fc_error *err) {
+    const bool broadcast = step->job->form == FC_FORM_BROADCAST;
+    step->context_index = broadcast ? 0 : 1;
+    step->data_index = broadcast ? 1 : 0;
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        if (job->parts[part]) status = check_parameter(job, part, err);
+        if (step->parts[part]) status = check_parameter(step, part, err);
     }
-    if (status == FC_OK) status = fc_port_check_struct(updated, 2, "<state,output>", err);
-    if (status == FC_OK && job->select) status = check_keys(job, err);
-    if (status == FC_OK && job->select) status = check_slices(job, err);
-    if (status == FC_OK) status = check_server_side(job, err);
-    if (status == FC_OK) status = check_client_data(job, err);
-    if (status == FC_OK && !broadcast) status = fc_job_check_reduction(job, err);
+    if (status == FC_OK)
+        status =
+            fc_port_check_struct(fc_port_result(step, FC_PART_UPDATE), 2, "<state,output>", err);
+    if (status == FC_OK && step->uses_client_state)
+        status = fc_port_check_struct(fc_port_result(step, FC_PART_CLIENT), 2,
+                                      "<update,client state>", err);
+    if (status == FC_OK && step->select) status = check_keys(step, err);
+    if (status == FC_OK && step->select) status = check_slices(step, err);
     if (status != FC_OK) return status;
+    const fc_port contexts[] = {context_receiver(step, FC_PART_CLIENT),
+                                context_receiver(step, FC_PART_CLIENT_KEYS)};
+    return check_flows(fc_port_result(step, FC_PART_CONTEXT), contexts, FC_COUNT_OF(contexts), err);
+}
 
-    job->result_type = fc_type_copy(fc_port_result(job, FC_PART_CLIENT).type);
-    job->output_type = fc_type_copy(broadcast ? job->result_type : fc_type_child(updated.type, 1));
+static fc_status settle_types(fc_step *step, fc_error *err) {
+    fc_status status = check_client_data(step, err);
+    if (status == FC_OK && step->fold) status = fc_step_check_reduction(step, err);
+    if (status != FC_OK) return status;
+    const fc_type *computed = fc_port_result(step, FC_PART_CONTEXT).type;
+    const fc_type *updated = fc_port_result(step, FC_PART_UPDATE).type;
+    step->context_type = fc_type_copy(computed ? computed : step->job->server_type);
+    step->result_type = fc_type_copy(fc_port_update(step).type);
+    step->output_type = fc_type_copy(updated ? fc_type_child(updated, 1) : step->result_type);
     return FC_OK;
+}
+
+fc_status fc_job_check_types(fc_job *job, fc_error *err) {
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < job->step_count; i++)
+        status = check_shapes(&job->steps[i], err);
+    if (status == FC_OK) status = check_server_state(job, err);
+    if (status == FC_OK) status = check_client_state(job, err);
+    if (status == FC_OK) status = check_stop(job, err);
+    for (size_t i = 0; status == FC_OK && i < job->step_count; i++)
+        status = settle_types(&job->steps[i], err);
+    if (status == FC_OK) status = fc_job_check_tables(job, err);
+    if (status != FC_OK) return status;
+    job->output_type = fc_job_round_type(job, 0);
+    if (!job->output_type)
+        return fc_fail(err, FC_ERR_INPUT, "the steps' outputs together pass the limits of a type");
+    return fc_wrap(err, fc_column_check_type(job->output_type, err), "the output");
 }

@@ -97,21 +97,21 @@ static fc_status check_sum_by_key(fc_port update, size_t key_fields, fc_error *e
 
 /* Stricter than TFF by a little: with no client, one shard or a restored checkpoint, any of the
  * three that make an accumulator may be followed by any that takes one. */
-static fc_status check_custom(const fc_job *job, fc_port update, fc_error *err) {
-    const fc_port accumulate = fc_port_parameter(job, FC_PART_ACCUMULATE);
-    const fc_port merge = fc_port_parameter(job, FC_PART_MERGE);
+static fc_status check_custom(const fc_step *step, fc_port update, fc_error *err) {
+    const fc_port accumulate = fc_port_parameter(step, FC_PART_ACCUMULATE);
+    const fc_port merge = fc_port_parameter(step, FC_PART_MERGE);
     const fc_part makers[] = {FC_PART_ZERO, FC_PART_ACCUMULATE, FC_PART_MERGE};
     const fc_port takers[] = {
         fc_port_element(accumulate, 0, "accumulator"),
         fc_port_element(merge, 0, "first accumulator"),
         fc_port_element(merge, 1, "second accumulator"),
-        fc_port_parameter(job, FC_PART_REPORT),
+        fc_port_parameter(step, FC_PART_REPORT),
     };
     fc_status status =
         fc_port_check_flow(update, fc_port_element(accumulate, 1, "second element"), err);
     for (size_t from = 0; from < FC_COUNT_OF(makers); from++) {
         for (size_t to = 0; status == FC_OK && to < FC_COUNT_OF(takers); to++)
-            status = fc_port_check_flow(fc_port_result(job, makers[from]), takers[to], err);
+            status = fc_port_check_flow(fc_port_result(step, makers[from]), takers[to], err);
     }
     return status;
 }
@@ -128,14 +128,14 @@ static fc_status check_built_in(const fc_fold_spec *fold, fc_port update, fc_err
     }
 }
 
-static fc_status check_aggregate(const fc_job *job, fc_port from, fc_port to, fc_error *err) {
-    const fc_aggregate_kind kind = job->fold->aggregate;
+static fc_status check_aggregate(const fc_step *step, fc_port from, fc_port to, fc_error *err) {
+    const fc_aggregate_kind kind = step->fold->aggregate;
     const fc_status status = kind == FC_AGGREGATE_CUSTOM
-                                 ? check_custom(job, from, err)
-                                 : fc_wrap(err, check_built_in(job->fold, from, err),
+                                 ? check_custom(step, from, err)
+                                 : fc_wrap(err, check_built_in(step->fold, from, err),
                                            "aggregate \"%s\"", fc_aggregate_names[kind]);
     if (status != FC_OK) return status;
-    if (kind == FC_AGGREGATE_CUSTOM) from = fc_port_result(job, FC_PART_REPORT);
+    if (kind == FC_AGGREGATE_CUSTOM) from = fc_port_result(step, FC_PART_REPORT);
     if (kind == FC_AGGREGATE_MEAN) from = fc_port_element(from, 0, "mean value");
     return fc_port_check_flow(from, to, err);
 }
@@ -163,10 +163,10 @@ static fc_status check_secure_sum(fc_port bound, fc_port from, fc_port to, fc_er
     return fc_port_check_flow(from, to, err);
 }
 
-fc_status fc_job_check_reduction(const fc_job *job, fc_error *err) {
-    const fc_port from = fc_port_result(job, FC_PART_CLIENT);
-    const fc_port to = fc_port_element(fc_port_parameter(job, FC_PART_UPDATE), 1, "aggregate");
-    if (!job->fold->has_secure_sums) return check_aggregate(job, from, to, err);
+fc_status fc_step_check_reduction(const fc_step *step, fc_error *err) {
+    const fc_port from = fc_port_update(step);
+    const fc_port to = fc_port_element(fc_port_parameter(step, FC_PART_UPDATE), 1, "aggregate");
+    if (!step->fold->has_secure_sums) return check_aggregate(step, from, to, err);
 
     static const char *const roles[SECURE_SUM_COUNT] = {"V1", "V2", "V3"};
     const size_t count = 1 + SECURE_SUM_COUNT;
@@ -174,9 +174,9 @@ fc_status fc_job_check_reduction(const fc_job *job, fc_error *err) {
     if (status == FC_OK)
         status = fc_port_check_struct(to, count, "<R,V1,V2,V3> with secure sums", err);
     if (status != FC_OK) return status;
-    status = check_aggregate(job, fc_port_element(from, 0, "U"), fc_port_element(to, 0, "R"), err);
+    status = check_aggregate(step, fc_port_element(from, 0, "U"), fc_port_element(to, 0, "R"), err);
     for (size_t i = 0; status == FC_OK && i < SECURE_SUM_COUNT; i++)
-        status = check_secure_sum(fc_port_result(job, (fc_part)(FC_PART_SECURE_SUM_BITWIDTH + i)),
+        status = check_secure_sum(fc_port_result(step, (fc_part)(FC_PART_SECURE_SUM_BITWIDTH + i)),
                                   fc_port_element(from, 1 + i, roles[i]),
                                   fc_port_element(to, 1 + i, roles[i]), err);
     return status;

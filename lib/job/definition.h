@@ -12,7 +12,10 @@
 #define FC_MAX_GRAPH_BYTES FC_GIB
 #define FC_MAX_NESTED_TABLE_NAME 1024
 
-extern const char *const fc_form_names[2];
+extern const char *const fc_form_names[3];
+
+/* The part's key in a job file of that form: "prepare", "client_processing". */
+const char *fc_part_key(fc_form form, fc_part part);
 
 static inline bool fc_part_is_in_select(fc_part part) {
     return part == FC_PART_CLIENT_KEYS || part == FC_PART_MAX_KEY || part == FC_PART_SELECT_FN;
@@ -30,6 +33,16 @@ fc_status fc_job_from_json(json_t *root, const fc_job_origin *origin, fc_job **o
 
 /* As fc_job_from_json for a user's own job, whose SQL is also compiled. */
 fc_status fc_job_from_local_json(json_t *root, const char *folder, fc_job **out, fc_error *err);
+
+/* step_definition.c. `object` is the whole definition, unless the job is one of steps. */
+size_t fc_step_list_keys(fc_form form, const char **keys); /* At most FC_MAX_STEP_KEYS. */
+fc_status fc_step_from_json(json_t *object, const fc_job_origin *origin, fc_job *job, fc_step *step,
+                            fc_error *err);
+#define FC_MAX_STEP_KEYS (FC_PART_COUNT + 3)
+
+/* Gives the step the part, if `parent` has its key. */
+fc_status fc_step_read_part(json_t *parent, const fc_job_origin *origin, fc_job *job, fc_step *step,
+                            fc_part part, fc_error *err);
 
 /* Fills *spec, which starts as {0}. The caller releases its members, even on failure. */
 fc_status fc_spec_from_json(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,

@@ -5,10 +5,10 @@
 
 #include <inttypes.h>
 
-enum { ENCODING_VERSION = 1 };
+enum { ENCODING_VERSION = 1, MOST_GRAPHS = FC_MAX_STEPS * FC_PART_COUNT };
 
 typedef struct graph_list {
-    fc_bytes items[FC_PART_COUNT];
+    fc_bytes items[MOST_GRAPHS];
     size_t count;
 } graph_list;
 
@@ -69,19 +69,44 @@ static void set_aggregate(json_t *root, const fc_fold_spec *fold) {
         set_text(root, "aggregate", name);
 }
 
+/* The object that has the part's key. */
+static json_t *parent_of(fc_part part, json_t *root, json_t *step) {
+    json_t *select = json_object_get(step, "select");
+    if (part == FC_PART_FIRST_CLIENT_STATE) return json_object_get(root, "client_state");
+    if (part == FC_PART_WRITE_BACK) return json_object_get(select, "lookup");
+    return fc_part_is_shared(part) ? root : fc_part_is_in_select(part) ? select : step;
+}
+
+static void add_step(const fc_step *step, json_t *root, json_t *object, graph_list *graphs) {
+    set_text(object, "name", step->name);
+    if (step->every > 1) json_object_set_new(object, "every", json_integer(step->every));
+    if (step->name && step->uses_client_state)
+        json_object_set_new(object, "uses_client_state", json_true());
+    if (step->fold) set_aggregate(object, step->fold);
+    if (step->fold && step->fold->allows_non_finite_state)
+        json_object_set_new(object, "allow_non_finite_state", json_true());
+    if (step->select) json_object_set_new(object, "select", select_to_json(step->select));
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        if (!step->parts[part] || (fc_part_is_shared(part) && step != step->job->steps)) continue;
+        json_object_set_new(parent_of(part, root, object), fc_part_key(step->job->form, part),
+                            spec_to_json(step->parts[part], graphs));
+    }
+}
+
 static json_t *job_to_json(const fc_job *job, graph_list *graphs) {
     json_t *root = json_pack("{si ss}", "format", FC_JOB_FORMAT, "form", fc_form_names[job->form]);
     set_text(root, "server_data_label", job->server_data_label);
     set_text(root, "client_data_label", job->client_data_label);
-    if (job->fold) set_aggregate(root, job->fold);
-    if (job->fold && job->fold->allows_non_finite_state)
-        json_object_set_new(root, "allow_non_finite_state", json_true());
-    if (job->select) json_object_set_new(root, "select", select_to_json(job->select));
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (!job->parts[part]) continue;
-        json_t *parent = fc_part_is_in_select(part) ? json_object_get(root, "select") : root;
-        json_object_set_new(parent, fc_job_part_name(job, part),
-                            spec_to_json(job->parts[part], graphs));
+    if (job->client_state_type) json_object_set_new(root, "client_state", json_object());
+    if (job->form != FC_FORM_STEPS) {
+        add_step(job->steps, root, root, graphs);
+        return root;
+    }
+    json_t *list = json_array();
+    json_object_set_new(root, "steps", list);
+    for (size_t i = 0; i < job->step_count; i++) {
+        json_array_append_new(list, json_object());
+        add_step(&job->steps[i], root, json_array_get(list, i), graphs);
     }
     return root;
 }
@@ -103,7 +128,7 @@ void fc_job_encode(const fc_job *job, fc_buffer *out) {
 
 static void read_graphs(fc_wire *in, graph_list *graphs) {
     for (size_t left; (left = fc_wire_get_block(in)) > 0;) {
-        for (; left > 0 && graphs->count < FC_PART_COUNT; left--)
+        for (; left > 0 && graphs->count < MOST_GRAPHS; left--)
             graphs->items[graphs->count++] = fc_wire_get_bytes(in);
         if (left > 0) fc_wire_break(in);
     }

@@ -1,8 +1,9 @@
 /* Owning a job and describing it. */
-#include "job/job.h"
+#include "job/definition.h"
+
+#include "base/text.h"
 
 static void free_spec(fc_computation_spec *spec) {
-    if (!spec) return;
     fc_type_free(spec->type);
     for (size_t i = 0; i < spec->query_count; i++) {
         free(spec->queries[i].table);
@@ -27,23 +28,35 @@ static void free_select(fc_select_spec *select) {
     free(select);
 }
 
+static void free_step(fc_step *step) {
+    free(step->name);
+    free_select(step->select);
+    free(step->fold);
+    fc_type_free(step->context_type);
+    fc_type_free(step->data_type);
+    fc_type_free(step->result_type);
+    fc_type_free(step->output_type);
+}
+
 void fc_job_free(fc_job *job) {
     if (!job) return;
     free(job->server_data_label);
     free(job->client_data_label);
-    for (fc_part part = 0; part < FC_PART_COUNT; part++)
-        free_spec(job->parts[part]);
-    free_select(job->select);
-    free(job->fold);
+    for (size_t i = 0; i < job->computation_count; i++) {
+        free_spec(job->computations[i].spec);
+        free(job->computations[i].name);
+    }
+    free(job->computations);
+    for (size_t i = 0; i < job->step_count; i++)
+        free_step(&job->steps[i]);
+    free(job->steps);
     fc_type_free(job->server_type);
-    fc_type_free(job->context_type);
-    fc_type_free(job->data_type);
-    fc_type_free(job->result_type);
+    fc_type_free(job->client_state_type);
     fc_type_free(job->output_type);
     free(job);
 }
 
-const char *fc_job_part_name(const fc_job *job, fc_part part) {
+const char *fc_part_key(fc_form form, fc_part part) {
     static const char *const names[FC_PART_COUNT] = {
         [FC_PART_CONTEXT] = "prepare",
         [FC_PART_CLIENT] = "work",
@@ -58,10 +71,13 @@ const char *fc_job_part_name(const fc_job *job, fc_part part) {
         [FC_PART_SECURE_SUM_BITWIDTH] = "secure_sum_bitwidth",
         [FC_PART_SECURE_SUM_MAX_INPUT] = "secure_sum_max_input",
         [FC_PART_SECURE_MODULAR_SUM_MODULUS] = "secure_modular_sum_modulus",
+        [FC_PART_WRITE_BACK] = "write_back",
         [FC_PART_UPDATE] = "update",
+        [FC_PART_STOP] = "stop",
+        [FC_PART_FIRST_CLIENT_STATE] = "initialize",
     };
-    if (job->form == FC_FORM_BROADCAST && part == FC_PART_CONTEXT) return "compute_server_context";
-    if (job->form == FC_FORM_BROADCAST && part == FC_PART_CLIENT) return "client_processing";
+    if (form == FC_FORM_BROADCAST && part == FC_PART_CONTEXT) return "compute_server_context";
+    if (form == FC_FORM_BROADCAST && part == FC_PART_CLIENT) return "client_processing";
     return names[part];
 }
 
@@ -82,17 +98,32 @@ const fc_type *fc_job_server_data_type(const fc_job *job) {
 }
 
 const fc_type *fc_job_client_data_type(const fc_job *job) {
-    return job->data_type;
+    return job->steps[0].data_type;
 }
 
 const fc_type *fc_job_output_type(const fc_job *job) {
     return job->output_type;
 }
 
+const fc_type *fc_job_client_state_type(const fc_job *job) {
+    return job->client_state_type;
+}
+
+size_t fc_job_step_count(const fc_job *job) {
+    return job->step_count;
+}
+
+const char *fc_job_step_name(const fc_job *job, size_t step) {
+    return job->steps[step].name;
+}
+
+const fc_type *fc_job_step_data_type(const fc_job *job, size_t step) {
+    return job->steps[step].data_type;
+}
+
 const fc_type *fc_job_computation_type(const fc_job *job, const char *name) {
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (job->parts[part] && strcmp(name, fc_job_part_name(job, part)) == 0)
-            return job->parts[part]->type;
+    for (size_t i = 0; i < job->computation_count; i++) {
+        if (strcmp(name, job->computations[i].name) == 0) return job->computations[i].spec->type;
     }
     return NULL;
 }
@@ -114,24 +145,79 @@ void fc_job_summary(const fc_job *job, void (*print_line)(const char *line, void
         FC_PART_CLIENT_KEYS,
         FC_PART_MAX_KEY,
         FC_PART_SELECT_FN,
+        FC_PART_WRITE_BACK,
+        FC_PART_STOP,
+        FC_PART_FIRST_CLIENT_STATE,
     };
     /* TFF pads to the form's longest name. */
     const fc_part longest =
         job->form == FC_FORM_BROADCAST ? FC_PART_CONTEXT : FC_PART_SECURE_MODULAR_SUM_MODULUS;
-    const int width = (int)strlen(fc_job_part_name(job, longest));
-    for (size_t i = 0; i < FC_PART_COUNT; i++) {
-        const fc_computation_spec *spec = job->parts[order[i]];
-        if (!spec) continue;
-        char *line = fc_format("%-*s: %s", width, fc_job_part_name(job, order[i]),
-                               fc_type_compact(spec->type));
+    size_t width = job->form == FC_FORM_STEPS ? 0 : strlen(fc_part_key(job->form, longest));
+    for (size_t i = 0; i < job->computation_count; i++)
+        width = FC_MAX(width, strlen(job->computations[i].name));
+    for (size_t i = 0; i < job->step_count * FC_PART_COUNT; i++) {
+        const fc_step *step = &job->steps[i / FC_PART_COUNT];
+        const fc_part part = order[i % FC_PART_COUNT];
+        const bool is_last_step = step + 1 == job->steps + job->step_count;
+        if (!step->parts[part] || (fc_part_is_shared(part) && !is_last_step)) continue;
+        char *line = fc_format("%-*s: %s", (int)width, step->part_names[part],
+                               fc_type_compact(step->parts[part]->type));
         print_line(line, context);
         free(line);
     }
 }
 
 bool fc_job_draws(const fc_job *job) {
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (fc_computation_draws(job->parts[part])) return true;
+    for (size_t i = 0; i < job->computation_count; i++) {
+        if (fc_computation_draws(job->computations[i].spec)) return true;
     }
     return false;
+}
+
+bool fc_job_any_step(const fc_job *job, bool (*holds)(const fc_step *step)) {
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (holds(&job->steps[i])) return true;
+    }
+    return false;
+}
+
+fc_status fc_job_find_step(const fc_job *job, fc_bytes name, size_t *index, fc_error *err) {
+    if (job->form != FC_FORM_STEPS)
+        return fc_fail(err, FC_ERR_INPUT, "there is no step %s: the job is not one of steps",
+                       fc_quote(name).text);
+    for (*index = 0; *index < job->step_count; ++*index) {
+        if (fc_bytes_equal(name, fc_bytes_of(job->steps[*index].name))) return FC_OK;
+    }
+    fc_buffer names = {0};
+    for (size_t i = 0; i < job->step_count; i++)
+        fc_buffer_printf(&names, "%s%s", i ? ", " : "", job->steps[i].name);
+    fc_error_set(err, "there is no step %s; the job has %s", fc_quote(name).text,
+                 fc_buffer_text(&names));
+    fc_buffer_free(&names);
+    return FC_ERR_INPUT;
+}
+
+const fc_select_spec *fc_job_trained_table(const fc_job *job, size_t table) {
+    for (size_t i = 0; table != FC_CLIENT_STATE_TABLE && i < job->step_count; i++) {
+        const fc_select_spec *select = job->steps[i].select;
+        if (select && select->table == table) return select;
+    }
+    return NULL;
+}
+
+/* A job whose whole type would pass a limit gets NULL here, and does not load. */
+fc_type *fc_job_round_type(const fc_job *job, uint64_t absent) {
+    if (job->form != FC_FORM_STEPS) return fc_type_copy(job->steps[0].output_type);
+    const char *names[FC_MAX_STEPS];
+    const fc_type *fields[FC_MAX_STEPS];
+    size_t count = 0;
+    for (const fc_step *step = job->steps; step < job->steps + job->step_count; step++) {
+        if (absent >> (step - job->steps) & 1) continue;
+        names[count] = step->name;
+        fields[count++] = step->output_type;
+    }
+    fc_type *type = NULL;
+    fc_error too_large;
+    fc_type_new_struct(names, fields, count, &type, &too_large);
+    return type;
 }

@@ -1,6 +1,6 @@
-/* What the pipeline sees of a job: the plan that its form lowers to. A round computes a context,
- * may select slices, maps the clients, and either gives their results or folds them and updates the
- * state. Only this layer knows the forms. */
+/* What the pipeline sees of a job: the plan that its form lowers to, which is a list of steps. A
+ * step computes a context, may select slices, maps the clients, and either gives their results or
+ * folds them and updates the state. Only this layer knows the forms. */
 #ifndef FC_JOB_JOB_H
 #define FC_JOB_JOB_H
 
@@ -8,7 +8,10 @@
 
 #include <fedcast/job.h>
 
-/* The computations that a job may have. Both forms share the first two. */
+#define FC_MAX_STEPS 64
+#define FC_MAX_STEP_NAME_BYTES 64
+
+/* The computations that a job may have. All forms share the first two. */
 typedef enum fc_part {
     FC_PART_CONTEXT, /* compute_server_context, or prepare */
     FC_PART_CLIENT,  /* client_processing, or work */
@@ -23,9 +26,20 @@ typedef enum fc_part {
     FC_PART_SECURE_SUM_BITWIDTH,
     FC_PART_SECURE_SUM_MAX_INPUT,
     FC_PART_SECURE_MODULAR_SUM_MODULUS,
+    FC_PART_WRITE_BACK,
     FC_PART_UPDATE,
+    FC_PART_STOP,
+    FC_PART_FIRST_CLIENT_STATE, /* client_state's initialize */
     FC_PART_COUNT,
 } fc_part;
+
+/* A job has one of each of these, which all of its steps share. */
+static inline bool fc_part_is_shared(fc_part part) {
+    return part == FC_PART_INITIALIZE || part == FC_PART_STOP || part == FC_PART_FIRST_CLIENT_STATE;
+}
+
+/* The tables whose rows a run changes have numbers. The lookups' follow this one. */
+#define FC_CLIENT_STATE_TABLE 0
 
 typedef enum fc_aggregate_kind {
     FC_AGGREGATE_CUSTOM, /* zero, accumulate, merge and report */
@@ -56,6 +70,7 @@ typedef struct fc_select_spec {
     char *default_json;                /* The same, as the job spells it. */
     fc_key_bound bound;
     int64_t max_key; /* -1 but with FC_KEYS_UP_TO_NUMBER. */
+    size_t table;    /* The lookup's number if some step writes back to it; or else 0. */
 } fc_select_spec;
 
 /* With it comes FC_PART_UPDATE, and the output is one value for each round, not each client. */
@@ -66,26 +81,86 @@ typedef struct fc_fold_spec {
     bool allows_non_finite_state;
 } fc_fold_spec;
 
-struct fc_job {
-    fc_form form;                                /* Decides only how its file is spelled. */
-    char *server_data_label, *client_data_label; /* Either may be NULL. */
-    fc_computation_spec *parts[FC_PART_COUNT];   /* NULL where the job has none. */
-    fc_select_spec *select;                      /* NULL without federated_select. */
-    fc_fold_spec *fold;                          /* NULL if the clients' results are the output. */
+typedef struct fc_step {
+    const fc_job *job;
+    char *name;                                /* NULL but in a job of steps. */
+    int64_t every;                             /* It runs in the rounds that this divides. */
+    fc_computation_spec *parts[FC_PART_COUNT]; /* NULL where the step has none. */
+    const char *part_names[FC_PART_COUNT];     /* For people: "work", "train.work". */
+    fc_select_spec *select;                    /* NULL without federated_select. */
+    fc_fold_spec *fold;                        /* NULL if the clients' results are the output. */
+    bool uses_client_state; /* FC_PART_CLIENT then takes K last, and gives <U,K>. */
 
     /* Where context and data stand among the arguments of the client's computations. */
     size_t context_index, data_index;
 
     /* Each is assignable to every parameter that receives it. */
-    fc_type *server_type;  /* S: server data, and every later state. */
     fc_type *context_type; /* C */
     fc_type *data_type;    /* D */
-    fc_type *result_type;  /* All that FC_PART_CLIENT returns. */
-    fc_type *output_type;  /* What users get: R for each client, or X for each round. */
+    fc_type *result_type;  /* What FC_PART_CLIENT returns, without the client's state. */
+    fc_type *output_type;  /* R for each client, or X for each round. */
+} fc_step;
+
+/* One of a job's computations. One that the steps share counts as the first step's. */
+typedef struct fc_job_part {
+    size_t step;
+    fc_part part;
+    fc_computation_spec *spec;
+    char *name;
+} fc_job_part;
+
+struct fc_job {
+    fc_form form;                                /* Decides only how its file is spelled. */
+    char *server_data_label, *client_data_label; /* Either may be NULL. */
+    fc_step *steps;                              /* At least one runs in every round. */
+    size_t step_count;
+    fc_job_part *computations;
+    size_t computation_count;
+
+    fc_type *server_type;       /* S: server data, and every later state. */
+    fc_type *client_state_type; /* K, or NULL. */
+    fc_type *output_type;       /* Its step's; or in a job of steps, a field for each. */
 };
 
-/* The part's key in this job's file: "prepare", "client_processing". */
-const char *fc_job_part_name(const fc_job *job, fc_part part);
+static inline bool fc_job_has_rounds(const fc_job *job) {
+    return job->steps[0].fold != NULL;
+}
+
+/* A part that the steps share, or NULL. */
+static inline const fc_computation_spec *fc_job_shared_part(const fc_job *job, fc_part part) {
+    return job->steps[0].parts[part];
+}
+
+static inline bool fc_step_has_lookup(const fc_step *step) {
+    return step->select && !step->parts[FC_PART_SELECT_FN];
+}
+
+/* Whether its clients ask the select stage for slices or for their state. */
+static inline bool fc_step_asks_select(const fc_step *step) {
+    return step->select || step->uses_client_state;
+}
+
+/* Whether it changes rows of a table. */
+static inline bool fc_step_changes_rows(const fc_step *step) {
+    return step->uses_client_state || step->parts[FC_PART_WRITE_BACK];
+}
+
+bool fc_job_any_step(const fc_job *job, bool (*holds)(const fc_step *step));
+
+/* FC_ERR_INPUT, listing the steps, unless one has that name. */
+fc_status fc_job_find_step(const fc_job *job, fc_bytes name, size_t *index, fc_error *err);
+
+/* The lookup that has this number as a table, or NULL. */
+const fc_select_spec *fc_job_trained_table(const fc_job *job, size_t table);
+
+/* The type of a round's output in which some steps, a bit for each, have none. The caller owns it.
+ */
+fc_type *fc_job_round_type(const fc_job *job, uint64_t absent);
+
+/* Whether that leaves the round with no output at all. */
+static inline bool fc_job_lacks_every_step(const fc_job *job, uint64_t absent) {
+    return (~absent & UINT64_MAX >> (FC_MAX_STEPS - job->step_count)) == 0;
+}
 
 /* Whether any of its computations draws from the run's key. */
 bool fc_job_draws(const fc_job *job);

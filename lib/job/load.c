@@ -12,10 +12,11 @@ static fc_status compile_sql(const fc_job *job, fc_error *err) {
     const fc_engine_policy policy = {0};
     fc_program program = {.job = job, .policy = &policy};
     fc_status status = FC_OK;
-    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
+    for (size_t i = 0; status == FC_OK && i < job->computation_count; i++) {
+        const fc_job_part *each = &job->computations[i];
         fc_computation *computation;
-        if (job->parts[part] && fc_engine_of(job->parts[part])->first_opening == FC_OPENS_WITH_JOB)
-            status = fc_program_open_part(&program, part, &computation, err);
+        if (fc_engine_of(each->spec)->first_opening == FC_OPENS_WITH_JOB)
+            status = fc_program_open(&program, each->step, each->part, &computation, err);
     }
     fc_program_close(&program);
     return status;

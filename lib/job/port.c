@@ -1,16 +1,20 @@
 #include "job/check.h"
 #include "types/brief.h"
 
-fc_port fc_port_result(const fc_job *job, fc_part part) {
-    const fc_computation_spec *spec = job->parts[part];
-    return (fc_port){fc_job_part_name(job, part), "result",
-                     spec ? fc_type_result(spec->type) : NULL};
+fc_port fc_port_result(const fc_step *step, fc_part part) {
+    const fc_computation_spec *spec = step->parts[part];
+    return (fc_port){step->part_names[part], "result", spec ? fc_type_result(spec->type) : NULL};
 }
 
-fc_port fc_port_parameter(const fc_job *job, fc_part part) {
-    const fc_computation_spec *spec = job->parts[part];
-    return (fc_port){fc_job_part_name(job, part), "parameter",
+fc_port fc_port_parameter(const fc_step *step, fc_part part) {
+    const fc_computation_spec *spec = step->parts[part];
+    return (fc_port){step->part_names[part], "parameter",
                      spec ? fc_type_parameter(spec->type) : NULL};
+}
+
+fc_port fc_port_update(const fc_step *step) {
+    const fc_port result = fc_port_result(step, FC_PART_CLIENT);
+    return step->uses_client_state ? fc_port_element(result, 0, "update") : result;
 }
 
 fc_port fc_port_element(fc_port port, size_t index, const char *role) {

@@ -5,15 +5,20 @@
 #include <assert.h>
 
 void fc_program_close(fc_program *program) {
-    for (size_t part = 0; part < FC_PART_COUNT; part++) {
-        fc_computation_close(program->opened[part]);
-        program->opened[part] = NULL;
+    for (size_t step = 0; step < FC_MAX_STEPS; step++) {
+        for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+            fc_computation_close(program->opened[step][part]);
+            program->opened[step][part] = NULL;
+        }
     }
 }
 
-void fc_program_set_round(fc_program *program, int64_t round) {
+/* The first step has the seeds of a job without the others. */
+void fc_program_set_round(fc_program *program, int64_t round, size_t step) {
     program->round = round;
+    program->step = step;
     program->seed = fc_random_derive(program->randomness.seed, (uint64_t)round);
+    if (step > 0) program->seed = fc_random_derive(program->seed, ~(uint64_t)step);
     fc_program_set_shard(program, -1);
 }
 
@@ -35,7 +40,7 @@ fc_status fc_program_check_versions(const fc_program *program, const fc_versions
 static const fc_secret *secret_for(fc_program *program, fc_part part) {
     const fc_randomness *randomness = &program->randomness;
     const bool is_clients = part == FC_PART_CLIENT || part == FC_PART_CLIENT_KEYS;
-    if (!randomness->has_key || !fc_computation_draws(program->job->parts[part]) ||
+    if (!randomness->has_key || !fc_computation_draws(fc_program_step(program)->parts[part]) ||
         (is_clients && randomness->clients_follow_seed))
         return NULL;
     const bool is_fold =
@@ -43,7 +48,7 @@ static const fc_secret *secret_for(fc_program *program, fc_part part) {
     const uint64_t facts[] = {(uint64_t)program->round, (uint64_t)program->shard,
                               program->calls[part]};
     program->secrets[part] =
-        fc_secret_derive(&randomness->key, fc_job_part_name(program->job, part), facts,
+        fc_secret_derive(&randomness->key, fc_program_step(program)->part_names[part], facts,
                          is_fold ? FC_COUNT_OF(facts) : 1);
     return &program->secrets[part];
 }
@@ -64,25 +69,33 @@ fc_calls fc_program_calls(fc_program *program, fc_part part) {
                       .pulse = program->pulse};
 }
 
-static fc_status open_part(fc_program *program, fc_part part, fc_error *err) {
+static fc_status open_spec(const fc_program *program, const fc_computation_spec *spec,
+                           fc_computation **out, fc_error *err) {
     fc_computation *computation;
-    fc_status status = fc_computation_open(program->job->parts[part], program->policy,
-                                           program->pulse, &computation, err);
+    fc_status status =
+        fc_computation_open(spec, program->policy, program->pulse, &computation, err);
     if (status != FC_OK) return status;
     status = fc_program_check_versions(program, &computation->versions, err);
     if (status == FC_OK)
-        program->opened[part] = computation;
+        *out = computation;
     else
         fc_computation_close(computation);
     return status;
 }
 
+fc_status fc_program_open(fc_program *program, size_t step, fc_part part, fc_computation **out,
+                          fc_error *err) {
+    const fc_step *owner = &program->job->steps[step];
+    assert(owner->parts[part]);
+    fc_computation **opened = &program->opened[fc_part_is_shared(part) ? 0 : step][part];
+    const fc_status status = *opened ? FC_OK : open_spec(program, owner->parts[part], opened, err);
+    *out = *opened;
+    return fc_wrap(err, status, "%s", owner->part_names[part]);
+}
+
 fc_status fc_program_open_part(fc_program *program, fc_part part, fc_computation **out,
                                fc_error *err) {
-    assert(program->job->parts[part]);
-    const fc_status status = program->opened[part] ? FC_OK : open_part(program, part, err);
-    *out = program->opened[part];
-    return fc_wrap(err, status, "%s", fc_job_part_name(program->job, part));
+    return fc_program_open(program, program->step, part, out, err);
 }
 
 fc_status fc_program_call(fc_program *program, fc_part part, const fc_argument *arguments,
@@ -97,9 +110,9 @@ fc_status fc_program_call(fc_program *program, fc_part part, const fc_argument *
     for (size_t i = 0; i < argument_count; i++)
         calls.arguments[i] = arguments[i];
     status = fc_computation_call(computation, &calls, result, err);
-    return fc_wrap(err, status, "%s", fc_job_part_name(program->job, part));
+    return fc_wrap(err, status, "%s", fc_program_step(program)->part_names[part]);
 }
 
 fc_column *fc_program_new_result(const fc_program *program, fc_part part) {
-    return fc_column_new(fc_type_result(program->job->parts[part]->type));
+    return fc_column_new(fc_type_result(fc_program_step(program)->parts[part]->type));
 }

@@ -30,16 +30,21 @@ typedef struct fc_program {
     fc_pulse pulse;
 
     int64_t round, shard;
+    size_t step;
     uint64_t seed;                 /* The round's, for calls that have no client. */
     uint64_t calls[FC_PART_COUNT]; /* By fc_program_call, in this round and shard. */
     fc_secret secrets[FC_PART_COUNT];
-    fc_computation *opened[FC_PART_COUNT];
+    fc_computation *opened[FC_MAX_STEPS][FC_PART_COUNT]; /* As in job->computations. */
 } fc_program;
 
 void fc_program_close(fc_program *program);
 
-/* Sets the round, 0 for `initialize`, with no shard. */
-void fc_program_set_round(fc_program *program, int64_t round);
+/* Sets the round, 0 for `initialize`, and the step whose parts are called, with no shard. */
+void fc_program_set_round(fc_program *program, int64_t round, size_t step);
+
+static inline const fc_step *fc_program_step(const fc_program *program) {
+    return &program->job->steps[program->step];
+}
 
 /* Names the shard that is about to be accumulated or merged, so that each draws its own. */
 void fc_program_set_shard(fc_program *program, int64_t shard);
@@ -52,7 +57,10 @@ fc_status fc_program_check_versions(const fc_program *program, const fc_versions
  * call's seed then picks its draws. It borrows from the program. */
 fc_calls fc_program_calls(fc_program *program, fc_part part);
 
-/* Borrowed until the program is closed. The job must have the part. */
+/* Borrowed until the program is closed. The step, which for the second is the current one, must
+ * have the part. Different parts may be opened on different threads. */
+fc_status fc_program_open(fc_program *program, size_t step, fc_part part, fc_computation **out,
+                          fc_error *err);
 fc_status fc_program_open_part(fc_program *program, fc_part part, fc_computation **out,
                                fc_error *err);
 

@@ -161,7 +161,7 @@ void fc_message_describe(const fc_message *message, fc_buffer *out) {
 }
 
 const char *fc_run_form_name(const fc_run_record *run) {
-    return run->has_fold ? "mapreduce" : "broadcast";
+    return run->step_count ? "steps" : run->has_fold ? "mapreduce" : "broadcast";
 }
 
 int64_t fc_run_shard_count(const fc_run_record *run) {
@@ -194,9 +194,9 @@ bool fc_checkpoint_lost_its_round(const fc_message *checkpoint, const fc_run_rec
            (at->accumulator.size == 0 || !fc_run_has_key(run));
 }
 
-bool fc_refusal_has_lane(const fc_refusal *refusal, int64_t lane) {
-    for (size_t i = 0; i < refusal->lane_count; i++) {
-        if (refusal->lanes[i] == lane) return true;
+bool fc_lanes_have(const int64_t *lanes, size_t count, int64_t lane) {
+    for (size_t i = 0; i < count; i++) {
+        if (lanes[i] == lane) return true;
     }
     return false;
 }

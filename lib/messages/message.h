@@ -35,6 +35,35 @@ typedef struct fc_client_failure {
 /* How many failures a Partial or a Checkpoint lists. The output topic has them all. */
 #define FC_LISTED_FAILURES 20
 
+typedef struct fc_step_record {
+    fc_bytes name;
+    int64_t every, shard_size, max_key;
+    fc_bytes data_type;
+    fc_payload index;
+    int64_t population;
+    fc_bytes data_name;
+    uint64_t data_nonce;
+} fc_step_record;
+
+typedef struct fc_changed_page {
+    int64_t table;
+    bool is_original;
+    int64_t count;
+    fc_payload keys, rows;
+} fc_changed_page;
+
+typedef struct fc_changes {
+    int64_t serial, oldest;
+    fc_payload previous;
+    const fc_changed_page *pages;
+    size_t page_count;
+} fc_changes;
+
+typedef struct fc_saved_state {
+    fc_payload state, previous;
+} fc_saved_state;
+
+/* messages/exchange.h says what follows from it for each round and step. */
 typedef struct fc_run_record {
     int64_t created_ms;
     uint64_t fingerprint;
@@ -55,6 +84,13 @@ typedef struct fc_run_record {
     fc_bytes data_name, data_type;
     uint64_t data_nonce;
     fc_bytes out_topic;
+    int64_t rounds_before;
+    const fc_step_record *steps;
+    size_t step_count;
+    uint64_t sample_rate;
+    fc_payload cohorts;
+    int64_t cohort_lines, save_every;
+    fc_payload changes;
 } fc_run_record;
 
 /* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
@@ -101,6 +137,11 @@ typedef struct fc_checkpoint {
     fc_bytes latest_output;
     bool is_freed;
     int64_t retries, collector_lane;
+    int64_t cohort, last_round;
+    bool is_stopped;
+    fc_payload changes, pending_changes, step_outputs;
+    uint64_t steps_with_output, latest_absent;
+    fc_payload saved_states;
 } fc_checkpoint;
 
 typedef enum fc_action {
@@ -116,6 +157,7 @@ typedef struct fc_mark {
     int64_t retries;
     bool is_complete;
     fc_bytes cause;
+    int64_t last_round;
 } fc_mark;
 
 /* A Round has only server_state, and a Context has no shard or members. */
@@ -125,6 +167,8 @@ typedef struct fc_task {
     const int64_t *members;
     size_t member_count;
     bool is_last_chance;
+    int64_t cohort;
+    fc_payload changes;
 } fc_task;
 
 typedef struct fc_claim {
@@ -141,7 +185,8 @@ typedef struct fc_refusal {
 
 typedef struct fc_request {
     int64_t batch, attempt, reply_partition;
-    fc_payload server_state, keys;
+    fc_payload server_state, keys, changes;
+    bool is_for_states;
 } fc_request;
 
 typedef struct fc_slices {
@@ -160,6 +205,9 @@ typedef struct fc_partial {
     fc_payload accumulator;
     const fc_payload *spent;
     size_t spent_count;
+    int64_t cohort;
+    const fc_changed_page *changed_pages;
+    size_t changed_page_count;
 } fc_partial;
 
 typedef struct fc_output {
@@ -168,6 +216,7 @@ typedef struct fc_output {
     int64_t chunk, chunks;
     uint64_t digest;
     fc_bytes data;
+    uint64_t absent;
 } fc_output;
 
 typedef struct fc_lack {
@@ -209,6 +258,8 @@ typedef enum fc_message_kind {
     FC_MESSAGE_CLAIM,
     FC_MESSAGE_REFUSAL,
     FC_MESSAGE_DATASET,
+    FC_MESSAGE_CHANGES,
+    FC_MESSAGE_SAVEDSTATE,
     FC_MESSAGE_KIND_COUNT,
 } fc_message_kind;
 
@@ -220,8 +271,8 @@ typedef struct fc_message {
 
     /* Its identity, as far as the kind has one. */
     char run[FC_MAX_RUN_ID_BYTES + 1];
-    uint64_t nonce; /* Of the run or data set, whose name may have been another's before. */
-    int64_t round, shard;
+    uint64_t nonce;       /* Of the run or data set, whose name may have been another's before. */
+    int64_t round, shard; /* Mostly `round` is the number of an exchange: see exchange.h. */
 
     union {
         fc_bytes chunk;
@@ -238,6 +289,8 @@ typedef struct fc_message {
         fc_rejection rejection;
         fc_claim claim;
         fc_refusal refusal;
+        fc_changes changes;
+        fc_saved_state saved_state;
         fc_data_set_record data_set;
     };
 
@@ -288,6 +341,6 @@ bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t s
  * take the round from its beginning. */
 bool fc_checkpoint_lost_its_round(const fc_message *checkpoint, const fc_run_record *run);
 
-bool fc_refusal_has_lane(const fc_refusal *refusal, int64_t lane);
+bool fc_lanes_have(const int64_t *lanes, size_t count, int64_t lane);
 
 #endif

@@ -14,8 +14,8 @@ typedef struct fc_queue_ops {
                         int64_t *end, fc_error *err);
     fc_status (*scan)(fc_queue *queue, fc_scan *scan, fc_record_visitor visit, void *context,
                       fc_error *err);
-    fc_status (*release)(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
-                         size_t known_count, fc_error *err);
+    fc_status (*release)(fc_queue *queue, const char *run, int64_t first, int64_t last,
+                         const fc_record *known, size_t known_count, fc_error *err);
     fc_status (*purge)(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,
                        fc_error *err);
     fc_status (*lag)(fc_queue *queue, fc_topic topic, int64_t *lag, fc_error *err);

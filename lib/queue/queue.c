@@ -156,11 +156,12 @@ fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_r
     return status == FC_OK ? kept : status;
 }
 
-fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
-                           size_t known_count, fc_error *err) {
+fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t first, int64_t last,
+                           const fc_record *known, size_t known_count, fc_error *err) {
     const fc_status status = check_write(queue, known, known_count, err);
     if (status != FC_OK) return status;
-    return unless_lost(queue, queue->ops->release(queue, run, round, known, known_count, err), err);
+    return unless_lost(queue, queue->ops->release(queue, run, first, last, known, known_count, err),
+                       err);
 }
 
 fc_status fc_queue_purge(fc_queue *queue, const fc_purge *purge, uint64_t *freed_bytes,

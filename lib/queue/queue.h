@@ -122,11 +122,11 @@ fc_status fc_queue_scan(fc_queue *queue, fc_scan *scan, fc_record_visitor visit,
 fc_status fc_queue_next(fc_queue *queue, fc_scan *scan, fc_buffer *storage, fc_record *record,
                         bool *found, fc_error *err);
 
-/* Frees a run's records of rounds 1 to `round`, except in FC_TOPIC_RUNS and FC_TOPIC_OUTPUT. A
- * queue that cannot find records by key frees just `known` (by topic, partition and key), which
- * lists the bulky ones. */
-fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t round, const fc_record *known,
-                           size_t known_count, fc_error *err);
+/* Frees a run's records of the rounds `first` to `last`, which are above 0, except in FC_TOPIC_RUNS
+ * and FC_TOPIC_OUTPUT. A queue that cannot find records by key frees just `known` (by topic,
+ * partition and key), which lists the bulky ones. */
+fc_status fc_queue_release(fc_queue *queue, const char *run, int64_t first, int64_t last,
+                           const fc_record *known, size_t known_count, fc_error *err);
 
 /* Says whether a run's records may go; `newest_ms` is the time of the latest of them. */
 typedef bool (*fc_run_filter)(void *context, fc_bytes run, int64_t newest_ms);

@@ -33,8 +33,9 @@ static bool enter_fold(fc_wire *in, int64_t branch) {
 }
 
 static bool has_float_weights(const fc_job *job) {
-    const fc_type *update =
-        job->fold->has_secure_sums ? fc_type_child(job->result_type, 0) : job->result_type;
+    const fc_type *update = job->steps[0].fold->has_secure_sums
+                                ? fc_type_child(job->steps[0].result_type, 0)
+                                : job->steps[0].result_type;
     return fc_dtype_class_of(fc_type_dtype(fc_type_child(update, 1))) == FC_CLASS_FLOAT;
 }
 
@@ -51,7 +52,7 @@ static bool compare_weights(const fc_job *job, fc_wire *sides, fc_site site, fc_
 }
 
 static bool compare_custom(const fc_job *job, fc_wire *sides, fc_site site, fc_report *report) {
-    const fc_type *type = fc_type_result(job->parts[FC_PART_ACCUMULATE]->type);
+    const fc_type *type = fc_type_result(job->steps[0].parts[FC_PART_ACCUMULATE]->type);
     fc_column *values[] = {fc_column_new(type), fc_column_new(type)};
     bool has_both = true;
     for (fc_side side = 0; has_both && side < FC_SIDE_COUNT; side++) {
@@ -72,8 +73,8 @@ static bool compare_custom(const fc_job *job, fc_wire *sides, fc_site site, fc_r
  * cannot be compared. */
 static bool compare_unreported(const fc_job *job, const fc_buffer *encoded, fc_site site,
                                fc_report *report) {
-    const bool is_mean = job->fold->aggregate == FC_AGGREGATE_MEAN;
-    if (!is_mean && job->fold->aggregate != FC_AGGREGATE_CUSTOM) return true;
+    const bool is_mean = job->steps[0].fold->aggregate == FC_AGGREGATE_MEAN;
+    if (!is_mean && job->steps[0].fold->aggregate != FC_AGGREGATE_CUSTOM) return true;
     fc_wire sides[] = {fc_wire_over(fc_buffer_bytes(&encoded[FC_RECORDED])),
                        fc_wire_over(fc_buffer_bytes(&encoded[FC_REPLAYED]))};
     char *name = fc_format("%s's %s", site.name, is_mean ? "weight" : "accumulator");

@@ -39,8 +39,8 @@ fc_status fc_compare_contexts(fc_rig *rig, const fc_message *input, const fc_mes
     const fc_task *a = &pair[FC_RECORDED].task, *b = &pair[FC_REPLAYED].task;
     fc_report_numbers(report, (fc_site){input->round, NULL, "max_key"}, a->max_key, b->max_key);
     const fc_payload *payloads[] = {&a->context, &b->context};
-    const fc_type *types[] = {rig->jobs[FC_RECORDED]->context_type,
-                              rig->jobs[FC_REPLAYED]->context_type};
+    const fc_type *types[] = {rig->jobs[FC_RECORDED]->steps[0].context_type,
+                              rig->jobs[FC_REPLAYED]->steps[0].context_type};
     return compare_values(rig, payloads, types, (fc_site){input->round, NULL, "context"}, report,
                           err);
 }
@@ -75,7 +75,7 @@ fc_status fc_compare_slices(fc_rig *rig, const fc_message *input, const fc_messa
     fc_answer answers[FC_SIDE_COUNT] = {0};
     fc_status status = FC_OK;
     for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++) {
-        answers[side].slices = fc_results_new(rig->jobs[side]->select->slice_type);
+        answers[side].slices = fc_results_new(rig->jobs[side]->steps[0].select->slice_type);
         status = fc_answer_load(rig, input, &pair[side], &answers[side], err);
     }
     fc_results_walk recorded = {.results = &answers[FC_RECORDED].slices};

@@ -19,7 +19,7 @@ typedef struct client {
 static fc_status find_position(client *c, fc_error *err) {
     fc_rig *rig = c->rig;
     const fc_shelf shelf = {.queue = &rig->queue, .topic = FC_TOPIC_CLIENTS, .run = rig->run.run};
-    const fc_type *type = rig->recorded_job->data_type;
+    const fc_type *type = rig->recorded_job->steps[0].data_type;
     fc_page_reader *pages = fc_page_reader_new(&shelf, &rig->run.record, type);
     fc_column *ids = fc_column_new_texts(), *data = fc_column_new(type);
     fc_status status = FC_OK;
@@ -139,8 +139,8 @@ static fc_status map_tapped(fc_computation *base, const fc_calls *calls, fc_colu
     client *c = self->client;
     const fc_job *job = c->rig->jobs[FC_REPLAYED];
     if (!c->has_shown_inputs) {
-        show_argument(c, "context", &calls->arguments[job->context_index]);
-        show_argument(c, "data", &calls->arguments[job->data_index]);
+        show_argument(c, "context", &calls->arguments[job->steps[0].context_index]);
+        show_argument(c, "data", &calls->arguments[job->steps[0].data_index]);
         c->has_shown_inputs = true;
     }
     if (calls->argument_count > 2) show_argument(c, "selected", &calls->arguments[2]);
@@ -158,7 +158,7 @@ static void close_tapped(fc_computation *base) {
 static fc_computation *add_tap(void *context, const fc_computation_spec *spec,
                                fc_computation *opened) {
     client *c = context;
-    fc_computation_spec *const *parts = c->rig->jobs[FC_REPLAYED]->parts;
+    fc_computation_spec *const *parts = c->rig->jobs[FC_REPLAYED]->steps[0].parts;
     if (spec != parts[FC_PART_CLIENT] && spec != parts[FC_PART_CLIENT_KEYS]) return opened;
     tap *made = fc_alloc(1, sizeof *made);
     *made = (tap){{.map = map_tapped, .close = close_tapped},

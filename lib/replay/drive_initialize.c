@@ -7,7 +7,7 @@
 static fc_status initialize(fc_rig *rig, fc_side side, fc_column *state, fc_error *err) {
     fc_program program = {
         .job = rig->jobs[side], .policy = &rig->policy, .randomness.seed = rig->run.record.seed};
-    fc_program_set_round(&program, 0);
+    fc_program_set_round(&program, 0, 0);
     fc_column *result = fc_program_new_result(&program, FC_PART_INITIALIZE);
     const fc_status status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
@@ -19,7 +19,7 @@ static fc_status initialize(fc_rig *rig, fc_side side, fc_column *state, fc_erro
 /* A recording does not say whether --server gave the first state, so the recorded job is asked. */
 static fc_status came_from_initialize(fc_rig *rig, const fc_column *first, bool *did,
                                       fc_error *err) {
-    const fc_computation_spec *spec = rig->recorded_job->parts[FC_PART_INITIALIZE];
+    const fc_computation_spec *spec = rig->recorded_job->steps[0].parts[FC_PART_INITIALIZE];
     char *library = NULL;
     const bool is_missing =
         spec->library && fc_hosted_find_code(spec, &rig->policy, &library, err) != FC_OK;
@@ -56,7 +56,7 @@ static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_v
 /* Keras draws a model's first weights with seeds that it picks anew for each export, so two graphs
  * of one program give different states. */
 static bool has_comparable_initialize(const fc_job *job) {
-    const fc_computation_spec *spec = job->parts[FC_PART_INITIALIZE];
+    const fc_computation_spec *spec = job->steps[0].parts[FC_PART_INITIALIZE];
     return spec && !fc_computation_draws(spec);
 }
 

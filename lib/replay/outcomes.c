@@ -73,7 +73,8 @@ bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_mess
 fc_status fc_answer_load(fc_rig *rig, const fc_message *request, const fc_message *reply,
                          fc_answer *answer, fc_error *err) {
     fc_buffer bytes = {0};
-    if (!answer->keys) answer->keys = fc_key_column_new(rig->recorded_job->select->key_dtype);
+    if (!answer->keys)
+        answer->keys = fc_key_column_new(rig->recorded_job->steps[0].select->key_dtype);
     fc_status status = fc_rig_load(rig, &request->request.keys, &bytes, err);
     if (status == FC_OK) status = fc_keys_decode(fc_buffer_bytes(&bytes), answer->keys, err);
     if (status == FC_OK) status = fc_rig_load(rig, &reply->slices.slices, &bytes, err);

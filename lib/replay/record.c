@@ -157,7 +157,7 @@ static fc_status copy_libraries(const fc_job *job, const char *folder, const cha
     fc_buffer content = {0};
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = job->parts[part];
+        const fc_computation_spec *spec = job->steps[0].parts[part];
         if (!spec || !spec->library_path) continue;
         content.size = 0;
         fc_error unreadable;

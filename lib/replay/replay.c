@@ -39,7 +39,8 @@ static fc_status drive(fc_rig *rig, const fc_replay_options *options, fc_stage_k
 /* Agreement needs something that could have differed, unless neither job has the stage at all. */
 static fc_status compare(fc_rig *rig, const fc_replay_options *options, fc_stage_kind stage,
                          fc_report *report, fc_error *err) {
-    if (stage == FC_STAGE_SELECT && !rig->recorded_job->select && !rig->jobs[FC_REPLAYED]->select)
+    if (stage == FC_STAGE_SELECT && !rig->recorded_job->steps[0].select &&
+        !rig->jobs[FC_REPLAYED]->steps[0].select)
         return FC_OK;
     const fc_status status = drive(rig, options, stage, report, err);
     if (status != FC_OK || report->compared > 0) return status;

@@ -42,11 +42,11 @@ static bool is_same_text(const char *a, const char *b) {
 }
 
 static fc_status check_lookup(const fc_job *job, const fc_job *recorded, fc_error *err) {
-    const fc_select_spec *ours = job->select, *theirs = recorded->select;
+    const fc_select_spec *ours = job->steps[0].select, *theirs = recorded->steps[0].select;
     if (ours && theirs && ours->key_dtype != theirs->key_dtype)
         return fc_fail(err, FC_ERR_INPUT, "its keys are %s, and the recorded ones %s",
                        fc_dtype_name(ours->key_dtype), fc_dtype_name(theirs->key_dtype));
-    if (!ours || job->parts[FC_PART_SELECT_FN]) return FC_OK;
+    if (!ours || job->steps[0].parts[FC_PART_SELECT_FN]) return FC_OK;
     if (theirs && ours->bound == FC_KEYS_UP_TO_LARGEST && theirs->bound != ours->bound)
         return fc_fail(err, FC_ERR_INPUT,
                        "it takes max_key from the database, which is not in the recording");
@@ -61,8 +61,10 @@ static fc_status check_lookup(const fc_job *job, const fc_job *recorded, fc_erro
 }
 
 static fc_status check_fit(const fc_job *job, const fc_job *recorded, fc_error *err) {
-    if (!job->fold != !recorded->fold) return fc_fail(err, FC_ERR_INPUT, "it is of the other form");
-    fc_status status = fc_type_check_assignable(job->data_type, recorded->data_type, err);
+    if (!job->steps[0].fold != !recorded->steps[0].fold)
+        return fc_fail(err, FC_ERR_INPUT, "it is of the other form");
+    fc_status status =
+        fc_type_check_assignable(job->steps[0].data_type, recorded->steps[0].data_type, err);
     if (status != FC_OK) return fc_wrap(err, status, "the clients' data");
     status = fc_type_check_assignable(job->server_type, recorded->server_type, err);
     if (status != FC_OK) return fc_wrap(err, status, "the server data");
@@ -73,7 +75,8 @@ static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
     const fc_status status = check_fit(job, rig->recorded_job, err);
     if (status != FC_OK) return fc_wrap(err, status, "the job does not fit the recording");
     rig->jobs[FC_REPLAYED] = job;
-    if (job->select && job->select->max_key >= 0) rig->run.record.max_key = job->select->max_key;
+    if (job->steps[0].select && job->steps[0].select->max_key >= 0)
+        rig->run.record.max_key = job->steps[0].select->max_key;
     fc_program program = fc_inputs_program(job);
     const fc_status tried = fc_inputs_try_computations(&program, err);
     fc_program_close(&program);
@@ -84,7 +87,7 @@ static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count
     for (size_t i = 0; i < count; i++)
         *FC_PUSH(char *, &rig->plugin_dirs) = fc_strdup(given[i]);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = rig->recorded_job->parts[part];
+        const fc_computation_spec *spec = rig->recorded_job->steps[0].parts[part];
         if (spec && spec->library)
             *FC_PUSH(char *, &rig->plugin_dirs) =
                 fc_recording_library_folder(rig->recording.folder, spec);
@@ -96,7 +99,7 @@ static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count
 /* Found out later, a missing library would pass for a difference. */
 static fc_status find_code(const fc_rig *rig, fc_error *err) {
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = rig->jobs[FC_REPLAYED]->parts[part];
+        const fc_computation_spec *spec = rig->jobs[FC_REPLAYED]->steps[0].parts[part];
         if (!spec || !fc_engine_of(spec)->find_code || part == FC_PART_INITIALIZE) continue;
         char *path;
         const fc_status status = fc_hosted_find_code(spec, &rig->policy, &path, err);
@@ -130,7 +133,7 @@ fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *fo
     if (status == FC_OK)
         status = fc_run_load_job(&rig->queue, &rig->recording.entry, &rig->recorded_job, err);
     if (status != FC_OK) return status;
-    if ((rig->recorded_job->fold != NULL) != rig->run.record.has_fold)
+    if ((rig->recorded_job->steps[0].fold != NULL) != rig->run.record.has_fold)
         return fc_fail(err, FC_ERR_CORRUPT, "the recorded job is not of the run's form");
     rig->jobs[FC_RECORDED] = rig->jobs[FC_REPLAYED] = rig->recorded_job;
     list_plugin_dirs(rig, plugin_dirs, plugin_dir_count);
@@ -183,6 +186,13 @@ static int64_t read_clock(void *rig) {
     return ((const fc_rig *)rig)->now_ms;
 }
 
+static bool find_slices(void *context, int64_t exchange, fc_slice_source *source) {
+    fc_rig *rig = context;
+    fc_rig_note_request(rig, exchange);
+    *source = rig->slices;
+    return true;
+}
+
 fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
     const fc_job *job = rig->jobs[FC_REPLAYED];
     fc_runner_options options = {.queue = &rig->queue,
@@ -191,9 +201,10 @@ fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
                                  .now_ms = read_clock,
                                  .clock = rig};
     fc_status status = announce(rig, err);
-    if (status == FC_OK && job->select && !(calls_select_fn && job->parts[FC_PART_SELECT_FN])) {
+    if (status == FC_OK && job->steps[0].select &&
+        !(calls_select_fn && job->steps[0].parts[FC_PART_SELECT_FN])) {
         status = fc_rig_index_slices(rig, err);
-        options.slice_source = &rig->slices;
+        options.find_slices = find_slices;
     }
     for (fc_stage_kind kind = 0; status == FC_OK && kind < FC_STAGE_COUNT; kind++) {
         const fc_stage *stage = rig->stages[kind];

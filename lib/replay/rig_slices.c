@@ -11,7 +11,7 @@ static const fc_section section = {FC_RECORDED, FC_SECTION_SLICES};
 
 /* A database is the same in every round, but what select_fn gives is not. */
 static int64_t validity(const fc_rig *rig, int64_t round) {
-    return rig->recorded_job->parts[FC_PART_SELECT_FN] ? round : 0;
+    return rig->recorded_job->steps[0].parts[FC_PART_SELECT_FN] ? round : 0;
 }
 
 static fc_bytes name_slice(fc_buffer *name, const fc_rig *rig, int64_t round, fc_bytes key) {
@@ -40,7 +40,7 @@ static void file_slices(fc_rig *rig, int64_t round, const fc_answer *answer) {
 }
 
 static fc_status index_replies(fc_rig *rig, fc_error *err) {
-    fc_answer answer = {.slices = fc_results_new(rig->recorded_job->select->slice_type)};
+    fc_answer answer = {.slices = fc_results_new(rig->recorded_job->steps[0].select->slice_type)};
     fc_rig_cursor requests = {FC_RECORDED, FC_TOPIC_REQUESTS, .kind = FC_MESSAGE_REQUEST};
     fc_message reply = {0};
     fc_status status = FC_OK;
@@ -86,7 +86,7 @@ static fc_status fetch(void *context, const fc_column *keys, fc_column *values,
 
 fc_status fc_rig_index_slices(fc_rig *rig, fc_error *err) {
     rig->slices = (fc_slice_source){.fetch = fetch, .context = rig};
-    return rig->recorded_job->select ? index_replies(rig, err) : FC_OK;
+    return rig->recorded_job->steps[0].select ? index_replies(rig, err) : FC_OK;
 }
 
 void fc_rig_note_request(fc_rig *rig, int64_t round) {

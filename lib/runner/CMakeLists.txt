@@ -1,1 +1,1 @@
-fedcast_layer(runner USES store job db ADAPTS Threads::Threads)
+fedcast_layer(runner USES store table job db ADAPTS Threads::Threads)

@@ -32,14 +32,18 @@ static void leave_unread(fc_runner *runner, const fc_record *record, fc_bytes ru
 }
 
 /* A run that was just submitted may lie behind a transaction that is still open, and one that seems
- * to have ended may just have been retried. */
-static fc_status find_run(fc_runner *runner, fc_bytes run, uint64_t nonce,
-                          const fc_run_entry **entry, fc_error *err) {
+ * to have ended may just have been retried or extended. */
+static fc_status find_run(fc_runner *runner, const fc_message *message, const fc_run_entry **entry,
+                          fc_error *err) {
     fc_board *board = &runner->board;
+    const fc_bytes run = fc_bytes_of(message->run);
+    const uint64_t nonce = message->nonce;
     *entry = fc_board_find(board, run);
     const bool is_known = *entry && (*entry)->run.nonce == nonce;
-    if (fc_board_is_too_new(board, run) || (is_known && !fc_run_entry_may_be_retried(*entry)))
-        return FC_OK;
+    const bool is_settled = is_known && !fc_run_entry_may_be_retried(*entry) &&
+                            !(fc_run_entry_has_ended(*entry) && !(*entry)->is_freed &&
+                              message->round >= (*entry)->checkpoint.round);
+    if (is_settled || fc_board_is_too_new(board, run)) return FC_OK;
     fc_status status = fc_board_refresh(board, FC_SCAN_VISIBLE, err);
     *entry = fc_board_find(board, run);
     if (status != FC_OK || (*entry && (*entry)->run.nonce == nonce)) return status;
@@ -86,7 +90,7 @@ static fc_status route(fc_runner *runner, const fc_record *record, fc_message *m
     if (intake->only_run && !intake->ops->serves(intake, message)) return FC_OK;
 
     const fc_run_entry *entry;
-    fc_status status = find_run(runner, run, message->nonce, &entry, err);
+    fc_status status = find_run(runner, message, &entry, err);
     if (status != FC_OK) return status;
     if (fc_board_is_too_new(&runner->board, run)) {
         leave_unread(runner, record, run);
@@ -96,7 +100,8 @@ static fc_status route(fc_runner *runner, const fc_record *record, fc_message *m
         return fc_fail(err, FC_ERR_CORRUPT, "there is no run %s, or not the one that this is of",
                        message->run);
     if (fc_run_entry_has_ended(entry) || !intake->ops->serves(intake, &entry->run)) return FC_OK;
-    if (message->shard >= fc_run_shard_count(&entry->run.record))
+    const fc_run_record largest = fc_run_in_exchange(&entry->run.record, message->round, INT64_MAX);
+    if (message->shard >= fc_run_shard_count(&largest))
         return fc_fail(err, FC_ERR_CORRUPT, "the run has no shard %" PRId64, message->shard);
 
     if (stage->tick && record->partition != fc_slot_partition(runner, entry)) {

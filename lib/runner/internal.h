@@ -10,7 +10,7 @@
 #include "runner/intake.h"
 #include "runner/job_cache.h"
 #include "runner/mailbox.h"
-#include "store/page_reader.h"
+#include "store/cohort.h"
 
 /* What a thread needs to take steps. */
 typedef struct fc_workspace {
@@ -57,8 +57,10 @@ typedef struct fc_slot {
     void *state; /* NULL until the stage has been started. */
     const fc_job *cached_job;
     fc_program program;
-    fc_page_reader *pages;
-    fc_outbox spent;
+    fc_page_reader *pages[FC_MAX_STEPS];
+    fc_cohorts cohorts;
+    fc_overlay *overlay; /* It is slow to make again, and so outlasts the stage's state. */
+    fc_outbox spent, spent_changes;
     fc_random nonces;
     bool holds_writer;
     int64_t parked_us;

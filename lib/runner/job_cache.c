@@ -89,12 +89,13 @@ void fc_job_cache_release(fc_job_cache *cache, const fc_job *job) {
 
 void fc_job_cache_keep(fc_job_cache *cache, fc_program *program) {
     fc_lock_take(cache->lock);
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (!program->opened[part]) continue;
-        const fc_computation_spec *spec = program->job->parts[part];
-        *FC_PUSH(spare, &cache->spares) = (spare){program->job, spec, program->opened[part]};
-        program->opened[part] = NULL;
-        cache->weight += weight_of(spec);
+    for (size_t i = 0; program->job && i < program->job->computation_count; i++) {
+        const fc_job_part *each = &program->job->computations[i];
+        fc_computation **opened = &program->opened[each->step][each->part];
+        if (!*opened) continue;
+        *FC_PUSH(spare, &cache->spares) = (spare){program->job, each->spec, *opened};
+        *opened = NULL;
+        cache->weight += weight_of(each->spec);
     }
     while (cache->weight > MOST_IDLE_WEIGHT)
         fc_computation_close(take_spare_at(cache, 0));

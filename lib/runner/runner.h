@@ -46,11 +46,12 @@ typedef struct fc_runner_options {
     /* For a private run. */
     int64_t board_offset; /* Its Run record lies at or above this. */
     const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
-    const fc_slice_source *slice_source; /* Stands in for the database and for select_fn. */
 
     /* For replay, which steps time. */
     int64_t (*now_ms)(void *context);
     void *clock;
+    /* As fc_scope_recorded_slices. Its context is `clock` too. */
+    bool (*find_slices)(void *context, int64_t exchange, fc_slice_source *source);
 } fc_runner_options;
 
 /* For one thread at a time. */

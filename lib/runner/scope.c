@@ -55,19 +55,11 @@ static fc_status load_job(fc_slot *slot, const fc_job **job, fc_error *err) {
     const fc_status status = given || slot->cached_job ? FC_OK : cache_job(slot, err);
     if (status != FC_OK) return status;
     *job = given ? given : slot->cached_job;
-    if (((*job)->fold != NULL) == slot->scope.record->has_fold) return FC_OK;
+    const fc_run_record *run = slot->scope.record;
+    if (fc_job_has_rounds(*job) == run->has_fold &&
+        (int64_t)(*job)->step_count == fc_run_step_count(run))
+        return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "the job is not of the run's form");
-}
-
-static fc_status load_key(fc_scope *scope, fc_randomness *randomness, fc_error *err) {
-    fc_bytes key;
-    const fc_status status = fc_scope_load(scope, &scope->record->key, &key, err);
-    if (status != FC_OK) return fc_wrap(err, status, "the run's key");
-    if (key.size != sizeof randomness->key.bytes)
-        return fc_fail(err, FC_ERR_CORRUPT, "the run's key is damaged");
-    memcpy(randomness->key.bytes, key.data, key.size);
-    randomness->has_key = true;
-    return FC_OK;
 }
 
 static fc_status load_program(fc_slot *slot, fc_error *err) {
@@ -81,32 +73,47 @@ static fc_status load_program(fc_slot *slot, fc_error *err) {
     const fc_versions here = fc_versions_of_process();
     fc_status status = fc_program_check_versions(&program, &here, err);
     if (status == FC_OK) status = load_job(slot, &program.job, err);
-    if (status == FC_OK && fc_run_has_key(run) && fc_job_draws(program.job))
-        status = load_key(&slot->scope, &program.randomness, err);
+    program.randomness.has_key =
+        status == FC_OK && fc_run_has_key(run) && fc_job_draws(program.job);
+    if (program.randomness.has_key)
+        status =
+            fc_run_load_key(slot->runner->options.queue, &slot->run, &program.randomness.key, err);
     if (status == FC_OK) slot->program = program;
     return status;
 }
 
-fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err) {
+fc_status fc_scope_program(fc_scope *scope, int64_t exchange, fc_program **program, fc_error *err) {
     fc_slot *slot = slot_of(scope);
     fc_status status = slot->program.job ? FC_OK : load_program(slot, err);
-    fc_program_set_round(&slot->program, round);
+    fc_program_set_round(&slot->program, fc_exchange_round(scope->record, exchange),
+                         fc_exchange_step(scope->record, exchange));
     *program = &slot->program;
     return status;
 }
 
 fc_status fc_scope_read_clients(fc_scope *scope, int64_t position, size_t count, fc_column *ids,
                                 fc_column *data, fc_error *err) {
-    fc_page_reader **pages = &slot_of(scope)->pages;
-    const fc_shelf shelf = shelf_of(scope, FC_TOPIC_CLIENTS);
-    if (!*pages) *pages = fc_page_reader_new(&shelf, scope->record, data->type);
+    const size_t step = slot_of(scope)->program.step;
+    fc_page_reader **pages = &slot_of(scope)->pages[step];
+    if (!*pages) {
+        const fc_shelf shelf = shelf_of(scope, FC_TOPIC_CLIENTS);
+        const fc_run_record run =
+            fc_run_in_exchange(scope->record, fc_exchange_of(scope->record, 1, step), 0);
+        *pages = fc_page_reader_new(&shelf, &run, data->type);
+    }
     return fc_page_reader_read(*pages, position, count, ids, data, err);
+}
+
+fc_status fc_scope_read_cohort(fc_scope *scope, int64_t round, fc_buffer *members, fc_error *err) {
+    return fc_cohorts_read(&slot_of(scope)->cohorts, round, members, err);
 }
 
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {
     fc_server_db **own = &workspace_of(scope)->db;
     const char *path = runner_of(scope)->options.db_path;
-    if (!path) return fc_fail(err, FC_ERR_UNEQUIPPED, "the select worker was started without --db");
+    if (!path)
+        return fc_fail(err, FC_ERR_UNEQUIPPED, "the %s worker was started without --db",
+                       runner_of(scope)->stage->name);
     if (*own && fc_server_db_has_changed(*own)) {
         fc_server_db_close(*own);
         *own = NULL;
@@ -124,8 +131,33 @@ fc_slice_store *fc_scope_slice_store(fc_scope *scope) {
     return runner_of(scope)->slice_store;
 }
 
-const fc_slice_source *fc_scope_slice_source(const fc_scope *scope) {
-    return runner_of(scope)->options.slice_source;
+bool fc_scope_recorded_slices(const fc_scope *scope, int64_t exchange, fc_slice_source *source) {
+    const fc_runner_options *options = &runner_of(scope)->options;
+    return options->find_slices && options->find_slices(options->clock, exchange, source);
+}
+
+static fc_status load_blob(void *scope, const fc_payload *payload, fc_bytes *bytes, fc_error *err) {
+    return fc_scope_load(scope, payload, bytes, err);
+}
+
+static fc_status store_blob(void *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
+                            fc_payload *payload, fc_error *err) {
+    return fc_scope_store(scope, round, bytes, inline_limit, payload, err);
+}
+
+fc_blobs fc_scope_blobs(fc_scope *scope) {
+    return (fc_blobs){load_blob, store_blob, scope, {fc_slot_beat, slot_of(scope)}};
+}
+
+fc_status fc_scope_overlay(fc_scope *scope, const fc_payload *head, fc_overlay **overlay,
+                           fc_error *err) {
+    fc_slot *slot = slot_of(scope);
+    if (!slot->overlay) slot->overlay = fc_overlay_new(slot->runner->stage->is_transactional);
+    const fc_blobs blobs = fc_scope_blobs(scope);
+    bool is_ahead = false;
+    const fc_status status = fc_overlay_catch_up(slot->overlay, &blobs, head, &is_ahead, err);
+    *overlay = is_ahead ? NULL : slot->overlay;
+    return status;
 }
 
 fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
@@ -218,10 +250,15 @@ fc_status fc_scope_commit(fc_scope *scope, fc_error *err) {
     return FC_OK;
 }
 
+static fc_outbox *spent_in(const fc_scope *scope, int64_t round) {
+    return round < FC_FIRST_CHANGES_ROUND ? &slot_of(scope)->spent : &slot_of(scope)->spent_changes;
+}
+
 void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload) {
     const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
     /* Round 0 belongs to the whole run, though a round's context may be the server data itself. */
-    if (payload->round > 0) fc_payload_list_records(&shelf, payload, &slot_of(scope)->spent);
+    if (payload->round > 0)
+        fc_payload_list_records(&shelf, payload, spent_in(scope, payload->round));
 }
 
 void fc_scope_spend_message(fc_scope *scope, fc_topic topic, const fc_message *message) {
@@ -232,10 +269,11 @@ void fc_scope_spend_message(fc_scope *scope, fc_topic topic, const fc_message *m
 
 fc_status fc_scope_release(fc_scope *scope, int64_t round, fc_error *err) {
     size_t count;
-    const fc_record *known = fc_outbox_records(&slot_of(scope)->spent, &count);
-    fc_status status =
-        fc_queue_release(runner_of(scope)->options.queue, scope->run, round, known, count, err);
-    fc_outbox_clear(&slot_of(scope)->spent);
+    const fc_record *known = fc_outbox_records(spent_in(scope, round), &count);
+    const int64_t first = round < FC_FIRST_CHANGES_ROUND ? 1 : FC_FIRST_CHANGES_ROUND;
+    fc_status status = fc_queue_release(runner_of(scope)->options.queue, scope->run, first, round,
+                                        known, count, err);
+    fc_outbox_clear(spent_in(scope, round));
     return status;
 }
 

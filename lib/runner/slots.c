@@ -34,6 +34,7 @@ fc_slot *fc_slot_open(fc_runner *runner, const fc_run_entry *entry, bool is_resu
     slot->runner = runner;
     slot->nonces.state = fc_random_nonce();
     fc_message_copy(&entry->run, &slot->run);
+    slot->cohorts = (fc_cohorts){.queue = runner->options.queue, .run = &slot->run};
     slot->scope =
         (fc_scope){.run = slot->run.run,
                    .record = &slot->run.record,
@@ -63,6 +64,7 @@ static void close_slot(fc_runner *runner, size_t index) {
     fc_slot *slot = fc_slot_at(runner, index);
     FC_REMOVE(fc_slot *, &runner->slots, index);
     fc_slot_stop_stage(slot);
+    fc_overlay_free(slot->overlay);
     fc_job_cache_release(runner->jobs, slot->cached_job);
     if (runner->last_served == slot) runner->last_served = NULL;
     fc_mailbox_drop(&slot->mailbox, NULL, NULL);
@@ -277,6 +279,7 @@ static void prepare(fc_slot *slot) {
     slot->scope.is_resumed |=
         slot->checkpoint.kind != FC_MESSAGE_NONE || entry->checkpoint.checkpoint.serial > 1;
     slot->scope.retries = entry->retries;
+    slot->scope.last_round = entry->last_round;
     fc_message_copy(&entry->checkpoint, &slot->checkpoint);
     fc_lock_take(runner->lock);
     slot->is_prepared = true;

@@ -7,8 +7,9 @@
 #include "db/server_db.h"
 #include "db/slice_store.h"
 #include "job/program.h"
-#include "messages/message.h"
+#include "messages/exchange.h"
 #include "queue/topic.h"
+#include "table/overlay.h"
 
 typedef enum fc_stage_kind {
     FC_STAGE_CONTEXT,
@@ -26,7 +27,8 @@ typedef struct fc_scope {
     bool is_resumed; /* Started from the checkpoint, not by a message: some may have been missed. */
     /* How long to wait for another worker before asking again; 0 if there is no other. */
     int64_t patience_ms;
-    int64_t retries; /* How many users have asked for. */
+    int64_t retries;    /* How many users have asked for. */
+    int64_t last_round; /* Up to which they have asked to extend the run, or 0. */
     /* A stage that follows runs may keep its round here. Its faults then concern only that round.
      */
     int64_t round;
@@ -67,22 +69,35 @@ int64_t fc_scope_now_ms(const fc_scope *scope);
  * took over. Borrowed until the next call that takes the scope. */
 const fc_message *fc_scope_checkpoint(const fc_scope *scope);
 
-/* The job and its computations, ready for calls in `round`. Borrowed for as long as the scope. */
-fc_status fc_scope_program(fc_scope *scope, int64_t round, fc_program **program, fc_error *err);
+/* The job and its computations, ready for calls in that exchange. Borrowed for as long as the
+ * scope. */
+fc_status fc_scope_program(fc_scope *scope, int64_t exchange, fc_program **program, fc_error *err);
 
-/* Appends clients from `position` on: at least one, and at most `count`. */
+/* Replaces `members` by the int64_t positions of a round's cohort, in a run that is sampled. */
+fc_status fc_scope_read_cohort(fc_scope *scope, int64_t round, fc_buffer *members, fc_error *err);
+
+/* Appends the clients of the program's step from `position` on: at least one, at most `count`. */
 fc_status fc_scope_read_clients(fc_scope *scope, int64_t position, size_t count, fc_column *ids,
                                 fc_column *data, fc_error *err);
 
 /* For one step. FC_ERR_UNEQUIPPED: this worker has none, or not the run's. */
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err);
 fc_slice_store *fc_scope_slice_store(fc_scope *scope);
-const fc_slice_source *fc_scope_slice_source(const fc_scope *scope); /* NULL but in a replay. */
+
+/* In a replay, gives what stands in for the exchange's database or select_fn. */
+bool fc_scope_recorded_slices(const fc_scope *scope, int64_t exchange, fc_slice_source *source);
+
+/* The changed rows as of `head`, until the next call. *overlay is NULL if this worker has gone on
+ * to a later head, so that the work that named this one is long done. */
+fc_status fc_scope_overlay(fc_scope *scope, const fc_payload *head, fc_overlay **overlay,
+                           fc_error *err);
 
 /* As in store/payload.h. Loaded bytes are borrowed until the next load. */
 fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
                          fc_payload *payload, fc_error *err);
 fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes, fc_error *err);
+
+fc_blobs fc_scope_blobs(fc_scope *scope); /* The same two, for the log of changed rows. */
 
 /* A value that many steps need, such as a context. Starts with `column` made and the rest zero. */
 typedef struct fc_loaded_value {
@@ -111,6 +126,8 @@ fc_status fc_scope_commit(fc_scope *scope, fc_error *err);
 /* Notes what fc_scope_release is to free: a payload, or a message and all its repeats. */
 void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload);
 void fc_scope_spend_message(fc_scope *scope, fc_topic topic, const fc_message *message);
+
+/* Frees the rounds up to `round`: those of the exchanges, or else those of the changed rows. */
 fc_status fc_scope_release(fc_scope *scope, int64_t round, fc_error *err);
 
 /* A place in the topic slices, after which a reply is awaited. */

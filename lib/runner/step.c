@@ -24,9 +24,13 @@ void fc_slot_stop_stage(fc_slot *slot) {
     slot->state = NULL;
     if (slot->cached_job) fc_job_cache_keep(slot->runner->jobs, &slot->program);
     fc_program_close(&slot->program);
-    fc_page_reader_free(slot->pages);
-    slot->pages = NULL;
+    for (size_t i = 0; i < FC_MAX_STEPS; i++) {
+        fc_page_reader_free(slot->pages[i]);
+        slot->pages[i] = NULL;
+    }
+    fc_cohorts_close(&slot->cohorts);
     fc_outbox_free(&slot->spent);
+    fc_outbox_free(&slot->spent_changes);
 }
 
 /* What a step has written and not committed must not pass for the next one's. */

@@ -111,11 +111,12 @@ static void open_parts(const fc_checkup *checkup, const fc_job *job,
                        const fc_engine_policy *policy) {
     fc_program program = {.job = job, .policy = policy};
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (!job->parts[part]) continue;
+        if (!job->steps[0].parts[part]) continue;
         fc_computation *computation;
         fc_error err;
         if (fc_program_open_part(&program, part, &computation, &err) == FC_OK)
-            fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "%s loads", fc_job_part_name(job, part));
+            fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "%s loads",
+                            job->steps[0].part_names[part]);
         else
             fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
     }
@@ -144,7 +145,8 @@ void fc_check_engines(const fc_checkup *checkup, const fc_job *job,
 }
 
 void fc_check_database(const fc_checkup *checkup, const fc_job *job, const char *path) {
-    const fc_select_spec *select = job && !job->parts[FC_PART_SELECT_FN] ? job->select : NULL;
+    const fc_select_spec *select =
+        job && !job->steps[0].parts[FC_PART_SELECT_FN] ? job->steps[0].select : NULL;
     if (!path) {
         if (select)
             fc_checkup_note(checkup, FC_VERDICT_WARNING, "give --db FILE",

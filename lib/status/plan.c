@@ -45,20 +45,22 @@ static void add_flow(plan *p, int from, int to, fc_topic topic, const char *cont
 }
 
 static plan lower(const fc_job *job, const fc_stage *const *stages) {
-    const bool reduces = job->fold != NULL;
+    const bool reduces = job->steps[0].fold != NULL;
     plan p = {.job = job, .stages = stages};
     add_flow(&p, SUBMIT, FC_STAGE_CONTEXT, FC_TOPIC_ROUNDS, "server data", job->server_type);
-    add_flow(&p, SUBMIT, FC_STAGE_MAP, FC_TOPIC_CLIENTS, "each client's data", job->data_type);
+    add_flow(&p, SUBMIT, FC_STAGE_MAP, FC_TOPIC_CLIENTS, "each client's data",
+             job->steps[0].data_type);
     add_flow(&p, FC_STAGE_CONTEXT, FC_STAGE_FANOUT, FC_TOPIC_CONTEXTS, "context",
-             job->context_type);
+             job->steps[0].context_type);
     add_flow(&p, FC_STAGE_FANOUT, FC_STAGE_MAP, FC_TOPIC_TASKS, "a task for each shard", NULL);
-    if (job->select) {
+    if (job->steps[0].select) {
         add_flow(&p, FC_STAGE_MAP, FC_STAGE_SELECT, FC_TOPIC_REQUESTS, "distinct keys", NULL);
         add_flow(&p, FC_STAGE_SELECT, FC_STAGE_MAP, FC_TOPIC_SLICES, "each key's slice",
-                 job->select->slice_type);
+                 job->steps[0].select->slice_type);
     }
     add_flow(&p, FC_STAGE_MAP, FC_STAGE_COLLECT, FC_TOPIC_PARTIALS,
-             reduces ? "each shard's aggregate of" : "each client's result", job->result_type);
+             reduces ? "each shard's aggregate of" : "each client's result",
+             job->steps[0].result_type);
     add_flow(&p, FC_STAGE_COLLECT, FC_STAGE_FANOUT, FC_TOPIC_CONTEXTS, "checkpoints", NULL);
     if (reduces)
         add_flow(&p, FC_STAGE_COLLECT, FC_STAGE_CONTEXT, FC_TOPIC_ROUNDS, "the next round's state",
@@ -69,7 +71,7 @@ static plan lower(const fc_job *job, const fc_stage *const *stages) {
 }
 
 static bool has_node(const plan *p, int node) {
-    return node != FC_STAGE_SELECT || p->job->select;
+    return node != FC_STAGE_SELECT || p->job->steps[0].select;
 }
 
 static const char *node_name(const plan *p, int node) {
@@ -88,9 +90,9 @@ static void end_line(fc_buffer *out, const char *word, const fc_type *type) {
 
 static void list_part(const fc_job *job, fc_part part, const char *indent, fc_buffer *out) {
     static const char *const engines[] = {"(sql):", "(native):", "(tensorflow):"};
-    const fc_computation_spec *spec = job->parts[part];
+    const fc_computation_spec *spec = job->steps[0].parts[part];
     if (!spec) return;
-    fc_buffer_printf(out, "%s%s ", indent, fc_job_part_name(job, part));
+    fc_buffer_printf(out, "%s%s ", indent, job->steps[0].part_names[part]);
     end_line(out, engines[spec->engine], spec->type);
 }
 
@@ -98,19 +100,20 @@ static void list_part(const fc_job *job, fc_part part, const char *indent, fc_bu
 static void list_work(const plan *p, int node, const char *indent, fc_buffer *out) {
     const fc_job *job = p->job;
     const bool folds = node == FC_STAGE_MAP || node == FC_STAGE_COLLECT;
-    const bool has_built_in = job->fold && fc_aggregate_names[job->fold->aggregate];
+    const bool has_built_in =
+        job->steps[0].fold && fc_aggregate_names[job->steps[0].fold->aggregate];
     if (node == FC_STAGE_MAP) list_part(job, FC_PART_CLIENT_KEYS, indent, out);
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (part == FC_PART_ZERO && folds && has_built_in)
             fc_buffer_printf(out, "%s%s (built in)\n", indent,
-                             fc_aggregate_names[job->fold->aggregate]);
+                             fc_aggregate_names[job->steps[0].fold->aggregate]);
         if (parts_of_node[node] & (1u << part)) list_part(job, part, indent, out);
     }
-    if (node != FC_STAGE_SELECT || job->parts[FC_PART_SELECT_FN]) return;
-    const char *table = job->select->lookup_table;
+    if (node != FC_STAGE_SELECT || job->steps[0].parts[FC_PART_SELECT_FN]) return;
+    const char *table = job->steps[0].select->lookup_table;
     fc_buffer_printf(out, "%slookup (%s%s): ", indent, table ? "table" : "query",
-                     job->select->default_slice ? ", with a default" : "");
-    end_line(out, table ? table : job->select->lookup_query, NULL);
+                     job->steps[0].select->default_slice ? ", with a default" : "");
+    end_line(out, table ? table : job->steps[0].select->lookup_query, NULL);
 }
 
 void fc_plan_write_text(const fc_job *job, const fc_stage *const *stages, fc_buffer *out) {

@@ -84,7 +84,7 @@ static void put_output(decoder *d, const fc_output *output) {
 /* Nodes of the index, and parts of a large page, lie in the same topic and do not decode. */
 static void put_page(decoder *d, fc_bytes chunk) {
     fc_wire peek = fc_wire_over(chunk);
-    fc_results page = fc_results_new(d->job->data_type);
+    fc_results page = fc_results_new(d->job->steps[0].data_type);
     fc_error ignored;
     if (fc_page_decode(chunk, fc_wire_get_block(&peek), page.ids, page.values, &ignored) == FC_OK) {
         begin_member(d, "clients");
@@ -96,7 +96,7 @@ static void put_page(decoder *d, fc_bytes chunk) {
 }
 
 static void put_keys(decoder *d, fc_bytes encoded) {
-    fc_column *keys = fc_key_column_new(d->job->select->key_dtype);
+    fc_column *keys = fc_key_column_new(d->job->steps[0].select->key_dtype);
     fc_error ignored;
     if (fc_keys_decode(encoded, keys, &ignored) == FC_OK && keys->rows > 0) {
         begin_member(d, "keys");
@@ -122,13 +122,14 @@ static void put_values(decoder *d, fc_topic topic, const fc_message *m) {
         put_value(d, "server_state", job->server_type, load(d, &m->task.server_state));
         break;
     case FC_MESSAGE_CONTEXT:
-        put_value(d, "context", job->context_type, load(d, &m->task.context));
+        put_value(d, "context", job->steps[0].context_type, load(d, &m->task.context));
         break;
     case FC_MESSAGE_REQUEST:
-        if (job->select) put_keys(d, load(d, &m->request.keys));
+        if (job->steps[0].select) put_keys(d, load(d, &m->request.keys));
         break;
     case FC_MESSAGE_SLICES:
-        if (job->select) put_results(d, "slices", job->select->slice_type, &m->slices.slices, 1);
+        if (job->steps[0].select)
+            put_results(d, "slices", job->steps[0].select->slice_type, &m->slices.slices, 1);
         break;
     case FC_MESSAGE_PARTIAL:
         put_results(d, "parts", job->output_type, m->partial.parts, m->partial.part_count);

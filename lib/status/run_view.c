@@ -34,7 +34,7 @@ static bool uses_select(fc_monitor *monitor, const fc_run_entry *entry) {
     if (entry->run.record.db_digest || entry->checkpoint.checkpoint.slice_bytes) return true;
     if (fc_run_entry_has_ended(entry)) return false;
     const fc_job *job = fc_monitor_job(monitor, entry);
-    return job && job->select;
+    return job && job->steps[0].select;
 }
 
 static void count_workers(fc_monitor *monitor, fc_run_view *view) {

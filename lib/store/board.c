@@ -1,15 +1,30 @@
 #include "store/board.h"
 
 #include "base/text.h"
+#include "messages/exchange.h"
 
 #include <stdio.h>
 
 fc_run_state fc_run_entry_state(const fc_run_entry *entry) {
     const fc_checkpoint *latest = &entry->checkpoint.checkpoint;
     if (entry->is_cancelled) return FC_RUN_CANCELLED;
-    const bool awaits_retry = latest->state == FC_RUN_FAILED && latest->retries < entry->retries &&
-                              entry->damaged == FC_MESSAGE_NONE;
+    const bool awaits_extension = latest->state == FC_RUN_SUCCEEDED && !latest->is_stopped &&
+                                  !entry->is_freed &&
+                                  entry->last_round > fc_run_last_round(&entry->run.record, latest);
+    const bool awaits_retry = (latest->state == FC_RUN_FAILED || awaits_extension) &&
+                              latest->retries < entry->retries && entry->damaged == FC_MESSAGE_NONE;
     return awaits_retry ? FC_RUN_PENDING : latest->state;
+}
+
+int64_t fc_run_entry_last_round(const fc_run_entry *entry) {
+    return FC_MAX(entry->last_round,
+                  fc_run_last_round(&entry->run.record, &entry->checkpoint.checkpoint));
+}
+
+int64_t fc_run_entry_rounds_done(const fc_run_entry *entry) {
+    const fc_run_record *run = &entry->run.record;
+    const int64_t ended = fc_exchange_round(run, entry->checkpoint.round) - 1;
+    return FC_MAX(0, FC_MIN(ended, fc_run_entry_last_round(entry)) - run->rounds_before);
 }
 
 bool fc_run_entry_has_ended(const fc_run_entry *entry) {
@@ -65,6 +80,7 @@ static void take_checkpoint(fc_run_entry *entry, const fc_message *message) {
 static void take_mark(fc_run_entry *entry, const fc_mark *mark) {
     if (mark->action == FC_MARK_RETRIED && !entry->is_freed) {
         entry->retries = FC_MAX(entry->retries, mark->retries);
+        entry->last_round = FC_MAX(entry->last_round, mark->last_round);
         entry->is_cancelled = false;
     }
     if (mark->action == FC_MARK_FREED) entry->is_freed = true;
@@ -95,9 +111,8 @@ const fc_run_entry *fc_board_entry(const fc_board *board, size_t index) {
 
 static fc_work_counts work_of(const fc_run_entry *entry) {
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
-    const int64_t rounds = FC_MIN(entry->checkpoint.round - 1, entry->run.record.rounds);
     return (fc_work_counts){(double)at->clients_done, (double)at->clients_failed,
-                            (double)FC_MAX(0, rounds), (double)at->slice_bytes};
+                            (double)fc_run_entry_rounds_done(entry), (double)at->slice_bytes};
 }
 
 /* Adds whatever `work` has more than `rest`. */
@@ -187,7 +202,8 @@ const fc_run_entry *fc_board_find(const fc_board *board, fc_bytes run) {
 static void insert(fc_board *board, size_t index, const fc_message *run) {
     fc_run_entry *entry = fc_alloc(1, sizeof *entry);
     fc_message_copy(run, &entry->run);
-    entry->checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, run->run, 1, FC_NO_SHARD);
+    entry->checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, run->run,
+                                      fc_run_first_exchange(&run->record), FC_NO_SHARD);
     const size_t later = fc_board_count(board) - index;
     fc_buffer_extend(&board->entries, sizeof entry);
     memmove(entries_of(board) + index + 1, entries_of(board) + index, later * sizeof entry);
@@ -226,6 +242,9 @@ static fc_status apply(fc_board *board, const fc_message *message, int64_t time_
     fc_run_entry *entry = search(board, message->run, &index);
     switch (message->kind) {
     case FC_MESSAGE_RUN:
+        if (fc_run_last_round(&message->record, &(fc_checkpoint){0}) >
+            fc_most_rounds(fc_run_step_count(&message->record)))
+            return fc_fail(err, FC_ERR_CORRUPT, "a run with too many rounds");
         if (entry && entry->run.nonce == message->nonce) return FC_OK;
         /* The id was used again, and this reader was too slow to hear that it had become free. */
         if (entry) forget(board, index);

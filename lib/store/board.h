@@ -11,6 +11,7 @@ typedef struct fc_run_entry {
     fc_message delivery;   /* The latest Mark about its out_topic, if any. */
     bool is_cancelled, is_freed;
     int64_t retries;    /* Asked for. The checkpoint has those that were taken up. */
+    int64_t last_round; /* Likewise: up to which it is to be extended, or 0. */
     int64_t written_ms; /* The time of its latest record, other than those of gc. */
     /* The kind of its record that is damaged, if one is. The run has then failed, with that cause;
      * what the record said is not known, and `run` may hold only the id. */
@@ -18,6 +19,8 @@ typedef struct fc_run_entry {
 } fc_run_entry;
 
 fc_run_state fc_run_entry_state(const fc_run_entry *entry);
+int64_t fc_run_entry_last_round(const fc_run_entry *entry);  /* With any extension asked for. */
+int64_t fc_run_entry_rounds_done(const fc_run_entry *entry); /* From its first round on. */
 bool fc_run_entry_has_ended(const fc_run_entry *entry);
 bool fc_run_entry_may_be_retried(
     const fc_run_entry *entry);                           /* Failed or cancelled, and not freed. */

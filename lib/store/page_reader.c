@@ -1,5 +1,6 @@
 #include "store/page_reader.h"
 
+#include "messages/exchange.h"
 #include "messages/results.h"
 #include "store/catalog.h"
 #include "store/client_index.h"
@@ -14,7 +15,7 @@ struct fc_page_reader {
     fc_shelf shelf;
     fc_type *type;
     fc_projection *projection; /* If the clients are stored as another type. */
-    const fc_run_record *run;
+    fc_run_record run;
     fc_client_index root, nodes[CACHED_NODES];
     size_t
         node_slots; /* A run that reads all clients in order needs only the node that it is in. */
@@ -32,8 +33,8 @@ fc_page_reader *fc_page_reader_new(const fc_shelf *shelf, const fc_run_record *r
     reader->shelf = *shelf;
     reader->shelf.run = reader->owner.text;
     reader->type = fc_type_copy(type);
-    reader->run = run;
-    reader->node_slots = run->cohort < run->population ? CACHED_NODES : 1;
+    reader->run = *run;
+    reader->node_slots = fc_run_is_sampled(run) ? CACHED_NODES : 1;
     reader->page_first = -1;
     reader->page_ids = fc_column_new_texts();
     return reader;
@@ -53,7 +54,7 @@ void fc_page_reader_free(fc_page_reader *reader) {
 }
 
 static fc_status learn_stored_type(fc_page_reader *reader, fc_error *err) {
-    const fc_bytes stored = reader->run->data_type;
+    const fc_bytes stored = reader->run.data_type;
     if (stored.size && fc_projection_new(reader->type, stored, &reader->projection, err) != FC_OK)
         return fc_wrap(err, FC_ERR_CORRUPT, "the data set's type");
     reader->page_data = fc_column_new(
@@ -73,9 +74,9 @@ static fc_status load_node(fc_page_reader *reader, const fc_index_entry *entry,
 
 static fc_status find_page(fc_page_reader *reader, int64_t position, const fc_index_entry **page,
                            fc_error *err) {
-    if (position >= reader->run->population)
+    if (position >= reader->run.population)
         return fc_fail(err, FC_ERR_CORRUPT, "the run has no client number %" PRId64, position);
-    const fc_index_entry all = {.clients = reader->run->population, .payload = reader->run->index};
+    const fc_index_entry all = {.clients = reader->run.population, .payload = reader->run.index};
     fc_status status = load_node(reader, &all, &reader->root, err);
     if (status != FC_OK) return status;
 

@@ -7,8 +7,9 @@
 
 typedef struct fc_page_reader fc_page_reader;
 
-/* The shelf is the run's, even if the pages are a data set's. Its queue and `run` are borrowed
- * until the reader is freed. `type` is the job's, which may have fewer fields than are stored. */
+/* The shelf is the run's, even if the pages are a data set's. Its queue, and what `run` points to,
+ * are borrowed until the reader is freed. `type` is the job's, which may have fewer fields than are
+ * stored. */
 fc_page_reader *fc_page_reader_new(const fc_shelf *shelf, const fc_run_record *run,
                                    const fc_type *type);
 void fc_page_reader_free(fc_page_reader *reader); /* Accepts NULL. */

@@ -19,8 +19,12 @@ enum {
 static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err) {
     fc_error text;
     fc_error_set(&text, "%.*s", (int)cause.size, (const char *)cause.data);
-    if (collector->scope->record->has_fold)
-        fc_error_prefix(&text, "round %" PRId64, collector->next.round);
+    const fc_run_record *run = collector->scope->record;
+    if (run->step_count) {
+        const fc_bytes step = run->steps[fc_exchange_step(run, collector->saved.round)].name;
+        fc_error_prefix(&text, "step %.*s", (int)step.size, (const char *)step.data);
+    }
+    if (run->has_fold) fc_error_prefix(&text, "round %" PRId64, fc_collector_round(collector));
     collector->next.checkpoint.state = FC_RUN_FAILED;
     collector->next.checkpoint.error = fc_bytes_of(text.message);
     return fc_collector_commit_progress(collector, err);
@@ -28,10 +32,11 @@ static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err
 
 /* Skipping is for some clients. Where none is left, the job or the state is at fault. */
 static fc_status check_some_succeeded(const fc_collector *collector, fc_error *err) {
-    const fc_run_record *run = collector->scope->record;
+    const fc_run_record exchange = fc_collector_exchange(collector), *run = &exchange;
     if (run->cohort == 0 || !fc_run_has_key(run)) return FC_OK;
-    const bool run_has_none =
-        collector->next.round >= run->rounds && collector->next.checkpoint.clients_done == 0;
+    const bool run_has_none = fc_collector_rounds_left(collector) == 0 &&
+                              fc_collector_ends_round(collector) &&
+                              collector->next.checkpoint.clients_done == 0;
     const bool round_has_none = collector->aggregator &&
                                 fc_aggregator_is_empty(collector->aggregator) &&
                                 run->cohort >= FC_MIN(run->population, TELLING_COHORT);
@@ -45,37 +50,49 @@ static fc_status check_some_succeeded(const fc_collector *collector, fc_error *e
                    (const char *)example->cause.data);
 }
 
-static fc_status end_round(fc_collector *collector, fc_error *err) {
-    fc_scope *scope = collector->scope;
+static void begin_next_exchange(fc_collector *collector, bool is_last) {
     fc_checkpoint *next = &collector->next.checkpoint;
-    const int64_t round = collector->next.round, counted_end = next->next_shard;
-    const bool is_last = round >= scope->record->rounds,
-               frees = fc_collector_frees_round(collector);
-
-    fc_bytes output = {0};
-    fc_status status = scope->record->has_fold ? fc_collector_restore(collector, err) : FC_OK;
-    if (status == FC_OK) status = check_some_succeeded(collector, err);
-    if (status == FC_OK && scope->record->has_fold)
-        status = fc_collector_update(collector, &output, err);
-    if (status == FC_OK) status = fc_collector_write_counted(collector, counted_end, err);
-    if (status == FC_OK && output.size)
-        status = fc_collector_write_results(collector, output, is_last, err);
-    if (status != FC_OK) return status;
-
-    fc_collector_spend(collector, &collector->saved.checkpoint.server_state, 1);
-    fc_collector_spend(collector, &collector->saved.checkpoint.accumulator, 1);
-    collector->next.round++;
-    next->next_shard = 0;
-    next->accumulator = (fc_payload){0};
+    const fc_checkpoint *saved = &collector->saved.checkpoint;
+    fc_collector_spend(collector, &saved->server_state, 1);
+    fc_collector_spend(collector, &saved->accumulator, 1);
+    fc_collector_spend(collector, &saved->step_outputs, 1);
+    collector->next.round = fc_collector_next_exchange(collector);
+    if (next->pending_changes.size) next->changes = next->pending_changes;
+    next->next_shard = next->cohort = 0;
+    next->accumulator = next->pending_changes = (fc_payload){0};
     if (is_last) {
         next->state = FC_RUN_SUCCEEDED;
-    } else {
-        fc_message begin = fc_message_of(FC_MESSAGE_ROUND, scope->run, round + 1, FC_NO_SHARD);
-        begin.task.server_state = next->server_state;
-        fc_scope_emit(scope, FC_TOPIC_ROUNDS, &begin);
+        return;
     }
+    fc_message begin =
+        fc_message_of(FC_MESSAGE_ROUND, collector->scope->run, collector->next.round, FC_NO_SHARD);
+    begin.task.server_state = next->server_state;
+    fc_scope_emit(collector->scope, FC_TOPIC_ROUNDS, &begin);
+}
+
+static fc_status end_exchange(fc_collector *collector, fc_error *err) {
+    const bool has_fold = collector->scope->record->has_fold;
+    const fc_checkpoint *next = &collector->next.checkpoint;
+    const int64_t exchange = collector->next.round, counted_end = next->next_shard;
+    const bool frees = fc_collector_frees_round(collector);
+
+    fc_bytes output = {0};
+    fc_status status = has_fold ? fc_collector_restore(collector, err) : FC_OK;
+    if (status == FC_OK) status = check_some_succeeded(collector, err);
+    if (status == FC_OK && has_fold) status = fc_collector_update(collector, &output, err);
+    if (status == FC_OK) status = fc_collector_link_changes(collector, err);
+    if (status != FC_OK) return status;
+    const bool is_last = next->is_stopped || (fc_collector_ends_round(collector) &&
+                                              fc_collector_rounds_left(collector) == 0);
+    status = fc_collector_write_counted(collector, counted_end, err);
+    if (status == FC_OK && output.size)
+        status = fc_collector_write_results(collector, output, next->latest_absent, is_last, err);
+    if (status != FC_OK) return status;
+
+    begin_next_exchange(collector, is_last);
     status = fc_collector_commit(collector, counted_end, err);
-    return status == FC_OK && frees ? fc_collector_release(collector, round, err) : status;
+    if (status == FC_OK && frees) status = fc_collector_release(collector, exchange, err);
+    return status == FC_OK && !is_last ? fc_collector_compact_changes(collector, err) : status;
 }
 
 /* FC_ERR_COMPUTE: the shard fails the run. */
@@ -97,6 +114,8 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
     }
 
     fc_status status = run->has_fold ? fc_collector_merge(collector, accumulator, err) : FC_OK;
+    for (size_t i = 0; status == FC_OK && i < partial->changed_page_count; i++)
+        status = fc_change_writer_adopt(&collector->changes, &partial->changed_pages[i], err);
     if (status != FC_OK) return status;
     next->next_shard++;
     next->clients_done += partial->clients_done;
@@ -122,6 +141,8 @@ static bool is_awaited(const fc_collector *collector, int64_t round, int64_t sha
 
 static fc_status take_partial(fc_collector *collector, const fc_message *message, fc_error *err) {
     if (!is_awaited(collector, message->round, message->shard)) return FC_OK;
+    if (collector->next.checkpoint.next_shard == 0)
+        collector->next.checkpoint.cohort = message->partial.cohort;
     /* An accumulator whose turn has come is merged from where it lies. */
     const bool is_due = message->shard == collector->next.checkpoint.next_shard;
     fc_message kept = *message;
@@ -131,7 +152,7 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
 
     const fc_run_record *run = collector->scope->record;
     const fc_checkpoint *saved = &collector->saved.checkpoint, *next = &collector->next.checkpoint;
-    const int64_t shards = fc_run_shard_count(run);
+    const int64_t shards = fc_collector_shard_count(collector);
     while (next->next_shard < FC_MIN(shards, saved->next_shard + run->window) &&
            fc_collector_partial(collector, next->next_shard)->kind != FC_MESSAGE_NONE) {
         const fc_message *counted = fc_collector_partial(collector, next->next_shard);
@@ -139,7 +160,7 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
         fc_status status = count_shard(collector, counted, &source->partial.accumulator, err);
         if (status != FC_OK) return status;
     }
-    if (next->next_shard == shards) return end_round(collector, err);
+    if (next->next_shard == shards) return end_exchange(collector, err);
 
     /* Fan-out moves its window by the checkpoints, so they must come before the workers run dry. */
     const bool window_waits = saved->next_shard + fc_run_lead(run) < shards &&
@@ -181,8 +202,8 @@ static fc_status tick(void *state, fc_error *err) {
     fc_collector *collector = state;
     if (!fc_collector_is_live(collector)) return FC_OK;
     /* Only after a retry: it was the round's end that had failed. */
-    if (collector->next.checkpoint.next_shard == fc_run_shard_count(collector->scope->record))
-        return fail_if_doomed(collector, end_round(collector, err), err);
+    if (collector->next.checkpoint.next_shard == fc_collector_shard_count(collector))
+        return fail_if_doomed(collector, end_exchange(collector, err), err);
     const int64_t interval_ms =
         COMMIT_MS + collector->saved.checkpoint.accumulator.size / ACCUMULATOR_BYTES_PER_MS;
     const int64_t age_ms =
@@ -204,6 +225,8 @@ static void stop(void *state) {
     fc_buffer_free(&collector->encoded_accumulator);
     fc_buffer_free(&collector->encoded_output);
     fc_buffer_free(&collector->latest_output);
+    fc_buffer_free(&collector->step_outputs);
+    fc_change_writer_free(&collector->changes);
 }
 
 const fc_stage fc_collect_stage = {

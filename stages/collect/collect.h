@@ -20,9 +20,14 @@ typedef struct fc_collector {
 
     /* In a MapReduceForm. */
     fc_aggregator *aggregator;
-    bool is_restored; /* The aggregator holds the counted shards of this round. */
+    size_t aggregators_step;
+    bool is_restored; /* The aggregator holds the counted shards of this exchange. */
     fc_loaded_value state;
-    fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output;
+    fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output, step_outputs;
+
+    /* The changed rows that no commit has yet linked, and the `oldest` that is to go with them. */
+    fc_change_writer changes;
+    int64_t oldest_link;
 } fc_collector;
 
 static inline fc_message *fc_collector_partial(const fc_collector *collector, int64_t shard) {
@@ -33,11 +38,41 @@ static inline bool fc_collector_is_live(const fc_collector *collector) {
     return collector->next.checkpoint.state <= FC_RUN_RUNNING;
 }
 
+/* The run as the exchange under way sees it. */
+static inline fc_run_record fc_collector_exchange(const fc_collector *collector) {
+    return fc_run_in_exchange(collector->scope->record, collector->saved.round,
+                              collector->next.checkpoint.cohort);
+}
+
+static inline int64_t fc_collector_shard_count(const fc_collector *collector) {
+    const fc_run_record exchange = fc_collector_exchange(collector);
+    return fc_run_shard_count(&exchange);
+}
+
+static inline int64_t fc_collector_round(const fc_collector *collector) {
+    return fc_exchange_round(collector->scope->record, collector->saved.round);
+}
+
+static inline int64_t fc_collector_next_exchange(const fc_collector *collector) {
+    return fc_exchange_after(collector->scope->record, collector->saved.round);
+}
+
+/* Whether the exchange under way is the last of its round. */
+static inline bool fc_collector_ends_round(const fc_collector *collector) {
+    return fc_exchange_round(collector->scope->record, fc_collector_next_exchange(collector)) >
+           fc_collector_round(collector);
+}
+
+static inline int64_t fc_collector_rounds_left(const fc_collector *collector) {
+    return fc_run_last_round(collector->scope->record, &collector->saved.checkpoint) -
+           fc_collector_round(collector);
+}
+
 /* commit.c. Makes `checkpoint` both `saved` and `next`. */
 void fc_collector_adopt(fc_collector *collector, const fc_message *checkpoint);
 
-fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, bool is_last,
-                                     fc_error *err);
+fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, uint64_t absent,
+                                     bool is_last, fc_error *err);
 fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard, fc_error *err);
 
 /* Commits `next`, and the output that was written since the last commit. */
@@ -49,7 +84,7 @@ fc_status fc_collector_commit_progress(fc_collector *collector, fc_error *err);
 /* Nothing of the last round is freed, so a run of one round can always be recorded. */
 bool fc_collector_frees_round(const fc_collector *collector);
 void fc_collector_spend(fc_collector *collector, const fc_payload *payloads, size_t count);
-fc_status fc_collector_release(fc_collector *collector, int64_t round, fc_error *err);
+fc_status fc_collector_release(fc_collector *collector, int64_t exchange, fc_error *err);
 
 /* takeover.c: the stage's start and pass_on. */
 fc_status fc_collector_start(void *state, fc_scope *scope, fc_error *err);
@@ -63,7 +98,23 @@ fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumula
 /* Sets next's accumulator; to none if a merge has failed halfway. */
 fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err);
 
-/* Runs `update`, and sets next's server state and latest output. *results is the round's output. */
+/* Runs `update`, and at the end of a round `stop`, and sets what follows from them in `next`. Then
+ * *results is the round's output, and otherwise empty. */
 fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_error *err);
+
+/* round_output.c. Adds the output of the program's step, one row or NULL, to those of its round. */
+fc_status fc_collector_add_output(fc_collector *collector, const fc_program *program,
+                                  const fc_column *output, fc_bytes *results, fc_error *err);
+
+/* tables.c. Applies each key's total, of the one row of `totals`, to its row. */
+fc_status fc_collector_write_back(fc_collector *collector, fc_program *program,
+                                  const fc_column *totals, fc_error *err);
+
+/* Adds the rows that have changed since the last commit to next's pending changes. */
+fc_status fc_collector_link_changes(fc_collector *collector, fc_error *err);
+
+/* At the start of an exchange: frees the part of the log that is no longer needed, and begins to
+ * make more of it so. */
+fc_status fc_collector_compact_changes(fc_collector *collector, fc_error *err);
 
 #endif

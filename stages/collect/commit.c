@@ -12,8 +12,7 @@ enum {
 };
 
 bool fc_collector_frees_round(const fc_collector *collector) {
-    const fc_run_record *run = collector->scope->record;
-    return !run->keeps_rounds && collector->saved.round < run->rounds;
+    return !collector->scope->record->keeps_rounds && fc_collector_rounds_left(collector) > 0;
 }
 
 void fc_collector_spend(fc_collector *collector, const fc_payload *payloads, size_t count) {
@@ -23,12 +22,13 @@ void fc_collector_spend(fc_collector *collector, const fc_payload *payloads, siz
     }
 }
 
-fc_status fc_collector_release(fc_collector *collector, int64_t round, fc_error *err) {
-    const bool is_last_chance = round + 1 == collector->scope->record->rounds;
-    if (collector->spent_bytes < LIGHT_BYTES && round % LIGHT_ROUNDS != 0 && !is_last_chance)
-        return FC_OK;
+fc_status fc_collector_release(fc_collector *collector, int64_t exchange, fc_error *err) {
+    const bool is_last_chance =
+        !fc_collector_frees_round(collector) || !fc_collector_is_live(collector);
+    const bool is_due = (collector->saved.round - 1) / LIGHT_ROUNDS > (exchange - 1) / LIGHT_ROUNDS;
+    if (collector->spent_bytes < LIGHT_BYTES && !is_due && !is_last_chance) return FC_OK;
     collector->spent_bytes = 0;
-    return fc_scope_release(collector->scope, round, err);
+    return fc_scope_release(collector->scope, exchange, err);
 }
 
 void fc_collector_adopt(fc_collector *collector, const fc_message *checkpoint) {
@@ -43,17 +43,21 @@ void fc_collector_adopt(fc_collector *collector, const fc_message *checkpoint) {
     fc_buffer_append(&collector->listed, saved->failures,
                      saved->failure_count * sizeof *saved->failures);
     collector->has_news = false;
+    fc_change_writer_clear(&collector->changes);
+    collector->changes.exchange = collector->saved.round;
+    collector->oldest_link = 0;
 }
 
-fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, bool is_last,
-                                     fc_error *err) {
+fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, uint64_t absent,
+                                     bool is_last, fc_error *err) {
     fc_message message = fc_message_of(FC_MESSAGE_OUTPUT, collector->scope->run,
-                                       collector->saved.round, FC_NO_SHARD);
+                                       fc_collector_round(collector), FC_NO_SHARD);
     fc_output *output = &message.output;
     *output = (fc_output){.sequence = collector->next.checkpoint.outputs++,
                           .is_last = is_last,
                           .chunks = (int64_t)((results.size + FC_CHUNK_BYTES - 1) / FC_CHUNK_BYTES),
-                          .digest = fc_digest(results)};
+                          .digest = fc_digest(results),
+                          .absent = absent};
     fc_status status = FC_OK;
     for (size_t at = 0; status == FC_OK && at < results.size; at += FC_CHUNK_BYTES) {
         output->data = (fc_bytes){results.data + at, FC_MIN(FC_CHUNK_BYTES, results.size - at)};
@@ -69,13 +73,13 @@ fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard,
     fc_status status = FC_OK;
     for (int64_t shard = collector->saved.checkpoint.next_shard; shard < end_shard; shard++) {
         const fc_partial *partial = &fc_collector_partial(collector, shard)->partial;
-        const bool ends_run = !run->has_fold && shard + 1 == fc_run_shard_count(run) &&
+        const bool ends_run = !run->has_fold && shard + 1 == fc_collector_shard_count(collector) &&
                               fc_collector_is_live(collector);
         for (size_t i = 0; status == FC_OK && i < partial->part_count; i++) {
             fc_bytes results;
             status = fc_scope_load(collector->scope, &partial->parts[i], &results, err);
             if (status == FC_OK)
-                status = fc_collector_write_results(collector, results,
+                status = fc_collector_write_results(collector, results, 0,
                                                     ends_run && i + 1 == partial->part_count, err);
         }
     }
@@ -89,14 +93,19 @@ static void assert_follows(const fc_message *before, const fc_message *after,
     const bool is_retry = next->retries > old->retries;
     assert(next->serial == old->serial + 1 && next->epoch >= old->epoch);
     assert(old->state <= FC_RUN_RUNNING || is_retry);
-    assert(next->outputs >= old->outputs && next->next_shard <= fc_run_shard_count(run));
+    assert(next->outputs >= old->outputs &&
+           next->next_shard <= fc_checkpoint_shard_count(after, run));
     if (after->round == before->round)
         assert((next->next_shard >= old->next_shard || is_retry) &&
-               next->next_shard <= old->next_shard + run->window);
+               next->next_shard <= old->next_shard + run->window &&
+               next->changes.digest == old->changes.digest);
     else
-        assert(after->round == before->round + 1 && next->next_shard == 0 && next->held_count == 0);
+        assert(after->round == fc_exchange_after(run, before->round) && next->next_shard == 0 &&
+               next->held_count == 0 && next->pending_changes.size == 0);
     assert(next->held_count == 0 || next->held[0] >= next->next_shard);
-    assert((next->state == FC_RUN_SUCCEEDED) == (after->round > run->rounds));
+    assert(
+        (next->state == FC_RUN_SUCCEEDED) ==
+        (next->is_stopped || fc_exchange_round(run, after->round) > fc_run_last_round(run, next)));
 }
 
 /* Fan-out asks for checkpoints while it waits, and `status` tells the wait by their time. */
@@ -148,5 +157,6 @@ fc_status fc_collector_commit_progress(fc_collector *collector, fc_error *err) {
         fc_collector_spend(collector, &collector->saved.checkpoint.accumulator, 1);
         status = fc_collector_save_accumulator(collector, err);
     }
+    if (status == FC_OK) status = fc_collector_link_changes(collector, err);
     return status == FC_OK ? fc_collector_commit(collector, counted_end, err) : status;
 }

@@ -1,10 +1,7 @@
 #include "stages/collect/collect.h"
 
 #include "aggregate/finite.h"
-#include "messages/results.h"
 #include "values/column_codec.h"
-
-#define LATEST_OUTPUT_BYTES (2 * FC_KIB)
 
 static fc_status merge_payload(fc_collector *collector, const fc_payload *payload, fc_error *err) {
     fc_bytes bytes;
@@ -15,7 +12,11 @@ static fc_status merge_payload(fc_collector *collector, const fc_payload *payloa
 static fc_status restore(fc_collector *collector, fc_program **program, fc_error *err) {
     fc_status status = fc_scope_program(collector->scope, collector->next.round, program, err);
     if (status != FC_OK || collector->is_restored) return status;
-    if (!collector->aggregator) collector->aggregator = fc_aggregator_new(*program);
+    if (!collector->aggregator || collector->aggregators_step != (*program)->step) {
+        fc_aggregator_free(collector->aggregator);
+        collector->aggregator = fc_aggregator_new(*program);
+        collector->aggregators_step = (*program)->step;
+    }
     const fc_payload *saved = &collector->saved.checkpoint.accumulator;
     fc_aggregator_clear(collector->aggregator);
     if (saved->size > 0) status = merge_payload(collector, saved, err);
@@ -49,56 +50,97 @@ fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err) 
                           &collector->next.checkpoint.accumulator, err);
 }
 
-/* The state is stored with the round that will use it, and kept decoded for that round's end. */
-static fc_status keep_state(fc_collector *collector, const fc_column *state, fc_error *err) {
-    fc_payload *payload = &collector->next.checkpoint.server_state;
-    fc_column *kept = collector->state.column;
-    fc_column_truncate(kept, 0);
-    fc_column_append(kept, state, 0, 1);
-    collector->encoded_state.size = 0;
-    fc_column_encode(kept, 0, 1, &collector->encoded_state);
-    fc_status status = fc_scope_store(collector->scope, collector->next.round + 1,
-                                      fc_buffer_bytes(&collector->encoded_state),
-                                      FC_SMALL_PAYLOAD_BYTES, payload, err);
-    collector->state.digest = payload->digest;
+static fc_status list_saved_state(fc_collector *collector, fc_error *err) {
+    fc_checkpoint *next = &collector->next.checkpoint;
+    fc_message entry =
+        fc_message_of(FC_MESSAGE_SAVEDSTATE, "", fc_collector_round(collector), FC_NO_SHARD);
+    entry.saved_state = (fc_saved_state){next->server_state, next->saved_states};
+    fc_buffer encoded = {0};
+    fc_message_encode(&entry, &encoded);
+    const fc_status status =
+        fc_scope_store(collector->scope, 0, fc_buffer_bytes(&encoded), 0, &next->saved_states, err);
+    fc_buffer_free(&encoded);
     return status;
 }
 
-static fc_bytes encode_output(fc_collector *collector, const fc_job *job, const fc_column *output) {
-    fc_results results = fc_results_new(job->output_type);
-    fc_column_append(results.values, output, 0, 1);
-    collector->encoded_output.size = collector->latest_output.size = 0;
-    fc_results_encode(&results, &collector->encoded_output);
-    if (collector->encoded_output.size <= LATEST_OUTPUT_BYTES)
-        fc_column_encode(results.values, 0, 1, &collector->latest_output);
-    collector->next.checkpoint.latest_output = fc_buffer_bytes(&collector->latest_output);
-    fc_results_free(&results);
-    return fc_buffer_bytes(&collector->encoded_output);
+/* The state is stored with the exchange that will use it, or with the whole run if it is to be
+ * saved. It is also kept decoded, for that exchange's end. */
+static fc_status keep_state(fc_collector *collector, const fc_column *state, fc_error *err) {
+    const int64_t save_every = collector->scope->record->save_every;
+    const bool is_saved = save_every > 0 && fc_collector_ends_round(collector) &&
+                          fc_collector_round(collector) % save_every == 0;
+    fc_payload *payload = &collector->next.checkpoint.server_state;
+    fc_column *kept = collector->state.column;
+    if (state != kept) {
+        fc_column_truncate(kept, 0);
+        fc_column_append(kept, state, 0, 1);
+    }
+    collector->encoded_state.size = 0;
+    fc_column_encode(kept, 0, 1, &collector->encoded_state);
+    const fc_status status = fc_scope_store(
+        collector->scope, is_saved ? 0 : fc_collector_next_exchange(collector),
+        fc_buffer_bytes(&collector->encoded_state), FC_SMALL_PAYLOAD_BYTES, payload, err);
+    collector->state.digest = payload->digest;
+    return status == FC_OK && is_saved ? list_saved_state(collector, err) : status;
 }
 
+static fc_status call_update(fc_collector *collector, fc_program *program, fc_column *updated,
+                             fc_error *err) {
+    const fc_step *step = fc_program_step(program);
+    const fc_column *report;
+    fc_status status = fc_aggregator_report(collector->aggregator, &report, err);
+    if (status != FC_OK) return status;
+    const fc_argument arguments[] = {fc_loaded_argument(&collector->state),
+                                     {.column = report, .shared = true}};
+    status = fc_program_call(program, FC_PART_UPDATE, arguments, 2, updated, err);
+    if (status == FC_OK && !step->fold->allows_non_finite_state &&
+        fc_run_has_key(collector->scope->record))
+        status =
+            fc_wrap(err, fc_state_check_finite(collector->state.column, &updated->children[0], err),
+                    "%s", step->part_names[FC_PART_UPDATE]);
+    if (status != FC_OK || !step->parts[FC_PART_WRITE_BACK]) return status;
+    return fc_collector_write_back(collector, program, report, err);
+}
+
+static fc_status call_stop(fc_program *program, const fc_column *state, bool *is_stopped,
+                           fc_error *err) {
+    fc_column *verdict = fc_program_new_result(program, FC_PART_STOP);
+    const fc_status status = fc_program_call(
+        program, FC_PART_STOP, &(fc_argument){.column = state, .shared = true}, 1, verdict, err);
+    *is_stopped = status == FC_OK && *(const uint8_t *)fc_column_elements(verdict, 0);
+    fc_column_free(verdict);
+    return status;
+}
+
+/* A cohort that was empty has no mean, and taking zero for one could wipe out a model. */
+static bool has_aggregate(const fc_collector *collector, const fc_step *step) {
+    const fc_run_record exchange = fc_collector_exchange(collector);
+    return exchange.cohort > 0 || !fc_run_cohort_varies(&exchange) ||
+           fc_aggregate_has_zero(step->fold->aggregate);
+}
+
+/* All that users' code can refuse comes before any change to `next`, which a failure commits. */
 fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_error *err) {
     fc_program *program;
-    const fc_column *report;
     fc_status status = fc_scope_program(collector->scope, collector->next.round, &program, err);
     if (status != FC_OK) return status;
     if (!collector->state.column)
         collector->state.column = fc_column_new(program->job->server_type);
     status = fc_scope_load_value(collector->scope, &collector->saved.checkpoint.server_state,
                                  &collector->state, err);
-    if (status == FC_OK) status = fc_aggregator_report(collector->aggregator, &report, err);
     if (status != FC_OK) return status;
 
-    const fc_argument arguments[] = {fc_loaded_argument(&collector->state),
-                                     {.column = report, .shared = true}};
+    const fc_step *step = fc_program_step(program);
+    const bool updates = has_aggregate(collector, step);
     fc_column *updated = fc_program_new_result(program, FC_PART_UPDATE);
-    status = fc_program_call(program, FC_PART_UPDATE, arguments, 2, updated, err);
-    if (status == FC_OK && !program->job->fold->allows_non_finite_state &&
-        fc_run_has_key(collector->scope->record))
-        status =
-            fc_wrap(err, fc_state_check_finite(collector->state.column, &updated->children[0], err),
-                    "update");
-    if (status == FC_OK) status = keep_state(collector, &updated->children[0], err);
-    if (status == FC_OK) *results = encode_output(collector, program->job, &updated->children[1]);
+    const fc_column *state = updates ? &updated->children[0] : collector->state.column;
+    if (updates) status = call_update(collector, program, updated, err);
+    if (status == FC_OK && step->parts[FC_PART_STOP] && fc_collector_ends_round(collector))
+        status = call_stop(program, state, &collector->next.checkpoint.is_stopped, err);
+    if (status == FC_OK) status = keep_state(collector, state, err);
+    if (status == FC_OK)
+        status = fc_collector_add_output(collector, program, updates ? &updated->children[1] : NULL,
+                                         results, err);
     fc_column_free(updated);
     collector->is_restored = status != FC_OK;
     return status;

@@ -1,29 +1,44 @@
 /* How a collector takes up a run, from its predecessor or after a retry, and how it gives it up. */
 #include "stages/collect/collect.h"
 
+static bool is_collectors(fc_part part) {
+    return part == FC_PART_MERGE || part == FC_PART_REPORT || part == FC_PART_WRITE_BACK ||
+           part == FC_PART_UPDATE || part == FC_PART_STOP;
+}
+
 /* Better now than after the maps have done a window's work. Other failures recur in their turn. */
 static fc_status check_able(fc_scope *scope, fc_error *err) {
-    static const fc_part parts[] = {FC_PART_MERGE, FC_PART_REPORT, FC_PART_UPDATE};
     if (!scope->record->has_fold || scope->patience_ms == 0) return FC_OK;
     fc_program *program;
     fc_status status = fc_scope_program(scope, 0, &program, err);
-    for (size_t i = 0; status == FC_OK && i < FC_COUNT_OF(parts); i++) {
+    for (size_t i = 0; status == FC_OK && i < program->job->computation_count; i++) {
+        const fc_job_part *each = &program->job->computations[i];
         fc_computation *opened;
-        if (program->job->parts[parts[i]])
-            status = fc_program_open_part(program, parts[i], &opened, err);
+        fc_server_db *db;
+        if (is_collectors(each->part))
+            status = fc_program_open(program, each->step, each->part, &opened, err);
+        if (status == FC_OK && each->part == FC_PART_WRITE_BACK)
+            status = fc_wrap(err, fc_scope_database(scope, &db, err), "%s", each->name);
     }
     return status == FC_ERR_UNEQUIPPED || status == FC_ERR_STOPPED ? status : FC_OK;
 }
 
 static void take_up_retry(fc_collector *collector) {
-    const fc_run_record *run = collector->scope->record;
+    const fc_run_record exchange = fc_collector_exchange(collector), *run = &exchange;
     fc_checkpoint *next = &collector->next.checkpoint;
     next->retries = collector->scope->retries;
+    const int64_t last_round =
+        FC_MIN(collector->scope->last_round, fc_most_rounds(fc_run_step_count(run)));
+    if (run->has_fold && !next->is_stopped && last_round > fc_run_last_round(run, next)) {
+        next->last_round = last_round;
+        if (next->state == FC_RUN_SUCCEEDED) next->state = FC_RUN_RUNNING;
+    }
     if (next->state != FC_RUN_FAILED) return;
     if (fc_checkpoint_lost_its_round(&collector->saved, run)) {
+        next->clients_done -=
+            FC_MIN(next->clients_done, FC_MIN(next->next_shard * run->shard_size, run->cohort));
         next->next_shard = 0;
-        next->accumulator = (fc_payload){0};
-        next->clients_done = (collector->next.round - 1) * run->cohort;
+        next->accumulator = next->pending_changes = (fc_payload){0};
     }
     next->state = FC_RUN_RUNNING;
     next->error = (fc_bytes){0};
@@ -39,6 +54,7 @@ static bool is_retried(const fc_collector *collector) {
 fc_status fc_collector_start(void *state, fc_scope *scope, fc_error *err) {
     fc_collector *collector = state;
     collector->scope = scope;
+    collector->changes.blobs = fc_scope_blobs(scope);
     collector->partials = fc_alloc((size_t)scope->record->window, sizeof *collector->partials);
     fc_collector_adopt(collector, fc_scope_checkpoint(scope));
     const fc_status status = check_able(scope, err);
@@ -68,7 +84,7 @@ fc_status fc_collector_pass_on(void *state, fc_scope *scope, const fc_message *w
     int64_t *lane = &collector->next.checkpoint.collector_lane;
     do
         *lane = (*lane + 1) % lanes;
-    while (fc_refusal_has_lane(refusal, *lane));
+    while (fc_lanes_have(refusal->lanes, refusal->lane_count, *lane));
     const fc_message call = fc_message_of(FC_MESSAGE_NOTICE, scope->run, 0, FC_NO_SHARD);
     fc_scope_emit_to(scope, FC_TOPIC_PARTIALS, *lane, &call);
     return fc_collector_commit(collector, collector->next.checkpoint.next_shard, err);

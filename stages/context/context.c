@@ -1,4 +1,4 @@
-/* Round -> Context: computes, once a round, what every client receives. */
+/* Round -> Context: computes, once an exchange, what every client receives. */
 #include "stages/stages.h"
 
 #include "values/column_codec.h"
@@ -41,11 +41,11 @@ static fc_status make_context(context_stage *stage, const fc_message *round, fc_
     fc_program *program;
     fc_status status = fc_scope_program(scope, round->round, &program, err);
     if (status != FC_OK) return status;
-    fc_computation_spec *const *parts = program->job->parts;
+    fc_computation_spec *const *parts = fc_program_step(program)->parts;
 
     fc_message context = fc_message_of(FC_MESSAGE_CONTEXT, scope->run, round->round, FC_NO_SHARD);
     context.task.context = round->task.server_state;
-    context.task.max_key = scope->record->max_key;
+    context.task.max_key = fc_run_in_exchange(scope->record, round->round, 0).max_key;
     if (parts[FC_PART_SELECT_FN]) context.task.server_state = round->task.server_state;
 
     fc_loaded_value server = {.column = fc_column_new(program->job->server_type)};

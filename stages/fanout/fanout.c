@@ -2,7 +2,6 @@
  * is overdue. Because it does, the other stages may lose any message but a checkpoint. */
 #include "stages/fanout/fanout.h"
 
-#include "stages/fanout/cohort.h"
 #include "stages/stages.h"
 
 #include <assert.h>
@@ -41,7 +40,7 @@ void fc_fanout_request_checkpoint(fc_fanout *stage) {
 
 void fc_fanout_issue(fc_fanout *stage, int64_t shard, int32_t lane) {
     fc_scope *scope = stage->scope;
-    const fc_run_record *run = scope->record;
+    const fc_run_record *run = &stage->exchange;
     const int64_t next_shard = stage->checkpoint.checkpoint.next_shard;
     assert(fc_fanout_has_context(stage));
     assert(shard >= next_shard && shard < next_shard + fc_run_lead(run) &&
@@ -52,9 +51,11 @@ void fc_fanout_issue(fc_fanout *stage, int64_t shard, int32_t lane) {
     fc_message task = fc_message_of(FC_MESSAGE_TASK, scope->run, stage->context.round, shard);
     task.task = stage->context.task;
     task.task.is_last_chance = flight->shortages >= MOST_SHORTAGES;
-    if (stage->members) {
+    task.task.changes = stage->checkpoint.checkpoint.changes;
+    if (fc_run_cohort_varies(run)) task.task.cohort = run->cohort;
+    if (fc_run_is_sampled(run) && run->cohort > 0) {
         const int64_t first = shard * run->shard_size;
-        task.task.members = stage->members + first;
+        task.task.members = FC_ITEMS(const int64_t, &stage->members) + first;
         task.task.member_count = (size_t)FC_MIN(run->shard_size, run->cohort - first);
     }
     fc_scope_emit_to(scope, FC_TOPIC_TASKS, lane, &task);
@@ -81,7 +82,7 @@ static void stop(void *state) {
     fc_fanout *stage = state;
     fc_message_free(&stage->checkpoint);
     fc_message_free(&stage->context);
-    free(stage->members);
+    fc_buffer_free(&stage->members);
     free(stage->flights);
     fc_lane_choice_free(&stage->task_lanes);
     fc_lane_choice_free(&stage->context_lanes);
@@ -89,7 +90,7 @@ static void stop(void *state) {
 
 static void fill_window(fc_fanout *stage) {
     if (!fc_fanout_has_context(stage) || stage->awaits_checkpoint) return;
-    const fc_run_record *run = stage->scope->record;
+    const fc_run_record *run = &stage->exchange;
     const int64_t next_shard = stage->checkpoint.checkpoint.next_shard;
     const int64_t end = FC_MIN(next_shard + fc_run_lead(run), fc_run_shard_count(run));
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
@@ -102,20 +103,30 @@ static void fill_window(fc_fanout *stage) {
     }
 }
 
-static void take_context(fc_fanout *stage, const fc_message *context) {
+static fc_status choose_cohort(fc_fanout *stage, int64_t exchange, fc_error *err) {
     const fc_run_record *run = stage->scope->record;
-    if (context->round <= stage->context.round || context->round < stage->checkpoint.round) return;
+    stage->exchange = fc_run_in_exchange(run, exchange, 0);
+    if (!fc_run_is_sampled(&stage->exchange)) return FC_OK;
+    const fc_status status =
+        fc_scope_read_cohort(stage->scope, fc_exchange_round(run, exchange), &stage->members, err);
+    stage->exchange.cohort = (int64_t)FC_ITEM_COUNT(int64_t, &stage->members);
+    return status;
+}
+
+static fc_status take_context(fc_fanout *stage, const fc_message *context, fc_error *err) {
+    if (context->round <= stage->context.round || context->round < stage->checkpoint.round)
+        return FC_OK;
+    stage->scope->round = context->round;
+    const fc_status status = choose_cohort(stage, context->round, err);
+    if (status != FC_OK) return status;
     fc_message_copy(context, &stage->context);
     stage->issued = 0;
     stage->progress_ms = fc_scope_now_ms(stage->scope);
-    if (run->cohort < run->population) {
-        if (!stage->members) stage->members = fc_alloc((size_t)run->cohort, sizeof *stage->members);
-        fc_cohort_draw(run->seed, context->round, run->population, run->cohort, stage->members);
-    }
     if (stage->checkpoint.checkpoint.state == FC_RUN_PENDING) {
         const fc_message begun = fc_message_of(FC_MESSAGE_NOTICE, context->run, 0, FC_NO_SHARD);
         fc_scope_emit(stage->scope, FC_TOPIC_PARTIALS, &begun);
     }
+    return FC_OK;
 }
 
 static void take_checkpoint(fc_fanout *stage, const fc_message *checkpoint) {
@@ -146,16 +157,16 @@ static bool is_live(const fc_fanout *stage) {
 }
 
 static fc_status step(void *state, const fc_message *message, fc_error *err) {
-    (void)err;
     fc_fanout *stage = state;
+    fc_status status = FC_OK;
     switch (message->kind) {
-    case FC_MESSAGE_CONTEXT: take_context(stage, message); break;
+    case FC_MESSAGE_CONTEXT: status = take_context(stage, message, err); break;
     case FC_MESSAGE_CLAIM: fc_fanout_take_claim(stage, message); break;
     case FC_MESSAGE_REFUSAL: fc_fanout_take_refusal(stage, message); break;
     default: take_checkpoint(stage, message);
     }
-    if (is_live(stage)) fill_window(stage);
-    return FC_OK;
+    if (status == FC_OK && is_live(stage)) fill_window(stage);
+    return status;
 }
 
 static fc_status tick(void *state, fc_error *err) {

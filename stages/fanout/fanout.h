@@ -19,7 +19,8 @@ typedef struct fc_flight {
 typedef struct fc_fanout {
     fc_scope *scope;
     fc_message checkpoint, context;
-    int64_t *members; /* The context's round's cohort, if it is sampled. */
+    fc_run_record exchange; /* The run as the context's exchange sees it. */
+    fc_buffer members;      /* int64_t: its cohort, if it is sampled. */
 
     int64_t issued;     /* Shards below this have had a task. */
     fc_flight *flights; /* By shard, modulo the window. */

@@ -32,9 +32,8 @@ static fc_flight *find_flight(const fc_fanout *stage, int64_t shard) {
  * heard at the shard. They are told apart by their lanes. */
 static void note_claimant(const fc_fanout *stage, fc_flight *flight, const fc_claim *claim,
                           int64_t now_ms) {
-    bool is_same_worker = false;
-    for (size_t i = 0; i < claim->lane_count; i++)
-        is_same_worker |= claim->lanes[i] == flight->claimants_lane;
+    const bool is_same_worker =
+        fc_lanes_have(claim->lanes, claim->lane_count, flight->claimants_lane);
     if (!is_same_worker && stands(stage, flight->claimed_ms, now_ms)) flight->backed_up_ms = now_ms;
     flight->claimants_lane = claim->lanes[0];
 }
@@ -89,7 +88,9 @@ void fc_fanout_take_refusal(fc_fanout *stage, const fc_message *message) {
                         now_ms + stage->scope->patience_ms);
     fc_flight *flight =
         is_of_context ? &stage->context_request : find_flight(stage, message->shard);
-    if (!flight || flight->is_refused || !fc_refusal_has_lane(refusal, flight->lane)) return;
+    if (!flight || flight->is_refused ||
+        !fc_lanes_have(refusal->lanes, refusal->lane_count, flight->lane))
+        return;
     *flight = (fc_flight){.lane = flight->lane,
                           .shortages = flight->shortages + refusal->is_shortage,
                           .is_refused = true};

@@ -9,16 +9,7 @@
 static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     fc_map *map = state;
     map->scope = scope;
-    fc_status status = fc_scope_program(scope, 0, &map->program, err);
-    if (status != FC_OK) return status;
-    const fc_job *job = map->program->job;
-    map->context.column = fc_column_new(job->context_type);
-    map->outcome = fc_shard_outcome_new(scope, map->program);
-    for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++) {
-        map->batches[i].ids = fc_column_new_texts();
-        map->batches[i].data = fc_column_new(job->data_type);
-    }
-    return job->select ? fc_map_start_select(map, err) : FC_OK;
+    return fc_scope_program(scope, 0, &map->program, err);
 }
 
 static void stop(void *state) {
@@ -35,12 +26,36 @@ static void stop(void *state) {
         fc_buffer_free(&batch->codes);
         fc_failures_free(&batch->keyless);
         fc_slice_request_free(&batch->request);
+        fc_column_free(batch->states);
+        fc_slice_request_free(&batch->state_request);
     }
     fc_key_codes_free(&map->codes);
     fc_slice_table_free(&map->table);
     fc_results_free(&map->answer);
     fc_column_free(map->selected);
     fc_buffer_free(&map->rows);
+    fc_column_free(map->first_state);
+    fc_results_free(&map->changed_states);
+}
+
+static fc_status take_up_step(fc_map *map, const fc_step *step, fc_error *err) {
+    stop(map);
+    *map = (fc_map){.scope = map->scope, .program = map->program, .step = step};
+    map->context.column = fc_column_new(step->context_type);
+    map->outcome = fc_shard_outcome_new(map->scope, map->program);
+    for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++) {
+        map->batches[i].ids = fc_column_new_texts();
+        map->batches[i].data = fc_column_new(step->data_type);
+    }
+    const fc_status status = step->select ? fc_map_start_select(map, err) : FC_OK;
+    return status == FC_OK && step->uses_client_state ? fc_map_start_states(map, err) : status;
+}
+
+static fc_status enter_exchange(fc_map *map, int64_t exchange, fc_error *err) {
+    fc_status status = fc_scope_program(map->scope, exchange, &map->program, err);
+    if (status != FC_OK || map->step == fc_program_step(map->program)) return status;
+    status = take_up_step(map, fc_program_step(map->program), err);
+    return status == FC_OK ? fc_scope_program(map->scope, exchange, &map->program, err) : status;
 }
 
 /* The position in the input of the shard's client `index`, and how many follow it there. */
@@ -48,7 +63,7 @@ static int64_t locate(const fc_map *map, size_t index, size_t most, size_t *adja
     const fc_task *task = &map->task->task;
     *adjacent = task->member_count ? 1 : most;
     if (task->member_count) return task->members[index];
-    return map->task->shard * map->scope->record->shard_size + (int64_t)index;
+    return map->task->shard * map->shard_size + (int64_t)index;
 }
 
 fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err) {
@@ -80,15 +95,14 @@ fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, si
     calls.count = count;
     calls.seeds = FC_ITEMS(uint64_t, &batch->seeds) + first;
     calls.stop_at_failure = !map->scope->record->skips_failures;
-    calls.arguments[program->job->context_index] = fc_loaded_argument(&map->context);
-    calls.arguments[program->job->data_index] =
-        (fc_argument){.column = batch->data, .first = first};
+    calls.arguments[map->step->context_index] = fc_loaded_argument(&map->context);
+    calls.arguments[map->step->data_index] = (fc_argument){.column = batch->data, .first = first};
     return calls;
 }
 
 fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_t count,
                          const fc_column *selected, fc_error *err) {
-    const char *name = fc_job_part_name(map->program->job, FC_PART_CLIENT);
+    const char *name = map->step->part_names[FC_PART_CLIENT];
     fc_computation *computation;
     fc_status status = fc_program_open_part(map->program, FC_PART_CLIENT, &computation, err);
     for (size_t at = 0, done = 0;
@@ -98,6 +112,9 @@ fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_
         if (selected)
             calls.arguments[calls.argument_count++] =
                 (fc_argument){.column = selected, .first = at};
+        if (batch->states)
+            calls.arguments[calls.argument_count++] =
+                (fc_argument){.column = batch->states, .first = first + at};
         fc_failures_clear(&map->failures);
         status = fc_computation_map(computation, &calls, fc_shard_outcome_results(&map->outcome),
                                     &map->failures, &done, err);
@@ -121,14 +138,16 @@ static fc_status map_shard(fc_map *map, fc_error *err) {
 
 static fc_status step(void *state, const fc_message *task, fc_error *err) {
     fc_map *map = state;
-    const fc_run_record *run = map->scope->record;
-    map->task = task;
-    map->clients = (size_t)FC_MIN(run->shard_size, run->cohort - task->shard * run->shard_size);
-    map->next_client = 0;
-    if (task->task.member_count != (run->cohort < run->population ? map->clients : 0))
+    const fc_run_record run =
+        fc_run_in_exchange(map->scope->record, task->round, task->task.cohort);
+    const int64_t clients = FC_MIN(run.shard_size, run.cohort - task->shard * run.shard_size);
+    if (clients < 0 || task->task.member_count != (fc_run_is_sampled(&run) ? (size_t)clients : 0))
         return fc_fail(err, FC_ERR_CORRUPT, "a task with the wrong number of clients");
-
-    fc_status status = fc_scope_program(map->scope, task->round, &map->program, err);
+    fc_status status = enter_exchange(map, task->round, err);
+    map->task = task;
+    map->clients = (size_t)clients;
+    map->next_client = 0;
+    map->shard_size = run.shard_size;
     if (status == FC_OK)
         status =
             fc_wrap(err, fc_scope_load_value(map->scope, &task->task.context, &map->context, err),
@@ -139,7 +158,8 @@ static fc_status step(void *state, const fc_message *task, fc_error *err) {
     fc_program_set_shard(map->program, task->shard);
     fc_shard_outcome_begin(&map->outcome, task);
     if (task->shard == 0) fc_shard_outcome_spend(&map->outcome, &task->task.context);
-    status = map->program->job->select ? fc_map_shard_with_select(map, err) : map_shard(map, err);
+    status =
+        fc_step_asks_select(map->step) ? fc_map_shard_with_select(map, err) : map_shard(map, err);
     return status == FC_OK ? fc_shard_outcome_emit(&map->outcome, err) : status;
 }
 

@@ -1,4 +1,4 @@
-/* What the two files of the map stage share. */
+/* What the files of the map stage share. */
 #ifndef FC_STAGES_MAP_MAP_H
 #define FC_STAGES_MAP_MAP_H
 
@@ -17,11 +17,16 @@ typedef struct fc_batch {
     fc_buffer codes; /* int32_t for each element of `keys`. */
     fc_failures keyless;
     fc_slice_request request;
+
+    /* With the clients' state. */
+    fc_column *states; /* A row for each client. */
+    fc_slice_request state_request;
 } fc_batch;
 
 typedef struct fc_map {
     fc_scope *scope;
     fc_program *program;
+    const fc_step *step; /* For which all that follows was made; NULL at first. */
     fc_loaded_value context;
     fc_shard_outcome outcome;
     fc_failures failures;
@@ -29,6 +34,7 @@ typedef struct fc_map {
 
     const fc_message *task;
     size_t clients, next_client; /* In the shard. */
+    int64_t shard_size;
 
     /* With select. */
     fc_key_codes codes;
@@ -36,6 +42,11 @@ typedef struct fc_map {
     fc_results answer;
     fc_column *selected; /* Of V*, for the clients about to be computed. */
     fc_buffer rows;      /* size_t */
+
+    /* With the clients' state. */
+    fc_column *first_state;
+    fc_results changed_states;
+    size_t state_bytes; /* About what one takes. */
 } fc_map;
 
 /* Replaces the batch by the shard's next clients: at most `most`, and none at the shard's end. */
@@ -51,6 +62,14 @@ fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_
 
 /* select.c */
 fc_status fc_map_start_select(fc_map *map, fc_error *err);
-fc_status fc_map_shard_with_select(fc_map *map, fc_error *err);
+fc_status fc_map_shard_with_select(fc_map *map, fc_error *err); /* Or with the clients' state. */
+
+/* What one batch may ask for, as far as that can be told beforehand. */
+#define FC_REQUEST_BYTES (4 * FC_MIB)
+
+/* client_state.c. Asking does not wait, and receiving fills the batch's `states`. */
+fc_status fc_map_start_states(fc_map *map, fc_error *err);
+fc_status fc_map_ask_for_states(fc_map *map, fc_batch *batch, int64_t number, fc_error *err);
+fc_status fc_map_receive_states(fc_map *map, fc_batch *batch, fc_error *err);
 
 #endif

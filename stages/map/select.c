@@ -1,11 +1,9 @@
-/* The map stage for a job with federated_select: each batch's keys are computed and asked for while
- * the batch before it is still being computed. */
+/* The map stage for a step that asks the select stage: each batch's keys are computed, and its
+ * slices and states asked for, while the batch before it is still being computed. */
 #include "stages/map/map.h"
 
 #include <inttypes.h>
 
-/* As far as a slice's type tells its size: what one batch may ask for. */
-#define REQUEST_BYTES (4 * FC_MIB)
 /* Past this, a shard forgets its slices and asks again for those that it still needs. */
 #define TABLE_BYTES (16 * FC_MIB)
 #define SELECTED_BYTES (256 * FC_KIB)
@@ -13,13 +11,13 @@
 enum { BATCH_CLIENTS = 256 };
 
 fc_status fc_map_start_select(fc_map *map, fc_error *err) {
-    const fc_type *slice_type = map->program->job->select->slice_type;
+    const fc_type *slice_type = map->step->select->slice_type;
     fc_type *sequence;
     fc_status status = fc_type_new_sequence(slice_type, &sequence, err);
     if (status != FC_OK) return status;
     map->selected = fc_column_new(sequence);
     fc_type_free(sequence);
-    map->codes = fc_key_codes_new(map->program->job->select);
+    map->codes = fc_key_codes_new(map->step->select);
     map->table = fc_slice_table_new(slice_type);
     map->answer = fc_results_new(slice_type);
     for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++)
@@ -36,26 +34,26 @@ static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
     /* A text takes at least the word that says where it ends. */
     const size_t key_bytes =
         batch->keys->dtype == FC_STR ? sizeof(size_t) : batch->keys->element_size;
-    calls.byte_budget = key_bytes * (1 + REQUEST_BYTES / FC_MAX(slice_bytes, 64));
+    calls.byte_budget = key_bytes * (1 + FC_REQUEST_BYTES / FC_MAX(slice_bytes, 64));
 
     fc_computation *computation;
     size_t done;
     fc_status status = fc_program_open_part(map->program, FC_PART_CLIENT_KEYS, &computation, err);
     if (status != FC_OK) return status;
     status = fc_computation_map(computation, &calls, batch->keys, &batch->keyless, &done, err);
-    if (status != FC_OK) return fc_wrap(err, status, "client_keys");
+    if (status != FC_OK)
+        return fc_wrap(err, status, "%s", map->step->part_names[FC_PART_CLIENT_KEYS]);
     map->next_client -= batch->ids->rows - done;
     fc_column_truncate(batch->ids, done);
     return FC_OK;
 }
 
-static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
+static fc_status ask_for_slices(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
     fc_buffer *wanted = &batch->request.codes;
     wanted->size = 0;
     fc_column_truncate(batch->keys, 0);
     fc_failures_clear(&batch->keyless);
-    fc_status status = fc_map_read(map, batch, BATCH_CLIENTS, err);
-    if (status == FC_OK && batch->ids->rows > 0) status = compute_keys(map, batch, err);
+    const fc_status status = batch->ids->rows > 0 ? compute_keys(map, batch, err) : FC_OK;
     if (status != FC_OK) return status;
 
     fc_key_codes_assign(&map->codes, batch->keys, map->task->task.max_key, &batch->codes);
@@ -69,15 +67,25 @@ static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err
     return fc_slice_request_send(&batch->request, map->scope, map->task, number, err);
 }
 
-static fc_status receive(fc_map *map, fc_batch *batch, fc_error *err) {
+/* With states, a batch has two requests, and so two numbers. */
+static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
+    const bool has_states = map->step->uses_client_state;
+    const size_t most = FC_MIN(BATCH_CLIENTS, 1 + FC_REQUEST_BYTES / (1 + map->state_bytes));
+    fc_status status = fc_map_read(map, batch, most, err);
+    if (status == FC_OK && map->step->select)
+        status = ask_for_slices(map, batch, has_states ? 2 * number : number, err);
+    if (status != FC_OK || !has_states) return status;
+    return fc_map_ask_for_states(map, batch, 2 * number + 1, err);
+}
+
+static fc_status receive_slices(fc_map *map, fc_batch *batch, fc_error *err) {
     fc_slice_request *request = &batch->request;
     if (request->codes.size == 0) return FC_OK;
-    fc_status status = fc_slice_request_await(request, map->scope, &map->answer, err);
+    fc_status status = fc_slice_request_await(
+        request, map->scope, FC_ITEM_COUNT(int32_t, &request->codes), &map->answer, err);
     if (status != FC_OK) return status;
     fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->codes), &map->answer);
-    fc_shard_outcome_spend(&map->outcome, &request->message.request.keys);
-    fc_shard_outcome_spend(&map->outcome, &request->reply.slices.slices);
-    map->outcome.partial.partial.slice_bytes += request->reply.slices.slices.size;
+    fc_shard_outcome_add_request(&map->outcome, request);
     return FC_OK;
 }
 
@@ -90,8 +98,9 @@ static fc_status gather(fc_map *map, const fc_batch *batch, size_t row, fc_error
     for (size_t i = 0; i < span.count; i++) {
         if (own[i] < 0)
             return fc_fail(err, FC_ERR_COMPUTE,
-                           "client_keys: key %s at index %zu is not in [0, max_key], "
+                           "%s: key %s at index %zu is not in [0, max_key], "
                            "which is [0, %" PRId64 "]",
+                           map->step->part_names[FC_PART_CLIENT_KEYS],
                            fc_key_quote(batch->keys, span.first + i).text, i,
                            map->task->task.max_key);
         const char *cause = fc_slice_table_find(&map->table, own[i], &rows[i]);
@@ -110,14 +119,15 @@ static fc_status compute_gathered(fc_map *map, const fc_batch *batch, size_t end
     return status;
 }
 
-static fc_status compute(fc_map *map, const fc_batch *batch, fc_error *err) {
+static fc_status compute_with_slices(fc_map *map, const fc_batch *batch, fc_error *err) {
     const fc_failures *keyless = &batch->keyless;
     fc_status status = FC_OK;
     for (size_t i = 0, failed = 0; status == FC_OK && i < batch->ids->rows; i++) {
         fc_error cause;
         fc_status own;
         if (failed < keyless->count && fc_failures_position(keyless, failed) == i)
-            own = fc_fail(&cause, FC_ERR_COMPUTE, "client_keys: %s",
+            own = fc_fail(&cause, FC_ERR_COMPUTE, "%s: %s",
+                          map->step->part_names[FC_PART_CLIENT_KEYS],
                           fc_failures_cause(keyless, failed++));
         else
             own = gather(map, batch, i - failed, &cause);
@@ -133,23 +143,36 @@ static fc_status compute(fc_map *map, const fc_batch *batch, fc_error *err) {
     return status;
 }
 
+static fc_status compute(fc_map *map, fc_batch *batch, fc_error *err) {
+    fc_status status =
+        map->step->uses_client_state ? fc_map_receive_states(map, batch, err) : FC_OK;
+    if (status != FC_OK) return status;
+    if (!map->step->select) return fc_map_compute(map, batch, 0, batch->ids->rows, NULL, err);
+    status = receive_slices(map, batch, err);
+    return status == FC_OK ? compute_with_slices(map, batch, err) : status;
+}
+
+static bool has_room_for_slices(const fc_map *map) {
+    return !map->step->select ||
+           fc_slice_table_bytes(&map->table) + fc_key_codes_bytes(&map->codes) < TABLE_BYTES;
+}
+
 static void forget_slices(fc_map *map) {
+    if (!map->step->select) return;
+    fc_column_truncate(map->selected, 0);
     fc_key_codes_clear(&map->codes);
     fc_slice_table_clear(&map->table);
 }
 
 fc_status fc_map_shard_with_select(fc_map *map, fc_error *err) {
     forget_slices(map);
-    fc_column_truncate(map->selected, 0);
     fc_status status = ask(map, &map->batches[0], 0, err);
     for (int64_t number = 0; status == FC_OK; number++) {
         fc_batch *batch = &map->batches[number % 2], *next = &map->batches[(number + 1) % 2];
         if (batch->ids->rows == 0 || fc_shard_outcome_is_final(&map->outcome)) break;
 
-        const bool has_room =
-            fc_slice_table_bytes(&map->table) + fc_key_codes_bytes(&map->codes) < TABLE_BYTES;
+        const bool has_room = has_room_for_slices(map);
         if (has_room) status = ask(map, next, number + 1, err);
-        if (status == FC_OK) status = receive(map, batch, err);
         if (status == FC_OK) status = compute(map, batch, err);
         if (status != FC_OK || has_room) continue;
         forget_slices(map);

@@ -7,21 +7,24 @@
 enum { MOST_SPENT = 512 };
 
 fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program) {
-    const fc_job *job = program->job;
-    const bool aggregates = job->fold != NULL;
-    return (fc_shard_outcome){.scope = scope,
-                              .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
-                              .part =
-                                  fc_results_new(aggregates ? job->output_type : job->result_type),
-                              .updates = aggregates ? fc_column_new(job->result_type) : NULL,
-                              .listed_ids = fc_column_new_texts(),
-                              .listed_causes = fc_column_new_texts()};
+    const fc_step *step = fc_program_step(program);
+    const bool aggregates = step->fold != NULL;
+    return (fc_shard_outcome){
+        .scope = scope,
+        .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
+        .part = fc_results_new(aggregates ? step->job->output_type : step->result_type),
+        .updates = aggregates ? fc_program_new_result(program, FC_PART_CLIENT) : NULL,
+        .has_states = step->uses_client_state,
+        .states.blobs = fc_scope_blobs(scope),
+        .listed_ids = fc_column_new_texts(),
+        .listed_causes = fc_column_new_texts()};
 }
 
 void fc_shard_outcome_free(fc_shard_outcome *outcome) {
     fc_aggregator_free(outcome->aggregator);
     fc_results_free(&outcome->part);
     fc_column_free(outcome->updates);
+    fc_change_writer_free(&outcome->states);
     fc_failures_free(&outcome->refused);
     fc_column_free(outcome->listed_ids);
     fc_column_free(outcome->listed_causes);
@@ -33,6 +36,9 @@ void fc_shard_outcome_free(fc_shard_outcome *outcome) {
 
 void fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task) {
     outcome->partial = fc_message_of(FC_MESSAGE_PARTIAL, task->run, task->round, task->shard);
+    outcome->partial.partial.cohort = task->task.cohort;
+    outcome->states.exchange = task->round;
+    fc_change_writer_clear(&outcome->states);
     if (outcome->aggregator) fc_aggregator_clear(outcome->aggregator);
     fc_results_clear(&outcome->part);
     fc_column_truncate(outcome->listed_ids, 0);
@@ -98,13 +104,33 @@ static void account_one_by_one(fc_shard_outcome *outcome, const fc_column *ids, 
     }
 }
 
+/* A client whose update does not count keeps the state that it had. */
+static fc_status add_states(fc_shard_outcome *outcome, const fc_column *ids, size_t first,
+                            size_t count, const fc_failures *failed, fc_error *err) {
+    fc_status status = FC_OK;
+    for (size_t i = 0, failures = 0, refusals = 0; status == FC_OK && i < count; i++) {
+        if (is_next(failed, failures, i))
+            failures++;
+        else if (is_next(&outcome->refused, refusals, i - failures))
+            refusals++;
+        else
+            status = fc_change_writer_add(&outcome->states, FC_CLIENT_STATE_TABLE, false,
+                                          fc_column_text(ids, first + i),
+                                          &outcome->updates->children[1], i - failures, err);
+    }
+    return status;
+}
+
 fc_status fc_shard_outcome_add(fc_shard_outcome *outcome, const fc_column *ids, size_t first,
                                size_t count, const fc_failures *failures, const char *part_name,
                                fc_error *err) {
     fc_failures_clear(&outcome->refused);
     if (outcome->aggregator) {
-        fc_status status =
-            fc_aggregator_add(outcome->aggregator, outcome->updates, &outcome->refused, err);
+        const fc_column *updates =
+            outcome->has_states ? outcome->updates->children : outcome->updates;
+        fc_status status = fc_aggregator_add(outcome->aggregator, updates, &outcome->refused, err);
+        if (status == FC_OK && outcome->has_states)
+            status = add_states(outcome, ids, first, count, failures, err);
         fc_column_truncate(outcome->updates, 0);
         if (status != FC_OK) return status;
     }
@@ -122,14 +148,32 @@ void fc_shard_outcome_spend(fc_shard_outcome *outcome, const fc_payload *payload
         *FC_PUSH(fc_payload, &outcome->spent) = *payload;
 }
 
+void fc_shard_outcome_add_request(fc_shard_outcome *outcome, const fc_slice_request *answered) {
+    fc_shard_outcome_spend(outcome, &answered->message.request.keys);
+    fc_shard_outcome_spend(outcome, &answered->reply.slices.slices);
+    outcome->partial.partial.slice_bytes += answered->reply.slices.slices.size;
+}
+
+/* About what the list of them takes in the Partial. */
+static size_t listed_bytes(const fc_partial *partial) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < partial->changed_page_count; i++) {
+        const fc_changed_page *page = &partial->changed_pages[i];
+        bytes += sizeof *page + page->keys.bytes.size + page->rows.bytes.size;
+    }
+    return bytes;
+}
+
 fc_status fc_shard_outcome_emit(fc_shard_outcome *outcome, fc_error *err) {
     fc_partial *partial = &outcome->partial.partial;
     const int64_t round = outcome->partial.round;
-    const size_t inline_limit =
-        FC_MIN(FC_CHUNK_BYTES, HELD_BYTES / (size_t)outcome->scope->record->window);
+    fc_status status = fc_change_writer_close_page(&outcome->states, err);
+    partial->changed_pages = FC_ITEMS(fc_changed_page, &outcome->states.pages);
+    partial->changed_page_count = FC_ITEM_COUNT(fc_changed_page, &outcome->states.pages);
+    const size_t room = FC_MIN(FC_CHUNK_BYTES, HELD_BYTES / (size_t)outcome->scope->record->window);
+    const size_t inline_limit = room - FC_MIN(room, listed_bytes(partial));
 
-    fc_status status = FC_OK;
-    if (outcome->aggregator) {
+    if (status == FC_OK && outcome->aggregator) {
         outcome->encoded_accumulator.size = 0;
         fc_aggregator_encode(outcome->aggregator, &outcome->encoded_accumulator);
         status =
@@ -146,7 +190,8 @@ fc_status fc_shard_outcome_emit(fc_shard_outcome *outcome, fc_error *err) {
     partial->failures = listed;
     partial->failure_count = outcome->listed_ids->rows;
     for (size_t i = 0; i < partial->failure_count; i++)
-        listed[i] = (fc_client_failure){round, fc_column_text(outcome->listed_ids, i),
+        listed[i] = (fc_client_failure){fc_exchange_round(outcome->scope->record, round),
+                                        fc_column_text(outcome->listed_ids, i),
                                         fc_column_text(outcome->listed_causes, i)};
     partial->parts = FC_ITEMS(fc_payload, &outcome->parts);
     partial->part_count = FC_ITEM_COUNT(fc_payload, &outcome->parts);

@@ -3,8 +3,7 @@
 #define FC_STAGES_MAP_SHARD_OUTCOME_H
 
 #include "aggregate/aggregator.h"
-#include "messages/results.h"
-#include "runner/stage.h"
+#include "stages/map/slice_request.h"
 
 /* Results are passed on in parts of about this size, however large the shard's are in all. */
 #define FC_PART_BYTES (4 * FC_MIB)
@@ -15,6 +14,8 @@ typedef struct fc_shard_outcome {
     fc_message partial;
     fc_results part;
     fc_column *updates; /* A MapReduceForm's results, on their way to the aggregator. */
+    bool has_states;    /* Each of those is an update and a state. */
+    fc_change_writer states;
     fc_failures refused;
     fc_column *listed_ids, *listed_causes;
     fc_buffer parts, spent; /* fc_payload */
@@ -43,6 +44,8 @@ void fc_shard_outcome_fail(fc_shard_outcome *outcome, fc_bytes id, const char *c
 
 /* Notes a payload that is not needed once the round has ended. */
 void fc_shard_outcome_spend(fc_shard_outcome *outcome, const fc_payload *payload);
+
+void fc_shard_outcome_add_request(fc_shard_outcome *outcome, const fc_slice_request *answered);
 
 fc_status fc_shard_outcome_emit(fc_shard_outcome *outcome, fc_error *err);
 

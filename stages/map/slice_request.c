@@ -24,6 +24,8 @@ fc_status fc_slice_request_send(fc_slice_request *request, fc_scope *scope, cons
     *message = fc_message_of(FC_MESSAGE_REQUEST, scope->run, task->round, task->shard);
     message->request.batch = batch;
     message->request.server_state = task->task.server_state;
+    message->request.changes = task->task.changes;
+    message->request.is_for_states = request->is_for_states;
     fc_status status = fc_scope_store(scope, task->round, fc_buffer_bytes(&request->keys),
                                       INLINE_KEYS_BYTES, &message->request.keys, err);
     if (status == FC_OK) status = fc_scope_open_inbox(scope, task->shard, &request->inbox, err);
@@ -67,14 +69,13 @@ static fc_status await_reply(fc_slice_request *request, fc_scope *scope, fc_erro
     }
 }
 
-fc_status fc_slice_request_await(fc_slice_request *request, fc_scope *scope, fc_results *answer,
-                                 fc_error *err) {
+fc_status fc_slice_request_await(fc_slice_request *request, fc_scope *scope, size_t count,
+                                 fc_results *answer, fc_error *err) {
     fc_bytes bytes;
     fc_status status = await_reply(request, scope, err);
     if (status == FC_OK) status = fc_scope_load(scope, &request->reply.slices.slices, &bytes, err);
     if (status == FC_OK) status = fc_results_decode(bytes, answer, err);
     if (status != FC_OK) return status;
-    if (answer->values->rows + answer->failures.count == FC_ITEM_COUNT(int32_t, &request->codes))
-        return FC_OK;
+    if (answer->values->rows + answer->failures.count == count) return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "select: the slices do not match the keys");
 }

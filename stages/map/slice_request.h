@@ -8,8 +8,9 @@
 /* Starts as {0}, and may be used again after each answer. */
 typedef struct fc_slice_request {
     /* To be filled in before sending. */
-    fc_buffer codes; /* int32_t: what the slice table calls each key. */
-    fc_buffer keys;  /* The same keys, encoded. */
+    fc_buffer codes;    /* int32_t: what the slice table calls each key. */
+    fc_buffer keys;     /* The same keys, encoded. */
+    bool is_for_states; /* They are the ids of clients, and have no codes. */
 
     fc_message message, reply;
     fc_inbox inbox;
@@ -21,9 +22,9 @@ void fc_slice_request_free(fc_slice_request *request);
 fc_status fc_slice_request_send(fc_slice_request *request, fc_scope *scope, const fc_message *task,
                                 int64_t batch, fc_error *err);
 
-/* Waits for a failure or a row for each key, asking other replicas after a refusal or a silence,
- * for as long as it takes. */
-fc_status fc_slice_request_await(fc_slice_request *request, fc_scope *scope, fc_results *answer,
-                                 fc_error *err);
+/* Waits for a failure or a row for each of `count` keys, asking other replicas after a refusal or a
+ * silence, for as long as it takes. */
+fc_status fc_slice_request_await(fc_slice_request *request, fc_scope *scope, size_t count,
+                                 fc_results *answer, fc_error *err);
 
 #endif

@@ -1,8 +1,10 @@
-/* Request -> Slices: serves federated_select from the server database, or from select_fn. */
+/* Request -> Slices: serves federated_select from the server database or from select_fn, and the
+ * clients' states. */
 #include "stages/stages.h"
 
 #include "base/digest.h"
-#include "messages/results.h"
+#include "stages/rows.h"
+#include "values/column_codec.h"
 #include "values/key.h"
 
 #include <inttypes.h>
@@ -16,6 +18,7 @@ typedef struct select_stage {
     const fc_message *request;
     fc_loaded_value server;
     uint64_t computed_scope; /* The round whose select_fn results are kept, or 0. */
+    int64_t latest_round;
     fc_results slices;
     fc_column *keys;
     fc_buffer encoded;
@@ -24,14 +27,9 @@ typedef struct select_stage {
 static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     select_stage *stage = state;
     stage->scope = scope;
-    fc_status status = fc_scope_program(scope, 0, &stage->program, err);
-    if (status != FC_OK) return status;
-    const fc_job *job = stage->program->job;
-    if (!job->select) return fc_fail(err, FC_ERR_CORRUPT, "a request for a job without select");
-    stage->server.column = fc_column_new(job->server_type);
-    stage->keys = fc_key_column_new(job->select->key_dtype);
-    stage->slices = fc_results_new(job->select->slice_type);
-    return FC_OK;
+    const fc_status status = fc_scope_program(scope, 0, &stage->program, err);
+    if (status == FC_OK) stage->server.column = fc_column_new(stage->program->job->server_type);
+    return status;
 }
 
 static void forget_computed(select_stage *stage) {
@@ -48,24 +46,9 @@ static void stop(void *state) {
     fc_buffer_free(&stage->encoded);
 }
 
-static fc_status look_up(void *context, const fc_column *keys, fc_column *values,
-                         fc_failures *failures, fc_error *err) {
-    const select_stage *stage = context;
-    const fc_select_spec *spec = stage->program->job->select;
-    fc_server_db *db;
-    fc_lookup *lookup = NULL;
-    fc_status status = fc_scope_database(stage->scope, &db, err);
-    if (status == FC_OK) status = fc_lookup_open(db, spec, &lookup, err);
-    if (status != FC_OK) return status;
-    const fc_calls calls = fc_program_calls(stage->program, FC_PART_SELECT_FN);
-    fc_lookup_set_bounds(lookup, &calls);
-    status = fc_lookup_fetch(lookup, keys, calls.pulse, values, failures, err);
-    fc_lookup_close(lookup);
-    return status;
-}
-
 static fc_column *new_key_column(const fc_program *program, const fc_column *keys) {
-    const fc_type *parameter = fc_type_parameter(program->job->parts[FC_PART_SELECT_FN]->type);
+    const fc_type *parameter =
+        fc_type_parameter(fc_program_step(program)->parts[FC_PART_SELECT_FN]->type);
     fc_column *column = fc_column_new(fc_type_child(parameter, 1));
     fc_column_append(column, keys, 0, keys->rows);
     return column;
@@ -109,51 +92,75 @@ static fc_status compute(void *context, const fc_column *asked, fc_column *value
     return status;
 }
 
-static fc_status choose_source(select_stage *stage, fc_slice_source *source, fc_error *err) {
-    const fc_scope *scope = stage->scope;
-    if (fc_scope_slice_source(scope)) {
-        *source = *fc_scope_slice_source(scope);
-        return FC_OK;
-    }
-    const uint64_t job_digest = scope->record->job.digest;
-    if (!stage->program->job->parts[FC_PART_SELECT_FN]) {
-        *source = (fc_slice_source){.scope = fc_random_derive(job_digest, scope->record->db_digest),
-                                    .fetch = look_up,
-                                    .context = stage};
-        /* A replica with the wrong file refuses, even if it could answer from memory. */
-        fc_server_db *db;
-        return fc_scope_database(stage->scope, &db, err);
-    }
+static fc_status get_computed(select_stage *stage, fc_error *err) {
+    fc_scope *scope = stage->scope;
+    const fc_column *keys = stage->keys;
+    if (keys->rows > 0 && FC_ITEMS(const int32_t, &keys->data)[0] < 0)
+        return fc_fail(err, FC_ERR_CORRUPT, "a request with damaged keys");
     const uint64_t round_scope =
         fc_random_derive(fc_digest(fc_bytes_of(scope->run)) ^ stage->request->nonce,
                          (uint64_t)stage->request->round);
     if (round_scope != stage->computed_scope) forget_computed(stage);
     stage->computed_scope = round_scope;
-    *source =
-        (fc_slice_source){.scope = round_scope, .costly = true, .fetch = compute, .context = stage};
+    fc_slice_source source = {
+        .scope = round_scope, .costly = true, .fetch = compute, .context = stage};
+    fc_scope_recorded_slices(scope, stage->request->round, &source);
+    return fc_slice_store_get(fc_scope_slice_store(scope), &source, keys, stage->slices.values,
+                              &stage->slices.failures, err);
+}
+
+static fc_status get_states(select_stage *stage, fc_overlay *overlay, fc_error *err) {
+    for (size_t i = 0; i < stage->keys->rows; i++) {
+        bool found;
+        const fc_status status =
+            fc_overlay_find(overlay, FC_CLIENT_STATE_TABLE, fc_key_bytes(stage->keys, i),
+                            stage->slices.values, &found, err);
+        if (status != FC_OK) return status;
+        if (!found) fc_failures_add(&stage->slices.failures, i, "unchanged");
+    }
     return FC_OK;
 }
 
 static fc_status load_keys(select_stage *stage, fc_error *err) {
+    const fc_step *step = fc_program_step(stage->program);
+    const bool is_for_states = stage->request->request.is_for_states;
+    if (is_for_states ? !step->uses_client_state : !step->select)
+        return fc_fail(err, FC_ERR_CORRUPT, "a request for a job without select");
+    fc_column_free(stage->keys);
+    stage->keys = fc_key_column_new(is_for_states ? FC_STR : step->select->key_dtype);
+    const fc_type *type = is_for_states ? step->job->client_state_type : step->select->slice_type;
+    if (!stage->slices.values || stage->slices.values->type != type) {
+        fc_results_free(&stage->slices);
+        stage->slices = fc_results_new(type);
+    }
+    fc_results_clear(&stage->slices);
+
     fc_bytes bytes;
-    fc_status status = fc_scope_load(stage->scope, &stage->request->request.keys, &bytes, err);
+    const fc_status status =
+        fc_scope_load(stage->scope, &stage->request->request.keys, &bytes, err);
     if (status != FC_OK) return status;
-    const fc_column *keys = stage->keys;
-    status = fc_keys_decode(bytes, stage->keys, err);
-    if (status == FC_OK && stage->program->job->parts[FC_PART_SELECT_FN] && keys->rows > 0 &&
-        FC_ITEMS(const int32_t, &keys->data)[0] < 0)
-        return fc_fail(err, FC_ERR_CORRUPT, "a request with damaged keys");
-    return status;
+    if (!is_for_states) return fc_keys_decode(bytes, stage->keys, err);
+    fc_wire ids = fc_wire_over(bytes);
+    return fc_column_decode(&ids, stage->keys, err);
 }
 
+/* Leaves *slices empty if the request is of an exchange that is long done. */
 static fc_status answer(select_stage *stage, fc_payload *slices, fc_error *err) {
-    fc_slice_source source;
-    fc_results_clear(&stage->slices);
-    fc_status status = choose_source(stage, &source, err);
-    if (status == FC_OK) status = load_keys(stage, err);
-    if (status == FC_OK)
-        status = fc_slice_store_get(fc_scope_slice_store(stage->scope), &source, stage->keys,
-                                    stage->slices.values, &stage->slices.failures, err);
+    const fc_request *request = &stage->request->request;
+    const fc_step *step = fc_program_step(stage->program);
+    fc_row_query query = {stage->scope, stage->program, stage->request->round, NULL, NULL};
+    fc_status status = load_keys(stage, err);
+    if (status != FC_OK) return status;
+    if (request->is_for_states || step->select->table) {
+        status = fc_scope_overlay(stage->scope, &request->changes, &query.overlay, err);
+        if (status != FC_OK || !query.overlay) return status;
+    }
+    if (request->is_for_states)
+        status = get_states(stage, query.overlay, err);
+    else if (fc_step_has_lookup(step))
+        status = fc_rows_look_up(&query, stage->keys, &stage->slices, err);
+    else
+        status = get_computed(stage, err);
     if (status != FC_OK) return status;
     stage->encoded.size = 0;
     fc_results_encode(&stage->slices, &stage->encoded);
@@ -172,12 +179,13 @@ static fc_message reply_to(const fc_message *request) {
 
 static fc_status step(void *state, const fc_message *request, fc_error *err) {
     select_stage *stage = state;
-    if (request->round < stage->program->round) return FC_OK;
+    if (request->round < stage->latest_round) return FC_OK;
+    stage->latest_round = request->round;
     stage->request = request;
     fc_message reply = reply_to(request);
     fc_status status = fc_scope_program(stage->scope, request->round, &stage->program, err);
     if (status == FC_OK) status = answer(stage, &reply.slices.slices, err);
-    if (status == FC_OK)
+    if (status == FC_OK && reply.slices.slices.size > 0)
         fc_scope_reply(stage->scope, (int32_t)request->request.reply_partition, &reply);
     return status == FC_ERR_UNEQUIPPED ? fc_wrap(err, status, "select") : status;
 }

@@ -389,8 +389,8 @@ static void release_frees_only_the_early_rounds_of_its_run(void **state) {
     const fc_record known[] = {text_record(FC_TOPIC_CONTEXTS, 1, keys[1], ""),
                                text_record(FC_TOPIC_CONTEXTS, 1, keys[2], "")};
     for (int repeat = 0; repeat < 2; repeat++)
-        assert_ok(fc_queue_release(queue, "rel", 2, known, FC_COUNT_OF(known), &err));
-    assert_ok(fc_queue_release(queue, "unknown", 2, NULL, 0, &err));
+        assert_ok(fc_queue_release(queue, "rel", 1, 2, known, FC_COUNT_OF(known), &err));
+    assert_ok(fc_queue_release(queue, "unknown", 1, 2, NULL, 0, &err));
     assert_survivors(state, contexts, "rel/0/a rel/3/a rel/10/a rel2/1/a rel ");
     assert_survivors(state, output, "rel/1/output ");
     assert_survivors(state, runs, "rel/1/run ");

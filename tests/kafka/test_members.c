@@ -84,7 +84,7 @@ static void tombstones_neither_acknowledge_a_record_nor_count_as_lag(void **stat
     follower member = {0};
     fc_record record = text_record(FC_TOPIC_PARTIALS, 0, "a/1/x", "value");
     assert_ok(fc_queue_send(queue, &record, 1, &err));
-    assert_ok(fc_queue_release(queue, "a", 1, &record, 1, &err));
+    assert_ok(fc_queue_release(queue, "a", 1, 1, &record, 1, &err));
     follower_join(&member, queue, FC_TOPIC_PARTIALS);
     follower_await_records(&member, 1);
     follower_poll(&member, 500); /* Long enough to commit, if it were going to. */

@@ -121,7 +121,7 @@ static void a_purge_trims_the_dead_prefix_and_buries_the_rest(void **state) {
     for (size_t i = 0; i < FC_COUNT_OF(keys); i++)
         send_text(queue, FC_TOPIC_BLOBS, 0, keys[i], "123");
     const fc_record released = text_record(FC_TOPIC_BLOBS, 0, "new/1/released", "");
-    assert_ok(fc_queue_release(queue, "new", 1, &released, 1, &err));
+    assert_ok(fc_queue_release(queue, "new", 1, 1, &released, 1, &err));
     send_text(queue, FC_TOPIC_BLOBS, 0, "new/2/after-the-tombstone", "123");
 
     uint64_t freed = 0;

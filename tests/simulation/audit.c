@@ -127,8 +127,8 @@ static void audit_values(fc_simulation *sim, const fc_sim_run *run, const fc_run
     fc_error err;
     fc_buffer text = {0};
     const fc_output_sink sink = {.take = describe, .context = &text};
-    const fc_type *type = run->workload->submission.job->output_type;
-    if (fc_run_read_output(sim->board.queue, entry, type, &sink, &err) != FC_OK)
+    if (fc_run_read_output(sim->board.queue, entry, run->workload->submission.job, &sink, &err) !=
+        FC_OK)
         fc_sim_fail(sim, "%s: the output cannot be read: %s", run->id, err.message);
     fc_bytes expected = fc_buffer_bytes(&run->workload->expected);
     if (entry->is_cancelled) expected.size = FC_MIN(expected.size, text.size);

@@ -135,14 +135,14 @@ static void find_entries(fc_world *world, fc_bytes run, int64_t first, int64_t l
     }
 }
 
-static fc_status release_rounds(fc_queue *queue, const char *run, int64_t round,
+static fc_status release_rounds(fc_queue *queue, const char *run, int64_t first, int64_t last,
                                 const fc_record *known, size_t known_count, fc_error *err) {
     (void)known, (void)known_count;
     fc_sim_handle *handle = fc_sim_handle_of(queue);
     const fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
     if (status != FC_OK) return status;
     fc_buffer found = {0};
-    find_entries(handle->world, fc_bytes_of(run), 1, round, &found);
+    find_entries(handle->world, fc_bytes_of(run), first, last, &found);
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_sim_entry *, &found); i++) {
         fc_sim_entry *entry = FC_ITEMS(fc_sim_entry *, &found)[i];
         if (entry->record->topic != FC_TOPIC_OUTPUT) drop(entry);

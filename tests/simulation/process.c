@@ -69,7 +69,7 @@ static fc_status run_privately(fc_process *process, const fc_submission *submiss
 /* Stores the submission's clients as the data set `name`, and makes it name that instead. */
 static fc_status move_to_data_set(fc_process *process, const char *name, fc_submission *submission,
                                   fc_error *err) {
-    const fc_addition addition = {name, submission->job->data_type,
+    const fc_addition addition = {name, submission->job->steps[0].data_type,
                                   fc_sim_chance(process->simulation, 0.5), submission};
     fc_addition_report report;
     const fc_status status = fc_data_set_add(process->queue, &addition, &report, err);

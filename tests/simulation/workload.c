@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "db/import.h"
 #include "formats/json/value.h"
-#include "stages/fanout/cohort.h"
+#include "store/cohort.h"
 
 #include <inttypes.h>
 

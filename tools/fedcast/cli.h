@@ -15,14 +15,20 @@ typedef enum fc_option_kind {
     FC_OPTION_OPTIONAL_INTEGER, /* fc_optional_integer, likewise */
     FC_OPTION_DURATION, /* int64_t milliseconds, at least `min`: 500ms, 30s, 2m, 1h or seconds */
     FC_OPTION_NUMBER,   /* double, finite */
-    FC_OPTION_CHOICE,   /* int or an enum: the index in `choices` */
-    FC_OPTION_LIST,     /* fc_words; the one kind that may be repeated */
+    FC_OPTION_OPTIONAL_NUMBER, /* fc_optional_number, likewise */
+    FC_OPTION_CHOICE,          /* int or an enum: the index in `choices` */
+    FC_OPTION_LIST,            /* fc_words; the one kind that may be repeated */
 } fc_option_kind;
 
 typedef struct fc_optional_integer {
     int64_t value;
     bool is_given;
 } fc_optional_integer;
+
+typedef struct fc_optional_number {
+    double value;
+    bool is_given;
+} fc_optional_number;
 
 typedef struct fc_words {
     const char **items;

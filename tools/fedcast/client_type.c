@@ -9,7 +9,7 @@ fc_status fc_client_type_of(const char *spelled, const char *job_path, fc_type *
     if (spelled) return fc_wrap(err, fc_type_parse(spelled, out, err), "--type");
     fc_job *job = NULL;
     const fc_status status = fc_job_load(job_path, &job, err);
-    if (status == FC_OK) *out = fc_type_copy(job->data_type);
+    if (status == FC_OK) *out = fc_type_copy(job->steps[0].data_type);
     fc_job_free(job);
     return status;
 }

@@ -41,7 +41,7 @@ static fc_status follow(fc_printer *printer, fc_held_run *run, fc_error *err) {
     fc_status status = name ? fc_topic_output_open(run->board.queue, name, &topic, err) : FC_OK;
     if (status != FC_OK) return status;
     if (topic) sink = fc_topic_output_sink(topic, run->entry, &sink);
-    status = fc_run_follow(&run->board, run->entry, printer->job->output_type, &sink, err);
+    status = fc_run_follow(&run->board, run->entry, printer->job, &sink, err);
     if (topic) status = fc_topic_output_finish(topic, status, err);
     fc_topic_output_close(topic);
     return fc_printer_finish(printer, run->board.queue, run->entry, status, err);

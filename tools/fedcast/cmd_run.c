@@ -67,6 +67,7 @@ static void print_warning(void *context, const char *message) {
 static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     const run_settings *settings = untyped;
     fc_job *job = NULL;
+    fc_buffer step_clients = {0};
     session s = {.outputs = &settings->outputs, .progress = fc_progress_new()};
 
     fc_status status = fc_check_files_are_kept(&settings->inputs, &settings->outputs,
@@ -85,10 +86,13 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
                               .warn = print_warning};
     execution.submission.out_topic = fc_user_topic_named(settings->outputs.out);
     execution.submission.private_workers = (int)settings->workers;
-    status = fc_execute(&execution, err);
+    status =
+        fc_input_settings_add_steps(&settings->inputs, &execution.submission, &step_clients, err);
+    if (status == FC_OK) status = fc_execute(&execution, err);
 done:
     fc_printer_close(&s.printer);
     fc_progress_free(&s.progress);
+    fc_buffer_free(&step_clients);
     fc_job_free(job);
     fc_signals_obey();
     return status;

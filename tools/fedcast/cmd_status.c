@@ -90,8 +90,7 @@ static fc_status list_output(const status_settings *settings, fc_queue *queue,
     } else {
         const fc_output_sink sink = {.take = list_results, .context = &list};
         status = fc_run_load_job(queue, entry, &job, err);
-        if (status == FC_OK)
-            status = fc_run_read_output(queue, entry, job->output_type, &sink, err);
+        if (status == FC_OK) status = fc_run_read_output(queue, entry, job, &sink, err);
         if (status == FC_OK && settings->failures && list.failures < at->clients_failed)
             status = fc_fail(err, FC_ERR_GONE, "the rest of the run's output has been lost");
     }

@@ -27,6 +27,7 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
                        "--out must be kafka:TOPIC, since workers write no files: for a file, use "
                        "`fedcast results RUN --wait --out FILE`");
     fc_job *job = NULL;
+    fc_buffer step_clients = {0};
     fc_queue *queue = NULL;
     fc_progress progress = fc_progress_new();
     fc_receipt receipt = {0};
@@ -35,7 +36,8 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
     if (status != FC_OK) goto done;
     fc_submission submission = fc_input_settings_submission(&settings->inputs, job, &progress);
     submission.out_topic = fc_user_topic_named(settings->out);
-    status = fc_inputs_check(&submission, err);
+    status = fc_input_settings_add_steps(&settings->inputs, &submission, &step_clients, err);
+    if (status == FC_OK) status = fc_inputs_check(&submission, err);
     if (status == FC_OK)
         status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);
     if (status != FC_OK) goto done;
@@ -55,6 +57,7 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
 done:
     fc_progress_free(&progress);
     fc_queue_close(queue);
+    fc_buffer_free(&step_clients);
     fc_job_free(job);
     fc_signals_obey();
     return status;

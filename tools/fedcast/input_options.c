@@ -1,5 +1,6 @@
 #include "input_options.h"
 
+#include "base/text.h"
 #include "client/defaults.h"
 #include "signals.h"
 
@@ -37,13 +38,24 @@ const fc_option fc_client_option_list[] = {
 const fc_option fc_input_option_list[] = {
     {"--data", FC_OPTION_TEXT, AT(data), "NAME",
      .help = "a data set from `data add`, in place of --clients"},
+    {"--clients-of", FC_OPTION_LIST, AT(clients_of), "STEP=FILE",
+     .help = "clients of a step's own, all of whom take part; read as --clients is"},
+    {"--data-of", FC_OPTION_LIST, AT(data_of), "STEP=NAME", .help = "the same from a data set"},
     {"--server", FC_OPTION_TEXT, AT(server), "FILE",
      .help = "server data, or the first state: JSON, CSV or safetensors"},
     {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select's lookup"},
     {"--rounds", FC_OPTION_INTEGER, AT(rounds), "N", .fallback = "1", .min = 1,
      .max = FC_MAX_ROUNDS, .help = "rounds of a mapreduce job"},
+    {"--first-round", FC_OPTION_INTEGER, AT(first_round), "N", .min = 1, .max = FC_MAX_ROUNDS,
+     .help = "number the rounds from N, with round N's cohorts and seeds"},
+    {"--save-every", FC_OPTION_INTEGER, AT(save_every), "N", .min = 1, .max = FC_MAX_ROUNDS,
+     .help = "keep the state after every Nth round"},
     {"--cohort", FC_OPTION_INTEGER, AT(cohort), "N", .min = 1,
      .help = "clients to sample for each round; all if not given"},
+    {"--cohorts", FC_OPTION_TEXT, AT(cohorts), "FILE",
+     .help = "or the clients of round N, as a JSON array of ids on line N"},
+    {"--sample-rate", FC_OPTION_OPTIONAL_NUMBER, AT(sample_rate), "Q",
+     .help = "or take each client with this chance, drawn from the key; a cohort may be empty"},
     {"--seed", FC_OPTION_OPTIONAL_INTEGER, AT(seed), "N", .min = INT64_MIN,
      .help =
          "for cohorts and native code's seeds, 0 if not given; if given, also for clients' draws"},
@@ -106,7 +118,12 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .data_name = settings->data,
                            .db_path = settings->db,
                            .rounds = settings->rounds,
+                           .first_round = settings->first_round,
+                           .save_every = settings->save_every,
                            .cohort = settings->cohort,
+                           .cohorts_path = settings->cohorts,
+                           .sample_rate = settings->sample_rate.value,
+                           .has_sample_rate = settings->sample_rate.is_given,
                            .shard_size = settings->shard_size,
                            .limits = {settings->client_timeout_ms, settings->server_timeout_ms,
                                       settings->client_memory_mb * (int64_t)FC_MIB,
@@ -118,4 +135,25 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .skips_failures = settings->on_client_error == SKIP,
                            .keeps_rounds = settings->keep,
                            .clients_read = &progress->clients_read};
+}
+
+fc_status fc_input_settings_add_steps(const fc_input_settings *settings, fc_submission *submission,
+                                      fc_buffer *storage, fc_error *err) {
+    const fc_words files = settings->clients_of, sets = settings->data_of;
+    for (size_t i = 0; i < files.count + sets.count; i++) {
+        const bool is_file = i < files.count;
+        const char *word = is_file ? files.items[i] : sets.items[i - files.count];
+        const char *sign = strchr(word, '=');
+        if (!sign || !sign[1])
+            return fc_fail(err, FC_ERR_INPUT, "%s %s: expected STEP=%s",
+                           is_file ? "--clients-of" : "--data-of", fc_quote(fc_bytes_of(word)).text,
+                           is_file ? "FILE" : "NAME");
+        *FC_PUSH(fc_step_clients, storage) =
+            (fc_step_clients){.step = {(const uint8_t *)word, (size_t)(sign - word)},
+                              .path = is_file ? sign + 1 : NULL,
+                              .data_name = is_file ? NULL : sign + 1};
+    }
+    submission->step_clients = FC_ITEMS(fc_step_clients, storage);
+    submission->step_client_count = FC_ITEM_COUNT(fc_step_clients, storage);
+    return FC_OK;
 }

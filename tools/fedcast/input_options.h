@@ -17,12 +17,13 @@ typedef struct fc_reading_settings {
 fc_client_source fc_reading_settings_source(const fc_reading_settings *settings, fc_words paths);
 
 typedef struct fc_input_settings {
-    const char *server, *data, *db, *run_id, *key_file;
-    fc_words clients;
+    const char *server, *data, *db, *run_id, *key_file, *cohorts;
+    fc_words clients, clients_of, data_of;
+    fc_optional_number sample_rate;
     fc_reading_settings reading;
     fc_optional_integer seed;
-    int64_t rounds, cohort, shard_size, client_timeout_ms, server_timeout_ms, client_memory_mb,
-        client_disk_mb;
+    int64_t rounds, first_round, save_every, cohort, shard_size, client_timeout_ms,
+        server_timeout_ms, client_memory_mb, client_disk_mb;
     int on_client_error;
     bool keep;
 } fc_input_settings;
@@ -33,5 +34,9 @@ extern const fc_option fc_client_option_list[], fc_input_option_list[];
 /* Borrows its arguments. Reading shows on `progress`, and stops on a caught signal. */
 fc_submission fc_input_settings_submission(const fc_input_settings *settings, const fc_job *job,
                                            fc_progress *progress);
+
+/* Adds --clients-of and --data-of. The submission borrows from `storage`, which starts empty. */
+fc_status fc_input_settings_add_steps(const fc_input_settings *settings, fc_submission *submission,
+                                      fc_buffer *storage, fc_error *err);
 
 #endif

@@ -77,6 +77,10 @@ fc_status fc_option_store(const fc_option *option, const char *text, void *membe
         break;
     case FC_OPTION_DURATION: status = store_duration(option, text, member, err); break;
     case FC_OPTION_NUMBER: status = store_number(text, member, err); break;
+    case FC_OPTION_OPTIONAL_NUMBER:
+        ((fc_optional_number *)member)->is_given = true;
+        status = store_number(text, &((fc_optional_number *)member)->value, err);
+        break;
     case FC_OPTION_CHOICE: status = store_choice(option, text, member, err); break;
     case FC_OPTION_LIST: fc_words_add(member, text); break;
     }

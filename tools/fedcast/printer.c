@@ -30,7 +30,7 @@ const fc_option fc_output_option_list[] = {
 static fc_status check_state_out(const char *path, const fc_job *job, fc_error *err) {
     if (fc_user_topic_named(path))
         return fc_fail(err, FC_ERR_INPUT, "--state-out needs a file, not a topic");
-    if (!job->fold)
+    if (!fc_job_has_rounds(job))
         return fc_fail(err, FC_ERR_INPUT,
                        "--state-out needs a mapreduce job: a broadcast has no state");
     fc_draft trial = {0};
@@ -101,7 +101,7 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
     if (fc_user_topic_named(settings->out)) return check_topic_format(settings->out_format, err);
     fc_result_target target = {.path = settings->out ? settings->out : "-",
                                .format = settings->out_format,
-                               .by_round = job->fold != NULL,
+                               .by_round = fc_job_has_rounds(job),
                                .type = job->output_type};
     status = parse_csv_text(settings->csv_text, &target.csv_text, err);
     if (status != FC_OK) return status;
@@ -136,7 +136,7 @@ fc_status fc_printer_check_run(fc_printer *printer, fc_queue *queue, const fc_ru
         fc_result_file_is_draft(printer->file))
         return FC_OK;
     const fc_output_sink sink = {.take = check_ids, .context = printer->file};
-    return fc_run_read_output(queue, entry, printer->job->output_type, &sink, err);
+    return fc_run_read_output(queue, entry, printer->job, &sink, err);
 }
 
 static void list_skipped(fc_printer *printer, int64_t round, const fc_results *results) {
@@ -153,7 +153,7 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     fc_printer *printer = context;
     printer->skipped += (int64_t)results->failures.count;
     if (printer->shares_terminal) fc_progress_erase(printer->progress);
-    if (!printer->job->fold) {
+    if (!fc_job_has_rounds(printer->job)) {
         if (!printer->file) return FC_OK;
         const fc_status status = fc_result_file_add_clients(
             printer->file, results->ids, results->values, &results->failures, err);

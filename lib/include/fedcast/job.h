@@ -1,4 +1,4 @@
-/* A job: a BroadcastForm or a MapReduceForm whose types have been checked. */
+/* A job: a BroadcastForm, a MapReduceForm or a list of steps, whose types have been checked. */
 #ifndef FEDCAST_JOB_H
 #define FEDCAST_JOB_H
 
@@ -33,17 +33,27 @@ FC_API fc_status fc_job_new_broadcast(const fc_job_computation *compute_server_c
                                       const char *server_data_label, const char *client_data_label,
                                       fc_job **out, fc_error *err);
 
-typedef enum fc_form { FC_FORM_BROADCAST, FC_FORM_MAPREDUCE } fc_form;
+typedef enum fc_form { FC_FORM_BROADCAST, FC_FORM_MAPREDUCE, FC_FORM_STEPS } fc_form;
 
 /* All that these give is borrowed. A label may be NULL. */
 FC_API fc_form fc_job_form(const fc_job *job);
 FC_API const char *fc_job_server_data_label(const fc_job *job);
 FC_API const char *fc_job_client_data_label(const fc_job *job);
 FC_API const fc_type *fc_job_server_data_type(const fc_job *job);
-FC_API const fc_type *fc_job_client_data_type(const fc_job *job);
-FC_API const fc_type *fc_job_output_type(const fc_job *job); /* For each client, or each round. */
+FC_API const fc_type *fc_job_client_data_type(const fc_job *job);  /* The first step's. */
+FC_API const fc_type *fc_job_client_state_type(const fc_job *job); /* NULL if it has none. */
 
-/* The type of the computation with that key in a job file ("work"), or NULL if there is none. */
+/* For each client, or each round. In a job of steps it has a field for each step, and a round's
+ * output lacks those of the steps that did not run. */
+FC_API const fc_type *fc_job_output_type(const fc_job *job);
+
+/* The other forms are one step, whose name is NULL. */
+FC_API size_t fc_job_step_count(const fc_job *job);
+FC_API const char *fc_job_step_name(const fc_job *job, size_t step);
+FC_API const fc_type *fc_job_step_data_type(const fc_job *job, size_t step);
+
+/* The type of the computation with that key in a job file ("work", "train.work"), or NULL if there
+ * is none. */
 FC_API const fc_type *fc_job_computation_type(const fc_job *job, const char *name);
 
 /* Calls `print_line` for each computation, with the line that TFF's summary() prints and no

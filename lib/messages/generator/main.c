@@ -33,6 +33,8 @@ static const struct kind {
     {"Claim", "claim"},
     {"Refusal", "refusal"},
     {"DataSet", "data_set"},
+    {"Changes", "changes"},
+    {"SavedState", "saved_state"},
 };
 
 /* The fields of a message that lie elsewhere in fc_message. A kind of NULL is any. */
@@ -46,7 +48,10 @@ static const struct {
 /* The records that messages list, other than Payload, which walk.c knows. */
 static const struct {
     const char *name, *c_type;
-} items[] = {{"ClientFailure", "fc_client_failure"}, {"Lack", "fc_lack"}};
+} items[] = {{"ClientFailure", "fc_client_failure"},
+             {"Lack", "fc_lack"},
+             {"Step", "fc_step_record"},
+             {"ChangedPage", "fc_changed_page"}};
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

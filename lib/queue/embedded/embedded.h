@@ -48,7 +48,7 @@ void fc_embedded_member_keep_alive(fc_member *base);
 void fc_embedded_member_close(fc_member *base);
 
 /* embedded_free.c */
-fc_status fc_embedded_release(fc_queue *queue, const char *run, int64_t round,
+fc_status fc_embedded_release(fc_queue *queue, const char *run, int64_t first, int64_t last,
                               const fc_record *known, size_t known_count, fc_error *err);
 fc_status fc_embedded_delete_run_keys(fc_queue *queue, const fc_bytes *keys, size_t count,
                                       fc_error *err);

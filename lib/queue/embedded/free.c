@@ -39,12 +39,12 @@ static void free_lots(fc_embedded *queue, fc_index_link *link, fc_bytes run, int
     fc_buffer_free(&lots);
 }
 
-fc_status fc_embedded_release(fc_queue *queue, const char *run, int64_t round,
+fc_status fc_embedded_release(fc_queue *queue, const char *run, int64_t first, int64_t last,
                               const fc_record *known, size_t known_count, fc_error *err) {
     (void)known, (void)known_count;
     uint64_t freed_bytes = 0;
     fc_index_link *link = fc_index_write(fc_embedded_of(queue)->index);
-    free_lots(fc_embedded_of(queue), link, fc_bytes_of(run), 1, round, &freed_bytes);
+    free_lots(fc_embedded_of(queue), link, fc_bytes_of(run), first, last, &freed_bytes);
     return fc_index_end(link, err);
 }
 

@@ -66,23 +66,23 @@ static fc_status find_bounds(fc_queue *queue, fc_topic topic, int32_t partition,
     return fc_wrap(err, status, "cannot read the topic %s", kafka->cluster.topic_names[topic]);
 }
 
-static bool is_released(const fc_record *record, const char *run, int64_t last_round) {
+static bool is_released(const fc_record *record, const char *run, int64_t first, int64_t last) {
     fc_bytes owner;
     int64_t round = 0;
     return record->topic != FC_TOPIC_RUNS && record->topic != FC_TOPIC_OUTPUT &&
            fc_key_parse(record->key, &owner, &round) && fc_bytes_equal(owner, fc_bytes_of(run)) &&
-           round >= 1 && round <= last_round;
+           round >= first && round <= last;
 }
 
 /* A tombstone that gets lost only leaves its record for a purge, so none is waited for. */
-static fc_status release_known(fc_queue *queue, const char *run, int64_t round,
+static fc_status release_known(fc_queue *queue, const char *run, int64_t first, int64_t last,
                                const fc_record *known, size_t known_count, fc_error *err) {
     fc_kafka *kafka = (fc_kafka *)queue;
     fc_kafka_producer *producer = NULL;
     const fc_status status = borrow_producer(kafka, &producer, err);
     if (status != FC_OK) return status;
     for (size_t i = 0; i < known_count; i++)
-        if (is_released(&known[i], run, round))
+        if (is_released(&known[i], run, first, last))
             fc_kafka_produce(producer, NULL, &known[i], FC_KAFKA_TOMBSTONE, NULL);
     fc_kafka_sender_give_back(kafka->sender);
     return FC_OK;

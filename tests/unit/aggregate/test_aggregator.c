@@ -16,6 +16,7 @@ typedef struct fake_part {
 
 typedef struct rig {
     fc_job job;
+    fc_step step;
     fc_fold_spec fold;
     fc_program program;
     fake_part parts[FC_PART_COUNT];
@@ -49,11 +50,20 @@ static fc_status map(fc_computation *self, const fc_calls *calls, fc_column *res
 }
 
 static void add_part(rig *r, fc_part part, const char *type, const char *constant) {
+    static const char *const names[FC_PART_COUNT] = {
+        [FC_PART_ZERO] = "zero",
+        [FC_PART_ACCUMULATE] = "accumulate",
+        [FC_PART_MERGE] = "merge",
+        [FC_PART_REPORT] = "report",
+        [FC_PART_SECURE_SUM_BITWIDTH] = "secure_sum_bitwidth",
+        [FC_PART_SECURE_SUM_MAX_INPUT] = "secure_sum_max_input",
+        [FC_PART_SECURE_MODULAR_SUM_MODULUS] = "secure_modular_sum_modulus"};
     fc_error err;
     r->parts[part] = (fake_part){.computation.map = map, .part = part, .constant = constant};
     assert_ok(fc_type_parse(type, &r->parts[part].spec.type, &err));
-    r->job.parts[part] = &r->parts[part].spec;
-    r->program.opened[part] = &r->parts[part].computation;
+    r->step.parts[part] = &r->parts[part].spec;
+    r->step.part_names[part] = names[part];
+    r->program.opened[0][part] = &r->parts[part].computation;
 }
 
 static rig *new_rig(fc_aggregate_kind kind, const char *type) {
@@ -61,7 +71,8 @@ static rig *new_rig(fc_aggregate_kind kind, const char *type) {
     r->results = fc_test_new_column(type);
     r->fold.aggregate = kind;
     r->fold.key_fields = kind == FC_AGGREGATE_SUM_BY_KEY;
-    r->job = (fc_job){.fold = &r->fold, .result_type = r->results->type};
+    r->step = (fc_step){.fold = &r->fold, .result_type = r->results->type};
+    r->job = (fc_job){.steps = &r->step, .step_count = 1};
     r->program.job = &r->job;
     r->aggregator = fc_aggregator_new(&r->program);
     add_part(r, FC_PART_ZERO, "( -> int32)", "9");
@@ -210,7 +221,7 @@ static void custom_shards_merge_in_order(void **state) {
 
 static rig *new_secure_rig(const char *bitwidth) {
     rig *r = new_rig(FC_AGGREGATE_CUSTOM, "<int32,int32,<int32,int32>,<int8,int8>>");
-    r->job.fold->has_secure_sums = true;
+    r->fold.has_secure_sums = true;
     add_part(r, FC_PART_SECURE_SUM_BITWIDTH, "( -> int32)", bitwidth);
     add_part(r, FC_PART_SECURE_SUM_MAX_INPUT, "( -> <int32,int64>)", "[5,10]");
     add_part(r, FC_PART_SECURE_MODULAR_SUM_MODULUS, "( -> int32)", "100");

@@ -141,12 +141,12 @@ static void the_state_takes_its_narrowest_type(void **state) {
     fc_job *job;
     assert_ok(load_job(STATEFUL("int8[2]", "<int8[2],float32>"), &job, &err));
     assert_string_equal(fc_type_compact(job->server_type), "int8[2]");
-    assert_string_equal(fc_type_compact(job->context_type), "str");
-    assert_string_equal(fc_type_compact(job->data_type), "bool");
-    assert_string_equal(fc_type_compact(job->result_type), "int8");
+    assert_string_equal(fc_type_compact(job->steps[0].context_type), "str");
+    assert_string_equal(fc_type_compact(job->steps[0].data_type), "bool");
+    assert_string_equal(fc_type_compact(job->steps[0].result_type), "int8");
     assert_string_equal(fc_type_compact(job->output_type), "float32");
-    assert_int_equal(job->context_index, 1);
-    assert_int_equal(job->data_index, 0);
+    assert_int_equal(job->steps[0].context_index, 1);
+    assert_int_equal(job->steps[0].data_index, 0);
     fc_job_free(job);
 }
 

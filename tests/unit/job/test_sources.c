@@ -92,13 +92,14 @@ static void a_job_travels_as_standard_avro(void **state) {
     fc_test_write_file("prepare.sql", "\xEF\xBB\xBFSELECT 1");
     fc_job *job;
     assert_ok(load_job(every_engine, &job, &err));
-    assert_int_equal(job->parts[FC_PART_CLIENT]->library_path[0], '/');
+    assert_int_equal(job->steps[0].parts[FC_PART_CLIENT]->library_path[0], '/');
     assert_encodes_as(job, &fixture);
     fc_job_free(job);
 
     assert_ok(fc_job_decode(fc_buffer_bytes(&fixture), &job, &err));
-    assert_null(job->parts[FC_PART_CLIENT]->library_path);
-    assert_int_equal(job->parts[FC_PART_CLIENT]->library_digest, fc_digest(fc_bytes_of("")));
+    assert_null(job->steps[0].parts[FC_PART_CLIENT]->library_path);
+    assert_int_equal(job->steps[0].parts[FC_PART_CLIENT]->library_digest,
+                     fc_digest(fc_bytes_of("")));
     assert_encodes_as(job, &fixture);
     fc_job_free(job);
 

@@ -345,7 +345,7 @@ static void write_pairs(int channel) {
         if (first) ready(channel);
         send_noise(queue, FC_TOPIC_BLOBS, 0, "r/1/passing", 20000);
         count_noise(queue, FC_TOPIC_BLOBS, 0);
-        assert_ok(fc_queue_release(queue, "r", 1, NULL, 0, &err));
+        assert_ok(fc_queue_release(queue, "r", 1, 1, NULL, 0, &err));
     }
 }
 
@@ -491,7 +491,7 @@ static void releasing_each_round_keeps_the_folder_flat(void **state) {
         send_noise(queue, FC_TOPIC_CONTEXTS, round % 4, key, 5000);
         send_noise(queue, FC_TOPIC_TASKS, round % 4, key, 1000);
         send_noise(queue, FC_TOPIC_RUNS, 0, "r/0/progress", 1000);
-        assert_ok(fc_queue_release(queue, "r", round - 1, NULL, 0, &err));
+        assert_ok(fc_queue_release(queue, "r", 1, round - 1, NULL, 0, &err));
         if (round == 100) early_bytes = queue_bytes();
     }
     assert_in_range(queue_bytes(), 1, early_bytes + early_bytes / 10);

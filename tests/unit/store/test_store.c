@@ -49,7 +49,7 @@ static void a_freed_payload_is_reported_and_a_moved_one_found(void **state) {
     fc_error err;
     assert_ok(fc_payload_store(&shelf, 1, fc_bytes_of("early"), 0, &early, &err));
     assert_ok(fc_payload_store(&shelf, 2, fc_bytes_of("late"), 0, &late, &err));
-    assert_ok(fc_queue_release(*state, "r", 1, NULL, 0, &err));
+    assert_ok(fc_queue_release(*state, "r", 1, 1, NULL, 0, &err));
     assert_fails(fc_payload_load(&shelf, &early, &scratch, &loaded, &err), FC_ERR_GONE,
                  "retention");
     late.offset += 1000;
@@ -147,7 +147,7 @@ static void a_round_takes_its_copies_of_checkpoints_with_it(void **state) {
         const fc_message copy = fc_message_of(FC_MESSAGE_CHECKPOINT, "r", round, FC_NO_SHARD);
         assert_ok(fc_message_send(*state, FC_TOPIC_CONTEXTS, 0, &copy, &err));
     }
-    assert_ok(fc_queue_release(*state, "r", 2, NULL, 0, &err));
+    assert_ok(fc_queue_release(*state, "r", 1, 2, NULL, 0, &err));
     int left = 0;
     fc_scan scan = {.topic = FC_TOPIC_CONTEXTS, .reach = FC_SCAN_VISIBLE};
     assert_ok(fc_queue_scan(*state, &scan, count_record, &left, &err));

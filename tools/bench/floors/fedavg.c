@@ -4,7 +4,7 @@
 
 #include "base/digest.h"
 #include "base/random.h"
-#include "stages/fanout/cohort.h"
+#include "store/cohort.h"
 
 #define RATE 0.1F
 

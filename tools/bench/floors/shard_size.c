@@ -9,7 +9,7 @@ void floor_shard_size(char **operands) {
     fc_error err;
     fc_job *job;
     floor_check(fc_job_load(operands[0], &job, &err), &err);
-    printf("%" PRId64 "\n", fc_shard_size(job, (int64_t)floor_number(operands[1]),
+    printf("%" PRId64 "\n", fc_shard_size(job->steps, (int64_t)floor_number(operands[1]),
                                           (int64_t)floor_number(operands[2])));
     fc_job_free(job);
 }

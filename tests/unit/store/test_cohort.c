@@ -1,7 +1,7 @@
 #include "support/support.h"
 
 #include "base/random.h"
-#include "stages/fanout/cohort.h"
+#include "store/cohort.h"
 
 #include <math.h>
 

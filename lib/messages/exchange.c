@@ -1,0 +1,47 @@
+#include "messages/exchange.h"
+
+/* The search ends within a round or two, unless the record lacks a step that always runs. */
+int64_t fc_exchange_after(const fc_run_record *run, int64_t exchange) {
+    for (size_t left = run->step_count; left > 0; left--, exchange++) {
+        const int64_t every = run->steps[fc_exchange_step(run, exchange + 1)].every;
+        if (fc_exchange_round(run, exchange + 1) % every == 0) break;
+    }
+    return exchange + 1;
+}
+
+int64_t fc_run_first_exchange(const fc_run_record *run) {
+    return fc_exchange_after(run, run->rounds_before * fc_run_step_count(run));
+}
+
+int64_t fc_run_last_round(const fc_run_record *run, const fc_checkpoint *checkpoint) {
+    return FC_MAX(run->rounds_before + run->rounds, checkpoint->last_round);
+}
+
+fc_run_record fc_run_in_exchange(const fc_run_record *run, int64_t exchange, int64_t cohort) {
+    fc_run_record view = *run;
+    if (fc_run_cohort_varies(run)) view.cohort = FC_MIN(cohort, run->population);
+    if (run->step_count == 0) return view;
+    const fc_step_record *step = &run->steps[fc_exchange_step(run, exchange)];
+    view.shard_size = step->shard_size;
+    view.max_key = step->max_key;
+    view.data_type = step->data_type;
+    if (step->index.size == 0) return view;
+    view.population = view.cohort = step->population;
+    view.index = step->index;
+    view.data_name = step->data_name;
+    view.data_nonce = step->data_nonce;
+    view.sample_rate = 0;
+    view.cohorts = (fc_payload){0};
+    return view;
+}
+
+int64_t fc_checkpoint_shard_count(const fc_message *checkpoint, const fc_run_record *run) {
+    const fc_run_record view =
+        fc_run_in_exchange(run, checkpoint->round, checkpoint->checkpoint.cohort);
+    return fc_run_shard_count(&view);
+}
+
+fc_run_record fc_run_cohort_lines(const fc_run_record *run) {
+    return (fc_run_record){
+        .population = run->cohort_lines, .cohort = run->cohort_lines, .index = run->cohorts};
+}

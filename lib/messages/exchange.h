@@ -1,0 +1,69 @@
+/* A run's exchanges. An exchange is one step in one round: a context goes out to a cohort, and
+ * their results come back. They are numbered from 1, as if every step ran in every round from round
+ * 1 on, so in a job of one step an exchange has its round's number.
+ *
+ * The stages' messages and the checkpoint have that number as their `round`. Only an Output, a
+ * ClientFailure and a SavedState have the round that users see. */
+#ifndef FC_MESSAGES_EXCHANGE_H
+#define FC_MESSAGES_EXCHANGE_H
+
+#include "messages/message.h"
+
+static inline int64_t fc_run_step_count(const fc_run_record *run) {
+    return run->step_count ? (int64_t)run->step_count : 1;
+}
+
+/* Exchange 0, in which `initialize` runs, is in round 0 and the first step. */
+static inline int64_t fc_exchange_round(const fc_run_record *run, int64_t exchange) {
+    return exchange > 0 ? (exchange - 1) / fc_run_step_count(run) + 1 : 0;
+}
+
+static inline size_t fc_exchange_step(const fc_run_record *run, int64_t exchange) {
+    return exchange > 0 ? (size_t)((exchange - 1) % fc_run_step_count(run)) : 0;
+}
+
+static inline int64_t fc_exchange_of(const fc_run_record *run, int64_t round, size_t step) {
+    return (round - 1) * fc_run_step_count(run) + (int64_t)step + 1;
+}
+
+/* The next one whose step runs in its round. */
+int64_t fc_exchange_after(const fc_run_record *run, int64_t exchange);
+int64_t fc_run_first_exchange(const fc_run_record *run);
+
+/* As far as the checkpoint knows of extensions. `stop` may end the run before it. */
+int64_t fc_run_last_round(const fc_run_record *run, const fc_checkpoint *checkpoint);
+
+/* The last round that a job of so many steps may reach. */
+static inline int64_t fc_most_rounds(int64_t steps) {
+    return steps > 1 ? FC_MAX_ROUNDS / steps - 1 : FC_MAX_ROUNDS;
+}
+
+static inline double fc_run_sample_rate(const fc_run_record *run) {
+    double rate;
+    memcpy(&rate, &run->sample_rate, sizeof rate);
+    return rate;
+}
+
+/* Whether the size of the cohort differs from round to round. `cohort` is then only a typical one.
+ */
+static inline bool fc_run_cohort_varies(const fc_run_record *run) {
+    return run->sample_rate != 0 || run->cohorts.size > 0;
+}
+
+/* Whether tasks list their clients. */
+static inline bool fc_run_is_sampled(const fc_run_record *run) {
+    return run->cohort < run->population || fc_run_cohort_varies(run);
+}
+
+/* The run as one exchange sees it: with its step's clients and shards, and with `cohort` as the
+ * size of its cohort if that varies. It borrows from `run`. */
+fc_run_record fc_run_in_exchange(const fc_run_record *run, int64_t exchange, int64_t cohort);
+
+/* The shards of the exchange that a checkpoint is in. While the size of its cohort is unknown, none
+ * has been counted, and this is 1. */
+int64_t fc_checkpoint_shard_count(const fc_message *checkpoint, const fc_run_record *run);
+
+/* The stored lines of --cohorts, as if they were clients of the type int64[?]. */
+fc_run_record fc_run_cohort_lines(const fc_run_record *run);
+
+#endif

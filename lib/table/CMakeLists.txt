@@ -1,0 +1,1 @@
+fedcast_layer(table USES messages ADAPTS PkgConfig::SQLITE)

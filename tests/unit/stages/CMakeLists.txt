@@ -1,1 +1,0 @@
-fedcast_tests(stages fc_stages)
