@@ -128,6 +128,15 @@ const fc_type *fc_job_computation_type(const fc_job *job, const char *name) {
     return NULL;
 }
 
+static void summarize_part(const fc_step *step, fc_part part, int width,
+                           void (*print_line)(const char *line, void *context), void *context) {
+    if (!step->parts[part]) return;
+    char *line = fc_format("%-*s: %s", width, step->part_names[part],
+                           fc_type_compact(step->parts[part]->type));
+    print_line(line, context);
+    free(line);
+}
+
 void fc_job_summary(const fc_job *job, void (*print_line)(const char *line, void *context),
                     void *context) {
     static const fc_part order[FC_PART_COUNT] = {
@@ -155,15 +164,15 @@ void fc_job_summary(const fc_job *job, void (*print_line)(const char *line, void
     size_t width = job->form == FC_FORM_STEPS ? 0 : strlen(fc_part_key(job->form, longest));
     for (size_t i = 0; i < job->computation_count; i++)
         width = FC_MAX(width, strlen(job->computations[i].name));
+    const bool has_steps = job->form == FC_FORM_STEPS;
     for (size_t i = 0; i < job->step_count * FC_PART_COUNT; i++) {
-        const fc_step *step = &job->steps[i / FC_PART_COUNT];
         const fc_part part = order[i % FC_PART_COUNT];
-        const bool is_last_step = step + 1 == job->steps + job->step_count;
-        if (!step->parts[part] || (fc_part_is_shared(part) && !is_last_step)) continue;
-        char *line = fc_format("%-*s: %s", (int)width, step->part_names[part],
-                               fc_type_compact(step->parts[part]->type));
-        print_line(line, context);
-        free(line);
+        if (!has_steps || !fc_part_is_shared(part))
+            summarize_part(&job->steps[i / FC_PART_COUNT], part, (int)width, print_line, context);
+    }
+    for (fc_part part = 0; has_steps && part < FC_PART_COUNT; part++) {
+        if (fc_part_is_shared(part))
+            summarize_part(job->steps, part, (int)width, print_line, context);
     }
 }
 
