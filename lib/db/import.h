@@ -18,7 +18,7 @@ typedef enum fc_import_keys {
 
 typedef struct fc_import {
     fc_client_source source; /* Without a client column. Its format may be a matrix's too. */
-    const char *tensor;      /* safetensors: the matrix; may be NULL if there is only one. */
+    const char *tensor;      /* The matrix's name; may be NULL if there is only one. */
     const char *key_column;  /* Not for a matrix. If NULL, keys are row numbers from 0. */
     fc_import_keys keys;
     const fc_type *type; /* Of a row's value. If NULL, it is guessed from all rows. */

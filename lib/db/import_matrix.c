@@ -1,8 +1,5 @@
-/* Importing the rows of a safetensors or .npy matrix. */
+/* Importing the rows of a matrix. */
 #include "db/import_table.h"
-
-#include "formats/tensors/npy.h"
-#include "formats/tensors/safetensors.h"
 
 #define BATCH_BYTES FC_MIB
 
@@ -49,26 +46,15 @@ static fc_status import_matrix(const fc_import *import, const fc_tensor_file *fi
     return status;
 }
 
-static fc_status import_file(const fc_import *import, bool is_npy, fc_import_table *table,
-                             fc_error *err) {
+fc_status fc_import_matrix(const fc_import *import, fc_tensor_finder *find, fc_import_table *table,
+                           fc_error *err) {
     fc_tensor_file file;
     fc_stored_tensor matrix;
-    fc_status status = fc_tensor_file_open(import->source.path, &file, err);
-    if (status == FC_OK)
-        status = is_npy ? fc_npy_locate(&file, &matrix, err)
-                        : fc_safetensors_locate(&file, import->tensor, &matrix, err);
+    fc_status status = find(import->source.path, import->tensor, &file, &matrix, err);
     if (status == FC_OK)
         status = import_matrix(import, &file, &matrix, table, err);
     else
         fc_error_prefix(err, "%s", import->source.path);
     fc_tensor_file_close(&file);
     return status;
-}
-
-fc_status fc_import_safetensors(const fc_import *import, fc_import_table *table, fc_error *err) {
-    return import_file(import, false, table, err);
-}
-
-fc_status fc_import_npy(const fc_import *import, fc_import_table *table, fc_error *err) {
-    return import_file(import, true, table, err);
 }

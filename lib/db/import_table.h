@@ -4,6 +4,7 @@
 
 #include "db/import.h"
 #include "engine/sql/form.h"
+#include "formats/tensors/stored_tensor.h"
 
 typedef struct fc_import_table fc_import_table;
 
@@ -29,7 +30,7 @@ fc_status fc_import_table_add(fc_import_table *table, const fc_column *keys, siz
 
 /* Each settles the type, creates the table and adds every row of import->source. */
 fc_status fc_import_rows(const fc_import *import, fc_import_table *table, fc_error *err);
-fc_status fc_import_safetensors(const fc_import *import, fc_import_table *table, fc_error *err);
-fc_status fc_import_npy(const fc_import *import, fc_import_table *table, fc_error *err);
+fc_status fc_import_matrix(const fc_import *import, fc_tensor_finder *find, fc_import_table *table,
+                           fc_error *err);
 
 #endif

@@ -9,14 +9,13 @@ static const char *const extensions[] = {
     /* Text with a syntax. */
     ".geojson", ".psv", ".tab", ".xml", ".html", ".htm", ".yaml", ".yml", ".toml", ".arff",
     /* Tables and records. */
-    ".parquet", ".parq", ".pq", ".orc", ".arrow", ".arrows", ".ipc", ".feather", ".tfrecord",
-    ".tfrecords", ".msgpack", ".bson", ".cbor", ".duckdb", ".dbf", ".rds", ".rda", ".rdata", ".dta",
-    ".sav", ".sas7bdat",
+    ".orc", ".arrow", ".arrows", ".ipc", ".feather", ".tfrecord", ".tfrecords", ".msgpack", ".bson",
+    ".cbor", ".duckdb", ".dbf", ".rds", ".rda", ".rdata", ".dta", ".sav", ".sas7bdat",
     /* Spreadsheets and documents. */
     ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".docx", ".pdf", ".png", ".svg",
     /* Tensors and models. */
-    ".npz", ".pt", ".pth", ".ckpt", ".keras", ".h5", ".hdf", ".hdf5", ".pb", ".tflite", ".onnx",
-    ".gguf", ".pkl", ".pickle", ".joblib", ".mat", ".nc", ".zarr",
+    ".pt", ".pth", ".ckpt", ".keras", ".h5", ".hdf", ".hdf5", ".pb", ".tflite", ".onnx", ".gguf",
+    ".pkl", ".pickle", ".joblib", ".mat", ".nc", ".zarr",
     /* The files of a job. */
     ".sql", ".so", ".fcgraph", ".py",
     /* Compression and archives. */

@@ -39,3 +39,16 @@ fc_status fc_flat_tensor_end(fc_column *tensor, size_t count, fc_error *err) {
     fc_column_end_tensor(tensor, dims, rank);
     return FC_OK;
 }
+
+fc_status fc_flat_tensor_unpack(fc_column *tensor, fc_bytes bytes, fc_error *err) {
+    const size_t size = fc_dtype_size(tensor->dtype);
+    if (bytes.size % size != 0)
+        return fc_fail(err, FC_ERR_INPUT, "%zu bytes are not a whole number of %s values",
+                       bytes.size, fc_dtype_name(tensor->dtype));
+    for (size_t i = 0; tensor->dtype == FC_BOOL && i < bytes.size; i++)
+        if (bytes.data[i] > 1)
+            return fc_fail(err, FC_ERR_INPUT, "index %zu: %d does not fit bool", i, bytes.data[i]);
+    if (bytes.size)
+        memcpy(fc_column_add_elements(tensor, bytes.size / size), bytes.data, bytes.size);
+    return fc_flat_tensor_end(tensor, bytes.size / size, err);
+}

@@ -11,4 +11,7 @@ size_t fc_flat_tensor_open_dims(const fc_type *tensor);
  * and any others are 1. FC_ERR_INPUT: no such shape has that many elements. */
 fc_status fc_flat_tensor_end(fc_column *tensor, size_t count, fc_error *err);
 
+/* Adds a whole row from its little-endian elements. Not for str. */
+fc_status fc_flat_tensor_unpack(fc_column *tensor, fc_bytes bytes, fc_error *err);
+
 #endif

@@ -10,8 +10,13 @@
 #include "formats/json/guess.h"
 #include "formats/json/rows.h"
 #include "formats/json/value_file.h"
+#include "formats/parquet/reader.h"
+#include "formats/parquet/result_writer.h"
+#include "formats/sqlite/table.h"
 #include "formats/tensors/npy.h"
+#include "formats/tensors/npz.h"
 #include "formats/tensors/safetensors.h"
+#include "formats/tensors/shards.h"
 #include "formats/tff/client_data.h"
 
 #include <strings.h>
@@ -25,6 +30,11 @@
     .read_rows = fc_csv_rows_read, .guess_fields = fc_csv_fields_guess, .has_lines = true,         \
     .takes_csv = true, .read_value = fc_csv_value_read, .check_state = fc_csv_value_check,         \
     .write_state = fc_csv_value_write
+
+static void name_row(const fc_client_source *file, size_t place, char *text, size_t size) {
+    (void)file;
+    snprintf(text, size, "row %zu", place);
+}
 
 static const fc_file_format formats[] = {
     /* A value is one line of JSON, which is JSON Lines too. */
@@ -50,6 +60,15 @@ static const fc_file_format formats[] = {
      .read_rows = fc_avro_rows_read,
      .guess_fields = fc_avro_fields_guess,
      .result_writer = &fc_avro_result_writer},
+    {.names = {"parquet"},
+     .extensions = {".parquet", ".parq", ".pq"},
+     .magic = FC_PARQUET_MAGIC,
+     .read_clients = fc_parquet_clients_read,
+     .guess_client_type = fc_parquet_client_type_guess,
+     .read_rows = fc_parquet_rows_read,
+     .guess_fields = fc_parquet_fields_guess,
+     .name_place = name_row,
+     .result_writer = &fc_parquet_result_writer},
     {.names = {"leaf"},
      .read_text_clients = fc_leaf_clients_read,
      .guess_client_type = fc_leaf_client_type_guess,
@@ -59,12 +78,31 @@ static const fc_file_format formats[] = {
      .magic = "SQLite format 3",
      .read_clients = fc_tff_clients_read,
      .takes_split = true},
+    {.names = {"sqlite"},
+     .extensions = {".sqlite", ".sqlite3", ".db"},
+     .magic = "SQLite format 3",
+     .read_rows = fc_sqlite_rows_read,
+     .guess_fields = fc_sqlite_fields_guess,
+     .name_place = name_row,
+     .takes_table = true},
     {.names = {"safetensors"},
      .extensions = {".safetensors"},
      .read_value = fc_safetensors_read,
+     .find_tensor = fc_safetensors_find,
      .check_state = fc_safetensors_check,
      .write_state = fc_safetensors_write},
-    {.names = {"npy"}, .extensions = {".npy"}, .read_value = fc_npy_read},
+    {.names = {"safetensors-index"},
+     .extensions = {FC_SHARDS_EXTENSION},
+     .read_value = fc_shards_read,
+     .find_tensor = fc_shards_find},
+    {.names = {"npy"},
+     .extensions = {".npy"},
+     .read_value = fc_npy_read,
+     .find_tensor = fc_npy_find},
+    {.names = {"npz"},
+     .extensions = {".npz"},
+     .read_value = fc_npz_read,
+     .find_tensor = fc_npz_find},
 };
 
 static bool has_use(const fc_file_format *format, fc_format_use use) {
@@ -96,7 +134,8 @@ static const char *extension_in(const fc_file_format *format, const char *path) 
 }
 
 const fc_file_format *fc_file_format_of_path(const char *path, fc_format_use use) {
-    for (size_t i = 0; i < FC_COUNT_OF(formats); i++)
+    /* From the end, since an index of safetensors also ends in .json. */
+    for (size_t i = FC_COUNT_OF(formats); i-- > 0;)
         if (has_use(&formats[i], use) && extension_in(&formats[i], path)) return &formats[i];
     return NULL;
 }

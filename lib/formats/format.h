@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/row_sink.h"
+#include "formats/tensors/stored_tensor.h"
 #include "formats/text_clients.h"
 #include "values/failures.h"
 
@@ -65,6 +66,8 @@ typedef struct fc_file_format {
     fc_status (*read_value)(const char *path, fc_column *value, fc_error *err);
     fc_status (*check_state)(const char *path, const fc_type *type, fc_error *err);
     fc_status (*write_state)(const char *path, const fc_column *value, size_t row, fc_error *err);
+
+    fc_tensor_finder *find_tensor; /* For importing a matrix. */
 
     /* One of the two. */
     const fc_result_writer *result_writer;

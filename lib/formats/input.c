@@ -83,7 +83,7 @@ static fc_status refuse_other_content(const fc_input *input, fc_error *err) {
          "compressed with xz; pipe it through xzcat"},
         {"BZh91AY&SY", "compressed with bzip2; pipe it through bzcat"},
         {"\x04\x22\x4d\x18", "compressed with lz4; pipe it through lz4cat"},
-        {"PAR1\x15", "Parquet, not text; unpack it, or name it .parquet"},
+        {"PAR1\x15", "Parquet, not text; name it .parquet, or give its format as parquet"},
         {"PK\x03\x04", "a ZIP archive or a workbook; unpack it, or save it as CSV"},
         {"Obj\x01", "an Avro container, not text"},
     };
@@ -176,7 +176,9 @@ fc_status fc_input_copy(const char *path, fc_pulse pulse, FILE **out, fc_error *
     if (status == FC_OK) status = fc_temp_file(out, err);
     if (status == FC_OK) status = copy_rest(&input, *out, err);
     fc_input_close(&input);
-    if (status != FC_OK && *out) fclose(*out);
+    if (status == FC_OK || !*out) return status;
+    fclose(*out);
+    *out = NULL;
     return status;
 }
 

@@ -4,6 +4,7 @@
 #include "formats/csv/value_file.h"
 #include "formats/file_name.h"
 #include "formats/format.h"
+#include "formats/tensors/shards.h"
 
 #include <unistd.h>
 
@@ -17,9 +18,14 @@ static fc_status read_unknown(const char *path, fc_column *value, fc_error *err)
                    fc_file_name_format(path), fc_file_format_extensions(FC_READS_VALUE).text);
 }
 
+const fc_file_format *fc_value_file_format(const char *path) {
+    return fc_shards_is_folder(path) ? fc_file_format_named("safetensors-index", FC_READS_VALUE)
+                                     : fc_file_format_of_path(path, FC_READS_VALUE);
+}
+
 fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err) {
     const size_t rows = value->rows;
-    const fc_file_format *format = fc_file_format_of_path(path, FC_READS_VALUE);
+    const fc_file_format *format = fc_value_file_format(path);
     const fc_status status =
         format ? format->read_value(path, value, err) : read_unknown(path, value, err);
     if (status != FC_OK) fc_column_truncate(value, rows);

@@ -5,7 +5,10 @@
 #include "formats/source.h"
 #include "values/column.h"
 
-/* Adds one row to `value` from JSON, CSV, safetensors or .npy. */
+/* The format that a value is read in, or NULL if the path does not tell. */
+const struct fc_file_format *fc_value_file_format(const char *path);
+
+/* Adds one row to `value` from JSON, CSV, safetensors (also sharded), .npy or .npz. */
 fc_status fc_value_file_read(const char *path, fc_column *value, fc_error *err);
 
 /* The same with the texts of --csv, which are checked even if the file is no CSV. */

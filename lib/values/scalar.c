@@ -106,3 +106,12 @@ double fc_scalar_to_double(fc_dtype dtype, const void *element) {
                    : (double)fc_scalar_to_uint64(dtype, element);
     }
 }
+
+bool fc_scalar_convert(fc_dtype from, const void *source, fc_dtype to, void *target) {
+    switch (fc_dtype_class_of(from)) {
+    case FC_CLASS_FLOAT:
+        return fc_scalar_from_double(to, fc_scalar_to_double(from, source), target);
+    case FC_CLASS_SIGNED: return fc_scalar_from_int64(to, fc_scalar_to_int64(from, source), target);
+    default: return fc_scalar_from_uint64(to, fc_scalar_to_uint64(from, source), target);
+    }
+}

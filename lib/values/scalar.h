@@ -10,6 +10,7 @@
 bool fc_scalar_from_int64(fc_dtype dtype, int64_t value, void *element);
 bool fc_scalar_from_uint64(fc_dtype dtype, uint64_t value, void *element);
 bool fc_scalar_from_double(fc_dtype dtype, double value, void *element);
+bool fc_scalar_convert(fc_dtype from, const void *source, fc_dtype to, void *target);
 
 int64_t fc_scalar_to_int64(fc_dtype dtype, const void *element);   /* Bool or signed. */
 uint64_t fc_scalar_to_uint64(fc_dtype dtype, const void *element); /* Bool or unsigned. */

@@ -3,8 +3,8 @@
 # hadolint global ignore=DL3008
 FROM debian:12-slim AS build
 WORKDIR /src
-COPY ops/setup ops/setup
-RUN ops/setup build && apt-get install -y --no-install-recommends dpkg-dev file
+COPY ops/setup ops/setup-parquet ops/
+RUN ops/setup build parquet && apt-get install -y --no-install-recommends dpkg-dev file
 COPY . .
 RUN cmake -S . -B build -G Ninja -DFEDCAST_TESTS=OFF -DFEDCAST_EXAMPLES=OFF \
     && cmake --build build \

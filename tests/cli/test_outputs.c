@@ -207,8 +207,8 @@ static void results_are_what_their_name_says(void **state) {
 }
 
 static void a_name_that_promises_another_format_is_refused(void **state) {
-    static const char *const names[] = {"x.parquet", "X.XLSX", "x.csv.gz", "x.json.gz",
-                                        "x.sqlite",  "x.npy",  "x.pt",     "x.yaml"};
+    static const char *const names[] = {"x.orc",    "X.XLSX", "x.csv.gz", "x.json.gz",
+                                        "x.sqlite", "x.npy",  "x.pt",     "x.yaml"};
     (void)state;
     write_training_job();
     for (size_t i = 0; i < FC_COUNT_OF(names); i++) {

@@ -313,9 +313,10 @@ static const fc_option import_options[] = {
     {"--csv", FC_OPTION_LIST, offsetof(db_settings, csv), "KEY=VALUE",
      .help = "says what is not guessed, as for `run`"},
     {"--tensor", FC_OPTION_TEXT, offsetof(db_settings, tensor), "NAME",
-     .help = "the matrix, in a safetensors file that has several"},
+     .help = "the matrix, in a safetensors or .npz file that has several"},
     {"--format", FC_OPTION_TEXT, offsetof(db_settings, format), "NAME",
-     .help = "csv, jsonl, avro, parquet, sqlite, safetensors or npy; by default FILE's extension"},
+     .help =
+         "csv, jsonl, avro, parquet, sqlite, safetensors, npy or npz; by default FILE's extension"},
     {"--replace", FC_OPTION_FLAG, offsetof(db_settings, replace),
      .help = "replace the table if it exists"},
     {0},

@@ -16,7 +16,8 @@ const fc_option fc_client_option_list[] = {
     {"--clients", FC_OPTION_LIST, AT(clients), "FILE",
      .help = "the clients' data: a file, a folder of parts, kafka:TOPIC, or - for standard input"},
     {"--clients-format", FC_OPTION_TEXT, AT(reading.format), "NAME",
-     .help = "jsonl, csv, avro, leaf, tff or parts, where the file's name does not say"},
+     .help = "jsonl, csv, avro, parquet, sqlite, leaf, tff or parts, where the file's name does "
+             "not say"},
     {"--client-column", FC_OPTION_TEXT, AT(reading.client_column), "NAME",
      .help = "the column that groups rows into clients"},
     {"--client-per-file", FC_OPTION_FLAG, AT(reading.client_per_file),

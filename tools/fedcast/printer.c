@@ -19,7 +19,7 @@ const fc_option fc_output_option_list[] = {
      .help = "write the results here, once they are complete: .jsonl, .json, .csv, .tsv or .avro; "
              "or as they come, to kafka:TOPIC"},
     {"--out-format", FC_OPTION_TEXT, AT(out_format), "NAME",
-     .help = "jsonl, json, csv, tsv or avro, where the file's name does not say"},
+     .help = "jsonl, json, csv, tsv, avro or parquet, where the file's name does not say"},
     {"--csv-text", FC_OPTION_TEXT, AT(csv_text), "exact|guarded", .choices = csv_texts,
      .help = "write text such as =1+1 as it is, or after an apostrophe for spreadsheets"},
     {"--state-out", FC_OPTION_TEXT, AT(state_out), "FILE",

@@ -1,10 +1,12 @@
 #include "formats/avro/encoder.h"
 
-#include "formats/avro/escaped_text.h"
 #include "formats/avro/schema.h"
+#include "formats/escaped_text.h"
 #include "values/scalar.h"
 
 #include <endian.h>
+
+#define ESCAPED_STRING "{\"type\":\"string\",\"" FC_ESCAPED_KEY "\":\"" FC_ESCAPED_VALUE "\"}"
 
 enum { NULL_BRANCH, VALUE_BRANCH };
 
@@ -42,8 +44,7 @@ static void write_arrays_schema(schema_writer *writer, fc_dtype dtype, size_t ra
                          "{\"name\":\"real\",\"type\":%s},{\"name\":\"imag\",\"type\":%s}]}", part,
                          part);
     } else {
-        fc_buffer_append_text(writer->out,
-                              dtype == FC_STR ? FC_AVRO_ESCAPED_SCHEMA : real_schema(dtype));
+        fc_buffer_append_text(writer->out, dtype == FC_STR ? ESCAPED_STRING : real_schema(dtype));
     }
 }
 
@@ -103,13 +104,24 @@ static void put_converted(fc_dtype dtype, const void *element, fc_buffer *out) {
     }
 }
 
+static void put_text(fc_bytes text, fc_buffer *out) {
+    if (fc_escaped_is_same(text)) {
+        fc_wire_put_bytes(out, text);
+        return;
+    }
+    fc_buffer escaped = {0};
+    fc_escaped_append(text, &escaped);
+    fc_wire_put_bytes(out, fc_buffer_bytes(&escaped));
+    fc_buffer_free(&escaped);
+}
+
 static void put_elements(const fc_column *tensor, fc_span span, fc_buffer *out) {
     if (span.count == 0) return;
     const size_t size = fc_dtype_size(tensor->dtype);
     switch (tensor->dtype) {
     case FC_STR:
         for (size_t i = 0; i < span.count; i++)
-            fc_avro_escaped_put(fc_column_text(tensor, span.first + i), out);
+            put_text(fc_column_text(tensor, span.first + i), out);
         break;
     case FC_BOOL:
     case FC_FLOAT32:

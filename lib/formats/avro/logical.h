@@ -3,9 +3,7 @@
 #define FC_FORMATS_AVRO_LOGICAL_H
 
 #include "formats/avro/schema.h"
-
-#define FC_AVRO_MAX_DECIMAL_BYTES 256
-#define FC_AVRO_MAX_DECIMAL_SCALE 1000
+#include "formats/logical_text.h"
 
 /* The row for `name` on a type of this kind and size, or NULL: as the specification asks, a
  * logical type that is unknown, or on the wrong type, is ignored. `name` may be NULL. */
@@ -19,10 +17,7 @@ static inline bool fc_avro_is_decimal(const fc_avro_type *type) {
     return fc_avro_means(type, FC_AVRO_DECIMAL) || fc_avro_means(type, FC_AVRO_BIG_DECIMAL);
 }
 
-typedef struct fc_avro_text {
-    size_t size;
-    char data[FC_AVRO_MAX_DECIMAL_SCALE + 3 * FC_AVRO_MAX_DECIMAL_BYTES];
-} fc_avro_text;
+typedef fc_logical_text fc_avro_text;
 
 /* Reads a value of a type with a `logical`, as exact text: 12.50, 2024-02-29 12:00:00.000Z.
  * FC_ERR_INPUT: it is out of range. If `in` ends up broken, the outcome means nothing. */

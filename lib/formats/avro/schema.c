@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "formats/avro/escaped_text.h"
 #include "formats/avro/logical.h"
 #include "formats/avro/schema_json.h"
+#include "formats/escaped_text.h"
 
 enum { FIELDS_SHOWN = 30 };
 
@@ -95,7 +95,7 @@ static void add_attributes(fc_avro_type *type, const json_t *json) {
     const char *name = text_of(json, "logicalType");
     const json_t *scale = json_object_get(json, "scale");
     type->logical = fc_avro_logical_find(name, type);
-    type->is_escaped = json_object_get(json, FC_AVRO_ESCAPED_KEY) != NULL;
+    type->is_escaped = json_object_get(json, FC_ESCAPED_KEY) != NULL;
     if (scale && name && strcmp(name, "decimal") == 0)
         type->scale = json_is_integer(scale) ? json_integer_value(scale) : INT64_MAX;
 }

@@ -1,8 +1,8 @@
 #include "formats/avro/tensor.h"
 
 #include "base/text.h"
-#include "formats/avro/escaped_text.h"
 #include "formats/avro/logical.h"
+#include "formats/escaped_text.h"
 #include "formats/flat_tensor.h"
 #include "formats/number.h"
 #include "values/scalar.h"
@@ -134,7 +134,7 @@ fc_status fc_avro_text_read(const fc_avro_type *type, fc_wire *in, fc_column *te
     if (type->kind == FC_AVRO_STRING && !fc_text_is_utf8(text))
         return fc_fail(err, FC_ERR_INPUT, "%s is not UTF-8", fc_quote(text).text);
     if (type->kind == FC_AVRO_STRING && type->is_escaped) {
-        fc_avro_escaped_restore(text, &texts->data);
+        fc_escaped_restore(text, &texts->data);
         text.size = 0;
     }
     fc_column_add_text(texts, text);
@@ -231,17 +231,7 @@ static fc_status read_packed(const fc_avro_type *type, fc_wire *in, fc_column *t
                              fc_error *err) {
     type = fc_avro_get_branch(type, in);
     if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
-    const fc_bytes bytes = fc_avro_get_binary(type, in);
-    const size_t size = fc_dtype_size(tensor->dtype);
-    if (bytes.size % size != 0)
-        return fc_fail(err, FC_ERR_INPUT, "%zu bytes are not a whole number of %s values",
-                       bytes.size, fc_dtype_name(tensor->dtype));
-    for (size_t i = 0; tensor->dtype == FC_BOOL && i < bytes.size; i++)
-        if (bytes.data[i] > 1)
-            return fc_fail(err, FC_ERR_INPUT, "index %zu: %d does not fit bool", i, bytes.data[i]);
-    if (bytes.size)
-        memcpy(fc_column_add_elements(tensor, bytes.size / size), bytes.data, bytes.size);
-    return fc_flat_tensor_end(tensor, bytes.size / size, err);
+    return fc_flat_tensor_unpack(tensor, fc_avro_get_binary(type, in), err);
 }
 
 static fc_status read_shape(const fc_avro_type *list, fc_wire *in, int64_t *dims, size_t *rank,

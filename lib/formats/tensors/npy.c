@@ -86,7 +86,7 @@ static fc_status read_header(const fc_tensor_file *file, fc_stored_tensor *tenso
     if (status != FC_OK) return status;
     if (memcmp(start, MAGIC, sizeof MAGIC - 1) != 0)
         return fc_fail(err, FC_ERR_INPUT, "not a .npy file%s",
-                       memcmp(start, "PK", 2) ? "" : ", but an archive; unzip it first");
+                       memcmp(start, "PK", 2) ? "" : ", but an archive; name it .npz");
     const int version = start[VERSION_AT];
     if (version < 1 || version > 3)
         return fc_fail(err, FC_ERR_INPUT, "version %d of .npy is not supported", version);
@@ -118,12 +118,18 @@ fc_status fc_npy_locate(const fc_tensor_file *file, fc_stored_tensor *tensor, fc
                    present);
 }
 
+fc_status fc_npy_find(const char *path, const char *name, fc_tensor_file *file,
+                      fc_stored_tensor *tensor, fc_error *err) {
+    (void)name;
+    const fc_status status = fc_tensor_file_open(path, file, err);
+    return status == FC_OK ? fc_npy_locate(file, tensor, err) : status;
+}
+
 fc_status fc_npy_read(const char *path, fc_column *value, fc_error *err) {
     fc_tensor_file file;
     fc_stored_tensor tensor;
     const size_t rows = value->rows;
-    fc_status status = fc_tensor_file_open(path, &file, err);
-    if (status == FC_OK) status = fc_npy_locate(&file, &tensor, err);
+    fc_status status = fc_npy_find(path, NULL, &file, &tensor, err);
     if (status == FC_OK) status = fc_stored_tensor_read(&file, &tensor, value, err);
     if (status != FC_OK) fc_column_truncate(value, rows);
     fc_tensor_file_close(&file);

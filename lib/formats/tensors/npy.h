@@ -10,4 +10,6 @@ fc_status fc_npy_read(const char *path, fc_column *value, fc_error *err);
 /* Describes the file's array, so that its rows can be streamed. Errors do not name the file. */
 fc_status fc_npy_locate(const fc_tensor_file *file, fc_stored_tensor *tensor, fc_error *err);
 
+fc_tensor_finder fc_npy_find; /* Its array has no name. */
+
 #endif

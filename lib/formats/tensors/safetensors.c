@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "formats/tensors/tensor_set.h"
 #include "types/dtype.h"
 
 #include <inttypes.h>
@@ -10,8 +11,7 @@
 /* A file is the header's size as a uint64, the header in JSON, and then the tensors' bytes. */
 #define MAX_HEADER_BYTES (32 * FC_MIB)
 #define METADATA "__metadata__"
-#define LONE_TENSOR "value"
-enum { MAX_ELEMENT_BYTES = 8, NAMES_SHOWN = 8 };
+enum { MAX_ELEMENT_BYTES = 8 };
 
 static const char *const dtype_names[FC_DTYPE_COUNT] = {
     [FC_BOOL] = "BOOL",   [FC_INT8] = "I8",       [FC_INT16] = "I16",     [FC_INT32] = "I32",
@@ -24,35 +24,25 @@ static fc_quoted quote(const char *name) {
     return fc_quote(fc_bytes_of(name));
 }
 
-/* Naming the leaves. */
-
-static fc_status add_leaf_names(const fc_type *type, const char *path, json_t *names,
-                                fc_error *err) {
-    const char *name = path ? path : LONE_TENSOR;
-    if (fc_type_kind_of(type) != FC_TYPE_STRUCT) {
-        if (fc_type_kind_of(type) != FC_TYPE_TENSOR || !dtype_names[fc_type_dtype(type)])
-            return fc_fail(err, FC_ERR_INPUT, "safetensors cannot hold %s, which is %s; use JSON",
-                           quote(name).text, fc_type_compact(type));
-        if (json_object_get(names, name) || strcmp(name, METADATA) == 0 ||
-            json_object_set_new(names, name, json_null()) != 0)
-            return fc_fail(err, FC_ERR_INPUT, "the tensor name %s is taken", quote(name).text);
-        return FC_OK;
-    }
+static fc_status check_leaves(const fc_type *type, json_t *names, void **next, fc_error *err) {
     fc_status status = FC_OK;
-    for (size_t i = 0; i < fc_type_child_count(type) && status == FC_OK; i++) {
-        const char *field = fc_type_field_name(type, i), *outer = path ? path : "";
-        char *inner = field ? fc_format("%s%s%s", outer, path ? "." : "", field)
-                            : fc_format("%s%s%zu", outer, path ? "." : "", i);
-        status = add_leaf_names(fc_type_child(type, i), inner, names, err);
-        free(inner);
-    }
-    return status;
+    for (size_t i = 0; i < fc_type_child_count(type) && status == FC_OK; i++)
+        status = check_leaves(fc_type_child(type, i), names, next, err);
+    if (fc_type_kind_of(type) != FC_TYPE_TENSOR) return status;
+    const char *name = json_object_iter_key(*next);
+    *next = json_object_iter_next(names, *next);
+    if (strcmp(name, METADATA) == 0)
+        return fc_fail(err, FC_ERR_INPUT, "the tensor name %s is taken", quote(name).text);
+    if (dtype_names[fc_type_dtype(type)] && !fc_type_is_optional(type)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "safetensors cannot hold %s, which is %s; use JSON",
+                   quote(name).text, fc_type_compact(type));
 }
 
-/* An object whose keys, in order, name the leaves of `type`. The caller owns it even on failure. */
+/* As fc_tensor_set_name_leaves, for a value that is to be written. */
 static fc_status name_leaves(const fc_type *type, json_t **names, fc_error *err) {
-    *names = json_object();
-    return add_leaf_names(type, NULL, *names, err);
+    const fc_status status = fc_tensor_set_name_leaves(type, names, err);
+    if (status != FC_OK) return status;
+    return check_leaves(type, *names, &(void *){json_object_iter(*names)}, err);
 }
 
 fc_status fc_safetensors_check(const char *path, const fc_type *type, fc_error *err) {
@@ -65,8 +55,8 @@ fc_status fc_safetensors_check(const char *path, const fc_type *type, fc_error *
 /* Reading. */
 
 typedef struct header {
-    const fc_tensor_file *file;
-    json_t *tensors;
+    fc_tensor_set set;
+    fc_tensor_file file;
     uint64_t data_offset;
 } header;
 
@@ -103,12 +93,12 @@ static fc_status check_coverage(const extent *sorted, size_t count, uint64_t siz
 }
 
 static fc_status check_extents(const header *head, fc_error *err) {
-    extent *extents = fc_alloc(json_object_size(head->tensors), sizeof *extents);
+    extent *extents = fc_alloc(json_object_size(head->set.entries), sizeof *extents);
     size_t count = 0;
     fc_status status = FC_OK;
     const char *name;
     json_t *entry;
-    json_object_foreach(head->tensors, name, entry) {
+    json_object_foreach(head->set.entries, name, entry) {
         extents[count].name = name;
         if (get_extent(entry, &extents[count++])) continue;
         status = fc_fail(err, FC_ERR_INPUT, "tensor %s: bad data_offsets", quote(name).text);
@@ -116,15 +106,14 @@ static fc_status check_extents(const header *head, fc_error *err) {
     }
     if (status == FC_OK) {
         qsort(extents, count, sizeof *extents, compare_extents);
-        status = check_coverage(extents, count, head->file->size - head->data_offset, err);
+        status = check_coverage(extents, count, head->file.size - head->data_offset, err);
     }
     free(extents);
     return status;
 }
 
-/* The caller owns head->tensors even on failure. */
-static fc_status read_header(const fc_tensor_file *file, header *head, fc_error *err) {
-    *head = (header){.file = file};
+static fc_status read_header(header *head, fc_error *err) {
+    const fc_tensor_file *file = &head->file;
     uint64_t size;
     fc_status status = fc_tensor_file_read(file, 0, sizeof size, &size, err);
     if (status != FC_OK) return status;
@@ -136,13 +125,14 @@ static fc_status read_header(const fc_tensor_file *file, header *head, fc_error 
     json_error_t problem;
     char *text = fc_alloc(size, 1);
     status = fc_tensor_file_read(file, sizeof size, size, text, err);
-    if (status == FC_OK) head->tensors = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
+    if (status == FC_OK)
+        head->set.entries = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
     free(text);
     if (status != FC_OK) return status;
-    if (!json_is_object(head->tensors))
+    if (!json_is_object(head->set.entries))
         return fc_fail(err, FC_ERR_INPUT, "its header is damaged: %s",
-                       head->tensors ? "not an object" : quote(problem.text).text);
-    json_object_del(head->tensors, METADATA);
+                       head->set.entries ? "not an object" : quote(problem.text).text);
+    json_object_del(head->set.entries, METADATA);
     return check_extents(head, err);
 }
 
@@ -156,8 +146,10 @@ static bool get_shape(const json_t *shape, fc_stored_tensor *tensor) {
     return true;
 }
 
-static fc_status describe(const header *head, json_t *entry, fc_stored_tensor *tensor,
-                          fc_error *err) {
+static fc_status describe(fc_tensor_set *set, json_t *entry, fc_tensor_file **file,
+                          fc_stored_tensor *tensor, fc_error *err) {
+    header *head = (header *)set;
+    *file = &head->file;
     const char *name = json_string_value(json_object_get(entry, "dtype"));
     if (!name) return fc_fail(err, FC_ERR_INPUT, "has no dtype");
     size_t dtype = 0;
@@ -176,89 +168,28 @@ static fc_status describe(const header *head, json_t *entry, fc_stored_tensor *t
     return FC_OK;
 }
 
-static fc_status fail_missing(const header *head, const char *wanted, fc_error *err) {
-    const size_t count = json_object_size(head->tensors);
-    fc_buffer list = {0};
-    void *at = json_object_iter(head->tensors);
-    for (size_t i = 0; at && i < NAMES_SHOWN; i++, at = json_object_iter_next(head->tensors, at))
-        fc_buffer_printf(&list, "%s%s", i ? ", " : "", quote(json_object_iter_key(at)).text);
-    if (at) fc_buffer_printf(&list, " and %zu more", count - NAMES_SHOWN);
-    const char *names = count ? fc_buffer_text(&list) : "none";
-    if (wanted)
-        fc_error_set(err, "no tensor is called %s; it has: %s", quote(wanted).text, names);
-    else
-        fc_error_set(err, "name the tensor to read; it has: %s", names);
-    fc_buffer_free(&list);
-    return FC_ERR_INPUT;
+static void free_header(fc_tensor_set *set) {
+    header *head = (header *)set;
+    fc_tensor_file_close(&head->file);
+    json_decref(set->entries);
+    free(head);
 }
 
-/* The name of the only tensor, or NULL. */
-static const char *only_name(const header *head) {
-    if (json_object_size(head->tensors) != 1) return NULL;
-    return json_object_iter_key(json_object_iter(head->tensors));
+fc_status fc_safetensors_open(const char *path, fc_tensor_set **out, fc_error *err) {
+    header *head = fc_alloc(1, sizeof *head);
+    head->set = (fc_tensor_set){.locate = describe, .free = free_header};
+    *out = &head->set;
+    const fc_status status = fc_tensor_file_open(path, &head->file, err);
+    return status == FC_OK ? read_header(head, err) : status;
 }
 
-static fc_status find(const header *head, const char *name, fc_stored_tensor *tensor,
-                      fc_error *err) {
-    json_t *entry = name ? json_object_get(head->tensors, name) : NULL;
-    if (!entry) return fail_missing(head, name, err);
-    return fc_wrap(err, describe(head, entry, tensor, err), "tensor %s", quote(name).text);
-}
-
-fc_status fc_safetensors_locate(const fc_tensor_file *file, const char *name,
-                                fc_stored_tensor *tensor, fc_error *err) {
-    header head;
-    fc_status status = read_header(file, &head, err);
-    if (status == FC_OK) status = find(&head, name ? name : only_name(&head), tensor, err);
-    json_decref(head.tensors);
-    return status;
-}
-
-static fc_status read_tensor(const header *head, const char *name, fc_column *column,
-                             fc_error *err) {
-    fc_stored_tensor tensor;
-    fc_status status = find(head, name, &tensor, err);
-    if (status != FC_OK) return status;
-    status = fc_stored_tensor_read(head->file, &tensor, column, err);
-    return fc_wrap(err, status, "tensor %s", quote(name).text);
-}
-
-/* *next walks `names` in step with the leaves. */
-static fc_status read_leaves(const header *head, json_t *names, void **next, fc_column *column,
-                             fc_error *err) {
-    if (column->kind == FC_TYPE_TENSOR) {
-        const char *name = json_object_iter_key(*next);
-        *next = json_object_iter_next(names, *next);
-        return read_tensor(head, name, column, err);
-    }
-    fc_status status = FC_OK;
-    for (size_t i = 0; i < column->child_count && status == FC_OK; i++)
-        status = read_leaves(head, names, next, &column->children[i], err);
-    if (status == FC_OK) fc_column_end_row(column);
-    return status;
+fc_status fc_safetensors_find(const char *path, const char *name, fc_tensor_file *file,
+                              fc_stored_tensor *tensor, fc_error *err) {
+    return fc_tensor_set_find(fc_safetensors_open, path, name, file, tensor, err);
 }
 
 fc_status fc_safetensors_read(const char *path, fc_column *value, fc_error *err) {
-    const size_t rows = value->rows;
-    fc_tensor_file file = {0};
-    header head = {0};
-    json_t *names;
-
-    fc_status status = name_leaves(value->type, &names, err);
-    if (status == FC_OK) status = fc_tensor_file_open(path, &file, err);
-    if (status == FC_OK) status = read_header(&file, &head, err);
-    if (status != FC_OK) goto done;
-    const char *only = only_name(&head);
-    if (value->kind == FC_TYPE_TENSOR && only)
-        status = read_tensor(&head, only, value, err);
-    else
-        status = read_leaves(&head, names, &(void *){json_object_iter(names)}, value, err);
-    if (status != FC_OK) fc_column_truncate(value, rows);
-done:
-    json_decref(head.tensors);
-    json_decref(names);
-    fc_tensor_file_close(&file);
-    return fc_wrap(err, status, "%s", path);
+    return fc_tensor_set_read(fc_safetensors_open, path, value, err);
 }
 
 /* Writing. */

@@ -9,10 +9,13 @@
 
 fc_status fc_tensor_file_open(const char *path, fc_tensor_file *file, fc_error *err) {
     struct stat about;
-    *file = (fc_tensor_file){.stream = fopen(path, "rbe")};
+    *file = (fc_tensor_file){0};
+    /* Asked first, since opening a pipe would wait for its writer. */
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return fc_fail(err, FC_ERR_INPUT, "not a regular file");
+    file->stream = fopen(path, "rbe");
     if (!file->stream || fstat(fileno(file->stream), &about) != 0)
         return fc_fail_errno(err, FC_ERR_INPUT, "cannot be opened");
-    if (!S_ISREG(about.st_mode)) return fc_fail(err, FC_ERR_INPUT, "not a regular file");
     file->size = (uint64_t)about.st_size;
     return FC_OK;
 }
@@ -108,15 +111,6 @@ static fc_status read_unconverted(const fc_tensor_file *file, const fc_stored_te
     return FC_OK;
 }
 
-static bool convert(fc_dtype from, const void *source, fc_dtype to, void *target) {
-    switch (fc_dtype_class_of(from)) {
-    case FC_CLASS_FLOAT:
-        return fc_scalar_from_double(to, fc_scalar_to_double(from, source), target);
-    case FC_CLASS_SIGNED: return fc_scalar_from_int64(to, fc_scalar_to_int64(from, source), target);
-    default: return fc_scalar_from_uint64(to, fc_scalar_to_uint64(from, source), target);
-    }
-}
-
 static fc_status add_elements(const fc_tensor_file *file, const fc_stored_tensor *tensor,
                               fc_span rows, fc_column *column, fc_error *err) {
     const size_t width = elements_per_row(tensor), count = rows.count * width;
@@ -128,7 +122,8 @@ static fc_status add_elements(const fc_tensor_file *file, const fc_stored_tensor
     uint8_t *source = fc_alloc(count, from);
     fc_status status = read_unconverted(file, tensor, rows, source, err);
     for (size_t i = 0; i < count && status == FC_OK; i++) {
-        if (convert(tensor->dtype, source + i * from, column->dtype, target + i * to)) continue;
+        if (fc_scalar_convert(tensor->dtype, source + i * from, column->dtype, target + i * to))
+            continue;
         status = fc_fail(
             err, FC_ERR_INPUT, "row %zu: %.17g does not fit %s", rows.first + i / width,
             fc_scalar_to_double(tensor->dtype, source + i * from), fc_dtype_name(column->dtype));

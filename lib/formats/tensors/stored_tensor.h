@@ -26,6 +26,11 @@ typedef struct fc_stored_tensor {
     bool big_endian, column_major;
 } fc_stored_tensor;
 
+/* Describes one tensor of the file at `path`, so that its rows can be streamed. `name` may be NULL
+ * if there is only one. The caller closes *file even on failure. */
+typedef fc_status fc_tensor_finder(const char *path, const char *name, fc_tensor_file *file,
+                                   fc_stored_tensor *tensor, fc_error *err);
+
 /* False if a dimension is negative, or the size overflows. */
 bool fc_stored_tensor_bytes(const fc_stored_tensor *tensor, uint64_t *size);
 

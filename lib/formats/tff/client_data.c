@@ -1,12 +1,10 @@
 #include "formats/tff/client_data.h"
 
 #include "base/text.h"
+#include "formats/sqlite/database.h"
 #include "formats/tff/example.h"
 
-#include <sqlite3.h>
-#include <unistd.h>
-
-enum { STEPS_PER_BEAT = 10000, SPLITS_SHOWN = 20 };
+enum { SPLITS_SHOWN = 20 };
 
 /* One ordered pass, in which a client's row of client_metadata comes just before its examples.
  * SQLite follows an index if there is one, and otherwise sorts once, on disk. */
@@ -18,7 +16,6 @@ enum { ID_COLUMN, ROWID_COLUMN, EXAMPLE_COLUMN };
 
 typedef struct client_reader {
     const fc_client_sink *sink;
-    fc_pulse pulse;
     sqlite3 *db;
     fc_example_parser *parser;
     bool in_client;
@@ -26,40 +23,16 @@ typedef struct client_reader {
 } client_reader;
 
 static fc_status fail_sqlite(sqlite3 *db, fc_error *err) {
-    const fc_quoted cause = fc_quote(fc_bytes_of(sqlite3_errmsg(db)));
-    switch (sqlite3_errcode(db)) {
-    case SQLITE_INTERRUPT: return fc_fail(err, FC_ERR_STOPPED, "interrupted");
-    case SQLITE_FULL:
-    case SQLITE_IOERR: return fc_fail(err, FC_ERR_SYSTEM, "cannot sort examples: %s", cause.text);
-    default:
-        return fc_fail(err, FC_ERR_INPUT, "cannot be read as TFF's ClientData: %s", cause.text);
-    }
+    return fc_sqlite_fail(db, "TFF's ClientData", err);
 }
 
-static int is_stopped(void *pulse) {
-    return !fc_pulse_beat(*(fc_pulse *)pulse);
-}
-
-static fc_status open_database(client_reader *reader, const char *path, fc_error *err) {
-    if (strcmp(path, "-") == 0)
-        return fc_fail(err, FC_ERR_INPUT, "an SQLite file cannot be read from standard input");
-    if (access(path, R_OK) != 0) return fc_fail_errno(err, FC_ERR_INPUT, "cannot be opened");
-    /* SQLite would take a name that starts with "file:" for a URI. */
-    char *plain = fc_format("%s%s", *path == '/' ? "" : "./", path);
-    const int code =
-        sqlite3_open_v2(plain, &reader->db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
-    free(plain);
-    if (code != SQLITE_OK) return fail_sqlite(reader->db, err);
-    /* A view has no row order, and could run for ever. */
-    sqlite3_db_config(reader->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(reader->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_progress_handler(reader->db, STEPS_PER_BEAT, is_stopped, &reader->pulse);
-    return FC_OK;
-}
-
-static fc_bytes get_text(sqlite3_stmt *statement, int column) {
-    const uint8_t *text = sqlite3_column_text(statement, column);
-    return (fc_bytes){text, (size_t)sqlite3_column_bytes(statement, column)};
+static fc_status check_is_client_data(sqlite3 *db, fc_error *err) {
+    if (sqlite3_table_column_metadata(db, NULL, "client_metadata", NULL, NULL, NULL, NULL, NULL,
+                                      NULL) != SQLITE_ERROR)
+        return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "cannot be read as TFF's ClientData: no such table: client_metadata; to read a "
+                   "table's rows, give --client-column");
 }
 
 /* Gives the split that was asked for, or else the only one. */
@@ -74,7 +47,7 @@ static fc_status choose_split(sqlite3 *db, const char *asked, fc_buffer *chosen,
     int code;
     for (; (code = sqlite3_step(splits)) == SQLITE_ROW; count++) {
         unnamed |= sqlite3_column_type(splits, 0) != SQLITE_TEXT;
-        const fc_bytes name = get_text(splits, 0);
+        const fc_bytes name = fc_sqlite_bytes(splits, 0);
         if (count < SPLITS_SHOWN)
             fc_buffer_printf(&list, "%s%s", count ? ", " : "", fc_quote(name).text);
         if (asked && !fc_bytes_equal(name, fc_bytes_of(asked))) continue;
@@ -108,7 +81,7 @@ static fc_status end_client(client_reader *reader, fc_error *err) {
 static fc_status take_row(client_reader *reader, sqlite3_stmt *row, fc_error *err) {
     if (sqlite3_column_type(row, ID_COLUMN) != SQLITE_TEXT)
         return fc_fail(err, FC_ERR_INPUT, "a client_id is not text");
-    const fc_bytes id = get_text(row, ID_COLUMN);
+    const fc_bytes id = fc_sqlite_bytes(row, ID_COLUMN);
     const bool is_current = reader->in_client && fc_bytes_equal(id, fc_buffer_bytes(&reader->id));
 
     if (sqlite3_column_type(row, ROWID_COLUMN) == SQLITE_NULL) {
@@ -142,7 +115,8 @@ static fc_status read_split(client_reader *reader, const char *split, fc_error *
 
 fc_status fc_tff_clients_read(const fc_client_source *source, const fc_client_sink *sink,
                               fc_error *err) {
-    client_reader reader = {.sink = sink, .pulse = source->pulse};
+    client_reader reader = {.sink = sink};
+    fc_sqlite_file file = {0};
     fc_buffer split = {0};
 
     fc_status status =
@@ -150,13 +124,15 @@ fc_status fc_tff_clients_read(const fc_client_source *source, const fc_client_si
             ? fc_example_parser_new(&sink->data->children[0], &reader.parser, err)
             : fc_fail(err, FC_ERR_INPUT, "a client here is a sequence of examples, not %s",
                       fc_type_compact(sink->data->type));
-    if (status == FC_OK) status = open_database(&reader, source->path, err);
+    if (status == FC_OK) status = fc_sqlite_file_open(source, &file, err);
+    reader.db = file.db;
+    if (status == FC_OK) status = check_is_client_data(file.db, err);
     if (status == FC_OK) status = choose_split(reader.db, source->split, &split, err);
     if (status == FC_OK) status = read_split(&reader, fc_buffer_text(&split), err);
 
-    sqlite3_close(reader.db);
+    status = fc_sqlite_file_close(&file, status, err);
     fc_example_parser_free(reader.parser);
     fc_buffer_free(&reader.id);
     fc_buffer_free(&split);
-    return status == FC_ERR_INPUT ? fc_wrap(err, status, "%s", source->path) : status;
+    return status == FC_ERR_INPUT ? fc_wrap(err, status, "%s", fc_source_name(source)) : status;
 }

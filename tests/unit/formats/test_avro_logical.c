@@ -135,7 +135,7 @@ static void what_would_be_garbage_is_refused(void **state) {
 
 /* -2^2047 has 617 digits. */
 static void the_longest_decimal_is_read_and_no_longer_one(void **state) {
-    static const uint8_t least[FC_AVRO_MAX_DECIMAL_BYTES + 1] = {0x80};
+    static const uint8_t least[FC_MAX_DECIMAL_BYTES + 1] = {0x80};
     (void)state;
     fc_error err;
     fc_column *text = new_column("str");

@@ -40,15 +40,31 @@ static void mismatches_name_the_tensor(void **state) {
         {"<step=int32>", "tensor \"step\": holds int64, which cannot be read as int32"},
         {"<step=float64>", "holds int64, which cannot be read as float64"},
         {"<layers=<float32[3,2]>>", "[2,3]"},
-        {"<a=<b=str>>", "safetensors cannot hold \"a.b\", which is str"},
-        {"<a=int32*>", "safetensors cannot hold \"a\", which is int32*"},
-        {"<__metadata__=int32>", "is taken"},
+        {"<a=<b=str>>", "tensors cannot hold \"a.b\", which is str"},
+        {"<a=int32*>", "tensors cannot hold \"a\", which is int32*"},
+        {"<a=<b=int32>,a.b=int32>", "is taken"},
     };
     (void)state;
     fc_error err;
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++)
         assert_fails(try_read(FIXTURE("model.safetensors"), cases[i].type, &err), FC_ERR_INPUT,
                      cases[i].message);
+}
+
+static void what_cannot_be_saved_is_refused_beforehand(void **state) {
+    static const char *const cases[][2] = {
+        {"<__metadata__=int32>", "is taken"},
+        {"<a=int32,b=<float32[2]?>>", "cannot hold \"b.0\", which is float32[2]?; use JSON"},
+        {"complex128", "cannot hold \"value\""},
+    };
+    (void)state;
+    fc_error err;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        fc_column *value = new_column(cases[i][0]);
+        assert_fails(fc_safetensors_check("s.safetensors", value->type, &err), FC_ERR_INPUT,
+                     cases[i][1]);
+        fc_column_free(value);
+    }
 }
 
 #define ENTRY(name, dtype, shape, offsets)                                                         \
@@ -122,6 +138,7 @@ static void any_row_reads_back(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_cannot_be_saved_is_refused_beforehand),
         cmocka_unit_test(leaves_are_found_by_dotted_name),
         cmocka_unit_test(mismatches_name_the_tensor),
         folder_test(headers_must_describe_the_data_exactly),

@@ -1,7 +1,6 @@
-#include "formats/avro/escaped_text.h"
+#include "formats/escaped_text.h"
 
 #include "base/text.h"
-#include "values/wire.h"
 
 #include <unistr.h>
 
@@ -11,28 +10,25 @@ static bool may_have_escape(fc_bytes text) {
     return text.size >= ESCAPE_BYTES && memchr(text.data, ESCAPE_LEAD, text.size);
 }
 
-void fc_avro_escaped_put(fc_bytes text, fc_buffer *out) {
-    if (fc_text_is_utf8(text) && !may_have_escape(text)) {
-        fc_wire_put_bytes(out, text);
-        return;
-    }
-    fc_buffer escaped = {0};
+bool fc_escaped_is_same(fc_bytes text) {
+    return fc_text_is_utf8(text) && !may_have_escape(text);
+}
+
+void fc_escaped_append(fc_bytes text, fc_buffer *out) {
     for (size_t at = 0; at < text.size;) {
         ucs4_t code;
         const int size = u8_mbtoucr(&code, text.data + at, text.size - at);
         if (size > 0 && code < FIRST_ESCAPE) {
-            fc_buffer_append(&escaped, text.data + at, (size_t)size);
+            fc_buffer_append(out, text.data + at, (size_t)size);
             at += (size_t)size;
         } else {
-            u8_uctomb(fc_buffer_extend(&escaped, ESCAPE_BYTES), BASE + (ucs4_t)text.data[at++],
+            u8_uctomb(fc_buffer_extend(out, ESCAPE_BYTES), BASE + (ucs4_t)text.data[at++],
                       ESCAPE_BYTES);
         }
     }
-    fc_wire_put_bytes(out, fc_buffer_bytes(&escaped));
-    fc_buffer_free(&escaped);
 }
 
-void fc_avro_escaped_restore(fc_bytes text, fc_buffer *out) {
+void fc_escaped_restore(fc_bytes text, fc_buffer *out) {
     if (!may_have_escape(text)) {
         fc_buffer_append(out, text.data, text.size);
         return;
