@@ -1,5 +1,6 @@
 #include "formats/csv/guess.h"
 
+#include "base/text.h"
 #include "formats/csv/cells.h"
 #include "formats/csv/list_guess.h"
 #include "formats/csv/number.h"
@@ -32,7 +33,7 @@ typedef struct column_tally {
     bool proves_point, proves_comma;
     bool breaks_count; /* Some cell is not its row's number, which would be `next_number`. */
     uint64_t next_number;
-    cell_place gap, comma, rounded, absent, not_utf8, misquoted;
+    cell_place gap, comma, rounded, not_utf8, misquoted;
 } column_tally;
 
 struct fc_csv_tally {
@@ -220,7 +221,6 @@ static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t ind
         return;
     }
     column->missing++;
-    note_first(&column->absent, row->line, cell);
 }
 
 void fc_csv_tally_add(fc_csv_tally *tally, const fc_csv_splitter *row) {
@@ -254,30 +254,6 @@ static fc_dtype likely_dtype(const column_tally *column) {
         return FC_STR;
     if (!column->needs_float && !column->specials) return FC_INT64;
     return column->has_huge_whole ? FC_STR : FC_FLOAT64;
-}
-
-static fc_csv_guess guess_column(const column_tally *column, size_t rows) {
-    fc_csv_guess guess = {.dtype = likely_dtype(column),
-                          .is_row_numbers =
-                              !column->breaks_count || column->missing + column->gaps == rows};
-    guess.likely_dtype = guess.dtype;
-    if (guess.dtype == FC_STR) return guess;
-
-    const bool commas_part_thousands = column->proves_point && !column->proves_comma;
-    const cell_place *gap = column->absent.line ? &column->absent : &column->gap, *cause = gap;
-    if (!cause->line && !commas_part_thousands) cause = &column->comma;
-    if (!cause->line && guess.dtype == FC_FLOAT64) cause = &column->rounded;
-    if (!cause->line) return guess;
-    guess.dtype = FC_STR;
-    guess.doubt = cause == gap ? FC_CSV_GAP : FC_CSV_SPELLING;
-    guess.line = cause->line;
-    guess.cell = cause->cell;
-    return guess;
-}
-
-void fc_csv_tally_guess(const fc_csv_tally *tally, fc_csv_guess *guesses) {
-    for (size_t i = 0; i < tally->width; i++)
-        guesses[i] = guess_column(&tally->columns[i], tally->rows);
 }
 
 /* Why a column that looks like `dtype` is text after all, or NULL. The caller frees it. */

@@ -19,7 +19,7 @@ typedef enum fc_csv_empty_rows {
     FC_CSV_EMPTY_KEPT,
 } fc_csv_empty_rows;
 
-/* It owns nothing, so a copy saves its state. */
+/* It owns nothing. */
 typedef struct fc_csv_rows {
     fc_csv_splitter *splitter;
     const fc_csv_header *header;

@@ -4,6 +4,7 @@
 #include "base/short_bytes.h"
 #include "base/text.h"
 #include "formats/csv/cells.h"
+#include "formats/csv/guess.h"
 #include "formats/csv/headerless.h"
 #include "formats/csv/rows.h"
 #include "formats/file_name.h"
@@ -50,14 +51,8 @@ static fc_status read_header(fc_csv_table *table, const fc_client_source *file,
     return fc_csv_rows_begin(&table->splitter, header, options, key, &table->rows, err);
 }
 
-fc_status fc_csv_table_open(const char *path, const fc_type *row_type, const char *key_name,
-                            fc_pulse pulse, fc_csv_table **out, fc_error *err) {
-    const fc_client_source file = {.path = path, .client_column = key_name, .pulse = pulse};
-    return fc_csv_table_open_source(&file, FC_CSV_CLIENTS, row_type, out, err);
-}
-
-fc_status fc_csv_table_open_source(const fc_client_source *file, fc_csv_role role,
-                                   const fc_type *row_type, fc_csv_table **out, fc_error *err) {
+fc_status fc_csv_table_open(const fc_client_source *file, fc_csv_role role, const fc_type *row_type,
+                            fc_csv_table **out, fc_error *err) {
     const char *key_name = file->client_column;
     fc_csv_table *table = fc_alloc(1, sizeof *table);
     table->splitter = (fc_csv_splitter){.input = &table->input, .next_line = 1, .line = 1};
@@ -86,18 +81,6 @@ void fc_csv_table_close(fc_csv_table *table) {
     free(table);
 }
 
-size_t fc_csv_table_width(const fc_csv_table *table) {
-    return fc_csv_header_width(&table->header);
-}
-
-const char *fc_csv_table_name(const fc_csv_table *table, size_t index) {
-    return (const char *)fc_csv_header_name(&table->header, index).data;
-}
-
-size_t fc_csv_table_line(const fc_csv_table *table) {
-    return table->splitter.line;
-}
-
 fc_status fc_csv_table_find(const fc_csv_table *table, const char *name, size_t *index,
                             fc_error *err) {
     return locate(table, FC_MAX(table->header.line, 1),
@@ -113,7 +96,7 @@ static fc_status tally_rows(fc_csv_table *table, fc_csv_tally *tally, fc_error *
     const fc_csv_options *options = &table->options;
     fc_csv_rows_expect(&table->rows, true, false);
     /* Among several columns, an empty row says nothing of their types. */
-    if (fc_csv_table_width(table) > 1 && !options->keeps_empty_rows)
+    if (fc_csv_header_width(&table->header) > 1 && !options->keeps_empty_rows)
         table->rows.empty_rows = FC_CSV_EMPTY_SKIPPED;
     for (;;) {
         bool found;
@@ -135,35 +118,14 @@ static fc_status tally_rows(fc_csv_table *table, fc_csv_tally *tally, fc_error *
     return locate(table, names_line, FC_ERR_INPUT, err);
 }
 
-fc_status fc_csv_table_guess(fc_csv_table *table, fc_csv_guess *guesses, fc_error *err) {
-    const fc_csv_rows first_state = table->rows;
-    const size_t first_line = table->splitter.next_line;
-    fc_status status = fc_input_mark(&table->input, err);
-    if (status != FC_OK) return status;
-    fc_csv_tally *tally =
-        fc_csv_tally_new(fc_csv_table_width(table), table->splitter.separator, &table->options);
-    status = tally_rows(table, tally, err);
-    fc_csv_tally_guess(tally, guesses);
-    fc_csv_tally_free(tally);
-    if (status != FC_OK) return status;
-    table->rows = first_state;
-    table->splitter.next_line = first_line;
-    return fc_input_rewind(&table->input, err);
-}
-
-fc_status fc_csv_table_guess_fields(fc_csv_table *table, fc_buffer *guesses, fc_error *err) {
-    fc_csv_tally *tally =
-        fc_csv_tally_new(fc_csv_table_width(table), table->splitter.separator, &table->options);
+fc_status fc_csv_table_guess(fc_csv_table *table, fc_buffer *guesses, fc_error *err) {
+    fc_csv_tally *tally = fc_csv_tally_new(fc_csv_header_width(&table->header),
+                                           table->splitter.separator, &table->options);
     const fc_status status = tally_rows(table, tally, err);
     if (status == FC_OK)
         fc_csv_tally_fields(tally, table->input.name, table->header.columns, guesses);
     fc_csv_tally_free(tally);
     return status;
-}
-
-void fc_csv_table_bind_at(fc_csv_table *table, fc_column *rows, const size_t *indexes) {
-    fc_csv_cells_bind(&table->splitter, &table->options, rows, indexes, &table->cells);
-    fc_csv_rows_expect(&table->rows, table->cells.takes_empty, table->cells.takes_missing);
 }
 
 fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err) {
@@ -173,7 +135,10 @@ fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err)
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < names.count; i++)
         status = fc_csv_table_find(table, fc_csv_name(&names, i), &indexes[i], err);
-    if (status == FC_OK) fc_csv_table_bind_at(table, rows, indexes);
+    if (status == FC_OK) {
+        fc_csv_cells_bind(&table->splitter, &table->options, rows, indexes, &table->cells);
+        fc_csv_rows_expect(&table->rows, table->cells.takes_empty, table->cells.takes_missing);
+    }
     free(indexes);
     fc_csv_names_free(&names);
     return status;

@@ -18,7 +18,7 @@ fc_status fc_csv_value_read_with(const char *path, fc_texts options, fc_column *
     const size_t first_bytes = fc_column_bytes(rows);
     fc_csv_table *table = NULL;
     const fc_client_source file = {.path = path, .csv = options};
-    fc_status status = fc_csv_table_open_source(&file, FC_CSV_SERVER, rows->type, &table, err);
+    fc_status status = fc_csv_table_open(&file, FC_CSV_SERVER, rows->type, &table, err);
     if (status == FC_OK) status = fc_csv_table_bind(table, rows, err);
     for (bool found = true; status == FC_OK && found;) {
         status = fc_csv_table_read(table, &found, err);

@@ -1,6 +1,7 @@
 #include "text_support.h"
 
-#include "formats/csv/table.h"
+#include "formats/csv/row_reader.h"
+#include "formats/field_guess.h"
 
 static const fc_client_source by_user = {.path = "c.csv", .client_column = "user"};
 static const char purchases[] = "<item=str,price=float64>*";
@@ -174,32 +175,19 @@ static void scattered_rows_keep_their_order_through_the_disk(void **state) {
 }
 
 static void a_table_shows_its_header_and_types(void **state) {
-    static const fc_dtype dtypes[] = {FC_INT64, FC_STR, FC_FLOAT64, FC_BOOL, FC_STR};
+    static const char *const types[] = {"int64", "str", "float64", "bool", "int64?"};
     (void)state;
     fc_error err;
     fc_test_write_file("t.csv", "Stock, May;;;;\nid;zip; Unit Price ;sold;note\n"
                                 "1;01234;2;true;\n\n-2;99999;2,5;FALSE;3\n");
-    fc_csv_table *table = NULL;
-    assert_ok(fc_csv_table_open("t.csv", NULL, NULL, (fc_pulse){0}, &table, &err));
-    assert_int_equal(fc_csv_table_width(table), FC_COUNT_OF(dtypes));
-    assert_string_equal(fc_csv_table_name(table, 2), "Unit Price");
-    fc_csv_guess guesses[FC_COUNT_OF(dtypes)];
-    assert_ok(fc_csv_table_guess(table, guesses, &err));
-    for (size_t i = 0; i < FC_COUNT_OF(dtypes); i++)
-        assert_int_equal(guesses[i].dtype, dtypes[i]);
-
-    fc_column *rows = column_of("<unit_price=float32>");
-    bool found;
-    assert_ok(fc_csv_table_bind(table, rows, &err));
-    for (size_t line = 3; line <= 5; line += 2) {
-        assert_ok(fc_csv_table_read(table, &found, &err));
-        assert_int_equal(fc_csv_table_line(table), line);
-    }
-    assert_ok(fc_csv_table_read(table, &found, &err));
-    assert_false(found);
-    assert_memory_equal(rows->children->data.data, ((float[]){2, 2.5F}), 2 * sizeof(float));
-    fc_csv_table_close(table);
-    fc_column_free(rows);
+    fc_buffer guesses = {0};
+    assert_ok(fc_csv_fields_guess(&(fc_client_source){.path = "t.csv"}, &guesses, &err));
+    const fc_field_guess *fields = FC_ITEMS(fc_field_guess, &guesses);
+    assert_int_equal(FC_ITEM_COUNT(fc_field_guess, &guesses), FC_COUNT_OF(types));
+    assert_string_equal(fields[2].name, "Unit Price");
+    for (size_t i = 0; i < FC_COUNT_OF(types); i++)
+        assert_string_equal(fc_type_compact(fields[i].type), types[i]);
+    fc_field_guesses_free(&guesses);
 }
 
 int main(void) {
