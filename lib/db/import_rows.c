@@ -153,9 +153,12 @@ static fc_status add_key_field(row_import *self, fc_error *err) {
     char *name = fc_strdup(key_column);
     for (char *at = name; (at = strpbrk(at, "<>=,"));)
         *at = '_'; /* Which matches what a field's name cannot hold. */
-    fc_fields_add_scalar(&self->fields, name, FC_INT64);
+    fc_type *key; /* With `?`, or the reader would advise one for a row without a key. */
+    const fc_status status = fc_type_parse("int64?", &key, err);
+    if (status == FC_OK) fc_fields_add(&self->fields, name, key);
+    fc_type_free(key);
     free(name);
-    return FC_OK;
+    return status;
 }
 
 static fc_status read_fields(row_import *self, fc_error *err) {
