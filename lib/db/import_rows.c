@@ -153,7 +153,7 @@ static fc_status add_key_field(row_import *self, fc_error *err) {
     char *name = fc_strdup(key_column);
     for (char *at = name; (at = strpbrk(at, "<>=,"));)
         *at = '_'; /* Which matches what a field's name cannot hold. */
-    fc_type *key; /* With `?`, or the reader would advise one for a row without a key. */
+    fc_type *key;  /* With `?`, or the reader would advise one for a row without a key. */
     const fc_status status = fc_type_parse("int64?", &key, err);
     if (status == FC_OK) fc_fields_add(&self->fields, name, key);
     fc_type_free(key);
@@ -229,12 +229,13 @@ static bool has_value_column(const fc_guessed_table *guessed) {
     for (size_t i = 0; i < guessed->count; i++) {
         if (strcasecmp(guessed->columns[i].name, "value") == 0) return true;
     }
-    return !guessed->has_rows;
+    return false;
 }
 
 /* Learning the columns' names takes a pass over the file, so `value` is tried first. Only a pipe
  * of CSV, where other names are usual, is copied for that. */
 static fc_status read_lone_value(row_import *self, fc_error *err) {
+    if (self->is_guessed && !self->guessed.has_rows) return FC_OK;
     if (self->is_guessed)
         return has_value_column(&self->guessed) ? read_named(self, err) : read_unnamed(self, err);
     fc_status status = is_csv(self) ? fc_parts_copy_pipes(&self->parts, err) : FC_OK;
@@ -244,7 +245,7 @@ static fc_status read_lone_value(row_import *self, fc_error *err) {
         return status;
     const fc_error fault = *err;
     status = guess(self, err);
-    if (status != FC_OK) return status;
+    if (status != FC_OK || !self->guessed.has_rows) return status;
     if (!has_value_column(&self->guessed)) return read_unnamed(self, err);
     *err = fault;
     return FC_ERR_INPUT;
