@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "db/import_draft.h"
 #include "db/import_fields.h"
+#include "engine/sql/text_tensor.h"
 #include "formats/flat_tensor.h"
 #include "types/optional.h"
 #include "values/key.h"
@@ -64,11 +65,12 @@ static fc_status in_column(const fc_sql_form *form, size_t column, fc_status sta
 
 fc_status fc_import_check_cell(const fc_type *type, fc_error *err) {
     const bool is_tensor = fc_type_kind_of(type) == FC_TYPE_TENSOR;
-    if (!is_tensor || fc_dtype_class_of(fc_type_dtype(type)) ==
-                          (fc_type_rank(type) == 0 ? FC_CLASS_COMPLEX : FC_CLASS_TEXT))
+    if (!is_tensor ||
+        (fc_type_rank(type) == 0 && fc_dtype_class_of(fc_type_dtype(type)) == FC_CLASS_COMPLEX))
         return fc_fail(err, FC_ERR_INPUT,
-                       "a cell holds a real number, a bool, a text or a numeric tensor, and not %s",
+                       "a cell holds a real number, a bool, a text or a tensor, and not %s",
                        fc_type_compact(type));
+    if (fc_type_dtype(type) == FC_STR) return FC_OK;
     if (fc_type_rank(type) != FC_UNKNOWN_RANK && fc_flat_tensor_open_dims(type) <= 1) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "a BLOB would not tell the shape of %s",
                    fc_type_compact(type));
@@ -217,10 +219,23 @@ static fc_status bind_number(sqlite3_stmt *insert, int parameter, fc_dtype dtype
     }
 }
 
+static fc_status bind_texts(sqlite3_stmt *insert, int parameter, const fc_column *cell, size_t row,
+                            fc_error *err) {
+    fc_buffer json = {0};
+    if (fc_sql_text_tensor_write(cell, row, &json))
+        return check_bound(
+            sqlite3_bind_text64(insert, parameter, (char *)json.data, json.size, free, SQLITE_UTF8),
+            err);
+    fc_buffer_free(&json);
+    return fc_fail(err, FC_ERR_INPUT, "SQLite cannot hold a text with a NUL inside a tensor");
+}
+
 static fc_status bind_cell(sqlite3_stmt *insert, int parameter, const fc_column *cell, size_t row,
                            fc_error *err) {
     if (fc_column_is_missing(cell, row))
         return check_bound(sqlite3_bind_null(insert, parameter), err);
+    if (cell->dtype == FC_STR && fc_type_rank(cell->type) != 0)
+        return bind_texts(insert, parameter, cell, row, err);
     if (cell->dtype == FC_STR) {
         const fc_bytes text = fc_column_text(cell, row);
         return check_bound(sqlite3_bind_text64(insert, parameter, never_null(text.data), text.size,

@@ -128,11 +128,11 @@ static bool fits_a_cell(const fc_sql_form *form, size_t column) {
            fc_sql_column_is_blob(form, column);
 }
 
-static fc_status refuse_column(const fc_sql_form *form, size_t column, const char *rule,
-                               fc_error *err) {
+static fc_status refuse_column(const fc_sql_form *form, size_t column, fc_error *err) {
     char *name = fc_sql_column_name(form, column);
-    fc_error_set(err, "column %s cannot be %s: %s", fc_quote(fc_bytes_of(name)).text,
-                 fc_type_brief(fc_sql_column_type(form, column)).text, rule);
+    fc_error_set(
+        err, "column %s cannot be %s: a cell holds a real number, a bool, a text or a tensor",
+        fc_quote(fc_bytes_of(name)).text, fc_type_brief(fc_sql_column_type(form, column)).text);
     free(name);
     return FC_ERR_INPUT;
 }
@@ -184,9 +184,7 @@ static fc_status make_form(fc_sql_rows rows, const fc_type *row_type, fc_sql_for
         form->is_nested |= has_fields(fc_type_child(row_type, i));
 
     for (size_t i = 0; i < form->column_count; i++) {
-        if (!fits_a_cell(form, i))
-            return refuse_column(form, i, "a cell holds a real number, a bool, a text or a tensor",
-                                 err);
+        if (!fits_a_cell(form, i)) return refuse_column(form, i, err);
     }
     if (!form->is_nested) return FC_OK;
     const fc_status status = check_inner_names(NULL, row_type, err);
@@ -195,15 +193,9 @@ static fc_status make_form(fc_sql_rows rows, const fc_type *row_type, fc_sql_for
 
 fc_status fc_sql_row_form(const fc_type *type, fc_sql_form *form, fc_error *err) {
     const fc_status status = make_form(FC_SQL_ONE_ROW, type, form, err);
-    if (status != FC_OK) return status;
-    if (form->is_nested)
-        return fc_fail(err, FC_ERR_INPUT, "a row of the database cannot be %s: a field is a struct",
-                       fc_type_brief(type).text);
-    for (size_t i = 0; i < form->column_count; i++) {
-        if (fc_sql_column_is_json(form, i))
-            return refuse_column(form, i, "a tensor in the database is numeric", err);
-    }
-    return FC_OK;
+    if (status != FC_OK || !form->is_nested) return status;
+    return fc_fail(err, FC_ERR_INPUT, "a row of the database cannot be %s: a field is a struct",
+                   fc_type_brief(type).text);
 }
 
 fc_status fc_sql_table_form(const fc_type *type, fc_sql_form *form, fc_error *err) {

@@ -36,7 +36,7 @@ char *fc_sql_table_name(const char *outer, const fc_type *type, size_t field);
 fc_status fc_sql_check_outer_name(const char *outer, fc_error *err);
 
 /* The form of a type that is a table, and of a type that has to fit a single row of the server
- * database, which holds neither inner structs nor tensors of texts. FC_ERR_INPUT, naming the field:
+ * database, which holds no inner struct. FC_ERR_INPUT, naming the field:
  * there is none. */
 fc_status fc_sql_table_form(const fc_type *type, fc_sql_form *form, fc_error *err);
 fc_status fc_sql_row_form(const fc_type *type, fc_sql_form *form, fc_error *err);

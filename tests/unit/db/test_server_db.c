@@ -85,11 +85,14 @@ static void each_key_gets_its_row_or_a_cause(void **state) {
         {"str", "t", "\"a\";key 1: found no row, expected exactly one;\"c\";"},
         {"str", "SELECT name FROM t WHERE id >= :key",
          "key 0: found more than one row, expected exactly one;\"c\";\"c\";"},
+        {"str[?]?", "SELECT iif(:key, json_group_array(name), NULL) FROM t WHERE id <= :key",
+         "null;[\"a\"];[\"a\",\"c\"];"},
         {"int8[2]", "w\"x",
          "[1,2];key 1: column \"Value\": a BLOB of 1 bytes does not fit int8[2];"
          "key 2: column \"Value\": the text \"ab\" does not fit int8[2];"},
         {"<n=int8,value=int8[?]>", "w\"x",
-         "{\"n\":5,\"value\":[1,2]};key 1: column \"n\": NULL does not fit int8;"
+         "{\"n\":5,\"value\":[1,2]};key 1: column \"n\": NULL does not fit int8; "
+         "declare it as int8? to allow that;"
          "key 2: column \"Value\": the text \"ab\" does not fit int8[?];"},
     };
     (void)state;
