@@ -18,6 +18,7 @@
 #include "formats/tensors/safetensors.h"
 #include "formats/tensors/shards.h"
 #include "formats/tff/client_data.h"
+#include "formats/tff/guess.h"
 
 #include <strings.h>
 
@@ -77,6 +78,7 @@ static const fc_file_format formats[] = {
      .extensions = {".sqlite", ".sqlite3", ".db"},
      .magic = "SQLite format 3",
      .read_clients = fc_tff_clients_read,
+     .guess_client_type = fc_tff_client_type_guess,
      .takes_split = true},
     {.names = {"sqlite"},
      .extensions = {".sqlite", ".sqlite3", ".db"},

@@ -143,6 +143,28 @@ static void every_shape_of_clients_gives_a_working_job(void **state) {
     }
 }
 
+static void tff_client_data_gives_its_features(void **state) {
+    static const char file[] = FC_SOURCE_DIR "/tests/fixtures/binary/client-data.sqlite";
+    (void)state;
+    fc_test_run_fails(ARGS("init", "shown", "--from", file, "--split", "train"), NULL, 0,
+                      "read as <label=int64,pixels=float32[4],tokens=str[?]>");
+    assert_job_prints(
+        ARGS("init", "job", "--from", file, "--split", "train"),
+        "{\"client_id\":\"Empty\",\"result\":{\"count\":0,\"mean\":null,\"above\":0}}\n"
+        "{\"client_id\":\"a\",\"result\":{\"count\":1,\"mean\":2.0,\"above\":0}}\n"
+        "{\"client_id\":\"b\",\"result\":{\"count\":2,\"mean\":149.5,\"above\":1}}\n");
+
+    /* One more example, with only the int64 feature "new", which holds 5. */
+    char *change =
+        fc_format("cp '%s' more.db && sqlite3 more.db \"INSERT INTO examples VALUES ('test', 'a', "
+                  "x'0a0e0a0c0a036e657712051a030a0105')\"",
+                  file);
+    assert_int_equal(system(change), 0);
+    free(change);
+    fc_test_run_fails(ARGS("init", "gaps", "--from", "more.db", "--split", "test"), NULL, 0,
+                      "new=int64?,");
+}
+
 static void the_guess_is_shown(void **state) {
     (void)state;
     fc_test_write_file("s.csv", "id,phone,land,n\nx,+49 170 123,NO,2\nx,+49 171 456,NO,3\n");
@@ -217,6 +239,7 @@ int main(void) {
         folder_test(awkward_samples_give_working_jobs),
         folder_test(every_column_gets_a_name),
         folder_test(every_shape_of_clients_gives_a_working_job),
+        folder_test(tff_client_data_gives_its_features),
         folder_test(the_guess_is_shown),
         folder_test(a_missing_value_is_seen_however_late),
         folder_test(a_useless_sample_is_refused),

@@ -87,13 +87,18 @@ void fc_example_parser_free(fc_example_parser *parser) {
     free(parser);
 }
 
-static bool note_entry(fc_example_parser *parser, fc_wire *entry) {
+static feature read_entry(fc_wire *entry) {
     feature seen = {0};
     for (fc_proto_field field; fc_proto_next_field(entry, &field);) {
         if (field.wire_type != FC_PROTO_DELIMITED) continue;
         if (field.number == ENTRY_NAME) seen.name = field.payload;
         if (field.number == ENTRY_FEATURE) seen.message = field.payload;
     }
+    return seen;
+}
+
+static bool note_entry(fc_example_parser *parser, fc_wire *entry) {
+    const feature seen = read_entry(entry);
     feature *wanted =
         bsearch(&seen, parser->features, parser->count, sizeof seen, compare_features);
     if (wanted) {
@@ -204,9 +209,55 @@ fc_status fc_example_parse(fc_example_parser *parser, fc_bytes example, fc_error
         return damaged(err);
     for (size_t i = 0; i < parser->count; i++) {
         const feature *wanted = &parser->features[i];
+        if (!wanted->found && wanted->column->optional) {
+            fc_column_add_missing(wanted->column);
+            continue;
+        }
         fc_status status = wanted->found ? add_feature(wanted, err) : fail_missing(parser, err);
         if (status != FC_OK) return fc_wrap(err, status, "feature %s", fc_quote(wanted->name).text);
     }
     fc_column_end_row(parser->column);
     return FC_OK;
+}
+
+/* Whether the values are well formed is left to the reading proper. */
+static size_t count_values(const fc_proto_field *list) {
+    size_t count = 0;
+    fc_wire in = fc_wire_over(list->payload);
+    for (fc_proto_field field; fc_proto_next_field(&in, &field);) {
+        if (field.number != CONTENT) continue;
+        if (list->number == BYTES_LIST) count++;
+        if (list->number == FLOAT_LIST) count += field.payload.size / sizeof(float);
+        for (size_t i = 0; list->number == INT64_LIST && i < field.payload.size; i++)
+            count += field.payload.data[i] < 0x80; /* The last byte of a varint. */
+    }
+    return count;
+}
+
+static fc_example_feature describe(const feature *entry) {
+    static const fc_dtype dtypes[] = {
+        [BYTES_LIST] = FC_STR, [FLOAT_LIST] = FC_FLOAT32, [INT64_LIST] = FC_INT64};
+    fc_example_feature seen = {entry->name, FC_BOOL, 0};
+    fc_wire in = fc_wire_over(entry->message);
+    for (fc_proto_field list; fc_proto_next_field(&in, &list);) {
+        if (list.number < BYTES_LIST || list.number > INT64_LIST) continue;
+        seen.dtype = dtypes[list.number];
+        seen.count += count_values(&list);
+    }
+    return seen;
+}
+
+fc_status fc_example_visit(fc_bytes example, fc_example_visitor *visit, void *context,
+                           fc_error *err) {
+    fc_wire in = fc_wire_over(example), features, content;
+    while (next_content(&in, &features)) {
+        while (next_content(&features, &content)) {
+            const feature entry = read_entry(&content);
+            const fc_example_feature seen = describe(&entry);
+            const fc_status status = content.broken ? damaged(err) : visit(context, &seen, err);
+            if (status != FC_OK) return status;
+        }
+        if (features.broken) return damaged(err);
+    }
+    return in.broken ? damaged(err) : FC_OK;
 }
