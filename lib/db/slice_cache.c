@@ -57,7 +57,7 @@ static fc_bytes key_of(const entry *at) {
     return (fc_bytes){at->bytes, at->key_size};
 }
 
-static entry **bucket_of(const fc_slice_cache *cache, uint64_t scope, fc_bytes key) {
+static inline entry **bucket_of(const fc_slice_cache *cache, uint64_t scope, fc_bytes key) {
     return &cache->buckets[fc_key_hash(scope, key) & (cache->bucket_count - 1)];
 }
 

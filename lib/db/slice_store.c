@@ -28,6 +28,7 @@ typedef struct batch {
     answer *answers;
     fc_buffer bytes;
     fc_column *missing_keys;
+    fc_column *fetched; /* The values of the new answers, which then need no decoding. */
 } batch;
 
 fc_slice_store *fc_slice_store_new(size_t memory_bytes) {
@@ -80,9 +81,9 @@ static fc_status recall(fc_slice_store *store, batch *work, fc_error *err) {
     return FC_OK;
 }
 
-static fc_status fetch_missing(batch *work, const fc_type *type, fc_error *err) {
+static fc_status fetch_missing(batch *work, fc_error *err) {
     const fc_slice_source *source = work->source;
-    fc_column *values = fc_column_new(type);
+    fc_column *values = work->fetched;
     fc_failures failures = {0};
     fc_status status = source->fetch(source->context, work->missing_keys, values, &failures, err);
 
@@ -103,7 +104,6 @@ static fc_status fetch_missing(batch *work, const fc_type *type, fc_error *err) 
         at->is_new = true;
     }
     fc_failures_free(&failures);
-    fc_column_free(values);
     return status;
 }
 
@@ -141,10 +141,12 @@ static fc_status under_lock(fc_slice_store *store, batch *work,
 static fc_status deliver(const batch *work, fc_column *values, fc_failures *failures,
                          fc_error *err) {
     fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && i < work->count; i++) {
+    for (size_t i = 0, fetched = 0; status == FC_OK && i < work->count; i++) {
         const fc_bytes bytes = bytes_of(work, i);
         if (bytes.data[0] == ANSWER_FAILURE) {
             fc_failures_add(failures, i, (const char *)bytes.data + 1);
+        } else if (work->answers[i].is_new) {
+            fc_column_append(values, work->fetched, fetched++, 1);
         } else {
             fc_wire in = fc_wire_over((fc_bytes){bytes.data + 1, bytes.size - 1});
             status = fc_column_decode(&in, values, err);
@@ -158,15 +160,16 @@ fc_status fc_slice_store_get(fc_slice_store *store, const fc_slice_source *sourc
                              fc_error *err) {
     batch work = {.source = source, .keys = keys, .count = keys->rows};
     work.missing_keys = fc_column_new(keys->type);
+    work.fetched = fc_column_new(values->type);
     work.answers = fc_alloc(work.count, sizeof *work.answers);
     fc_buffer_reserve(&work.bytes, 1);
     fc_status status = under_lock(store, &work, recall, err);
-    if (status == FC_OK && work.missing_keys->rows > 0)
-        status = fetch_missing(&work, values->type, err);
+    if (status == FC_OK && work.missing_keys->rows > 0) status = fetch_missing(&work, err);
     if (status == FC_OK) status = under_lock(store, &work, remember, err);
     if (status == FC_OK) status = deliver(&work, values, failures, err);
     free(work.answers);
     fc_buffer_free(&work.bytes);
     fc_column_free(work.missing_keys);
+    fc_column_free(work.fetched);
     return status;
 }

@@ -139,8 +139,8 @@ static void an_interrupted_import_leaves_nothing(void **state) {
         fc_test_start(ARGS("db", "import", "rows.jsonl", "s.db", "--type", "int32"), NULL);
     for (const int64_t end = fc_monotonic_ms() + 60000; count_files("s.db*") == 0;) {
         assert_true(fc_monotonic_ms() < end);
-        while (write(rows, "1\n", 2) == 2)
-            continue;
+        for (int row = 0; row < 1000 && write(rows, "1\n", 2) == 2;)
+            row++;
         fc_sleep_ms(1);
     }
     fc_test_signal(&import, SIGTERM);

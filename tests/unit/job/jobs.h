@@ -9,6 +9,8 @@
 #define BROADCAST(members) "{`format`:1,`form`:`broadcast`" members "}"
 #define MAPREDUCE(members) "{`format`:1,`form`:`mapreduce`" members "}"
 #define PART(name, type) ",`" name "`:{`type`:`" type "`,`engine`:`tensorflow`,`graph`:`graph`}"
+/* For types with `?`, which TensorFlow refuses. The types are checked before the query is. */
+#define SQL_PART(name, type) ",`" name "`:{`type`:`" type "`,`engine`:`sql`,`query`:`SELECT 1`}"
 #define CLIENT(members)                                                                            \
     ",`client_processing`:{`type`:`(<c=int32,d=int32> -> "                                         \
     "<a=int32,b=<x=int32,y=int32[1]>>)`," members "}"

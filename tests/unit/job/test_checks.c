@@ -11,6 +11,8 @@
 #define DEFAULT(type, value) ",`lookup`:{`type`:`" type "`,`query`:`q`,`default`:" value "}"
 #define AGGREGATE(members, u) MAPREDUCE(",`aggregate`:{" members "}" \
     PART("work", "(<bool,int8> -> " u ")") PART("update", "(<int8," u "> -> <int8,<>>)"))
+#define WITH_GAPS(name, u) MAPREDUCE(",`aggregate`:`" name "`" \
+    SQL_PART("work", "(<bool,int8> -> " u ")") PART("update", "(<int8,int8> -> <int8,str>)"))
 #define CUSTOM(zero, update, merged, report) MAPREDUCE( \
     PART("work", "(<bool,int8> -> str)") PART("zero", zero) \
     PART("accumulate", "(<int64," update "> -> int64)") \
@@ -55,10 +57,10 @@ static const char *const select_jobs[][2] = {
     {SELECTING(KEYS("(<int8,bool> -> str[?])") TABLE("str") ",`max_key`:1"), "str keys have no"},
     {SELECTING(KEYS("(<int8,bool> -> uint8[2])") TABLE("str")), "a vector of int32, int64 or str"},
     {SELECTING(KEYS("(<int8,bool> -> str)") TABLE("str")), "a vector of int32, int64 or str"},
-    {SELECTING(KEYS("(<int8,bool> -> int32[2]?)") TABLE("str")), "must be never missing"},
+    {SELECTING(SQL_PART("client_keys", "(<int8,bool> -> int32[2]?)") TABLE("str")), "must be never missing"},
     {SELECTING(KEYS("(<int8,bool> -> int64[2])") ",`max_key`:0"
                PART("select_fn", "(<int8,int32> -> str)")), "int32[?] for a select_fn"},
-    {SELECTING(GOOD_KEYS TABLE("str") PART("max_key", "(int8 -> int32?)")), "must be int32"},
+    {SELECTING(GOOD_KEYS TABLE("str") SQL_PART("max_key", "(int8 -> int32?)")), "must be int32"},
     {SELECTING(GOOD_KEYS DEFAULT("str", "`none`")), NULL},
     {SELECTING(GOOD_KEYS DEFAULT("str", "null")), "lookup: default: "},
     {SELECTING(GOOD_KEYS DEFAULT("<seats=int8?>", "{`seat`:1}")), "did you mean \"seats\"?"},
@@ -93,10 +95,10 @@ static const char *const mapreduce_jobs[][2] = {
     {AGGREGATE("`name`:`sum`,`key_fields`:1", "int8"), "only sum_by_key has"},
     {AGGREGATE("`name`:`min`", "<int8,float16[2]>"), NULL},
     {AGGREGATE("`name`:`max`", "complex64"), "only integer or float tensors"},
-    {AGGREGATE("`name`:`max`", "<int8,<int8?>>"), "may not hold missing values"},
-    {AGGREGATE("`name`:`sum`", "int8[2]?"), "as coalesce(x, 0) does"},
-    {AGGREGATE("`name`:`sum_by_key`", "<str?,int8>*"), "may not hold missing values"},
-    {BUILT_IN("mean", "<float32,int8?>", "float32"), "may not hold missing values"},
+    {WITH_GAPS("max", "<int8,<int8?>>"), "may not hold missing values"},
+    {WITH_GAPS("sum", "int8[2]?"), "as coalesce(x, 0) does"},
+    {WITH_GAPS("sum_by_key", "<str?,int8>*"), "may not hold missing values"},
+    {WITH_GAPS("mean", "<float32,int8?>"), "may not hold missing values"},
     {BUILT_IN("sum_by_key", "int8*", "int8*"), "a sequence of structs"},
     {BUILT_IN("meen", "int8", "int8"), "did you mean \"mean\"?"},
     {CUSTOM("( -> int64)", "str", "int64", "(int64 -> float32)"), NULL},
