@@ -5,11 +5,16 @@
 #include "values/scalar.h"
 
 #include <fenv.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
 enum { SAFE_DIGITS = 19, HUGE_EXPONENT = 100000 };
+
+static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                              1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                              1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 static inline bool is_digit(uint8_t c) {
     return (uint8_t)(c - '0') < 10;
@@ -136,9 +141,6 @@ __attribute__((noinline)) static double convert_with_strtod(const fc_decimal *de
 }
 
 static double magnitude(const fc_decimal *decimal, fc_dtype dtype) {
-    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     const uint64_t digits = decimal->digits;
     const int places = -decimal->exponent;
     if (digits == 0) return 0;
@@ -166,11 +168,30 @@ bool fc_decimal_store(const fc_decimal *decimal, fc_dtype dtype, void *element) 
     return is_float ? store_float(decimal, dtype, element) : store_integer(decimal, dtype, element);
 }
 
-__attribute__((flatten)) bool fc_number_read(fc_bytes text, bool may_have_point, fc_dtype dtype,
-                                             void *element) {
+__attribute__((flatten, noinline)) static bool read_any(fc_bytes text, bool may_have_point,
+                                                        fc_dtype dtype, void *element) {
     fc_decimal decimal;
     return fc_decimal_scan_whole(text, &decimal) && (may_have_point || !decimal.has_point) &&
            fc_decimal_store(&decimal, dtype, element);
+}
+
+/* Most cells are a few digits, perhaps with a point, for the types that are guessed. */
+bool fc_number_read(fc_bytes text, bool may_have_point, fc_dtype dtype, void *element) {
+    if ((dtype != FC_FLOAT64 && dtype != FC_INT64) || text.size == 0 || text.size > DBL_DIG)
+        return read_any(text, may_have_point, dtype, element);
+    uint64_t digits = 0;
+    const uint8_t *end = text.data + text.size, *at = add_digits(text.data, end, &digits);
+    const uint8_t *fraction = end;
+    if (end - at > 1 && *at == '.' && may_have_point && dtype == FC_FLOAT64) {
+        fraction = at + 1;
+        at = add_digits(fraction, end, &digits);
+    }
+    if (at < end) return read_any(text, may_have_point, dtype, element);
+    if (dtype == FC_INT64)
+        memcpy(element, &digits, sizeof digits);
+    else
+        memcpy(element, &(double){(double)(int64_t)digits / tens[end - fraction]}, sizeof(double));
+    return true;
 }
 
 static bool spells(fc_bytes word, const char *name) {
