@@ -45,35 +45,59 @@ static fc_type *widen_tensors(const fc_type *a, const fc_type *b, bool cells_are
     return optional;
 }
 
-static fc_type *widen_structs(const fc_type *a, const fc_type *b) {
-    const size_t count = fc_type_child_count(a);
-    if (count != fc_type_child_count(b)) return NULL;
-    const char **names = (const char **)fc_alloc(count, sizeof *names);
-    fc_type **fields = (fc_type **)fc_alloc(count, sizeof(fc_type *)), *whole = NULL;
-    size_t done = 0;
-    for (; done < count; done++) {
-        const char *name = fc_type_field_name(a, done), *other = fc_type_field_name(b, done);
-        if (strcmp(name ? name : "", other ? other : "") != 0) break;
-        names[done] = name;
-        fields[done] = fc_type_widen(fc_type_child(a, done), fc_type_child(b, done), false);
-        if (!fields[done]) break;
+/* The search begins at `index`, where the field mostly is. A field without a name is only there. */
+static const fc_type *counterpart(const fc_type *type, size_t index, const fc_type *other) {
+    const char *name = fc_type_field_name(type, index);
+    const size_t count = fc_type_child_count(other);
+    for (size_t step = 0; step < count; step++) {
+        const size_t at = (index + step) % count;
+        const char *found = fc_type_field_name(other, at);
+        if (name ? found && strcmp(found, name) == 0 : !found && at == index)
+            return fc_type_child(other, at);
+    }
+    return NULL;
+}
+
+static fc_type *widen_field(const fc_type *type, size_t index, const fc_type *other,
+                            fc_leniency leniency) {
+    const fc_type *field = fc_type_child(type, index), *same = counterpart(type, index, other);
+    if (same) return fc_type_widen(field, same, leniency);
+    fc_type *optional = NULL;
+    fc_error unused;
+    if (leniency == FC_READS_ABSENT_AS_MISSING && fc_type_field_name(type, index))
+        fc_type_new_optional(field, &optional, &unused);
+    return optional;
+}
+
+static fc_type *widen_structs(const fc_type *a, const fc_type *b, fc_leniency leniency) {
+    const size_t first = fc_type_child_count(a), most = first + fc_type_child_count(b);
+    const char **names = (const char **)fc_alloc(most, sizeof *names);
+    fc_type **fields = (fc_type **)fc_alloc(most, sizeof(fc_type *)), *whole = NULL;
+    size_t count = 0;
+    bool all_fit = true;
+    for (size_t i = 0; all_fit && i < most; i++) {
+        const fc_type *type = i < first ? a : b, *other = i < first ? b : a;
+        const size_t index = i < first ? i : i - first;
+        if (i >= first && counterpart(b, index, a)) continue;
+        names[count] = fc_type_field_name(type, index);
+        fields[count] = widen_field(type, index, other, leniency);
+        all_fit = fields[count++] != NULL;
     }
     fc_error unused;
-    if (done == count)
-        fc_type_new_struct(names, (const fc_type *const *)fields, count, &whole, &unused);
-    while (done > 0)
-        fc_type_free(fields[--done]);
+    if (all_fit) fc_type_new_struct(names, (const fc_type *const *)fields, count, &whole, &unused);
+    while (count > 0)
+        fc_type_free(fields[--count]);
     free((void *)fields);
     free((void *)names);
     return whole;
 }
 
-fc_type *fc_type_widen(const fc_type *a, const fc_type *b, bool cells_are_text) {
+fc_type *fc_type_widen(const fc_type *a, const fc_type *b, fc_leniency leniency) {
     const fc_type_kind kind = fc_type_kind_of(a);
     if (kind != fc_type_kind_of(b)) return NULL;
-    if (kind == FC_TYPE_TENSOR) return widen_tensors(a, b, cells_are_text);
-    if (kind == FC_TYPE_STRUCT) return widen_structs(a, b);
-    fc_type *element = fc_type_widen(fc_type_child(a, 0), fc_type_child(b, 0), false);
+    if (kind == FC_TYPE_TENSOR) return widen_tensors(a, b, leniency == FC_READS_CELLS_AS_TEXT);
+    if (kind == FC_TYPE_STRUCT) return widen_structs(a, b, leniency);
+    fc_type *element = fc_type_widen(fc_type_child(a, 0), fc_type_child(b, 0), leniency);
     fc_type *sequence = NULL;
     fc_error unused;
     if (element) fc_type_new_sequence(element, &sequence, &unused);

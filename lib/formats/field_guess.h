@@ -20,10 +20,15 @@ typedef struct fc_field_guess {
 /* Frees a buffer of fc_field_guess. */
 void fc_field_guesses_free(fc_buffer *guesses);
 
+/* What else a format can read. */
+typedef enum fc_leniency {
+    FC_READS_EXACTLY,
+    FC_READS_CELLS_AS_TEXT,     /* Any two scalars or tensors give str, as in CSV. */
+    FC_READS_ABSENT_AS_MISSING, /* A field that only one struct has gains a `?`, as in JSON. */
+} fc_leniency;
+
 /* The narrowest type that holds the values of both, or NULL if there is none. Integers beside
- * floats give float64. If `cells_are_text`, as in CSV, any two scalars give str. The caller owns
- * it.
- */
-fc_type *fc_type_widen(const fc_type *a, const fc_type *b, bool cells_are_text);
+ * floats give float64. The caller owns it. */
+fc_type *fc_type_widen(const fc_type *a, const fc_type *b, fc_leniency leniency);
 
 #endif

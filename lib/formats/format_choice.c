@@ -32,7 +32,7 @@ static const fc_file_format *choose(const fc_client_source *file, fc_format_use 
 
 static fc_status check_options(const fc_client_source *file, const fc_file_format *format,
                                fc_error *err) {
-    const bool needs_csv = file->csv.count && !file->is_csv_used;
+    const bool needs_csv = file->csv.count && !file->is_csv_used && !file->is_part;
     const char *const unused =
         file->split && !format->takes_split   ? "--split is for TFF's ClientData"
         : file->table && !format->takes_table ? "a table's name is for SQLite files"

@@ -34,6 +34,11 @@ static void allow_missing(fc_field_guess *guess, const char *file) {
     guess->type = optional;
 }
 
+static fc_leniency leniency_of(const fc_file_format *format) {
+    if (format->takes_csv) return FC_READS_CELLS_AS_TEXT;
+    return format->reads_absent_as_missing ? FC_READS_ABSENT_AS_MISSING : FC_READS_EXACTLY;
+}
+
 static void merge_field(fc_field_guess *all, const fc_field_guess *more, const char *file,
                         const fc_file_format *format) {
     if (is_given_up(all)) return;
@@ -42,7 +47,7 @@ static void merge_field(fc_field_guess *all, const fc_field_guess *more, const c
         return;
     }
     fc_type *wider = all->type && more->type
-                         ? fc_type_widen(all->type, more->type, format->takes_csv)
+                         ? fc_type_widen(all->type, more->type, leniency_of(format))
                          : fc_type_copy(all->type ? all->type : more->type);
     if (all->type && !wider) {
         give_up(all, fc_format("%s: it holds %s, but in earlier files %s", file,
@@ -155,16 +160,14 @@ fc_status fc_guess_fields(const fc_parts *parts, fc_buffer *guesses, fc_error *e
 }
 
 /* *out stays NULL if the file has no client. */
-static fc_status guess_data(const fc_client_source *file, fc_type **out, fc_error *err) {
-    const fc_file_format *format;
-    fc_status status = fc_file_format_find(file, FC_READS_CLIENTS, &format, err);
-    if (status != FC_OK) return status;
+static fc_status guess_data(const fc_client_source *file, const fc_file_format *format,
+                            fc_type **out, fc_error *err) {
     if (format->guess_client_type) return format->guess_client_type(file, out, err);
     if (!format->guess_fields)
         return fc_fail(err, FC_ERR_INPUT, "%s: the type of its clients cannot be guessed",
                        fc_source_name(file));
     fc_buffer guesses = {0};
-    status = format->guess_fields(file, &guesses, err);
+    fc_status status = format->guess_fields(file, &guesses, err);
     const fc_field_guess *data = find_guess(&guesses, "data");
     if (!data) data = find_guess(&guesses, "result");
     if (status == FC_OK && data && data->type)
@@ -185,9 +188,11 @@ fc_status fc_guess_client_type(const fc_parts *parts, fc_type **out, fc_error *e
     for (size_t i = 0; status == FC_OK && i < fc_parts_count(parts); i++) {
         const fc_client_source file = fc_parts_file(parts, i);
         fc_type *own = NULL;
-        status = guess_data(&file, &own, err);
+        const fc_file_format *format;
+        status = fc_file_format_find(&file, FC_READS_CLIENTS, &format, err);
+        if (status == FC_OK) status = guess_data(&file, format, &own, err);
         if (!own) continue;
-        fc_type *wider = all ? fc_type_widen(all, own, false) : fc_type_copy(own);
+        fc_type *wider = all ? fc_type_widen(all, own, leniency_of(format)) : fc_type_copy(own);
         if (!wider)
             status = fc_fail(err, FC_ERR_INPUT, "%s: its clients hold %s, but earlier ones %s",
                              fc_source_name(&file), fc_type_compact(own), fc_type_compact(all));

@@ -141,18 +141,14 @@ fc_status fc_input_open(const char *path, fc_pulse pulse, fc_input *input, fc_er
     return fc_input_open_as(path, fc_input_name(path), pulse, input, err);
 }
 
-static void end_decompressing(fc_input *input) {
-    fc_decompressor_free(input->decompressor);
-    input->decompressor = NULL;
-    fc_buffer_free(&input->compressed);
-}
-
 void fc_input_close(fc_input *input) {
     if (input->name) close(input->descriptor);
     free(input->name);
     input->name = NULL;
     fc_buffer_free(&input->window);
-    end_decompressing(input);
+    fc_decompressor_free(input->decompressor);
+    input->decompressor = NULL;
+    fc_buffer_free(&input->compressed);
 }
 
 static fc_status copy_rest(fc_input *input, FILE *copy, fc_error *err) {
@@ -161,12 +157,9 @@ static fc_status copy_rest(fc_input *input, FILE *copy, fc_error *err) {
         if (fwrite(pending.data, 1, pending.size, copy) < pending.size) break;
         input->at = input->end;
     }
-    if (ferror(copy) || fflush(copy) != 0 || dup3(fileno(copy), input->descriptor, O_CLOEXEC) < 0)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot copy %s to a file in %s (TMPDIR)",
-                             input->name, fc_temp_root());
-    end_decompressing(input);
-    input->mark = 0;
-    return fc_input_rewind(input, err);
+    if (!ferror(copy) && fflush(copy) == 0) return fc_input_verdict(input, FC_OK, err);
+    return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot copy %s to a file in %s (TMPDIR)", input->name,
+                         fc_temp_root());
 }
 
 fc_status fc_input_copy(const char *path, fc_pulse pulse, FILE **out, fc_error *err) {
@@ -180,30 +173,6 @@ fc_status fc_input_copy(const char *path, fc_pulse pulse, FILE **out, fc_error *
     fclose(*out);
     *out = NULL;
     return status;
-}
-
-fc_status fc_input_mark(fc_input *input, fc_error *err) {
-    struct stat about;
-    if (!input->decompressor && fstat(input->descriptor, &about) == 0 && S_ISREG(about.st_mode)) {
-        input->mark = lseek(input->descriptor, 0, SEEK_CUR) - (input->end - input->at);
-        return FC_OK;
-    }
-    FILE *copy;
-    fc_status status = fc_temp_file(&copy, err);
-    if (status != FC_OK) return status;
-    status = copy_rest(input, copy, err);
-    fclose(copy);
-    return status;
-}
-
-fc_status fc_input_rewind(fc_input *input, fc_error *err) {
-    if (input->fault != FC_OK) return fc_input_verdict(input, FC_OK, err);
-    if (lseek(input->descriptor, input->mark, SEEK_SET) < 0)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot read %s again", input->name);
-    input->window.size = 0;
-    input->at = input->end = input->window.data;
-    input->ended = false;
-    return FC_OK;
 }
 
 void fc_input_skip_bom(fc_input *input) {

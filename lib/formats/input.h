@@ -21,7 +21,6 @@ typedef struct fc_input {
     char *name;              /* For messages. */
 
     int descriptor;
-    int64_t mark; /* The offset that fc_input_rewind goes back to. */
     fc_pulse pulse;
     fc_buffer window;
     fc_decompressor *decompressor; /* NULL for plain text. */
@@ -55,12 +54,6 @@ static inline fc_bytes fc_input_pending(const fc_input *input) {
 
 /* Reads until `size` bytes are pending or the input ends. Pointers into the window become stale. */
 void fc_input_fill(fc_input *input, size_t size);
-
-/* For reading a file twice: fc_input_rewind goes back to where `at` was at fc_input_mark. What is
- * left of a pipe or a compressed file is first copied to a temporary file. Pointers into the window
- * become stale. */
-fc_status fc_input_mark(fc_input *input, fc_error *err);
-fc_status fc_input_rewind(fc_input *input, fc_error *err);
 
 /* The fault that cut the input short, if there was one; otherwise `status`. */
 fc_status fc_input_verdict(const fc_input *input, fc_status status, fc_error *err);

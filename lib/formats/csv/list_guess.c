@@ -55,7 +55,7 @@ bool fc_csv_list_guess(fc_csv_list_guesser *guesser, fc_bytes cell, fc_type **ty
         dims[i] = shape[i] ? shape[i] : FC_UNKNOWN_DIM;
     fc_type *own = NULL;
     if (fc_type_new_tensor(column->dtype, dims, rank, &own, &unused) != FC_OK) return false;
-    fc_type *wider = *type ? fc_type_widen(*type, own, false) : fc_type_copy(own);
+    fc_type *wider = *type ? fc_type_widen(*type, own, FC_READS_EXACTLY) : fc_type_copy(own);
     fc_type_free(own);
     if (!wider) return false;
     fc_type_free(*type);

@@ -28,17 +28,12 @@ static void append_zstd(fc_bytes text, fc_buffer *out) {
 
 static void (*const compressors[])(fc_bytes, fc_buffer *) = {append_gzip, append_zstd};
 
-static fc_status read_all(const char *path, bool twice, fc_buffer *out, fc_error *err) {
+static fc_status read_all(const char *path, fc_buffer *out, fc_error *err) {
     fc_input input = {0};
     fc_status status = fc_input_open(path, (fc_pulse){0}, &input, err);
-    if (status == FC_OK && twice) status = fc_input_mark(&input, err);
-    for (int pass = 0; status == FC_OK && pass <= twice; pass++) {
-        if (pass) status = fc_input_rewind(&input, err);
-        out->size = 0;
-        for (fc_input_fill(&input, 1); input.at < input.end; fc_input_fill(&input, 1)) {
-            fc_buffer_append(out, input.at, fc_input_pending(&input).size);
-            input.at = input.end;
-        }
+    for (; status == FC_OK && input.at < input.end; fc_input_fill(&input, 1)) {
+        fc_buffer_append(out, input.at, fc_input_pending(&input).size);
+        input.at = input.end;
     }
     status = fc_input_verdict(&input, status, err);
     fc_input_close(&input);
@@ -62,7 +57,7 @@ static void joined_streams_read_back_whole(void **state) {
         }
         fc_error err;
         fc_test_write_bytes("packed", fc_buffer_bytes(&packed));
-        assert_ok(read_all("packed", seed % 3 == 0, &got, &err));
+        assert_ok(read_all("packed", &got, &err));
         if (!fc_bytes_equal(fc_buffer_bytes(&got), fc_buffer_bytes(&text)))
             fail_with("seed %d: %zu bytes came back as %zu", (int)seed, text.size, got.size);
         fc_buffer_free(&text);

@@ -163,6 +163,29 @@ static void types_are_guessed_from_all_parts(void **state) {
     fc_parts_free(&parts);
 }
 
+static void a_key_that_one_part_lacks_may_be_missing(void **state) {
+    (void)state;
+    write_files((file[]){{"d/0.jsonl", CLIENT("a", "[{\"x\":1,\"y\":true}]")},
+                         {"d/1.jsonl", CLIENT("b", "[{\"z\":\"t\",\"x\":0.5}]")},
+                         {0}});
+    fc_error err;
+    fc_parts parts = {0};
+    fc_type *type;
+    assert_ok(fc_parts_list(&(fc_client_source){.path = "d"}, &parts, &err));
+    assert_ok(fc_guess_client_type(&parts, &type, &err));
+    assert_string_equal(fc_type_compact(type), "<x=float64,y=bool?,z=str?>*");
+    fc_type_free(type);
+    fc_parts_free(&parts);
+}
+
+static void csv_options_are_for_the_parts_that_are_csv(void **state) {
+    (void)state;
+    write_files((file[]){{"d/a.csv", "a,1\n"}, {"d/b.jsonl", "{\"u\":\"a\",\"x\":2}"}, {0}});
+    const fc_client_source source = {
+        .path = "d", .client_column = "u", .csv = {(const char *[]){"columns=u,x"}, 1}};
+    check_source("mixed", source, "<x=int32>*", "a=[{\"x\":1},{\"x\":2}];");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_folder_of_rows_is_one_table),
@@ -170,6 +193,8 @@ int main(void) {
         folder_test(a_file_is_not_read_twice),
         folder_test(each_file_may_be_a_client),
         folder_test(types_are_guessed_from_all_parts),
+        folder_test(a_key_that_one_part_lacks_may_be_missing),
+        folder_test(csv_options_are_for_the_parts_that_are_csv),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
