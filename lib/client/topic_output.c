@@ -86,6 +86,23 @@ static int64_t first_unsent(const fc_topic_output *self) {
     return self->seen - (int64_t)FC_ITEM_COUNT(record_size, &self->sizes);
 }
 
+static fc_status report_remade(const fc_topic_output *self, fc_error *err) {
+    return fc_fail(err, FC_ERR_GONE,
+                   "the topic was deleted and made again; `fedcast results %s --out kafka:%s` "
+                   "writes all results to the new one",
+                   self->entry->run.run, self->name);
+}
+
+/* A producer would go on in the new topic, whose status would then count records that it lacks. */
+static fc_status check_same_topic(const fc_topic_output *self, fc_error *err) {
+    bool is_short = false;
+    const fc_status status =
+        self->stored.records > 0
+            ? fc_user_topic_ends_before(self->topic, self->stored.last, &is_short, err)
+            : FC_OK;
+    return is_short ? report_remade(self, err) : status;
+}
+
 static fc_status read_stored(fc_topic_output *self, fc_bytes text, fc_error *err) {
     fc_status status = fc_wrap(err, fc_topic_status_read(text, &self->stored, err),
                                "the record %s in %s" FC_STATUS_TOPIC_SUFFIX, self->key, self->name);
@@ -95,7 +112,7 @@ static fc_status read_stored(fc_topic_output *self, fc_bytes text, fc_error *err
                                           &was_remade, err);
     if (was_remade) self->stored = (fc_topic_status){0};
     if (status != FC_OK || self->stored.records >= first_unsent(self)) return status;
-    return fc_fail(err, FC_ERR_GONE, "the topic %s was deleted and made again", self->name);
+    return report_remade(self, err);
 }
 
 static fc_status become_writer(fc_topic_output *self, fc_error *err) {
@@ -141,6 +158,8 @@ static fc_status commit_once(fc_topic_output *self, fc_run_state state, const ch
                              fc_error *err) {
     fc_status status = become_writer(self, err);
     if (status != FC_OK || !is_news(self, state)) return status;
+    status = check_same_topic(self, err);
+    if (status != FC_OK) return status;
 
     fc_buffer records = {0}, text = {0};
     fc_topic_status next = {state, FC_MAX(self->seen, self->stored.records), self->stored.last};

@@ -57,6 +57,10 @@ fc_status fc_user_topic_take_over(fc_user_topic *topic, const char *writer_name,
 fc_status fc_user_topic_was_remade(fc_user_topic *topic, fc_place place, fc_header header,
                                    bool *was_remade, fc_error *err);
 
+/* The quick half of that, for a partition that the topic has had since it was opened. */
+fc_status fc_user_topic_ends_before(const fc_user_topic *topic, fc_place place, bool *is_short,
+                                    fc_error *err);
+
 /* Begins a transaction and stores the records, in partitions that their keys choose. *last becomes
  * the place of the last one, if there are any. */
 fc_status fc_user_topic_send(fc_user_topic *topic, const fc_record *records, size_t count,

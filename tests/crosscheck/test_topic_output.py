@@ -217,6 +217,20 @@ def test_a_topic_that_was_made_again_gets_all_results_again(w):
         assert len(w.read(topic)) == others + 5
 
 
+def test_workers_begin_again_in_a_topic_that_is_made_again_midway(w):
+    topic = w.create("out")
+    (w.folder / "hold.2.1").touch()
+    job = [*numbered(w, 3, "rounds"), "--rounds", 3]
+    w.run("submit", *job, "--run-id", "r", "--out", f"kafka:{topic}")
+    w.worker()
+    wait_for(lambda: w.status(topic, "r").get("records"))
+    w.delete(topic)
+    w.create("out")
+    (w.folder / "hold.2.1").unlink()
+    w.await_state(topic, "r", "succeeded")
+    assert [key for key, _ in w.lines(topic)] == ["1", "2", "3"]
+
+
 def test_a_line_that_is_too_large_is_named_and_can_follow_later(w):
     sizes = [1500] * 50 + [2000, 20_000_000, 7]
     topic = w.create("out", max_message_bytes=2000)

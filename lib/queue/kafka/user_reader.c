@@ -97,6 +97,15 @@ static bool has_header(const fc_record *record, fc_header header) {
     return false;
 }
 
+fc_status fc_user_topic_ends_before(const fc_user_topic *topic, fc_place place, bool *is_short,
+                                    fc_error *err) {
+    int64_t end = 0;
+    const fc_status status = fc_kafka_edge(&topic->admin.client, FC_KAFKA_USERS_RECORDS,
+                                           place.partition, RD_KAFKA_OFFSET_END, &end, err);
+    *is_short = status == FC_OK && end <= place.offset;
+    return status;
+}
+
 /* A record that is merely absent proves nothing: retention or compaction may have taken it. */
 fc_status fc_user_topic_was_remade(fc_user_topic *topic, fc_place place, fc_header header,
                                    bool *was_remade, fc_error *err) {
@@ -104,12 +113,9 @@ fc_status fc_user_topic_was_remade(fc_user_topic *topic, fc_place place, fc_head
                           .partition = place.partition,
                           .offset = place.offset,
                           .reach = FC_SCAN_VISIBLE};
-    int64_t end = 0;
-    fc_status status = FC_OK;
-    if (place.partition < topic->layout.partitions[scan.topic])
-        status = fc_kafka_edge(&topic->admin.client, scan.topic, place.partition,
-                               RD_KAFKA_OFFSET_END, &end, err);
-    *was_remade = end <= place.offset;
+    *was_remade = place.partition >= topic->layout.partitions[scan.topic];
+    if (*was_remade) return FC_OK;
+    fc_status status = fc_user_topic_ends_before(topic, place, was_remade, err);
     if (status != FC_OK || *was_remade) return status;
 
     fc_kafka_cursor *cursor = NULL;
