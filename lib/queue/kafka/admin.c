@@ -144,6 +144,21 @@ void fc_kafka_request_free(fc_kafka_request *request) {
     rd_kafka_AdminOptions_destroy(request->options);
 }
 
+fc_status fc_kafka_describe(const fc_kafka_admin *admin, rd_kafka_ConfigResource_t **questions,
+                            size_t question_count, fc_kafka_request *request,
+                            const rd_kafka_ConfigResource_t ***answers, size_t *answer_count,
+                            fc_error *err) {
+    *answer_count = 0;
+    *request = fc_kafka_request_new(admin, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
+    rd_kafka_DescribeConfigs(admin->client.handle, questions, question_count, request->options,
+                             request->replies);
+    const fc_status status = fc_kafka_request_await(request, err);
+    if (status != FC_OK) return status;
+    *answers = rd_kafka_DescribeConfigs_result_resources(
+        rd_kafka_event_DescribeConfigs_result(request->reply), answer_count);
+    return FC_OK;
+}
+
 fc_status fc_kafka_trim(const fc_kafka_admin *admin, fc_topic topic, int32_t partition,
                         int64_t offset, fc_error *err) {
     fc_kafka_request request = fc_kafka_request_new(admin, RD_KAFKA_ADMIN_OP_DELETERECORDS);

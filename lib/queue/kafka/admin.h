@@ -40,6 +40,13 @@ fc_kafka_request fc_kafka_request_new(const fc_kafka_admin *admin, rd_kafka_admi
 fc_status fc_kafka_request_await(fc_kafka_request *request, fc_error *err);
 void fc_kafka_request_free(fc_kafka_request *request);
 
+/* Asks for the settings of topics or brokers. The answers last until the caller frees *request,
+ * which it does even after a failure. */
+fc_status fc_kafka_describe(const fc_kafka_admin *admin, rd_kafka_ConfigResource_t **questions,
+                            size_t question_count, fc_kafka_request *request,
+                            const rd_kafka_ConfigResource_t ***answers, size_t *answer_count,
+                            fc_error *err);
+
 /* Deletes the records below `offset`. FC_ERR_SYSTEM: the topic's ACLs or policy forbid it. */
 fc_status fc_kafka_trim(const fc_kafka_admin *admin, fc_topic topic, int32_t partition,
                         int64_t offset, fc_error *err);

@@ -68,17 +68,11 @@ static fc_status describe_settings(const fc_kafka *kafka, fc_kafka_report *repor
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
         questions[topic] =
             rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, report->topics[topic].name);
-    fc_kafka_request request =
-        fc_kafka_request_new(&kafka->admin, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
-    rd_kafka_DescribeConfigs(kafka->admin.client.handle, questions, FC_TOPIC_COUNT, request.options,
-                             request.replies);
-
-    size_t count = 0;
-    const rd_kafka_ConfigResource_t **answers = NULL;
-    const fc_status status = fc_kafka_request_await(&request, err);
-    if (status == FC_OK)
-        answers = rd_kafka_DescribeConfigs_result_resources(
-            rd_kafka_event_DescribeConfigs_result(request.reply), &count);
+    fc_kafka_request request;
+    size_t count;
+    const rd_kafka_ConfigResource_t **answers;
+    const fc_status status = fc_kafka_describe(&kafka->admin, questions, FC_TOPIC_COUNT, &request,
+                                               &answers, &count, err);
     for (size_t i = 0; i < count; i++) {
         if (rd_kafka_ConfigResource_error(answers[i])) continue;
         for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)

@@ -56,13 +56,10 @@ bool fc_kafka_find_obstacle(const fc_kafka_admin *admin, fc_error *cause) {
     rd_kafka_metadata_destroy(metadata);
 
     rd_kafka_ConfigResource_t *question = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_BROKER, id);
-    fc_kafka_request request = fc_kafka_request_new(admin, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
-    rd_kafka_DescribeConfigs(admin->client.handle, &question, 1, request.options, request.replies);
-    size_t count = 0;
-    const rd_kafka_ConfigResource_t **answers = NULL;
-    if (fc_kafka_request_await(&request, &ignored) == FC_OK)
-        answers = rd_kafka_DescribeConfigs_result_resources(
-            rd_kafka_event_DescribeConfigs_result(request.reply), &count);
+    fc_kafka_request request;
+    size_t count;
+    const rd_kafka_ConfigResource_t **answers;
+    fc_kafka_describe(admin, &question, 1, &request, &answers, &count, &ignored);
     const bool is_found = count == 1 && judge(admin, answers[0], broker_count, cause);
     rd_kafka_ConfigResource_destroy(question);
     fc_kafka_request_free(&request);

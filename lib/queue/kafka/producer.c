@@ -134,11 +134,13 @@ static rd_kafka_resp_err_t try_to_enqueue(const fc_kafka_producer *producer,
     return code;
 }
 
-/* For one who has waited since `began_ms`, and does not hold the lock. */
+/* For one who has waited since `began_ms`, and does not hold the lock. A record that is queued just
+ * as the producer is fenced gets no report until it is dropped. */
 static void give_up_if_stalled(fc_kafka_producer *producer, int64_t began_ms) {
     const int64_t stored_ms = producer->stored_ms;
     if (fc_monotonic_ms() - FC_MAX(began_ms, stored_ms) < STALL_MS &&
-        !*producer->client.cluster->is_lost)
+        !*producer->client.cluster->is_lost &&
+        !rd_kafka_fatal_error(producer->client.handle, NULL, 0))
         return;
     producer->has_given_up = true;
     drop_unsent(producer);

@@ -86,16 +86,11 @@ static void read_settings(fc_user_topic *topic, const rd_kafka_ConfigResource_t 
 static fc_status learn_facts(fc_user_topic *topic, const char *name, fc_error *err) {
     rd_kafka_ConfigResource_t *question =
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, name);
-    fc_kafka_request request =
-        fc_kafka_request_new(&topic->admin, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
-    rd_kafka_DescribeConfigs(topic->admin.client.handle, &question, 1, request.options,
-                             request.replies);
-    size_t count = 0;
-    const rd_kafka_ConfigResource_t **answers = NULL;
-    const fc_status status = fc_kafka_request_await(&request, err);
-    if (status == FC_OK)
-        answers = rd_kafka_DescribeConfigs_result_resources(
-            rd_kafka_event_DescribeConfigs_result(request.reply), &count);
+    fc_kafka_request request;
+    size_t count;
+    const rd_kafka_ConfigResource_t **answers;
+    const fc_status status =
+        fc_kafka_describe(&topic->admin, &question, 1, &request, &answers, &count, err);
     topic->max_message_bytes = USUAL_MESSAGE_BYTES;
     if (count > 0 && !rd_kafka_ConfigResource_error(answers[0])) read_settings(topic, answers[0]);
     topic->facts.most_record_bytes = (size_t)FC_MAX(topic->max_message_bytes - FRAMING_BYTES, 0);
