@@ -51,7 +51,7 @@ typedef struct reader {
     int64_t offset, sequence, chunk;
     fc_buffer joined;
     fc_results results;
-    bool has_last;
+    bool has_last;       /* It has read the run's end, unless the run is extended. */
     int64_t pause_at_ms; /* A long backlog must not keep `watch` waiting. */
     bool is_paused;
     fc_status status;
@@ -88,7 +88,7 @@ static fc_status deliver(reader *r, const fc_message *message, fc_bytes bytes, f
     r->sequence++;
     r->chunk = 0;
     r->joined.size = 0;
-    r->has_last = message->output.is_last;
+    r->has_last = message->output.is_last && r->sequence >= r->entry->checkpoint.checkpoint.outputs;
     return r->sink->take(r->sink->context, message->round, results, err);
 }
 
@@ -167,10 +167,11 @@ static fc_status advance(reader *r, fc_board *board, fc_error *err) {
         if (status != FC_OK) return status;
         r->pause_at_ms = fc_monotonic_ms() + WATCH_MS;
     }
-    if (!fc_run_entry_has_ended(r->entry)) {
-        if (r->has_last) return fc_fail(err, FC_ERR_CORRUPT, "the output ends before the run does");
-        return read_on(r, FC_SCAN_FOLLOW, err);
-    }
+    if (r->has_last && r->entry->checkpoint.checkpoint.outputs < r->sequence &&
+        !fc_run_entry_has_ended(r->entry))
+        return fc_fail(err, FC_ERR_CORRUPT, "the output ends before the run does");
+    r->has_last = false;
+    if (!fc_run_entry_has_ended(r->entry)) return read_on(r, FC_SCAN_FOLLOW, err);
     if (is_caught_up(r)) return FC_OK;
     fc_status status = read_on(r, FC_SCAN_SETTLED, err);
     return status == FC_OK && !r->is_paused && !is_caught_up(r) ? report_gap(r, err) : status;

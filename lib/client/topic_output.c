@@ -147,10 +147,18 @@ static void list_new_records(const fc_topic_output *self, fc_buffer *records) {
     }
 }
 
-/* An ending stands until there are more records, as after a retry, or another ending. */
+static bool has_rounds_to_come(const fc_topic_output *self) {
+    const fc_run_entry *entry = self->entry;
+    return entry->run.record.has_fold && !entry->checkpoint.checkpoint.is_stopped &&
+           fc_run_entry_last_round(entry) - entry->run.record.rounds_before > self->stored.records;
+}
+
+/* An ending stands until there are more records, as after a retry, or another ending. Success gives
+ * way only to an extension, and a copier that has not heard of one must not restore it. */
 static bool is_news(const fc_topic_output *self, fc_run_state state) {
-    if (self->stored.state == FC_RUN_SUCCEEDED) return false;
     if (self->seen > self->stored.records || self->stored.state == FC_RUN_PENDING) return true;
+    if (self->stored.state == FC_RUN_SUCCEEDED) return has_rounds_to_come(self);
+    if (state == FC_RUN_SUCCEEDED && self->seen < self->stored.records) return false;
     return state != FC_RUN_RUNNING && (state != self->stored.state || state == FC_RUN_FAILED);
 }
 
