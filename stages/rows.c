@@ -65,7 +65,11 @@ static fc_status join(const fc_row_query *query, size_t table, const fc_column *
             fc_column_append(rows->values, split->changed, changed++, 1);
         } else if (failed < failures->count &&
                    fc_failures_position(failures, failed) == i - changed) {
-            fc_failures_add(&rows->failures, i, fc_failures_cause(failures, failed++));
+            const char *cause = fc_failures_cause(failures, failed++);
+            fc_failures_add(&rows->failures, i, cause);
+            if (query->originals)
+                status = fc_change_writer_add_failure(query->originals, table,
+                                                      fc_key_bytes(keys, i), cause, err);
         } else {
             fc_column_append(rows->values, split->originals.values, i - changed - failed, 1);
             if (query->originals)

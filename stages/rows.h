@@ -10,7 +10,7 @@ typedef struct fc_row_query {
     fc_program *program; /* At the step. */
     int64_t exchange;
     fc_overlay *overlay;         /* NULL unless the lookup's table is trained. */
-    fc_change_writer *originals; /* Optional: gets the rows that came from the database. */
+    fc_change_writer *originals; /* Optional: gets what came from the database. */
 } fc_row_query;
 
 /* Adds a row or a failure to `rows` for each of `keys`, which are distinct and rising.

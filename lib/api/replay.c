@@ -46,6 +46,10 @@ void fc_replay_set_client(fc_replay *replay, const char *client_id, int64_t roun
     replay->options.round = round;
 }
 
+void fc_replay_set_step(fc_replay *replay, const char *step) {
+    replay->options.step = fc_texts_keep(&replay->texts, step);
+}
+
 void fc_replay_on_difference(fc_replay *replay, fc_difference_handler handler, void *context) {
     replay->on_difference = handler;
     replay->difference_context = context;

@@ -6,9 +6,10 @@
 #include "values/scalar.h"
 
 /* False if either side has no report, as a shard whose clients all failed may not. */
-static bool compare_reports(const fc_rig *rig, const fc_buffer *encoded, fc_site site,
-                            fc_report *report) {
-    fc_program program = {.job = rig->jobs[FC_REPLAYED], .policy = &rig->policy};
+static bool compare_reports(const fc_rig *rig, const fc_step *step, const fc_buffer *encoded,
+                            fc_site site, fc_report *report) {
+    fc_program program = {
+        .job = step->job, .policy = &rig->policy, .step = (size_t)(step - step->job->steps)};
     fc_aggregator *aggregators[FC_SIDE_COUNT] = {0};
     fc_outcome_view reports[FC_SIDE_COUNT] = {0};
     bool has_both = true;
@@ -32,14 +33,13 @@ static bool enter_fold(fc_wire *in, int64_t branch) {
     return fc_wire_get_block(in) > 0 && fc_wire_get_long(in) == branch;
 }
 
-static bool has_float_weights(const fc_job *job) {
-    const fc_type *update = job->steps[0].fold->has_secure_sums
-                                ? fc_type_child(job->steps[0].result_type, 0)
-                                : job->steps[0].result_type;
+static bool has_float_weights(const fc_step *step) {
+    const fc_type *update =
+        step->fold->has_secure_sums ? fc_type_child(step->result_type, 0) : step->result_type;
     return fc_dtype_class_of(fc_type_dtype(fc_type_child(update, 1))) == FC_CLASS_FLOAT;
 }
 
-static bool compare_weights(const fc_job *job, fc_wire *sides, fc_site site, fc_report *report) {
+static bool compare_weights(const fc_step *step, fc_wire *sides, fc_site site, fc_report *report) {
     double weights[FC_SIDE_COUNT];
     for (fc_side side = 0; side < FC_SIDE_COUNT; side++) {
         if (!enter_fold(&sides[side], FC_FOLD_BUILT_IN)) return false;
@@ -47,12 +47,12 @@ static bool compare_weights(const fc_job *job, fc_wire *sides, fc_site site, fc_
         weights[side] = fc_scalar_to_double(FC_FLOAT64, stored.data);
     }
     fc_report_totals(report, site, weights[FC_RECORDED], weights[FC_REPLAYED],
-                     has_float_weights(job));
+                     has_float_weights(step));
     return true;
 }
 
-static bool compare_custom(const fc_job *job, fc_wire *sides, fc_site site, fc_report *report) {
-    const fc_type *type = fc_type_result(job->steps[0].parts[FC_PART_ACCUMULATE]->type);
+static bool compare_custom(const fc_step *step, fc_wire *sides, fc_site site, fc_report *report) {
+    const fc_type *type = fc_type_result(step->parts[FC_PART_ACCUMULATE]->type);
     fc_column *values[] = {fc_column_new(type), fc_column_new(type)};
     bool has_both = true;
     for (fc_side side = 0; has_both && side < FC_SIDE_COUNT; side++) {
@@ -71,26 +71,27 @@ static bool compare_custom(const fc_job *job, fc_wire *sides, fc_site site, fc_r
 
 /* A mean's report leaves out its weight, and a job's own may leave out anything. False if that part
  * cannot be compared. */
-static bool compare_unreported(const fc_job *job, const fc_buffer *encoded, fc_site site,
+static bool compare_unreported(const fc_step *step, const fc_buffer *encoded, fc_site site,
                                fc_report *report) {
-    const bool is_mean = job->steps[0].fold->aggregate == FC_AGGREGATE_MEAN;
-    if (!is_mean && job->steps[0].fold->aggregate != FC_AGGREGATE_CUSTOM) return true;
+    const bool is_mean = step->fold->aggregate == FC_AGGREGATE_MEAN;
+    if (!is_mean && step->fold->aggregate != FC_AGGREGATE_CUSTOM) return true;
     fc_wire sides[] = {fc_wire_over(fc_buffer_bytes(&encoded[FC_RECORDED])),
                        fc_wire_over(fc_buffer_bytes(&encoded[FC_REPLAYED]))};
     char *name = fc_format("%s's %s", site.name, is_mean ? "weight" : "accumulator");
     site.name = name;
-    const bool was_compared = is_mean ? compare_weights(job, sides, site, report)
-                                      : compare_custom(job, sides, site, report);
+    const bool was_compared = is_mean ? compare_weights(step, sides, site, report)
+                                      : compare_custom(step, sides, site, report);
     free(name);
     return was_compared;
 }
 
 /* Their bytes differ, so without a tolerance they do too, even if nothing shows where. */
-static void explain(const fc_rig *rig, const fc_buffer *encoded, fc_site site, fc_report *report) {
+static void explain(const fc_rig *rig, const fc_step *step, const fc_buffer *encoded, fc_site site,
+                    fc_report *report) {
     const int64_t before = report->differences;
-    bool was_compared = compare_reports(rig, encoded, site, report);
+    bool was_compared = compare_reports(rig, step, encoded, site, report);
     if (was_compared && report->differences == before)
-        was_compared = compare_unreported(rig->jobs[FC_REPLAYED], encoded, site, report);
+        was_compared = compare_unreported(step, encoded, site, report);
     if (report->differences == before && !(was_compared && report->tolerance > 0))
         fc_report_texts(report, site, "one accumulator", "another");
 }
@@ -104,7 +105,8 @@ fc_status fc_compare_accumulators(fc_rig *rig, const fc_message *pair, fc_site s
     fc_status status = FC_OK;
     for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++)
         status = fc_rig_load(rig, &pair[side].partial.accumulator, &encoded[side], err);
-    if (status == FC_OK) explain(rig, encoded, site, report);
+    if (status == FC_OK)
+        explain(rig, fc_rig_step(rig, FC_REPLAYED, pair->round), encoded, site, report);
     fc_buffer_free(&encoded[FC_RECORDED]);
     fc_buffer_free(&encoded[FC_REPLAYED]);
     return status;

@@ -7,7 +7,14 @@
 typedef enum fc_side { FC_RECORDED, FC_REPLAYED, FC_SIDE_COUNT } fc_side;
 
 /* Each side has a section for each fc_topic, and these. */
-enum { FC_SECTION_SLICES = FC_TOPIC_COUNT, FC_SECTION_SKIPPED, FC_SECTION_COUNT };
+enum {
+    FC_SECTION_SLICES = FC_TOPIC_COUNT,
+    FC_SECTION_SKIPPED,
+    FC_SECTION_LINKS,
+    FC_SECTION_ROWS,
+    FC_SECTION_SAVED_STATES,
+    FC_SECTION_COUNT,
+};
 
 typedef struct fc_section {
     fc_side side;

@@ -6,10 +6,11 @@
 
 enum { DAY_MS = 86400000 };
 
-/* How many shards, over all rounds, to compute at most: a cancelled run never saw the others. */
-static int64_t shard_budget(const fc_rig *rig) {
+/* How many shards, over all exchanges, to compute at most: a cancelled run never saw the others. */
+static int64_t shard_budget(fc_rig *rig) {
     const fc_message *last = &rig->recording.entry.checkpoint;
-    return last->checkpoint.state > FC_RUN_RUNNING ? INT64_MAX : fc_counted_shards(rig, last);
+    return last->checkpoint.state > FC_RUN_RUNNING ? INT64_MAX
+                                                   : fc_counted_shards(rig, FC_RECORDED, last);
 }
 
 /* The collector commits the last of what it has counted only when some time has passed. */
@@ -20,12 +21,15 @@ static fc_status finish_collecting(fc_rig *rig, fc_report *report, fc_error *err
     return status == FC_OK ? fc_compare_runs(rig, report, err) : status;
 }
 
-static bool has_ended(fc_rig *rig) {
+/* Beyond the round in which the recorded run stopped, there is nothing to compare with. */
+static bool has_come_far_enough(fc_rig *rig) {
+    const fc_message *recorded = &rig->recording.entry.checkpoint;
     fc_message last = {0};
-    fc_rig_find(rig, FC_REPLAYED, FC_TOPIC_RUNS, &rig->recording.entry.checkpoint, &last);
-    const bool ended = last.checkpoint.state > FC_RUN_RUNNING;
+    fc_rig_find(rig, FC_REPLAYED, FC_TOPIC_RUNS, recorded, &last);
+    const bool has = last.checkpoint.state > FC_RUN_RUNNING ||
+                     (recorded->checkpoint.is_stopped && last.round >= recorded->round);
     fc_message_free(&last);
-    return ended;
+    return has;
 }
 
 /* Moves all that can move without a map. */
@@ -44,7 +48,7 @@ fc_status fc_drive_pipeline(fc_rig *rig, fc_report *report, fc_error *err) {
     bool was_busy = true;
     for (int64_t left = shard_budget(rig); status == FC_OK && was_busy && left > 0; left--) {
         status = settle_server(rig, err);
-        if (status != FC_OK || has_ended(rig)) break;
+        if (status != FC_OK || has_come_far_enough(rig)) break;
         status = fc_rig_turn(rig, FC_STAGE_MAP, &was_busy, err);
     }
     return status == FC_OK ? finish_collecting(rig, report, err) : status;
@@ -82,13 +86,13 @@ static fc_status drive_collect(fc_rig *rig, fc_report *report, fc_error *err) {
 }
 
 /* A stage that answers each message by one other. */
-typedef struct exchange {
+typedef struct dialogue {
     fc_message_kind question, answer;
     fc_topic answer_topic;
     fc_comparison *compare;
-} exchange;
+} dialogue;
 
-static const exchange exchanges[FC_STAGE_COUNT] = {
+static const dialogue dialogues[FC_STAGE_COUNT] = {
     [FC_STAGE_CONTEXT] = {FC_MESSAGE_ROUND, FC_MESSAGE_CONTEXT, FC_TOPIC_CONTEXTS,
                           fc_compare_contexts},
     [FC_STAGE_SELECT] = {FC_MESSAGE_REQUEST, FC_MESSAGE_SLICES, FC_TOPIC_SLICES, fc_compare_slices},
@@ -96,7 +100,7 @@ static const exchange exchanges[FC_STAGE_COUNT] = {
 };
 
 /* Replaces *answer by the answer, or else by the Notice of a fault. */
-static bool find_answer(fc_rig *rig, fc_side side, const exchange *kind, const fc_message *question,
+static bool find_answer(fc_rig *rig, fc_side side, const dialogue *kind, const fc_message *question,
                         fc_message *answer) {
     if (kind->answer == FC_MESSAGE_SLICES) {
         /* A recorded fault of this shard may as well be its map's. */
@@ -115,12 +119,13 @@ static char *describe_answer(const fc_message *answer) {
                      (const char *)answer->fault.data);
 }
 
-static void compare_kinds(const fc_message *question, const fc_message *pair, fc_report *report) {
+static void compare_kinds(const fc_rig *rig, const fc_message *question, const fc_message *pair,
+                          fc_report *report) {
     char *name = question->shard == FC_NO_SHARD ? fc_strdup("context")
                                                 : fc_format("shard %" PRId64, question->shard);
     char *recorded = describe_answer(&pair[FC_RECORDED]);
     char *replayed = describe_answer(&pair[FC_REPLAYED]);
-    fc_report_texts(report, (fc_site){question->round, NULL, name}, recorded, replayed);
+    fc_report_texts(report, fc_site_in(rig, question->round, NULL, name), recorded, replayed);
     free(replayed);
     free(recorded);
     free(name);
@@ -128,7 +133,7 @@ static void compare_kinds(const fc_message *question, const fc_message *pair, fc
 
 static fc_status ask_again(fc_rig *rig, fc_stage_kind stage, fc_message *question, fc_message *pair,
                            fc_report *report, fc_error *err) {
-    const exchange *kind = &exchanges[stage];
+    const dialogue *kind = &dialogues[stage];
     if (question->kind == FC_MESSAGE_REQUEST) question->request.reply_partition = 0;
     fc_rig_send(rig, rig->stages[stage]->input, question);
     const fc_status status = fc_rig_settle(rig, stage, err);
@@ -137,12 +142,12 @@ static fc_status ask_again(fc_rig *rig, fc_stage_kind stage, fc_message *questio
         fc_message_free(&pair[FC_REPLAYED]);
     if (pair[FC_RECORDED].kind == kind->answer && pair[FC_REPLAYED].kind == kind->answer)
         return kind->compare(rig, question, pair, report, err);
-    compare_kinds(question, pair, report);
+    compare_kinds(rig, question, pair, report);
     return FC_OK;
 }
 
-/* What a message stands for of the work that the last checkpoint counts: a round, a shard, or some
- * bytes of slices. */
+/* What a message stands for of the work that the last checkpoint counts: an exchange, a shard, or
+ * some bytes of slices. */
 static int64_t counted_work(const fc_rig *rig, const fc_message *message) {
     const fc_message *last = &rig->recording.entry.checkpoint;
     if (message->kind == FC_MESSAGE_SLICES) return message->slices.slices.size;
@@ -150,13 +155,21 @@ static int64_t counted_work(const fc_rig *rig, const fc_message *message) {
     return message->shard != FC_NO_SHARD && message->shard < last->checkpoint.next_shard;
 }
 
+static int64_t count_exchanges_before(const fc_run_record *run, int64_t end) {
+    int64_t count = 0;
+    for (int64_t at = fc_run_first_exchange(run); at < end; at = fc_exchange_after(run, at))
+        count++;
+    return count;
+}
+
 /* Work that the recording lacks would otherwise pass for work that agrees. */
-static fc_status check_complete(const fc_rig *rig, fc_stage_kind stage, int64_t found,
+static fc_status check_complete(fc_rig *rig, fc_stage_kind stage, int64_t found,
                                 const fc_report *report, fc_error *err) {
     const fc_message *last = &rig->recording.entry.checkpoint;
-    const int64_t done = stage == FC_STAGE_CONTEXT  ? last->round - 1
+    const int64_t done = stage == FC_STAGE_CONTEXT
+                             ? count_exchanges_before(&rig->run.record, last->round)
                          : stage == FC_STAGE_SELECT ? last->checkpoint.slice_bytes
-                                                    : fc_counted_shards(rig, last);
+                                                    : fc_counted_shards(rig, FC_RECORDED, last);
     if (found >= done || report->differences > 0) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the recording lacks some of the %s stage's work, which the queue had lost",
@@ -164,9 +177,9 @@ static fc_status check_complete(const fc_rig *rig, fc_stage_kind stage, int64_t 
 }
 
 /* A question that was never answered was still in flight when the run ended. */
-static fc_status drive_exchanges(fc_rig *rig, fc_stage_kind stage, fc_report *report,
-                                 fc_error *err) {
-    const exchange *kind = &exchanges[stage];
+static fc_status drive_dialogue(fc_rig *rig, fc_stage_kind stage, fc_report *report,
+                                fc_error *err) {
+    const dialogue *kind = &dialogues[stage];
     fc_rig_cursor questions = {FC_RECORDED, rig->stages[stage]->input, .kind = kind->question};
     fc_message pair[FC_SIDE_COUNT] = {0};
     int64_t found = 0;
@@ -186,7 +199,7 @@ fc_status fc_drive_shard(fc_rig *rig, fc_message *task, fc_report *report, fc_er
     fc_message pair[FC_SIDE_COUNT] = {0};
     fc_status status = fc_rig_start(rig, false, err);
     if (status == FC_OK &&
-        find_answer(rig, FC_RECORDED, &exchanges[FC_STAGE_MAP], task, &pair[FC_RECORDED]))
+        find_answer(rig, FC_RECORDED, &dialogues[FC_STAGE_MAP], task, &pair[FC_RECORDED]))
         status = ask_again(rig, FC_STAGE_MAP, task, pair, report, err);
     fc_message_free(&pair[FC_RECORDED]);
     fc_message_free(&pair[FC_REPLAYED]);
@@ -200,13 +213,13 @@ static fc_status issue_task(fc_rig *rig, const fc_message *task, fc_message *che
     const bool is_new_round = task->round != checkpoint->round;
     checkpoint->round = task->round;
     checkpoint->checkpoint.next_shard = task->shard;
+    checkpoint->checkpoint.changes = task->task.changes;
     checkpoint->checkpoint.serial++;
     fc_rig_send(rig, FC_TOPIC_CONTEXTS, checkpoint);
 
-    const fc_message identity =
-        fc_message_of(FC_MESSAGE_CONTEXT, task->run, task->round, FC_NO_SHARD);
     fc_message context = {0};
-    if (is_new_round && fc_rig_find(rig, FC_RECORDED, FC_TOPIC_CONTEXTS, &identity, &context))
+    if (is_new_round &&
+        fc_rig_find_at(rig, FC_RECORDED, FC_MESSAGE_CONTEXT, task->round, FC_NO_SHARD, &context))
         fc_rig_send(rig, FC_TOPIC_CONTEXTS, &context);
     fc_message_free(&context);
     return fc_rig_settle(rig, FC_STAGE_FANOUT, err);
@@ -229,7 +242,7 @@ static fc_status drive_fanout(fc_rig *rig, fc_report *report, fc_error *err) {
         if (is_issued)
             status = fc_compare_tasks(rig, NULL, pair, report, err);
         else
-            compare_kinds(&tasks.message, pair, report);
+            compare_kinds(rig, &tasks.message, pair, report);
     }
     fc_message_free(&replayed);
     fc_rig_cursor_free(&tasks);
@@ -241,5 +254,5 @@ fc_status fc_drive_stage(fc_rig *rig, fc_stage_kind stage, fc_report *report, fc
     if (status != FC_OK) return status;
     if (stage == FC_STAGE_FANOUT) return drive_fanout(rig, report, err);
     if (stage == FC_STAGE_COLLECT) return drive_collect(rig, report, err);
-    return drive_exchanges(rig, stage, report, err);
+    return drive_dialogue(rig, stage, report, err);
 }

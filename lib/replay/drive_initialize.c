@@ -19,7 +19,7 @@ static fc_status initialize(fc_rig *rig, fc_side side, fc_column *state, fc_erro
 /* A recording does not say whether --server gave the first state, so the recorded job is asked. */
 static fc_status came_from_initialize(fc_rig *rig, const fc_column *first, bool *did,
                                       fc_error *err) {
-    const fc_computation_spec *spec = rig->recorded_job->steps[0].parts[FC_PART_INITIALIZE];
+    const fc_computation_spec *spec = fc_job_shared_part(rig->recorded_job, FC_PART_INITIALIZE);
     char *library = NULL;
     const bool is_missing =
         spec->library && fc_hosted_find_code(spec, &rig->policy, &library, err) != FC_OK;
@@ -39,7 +39,7 @@ static fc_status came_from_initialize(fc_rig *rig, const fc_column *first, bool 
 
 static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_view *replayed,
                          fc_report *report, fc_error *err) {
-    const fc_site site = {0, NULL, "state"};
+    const fc_site site = {.name = "state"};
     const fc_outcome_view recorded = {.values = first};
     fc_report trial = {.tolerance = report->tolerance};
     fc_report_outcomes(&trial, site, &recorded, replayed);
@@ -56,7 +56,7 @@ static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_v
 /* Keras draws a model's first weights with seeds that it picks anew for each export, so two graphs
  * of one program give different states. */
 static bool has_comparable_initialize(const fc_job *job) {
-    const fc_computation_spec *spec = job->steps[0].parts[FC_PART_INITIALIZE];
+    const fc_computation_spec *spec = fc_job_shared_part(job, FC_PART_INITIALIZE);
     return spec && !fc_computation_draws(spec);
 }
 

@@ -1,6 +1,7 @@
 #include "replay/outcomes.h"
 
 #include "base/digest.h"
+#include "values/column_codec.h"
 
 bool fc_results_walk_next(fc_results_walk *walk, fc_outcome_view *outcome) {
     const fc_results *results = walk->results;
@@ -21,7 +22,6 @@ fc_outcomes fc_outcomes_new(fc_rig *rig, fc_side side, const fc_message *partial
     return (fc_outcomes){.rig = rig,
                          .partial = partial,
                          .output = {side, FC_TOPIC_OUTPUT, .kind = FC_MESSAGE_OUTPUT},
-                         .round = partial ? partial->round : 1,
                          .results = fc_results_new(rig->jobs[side]->output_type)};
 }
 
@@ -38,6 +38,14 @@ static bool load_part(fc_outcomes *o, fc_error *err) {
     return o->status == FC_OK;
 }
 
+static void expect_steps(fc_outcomes *o, uint64_t absent) {
+    fc_type *type = fc_job_round_type(o->rig->jobs[o->output.side], absent);
+    fc_results_free(&o->results);
+    o->results = fc_results_new(type);
+    o->absent = absent;
+    fc_type_free(type);
+}
+
 static bool join_output(fc_outcomes *o, fc_error *err) {
     const fc_output *output = &o->output.message.output;
     o->bytes.size = 0;
@@ -45,7 +53,7 @@ static bool join_output(fc_outcomes *o, fc_error *err) {
         if (!fc_rig_next(o->rig, &o->output)) return false;
         fc_buffer_append(&o->bytes, output->data.data, output->data.size);
     } while (output->chunk + 1 < output->chunks);
-    o->round = o->output.message.round;
+    if (output->absent != o->absent) expect_steps(o, output->absent);
     if (fc_digest(fc_buffer_bytes(&o->bytes)) != output->digest)
         o->status = fc_fail(err, FC_ERR_CORRUPT, "the run's output is damaged");
     return o->status == FC_OK;
@@ -58,6 +66,10 @@ bool fc_outcomes_next(fc_outcomes *outcomes, fc_outcome_view *outcome, fc_error 
         if (!(o->partial ? load_part(o, err) : join_output(o, err))) return false;
         o->status = fc_results_decode(fc_buffer_bytes(&o->bytes), &o->results, err);
         o->walk = (fc_results_walk){.results = &o->results};
+        if (o->partial || !fc_job_lacks_every_step(o->rig->jobs[o->output.side], o->absent))
+            continue;
+        *outcome = (fc_outcome_view){0};
+        break;
     }
     return o->status == FC_OK;
 }
@@ -70,13 +82,27 @@ bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_mess
            reply->slices.keys_digest == request->request.keys.digest;
 }
 
-fc_status fc_answer_load(fc_rig *rig, const fc_message *request, const fc_message *reply,
-                         fc_answer *answer, fc_error *err) {
+static fc_status decode_keys(const fc_request *request, fc_bytes bytes, fc_column *keys,
+                             fc_error *err) {
+    if (!request->is_for_states) return fc_keys_decode(bytes, keys, err);
+    fc_wire ids = fc_wire_over(bytes);
+    return fc_column_decode(&ids, keys, err);
+}
+
+fc_status fc_answer_load(fc_rig *rig, fc_side side, const fc_message *request,
+                         const fc_message *reply, fc_answer *answer, fc_error *err) {
+    const fc_step *step = fc_rig_step(rig, side, request->round);
+    const bool is_for_states = request->request.is_for_states;
+    if (is_for_states ? !step->uses_client_state : !step->select)
+        return fc_fail(err, FC_ERR_CORRUPT, "select: a request that the job does not make");
+    answer->keys = fc_key_column_new(is_for_states ? FC_STR : step->select->key_dtype);
+    answer->slices =
+        fc_results_new(is_for_states ? step->job->client_state_type : step->select->slice_type);
+
     fc_buffer bytes = {0};
-    if (!answer->keys)
-        answer->keys = fc_key_column_new(rig->recorded_job->steps[0].select->key_dtype);
     fc_status status = fc_rig_load(rig, &request->request.keys, &bytes, err);
-    if (status == FC_OK) status = fc_keys_decode(fc_buffer_bytes(&bytes), answer->keys, err);
+    if (status == FC_OK)
+        status = decode_keys(&request->request, fc_buffer_bytes(&bytes), answer->keys, err);
     if (status == FC_OK) status = fc_rig_load(rig, &reply->slices.slices, &bytes, err);
     if (status == FC_OK) status = fc_results_decode(fc_buffer_bytes(&bytes), &answer->slices, err);
     fc_buffer_free(&bytes);

@@ -6,7 +6,8 @@
 #include "replay/rig.h"
 #include "values/key.h"
 
-/* A client's outcome, a round's output or a slice. It borrows from its Results. */
+/* A client's outcome, a round's output or a slice. It borrows from its Results. A round without
+ * output has neither an error nor values. */
 typedef struct fc_outcome_view {
     bool has_client;
     fc_bytes client_id;
@@ -28,7 +29,7 @@ typedef struct fc_outcomes {
     const fc_message *partial;
     size_t next_part;
     fc_rig_cursor output;
-    int64_t round; /* Of the last outcome. */
+    uint64_t absent; /* The steps that `results` has no field for. */
     fc_buffer bytes;
     fc_results results;
     fc_results_walk walk;
@@ -45,14 +46,14 @@ bool fc_outcomes_next(fc_outcomes *outcomes, fc_outcome_view *outcome, fc_error 
 /* Replaces *reply by the Slices that answer a Request. */
 bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_message *reply);
 
-/* Starts with `slices` made and the rest zero. */
+/* Starts as {0}. */
 typedef struct fc_answer {
-    fc_column *keys;
+    fc_column *keys;   /* Or the ids of clients, whose states were asked for. */
     fc_results slices; /* A row or a failure for each. */
 } fc_answer;
 
-fc_status fc_answer_load(fc_rig *rig, const fc_message *request, const fc_message *reply,
-                         fc_answer *answer, fc_error *err);
+fc_status fc_answer_load(fc_rig *rig, fc_side side, const fc_message *request,
+                         const fc_message *reply, fc_answer *answer, fc_error *err);
 void fc_answer_free(fc_answer *answer);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "client/data_set.h"
 #include "client/output.h"
+#include "messages/exchange.h"
 #include "replay/destination.h"
 #include "replay/format.h"
 #include "replay/used_clients.h"
@@ -57,14 +58,26 @@ static bool copy_record(void *context, const fc_record *record) {
     return c->status == FC_OK;
 }
 
+static fc_status copy_data_sets(copier *c, fc_error *err) {
+    fc_error cause;
+    const fc_status status = fc_used_clients_visit(c->queue, c->entry, copy_record, c, &cause);
+    if (c->status != FC_OK || status == FC_OK) return c->status;
+    return fc_fail(err, status, "the run's data set: %s", cause.message);
+}
+
+static bool has_own_pages(const fc_run_record *run) {
+    for (size_t i = 0; i < run->step_count; i++) {
+        if (run->steps[i].index.size && !run->steps[i].data_nonce) return true;
+    }
+    return !run->data_nonce || run->cohorts.size;
+}
+
 static fc_status copy_partitions(copier *c, fc_topic topic, fc_error *err) {
     const fc_run_record *run = &c->run->record;
     c->err = err;
-    if (topic == FC_TOPIC_CLIENTS && run->data_nonce) {
-        fc_error cause;
-        const fc_status status = fc_used_clients_visit(c->queue, c->entry, copy_record, c, &cause);
-        if (c->status != FC_OK || status == FC_OK) return c->status;
-        return fc_fail(err, status, "the run's data set: %s", cause.message);
+    if (topic == FC_TOPIC_CLIENTS) {
+        const fc_status status = copy_data_sets(c, err);
+        if (status != FC_OK || !has_own_pages(run)) return status;
     }
     for (int32_t partition = 0; partition < fc_queue_partitions(c->queue, topic); partition++) {
         if (fc_topic_is_at_home(topic) && partition != run->home) continue;
@@ -151,14 +164,25 @@ static fc_status write_library(const fc_computation_spec *spec, fc_bytes content
     return status;
 }
 
+static bool repeats_library(const fc_job *job, size_t index) {
+    const fc_computation_spec *spec = job->computations[index].spec;
+    for (size_t i = 0; i < index; i++) {
+        const char *path = job->computations[i].spec->library_path;
+        if (path && strcmp(path, spec->library_path) == 0 &&
+            job->computations[i].spec->library_digest == spec->library_digest)
+            return true;
+    }
+    return false;
+}
+
 /* Sets *lost to the path of a library that is no longer the build that ran. */
 static fc_status copy_libraries(const fc_job *job, const char *folder, const char **lost,
                                 fc_error *err) {
     fc_buffer content = {0};
     fc_status status = FC_OK;
-    for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = job->steps[0].parts[part];
-        if (!spec || !spec->library_path) continue;
+    for (size_t i = 0; status == FC_OK && i < job->computation_count; i++) {
+        const fc_computation_spec *spec = job->computations[i].spec;
+        if (!spec->library_path || repeats_library(job, i)) continue;
         content.size = 0;
         fc_error unreadable;
         if (fc_file_read(spec->library_path, 2 * FC_GIB, &content, &unreadable) == FC_OK &&
@@ -172,13 +196,18 @@ static fc_status copy_libraries(const fc_job *job, const char *folder, const cha
 }
 
 /* Whoever may only read the queue can record, so this takes no hold. */
-static fc_status check_data_set_is_there(fc_queue *queue, const fc_run_record *run, fc_error *err) {
-    if (!run->data_nonce) return FC_OK;
+static fc_status check_data_sets_are_there(fc_queue *queue, const fc_run_record *run,
+                                           fc_error *err) {
     fc_board board = {.queue = queue};
-    const fc_message *set;
-    fc_status status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
-    if (status == FC_OK)
-        status = fc_data_set_find_again(&board, run->data_name, run->data_nonce, &set, err);
+    fc_status status = FC_OK;
+    for (size_t step = 0; status == FC_OK && step < (size_t)fc_run_step_count(run); step++) {
+        const fc_run_record view = fc_run_in_exchange(run, fc_exchange_of(run, 1, step), 0);
+        const fc_message *set;
+        if (!view.data_nonce) continue;
+        status = fc_board_refresh(&board, FC_SCAN_SETTLED, err);
+        if (status == FC_OK)
+            status = fc_data_set_find_again(&board, view.data_name, view.data_nonce, &set, err);
+    }
     fc_board_free(&board);
     return status;
 }
@@ -188,7 +217,9 @@ static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry, fc
     if (!fc_run_entry_has_ended(entry))
         return fc_fail(err, FC_ERR_UNAVAILABLE, "the run %s is still %s: wait for it, or cancel it",
                        entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
-    if (!run->keeps_rounds && run->rounds > 1 && entry->checkpoint.round > 1)
+    const int64_t rounds =
+        fc_run_last_round(run, &entry->checkpoint.checkpoint) - run->rounds_before;
+    if (!run->keeps_rounds && rounds > 1 && entry->checkpoint.round > fc_run_first_exchange(run))
         return fc_fail(err, FC_ERR_GONE,
                        "the run %s freed its early rounds as it went: start it with --keep",
                        entry->run.run);
@@ -203,7 +234,7 @@ fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
     fc_destination to = {0};
     const char *lost = NULL;
     fc_status status = check_recordable(board->queue, entry, err);
-    if (status == FC_OK) status = check_data_set_is_there(board->queue, &entry->run.record, err);
+    if (status == FC_OK) status = check_data_sets_are_there(board->queue, &entry->run.record, err);
     if (status == FC_OK) status = fc_destination_open(options->folder, &to, err);
     if (status == FC_OK)
         status = write_topics(board->queue, entry, to.draft_path, options->pulse, err);

@@ -73,6 +73,13 @@ static fc_status open_files(fc_recording *recording, fc_error *err) {
     return fc_wrap(err, status, "not a whole recording");
 }
 
+/* What the run used of them was recorded as its own. The message owns its steps. */
+static void detach_data_sets(fc_message *run) {
+    run->record.data_nonce = 0;
+    for (size_t i = 0; i < run->record.step_count; i++)
+        ((fc_step_record *)run->record.steps)[i].data_nonce = 0;
+}
+
 fc_status fc_recording_open(const char *folder, fc_recording *recording, fc_error *err) {
     *recording = (fc_recording){.folder = folder};
     fc_status status = open_files(recording, err);
@@ -80,7 +87,7 @@ fc_status fc_recording_open(const char *folder, fc_recording *recording, fc_erro
         status = fc_recording_read(recording, FC_TOPIC_RUNS, note_on_board, recording, err);
     if (status != FC_OK) return status;
     fc_run_entry *entry = &recording->entry;
-    entry->run.record.data_nonce = 0; /* What it used of a data set was recorded as its own. */
+    detach_data_sets(&entry->run);
     if (entry->run.kind && entry->checkpoint.kind && fc_run_entry_has_ended(entry)) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "%s holds no run that has ended", folder);
 }

@@ -24,6 +24,8 @@ static fc_status check_options(const fc_replay_options *options, fc_stage_kind s
         return fc_fail(err, FC_ERR_INPUT, "the tolerance must be a number, 0 or more");
     if (options->round && !options->client)
         return fc_fail(err, FC_ERR_INPUT, "--round needs --client");
+    if (options->step && !options->client)
+        return fc_fail(err, FC_ERR_INPUT, "--step needs --client");
     if (options->client && stage != FC_STAGE_COUNT && stage != FC_STAGE_MAP)
         return fc_fail(err, FC_ERR_INPUT, "--client runs the map stage: leave out --stage");
     return FC_OK;
@@ -36,12 +38,15 @@ static fc_status drive(fc_rig *rig, const fc_replay_options *options, fc_stage_k
     return fc_drive_stage(rig, stage, report, err);
 }
 
+static bool has_select_work(const fc_rig *rig) {
+    return fc_job_any_step(rig->jobs[FC_RECORDED], fc_step_asks_select) ||
+           fc_job_any_step(rig->jobs[FC_REPLAYED], fc_step_asks_select);
+}
+
 /* Agreement needs something that could have differed, unless neither job has the stage at all. */
 static fc_status compare(fc_rig *rig, const fc_replay_options *options, fc_stage_kind stage,
                          fc_report *report, fc_error *err) {
-    if (stage == FC_STAGE_SELECT && !rig->recorded_job->steps[0].select &&
-        !rig->jobs[FC_REPLAYED]->steps[0].select)
-        return FC_OK;
+    if (stage == FC_STAGE_SELECT && !has_select_work(rig)) return FC_OK;
     const fc_status status = drive(rig, options, stage, report, err);
     if (status != FC_OK || report->compared > 0) return status;
     const char *why = "the run was cancelled before its first result; try one --stage";

@@ -17,6 +17,7 @@ typedef struct fc_replay_options {
     const char *stage;  /* Only the stage of this name. */
     const char *client; /* Only this client, computed in this process. */
     int64_t round;      /* For `client`. */
+    const char *step;   /* Likewise. */
 
     fc_difference_handler on_difference;
     /* Gets the values of `client`, as fc_client_value_handler does. */

@@ -11,6 +11,12 @@
 /* A changed model differs in every weight, and should not crowd out the other clients. */
 enum { MOST_IN_ONE_VALUE = 3, SHOWN_BYTES = 300 };
 
+fc_site fc_site_in(const fc_rig *rig, int64_t exchange, const fc_bytes *client_id,
+                   const char *name) {
+    return (fc_site){fc_exchange_round(&rig->run.record, exchange),
+                     fc_rig_step(rig, FC_RECORDED, exchange)->name, client_id, name};
+}
+
 void fc_report_free(fc_report *report) {
     fc_buffer_free(&report->lines);
 }
@@ -30,6 +36,7 @@ static void append_shown(fc_buffer *out, const char *text) {
 static void add(fc_report *report, fc_site site, const char *recorded, const char *replayed) {
     fc_buffer text = {0}, client_id = {0};
     fc_buffer_printf(&text, "round %" PRId64 ": ", site.round);
+    if (site.step) fc_buffer_printf(&text, "step %s: ", site.step);
     if (site.client_id) {
         fc_buffer_append(&client_id, site.client_id->data, site.client_id->size);
         fc_buffer_printf(&text, "client %s: ", fc_quote(*site.client_id).text);
@@ -46,7 +53,8 @@ static void add(fc_report *report, fc_site site, const char *recorded, const cha
                                       .field = site.name,
                                       .recorded = recorded,
                                       .replayed = replayed,
-                                      .text = fc_buffer_text(&text)};
+                                      .text = fc_buffer_text(&text),
+                                      .step = site.step};
     report->differences++;
     fc_buffer_printf(&report->lines, "\n%s", difference.text);
     if (report->on_difference) report->on_difference(&difference, report->context);
@@ -64,6 +72,10 @@ void fc_report_numbers(fc_report *report, fc_site site, int64_t recorded, int64_
     snprintf(texts[FC_RECORDED], sizeof texts[0], "%" PRId64, recorded);
     snprintf(texts[FC_REPLAYED], sizeof texts[0], "%" PRId64, replayed);
     fc_report_texts(report, site, texts[FC_RECORDED], texts[FC_REPLAYED]);
+}
+
+void fc_report_booleans(fc_report *report, fc_site site, bool recorded, bool replayed) {
+    fc_report_texts(report, site, recorded ? "true" : "false", replayed ? "true" : "false");
 }
 
 /* One descent into two values that are not bit for bit the same. */
@@ -267,4 +279,30 @@ void fc_report_outcomes(fc_report *report, fc_site site, const fc_outcome_view *
     else
         descend(&d, (row){recorded->values, recorded->row}, (row){replayed->values, replayed->row});
     fc_buffer_free(&d.path);
+}
+
+void fc_report_lone(fc_report *report, fc_site site, fc_side side, const fc_outcome_view *outcome,
+                    const char *lack) {
+    report->compared++;
+    if (fc_report_is_full(report)) return;
+    char *text = describe(outcome);
+    add(report, site, side == FC_RECORDED ? text : lack, side == FC_RECORDED ? lack : text);
+    free(text);
+}
+
+fc_status fc_report_payloads(fc_report *report, fc_site site, fc_rig *rig,
+                             const fc_payload *const *payloads, const fc_type *const *types,
+                             fc_error *err) {
+    fc_column *values[FC_SIDE_COUNT] = {0};
+    fc_status status = FC_OK;
+    for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++) {
+        values[side] = fc_column_new(types[side]);
+        status = fc_rig_load_value(rig, payloads[side], values[side], err);
+    }
+    if (status == FC_OK)
+        fc_report_outcomes(report, site, &(fc_outcome_view){.values = values[FC_RECORDED]},
+                           &(fc_outcome_view){.values = values[FC_REPLAYED]});
+    fc_column_free(values[FC_RECORDED]);
+    fc_column_free(values[FC_REPLAYED]);
+    return status;
 }

@@ -17,8 +17,10 @@ static void file_message(fc_rig *rig, const fc_record *record, fc_message *messa
     }
     fc_error foreign; /* The stages set it aside too. */
     if (fc_message_decode(record->value, message, &foreign) != FC_OK ||
-        strcmp(message->run, rig->run.run) != 0 || message->round > rig->run.record.rounds)
+        strcmp(message->run, rig->run.run) != 0)
         return;
+    const fc_run_record *run = &rig->run.record;
+    if (fc_exchange_round(run, message->round) > run->rounds_before + run->rounds) return;
     if (message->nonce && message->nonce != rig->run.nonce) return; /* An earlier run's. */
     key->size = 0;
     fc_message_key(message, key);
@@ -37,46 +39,16 @@ static fc_status file_records(void *context, fc_record *records, size_t count, f
     return fc_archive_status(rig->archive, err);
 }
 
-static bool is_same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static fc_status check_lookup(const fc_job *job, const fc_job *recorded, fc_error *err) {
-    const fc_select_spec *ours = job->steps[0].select, *theirs = recorded->steps[0].select;
-    if (ours && theirs && ours->key_dtype != theirs->key_dtype)
-        return fc_fail(err, FC_ERR_INPUT, "its keys are %s, and the recorded ones %s",
-                       fc_dtype_name(ours->key_dtype), fc_dtype_name(theirs->key_dtype));
-    if (!ours || job->steps[0].parts[FC_PART_SELECT_FN]) return FC_OK;
-    if (theirs && ours->bound == FC_KEYS_UP_TO_LARGEST && theirs->bound != ours->bound)
-        return fc_fail(err, FC_ERR_INPUT,
-                       "it takes max_key from the database, which is not in the recording");
-    if (theirs && is_same_text(ours->lookup_query, theirs->lookup_query) &&
-        is_same_text(ours->lookup_table, theirs->lookup_table) &&
-        is_same_text(ours->default_json, theirs->default_json) &&
-        fc_type_is_assignable(ours->slice_type, theirs->slice_type))
-        return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT,
-                   "its lookup is not the recorded one, and a recording has only the slices that "
-                   "were looked up, not the database");
-}
-
-static fc_status check_fit(const fc_job *job, const fc_job *recorded, fc_error *err) {
-    if (!job->steps[0].fold != !recorded->steps[0].fold)
-        return fc_fail(err, FC_ERR_INPUT, "it is of the other form");
-    fc_status status =
-        fc_type_check_assignable(job->steps[0].data_type, recorded->steps[0].data_type, err);
-    if (status != FC_OK) return fc_wrap(err, status, "the clients' data");
-    status = fc_type_check_assignable(job->server_type, recorded->server_type, err);
-    if (status != FC_OK) return fc_wrap(err, status, "the server data");
-    return check_lookup(job, recorded, err);
-}
-
 static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
-    const fc_status status = check_fit(job, rig->recorded_job, err);
+    const fc_status status = fc_rig_check_fit(job, rig->recorded_job, err);
     if (status != FC_OK) return fc_wrap(err, status, "the job does not fit the recording");
     rig->jobs[FC_REPLAYED] = job;
-    if (job->steps[0].select && job->steps[0].select->max_key >= 0)
-        rig->run.record.max_key = job->steps[0].select->max_key;
+    for (size_t i = 0; i < job->step_count; i++) {
+        const fc_select_spec *select = job->steps[i].select;
+        if (!select || select->max_key < 0) continue;
+        rig->steps[i].max_key = select->max_key;
+        if (i == 0) rig->run.record.max_key = select->max_key;
+    }
     fc_program program = fc_inputs_program(job);
     const fc_status tried = fc_inputs_try_computations(&program, err);
     fc_program_close(&program);
@@ -86,9 +58,9 @@ static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
 static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count) {
     for (size_t i = 0; i < count; i++)
         *FC_PUSH(char *, &rig->plugin_dirs) = fc_strdup(given[i]);
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = rig->recorded_job->steps[0].parts[part];
-        if (spec && spec->library)
+    for (size_t i = 0; i < rig->recorded_job->computation_count; i++) {
+        const fc_computation_spec *spec = rig->recorded_job->computations[i].spec;
+        if (spec->library)
             *FC_PUSH(char *, &rig->plugin_dirs) =
                 fc_recording_library_folder(rig->recording.folder, spec);
     }
@@ -98,9 +70,11 @@ static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count
 
 /* Found out later, a missing library would pass for a difference. */
 static fc_status find_code(const fc_rig *rig, fc_error *err) {
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        const fc_computation_spec *spec = rig->jobs[FC_REPLAYED]->steps[0].parts[part];
-        if (!spec || !fc_engine_of(spec)->find_code || part == FC_PART_INITIALIZE) continue;
+    const fc_job *job = rig->jobs[FC_REPLAYED];
+    for (size_t i = 0; i < job->computation_count; i++) {
+        const fc_computation_spec *spec = job->computations[i].spec;
+        if (!fc_engine_of(spec)->find_code || job->computations[i].part == FC_PART_INITIALIZE)
+            continue;
         char *path;
         const fc_status status = fc_hosted_find_code(spec, &rig->policy, &path, err);
         free(path);
@@ -114,6 +88,23 @@ static fc_status find_code(const fc_rig *rig, fc_error *err) {
     return FC_OK;
 }
 
+static void adopt_run(fc_rig *rig) {
+    const fc_run_entry *entry = &rig->recording.entry;
+    fc_run_record *run = &rig->run.record;
+    rig->run = entry->run;
+    run->is_private = run->keeps_rounds = true;
+    run->home = run->output_offset = 0;
+    run->rounds = fc_run_last_round(run, &entry->checkpoint.checkpoint) - run->rounds_before;
+    for (size_t i = 0; i < FC_MIN(run->step_count, FC_MAX_STEPS); i++)
+        rig->steps[i] = run->steps[i];
+    run->steps = rig->steps;
+}
+
+static bool is_of_form(const fc_job *job, const fc_run_record *run) {
+    return fc_job_has_rounds(job) == run->has_fold &&
+           (int64_t)job->step_count == fc_run_step_count(run);
+}
+
 fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *folder,
                       const fc_job *job, const char *const *plugin_dirs, size_t plugin_dir_count,
                       fc_error *err) {
@@ -124,16 +115,14 @@ fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *fo
                     .now_ms = 1};
     fc_status status = fc_recording_open(folder, &rig->recording, err);
     if (status != FC_OK) return status;
-    rig->run = rig->recording.entry.run;
-    rig->run.record.is_private = rig->run.record.keeps_rounds = true;
-    rig->run.record.home = rig->run.record.output_offset = 0;
+    adopt_run(rig);
 
     for (fc_topic topic = FC_TOPIC_CLIENTS; status == FC_OK && topic < FC_TOPIC_COUNT; topic++)
         status = fc_recording_read(&rig->recording, topic, file_records, rig, err);
     if (status == FC_OK)
         status = fc_run_load_job(&rig->queue, &rig->recording.entry, &rig->recorded_job, err);
     if (status != FC_OK) return status;
-    if ((rig->recorded_job->steps[0].fold != NULL) != rig->run.record.has_fold)
+    if (!is_of_form(rig->recorded_job, &rig->run.record))
         return fc_fail(err, FC_ERR_CORRUPT, "the recorded job is not of the run's form");
     rig->jobs[FC_RECORDED] = rig->jobs[FC_REPLAYED] = rig->recorded_job;
     list_plugin_dirs(rig, plugin_dirs, plugin_dir_count);
@@ -161,6 +150,7 @@ void fc_rig_close(fc_rig *rig) {
     for (size_t i = 0; i < FC_ITEM_COUNT(char *, &rig->plugin_dirs); i++)
         free(FC_ITEMS(char *, &rig->plugin_dirs)[i]);
     fc_buffer_free(&rig->plugin_dirs);
+    fc_buffer_free(&rig->loaded);
     fc_job_free(rig->recorded_job);
     fc_archive_free(rig->archive);
     fc_recording_close(&rig->recording);
@@ -168,14 +158,19 @@ void fc_rig_close(fc_rig *rig) {
 
 static fc_status announce(fc_rig *rig, fc_error *err) {
     const fc_message *last = &rig->recording.entry.checkpoint;
-    const fc_message identity = fc_message_of(FC_MESSAGE_ROUND, rig->run.run, 1, FC_NO_SHARD);
+    const int64_t exchange = fc_run_first_exchange(&rig->run.record);
+    const bool has_moved = last->round > exchange;
     fc_message round = {0};
-    if (last->round > 1 && !fc_rig_find(rig, FC_RECORDED, FC_TOPIC_ROUNDS, &identity, &round))
+    if (has_moved &&
+        !fc_rig_find_at(rig, FC_RECORDED, FC_MESSAGE_ROUND, exchange, FC_NO_SHARD, &round)) {
+        fc_message_free(&round);
         return fc_fail(err, FC_ERR_GONE, "the first round was lost before it was recorded");
-    fc_message first = fc_message_of(FC_MESSAGE_CHECKPOINT, rig->run.run, 1, FC_NO_SHARD);
+    }
+    fc_message first = fc_message_of(FC_MESSAGE_CHECKPOINT, rig->run.run, exchange, FC_NO_SHARD);
     first.checkpoint.serial = 1;
+    first.checkpoint.changes = rig->run.record.changes;
     first.checkpoint.server_state =
-        last->round > 1 ? round.task.server_state : last->checkpoint.server_state;
+        has_moved ? round.task.server_state : last->checkpoint.server_state;
     fc_rig_send(rig, FC_TOPIC_RUNS, &rig->run);
     fc_rig_send(rig, FC_TOPIC_RUNS, &first);
     fc_message_free(&round);
@@ -186,26 +181,16 @@ static int64_t read_clock(void *rig) {
     return ((const fc_rig *)rig)->now_ms;
 }
 
-static bool find_slices(void *context, int64_t exchange, fc_slice_source *source) {
-    fc_rig *rig = context;
-    fc_rig_note_request(rig, exchange);
-    *source = rig->slices;
-    return true;
-}
-
 fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
-    const fc_job *job = rig->jobs[FC_REPLAYED];
-    fc_runner_options options = {.queue = &rig->queue,
-                                 .policy = rig->policy,
-                                 .job = job,
-                                 .now_ms = read_clock,
-                                 .clock = rig};
+    const fc_runner_options options = {.queue = &rig->queue,
+                                       .policy = rig->policy,
+                                       .job = rig->jobs[FC_REPLAYED],
+                                       .now_ms = read_clock,
+                                       .clock = rig,
+                                       .find_slices = fc_rig_find_slices};
+    rig->calls_select_fn = calls_select_fn;
     fc_status status = announce(rig, err);
-    if (status == FC_OK && job->steps[0].select &&
-        !(calls_select_fn && job->steps[0].parts[FC_PART_SELECT_FN])) {
-        status = fc_rig_index_slices(rig, err);
-        options.find_slices = find_slices;
-    }
+    if (status == FC_OK) status = fc_rig_index_slices(rig, err);
     for (fc_stage_kind kind = 0; status == FC_OK && kind < FC_STAGE_COUNT; kind++) {
         const fc_stage *stage = rig->stages[kind];
         status = fc_feed_open(&rig->queue, stage->input, rig->run.run, 0, &rig->feeds[kind], err);
@@ -251,6 +236,17 @@ bool fc_rig_find(fc_rig *rig, fc_side side, fc_topic topic, const fc_message *id
     return exists;
 }
 
+bool fc_rig_find_at(fc_rig *rig, fc_side side, fc_message_kind kind, int64_t exchange,
+                    int64_t shard, fc_message *found) {
+    static const fc_topic topics[FC_MESSAGE_KIND_COUNT] = {
+        [FC_MESSAGE_CHECKPOINT] = FC_TOPIC_RUNS,  [FC_MESSAGE_ROUND] = FC_TOPIC_ROUNDS,
+        [FC_MESSAGE_CONTEXT] = FC_TOPIC_CONTEXTS, [FC_MESSAGE_TASK] = FC_TOPIC_TASKS,
+        [FC_MESSAGE_PARTIAL] = FC_TOPIC_PARTIALS,
+    };
+    const fc_message identity = fc_message_of(kind, rig->run.run, exchange, shard);
+    return fc_rig_find(rig, side, topics[kind], &identity, found);
+}
+
 bool fc_rig_find_fault(fc_rig *rig, fc_side side, const fc_message *input, fc_message *notice) {
     fc_message identity = fc_message_of(FC_MESSAGE_NOTICE, input->run, input->round, input->shard);
     identity.fault = fc_bytes_of("any");
@@ -293,4 +289,25 @@ fc_status fc_rig_load_value(fc_rig *rig, const fc_payload *payload, fc_column *v
     if (status == FC_OK) status = fc_column_decode_one(fc_buffer_bytes(&bytes), value, err);
     fc_buffer_free(&bytes);
     return status;
+}
+
+static fc_status load_blob(void *context, const fc_payload *payload, fc_bytes *bytes,
+                           fc_error *err) {
+    fc_rig *rig = context;
+    const fc_shelf shelf = {.queue = &rig->queue, .topic = FC_TOPIC_BLOBS, .run = rig->run.run};
+    return fc_payload_load(&shelf, payload, &rig->loaded, bytes, err);
+}
+
+fc_blobs fc_rig_blobs(fc_rig *rig) {
+    return (fc_blobs){.load = load_blob, .context = rig};
+}
+
+int64_t fc_rig_shard_count(fc_rig *rig, fc_side side, int64_t exchange) {
+    fc_message first = {0};
+    if (fc_run_cohort_varies(&rig->run.record))
+        fc_rig_find_at(rig, side, FC_MESSAGE_PARTIAL, exchange, 0, &first);
+    const int64_t cohort = first.kind == FC_MESSAGE_PARTIAL ? first.partial.cohort : 0;
+    const fc_run_record view = fc_run_in_exchange(&rig->run.record, exchange, cohort);
+    fc_message_free(&first);
+    return fc_run_shard_count(&view);
 }

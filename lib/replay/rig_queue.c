@@ -37,10 +37,6 @@ static void deliver(fc_rig *rig, fc_section section, fc_item *item, fc_scan *sca
                                   .value = fc_buffer_bytes(&item->value)};
         scan->offset = record.offset + 1;
         rig->deliveries[scan->topic]++;
-        fc_bytes run;
-        int64_t round;
-        if (scan->topic == FC_TOPIC_REQUESTS && fc_key_parse(record.key, &run, &round))
-            fc_rig_note_request(rig, round);
         more = visit(context, &record) && fc_archive_next(rig->archive, section, item);
     }
 }

@@ -1,5 +1,6 @@
 #include "replay/used_clients.h"
 
+#include "messages/exchange.h"
 #include "store/client_index.h"
 #include "store/payload.h"
 
@@ -81,21 +82,47 @@ static fc_status copy_tree(copier *c, const fc_index_entry *entry, int levels, f
     return status;
 }
 
+/* `clients` is the run as a step sees it that has the data set. */
+static fc_status copy_data_set(copier *c, const fc_run_record *clients, bool needs_only_cohorts,
+                               fc_error *err) {
+    const fc_owner owner = fc_clients_owner(c->run->run, clients);
+    c->data_set.run = owner.text;
+    fc_status status = needs_only_cohorts ? find_used(c, err) : FC_OK;
+    const fc_index_entry root = {.clients = clients->population, .payload = clients->index};
+    if (status == FC_OK) status = copy_tree(c, &root, 2, err);
+    free(c->used);
+    c->used = NULL;
+    c->data_set.run = NULL;
+    return status;
+}
+
+/* Whether one of the first `count` steps has the data set as its own. */
+static bool is_a_steps_own(const fc_run_record *run, size_t count, uint64_t data_nonce) {
+    for (size_t i = 0; i < count; i++) {
+        if (run->steps[i].data_nonce == data_nonce) return true;
+    }
+    return false;
+}
+
 fc_status fc_used_clients_visit(fc_queue *queue, const fc_run_entry *entry, fc_record_visitor visit,
                                 void *context, fc_error *err) {
     const fc_run_record *run = &entry->run.record;
-    const fc_owner owner = fc_clients_owner(entry->run.run, run);
     copier c = {.run = &entry->run,
-                .data_set = {.queue = queue, .topic = FC_TOPIC_CLIENTS, .run = owner.text},
+                .data_set = {.queue = queue, .topic = FC_TOPIC_CLIENTS},
                 .visit = visit,
                 .context = context};
     /* With a mended job or a retry, any other run may go on to cohorts that it never drew. */
     const bool needs_only_cohorts =
-        run->cohort < run->population && fc_run_entry_state(entry) == FC_RUN_SUCCEEDED;
-    fc_status status = needs_only_cohorts ? find_used(&c, err) : FC_OK;
-    const fc_index_entry root = {.clients = run->population, .payload = run->index};
-    if (status == FC_OK) status = copy_tree(&c, &root, 2, err);
-    free(c.used);
+        fc_run_is_sampled(run) && fc_run_entry_state(entry) == FC_RUN_SUCCEEDED;
+    fc_status status = FC_OK;
+    if (run->data_nonce && !is_a_steps_own(run, run->step_count, run->data_nonce))
+        status = copy_data_set(&c, run, needs_only_cohorts, err);
+    for (size_t i = 0; status == FC_OK && i < run->step_count; i++) {
+        const uint64_t nonce = run->steps[i].data_nonce;
+        if (!nonce || is_a_steps_own(run, i, nonce)) continue;
+        const fc_run_record view = fc_run_in_exchange(run, fc_exchange_of(run, 1, i), 0);
+        status = copy_data_set(&c, &view, false, err);
+    }
     fc_buffer_free(&c.scratch);
     fc_outbox_free(&c.chunks);
     return status;

@@ -130,10 +130,12 @@ static bool take_chunk(void *context, const fc_record *record) {
     return a->bytes->size < (size_t)a->payload->size;
 }
 
+/* A recording may have been loaded into a topic with fewer partitions. */
 static fc_scan scan_at(const fc_shelf *shelf, const fc_payload *payload, int64_t offset,
                        const chunk_key *key) {
+    const int32_t partitions = fc_queue_partitions(shelf->queue, shelf->topic);
     return (fc_scan){.topic = shelf->topic,
-                     .partition = (int32_t)payload->partition,
+                     .partition = (int32_t)(payload->partition % partitions),
                      .offset = offset,
                      .reach = FC_SCAN_VISIBLE,
                      .sought_key = fc_bytes_of(key->text)};

@@ -112,6 +112,15 @@ fc_status fc_change_writer_add(fc_change_writer *writer, size_t table, bool is_o
                                         fc_buffer_bytes(&writer->encoded), err);
 }
 
+fc_status fc_change_writer_add_failure(fc_change_writer *writer, size_t table, fc_bytes key,
+                                       const char *cause, fc_error *err) {
+    writer->encoded.size = 0;
+    *FC_PUSH(uint8_t, &writer->encoded) = FC_FAILED_ROW;
+    fc_buffer_append_text(&writer->encoded, cause);
+    return fc_change_writer_add_encoded(writer, table, true, key, fc_buffer_bytes(&writer->encoded),
+                                        err);
+}
+
 fc_status fc_change_writer_adopt(fc_change_writer *writer, const fc_changed_page *page,
                                  fc_error *err) {
     const fc_status status = fc_change_writer_close_page(writer, err);

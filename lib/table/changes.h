@@ -55,6 +55,11 @@ fc_status fc_change_writer_add(fc_change_writer *writer, size_t table, bool is_o
 fc_status fc_change_writer_add_encoded(fc_change_writer *writer, size_t table, bool is_original,
                                        fc_bytes key, fc_bytes row, fc_error *err);
 
+/* In place of an original row: this byte, with which no column begins, and why the key has none. */
+#define FC_FAILED_ROW 0
+fc_status fc_change_writer_add_failure(fc_change_writer *writer, size_t table, fc_bytes key,
+                                       const char *cause, fc_error *err);
+
 /* Adds a page that another writer closed, after the rows added so far. */
 fc_status fc_change_writer_adopt(fc_change_writer *writer, const fc_changed_page *page,
                                  fc_error *err);

@@ -243,7 +243,7 @@ static void what_does_not_fit_the_recording_is_refused(void **state) {
         {"--client", "zed", "has no client \"zed\""},
         {"--round", "1", "--round needs --client"},
         {"--tolerance", "-1", "tolerance must be"},
-        {"--job", "words.json", "of the other form"},
+        {"--job", "words.json", "of another form"},
         {"--job", "lookup.json", "its lookup is not the recorded one"},
     };
     (void)state;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 typedef struct replay_settings {
-    const char *stage, *job, *client;
+    const char *stage, *job, *client, *step;
     int64_t round;
     double tolerance;
     fc_words plugin_dirs;
@@ -22,6 +22,8 @@ static const fc_option own_options[] = {
      .help = "compute only this client, in this process, and print its inputs and result"},
     {"--round", FC_OPTION_INTEGER, AT(round), "N", .min = 1, .max = FC_MAX_ROUNDS,
      .help = "the client's round; if not given, the first that it failed, or its first"},
+    {"--step", FC_OPTION_TEXT, AT(step), "NAME",
+     .help = "the client's step; if not given, chosen as the round is"},
     {"--tolerance", FC_OPTION_NUMBER, AT(tolerance), "X",
      .help = "floats agree if |a - b| <= X * max(1, |a|, |b|); bit for bit if not given"},
     {"--plugin-dir", FC_OPTION_LIST, AT(plugin_dirs), "DIR",
@@ -80,6 +82,7 @@ static fc_status replay(const void *untyped, fc_words operands, fc_error *err) {
                                        .stage = settings->stage,
                                        .client = settings->client,
                                        .round = settings->round,
+                                       .step = settings->step,
                                        .on_difference = print_difference,
                                        .show = print_value,
                                        .context = &to};
@@ -101,7 +104,7 @@ const fc_command fc_command_replay = {
     .summary = "Run a recording again, and compare with what was recorded",
     .usage = "DIR [OPTIONS]",
     .description = "It needs no broker and no server database. Exit status: 0 the same;\n"
-                   "1 different, with the first differences by round, client and field.",
+                   "1 different, with the first differences by round, step, client and field.",
     .example = "fedcast replay nightly.recording --job my_job --tolerance 1e-6\n"
                "gdb --args fedcast replay nightly.recording --client ada",
     .min_operands = 1,

@@ -29,13 +29,17 @@ FC_API void fc_replay_set_stage(fc_replay *replay, const char *stage);
  * is the first in which it failed, or else the first in which it took part. */
 FC_API void fc_replay_set_client(fc_replay *replay, const char *client_id, int64_t round);
 
+/* In a job of steps, computes that client in this step. NULL chooses as round 0 does. */
+FC_API void fc_replay_set_step(fc_replay *replay, const char *step);
+
 /* Made only by fedcast, which may add members at the end. Borrowed for the length of the call. */
 typedef struct fc_difference {
     int64_t round;
     const char *client_id;           /* NULL if it concerns no one client. */
     const char *field;               /* "result.scores[3]", "output.loss", "state.w[0,2]" */
     const char *recorded, *replayed; /* JSON for a value; otherwise words. */
-    const char *text;                /* All of the above, as one printable line. */
+    const char *text;                /* All the other members, as one printable line. */
+    const char *step;                /* NULL if it concerns no one step of a job of steps. */
 } fc_difference;
 
 /* The search ends at this many. How the run ended is compared even then. */
@@ -46,7 +50,8 @@ FC_API void fc_replay_on_difference(fc_replay *replay, fc_difference_handler han
                                     void *context);
 
 /* With one client, gets its "context" and "data", with select its "keys" and "selected", and its
- * "result" or "error". `value` is borrowed for the length of the call. */
+ * "result" or "error". In a job of steps "step" comes first. A client with a state also has its
+ * "client_state" and "new_client_state". `value` is borrowed for the length of the call. */
 typedef void (*fc_client_value_handler)(const char *name, const fc_value *value, void *context);
 FC_API void fc_replay_on_client_value(fc_replay *replay, fc_client_value_handler handler,
                                       void *context);

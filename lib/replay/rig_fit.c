@@ -1,0 +1,68 @@
+/* Whether another job can stand in for the recorded one. */
+#include "replay/rig.h"
+
+#include <inttypes.h>
+
+static bool is_same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool fc_rig_shares_lookup(const fc_step *ours, const fc_step *theirs) {
+    const fc_select_spec *a = ours->select, *b = theirs->select;
+    return fc_step_has_lookup(ours) && fc_step_has_lookup(theirs) && a->key_dtype == b->key_dtype &&
+           is_same_text(a->lookup_query, b->lookup_query) &&
+           is_same_text(a->lookup_table, b->lookup_table) &&
+           is_same_text(a->default_json, b->default_json) &&
+           fc_type_is_assignable(a->slice_type, b->slice_type);
+}
+
+static fc_status check_lookup(const fc_step *step, const fc_step *recorded, fc_error *err) {
+    const fc_select_spec *ours = step->select, *theirs = recorded->select;
+    if (ours && theirs && ours->key_dtype != theirs->key_dtype)
+        return fc_fail(err, FC_ERR_INPUT, "its keys are %s, and the recorded ones %s",
+                       fc_dtype_name(ours->key_dtype), fc_dtype_name(theirs->key_dtype));
+    if (!ours || !fc_step_has_lookup(step)) return FC_OK;
+    if (theirs && ours->bound == FC_KEYS_UP_TO_LARGEST && theirs->bound != ours->bound)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "it takes max_key from the database, which is not in the recording");
+    if (!theirs || !fc_rig_shares_lookup(step, recorded))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "its lookup is not the recorded one, and a recording has only the slices "
+                       "that were looked up, not the database");
+    /* The log knows a table by its number, which must not pass to another. */
+    if (!ours->table || ours->table == theirs->table ||
+        !fc_job_trained_table(recorded->job, ours->table))
+        return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "the job trains other lookups than the recorded one did");
+}
+
+static fc_status check_step(const fc_step *step, const fc_step *recorded, fc_error *err) {
+    if (!is_same_text(step->name, recorded->name))
+        return fc_fail(err, FC_ERR_INPUT, "the recorded step in its place is %s", recorded->name);
+    if (step->every != recorded->every)
+        return fc_fail(err, FC_ERR_INPUT, "its `every` is %" PRId64 ", and was %" PRId64,
+                       step->every, recorded->every);
+    const fc_status status = fc_type_check_assignable(step->data_type, recorded->data_type, err);
+    if (status != FC_OK) return fc_wrap(err, status, "the clients' data");
+    return check_lookup(step, recorded, err);
+}
+
+fc_status fc_rig_check_fit(const fc_job *job, const fc_job *recorded, fc_error *err) {
+    if (fc_job_has_rounds(job) != fc_job_has_rounds(recorded) ||
+        (job->form == FC_FORM_STEPS) != (recorded->form == FC_FORM_STEPS))
+        return fc_fail(err, FC_ERR_INPUT, "it is of another form");
+    if (job->step_count != recorded->step_count)
+        return fc_fail(err, FC_ERR_INPUT, "the number of its steps is %zu, and was %zu",
+                       job->step_count, recorded->step_count);
+    for (size_t i = 0; i < job->step_count; i++) {
+        const fc_step *step = &job->steps[i];
+        const fc_status status = check_step(step, &recorded->steps[i], err);
+        if (status != FC_OK)
+            return step->name ? fc_wrap(err, status, "step %s", step->name) : status;
+    }
+    const fc_status status = fc_type_check_assignable(job->server_type, recorded->server_type, err);
+    if (status != FC_OK) return fc_wrap(err, status, "the server data");
+    const fc_type *ours = job->client_state_type, *theirs = recorded->client_state_type;
+    if (!ours || !theirs) return FC_OK;
+    return fc_wrap(err, fc_type_check_assignable(ours, theirs, err), "the clients' state");
+}
