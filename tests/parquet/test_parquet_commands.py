@@ -210,9 +210,11 @@ def test_types_are_guessed_from_all_rows():
         price=pa.array([Decimal("0.10")] * count, pa.decimal128(38, 2)),
         exact=[Decimal("0.12345678901234567")] * count,
         day=pa.array([0] * count, pa.date32()),
+        never=pa.array([0] * (count - 1) + [2**31 - 1], pa.date32()),
     )
     fedcast("db", "import", "c.parquet", "--db", "s.db", "--key-column", "key")
-    row = "<whole=int32,late=float64?,pair=int64[2],some=int64[?],price=float64,exact=str,day=str>"
+    row = "<whole=int32,late=float64?,pair=int64[2],some=int64[?],price=float64,exact=str,"
+    row += "day=str,never=int64>"
     assert row in fedcast("db", "info", "s.db").decode()
     last = fedcast("db", "get", "s.db", f"k{count - 1}").decode()
     assert '"late":null,"pair":[1,2],"some":[],"price":0.1,"exact":"0.12345678901234567"' in last
@@ -243,3 +245,17 @@ def test_memory_does_not_follow_the_size_of_a_row_group():
         assert duckdb.sql("SELECT sum(result) FROM 'o.parquet'").fetchall() == [(rows,)]
         peaks.append(int(Path("peak").read_text()) / 1024)
     assert peaks[1] < peaks[0] + 25, peaks
+
+
+def test_memory_does_not_follow_large_clients_after_many_small_ones():
+    write_job("str", "int64", "SELECT length(value) FROM data")
+    small = pa.table({"client_id": np.arange(50_000), "data": [""] * 50_000})
+    with pq.ParquetWriter("c.parquet", small.schema) as writer:
+        writer.write_table(small)
+        for first in range(50_000, 50_600, 20):
+            ids = range(first, first + 20)
+            writer.write_table(pa.table({"client_id": ids, "data": [f"{i:500000}" for i in ids]}))
+    command = [FEDCAST, "run", ".", "--clients", "c.parquet", "--workers", "2", "--out", "o.parquet"]
+    subprocess.run(["time", "-f%M", "-opeak", *command], check=True, timeout=300)
+    assert duckdb.sql("SELECT sum(result) FROM 'o.parquet'").fetchall() == [(300_000_000,)]
+    assert int(Path("peak").read_text()) / 1024 < 200

@@ -43,11 +43,14 @@ template <typename Work> bool attempt(fc_error *err, Work work) {
     return status.ok();
 }
 
-/* A row may be four bytes or a whole client, so each batch's size follows from the one before. */
+/* A row may be four bytes or a whole client. So each batch's size follows from the batch before,
+ * and from what the footer says of its row group, whose rows may be unlike the earlier ones. */
 class bounded_batches : public arrow::RecordBatchReader {
   public:
-    bounded_batches(parquet::arrow::FileReader *file, std::unique_ptr<RecordBatchReader> batches)
-        : file_(file), batches_(std::move(batches)) {
+    bounded_batches(parquet::arrow::FileReader *file, std::vector<int> leaves,
+                    std::unique_ptr<RecordBatchReader> batches)
+        : file_(file), footer_(file->parquet_reader()->metadata()), leaves_(std::move(leaves)),
+          batches_(std::move(batches)) {
     }
 
     std::shared_ptr<arrow::Schema> schema() const override {
@@ -59,26 +62,48 @@ class bounded_batches : public arrow::RecordBatchReader {
     }
 
   private:
+    static int64_t fitting_rows(int64_t rows, double bytes) {
+        const double fitting = static_cast<double>(rows) * batch_bytes / std::max(bytes, 1.0);
+        return static_cast<int64_t>(std::clamp<double>(fitting, 1, most_batch_rows));
+    }
+
+    void enter_next_group() {
+        const auto group = footer_->RowGroup(next_group_++);
+        double bytes = 0;
+        for (const int leaf : leaves_)
+            bytes += static_cast<double>(group->ColumnChunk(leaf)->total_uncompressed_size());
+        left_in_group_ = std::max<int64_t>(group->num_rows(), 0);
+        fitting_in_group_ = fitting_rows(left_in_group_, bytes);
+    }
+
     Status read_next(std::shared_ptr<arrow::RecordBatch> *batch) {
+        while (left_in_group_ <= 0 && next_group_ < footer_->num_row_groups())
+            enter_next_group();
+        file_->set_batch_size(
+            std::max<int64_t>(std::min({next_rows_, fitting_in_group_, left_in_group_}), 1));
         ARROW_RETURN_NOT_OK(batches_->ReadNext(batch));
         if (!*batch) return check_count();
         const int64_t rows = (*batch)->num_rows();
+        const auto bytes = static_cast<double>(arrow::util::TotalBufferSize(**batch));
         rows_ += rows;
-        const int64_t fitting = rows * batch_bytes / (arrow::util::TotalBufferSize(**batch) + 1);
-        file_->set_batch_size(std::clamp<int64_t>(std::min(fitting, 2 * rows), 1, most_batch_rows));
+        left_in_group_ -= rows;
+        next_rows_ = std::min(fitting_rows(rows, bytes), 2 * next_rows_);
         return (*batch)->Validate();
     }
 
     /* The library takes columns that end early for the end of the file. */
     Status check_count() const {
-        const int64_t promised = file_->parquet_reader()->metadata()->num_rows();
-        if (rows_ == promised) return Status::OK();
-        return Status::Invalid("it has ", rows_, " rows, but its footer says ", promised);
+        if (rows_ == footer_->num_rows()) return Status::OK();
+        return Status::Invalid("it has ", rows_, " rows, but its footer says ",
+                               footer_->num_rows());
     }
 
     parquet::arrow::FileReader *file_;
+    std::shared_ptr<parquet::FileMetaData> footer_;
+    std::vector<int> leaves_;
     std::unique_ptr<RecordBatchReader> batches_;
-    int64_t rows_ = 0;
+    int next_group_ = 0;
+    int64_t rows_ = 0, next_rows_ = 1, left_in_group_ = 0, fitting_in_group_ = 1;
 };
 
 class output_stream : public arrow::io::OutputStream {
@@ -168,11 +193,11 @@ bool read_leaves(fc_parquet_reader *reader, const int *leaves, size_t count, Arr
         parquet::arrow::FileReader *file = reader->file.get();
         std::vector<int> groups(static_cast<size_t>(file->num_row_groups()));
         std::iota(groups.begin(), groups.end(), 0);
-        file->set_batch_size(count ? 1 : most_batch_rows);
-        ARROW_ASSIGN_OR_RAISE(auto batches,
-                              file->GetRecordBatchReader(groups, {leaves, leaves + count}));
+        const std::vector<int> wanted(leaves, leaves + count);
+        file->set_batch_size(most_batch_rows); /* Holds if no column is read. */
+        ARROW_ASSIGN_OR_RAISE(auto batches, file->GetRecordBatchReader(groups, wanted));
         return arrow::ExportRecordBatchReader(
-            std::make_shared<bounded_batches>(file, std::move(batches)), out);
+            std::make_shared<bounded_batches>(file, wanted, std::move(batches)), out);
     });
 }
 

@@ -154,19 +154,39 @@ static void narrow_children(fc_arrow_field *field, int *next_leaf, fc_buffer *le
         fc_arrow_field *child = &field->children[i];
         child->position = position;
         position += child->is_read;
-        if (child->child_count == 0) {
+        if (child->child_count == 0 && child->kind != FC_ARROW_STRUCT) {
             if (child->is_read) *FC_PUSH(int, leaves) = *next_leaf;
             ++*next_leaf;
             continue;
         }
         /* Only a leaf carries the lengths and nulls of what lies above it. */
-        if (child->is_read && !has_read_child(child)) child->children[0].is_read = true;
+        if (child->is_read && child->child_count && !has_read_child(child))
+            child->children[0].is_read = true;
         narrow_children(child, next_leaf, leaves);
     }
 }
 
 void fc_arrow_field_narrow(fc_arrow_field *root, fc_buffer *leaves) {
     narrow_children(root, &(int){0}, leaves);
+}
+
+bool fc_arrow_field_agrees(const fc_arrow_field *field, const struct ArrowSchema *schema) {
+    /* A map of which only a part is read comes as a list. */
+    const bool is_part_of_map =
+        strcmp(field->format, "+m") == 0 && strcmp(schema->format, "+l") == 0;
+    if (strcmp(field->format, schema->format) != 0 && !is_part_of_map) return false;
+    if (field->kind == FC_ARROW_DICTIONARY)
+        return schema->dictionary && fc_arrow_field_agrees(field->children, schema->dictionary);
+    for (size_t i = 0; i < field->child_count; i++) {
+        const fc_arrow_field *child = &field->children[i];
+        if (!child->is_read) continue;
+        if ((int64_t)child->position >= schema->n_children) return false;
+        const struct ArrowSchema *given = schema->children[child->position];
+        const bool is_renamed = strcmp(child->name, given->name ? given->name : "") != 0;
+        if ((field->kind == FC_ARROW_STRUCT && is_renamed) || !fc_arrow_field_agrees(child, given))
+            return false;
+    }
+    return true;
 }
 
 static int64_t least_buffers(const fc_arrow_field *field) {

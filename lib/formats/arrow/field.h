@@ -57,7 +57,8 @@ void fc_arrow_field_free(fc_arrow_field *root); /* Accepts NULL. */
  * count all leaves depth first, and sets each position to what it is without the others. */
 void fc_arrow_field_narrow(fc_arrow_field *root, fc_buffer *leaves);
 
-/* Whether the array has the buffers and children of what is read. */
+/* Whether a schema has the names and formats, or an array the buffers, of all that is read. */
+bool fc_arrow_field_agrees(const fc_arrow_field *field, const struct ArrowSchema *schema);
 bool fc_arrow_field_fits(const fc_arrow_field *field, const struct ArrowArray *array);
 
 /* FC_ERR_INPUT: "a list of text cannot be read as int32". */

@@ -49,15 +49,21 @@ static size_t significant_digits(const fc_logical_text *text) {
     return significant;
 }
 
-static bool holds_decimal(fc_dtype dtype, const fc_arrow_field *field,
-                          const struct ArrowArray *array, size_t index) {
+static bool is_moment(const fc_arrow_field *values) {
+    return values->kind >= FC_ARROW_DATE && values->kind <= FC_ARROW_TIMESTAMP;
+}
+
+/* For decimals and moments. */
+static bool holds_item(fc_dtype dtype, const fc_arrow_field *field, const struct ArrowArray *array,
+                       size_t index) {
     if (field->kind == FC_ARROW_DICTIONARY)
-        return holds_decimal(dtype, field->children, array->dictionary,
-                             fc_arrow_entry(field, array, index));
+        return holds_item(dtype, field->children, array->dictionary,
+                          fc_arrow_entry(field, array, index));
     fc_logical_text text;
     fc_error ignored;
     if (fc_arrow_element_text(field, fc_arrow_bytes(field, array, index), &text, &ignored) != FC_OK)
         return false;
+    if (dtype == FC_STR) return true;
     return dtype == FC_FLOAT64
                ? significant_digits(&text) <= DBL_DIG
                : fc_number_read(fc_logical_text_bytes(&text), false, dtype, &(int64_t){0});
@@ -87,7 +93,11 @@ static void add_present(fc_survey *survey, const fc_arrow_field *field,
         }
     } else if (fc_arrow_field_values(field)->kind == FC_ARROW_DECIMAL) {
         for (size_t i = items.first; i < end && survey->dtype != FC_STR; i++)
-            if (!holds_decimal(survey->dtype, field, array, i)) survey->dtype = FC_STR;
+            if (!holds_item(survey->dtype, field, array, i)) survey->dtype = FC_STR;
+    } else if (is_moment(fc_arrow_field_values(field))) {
+        /* Such as DuckDB's `infinity`, which has no text. */
+        for (size_t i = items.first; i < end && survey->dtype == FC_STR; i++)
+            if (!holds_item(FC_STR, field, array, i)) survey->dtype = FC_INT64;
     }
 }
 

@@ -14,7 +14,7 @@ typedef fc_status piece_visitor(void *context, const struct ArrowArray *batch, f
 static fc_status fail_stream(struct ArrowArrayStream *stream, int code, size_t rows,
                              fc_error *err) {
     const char *cause = stream->get_last_error(stream);
-    return fc_fail(err, FC_ERR_INPUT, "what follows its first %zu rows cannot be read: %s", rows,
+    return fc_fail(err, FC_ERR_INPUT, "cannot be read from row %zu on: %s", rows + 1,
                    fc_quote(fc_bytes_of(cause ? cause : strerror(code))).text);
 }
 
@@ -30,11 +30,22 @@ static fc_status visit_batch(const fc_arrow_table *table, const struct ArrowArra
     return status;
 }
 
+static fc_status check_schema(struct ArrowArrayStream *stream, const fc_arrow_field *root,
+                              fc_error *err) {
+    struct ArrowSchema schema;
+    const int code = stream->get_schema(stream, &schema);
+    if (code) return fail_stream(stream, code, 0, err);
+    const bool agrees = fc_arrow_field_agrees(root, &schema);
+    schema.release(&schema);
+    return agrees ? FC_OK : fc_fail(err, FC_ERR_INPUT, "its rows do not follow its schema");
+}
+
 static fc_status visit_all(const fc_arrow_table *table, fc_arrow_field *root, piece_visitor *visit,
                            void *context, fc_error *err) {
     struct ArrowArrayStream stream;
     fc_status status = table->open(table->context, root, &stream, err);
     if (status != FC_OK) return status;
+    status = check_schema(&stream, root, err);
     for (size_t before = 0; status == FC_OK;) {
         struct ArrowArray batch = {0};
         const int code = stream.get_next(&stream, &batch);
