@@ -243,6 +243,16 @@ def test_columns_that_are_not_read_may_be_anything(tmp_path):
         read(pa.table({"value": union}), "int32")
 
 
+def test_a_map_whose_keys_may_be_null_as_presto_writes_it(tmp_path):
+    table = pa.table({"m": pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int8())), "n": [2]})
+    path = saved(table, tmp_path, store_schema=False)
+    required, optional = b"%\x00\x18\x03key", b"%\x02\x18\x03key"  # In the footer's Thrift.
+    path.write_bytes(path.read_bytes().replace(required, optional))
+    with pytest.raises(pa.ArrowException, match="Map keys"):
+        pq.read_table(path)
+    assert read(path, "<n=int8>") == [{"n": 2}]
+
+
 def test_columns_that_are_not_read_are_not_decoded(tmp_path):
     table = pa.table({"s": [{"bad": i, "good": i} for i in range(999)]})
     path = saved(table, tmp_path, write_page_checksum=True, use_dictionary=False)

@@ -255,7 +255,17 @@ def test_memory_does_not_follow_large_clients_after_many_small_ones():
         for first in range(50_000, 50_600, 20):
             ids = range(first, first + 20)
             writer.write_table(pa.table({"client_id": ids, "data": [f"{i:500000}" for i in ids]}))
-    command = [FEDCAST, "run", ".", "--clients", "c.parquet", "--workers", "2", "--out", "o.parquet"]
+    command = [
+        FEDCAST,
+        "run",
+        ".",
+        "--clients",
+        "c.parquet",
+        "--workers",
+        "2",
+        "--out",
+        "o.parquet",
+    ]
     subprocess.run(["time", "-f%M", "-opeak", *command], check=True, timeout=300)
     assert duckdb.sql("SELECT sum(result) FROM 'o.parquet'").fetchall() == [(300_000_000,)]
     assert int(Path("peak").read_text()) / 1024 < 200

@@ -9,6 +9,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/schema.h>
 
 #include "formats/parquet/module.h"
 
@@ -73,6 +74,7 @@ class bounded_batches : public arrow::RecordBatchReader {
         for (const int leaf : leaves_)
             bytes += static_cast<double>(group->ColumnChunk(leaf)->total_uncompressed_size());
         left_in_group_ = std::max<int64_t>(group->num_rows(), 0);
+        promised_rows_ += static_cast<uint64_t>(left_in_group_);
         fitting_in_group_ = fitting_rows(left_in_group_, bytes);
     }
 
@@ -85,7 +87,7 @@ class bounded_batches : public arrow::RecordBatchReader {
         if (!*batch) return check_count();
         const int64_t rows = (*batch)->num_rows();
         const auto bytes = static_cast<double>(arrow::util::TotalBufferSize(**batch));
-        rows_ += rows;
+        rows_ += static_cast<uint64_t>(rows);
         left_in_group_ -= rows;
         next_rows_ = std::min(fitting_rows(rows, bytes), 2 * next_rows_);
         return (*batch)->Validate();
@@ -93,9 +95,8 @@ class bounded_batches : public arrow::RecordBatchReader {
 
     /* The library takes columns that end early for the end of the file. */
     Status check_count() const {
-        if (rows_ == footer_->num_rows()) return Status::OK();
-        return Status::Invalid("it has ", rows_, " rows, but its footer says ",
-                               footer_->num_rows());
+        if (rows_ == promised_rows_) return Status::OK();
+        return Status::Invalid("it has ", rows_, " rows, but its footer says ", promised_rows_);
     }
 
     parquet::arrow::FileReader *file_;
@@ -103,7 +104,8 @@ class bounded_batches : public arrow::RecordBatchReader {
     std::vector<int> leaves_;
     std::unique_ptr<RecordBatchReader> batches_;
     int next_group_ = 0;
-    int64_t rows_ = 0, next_rows_ = 1, left_in_group_ = 0, fitting_in_group_ = 1;
+    uint64_t rows_ = 0, promised_rows_ = 0;
+    int64_t next_rows_ = 1, left_in_group_ = 0, fitting_in_group_ = 1;
 };
 
 class output_stream : public arrow::io::OutputStream {
@@ -157,6 +159,22 @@ Status forget_arrow_schema(const parquet::FileMetaData &footer) {
     return notes && notes->Contains("ARROW:schema") ? notes->Delete("ARROW:schema") : Status::OK();
 }
 
+/* Presto and Athena have written maps whose keys may be null, for which the library would refuse
+ * every column. It reads the same pages as a list of keys and values, as we take any map. */
+void mend_maps(const parquet::schema::Node &node) {
+    using parquet::schema::GroupNode;
+    if (!node.is_group()) return;
+    const auto &group = static_cast<const GroupNode &>(node);
+    for (int i = 0; i < group.field_count(); i++)
+        mend_maps(*group.field(i));
+    if (!group.logical_type()->is_map() || group.field_count() != 1 || !group.field(0)->is_group())
+        return;
+    const auto &entry = static_cast<const GroupNode &>(*group.field(0));
+    if (entry.field_count() == 2 && entry.field(0)->is_optional())
+        const_cast<std::shared_ptr<const parquet::LogicalType> &>(group.logical_type()) =
+            parquet::LogicalType::List();
+}
+
 arrow::Result<std::unique_ptr<parquet::arrow::FileReader>> open_file(int descriptor) {
     parquet::ReaderProperties pages(pool());
     pages.enable_buffered_stream(); /* Or else a row group is read whole. */
@@ -173,6 +191,7 @@ arrow::Result<std::unique_ptr<parquet::arrow::FileReader>> open_file(int descrip
     ARROW_ASSIGN_OR_RAISE(auto bytes, arrow::io::ReadableFile::Open(own, pool()));
     auto file = parquet::ParquetFileReader::Open(bytes, pages);
     ARROW_RETURN_NOT_OK(forget_arrow_schema(*file->metadata()));
+    mend_maps(*file->metadata()->schema()->group_node());
     return parquet::arrow::FileReader::Make(pool(), std::move(file), columns);
 }
 
