@@ -9,6 +9,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/schema.h>
 
 #include "formats/parquet/module.h"
 
@@ -43,11 +44,14 @@ template <typename Work> bool attempt(fc_error *err, Work work) {
     return status.ok();
 }
 
-/* A row may be four bytes or a whole client, so each batch's size follows from the one before. */
+/* A row may be four bytes or a whole client. So each batch's size follows from the batch before,
+ * and from what the footer says of its row group, whose rows may be unlike the earlier ones. */
 class bounded_batches : public arrow::RecordBatchReader {
   public:
-    bounded_batches(parquet::arrow::FileReader *file, std::unique_ptr<RecordBatchReader> batches)
-        : file_(file), batches_(std::move(batches)) {
+    bounded_batches(parquet::arrow::FileReader *file, std::vector<int> leaves,
+                    std::unique_ptr<RecordBatchReader> batches)
+        : file_(file), footer_(file->parquet_reader()->metadata()), leaves_(std::move(leaves)),
+          batches_(std::move(batches)) {
     }
 
     std::shared_ptr<arrow::Schema> schema() const override {
@@ -59,26 +63,49 @@ class bounded_batches : public arrow::RecordBatchReader {
     }
 
   private:
+    static int64_t fitting_rows(int64_t rows, double bytes) {
+        const double fitting = static_cast<double>(rows) * batch_bytes / std::max(bytes, 1.0);
+        return static_cast<int64_t>(std::clamp<double>(fitting, 1, most_batch_rows));
+    }
+
+    void enter_next_group() {
+        const auto group = footer_->RowGroup(next_group_++);
+        double bytes = 0;
+        for (const int leaf : leaves_)
+            bytes += static_cast<double>(group->ColumnChunk(leaf)->total_uncompressed_size());
+        left_in_group_ = std::max<int64_t>(group->num_rows(), 0);
+        promised_rows_ += static_cast<uint64_t>(left_in_group_);
+        fitting_in_group_ = fitting_rows(left_in_group_, bytes);
+    }
+
     Status read_next(std::shared_ptr<arrow::RecordBatch> *batch) {
+        while (left_in_group_ <= 0 && next_group_ < footer_->num_row_groups())
+            enter_next_group();
+        file_->set_batch_size(
+            std::max<int64_t>(std::min({next_rows_, fitting_in_group_, left_in_group_}), 1));
         ARROW_RETURN_NOT_OK(batches_->ReadNext(batch));
         if (!*batch) return check_count();
         const int64_t rows = (*batch)->num_rows();
-        rows_ += rows;
-        const int64_t fitting = rows * batch_bytes / (arrow::util::TotalBufferSize(**batch) + 1);
-        file_->set_batch_size(std::clamp<int64_t>(std::min(fitting, 2 * rows), 1, most_batch_rows));
+        const auto bytes = static_cast<double>(arrow::util::TotalBufferSize(**batch));
+        rows_ += static_cast<uint64_t>(rows);
+        left_in_group_ -= rows;
+        next_rows_ = std::min(fitting_rows(rows, bytes), 2 * next_rows_);
         return (*batch)->Validate();
     }
 
     /* The library takes columns that end early for the end of the file. */
     Status check_count() const {
-        const int64_t promised = file_->parquet_reader()->metadata()->num_rows();
-        if (rows_ == promised) return Status::OK();
-        return Status::Invalid("it has ", rows_, " rows, but its footer says ", promised);
+        if (rows_ == promised_rows_) return Status::OK();
+        return Status::Invalid("it has ", rows_, " rows, but its footer says ", promised_rows_);
     }
 
     parquet::arrow::FileReader *file_;
+    std::shared_ptr<parquet::FileMetaData> footer_;
+    std::vector<int> leaves_;
     std::unique_ptr<RecordBatchReader> batches_;
-    int64_t rows_ = 0;
+    int next_group_ = 0;
+    uint64_t rows_ = 0, promised_rows_ = 0;
+    int64_t next_rows_ = 1, left_in_group_ = 0, fitting_in_group_ = 1;
 };
 
 class output_stream : public arrow::io::OutputStream {
@@ -132,6 +159,22 @@ Status forget_arrow_schema(const parquet::FileMetaData &footer) {
     return notes && notes->Contains("ARROW:schema") ? notes->Delete("ARROW:schema") : Status::OK();
 }
 
+/* Presto and Athena have written maps whose keys may be null, for which the library would refuse
+ * every column. It reads the same pages as a list of keys and values, as we take any map. */
+void mend_maps(const parquet::schema::Node &node) {
+    using parquet::schema::GroupNode;
+    if (!node.is_group()) return;
+    const auto &group = static_cast<const GroupNode &>(node);
+    for (int i = 0; i < group.field_count(); i++)
+        mend_maps(*group.field(i));
+    if (!group.logical_type()->is_map() || group.field_count() != 1 || !group.field(0)->is_group())
+        return;
+    const auto &entry = static_cast<const GroupNode &>(*group.field(0));
+    if (entry.field_count() == 2 && entry.field(0)->is_optional())
+        const_cast<std::shared_ptr<const parquet::LogicalType> &>(group.logical_type()) =
+            parquet::LogicalType::List();
+}
+
 arrow::Result<std::unique_ptr<parquet::arrow::FileReader>> open_file(int descriptor) {
     parquet::ReaderProperties pages(pool());
     pages.enable_buffered_stream(); /* Or else a row group is read whole. */
@@ -148,6 +191,7 @@ arrow::Result<std::unique_ptr<parquet::arrow::FileReader>> open_file(int descrip
     ARROW_ASSIGN_OR_RAISE(auto bytes, arrow::io::ReadableFile::Open(own, pool()));
     auto file = parquet::ParquetFileReader::Open(bytes, pages);
     ARROW_RETURN_NOT_OK(forget_arrow_schema(*file->metadata()));
+    mend_maps(*file->metadata()->schema()->group_node());
     return parquet::arrow::FileReader::Make(pool(), std::move(file), columns);
 }
 
@@ -168,11 +212,11 @@ bool read_leaves(fc_parquet_reader *reader, const int *leaves, size_t count, Arr
         parquet::arrow::FileReader *file = reader->file.get();
         std::vector<int> groups(static_cast<size_t>(file->num_row_groups()));
         std::iota(groups.begin(), groups.end(), 0);
-        file->set_batch_size(count ? 1 : most_batch_rows);
-        ARROW_ASSIGN_OR_RAISE(auto batches,
-                              file->GetRecordBatchReader(groups, {leaves, leaves + count}));
+        const std::vector<int> wanted(leaves, leaves + count);
+        file->set_batch_size(most_batch_rows); /* Holds if no column is read. */
+        ARROW_ASSIGN_OR_RAISE(auto batches, file->GetRecordBatchReader(groups, wanted));
         return arrow::ExportRecordBatchReader(
-            std::make_shared<bounded_batches>(file, std::move(batches)), out);
+            std::make_shared<bounded_batches>(file, wanted, std::move(batches)), out);
     });
 }
 
