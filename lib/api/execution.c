@@ -50,7 +50,8 @@ static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_to
         topic ? fc_topic_output_sink(topic, run->entry, &execution->sink) : execution->sink;
     fc_status status = fc_private_run_serve(run, fc_stages, &sink, err);
     status = tell_of_earlier_end(&run->receipt, status, err);
-    fc_private_run_abandon(run, status, execution->is_given_up(context, status));
+    fc_private_run_abandon(run, status,
+                           execution->is_given_up && execution->is_given_up(context, status));
     if (topic) status = fc_topic_output_finish(topic, status, err);
     status = execution->finish(context, run->board.queue, run->entry, status, err);
     return execution->recording ? record(execution, run, status, err) : status;
@@ -73,6 +74,8 @@ fc_status fc_execute(const fc_execution *execution, fc_error *err) {
     if (status != FC_OK) goto done;
     status = fc_private_run_submit(queue, &submission, &run, err);
     if (status != FC_OK) goto done;
+    if (run.receipt.note.message[0] && execution->warn)
+        execution->warn(execution->sink.context, run.receipt.note.message);
     status = serve(execution, &run, topic, err);
 done:
     fc_topic_output_close(topic);

@@ -16,12 +16,12 @@ typedef struct fc_execution {
     fc_output_sink sink;
     /* Optional. The options are right and the queue is open, but nothing is stored yet. */
     fc_status (*begin)(void *context, fc_submission *submission, fc_error *err);
-    /* Whether the user wants no more of a run whose serving ended with `status`. */
+    /* Optional: whether the user wants no more of a run whose serving ended with `status`. */
     bool (*is_given_up)(void *context, fc_status status);
     /* Takes that status and gives the execution's. It may load the run's state. */
     fc_status (*finish)(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
                         fc_error *err);
-    /* Optional. Hears of a second failure, since only the first is returned. */
+    /* Optional. Hears what the user should know and is not returned, such as a second failure. */
     void (*warn)(void *context, const char *message);
 } fc_execution;
 

@@ -223,16 +223,27 @@ fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context,
     return status;
 }
 
-fc_status fc_run_retry(const fc_run *run, fc_error *err) {
+static fc_status retry(const fc_run *run, int64_t rounds, fc_error *err) {
     if (!run->submission.run_id || !fc_queue_choice_is_named(&run->queue))
-        return fc_fail(err, FC_ERR_INPUT, "only a run with an id and a queue can be retried");
+        return fc_fail(err, FC_ERR_INPUT,
+                       "only a run with an id and a queue can be retried or extended");
     fc_board board = {0};
-    bool was_live;
+    bool is_unchanged;
     fc_status status = fc_queue_choice_open(&run->queue, FC_ACCESS_CREATE, &board.queue, err);
-    if (status == FC_OK) status = fc_retry_run(&board, run->submission.run_id, &was_live, err);
+    if (status == FC_OK)
+        status =
+            fc_retry_run(&board, run->submission.run_id, rounds, (fc_pulse){0}, &is_unchanged, err);
     fc_board_free(&board);
     fc_queue_close(board.queue);
     return status;
+}
+
+fc_status fc_run_retry(const fc_run *run, fc_error *err) {
+    return retry(run, 0, err);
+}
+
+fc_status fc_run_extend(const fc_run *run, fc_error *err) {
+    return retry(run, FC_MAX(run->submission.rounds, 1), err);
 }
 
 void fc_run_set_out_topic(fc_run *run, const char *topic) {

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "store/page_reader.h"
+#include "store/populations.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -113,12 +114,6 @@ fc_status fc_data_set_hold(fc_queue *queue, const char *name, fc_held_data_set *
     return hold(queue, fc_bytes_of(name), 0, held, err);
 }
 
-fc_status fc_data_set_hold_for_run(fc_queue *queue, const fc_message *run, fc_held_data_set *held,
-                                   fc_error *err) {
-    if (!run->record.data_nonce) return FC_OK;
-    return hold(queue, run->record.data_name, run->record.data_nonce, held, err);
-}
-
 fc_status fc_data_set_confirm(fc_queue *queue, fc_held_data_set *held, fc_error *err) {
     if (!held->hold || !fc_hold_has_lapsed(held->hold)) return FC_OK;
     fc_message again = {0};
@@ -131,4 +126,24 @@ void fc_data_set_release(fc_held_data_set *held) {
     fc_hold_release(held->hold);
     held->hold = NULL;
     fc_message_free(&held->set);
+}
+
+fc_status fc_data_sets_hold_for_run(fc_queue *queue, const fc_message *run, fc_held_data_sets *held,
+                                    fc_error *err) {
+    held->items = fc_alloc(fc_run_population_count(&run->record), sizeof *held->items);
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < fc_run_population_count(&run->record); i++) {
+        const fc_run_record clients = fc_run_population(&run->record, i);
+        if (!clients.data_nonce) continue;
+        status =
+            hold(queue, clients.data_name, clients.data_nonce, &held->items[held->count++], err);
+    }
+    return status;
+}
+
+void fc_data_sets_release(fc_held_data_sets *held) {
+    for (size_t i = 0; i < held->count; i++)
+        fc_data_set_release(&held->items[i]);
+    free(held->items);
+    *held = (fc_held_data_sets){0};
 }

@@ -42,10 +42,18 @@ fc_status fc_data_set_hold(fc_queue *queue, const char *name, fc_held_data_set *
 /* Makes sure of it again, if its hold has lapsed. */
 fc_status fc_data_set_confirm(fc_queue *queue, fc_held_data_set *held, fc_error *err);
 
-/* Holds the data set that a run reads, if it reads one. FC_ERR_GONE: it has been removed. */
-fc_status fc_data_set_hold_for_run(fc_queue *queue, const fc_message *run, fc_held_data_set *held,
-                                   fc_error *err);
-
 void fc_data_set_release(fc_held_data_set *held);
+
+/* Starts as {0}. */
+typedef struct fc_held_data_sets {
+    fc_held_data_set *items;
+    size_t count;
+} fc_held_data_sets;
+
+/* Holds those that a run's steps read. FC_ERR_GONE: one has been removed. Release them even then.
+ */
+fc_status fc_data_sets_hold_for_run(fc_queue *queue, const fc_message *run, fc_held_data_sets *held,
+                                    fc_error *err);
+void fc_data_sets_release(fc_held_data_sets *held);
 
 #endif

@@ -99,7 +99,10 @@ static fc_message counts_only(const fc_run_entry *entry) {
                                       .updated_ms = full->updated_ms,
                                       .is_freed = true,
                                       .retries = entry->retries,
-                                      .collector_lane = full->collector_lane};
+                                      .collector_lane = full->collector_lane,
+                                      .cohort = full->cohort,
+                                      .last_round = FC_MAX(full->last_round, entry->last_round),
+                                      .is_stopped = full->is_stopped};
     if (bare.checkpoint.state == FC_RUN_FAILED)
         bare.checkpoint.error = fc_bytes_of("gc has freed the cause, with the run's data");
     return bare;

@@ -52,17 +52,34 @@ fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
     return fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
 }
 
+static bool steps_differ(const fc_run_record *run, const fc_run_record *again) {
+    for (size_t i = 0; i < FC_MIN(run->step_count, again->step_count); i++) {
+        if (run->steps[i].population != again->steps[i].population) return true;
+    }
+    return false;
+}
+
+/* The fingerprint cannot tell which of them it is. */
+static const char *name_inputs(const fc_input_digests *inputs) {
+    if (inputs->step_sources && inputs->cohorts)
+        return "input, --clients-of, --cohorts or --shard-size";
+    if (inputs->step_sources) return "input, --clients-of or --shard-size";
+    return inputs->cohorts ? "input, --cohorts or --shard-size" : "input or --shard-size";
+}
+
 static const char *find_difference(const fc_run_record *run, const fc_run_record *again,
                                    const fc_input_digests *inputs) {
     const bool is_recent = fc_run_has_key(run); /* Version 1 lacks some of these. */
+    fc_run_record as_long = *again;
+    as_long.rounds = run->rounds;
     const struct {
         bool differs;
         const char *what;
     } checks[] = {
         {run->job.digest != inputs->job, "job"},
         {run->db_digest != again->db_digest, "--db"},
+        {steps_differ(run, again), "--clients-of or --data-of"},
         {run->population != again->population, "number of clients"},
-        {run->rounds != again->rounds, "--rounds"},
         {run->rounds_before != again->rounds_before, "--first-round"},
         {run->save_every != again->save_every, "--save-every"},
         {run->sample_rate != again->sample_rate, "--sample-rate"},
@@ -77,7 +94,7 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
         {is_recent && run->client_disk_bytes != again->client_disk_bytes, "--client-disk-mb"},
         {run->keeps_rounds != again->keeps_rounds, "--keep (which --record implies)"},
         {!fc_bytes_equal(run->out_topic, again->out_topic), "--out"},
-        {run->fingerprint != again->fingerprint, "input or --shard-size"},
+        {run->fingerprint != fc_run_fingerprint(&as_long, inputs), name_inputs(inputs)},
     };
     for (size_t i = 0; i < FC_COUNT_OF(checks); i++) {
         if (checks[i].differs) return checks[i].what;

@@ -27,7 +27,8 @@ uint64_t fc_run_key_id(const fc_secret *key);
 fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
                             const fc_input_digests *inputs);
 
-/* FC_ERR_INPUT, naming what differs, unless `again` is `earlier` once more. */
+/* FC_ERR_INPUT, naming what differs, unless `again` is `earlier` once more, with any number of
+ * rounds. */
 fc_status fc_run_check_same(const fc_message *earlier, const fc_run_record *again,
                             const fc_input_digests *inputs, fc_error *err);
 

@@ -1,7 +1,14 @@
 #include "client/lifecycle.h"
 
+#include "base/random.h"
 #include "client/data_set.h"
+#include "messages/exchange.h"
 #include "store/outbox.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MARK_ATTEMPTS = 10, MOST_PAUSE_MS = 800 };
 
 static fc_status send_mark(fc_board *board, const fc_run_entry *entry, fc_mark mark,
                            fc_error *err) {
@@ -29,15 +36,44 @@ fc_status fc_run_mark_delivery(fc_queue *queue, const fc_run_entry *entry, bool 
     return fc_message_send(queue, FC_TOPIC_RUNS, 0, &message, err);
 }
 
-static fc_status check_may_go_on(const fc_run_entry *entry, fc_error *err) {
+fc_status fc_run_check_rounds(const fc_run_entry *entry, int64_t rounds, fc_error *err) {
+    const char *run = entry->run.run;
+    const fc_run_record *record = &entry->run.record;
+    const int64_t has = fc_run_entry_rounds(entry);
+    const int64_t most = fc_most_rounds(fc_run_step_count(record)) - record->rounds_before;
+    if (rounds == has) return FC_OK;
+    if (!record->has_fold)
+        return fc_fail(err, FC_ERR_INPUT, "the run %s is of a broadcast job, which has one round",
+                       run);
+    if (rounds < has)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s exists, with --rounds %" PRId64 ", and cannot be shortened: "
+                       "give at least that many, or choose another id",
+                       run, has);
+    if (rounds > most)
+        return fc_fail(err, FC_ERR_INPUT, "the run %s can have at most %" PRId64 " rounds", run,
+                       most);
+    if (record->cohorts.size == 0 || record->rounds_before + rounds <= record->cohort_lines)
+        return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the --cohorts of the run %s end at round %" PRId64 ": save its state with "
+                   "`results --state-out`, and begin another run from that",
+                   run, record->cohort_lines);
+}
+
+static fc_status check_may_go_on(const fc_run_entry *entry, int64_t rounds, fc_error *err) {
     const char *run = entry->run.run;
     const fc_run_record *record = &entry->run.record;
     if (entry->is_freed)
         return fc_fail(err, FC_ERR_GONE,
                        "the run %s has been freed by gc: submit it under another id", run);
-    if (fc_run_entry_state(entry) == FC_RUN_SUCCEEDED)
-        return fc_fail(err, FC_ERR_INPUT, "the run %s has succeeded: there is nothing to retry",
-                       run);
+    if (rounds && fc_run_check_rounds(entry, rounds, err) != FC_OK) return FC_ERR_INPUT;
+    if (!rounds && fc_run_entry_state(entry) == FC_RUN_SUCCEEDED)
+        return fc_fail(err, FC_ERR_INPUT, "the run %s has succeeded: there is nothing to retry%s",
+                       run,
+                       record->has_fold && !entry->checkpoint.checkpoint.is_stopped
+                           ? ", but --rounds can extend it"
+                           : "");
     if (fc_run_entry_has_ended(entry) && record->skips_failures &&
         fc_checkpoint_lost_its_round(&entry->checkpoint, record))
         return fc_fail(err, FC_ERR_INPUT,
@@ -48,32 +84,89 @@ static fc_status check_may_go_on(const fc_run_entry *entry, fc_error *err) {
     return FC_OK;
 }
 
-fc_status fc_retry_run(fc_board *board, const char *run, bool *was_live, fc_error *err) {
+static bool needs_mark(const fc_run_entry *entry, int64_t rounds) {
+    return fc_run_entry_may_be_retried(entry) ||
+           (rounds > fc_run_entry_rounds(entry) && !entry->checkpoint.checkpoint.is_stopped);
+}
+
+/* Compaction keeps only the latest of these marks, so each repeats the last round. */
+static fc_status commit_retry(fc_writer *writer, const fc_run_entry *entry, int64_t rounds,
+                              fc_error *err) {
+    const fc_run_record *run = &entry->run.record;
+    rounds = FC_MAX(rounds, fc_run_entry_rounds(entry));
+    fc_message message = fc_message_of(FC_MESSAGE_MARK, entry->run.run, 0, FC_NO_SHARD);
+    message.mark = (fc_mark){.action = FC_MARK_RETRIED,
+                             .retries = entry->retries + 1,
+                             .last_round = rounds > run->rounds ? run->rounds_before + rounds : 0};
+    fc_outbox outbox = {0};
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &message);
+    const fc_status status = fc_outbox_write(&outbox, writer, err);
+    fc_outbox_free(&outbox);
+    return status == FC_OK ? fc_writer_commit(writer, err) : status;
+}
+
+fc_status fc_run_open_writer(fc_queue *queue, const char *run, fc_writer **out, fc_error *err) {
+    char name[sizeof "submit." + FC_MAX_RUN_ID_BYTES];
+    snprintf(name, sizeof name, "submit.%s", run);
+    return fc_writer_open_brief(queue, name, out, err);
+}
+
+/* Two marks must not have one number, or the collector could take up only the first. */
+static fc_status mark_once(fc_board *board, const fc_run_entry *entry, int64_t rounds,
+                           fc_error *err) {
+    fc_writer *writer;
+    fc_status status = fc_run_open_writer(board->queue, entry->run.run, &writer, err);
+    if (status == FC_OK) status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
+    if (status == FC_OK && needs_mark(entry, rounds))
+        status = commit_retry(writer, entry, rounds, err);
+    fc_writer_close(writer);
+    return status;
+}
+
+static fc_status mark_retry(fc_board *board, const fc_run_entry *entry, int64_t rounds,
+                            fc_error *err) {
+    fc_status status = mark_once(board, entry, rounds, err);
+    for (int attempt = 1; status == FC_ERR_FENCED && attempt < MARK_ATTEMPTS; attempt++) {
+        fc_sleep_ms((int64_t)(fc_random_nonce() % MOST_PAUSE_MS));
+        status = mark_once(board, entry, rounds, err);
+    }
+    return status == FC_OK ? fc_board_refresh(board, FC_SCAN_SETTLED, err) : status;
+}
+
+fc_status fc_retry_run(fc_board *board, const char *run, int64_t rounds, fc_pulse pulse,
+                       bool *is_unchanged, fc_error *err) {
     const fc_run_entry *entry;
     fc_hold *hold = NULL;
-    fc_held_data_set data = {0};
+    fc_held_data_sets data = {0};
 
     fc_status status = fc_board_require(board, run, &entry, err);
     if (status != FC_OK) goto done;
     /* A gc that has already chosen the run would free it just after it became live. */
     status = fc_hold_take(board->queue, run, &hold, err);
     if (status != FC_OK) goto done;
-    status = fc_holds_await_gc(board->queue, (fc_pulse){0}, err);
+    status = fc_holds_await_gc(board->queue, pulse, err);
     if (status != FC_OK) goto done;
     status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
     if (status != FC_OK) goto done;
-    status = check_may_go_on(entry, err);
-    *was_live = !fc_run_entry_has_ended(entry);
-    if (status != FC_OK || *was_live) goto done;
-    status = fc_wrap(err, fc_data_set_hold_for_run(board->queue, &entry->run, &data, err),
+    status = check_may_go_on(entry, rounds, err);
+    *is_unchanged = !needs_mark(entry, rounds);
+    if (status != FC_OK || *is_unchanged) goto done;
+    status = fc_wrap(err, fc_data_sets_hold_for_run(board->queue, &entry->run, &data, err),
                      "the run %s cannot go on", run);
     if (status != FC_OK) goto done;
-    status = send_mark(board, entry,
-                       (fc_mark){.action = FC_MARK_RETRIED, .retries = entry->retries + 1}, err);
+    status = mark_retry(board, entry, rounds, err);
 done:
-    fc_data_set_release(&data);
+    fc_data_sets_release(&data);
     fc_hold_release(hold);
     return status;
+}
+
+bool fc_run_explain_stop(const fc_run_entry *entry, fc_error *note) {
+    if (!entry->checkpoint.checkpoint.is_stopped) return false;
+    fc_error_set(note,
+                 "the job's stop ended the run %s after round %" PRId64 ", so it gets no more",
+                 entry->run.run, entry->run.record.rounds_before + fc_run_entry_rounds_done(entry));
+    return true;
 }
 
 fc_status fc_check_resubmission(const char *run, fc_run_state state, bool is_freed, fc_error *err) {

@@ -31,19 +31,13 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     if (status != FC_OK) return status;
     if (run->entry->is_freed)
         return fc_check_resubmission(run->receipt.run, run->receipt.state, true, err);
-    fc_error difference;
-    if (!fc_run_entry_has_ended(run->entry) &&
-        fc_versions_differ(run->entry->run.record.versions, &run->receipt.versions, &difference))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "the run %s needs %s, or its bytes could differ: resume it where it began, "
-                       "or choose another id",
-                       run->receipt.run, difference.message);
     return FC_OK;
 }
 
 void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up) {
+    const bool may_go_on = run->submission.run_id && !fc_queue_is_temporary(run->board.queue);
     if (fc_run_entry_has_ended(run->entry) || status == FC_ERR_FENCED ||
-        status == FC_ERR_UNAVAILABLE || (run->submission.run_id && !is_given_up))
+        status == FC_ERR_UNAVAILABLE || (may_go_on && !is_given_up))
         return;
     fc_run_state state;
     fc_error ignored;

@@ -24,7 +24,7 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
                                const fc_output_sink *sink, fc_error *err);
 
 /* Cancels a run that serving left with `status`, since nobody else will serve it. One that has a
- * name is kept to be taken up again, unless its user has given it up. */
+ * name and a lasting queue is kept to be taken up again, unless its user has given it up. */
 void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up);
 
 void fc_private_run_free(fc_private_run *run);

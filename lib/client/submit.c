@@ -5,13 +5,14 @@
 #include "client/identity.h"
 #include "client/inputs.h"
 #include "client/key_file.h"
+#include "client/lifecycle.h"
 #include "client/output.h"
 #include "client/participants.h"
 #include "client/shape.h"
-#include "messages/exchange.h"
 #include "queue/user_topic.h"
 #include "store/board.h"
 #include "store/page_reader.h"
+#include "store/populations.h"
 #include "values/column_codec.h"
 
 #include <inttypes.h>
@@ -213,12 +214,9 @@ static fc_status write_announcement(draft *d, fc_writer *writer, fc_error *err) 
     return status;
 }
 
-/* The writer's name fences any other submitter of this id, so looking and writing are one step. */
 static fc_status announce(draft *d, bool may_exist, fc_error *err) {
-    char name[sizeof "submit." + FC_MAX_RUN_ID_BYTES];
-    snprintf(name, sizeof name, "submit.%s", d->run.run);
     fc_writer *writer;
-    fc_status status = fc_writer_open_brief(d->queue, name, &writer, err);
+    fc_status status = fc_run_open_writer(d->queue, d->run.run, &writer, err);
     if (status == FC_OK && may_exist) status = fc_board_refresh(&d->board, FC_SCAN_SETTLED, err);
     if (status == FC_OK)
         status =
@@ -227,17 +225,25 @@ static fc_status announce(draft *d, bool may_exist, fc_error *err) {
     return status;
 }
 
-/* gc frees all of a submission or nothing, so its first page stands for the rest. */
+/* gc frees all of a submission or nothing, so the first that it stored stands for the rest. */
+static fc_status check_first_stored(draft *d, fc_error *err) {
+    const fc_shelf clients = shelf_of(d, FC_TOPIC_CLIENTS);
+    for (size_t i = 0; i < fc_run_population_count(&d->run.record); i++) {
+        const fc_run_record own = fc_run_population(&d->run.record, i);
+        if (!own.data_nonce && own.population > 0)
+            return fc_pages_check_first(&clients, &own.index, own.population, err);
+    }
+    fc_job *job = NULL;
+    const fc_status status = fc_run_load_job(d->queue, &(fc_run_entry){.run = d->run}, &job, err);
+    fc_job_free(job);
+    return status;
+}
+
 static fc_status check_not_freed(draft *d, fc_error *err) {
     if (!fc_hold_has_lapsed(d->hold)) return FC_OK;
     fc_status status = fc_holds_await_gc(d->queue, d->submission->clients.pulse, err);
     if (status != FC_OK) return status;
-    const fc_shelf clients = shelf_of(d, FC_TOPIC_CLIENTS);
-    const fc_run_record *run = &d->run.record;
-    fc_job *job = NULL;
-    status = run->data_nonce ? fc_run_load_job(d->queue, &(fc_run_entry){.run = d->run}, &job, err)
-                             : fc_pages_check_first(&clients, &run->index, run->population, err);
-    fc_job_free(job);
+    status = check_first_stored(d, err);
     if (status != FC_ERR_GONE) return status;
     return fc_wrap(err, status, "gc came by while this submission was stalled; submit it again");
 }
@@ -267,6 +273,32 @@ static fc_status publish(draft *d, fc_error *err) {
     if (status == FC_OK) status = check_not_freed(d, err);
     if (status == FC_OK) status = fc_participants_confirm(&d->participants, d->queue, err);
     return status == FC_OK ? announce_persistently(d, err) : status;
+}
+
+static fc_status check_versions(const draft *d, const fc_run_entry *earlier, fc_error *err) {
+    fc_error difference;
+    if (!fc_versions_differ(earlier->run.record.versions, &d->versions, &difference)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "the run %s needs %s, or its bytes could differ: resume it where it began, or "
+                   "choose another id",
+                   d->run.run, difference.message);
+}
+
+/* The submission is that of a run that exists, but may have more rounds. */
+static fc_status take_up(draft *d, const fc_run_entry *earlier, fc_receipt *receipt,
+                         fc_error *err) {
+    const int64_t rounds = d->run.record.rounds;
+    if (earlier->is_freed) return FC_OK;
+    fc_status status = fc_run_check_rounds(earlier, rounds, err);
+    const bool has_more = rounds > fc_run_entry_rounds(earlier);
+    if (status != FC_OK || (has_more && fc_run_explain_stop(earlier, &receipt->note)))
+        return status;
+    if (d->run.record.is_private && (has_more || !fc_run_entry_has_ended(earlier)))
+        status = check_versions(d, earlier, err);
+    if (status != FC_OK || !has_more) return status;
+    bool is_unchanged;
+    return fc_retry_run(&d->board, d->run.run, rounds, d->submission->clients.pulse, &is_unchanged,
+                        err);
 }
 
 static fc_status look_for_namesake(draft *d, fc_error *err) {
@@ -365,6 +397,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     if (status == FC_OK) describe_run(&d);
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
+    if (status == FC_OK && namesake(&d)) status = take_up(&d, namesake(&d), receipt, err);
 
     receipt->is_in_doubt = status == FC_ERR_UNAVAILABLE && d.is_in_doubt;
     if (receipt->is_in_doubt)
@@ -376,7 +409,6 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
         receipt->state = fc_run_entry_state(namesake(&d));
         receipt->is_freed = namesake(&d)->is_freed;
     }
-    receipt->versions = d.versions;
     if (status == FC_OK && submission->private_workers > 0) {
         receipt->hold = d.hold;
         d.hold = NULL;

@@ -22,7 +22,8 @@ typedef struct fc_step_clients {
 /* Starts as fc_default_submission gives it. In one that is all zeros, nothing is limited. */
 typedef struct fc_submission {
     const fc_job *job;
-    const char *run_id; /* Submitting the same again under one id makes one run. */
+    const char *run_id; /* Submitting the same again under one id makes one run; with more rounds, a
+                           longer one. */
 
     const char *server_path;
     const fc_column *server;  /* One row, in place of server_path. */
@@ -77,7 +78,7 @@ typedef struct fc_receipt {
     fc_run_state state;   /* Of the run that had this id already; else FC_RUN_PENDING. */
     bool is_freed;        /* Likewise. */
     bool is_in_doubt;     /* After a failure: the run may exist all the same. */
-    fc_versions versions; /* Of this machine, which need not be those of a run that existed. */
+    fc_error note;        /* Says why more rounds changed nothing, if that is so. */
     fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
     fc_buffer data_holds; /* fc_hold *: likewise on its data sets, which may have to be recorded. */
 } fc_receipt;

@@ -53,6 +53,8 @@ struct fc_queue {
     atomic_bool has_loss_writer, is_lost; /* `loss` is written between the setting of the two. */
     fc_error loss;
 
+    bool is_temporary;
+
     /* How users' own topics are reached and made; NULL if there are no brokers. One allocation. */
     fc_queue_options *user_topics;
 };

@@ -71,6 +71,8 @@ fc_status fc_queue_open(const fc_queue_options *options, fc_queue **out, fc_erro
         return fc_fail(err, FC_ERR_INPUT, "partitions must be from 1 to %d", MAX_PARTITIONS);
     const fc_status status =
         filled.brokers ? fc_kafka_open(&filled, out, err) : fc_embedded_open(&filled, out, err);
-    if (status == FC_OK) (*out)->user_topics = copy_for_user_topics(&filled, options->partitions);
-    return status;
+    if (status != FC_OK) return status;
+    (*out)->user_topics = copy_for_user_topics(&filled, options->partitions);
+    (*out)->is_temporary = !filled.brokers && !filled.folder;
+    return FC_OK;
 }

@@ -31,6 +31,10 @@ void fc_queue_close(fc_queue *queue) {
     queue->ops->close(queue);
 }
 
+bool fc_queue_is_temporary(const fc_queue *queue) {
+    return queue->is_temporary;
+}
+
 int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic) {
     return queue->partitions[topic];
 }

@@ -71,6 +71,8 @@ bool fc_path_is_in_a_queue(const char *output);
 /* FC_ERR_GONE, with the cause, if the queue has been deleted or replaced. It is cheap. */
 fc_status fc_queue_check(fc_queue *queue, fc_error *err);
 
+bool fc_queue_is_temporary(const fc_queue *queue); /* It ends with its handle. */
+
 /* As when the handle was opened. Partitions that were added since can be read and written, but no
  * member takes them. */
 int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic);

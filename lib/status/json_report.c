@@ -57,7 +57,7 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_count(out, "clients_total", view->clients_total);
     put_count(out, "clients_done", at->clients_done);
     put_count(out, "clients_failed", at->clients_failed);
-    put_count(out, "rounds_total", run->rounds);
+    put_count(out, "rounds_total", fc_run_entry_rounds(entry));
     put_count(out, "rounds_done", view->rounds_done);
     put_count(out, "slice_bytes", at->slice_bytes);
     put_rate(out, "clients_per_second", view->clients_per_second);

@@ -163,8 +163,8 @@ fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
     fc_run_view view = {
         .entry = entry,
         .private_run = run->is_private ? entry->run.run : NULL,
-        .clients_total = run->cohort * run->rounds,
-        .rounds_done = FC_MAX(0, FC_MIN(entry->checkpoint.round - 1, run->rounds)),
+        .clients_total = fc_run_entry_clients_total(entry),
+        .rounds_done = fc_run_entry_rounds_done(entry),
         .elapsed_ms = FC_UNKNOWN,
         .left_ms = FC_UNKNOWN,
         .clients_per_second = FC_UNKNOWN,

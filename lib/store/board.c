@@ -1,7 +1,7 @@
 #include "store/board.h"
 
 #include "base/text.h"
-#include "messages/exchange.h"
+#include "store/populations.h"
 
 #include <stdio.h>
 
@@ -21,10 +21,52 @@ int64_t fc_run_entry_last_round(const fc_run_entry *entry) {
                   fc_run_last_round(&entry->run.record, &entry->checkpoint.checkpoint));
 }
 
+int64_t fc_run_entry_rounds(const fc_run_entry *entry) {
+    return fc_run_entry_last_round(entry) - entry->run.record.rounds_before;
+}
+
 int64_t fc_run_entry_rounds_done(const fc_run_entry *entry) {
     const fc_run_record *run = &entry->run.record;
     const int64_t ended = fc_exchange_round(run, entry->checkpoint.round) - 1;
     return FC_MAX(0, FC_MIN(ended, fc_run_entry_last_round(entry)) - run->rounds_before);
+}
+
+/* The clients that one step has in the rounds from `first` to `last`, if its cohort is typical. */
+static int64_t clients_of_step(const fc_run_record *run, size_t step, int64_t first, int64_t last) {
+    const int64_t every = run->step_count ? run->steps[step].every : 1;
+    const int64_t rounds = FC_MAX(0, last / every - (first - 1) / every);
+    return rounds * fc_run_in_exchange(run, fc_exchange_of(run, 1, step), run->cohort).cohort;
+}
+
+static int64_t clients_left(const fc_run_entry *entry) {
+    const fc_run_record *run = &entry->run.record;
+    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
+    const int64_t exchange = entry->checkpoint.round, round = fc_exchange_round(run, exchange);
+    const int64_t last_round = fc_run_entry_last_round(entry);
+    if (at->is_stopped || round > last_round) return 0;
+    const fc_run_record now =
+        fc_run_in_exchange(run, exchange, at->next_shard ? at->cohort : run->cohort);
+    int64_t left = FC_MAX(0, now.cohort - at->next_shard * now.shard_size);
+    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++) {
+        const int64_t first = round + (step <= fc_exchange_step(run, exchange));
+        left += clients_of_step(run, step, first, last_round);
+    }
+    return left;
+}
+
+int64_t fc_run_entry_clients_total(const fc_run_entry *entry) {
+    const fc_run_record *run = &entry->run.record;
+    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
+    if (fc_run_cohort_varies(run) || at->is_stopped) {
+        /* The client that fails a run is counted, though its shard is not. */
+        const int64_t failed = run->skips_failures ? at->clients_failed : 0;
+        return FC_MIN(at->clients_done, INT64_MAX / 4) + FC_MIN(failed, INT64_MAX / 4) +
+               clients_left(entry);
+    }
+    int64_t total = 0;
+    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++)
+        total += clients_of_step(run, step, run->rounds_before + 1, fc_run_entry_last_round(entry));
+    return total;
 }
 
 bool fc_run_entry_has_ended(const fc_run_entry *entry) {
@@ -41,8 +83,12 @@ int64_t fc_run_entry_ended_ms(const fc_run_entry *entry) {
 
 bool fc_run_entry_needs(const fc_run_entry *entry, const fc_data_catalog_entry *data_set) {
     const fc_run_record *run = &entry->run.record;
-    return run->data_nonce && fc_bytes_equal(run->data_name, fc_bytes_of(data_set->name)) &&
-           !fc_run_entry_has_ended(entry);
+    for (size_t i = 0; i < fc_run_population_count(run); i++) {
+        const fc_run_record clients = fc_run_population(run, i);
+        if (clients.data_nonce && fc_bytes_equal(clients.data_name, fc_bytes_of(data_set->name)))
+            return !fc_run_entry_has_ended(entry);
+    }
+    return false;
 }
 
 bool fc_run_entry_awaits_delivery(const fc_run_entry *entry) {
@@ -80,7 +126,9 @@ static void take_checkpoint(fc_run_entry *entry, const fc_message *message) {
 static void take_mark(fc_run_entry *entry, const fc_mark *mark) {
     if (mark->action == FC_MARK_RETRIED && !entry->is_freed) {
         entry->retries = FC_MAX(entry->retries, mark->retries);
-        entry->last_round = FC_MAX(entry->last_round, mark->last_round);
+        const int64_t most = fc_most_rounds(fc_run_step_count(&entry->run.record));
+        if (entry->run.record.has_fold)
+            entry->last_round = FC_MAX(entry->last_round, FC_MIN(mark->last_round, most));
         entry->is_cancelled = false;
     }
     if (mark->action == FC_MARK_FREED) entry->is_freed = true;

@@ -20,7 +20,12 @@ typedef struct fc_run_entry {
 
 fc_run_state fc_run_entry_state(const fc_run_entry *entry);
 int64_t fc_run_entry_last_round(const fc_run_entry *entry);  /* With any extension asked for. */
-int64_t fc_run_entry_rounds_done(const fc_run_entry *entry); /* From its first round on. */
+int64_t fc_run_entry_rounds(const fc_run_entry *entry);      /* From its first round to that one. */
+int64_t fc_run_entry_rounds_done(const fc_run_entry *entry); /* Likewise from its first. */
+
+/* In all steps of all rounds. Where the cohort varies, those yet to come are an estimate. */
+int64_t fc_run_entry_clients_total(const fc_run_entry *entry);
+
 bool fc_run_entry_has_ended(const fc_run_entry *entry);
 bool fc_run_entry_may_be_retried(
     const fc_run_entry *entry);                           /* Failed or cancelled, and not freed. */

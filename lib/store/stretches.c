@@ -2,6 +2,7 @@
 
 #include "store/client_index.h"
 #include "store/payload.h"
+#include "store/populations.h"
 
 #define LEAST_BYTES (2 * FC_MIB) /* One fetch would bring a shorter stretch anyway. */
 
@@ -65,9 +66,12 @@ static void list_run(fc_queue *queue, const fc_run_entry *entry, fc_buffer *stre
     const fc_run_record *run = &entry->run.record;
     const fc_shelf clients = {.queue = queue, .topic = FC_TOPIC_CLIENTS, .run = entry->run.run};
     const fc_shelf blobs = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run};
-    if (!run->data_nonce)
-        list(&clients, &(fc_index_entry){.clients = run->population, .payload = run->index}, 2,
+    for (size_t i = 0; i < fc_run_population_count(run); i++) {
+        const fc_run_record own = fc_run_population(run, i);
+        if (own.data_nonce || own.population == 0) continue;
+        list(&clients, &(fc_index_entry){.clients = own.population, .payload = own.index}, 2,
              stretches);
+    }
     list(&blobs, &(fc_index_entry){.payload = run->job}, 0, stretches);
     list(&blobs, &(fc_index_entry){.payload = entry->checkpoint.checkpoint.server_state}, 0,
          stretches);

@@ -64,11 +64,14 @@ static fc_status list_saved_state(fc_collector *collector, fc_error *err) {
 }
 
 /* The state is stored with the exchange that will use it, or with the whole run if it is to be
- * saved. It is also kept decoded, for that exchange's end. */
+ * saved or is the last, which an extension must not take from its readers. It is also kept decoded,
+ * for that exchange's end. */
 static fc_status keep_state(fc_collector *collector, const fc_column *state, fc_error *err) {
     const int64_t save_every = collector->scope->record->save_every;
     const bool is_saved = save_every > 0 && fc_collector_ends_round(collector) &&
                           fc_collector_round(collector) % save_every == 0;
+    const bool is_last =
+        fc_collector_ends_round(collector) && fc_collector_rounds_left(collector) == 0;
     fc_payload *payload = &collector->next.checkpoint.server_state;
     fc_column *kept = collector->state.column;
     if (state != kept) {
@@ -78,7 +81,7 @@ static fc_status keep_state(fc_collector *collector, const fc_column *state, fc_
     collector->encoded_state.size = 0;
     fc_column_encode(kept, 0, 1, &collector->encoded_state);
     const fc_status status = fc_scope_store(
-        collector->scope, is_saved ? 0 : fc_collector_next_exchange(collector),
+        collector->scope, is_saved || is_last ? 0 : fc_collector_next_exchange(collector),
         fc_buffer_bytes(&collector->encoded_state), FC_SMALL_PAYLOAD_BYTES, payload, err);
     collector->state.digest = payload->digest;
     return status == FC_OK && is_saved ? list_saved_state(collector, err) : status;

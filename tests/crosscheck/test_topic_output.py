@@ -150,13 +150,14 @@ def test_workers_deliver_through_a_kill_a_failure_a_cancel_and_retries(w):
     assert "freed 2 ended runs" in w.run("gc")
 
 
-def test_an_interrupted_run_says_that_it_was_cancelled(w):
+def test_a_private_run_says_that_it_was_cancelled(w):
     topic = f"{w.name}-out"
     (w.folder / "hold.1.3").touch()
     process = w.start("run", *numbered(w, 5), "--run-id", "r", "--out", f"kafka:{topic}")
     w.await_state(topic, "r", "running")
-    process.send_signal(signal.SIGINT)
+    w.run("cancel", "r")
     w.await_state(topic, "r", "cancelled")
+    assert process.wait() == 1
 
 
 @on_both_queues

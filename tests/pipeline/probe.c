@@ -70,6 +70,18 @@ void own_bit(fc_in in, fc_out out) {
     fc_out_int64(out).data[0] = INT64_C(1) << check_in(in);
 }
 
+/* Its state is how often it has taken part. */
+FC_EXPORT(remember);
+void remember(fc_in in, fc_out out) {
+    const int64_t client = check_in(in);
+    const int64_t seen = fc_in_int64(fc_in_field(in, "seen")).data[0] + 1;
+    const int64_t v = fc_in_int64(fc_in_field(fc_in_field(in, "context"), "v")).data[0];
+    const fc_out update = fc_out_field(out, "update");
+    fc_out_int64(fc_out_field(update, "who")).data[0] = INT64_C(1) << client;
+    fc_out_int64(fc_out_field(update, "total")).data[0] = client * seen + v % 7;
+    fc_out_int64(fc_out_field(out, "seen")).data[0] = seen;
+}
+
 FC_EXPORT(keep_sum);
 void keep_sum(fc_in in, fc_out out) {
     const int64_t sum = check_in(in);

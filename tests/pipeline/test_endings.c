@@ -82,7 +82,7 @@ static void submitting_again_names_the_option_that_changed(void **state) {
         {"--keep", "--keep"},
         {"--seed 0", "--seed"},
         {"--key-file key", "--key-file"},
-        {"--rounds 2", "--rounds"},
+        {"--first-round 2", "--first-round"},
         {"--cohort 2", "--cohort"},
         {"--on-client-error skip", "--on-client-error"},
         {"--shard-size 3", "input or --shard-size"},

@@ -47,10 +47,10 @@ static void interrupt_a_run(const char *options) {
     assert_int_equal(rmdir("scratch"), 0); /* Only an empty folder can be removed. */
 }
 
-static void ctrl_c_cancels_the_run_and_leaves_nothing(void **state) {
+static void ctrl_c_cancels_a_run_without_an_id_and_leaves_nothing(void **state) {
     (void)state;
-    interrupt_a_run("--run-id run");
-    assert_int_equal(state_of("run"), FC_RUN_CANCELLED);
+    interrupt_a_run("");
+    assert_non_null(strstr(succeed("status"), "cancelled"));
 }
 
 static void ctrl_c_removes_a_temporary_queue(void **state) {
@@ -96,7 +96,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         rig_test(run_works_with_and_without_standing_workers),
         rig_test(clients_come_from_standard_input),
-        rig_test(ctrl_c_cancels_the_run_and_leaves_nothing),
+        rig_test(ctrl_c_cancels_a_run_without_an_id_and_leaves_nothing),
         rig_test(ctrl_c_removes_a_temporary_queue),
         rig_test(a_killed_run_resumes_at_its_round),
         rig_test(a_killed_run_computes_again_what_was_not_yet_counted),

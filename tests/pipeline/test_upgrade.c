@@ -8,7 +8,7 @@
 #define STORED FC_SOURCE_DIR "/tests/fixtures/in-flight-v1"
 
 static const char inputs[] =
-    "stored/job.json --clients stored/clients.jsonl --db squares.db --rounds 3 --shard-size 2";
+    "stored/job.json --clients stored/clients.jsonl --db squares.db --shard-size 2";
 
 /* The round, times the sum of the squares of 1 to 6. */
 static const char expected[] =
@@ -36,7 +36,7 @@ static void workers_finish_the_runs_in_flight(void **state) {
     (void)state;
     restore_queue();
     assert_non_null(strstr(succeed("status midway --json"), "\"clients_done\":10"));
-    assert_string_equal(succeed("submit %s --run-id midway", inputs), "midway\n");
+    assert_string_equal(succeed("submit %s --run-id midway --rounds 3", inputs), "midway\n");
     start("worker --stage all --db squares.db");
     assert_string_equal(succeed("results midway --wait"), expected);
     assert_string_equal(succeed("results pending --wait"), expected);
@@ -46,8 +46,10 @@ static void a_killed_private_run_goes_on(void **state) {
     (void)state;
     restore_queue();
     assert_non_null(strstr(succeed("status private --json"), "\"clients_done\":10"));
-    assert_string_equal(succeed("run %s --run-id private", inputs), expected);
+    assert_string_equal(succeed("run %s --run-id private --rounds 3", inputs), expected);
     assert_non_null(strstr(succeed("status private --json"), "\"clients_done\":18"));
+    assert_string_equal(succeed("run %s --run-id private --rounds 4", inputs),
+                        keep(fc_format("%s{\"round\":4,\"output\":364}\n", expected)));
 }
 
 int main(int argc, char **argv) {

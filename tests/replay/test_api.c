@@ -105,6 +105,10 @@ static void a_run_has_the_programs_limits_and_can_be_retried(void **state) {
     assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "--server-timeout");
     fc_run_set_client_timeout_ms(run, 0);
     assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "--client-timeout");
+    fc_run_set_rounds(run, 3);
+    assert_ok(fc_run_extend(run, &err));
+    fc_run_set_rounds(run, 2);
+    assert_fails(fc_run_extend(run, &err), FC_ERR_INPUT, "with --rounds 3");
 
     fc_run_set_id(run, "own");
     fc_run_set_skip_failures(run, false);

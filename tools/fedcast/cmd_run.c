@@ -7,8 +7,6 @@
 #include "queue_source.h"
 #include "signals.h"
 
-#include <signal.h>
-
 typedef struct run_settings {
     fc_input_settings inputs;
     fc_output_settings outputs;
@@ -30,21 +28,18 @@ typedef struct session {
     fc_printer printer;
     const fc_output_settings *outputs;
     fc_progress progress;
+    bool has_id;
     int signals_so_far; /* When the run ended. A further signal gives up the recording. */
 } session;
 
 static fc_status begin(void *context, fc_submission *submission, fc_error *err) {
     session *s = context;
     fc_signals_catch();
+    s->has_id = submission->run_id != NULL;
     const fc_status status =
         fc_printer_open(&s->printer, s->outputs, submission->job, &s->progress, err);
     if (status == FC_OK) fc_printer_check_submission(&s->printer, submission);
     return status;
-}
-
-static bool is_given_up(void *context, fc_status status) {
-    (void)context, (void)status;
-    return fc_signal_caught() == SIGINT;
 }
 
 static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
@@ -52,6 +47,11 @@ static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entr
     session *s = context;
     status = fc_printer_finish(&s->printer, queue, entry, status, err);
     s->signals_so_far = fc_signal_count();
+    if (s->has_id && s->signals_so_far > 0 && !fc_run_entry_has_ended(entry))
+        fc_cli_print_line(stderr,
+                          "fedcast: interrupted; the same command goes on with the run %s, and "
+                          "`fedcast cancel %s` gives it up",
+                          entry->run.run, entry->run.run);
     return status;
 }
 
@@ -81,7 +81,6 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
                               .recording_pulse = {goes_on_recording, &s},
                               .sink = fc_printer_sink(&s.printer),
                               .begin = begin,
-                              .is_given_up = is_given_up,
                               .finish = finish,
                               .warn = print_warning};
     execution.submission.out_topic = fc_user_topic_named(settings->outputs.out);
@@ -104,7 +103,8 @@ const fc_command fc_command_run = {
     .usage = "JOB (--clients FILE | --data NAME) [OPTIONS]",
     .description =
         "Runs every stage in this process. With no queue named, it uses a temporary one.\n"
-        "With a queue and --run-id, the same command resumes a run that was killed.",
+        "With a queue and --run-id, the same command resumes a run that was interrupted or\n"
+        "killed, and with more --rounds it extends one.",
     .example = "fedcast run my_job --server prices.json --clients baskets.jsonl\n"
                "fedcast run fedavg --clients train.avro --rounds 100 --cohort 10 --state-out "
                "model.safetensors",

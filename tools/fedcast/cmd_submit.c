@@ -50,6 +50,7 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
         status = fc_check_resubmission(receipt.run, receipt.state, receipt.is_freed, err);
     if (status != FC_OK) goto done;
     puts(receipt.run);
+    if (receipt.note.message[0]) fc_cli_print_line(stderr, "fedcast: %s", receipt.note.message);
     if (settings->state_out)
         fc_cli_print_line(
             stderr, "fedcast: to save the state, run: fedcast results %s --wait --state-out %s",
@@ -67,7 +68,8 @@ const fc_command fc_command_submit = {
     .name = "submit",
     .summary = "Put a run on the queue for standing workers, and print its id",
     .usage = "JOB (--clients FILE | --data NAME) (--brokers ADDRESS | --queue DIR) [OPTIONS]",
-    .description = "Workers see the run only once all of its input has been checked and stored.",
+    .description = "Workers see the run only once all of its input has been checked and stored.\n"
+                   "The same command with the same --run-id and more --rounds extends the run.",
     .example =
         "fedcast submit my_job --server prices.json --clients baskets.jsonl --brokers kafka:9092",
     .min_operands = 1,

@@ -83,6 +83,10 @@ FC_API fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *c
  * removed. */
 FC_API fc_status fc_run_retry(const fc_run *run, fc_error *err);
 
+/* As `fedcast retry --rounds`, with the rounds that are set, for a run that standing workers serve.
+ * An execution with more rounds extends its run by itself. FC_ERR_INPUT also: the run has more. */
+FC_API fc_status fc_run_extend(const fc_run *run, fc_error *err);
+
 /* A MapReduceForm's last state after a successful execution, otherwise NULL. Borrowed until the run
  * is executed again or freed. */
 FC_API const fc_value *fc_run_final_state(const fc_run *run);
