@@ -12,6 +12,14 @@ fc_clients *fc_clients_of_checked_type(const fc_type *type) {
     return clients;
 }
 
+bool fc_clients_change_type(fc_clients *clients, const fc_type *type) {
+    if (strcmp(fc_type_compact(type), fc_type_compact(clients->data->type)) == 0) return true;
+    if (clients->ids->rows > 0) return false;
+    fc_column_free(clients->data);
+    clients->data = fc_column_new(type);
+    return true;
+}
+
 fc_status fc_clients_new(const fc_type *type, fc_clients **out, fc_error *err) {
     const fc_status status = fc_column_check_type(type, err);
     *out = status == FC_OK ? fc_clients_of_checked_type(type) : NULL;

@@ -18,4 +18,7 @@ fc_clients *fc_clients_of_checked_type(const fc_type *type);
  * gets those that were added, even if they are none. */
 fc_status fc_clients_give(const fc_clients *clients, fc_submission *submission, fc_error *err);
 
+/* Makes those that are added from now on have this type. False if some were added as another. */
+bool fc_clients_change_type(fc_clients *clients, const fc_type *type);
+
 #endif

@@ -44,15 +44,16 @@ static fc_status tell_of_earlier_end(const fc_receipt *receipt, fc_status status
 
 /* `topic` may be NULL. */
 static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_topic_output *topic,
-                       fc_error *err) {
+                       fc_saving *saving, fc_error *err) {
     void *context = execution->sink.context;
-    const fc_output_sink sink =
-        topic ? fc_topic_output_sink(topic, run->entry, &execution->sink) : execution->sink;
+    fc_output_sink sink = fc_saving_sink(saving, &execution->sink);
+    if (topic) sink = fc_topic_output_sink(topic, run->entry, &sink);
     fc_status status = fc_private_run_serve(run, fc_stages, &sink, err);
     status = tell_of_earlier_end(&run->receipt, status, err);
     fc_private_run_abandon(run, status,
                            execution->is_given_up && execution->is_given_up(context, status));
     if (topic) status = fc_topic_output_finish(topic, status, err);
+    status = fc_saving_finish(saving, status, err);
     status = execution->finish(context, run->board.queue, run->entry, status, err);
     return execution->recording ? record(execution, run, status, err) : status;
 }
@@ -61,6 +62,7 @@ fc_status fc_execute(const fc_execution *execution, fc_error *err) {
     fc_queue *queue = NULL;
     fc_private_run run = {0};
     fc_topic_output *topic = NULL;
+    fc_saving *saving = NULL;
     fc_submission submission;
 
     fc_status status = prepare(execution, &submission, err);
@@ -69,6 +71,11 @@ fc_status fc_execute(const fc_execution *execution, fc_error *err) {
     if (status != FC_OK) goto done;
     if (execution->begin) status = execution->begin(execution->sink.context, &submission, err);
     if (status != FC_OK) goto done;
+    status = fc_saving_open(&execution->saving, submission.job, submission.db_path, &saving, err);
+    if (status == FC_OK)
+        status =
+            fc_saving_check_submission(saving, &submission, !fc_queue_is_temporary(queue), err);
+    if (status != FC_OK) goto done;
     if (submission.out_topic)
         status = fc_topic_output_open(queue, submission.out_topic, &topic, err);
     if (status != FC_OK) goto done;
@@ -76,8 +83,13 @@ fc_status fc_execute(const fc_execution *execution, fc_error *err) {
     if (status != FC_OK) goto done;
     if (run.receipt.note.message[0] && execution->warn)
         execution->warn(execution->sink.context, run.receipt.note.message);
-    status = serve(execution, &run, topic, err);
+    status = fc_saving_attach(saving, &run.board, run.entry, err);
+    if (status == FC_OK)
+        status = serve(execution, &run, topic, saving, err);
+    else
+        fc_private_run_abandon(&run, status, false);
 done:
+    fc_saving_close(saving);
     fc_topic_output_close(topic);
     fc_private_run_free(&run);
     fc_queue_close(queue);

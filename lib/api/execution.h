@@ -4,12 +4,13 @@
 
 #include "client/output.h"
 #include "client/queue_source.h"
-#include "client/submit.h"
+#include "client/saving.h"
 
 /* Every function gets sink.context. */
 typedef struct fc_execution {
     fc_submission submission; /* With no private_workers, there is one for each core. */
     fc_queue_source queue;
+    fc_saving_options saving;
     const char *recording; /* Optional: a folder. */
     fc_pulse recording_pulse;
 

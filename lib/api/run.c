@@ -1,10 +1,12 @@
 /* fedcast/run.h: an execution whose inputs and results are values. */
-#include "api/clients.h"
 #include "api/execution.h"
 #include "api/queue_choice.h"
+#include "api/step_clients.h"
 #include "api/texts.h"
 #include "client/defaults.h"
+#include "client/kept_files.h"
 #include "client/lifecycle.h"
+#include "client/participants.h"
 #include "replay/outcomes.h"
 #include "values/value_column.h"
 
@@ -14,6 +16,8 @@ struct fc_run {
     fc_submission submission;
     fc_queue_choice queue;
     fc_clients *clients;
+    fc_step_sources step_sources;
+    fc_saving_paths saved;
     const char *recording;
     fc_buffer texts; /* char * */
     fc_column *server;
@@ -23,7 +27,7 @@ struct fc_run {
 fc_run *fc_run_new(const fc_job *job) {
     fc_run *run = fc_alloc(1, sizeof *run);
     run->submission = fc_default_submission(job);
-    run->clients = fc_clients_of_checked_type(job->steps[0].data_type);
+    run->clients = fc_clients_of_checked_type(fc_participants_shared_type(&run->submission));
     return run;
 }
 
@@ -33,6 +37,7 @@ void fc_run_free(fc_run *run) {
     fc_queue_choice_free(&run->queue);
     fc_column_free(run->server);
     fc_clients_free(run->clients);
+    fc_step_sources_free(&run->step_sources);
     fc_value_free(run->final_state);
     free(run);
 }
@@ -72,6 +77,93 @@ fc_clients *fc_run_clients(fc_run *run) {
 
 void fc_run_set_data(fc_run *run, const char *name) {
     run->submission.data_name = fc_texts_keep(&run->texts, name);
+}
+
+/* Which steps share the run's clients decides their type. A failure leaves the step as it was. */
+static fc_status change_step(fc_run *run, size_t step, fc_own_clients changed, fc_error *err) {
+    fc_own_clients *own = &run->step_sources.steps[step];
+    const fc_own_clients before = *own;
+    *own = changed;
+    fc_submission trial = run->submission;
+    fc_status status = fc_step_sources_give(&run->step_sources, &trial, err);
+    const fc_type *shared = status == FC_OK ? fc_participants_shared_type(&trial) : NULL;
+    if (shared && !fc_clients_change_type(run->clients, shared))
+        status = fc_fail(err, FC_ERR_INPUT,
+                         "the other steps take %s: give steps their own clients before adding "
+                         "those that the rest share",
+                         fc_type_compact(shared));
+    if (status != FC_OK) *own = before;
+    return status;
+}
+
+fc_status fc_run_step_clients(fc_run *run, const char *step, fc_clients **out, fc_error *err) {
+    const fc_job *job = run->submission.job;
+    size_t index;
+    *out = NULL;
+    fc_status status = fc_step_sources_find(&run->step_sources, job, step, &index, err);
+    if (status != FC_OK) return status;
+    fc_own_clients own = run->step_sources.steps[index];
+    if (!own.clients) {
+        own.clients = fc_clients_of_checked_type(job->steps[index].data_type);
+        status = change_step(run, index, own, err);
+    }
+    if (status == FC_OK)
+        *out = own.clients;
+    else
+        fc_clients_free(own.clients);
+    return status;
+}
+
+fc_status fc_run_set_step_data(fc_run *run, const char *step, const char *name, fc_error *err) {
+    size_t index;
+    const fc_status status =
+        fc_step_sources_find(&run->step_sources, run->submission.job, step, &index, err);
+    if (status != FC_OK) return status;
+    fc_own_clients own = run->step_sources.steps[index];
+    own.data_name = fc_texts_keep(&run->texts, name);
+    return change_step(run, index, own, err);
+}
+
+void fc_run_set_first_round(fc_run *run, int64_t round) {
+    run->submission.first_round = round;
+}
+
+void fc_run_set_sample_rate(fc_run *run, double rate) {
+    run->submission.sample_rate = rate;
+    run->submission.has_sample_rate = rate != 0;
+}
+
+void fc_run_set_save_every(fc_run *run, int64_t rounds) {
+    run->submission.save_every = rounds;
+}
+
+void fc_run_set_cohorts_file(fc_run *run, const char *path) {
+    run->submission.cohorts_path = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_client_state_file(fc_run *run, const char *path) {
+    run->submission.client_state_path = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_state_out(fc_run *run, const char *path) {
+    run->saved.state = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_client_state_out(fc_run *run, const char *path) {
+    run->saved.client_states = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_database_out(fc_run *run, const char *path) {
+    run->saved.db = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_cohorts_out(fc_run *run, const char *path) {
+    run->saved.cohorts = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_remark_handler(fc_run *run, void (*handler)(void *context, const char *text),
+                               void *context) {
+    run->submission.remarks = (fc_remarks){handler, context};
 }
 
 void fc_run_set_database(fc_run *run, const char *path) {
@@ -152,13 +244,15 @@ typedef struct relay {
     void *context;
     fc_buffer client_id;
     fc_run *run;
+    bool has_rounds;
 } relay;
 
 static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *view,
                               fc_error *err) {
     fc_value *value = NULL;
-    const fc_status status =
-        view->error ? FC_OK : fc_value_from_column(view->values, view->row, &value, err);
+    const fc_status status = !view->values || view->error
+                                 ? FC_OK
+                                 : fc_value_from_column(view->values, view->row, &value, err);
     if (status != FC_OK) return status;
     to->client_id.size = 0;
     fc_buffer_append(&to->client_id, view->client_id.data, view->client_id.size);
@@ -172,6 +266,8 @@ static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *v
 static fc_status pass_results(void *context, int64_t round, const fc_results *results,
                               fc_error *err) {
     relay *to = context;
+    if (to->handler && to->has_rounds && results->ids->rows + results->values->rows == 0)
+        return pass_outcome(to, round, &(fc_outcome_view){0}, err);
     fc_results_walk walk = {.results = results};
     fc_status status = FC_OK;
     for (fc_outcome_view view;
@@ -206,17 +302,30 @@ static void drop_final_state(fc_run *run) {
     run->final_state = NULL;
 }
 
+static fc_status give_inputs(fc_run *run, fc_submission *submission, fc_error *err) {
+    submission->server = run->server;
+    const fc_status status = fc_step_sources_give(&run->step_sources, submission, err);
+    const bool has_none = run->clients->ids->rows == 0 && run->clients->paths.size == 0;
+    if (status != FC_OK || (has_none && !fc_participants_shared_type(submission))) return status;
+    return fc_clients_give(run->clients, submission, err);
+}
+
 fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context, fc_error *err) {
     drop_final_state(run);
-    relay to = {.handler = handler, .context = context, .run = run};
+    relay to = {.handler = handler,
+                .context = context,
+                .run = run,
+                .has_rounds = fc_job_has_rounds(run->submission.job)};
     fc_execution execution = {.submission = run->submission,
                               .queue = {fc_queue_choice_open, &run->queue},
+                              .saving = {.paths = run->saved, .remarks = run->submission.remarks},
                               .recording = run->recording,
                               .sink = {.take = pass_results, .context = &to},
                               .is_given_up = is_given_up,
                               .finish = finish};
-    execution.submission.server = run->server;
-    fc_status status = fc_clients_give(run->clients, &execution.submission, err);
+    const fc_run_files files = {.saved = run->saved, .recording = run->recording};
+    fc_status status = give_inputs(run, &execution.submission, err);
+    if (status == FC_OK) status = fc_check_files_are_kept(&execution.submission, &files, err);
     if (status == FC_OK) status = fc_execute(&execution, err);
     if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);

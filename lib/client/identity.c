@@ -17,7 +17,7 @@ uint64_t fc_run_fingerprint(const fc_run_record *run, const fc_input_digests *in
     uint64_t fingerprint = 0;
     for (size_t i = 0; i < FC_COUNT_OF(facts); i++)
         fingerprint = fc_random_derive(fingerprint, facts[i]);
-    const uint64_t options[] = {inputs->cohorts, inputs->step_sources};
+    const uint64_t options[] = {inputs->cohorts, inputs->step_sources, inputs->client_states};
     for (size_t i = 0; i < FC_COUNT_OF(options); i++) {
         if (options[i]) fingerprint = fc_random_derive(fingerprint + i, options[i]);
     }
@@ -49,7 +49,9 @@ fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
                               inputs->step_clients,
                               run->sample_rate,
                               (uint64_t)run->rounds_before};
-    return fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
+    const fc_secret derived = fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
+    if (!inputs->client_states) return derived;
+    return fc_secret_derive(&derived, "states", &inputs->client_states, 1);
 }
 
 static bool steps_differ(const fc_run_record *run, const fc_run_record *again) {

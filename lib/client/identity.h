@@ -11,8 +11,8 @@ typedef struct fc_input_digests {
     uint64_t job, clients;
     uint64_t topics; /* Of how the clients' topics are named, if they come from any. */
     uint64_t server; /* 0 if `initialize` draws the first state from the key. */
-    /* These three are 0 in a run that has no such input. */
-    uint64_t cohorts, step_clients;
+    /* These four are 0 in a run that has no such input. */
+    uint64_t cohorts, client_states, step_clients;
     uint64_t step_sources; /* As step_clients, but with topics by how they are named. */
     int64_t shard_size;    /* As it was asked for: 0 leaves it to fedcast. */
 } fc_input_digests;

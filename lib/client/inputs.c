@@ -76,6 +76,8 @@ fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
         !is_empty(job->server_type))
         return fc_fail(err, FC_ERR_INPUT, "the job needs server data of the type %s: give --server",
                        fc_type_compact(job->server_type));
+    if (s->client_state_path && !job->client_state_type)
+        return fc_fail(err, FC_ERR_INPUT, "--client-state needs a job with client_state");
     if (fc_job_any_step(job, fc_step_has_lookup) && !s->db_path)
         return fc_fail(err, FC_ERR_INPUT, "the job's select has a lookup: give --db");
     if (!fc_job_any_step(job, fc_step_has_lookup) && s->db_path)

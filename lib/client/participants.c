@@ -116,6 +116,14 @@ static fc_status choose_shared_type(const fc_submission *submission, const fc_ty
                    "store them with `data add --type`, or give --clients-of");
 }
 
+const fc_type *fc_participants_shared_type(const fc_submission *submission) {
+    if (!first_sharing_step(submission)) return NULL;
+    const fc_type *type;
+    fc_error told_later;
+    choose_shared_type(submission, &type, &told_later);
+    return type;
+}
+
 typedef struct id_relay {
     const fc_submission *submission;
     fc_cohort_file *cohorts;
@@ -151,12 +159,15 @@ static fc_status store_own(const fc_client_store *store, const fc_submission *su
                             .server_path = submission->server_path,
                             .clients = submission->clients,
                             .out_topic = submission->out_topic,
+                            .check_id = step->uses_client_state ? submission->check_id : NULL,
+                            .check_id_context = submission->check_id_context,
                             .clients_read = submission->clients_read};
     fc_buffer paths = {0};
     for (size_t i = 0; i < submission->step_client_count; i++) {
         const fc_step_clients *given = &submission->step_clients[i];
         if (!is_for(given, step)) continue;
         if (given->path) *FC_PUSH(const char *, &paths) = given->path;
+        if (given->reading) source.clients = *given->reading;
         source.data_name = given->data_name;
         source.read_clients = given->read_clients;
         source.read_context = given->read_context;

@@ -17,6 +17,10 @@ typedef struct fc_participants {
 /* All that can be checked without reading a file. */
 fc_status fc_participants_check(const fc_submission *submission, fc_error *err);
 
+/* The type as which the clients that the steps share are read, or NULL if each step has its own. It
+ * is the job's. Steps that the submission names must exist. */
+const fc_type *fc_participants_shared_type(const fc_submission *submission);
+
 /* Stores or finds them all, and sets what `run`, its `steps` and `digests` say of them. The record
  * borrows from `participants`, which is to be freed even after a failure. */
 fc_status fc_participants_store(const fc_client_store *store, const fc_submission *submission,

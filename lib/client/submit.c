@@ -1,6 +1,7 @@
 #include "client/submit.h"
 
 #include "base/digest.h"
+#include "client/first_states.h"
 #include "client/forget.h"
 #include "client/identity.h"
 #include "client/inputs.h"
@@ -8,6 +9,7 @@
 #include "client/lifecycle.h"
 #include "client/output.h"
 #include "client/participants.h"
+#include "client/saved_states.h"
 #include "client/shape.h"
 #include "queue/user_topic.h"
 #include "store/board.h"
@@ -106,6 +108,13 @@ static fc_status store_clients(draft *d, fc_error *err) {
                                    d->is_repeat ? &namesake(d)->run.record : NULL};
     return fc_participants_store(&store, d->submission, &d->participants, &d->run.record, d->steps,
                                  &d->digests, err);
+}
+
+static fc_status store_client_states(draft *d, fc_error *err) {
+    if (!d->submission->client_state_path) return FC_OK;
+    const fc_shelf shelf = d->is_repeat ? (fc_shelf){0} : shelf_of(d, FC_TOPIC_BLOBS);
+    return fc_first_states_store(d->submission, &shelf, &d->run.record.changes,
+                                 &d->digests.client_states, err);
 }
 
 static void describe_run(draft *d) {
@@ -370,7 +379,10 @@ static fc_status read_all_but_clients(draft *d, fc_error *err) {
 
 fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
                         fc_error *err) {
-    fc_status status = fc_inputs_check(submission, err);
+    fc_submission numbered = *submission;
+    submission = &numbered;
+    fc_status status = fc_saved_state_choose_first_round(&numbered, err);
+    if (status == FC_OK) status = fc_inputs_check(submission, err);
     if (status != FC_OK) return status;
     *receipt = (fc_receipt){0};
     if (submission->run_id)
@@ -394,6 +406,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     if (status == FC_OK) status = read_all_but_clients(&d, err);
     if (!submission->run_id) receipt->board_offset = d.board.offset;
     if (status == FC_OK) status = store_clients(&d, err);
+    if (status == FC_OK) status = store_client_states(&d, err);
     if (status == FC_OK) describe_run(&d);
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);

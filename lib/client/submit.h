@@ -5,6 +5,7 @@
 #include "client/head_start.h"
 #include "client/hold.h"
 #include "client/patient_queue.h"
+#include "client/remarks.h"
 #include "formats/clients.h"
 #include "formats/grouping.h"
 #include "job/job.h"
@@ -13,7 +14,8 @@
 /* Clients of one step's own: one of the three. Several paths may be given for one step. */
 typedef struct fc_step_clients {
     fc_bytes step;
-    const char *path; /* Read with the options of the submission's `clients`. */
+    const char *path;
+    const fc_client_source *reading; /* Its options, if not those of the submission's `clients`. */
     const char *data_name;
     fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);
     void *read_context;
@@ -34,7 +36,7 @@ typedef struct fc_submission {
     const char *data_name; /* A data set, in place of either. */
     const fc_step_clients *step_clients;
     size_t step_client_count;
-    const char *db_path;
+    const char *db_path, *client_state_path;
     const char *key_path; /* Made if it is missing. Without it the key is fresh. */
     /* Optional: a user's topic for the results. Whoever serves a private run copies them itself. */
     const char *out_topic;
@@ -42,7 +44,8 @@ typedef struct fc_submission {
     fc_status (*check_id)(void *context, fc_bytes id, fc_error *err);
     void *check_id_context;
 
-    int64_t rounds, first_round, save_every, shard_size;
+    int64_t first_round; /* With 0, the one after that of the state in server_path, or else 1. */
+    int64_t rounds, save_every, shard_size;
     /* At most one of these three. */
     int64_t cohort;
     const char *cohorts_path;
@@ -56,6 +59,7 @@ typedef struct fc_submission {
 
     /* If positive, no standing worker will serve the run: the caller does, with this many maps. */
     int private_workers;
+    fc_remarks remarks;
     fc_head_start *head_start; /* Optional; begun unless the run exists. */
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
 } fc_submission;

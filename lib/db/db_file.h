@@ -13,6 +13,9 @@
 fc_sql_guard *fc_server_db_guard(fc_server_db *db);
 const char *fc_server_db_path(const fc_server_db *db);
 
+/* The column of a `table` lookup that holds this cell of its type. Borrowed from the lookup. */
+const char *fc_lookup_column_name(const fc_lookup *lookup, size_t cell);
+
 /* Brackets reads, which then see one state of the file. Always call both, passing the status so
  * far to the second. It makes FC_ERR_UNEQUIPPED of a file that has changed or cannot be read, and
  * what was read must then be dropped. */

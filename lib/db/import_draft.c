@@ -44,6 +44,15 @@ static int copy_pages(sqlite3 *source, sqlite3 *target, fc_pulse pulse) {
     return code;
 }
 
+/* `code` is that of copy_pages. */
+static fc_status end_copy(fc_db_draft *draft, int code, fc_error *err) {
+    if (code == SQLITE_INTERRUPT) return fc_fail(err, FC_ERR_STOPPED, "interrupted");
+    if (code != SQLITE_DONE) return fail_sqlite(draft->file.path, code, sqlite3_errstr(code), err);
+    /* The copy's header may ask for WAL. Reading it and setting the mode again undoes that. */
+    fc_status status = fc_db_draft_execute(draft, "SELECT count(*) FROM sqlite_schema", err);
+    return status == FC_OK ? fc_db_draft_execute(draft, settings, err) : status;
+}
+
 /* The original is opened for writing, so that closing it folds in and removes any WAL file. */
 static fc_status copy_original(fc_db_draft *draft, fc_pulse pulse, fc_error *err) {
     sqlite3 *original;
@@ -52,14 +61,11 @@ static fc_status copy_original(fc_db_draft *draft, fc_pulse pulse, fc_error *err
     if (code == SQLITE_OK) code = copy_pages(original, draft->db, pulse);
     sqlite3_close(original);
     stat(draft->file.path, &draft->original);
-    if (code == SQLITE_INTERRUPT) return fc_fail(err, FC_ERR_STOPPED, "interrupted");
-    if (code != SQLITE_DONE) return fail_sqlite(draft->file.path, code, sqlite3_errstr(code), err);
-    /* The copy's header may ask for WAL. Reading it and setting the mode again undoes that. */
-    fc_status status = fc_db_draft_execute(draft, "SELECT count(*) FROM sqlite_schema", err);
-    return status == FC_OK ? fc_db_draft_execute(draft, settings, err) : status;
+    return end_copy(draft, code, err);
 }
 
-fc_status fc_db_draft_open(const char *path, fc_pulse pulse, fc_db_draft *draft, fc_error *err) {
+fc_status fc_db_draft_open_copy(const char *path, sqlite3 *source, fc_pulse pulse,
+                                fc_db_draft *draft, fc_error *err) {
     *draft = (fc_db_draft){0};
     const bool exists = stat(path, &draft->original) == 0;
     if (strcmp(path, "-") == 0 || (exists && !S_ISREG(draft->original.st_mode)))
@@ -75,8 +81,15 @@ fc_status fc_db_draft_open(const char *path, fc_pulse pulse, fc_db_draft *draft,
     /* Larger pages than the default waste less room around rows of a few kilobytes. */
     if (!exists) status = fc_db_draft_execute(draft, "PRAGMA page_size = 16384", err);
     if (status == FC_OK) status = fc_db_draft_execute(draft, settings, err);
-    if (status == FC_OK && exists) status = copy_original(draft, pulse, err);
+    if (status == FC_OK && source)
+        status = end_copy(draft, copy_pages(source, draft->db, pulse), err);
+    else if (status == FC_OK && exists)
+        status = copy_original(draft, pulse, err);
     return status == FC_OK ? fc_db_draft_execute(draft, "BEGIN", err) : status;
+}
+
+fc_status fc_db_draft_open(const char *path, fc_pulse pulse, fc_db_draft *draft, fc_error *err) {
+    return fc_db_draft_open_copy(path, NULL, pulse, draft, err);
 }
 
 static bool has_changed(const fc_db_draft *draft) {

@@ -17,6 +17,10 @@ typedef struct fc_db_draft {
 /* The draft starts with the content of `path`, if that exists. Close it even if this fails. */
 fc_status fc_db_draft_open(const char *path, fc_pulse pulse, fc_db_draft *draft, fc_error *err);
 
+/* The same, but it starts with the content of `source`. */
+fc_status fc_db_draft_open_copy(const char *path, sqlite3 *source, fc_pulse pulse,
+                                fc_db_draft *draft, fc_error *err);
+
 /* Needs every statement finalized. FC_ERR_INPUT: someone else has written to the original. */
 fc_status fc_db_draft_commit(fc_db_draft *draft, fc_error *err);
 void fc_db_draft_close(fc_db_draft *draft); /* Accepts {0}. */

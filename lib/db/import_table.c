@@ -1,15 +1,14 @@
 #include "db/import_table.h"
 
 #include "base/text.h"
+#include "db/cell.h"
 #include "db/import_draft.h"
 #include "db/import_fields.h"
-#include "engine/sql/text_tensor.h"
 #include "formats/flat_tensor.h"
 #include "types/optional.h"
 #include "values/key.h"
 #include "values/scalar.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <strings.h>
@@ -191,65 +190,6 @@ fc_status fc_import_table_create(fc_import_table *table, const fc_type *type, fc
     return status == FC_OK ? prepare_insert(table, err) : status;
 }
 
-/* SQLite takes a null pointer for NULL, even with a size of 0. */
-static const void *never_null(const void *data) {
-    return data ? data : "";
-}
-
-static fc_status check_bound(int code, fc_error *err) {
-    return code == SQLITE_OK ? FC_OK : fc_fail(err, FC_ERR_INPUT, "%s", sqlite3_errstr(code));
-}
-
-static fc_status bind_number(sqlite3_stmt *insert, int parameter, fc_dtype dtype,
-                             const void *element, fc_error *err) {
-    switch (fc_dtype_class_of(dtype)) {
-    case FC_CLASS_FLOAT: {
-        const double value = fc_scalar_to_double(dtype, element);
-        return check_bound(sqlite3_bind_double(insert, parameter, value), err);
-    }
-    case FC_CLASS_UNSIGNED: {
-        const uint64_t value = fc_scalar_to_uint64(dtype, element);
-        if (value > INT64_MAX)
-            return fc_fail(err, FC_ERR_INPUT, "SQLite cannot hold %" PRIu64, value);
-        return check_bound(sqlite3_bind_int64(insert, parameter, (int64_t)value), err);
-    }
-    default:
-        return check_bound(
-            sqlite3_bind_int64(insert, parameter, fc_scalar_to_int64(dtype, element)), err);
-    }
-}
-
-static fc_status bind_texts(sqlite3_stmt *insert, int parameter, const fc_column *cell, size_t row,
-                            fc_error *err) {
-    fc_buffer json = {0};
-    if (fc_sql_text_tensor_write(cell, row, &json))
-        return check_bound(
-            sqlite3_bind_text64(insert, parameter, (char *)json.data, json.size, free, SQLITE_UTF8),
-            err);
-    fc_buffer_free(&json);
-    return fc_fail(err, FC_ERR_INPUT, "SQLite cannot hold a text with a NUL inside a tensor");
-}
-
-static fc_status bind_cell(sqlite3_stmt *insert, int parameter, const fc_column *cell, size_t row,
-                           fc_error *err) {
-    if (fc_column_is_missing(cell, row))
-        return check_bound(sqlite3_bind_null(insert, parameter), err);
-    if (cell->dtype == FC_STR && fc_type_rank(cell->type) != 0)
-        return bind_texts(insert, parameter, cell, row, err);
-    if (cell->dtype == FC_STR) {
-        const fc_bytes text = fc_column_text(cell, row);
-        return check_bound(sqlite3_bind_text64(insert, parameter, never_null(text.data), text.size,
-                                               SQLITE_STATIC, SQLITE_UTF8),
-                           err);
-    }
-    const void *elements = fc_column_elements(cell, row);
-    if (fc_type_rank(cell->type) == 0)
-        return bind_number(insert, parameter, cell->dtype, elements, err);
-    const size_t size = fc_column_span(cell, row).count * fc_dtype_size(cell->dtype);
-    return check_bound(
-        sqlite3_bind_blob64(insert, parameter, never_null(elements), size, SQLITE_STATIC), err);
-}
-
 static fc_status check_nan(fc_import_table *table, size_t column, const fc_column *cell, size_t row,
                            fc_error *err) {
     if (cell->optional || fc_dtype_class_of(cell->dtype) != FC_CLASS_FLOAT ||
@@ -268,7 +208,7 @@ static fc_status bind_key(fc_import_table *table, const fc_column *keys, size_t 
     if (keys && (fc_column_is_missing(keys, row) || fc_key_bytes(keys, row).size == 0))
         return fc_fail(err, FC_ERR_INPUT, "the row has no key");
     if (keys && fc_dtype_class_of(keys->dtype) != FC_CLASS_SIGNED)
-        return bind_cell(table->insert, KEY_PARAMETER, keys, row, err);
+        return fc_db_bind_cell(table->insert, KEY_PARAMETER, keys, row, err);
     const int64_t key = keys ? fc_scalar_to_int64(keys->dtype, fc_column_elements(keys, row))
                              : (int64_t)table->report->rows;
     const bool is_first = table->report->rows == 0,
@@ -291,7 +231,8 @@ fc_status fc_import_table_add(fc_import_table *table, const fc_column *keys, siz
     for (size_t i = 0; i < table->form.column_count; i++) {
         status = check_nan(table, i, &cells[i], row, err);
         if (status == FC_OK)
-            status = bind_cell(table->insert, KEY_PARAMETER + 1 + (int)i, &cells[i], row, err);
+            status =
+                fc_db_bind_cell(table->insert, KEY_PARAMETER + 1 + (int)i, &cells[i], row, err);
         if (status != FC_OK) return in_column(&table->form, i, status, err);
     }
     sqlite3_step(table->insert);

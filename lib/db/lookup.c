@@ -170,6 +170,10 @@ void fc_lookup_close(fc_lookup *lookup) {
     free(lookup);
 }
 
+const char *fc_lookup_column_name(const fc_lookup *lookup, size_t cell) {
+    return sqlite3_column_name(lookup->by_key, (int)cell);
+}
+
 void fc_lookup_set_bounds(fc_lookup *lookup, const fc_calls *calls) {
     lookup->bounds = *calls;
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/row_sink.h"
+#include "formats/state_place.h"
 #include "formats/tensors/stored_tensor.h"
 #include "formats/text_clients.h"
 #include "values/failures.h"
@@ -66,6 +67,11 @@ typedef struct fc_file_format {
     fc_status (*read_value)(const char *path, fc_column *value, fc_error *err);
     fc_status (*check_state)(const char *path, const fc_type *type, fc_error *err);
     fc_status (*write_state)(const char *path, const fc_column *value, size_t row, fc_error *err);
+
+    /* Both or neither. */
+    fc_status (*write_placed_state)(const char *path, const fc_column *value, size_t row,
+                                    const fc_state_place *place, fc_error *err);
+    fc_status (*read_place)(const char *path, fc_state_place *place, fc_error *err);
 
     fc_tensor_finder *find_tensor; /* For importing a matrix. */
 

@@ -6,7 +6,9 @@
 #include "formats/csv/writer.h"
 #include "formats/file_name.h"
 #include "formats/format.h"
+#include "formats/json/value.h"
 #include "formats/result_json.h"
+#include "formats/round_row.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -18,10 +20,11 @@ struct fc_result_file {
     const fc_result_writer *writer; /* NULL for text. */
     void *written;                  /* The writer's own. */
     fc_result_text style;
-    fc_buffer text;    /* Not yet written. */
-    fc_csv_writer csv; /* Its separator is 0 for JSON. */
-    size_t cell_count; /* Of a result in CSV. */
-    bool by_round, checks_ids, has_entries;
+    fc_buffer text;       /* Not yet written. */
+    fc_csv_writer csv;    /* Its separator is 0 for JSON. */
+    size_t cell_count;    /* Of a result in CSV. */
+    fc_column *round_row; /* If steps may be absent, and the format has one schema. */
+    bool by_round, holds_states, checks_ids, has_entries;
 };
 
 typedef fc_result_entry entry;
@@ -51,14 +54,18 @@ static fc_status choose_format(const fc_result_target *target, const fc_file_for
                    target->path, extension + 1, target->format);
 }
 
-static fc_status begin_csv(fc_result_file *file, const fc_result_target *target, fc_error *err) {
+static bool has_error_column(const fc_result_file *file) {
+    return !file->by_round && !file->holds_states;
+}
+
+static fc_status begin_csv(fc_result_file *file, const fc_result_target *target,
+                           const fc_type *type, fc_error *err) {
     file->csv = (fc_csv_writer){.out = &file->text,
                                 .separator = file->style == FC_RESULT_TEXT_TSV ? '\t' : ',',
                                 .is_exact = target->csv_text == FC_CSV_TEXT_EXACT};
     file->checks_ids = !file->by_round && target->csv_text == FC_CSV_TEXT_DEFAULT;
-    const fc_type *type = target->type;
     const char *label = file->by_round ? "round" : "client_id";
-    const char *whole = file->by_round ? "output" : "result";
+    const char *whole = file->by_round ? "output" : file->holds_states ? "value" : "result";
     fc_csv_names cells = {0}, header = {0};
     fc_csv_names_add_cells(
         &cells, fc_type_kind_of(type) == FC_TYPE_SEQUENCE ? fc_type_child(type, 0) : type, whole);
@@ -66,16 +73,26 @@ static fc_status begin_csv(fc_result_file *file, const fc_result_target *target,
     fc_csv_names_add(&header, label);
     for (size_t i = 0; i < cells.count; i++) {
         const char *name = fc_csv_name(&cells, i);
-        const bool taken =
-            strcasecmp(name, label) == 0 || (!file->by_round && strcasecmp(name, "error") == 0);
+        const bool taken = strcasecmp(name, label) == 0 ||
+                           (has_error_column(file) && strcasecmp(name, "error") == 0);
         char *heading = taken ? fc_format("%s.%s", whole, name) : fc_strdup(name);
         fc_csv_names_add(&header, heading);
         free(heading);
     }
-    if (!file->by_round) fc_csv_names_add(&header, "error");
+    if (has_error_column(file)) fc_csv_names_add(&header, "error");
     const fc_status status = fc_csv_write_header(&file->csv, &header, err);
     fc_csv_names_free(&header);
     fc_csv_names_free(&cells);
+    return status;
+}
+
+static fc_status make_round_row(fc_result_file *file, const fc_result_target *target,
+                                fc_error *err) {
+    fc_type *type;
+    const fc_status status =
+        fc_round_row_type(target->type, target->has_steps, target->may_lack, &type, err);
+    if (status == FC_OK) file->round_row = fc_column_new(type);
+    fc_type_free(type);
     return status;
 }
 
@@ -86,15 +103,19 @@ static fc_status begin(fc_result_file *file, const fc_result_target *target, fc_
     if (status != FC_OK) return status;
     file->style = format->result_text;
     file->writer = format->result_writer;
-    if (file->writer)
-        return file->writer->open(&file->draft, target->type, file->by_round, &file->written, err);
     const bool is_table = file->style == FC_RESULT_TEXT_CSV || file->style == FC_RESULT_TEXT_TSV;
-    return is_table ? begin_csv(file, target, err) : FC_OK;
+    if (target->may_lack && (is_table || file->writer)) status = make_round_row(file, target, err);
+    if (status != FC_OK) return status;
+    const fc_type *type = file->round_row ? file->round_row->type : target->type;
+    if (file->writer)
+        return file->writer->open(&file->draft, type, file->by_round, &file->written, err);
+    return is_table ? begin_csv(file, target, type, err) : FC_OK;
 }
 
 fc_status fc_result_file_open(const fc_result_target *target, fc_result_file **out, fc_error *err) {
     fc_result_file *file = fc_alloc(1, sizeof *file);
     file->by_round = target->by_round;
+    file->holds_states = target->holds_states;
     const fc_status status = begin(file, target, err);
     if (status != FC_OK) fc_result_file_close(file);
     *out = status == FC_OK ? file : NULL;
@@ -113,9 +134,10 @@ fc_status fc_result_file_check_id(const fc_result_file *file, fc_bytes id, fc_er
     if (!file->checks_ids || !fc_csv_is_formula(id)) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "a spreadsheet would run the client id %s in CSV as a formula: add "
-                   "--csv-text exact to keep it as it is, or --csv-text guarded to put an "
-                   "apostrophe in front",
-                   fc_quote(id).text);
+                   "--csv-text exact to keep it as it is, or %s",
+                   fc_quote(id).text,
+                   file->holds_states ? "save the states in another format"
+                                      : "--csv-text guarded to put an apostrophe in front");
 }
 
 fc_status fc_result_file_check_ids(const fc_result_file *file, const fc_column *ids,
@@ -130,12 +152,23 @@ int64_t fc_result_file_guarded_cells(const fc_result_file *file) {
     return file->csv.guarded_cells;
 }
 
+static void write_json_state(const entry *item, fc_buffer *out) {
+    fc_buffer_append_text(out, "{\"client_id\":");
+    fc_json_write_string(item->label, out);
+    fc_buffer_append_text(out, ",\"data\":");
+    fc_json_write_state(item->values, item->row, out);
+    *FC_PUSH(char, out) = '}';
+}
+
 static void write_json_object(fc_result_file *file, const entry *item) {
     fc_buffer *out = &file->text;
     if (file->style == FC_RESULT_TEXT_JSON_ARRAY)
         fc_buffer_append_text(out, file->has_entries ? ",\n" : "[\n");
     file->has_entries = true;
-    fc_result_entry_write_json(item, file->by_round, out);
+    if (file->holds_states)
+        write_json_state(item, out);
+    else
+        fc_result_entry_write_json(item, file->by_round, out);
     if (file->style == FC_RESULT_TEXT_JSON_LINES) *FC_PUSH(char, out) = '\n';
 }
 
@@ -150,7 +183,7 @@ static void write_csv_row(fc_result_file *file, const entry *item, const fc_colu
     if (item->error)
         fc_csv_write_text(&file->csv, fc_bytes_of(item->error));
     else
-        fc_csv_write_blanks(&file->csv, !file->by_round);
+        fc_csv_write_blanks(&file->csv, has_error_column(file));
     fc_csv_end_row(&file->csv);
 }
 
@@ -194,6 +227,10 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
 
 fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
                                    fc_error *err) {
+    if (file->round_row) {
+        fc_round_row_fill(file->round_row, output);
+        output = file->round_row;
+    }
     fc_status status;
     if (file->writer) {
         status = file->writer->add_round(file->written, round, output, err);
@@ -219,6 +256,7 @@ fc_status fc_result_file_commit(fc_result_file *file, fc_error *err) {
 void fc_result_file_close(fc_result_file *file) {
     if (!file) return;
     if (file->writer) file->writer->free(file->written);
+    fc_column_free(file->round_row);
     fc_csv_writer_free(&file->csv);
     fc_buffer_free(&file->text);
     fc_draft_close(&file->draft);

@@ -20,6 +20,9 @@ typedef struct fc_result_target {
     bool by_round;       /* An entry for each round, instead of each client. */
     const fc_type *type; /* Of a result, or of a round's output. */
     fc_csv_text csv_text;
+    bool has_steps;    /* The type has a field for each. */
+    uint64_t may_lack; /* A bit for each step that may give no output in a round. */
+    bool holds_states; /* As client_state_file.h opens it. */
 } fc_result_target;
 
 /* FC_ERR_INPUT: the path cannot be written, its name promises another format, or the format cannot
@@ -42,7 +45,8 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
                                      const fc_column *results, const fc_failures *failures,
                                      fc_error *err);
 
-/* `output` has one row. On standard output it is flushed at once. */
+/* `output` lacks the steps that gave none, and has no row if none did. On standard output it is
+ * flushed at once. */
 fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
                                    fc_error *err);
 

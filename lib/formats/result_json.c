@@ -14,6 +14,8 @@ void fc_result_entry_write_json(const fc_result_entry *entry, bool is_round, fc_
     }
     if (entry->error)
         fc_json_write_string(fc_bytes_of(entry->error), out);
+    else if (entry->row == entry->values->rows)
+        fc_buffer_append_text(out, "null");
     else
         fc_json_write_value(entry->values, entry->row, out);
     *FC_PUSH(char, out) = '}';

@@ -6,8 +6,8 @@
 
 /* A client's result or error, or a round's output. */
 typedef struct fc_result_entry {
-    fc_bytes label; /* The id, or the round's number. */
-    const fc_column *values;
+    fc_bytes label;          /* The id, or the round's number. */
+    const fc_column *values; /* Without a row for a round that gave no output. */
     size_t row;
     const char *error; /* If so, there is no value. */
 } fc_result_entry;

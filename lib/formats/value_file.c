@@ -67,6 +67,23 @@ fc_status fc_value_file_write(const char *path, const fc_column *value, size_t r
     return status == FC_OK ? state_format(path)->write_state(path, value, row, err) : status;
 }
 
+bool fc_value_file_holds_place(const char *path) {
+    const fc_file_format *format = state_format(path);
+    return format && format->read_place;
+}
+
+fc_status fc_value_file_write_state(const char *path, const fc_column *value,
+                                    const fc_state_place *place, fc_error *err) {
+    if (!fc_value_file_holds_place(path)) return fc_value_file_write(path, value, 0, err);
+    return state_format(path)->write_placed_state(path, value, 0, place, err);
+}
+
+fc_status fc_value_file_read_place(const char *path, fc_state_place *place, fc_error *err) {
+    *place = (fc_state_place){0};
+    return fc_value_file_holds_place(path) ? state_format(path)->read_place(path, place, err)
+                                           : FC_OK;
+}
+
 fc_status fc_value_file_save_text(const char *path, fc_bytes text, fc_error *err) {
     fc_draft draft = {0};
     fc_status status = fc_draft_open(path, &draft, err);

@@ -117,13 +117,14 @@ def column_rows(column):
 
 
 def read_results(brokers, namespace, run):
-    """Yields (round, Results) in order, and checks that the output is whole."""
+    """Yields (round, Results) in order, and checks that the output is whole. An extended run has
+    is_last at each of its ends."""
     joined, sequence, has_ended = b"", 0, False
     for value in read_topic(brokers, f"{namespace}.output"):
         _, output = decode_message(value)
         if output["run"] != run:
             continue
-        assert output["sequence"] == sequence and not has_ended
+        assert output["sequence"] == sequence
         joined += output["data"]
         if output["chunk"] + 1 == output["chunks"]:
             yield output["round"], decode("Results", joined)

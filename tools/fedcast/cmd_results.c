@@ -1,6 +1,7 @@
 #include "client/held_run.h"
 #include "client/topic_output.h"
 #include "commands.h"
+#include "messages/exchange.h"
 #include "printer.h"
 #include "queue_source.h"
 #include "signals.h"
@@ -8,6 +9,7 @@
 typedef struct results_settings {
     fc_output_settings outputs;
     fc_queue_settings queue;
+    const char *db;
     int64_t timeout_ms;
     bool wait, detailed_exit_status;
 } results_settings;
@@ -17,6 +19,8 @@ static const fc_option own_options[] = {
      .help = "follow a run that has not ended, printing results as they come"},
     {"--timeout", FC_OPTION_DURATION, offsetof(results_settings, timeout_ms), "TIME", .min = 1,
      .help = "with --wait: give up if the run has not ended by then; it goes on"},
+    {"--db", FC_OPTION_TEXT, offsetof(results_settings, db), "FILE",
+     .help = "the run's server database, of which --db-out is a copy"},
     {"--detailed-exit-status", FC_OPTION_FLAG, offsetof(results_settings, detailed_exit_status),
      .help = "in place of 1, exit with 3 if the run failed, 4 cancelled, 5 not ended, 6 freed"},
     {0},
@@ -34,9 +38,29 @@ static int exit_status_of(const fc_run_entry *entry, fc_status status, bool has_
     return state == FC_RUN_CANCELLED && status == FC_ERR_STOPPED ? EXIT_RUN_CANCELLED : 0;
 }
 
-static fc_status follow(fc_printer *printer, fc_held_run *run, fc_error *err) {
+static fc_status open_outputs(const results_settings *settings, fc_held_run *run, const fc_job *job,
+                              fc_progress *progress, fc_printer *printer, fc_saving **saving,
+                              fc_error *err) {
+    const fc_run_record *record = &run->entry->run.record;
+    const fc_submission inputs = {.db_path = settings->db, .save_every = record->save_every};
+    const fc_run_files files = fc_output_settings_files(&settings->outputs, NULL, NULL);
+    fc_saving_options options;
+    fc_status status = fc_check_files_are_kept(&inputs, &files, err);
+    if (status == FC_OK)
+        status = fc_printer_open(printer, &settings->outputs, job, fc_run_cohort_varies(record),
+                                 progress, err);
+    if (status == FC_OK)
+        status = fc_printer_saving(printer, &settings->outputs, progress, &options, err);
+    if (status == FC_OK) status = fc_saving_open(&options, job, settings->db, saving, err);
+    if (status == FC_OK) status = fc_saving_attach(*saving, &run->board, run->entry, err);
+    if (status != FC_OK) return status;
+    return fc_printer_check_run(printer, run->board.queue, run->entry, err);
+}
+
+static fc_status follow(fc_printer *printer, fc_saving *saving, fc_held_run *run, fc_error *err) {
     const char *name = fc_user_topic_named(printer->settings->out);
-    fc_output_sink sink = fc_printer_sink(printer);
+    const fc_output_sink printing = fc_printer_sink(printer);
+    fc_output_sink sink = fc_saving_sink(saving, &printing);
     fc_topic_output *topic = NULL;
     fc_status status = name ? fc_topic_output_open(run->board.queue, name, &topic, err) : FC_OK;
     if (status != FC_OK) return status;
@@ -44,7 +68,7 @@ static fc_status follow(fc_printer *printer, fc_held_run *run, fc_error *err) {
     status = fc_run_follow(&run->board, run->entry, printer->job, &sink, err);
     if (topic) status = fc_topic_output_finish(topic, status, err);
     fc_topic_output_close(topic);
-    return fc_printer_finish(printer, run->board.queue, run->entry, status, err);
+    return fc_printer_finish(printer, run->entry, fc_saving_finish(saving, status, err), err);
 }
 
 static fc_status print_results(const void *untyped, fc_words operands, int *exit_status,
@@ -52,11 +76,14 @@ static fc_status print_results(const void *untyped, fc_words operands, int *exit
     const results_settings *settings = untyped;
     if (settings->timeout_ms && !settings->wait)
         return fc_fail(err, FC_ERR_INPUT, "--timeout needs --wait");
+    if (settings->db && !settings->outputs.saved.db)
+        return fc_fail(err, FC_ERR_INPUT, "--db is only for --db-out");
     const int64_t began_ms = fc_monotonic_ms();
     bool is_too_early = false;
     fc_job *job = NULL;
     fc_progress progress = fc_progress_new();
     fc_printer printer = {0};
+    fc_saving *saving = NULL;
 
     fc_held_run run;
     fc_status status =
@@ -73,14 +100,14 @@ static fc_status print_results(const void *untyped, fc_words operands, int *exit
     if (status != FC_OK) goto done;
 
     fc_signals_catch();
-    status = fc_printer_open(&printer, &settings->outputs, job, &progress, err);
-    if (status == FC_OK) status = fc_printer_check_run(&printer, run.board.queue, entry, err);
+    status = open_outputs(settings, &run, job, &progress, &printer, &saving, err);
     if (status != FC_OK) goto done;
     if (settings->timeout_ms) printer.deadline_ms = began_ms + settings->timeout_ms;
-    status = follow(&printer, &run, err);
+    status = follow(&printer, saving, &run, err);
 done:
     if (status != FC_OK && entry && settings->detailed_exit_status)
         *exit_status = exit_status_of(entry, status, is_too_early || printer.has_timed_out);
+    fc_saving_close(saving);
     fc_printer_close(&printer);
     fc_progress_free(&progress);
     fc_job_free(job);

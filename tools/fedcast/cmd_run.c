@@ -1,7 +1,6 @@
 #include "api/execution.h"
 #include "commands.h"
 #include "input_options.h"
-#include "kept_files.h"
 #include "printer.h"
 #include "queue/user_topic.h"
 #include "queue_source.h"
@@ -36,8 +35,9 @@ static fc_status begin(void *context, fc_submission *submission, fc_error *err) 
     session *s = context;
     fc_signals_catch();
     s->has_id = submission->run_id != NULL;
+    const bool cohort_varies = submission->cohorts_path || submission->has_sample_rate;
     const fc_status status =
-        fc_printer_open(&s->printer, s->outputs, submission->job, &s->progress, err);
+        fc_printer_open(&s->printer, s->outputs, submission->job, cohort_varies, &s->progress, err);
     if (status == FC_OK) fc_printer_check_submission(&s->printer, submission);
     return status;
 }
@@ -45,7 +45,8 @@ static fc_status begin(void *context, fc_submission *submission, fc_error *err) 
 static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
                         fc_error *err) {
     session *s = context;
-    status = fc_printer_finish(&s->printer, queue, entry, status, err);
+    (void)queue;
+    status = fc_printer_finish(&s->printer, entry, status, err);
     s->signals_so_far = fc_signal_count();
     if (s->has_id && s->signals_so_far > 0 && !fc_run_entry_has_ended(entry))
         fc_cli_print_line(stderr,
@@ -70,9 +71,7 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     fc_buffer step_clients = {0};
     session s = {.outputs = &settings->outputs, .progress = fc_progress_new()};
 
-    fc_status status = fc_check_files_are_kept(&settings->inputs, &settings->outputs,
-                                               operands.items[0], settings->record, err);
-    if (status == FC_OK) status = fc_job_load(operands.items[0], &job, err);
+    fc_status status = fc_job_load(operands.items[0], &job, err);
     if (status != FC_OK) goto done;
     fc_execution execution = {.submission =
                                   fc_input_settings_submission(&settings->inputs, job, &s.progress),
@@ -87,6 +86,11 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     execution.submission.private_workers = (int)settings->workers;
     status =
         fc_input_settings_add_steps(&settings->inputs, &execution.submission, &step_clients, err);
+    const fc_run_files files =
+        fc_output_settings_files(&settings->outputs, operands.items[0], settings->record);
+    if (status == FC_OK) status = fc_check_files_are_kept(&execution.submission, &files, err);
+    if (status == FC_OK)
+        status = fc_printer_saving(&s.printer, s.outputs, &s.progress, &execution.saving, err);
     if (status == FC_OK) status = fc_execute(&execution, err);
 done:
     fc_printer_close(&s.printer);

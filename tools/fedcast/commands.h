@@ -5,6 +5,7 @@
 #include "cli.h"
 
 extern const fc_command fc_command_cancel;
+extern const fc_command fc_command_cohorts;
 extern const fc_command fc_command_completion;
 extern const fc_command fc_command_data;
 extern const fc_command fc_command_db;

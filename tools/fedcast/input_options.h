@@ -17,7 +17,7 @@ typedef struct fc_reading_settings {
 fc_client_source fc_reading_settings_source(const fc_reading_settings *settings, fc_words paths);
 
 typedef struct fc_input_settings {
-    const char *server, *data, *db, *run_id, *key_file, *cohorts;
+    const char *server, *data, *db, *run_id, *key_file, *cohorts, *client_state;
     fc_words clients, clients_of, data_of;
     fc_optional_number sample_rate;
     fc_reading_settings reading;

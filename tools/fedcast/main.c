@@ -14,6 +14,7 @@ static const fc_command *const commands[] = {
     &fc_command_upload,
     &fc_command_worker,
     &fc_command_results,
+    &fc_command_cohorts,
     &fc_command_status,
     &fc_command_serve,
     &fc_command_topic,

@@ -1,8 +1,8 @@
 #include "printer.h"
 
+#include "aggregate/aggregator.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "formats/value_file.h"
 #include "queue/user_topic.h"
 #include "signals.h"
 
@@ -22,23 +22,16 @@ const fc_option fc_output_option_list[] = {
      .help = "jsonl, json, csv, tsv, avro or parquet, where the file's name does not say"},
     {"--csv-text", FC_OPTION_TEXT, AT(csv_text), "exact|guarded", .choices = csv_texts,
      .help = "write text such as =1+1 as it is, or after an apostrophe for spreadsheets"},
-    {"--state-out", FC_OPTION_TEXT, AT(state_out), "FILE",
+    {"--state-out", FC_OPTION_TEXT, AT(saved.state), "FILE",
      .help = "save a mapreduce job's last state, for --server: .json or .safetensors"},
+    {"--client-state-out", FC_OPTION_TEXT, AT(saved.client_states), "FILE",
+     .help = "save the clients' states, for --client-state: .jsonl, .csv, .avro or .parquet"},
+    {"--db-out", FC_OPTION_TEXT, AT(saved.db), "FILE",
+     .help = "save a copy of --db with the rows that write_back has trained"},
+    {"--cohorts-out", FC_OPTION_TEXT, AT(saved.cohorts), "FILE",
+     .help = "save the ids of each round's clients, for --cohorts"},
     {0},
 };
-
-static fc_status check_state_out(const char *path, const fc_job *job, fc_error *err) {
-    if (fc_user_topic_named(path))
-        return fc_fail(err, FC_ERR_INPUT, "--state-out needs a file, not a topic");
-    if (!fc_job_has_rounds(job))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "--state-out needs a mapreduce job: a broadcast has no state");
-    fc_draft trial = {0};
-    fc_status status = fc_value_file_check(path, job->server_type, err);
-    if (status == FC_OK) status = fc_draft_open(path, &trial, err);
-    fc_draft_close(&trial);
-    return status;
-}
 
 /* An FC_OPTION_CHOICE could not tell its first choice from none. */
 static fc_status parse_csv_text(const char *word, fc_csv_text *out, fc_error *err) {
@@ -68,11 +61,8 @@ static fc_status check_topic_format(const char *format, fc_error *err) {
 /* Only JSON Lines can be followed by a line of state. */
 static fc_status check_outputs_are_apart(const fc_output_settings *settings, fc_error *err) {
     const char *format = settings->out_format;
-    const bool prints_state = settings->state_out && strcmp(settings->state_out, "-") == 0;
-    if (!prints_state && fc_path_replaces(settings->out, settings->state_out))
-        return fc_fail(err, FC_ERR_INPUT, "--out and --state-out both name %s", settings->out);
     if (!is_standard_output(settings->out ? settings->out : "-") ||
-        !is_standard_output(settings->state_out) || is_json_lines(format))
+        !is_standard_output(settings->saved.state) || is_json_lines(format))
         return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the state would follow the %s on standard output, and spoil it: give --out or "
@@ -86,23 +76,53 @@ static fc_status check_queue_is_kept(const char *flag, const char *path, fc_erro
                    path);
 }
 
+fc_run_files fc_output_settings_files(const fc_output_settings *settings, const char *job,
+                                      const char *recording) {
+    return (fc_run_files){settings->out ? settings->out : "-", settings->saved, job, recording};
+}
+
+static bool goes_on_saving(void *context) {
+    fc_printer *printer = context;
+    if (!printer->is_saving) printer->signals_before_saving = fc_signal_count();
+    printer->is_saving = true;
+    return fc_signal_count() == printer->signals_before_saving;
+}
+
+fc_status fc_printer_saving(fc_printer *printer, const fc_output_settings *settings,
+                            fc_progress *progress, fc_saving_options *out, fc_error *err) {
+    *out = (fc_saving_options){.paths = settings->saved,
+                               .pulse = {goes_on_saving, printer},
+                               .remarks = fc_progress_remarks(progress)};
+    return parse_csv_text(settings->csv_text, &out->csv_text, err);
+}
+
+static uint64_t steps_that_may_lack_output(const fc_job *job, bool cohort_varies) {
+    uint64_t steps = 0;
+    for (size_t i = 0; fc_job_has_rounds(job) && i < job->step_count; i++) {
+        const fc_step *step = &job->steps[i];
+        if (step->every > 1 || (cohort_varies && !fc_aggregate_has_zero(step->fold->aggregate)))
+            steps |= UINT64_C(1) << i;
+    }
+    return steps;
+}
+
 fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
-                          const fc_job *job, fc_progress *progress, fc_error *err) {
+                          const fc_job *job, bool cohort_varies, fc_progress *progress,
+                          fc_error *err) {
     *printer = (fc_printer){.settings = settings,
                             .job = job,
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
     fc_status status = check_outputs_are_apart(settings, err);
     if (status == FC_OK) status = check_queue_is_kept("--out", settings->out, err);
-    if (status == FC_OK) status = check_queue_is_kept("--state-out", settings->state_out, err);
-    if (status == FC_OK && settings->state_out)
-        status = check_state_out(settings->state_out, job, err);
     if (status != FC_OK) return status;
     if (fc_user_topic_named(settings->out)) return check_topic_format(settings->out_format, err);
     fc_result_target target = {.path = settings->out ? settings->out : "-",
                                .format = settings->out_format,
                                .by_round = fc_job_has_rounds(job),
-                               .type = job->output_type};
+                               .type = job->output_type,
+                               .has_steps = job->form == FC_FORM_STEPS,
+                               .may_lack = steps_that_may_lack_output(job, cohort_varies)};
     status = parse_csv_text(settings->csv_text, &target.csv_text, err);
     if (status != FC_OK) return status;
     return fc_result_file_open(&target, &printer->file, err);
@@ -185,26 +205,6 @@ fc_output_sink fc_printer_sink(fc_printer *printer) {
     return (fc_output_sink){take, watch, printer};
 }
 
-static fc_status save_state(const fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
-                            fc_error *err) {
-    fc_column *state = fc_column_new(printer->job->server_type);
-    fc_status status = fc_run_load_state(queue, entry, state, err);
-    if (status == FC_OK) status = fc_value_file_write(printer->settings->state_out, state, 0, err);
-    fc_column_free(state);
-    return status;
-}
-
-static void save_state_after_failure(const fc_printer *printer, fc_queue *queue,
-                                     const fc_run_entry *entry) {
-    fc_error err;
-    if (save_state(printer, queue, entry, &err) != FC_OK)
-        fc_cli_print_line(stderr, "fedcast: the state was not saved: %s", err.message);
-    else
-        fc_cli_print_line(
-            stderr, "fedcast: %s holds the state after %" PRId64 " of %" PRId64 " rounds",
-            printer->settings->state_out, entry->checkpoint.round - 1, entry->run.record.rounds);
-}
-
 static void report_guarded_cells(const fc_printer *printer) {
     const int64_t cells = fc_result_file_guarded_cells(printer->file);
     if (cells == 0 || printer->settings->csv_text) return;
@@ -214,23 +214,19 @@ static void report_guarded_cells(const fc_printer *printer) {
                       cells, cells == 1 ? "" : "s");
 }
 
-fc_status fc_printer_finish(fc_printer *printer, fc_queue *queue, const fc_run_entry *entry,
-                            fc_status status, fc_error *err) {
-    const bool saves_state = printer->settings->state_out != NULL;
+fc_status fc_printer_finish(fc_printer *printer, const fc_run_entry *entry, fc_status status,
+                            fc_error *err) {
     fc_progress_erase(printer->progress);
-    if (status != FC_OK) {
-        if (saves_state && entry->checkpoint.round > 1)
-            save_state_after_failure(printer, queue, entry);
-        /* The input was accepted, so whatever went wrong now is the run's failure. */
+    /* The input was accepted, so whatever went wrong now is the run's failure. */
+    if (status != FC_OK)
         return status == FC_ERR_INPUT && !printer->refused_id ? FC_ERR_COMPUTE : status;
-    }
-    if (saves_state) status = save_state(printer, queue, entry, err);
-    if (status == FC_OK && printer->file) status = fc_result_file_commit(printer->file, err);
+    const fc_checkpoint *end = &entry->checkpoint.checkpoint;
+    if (printer->file) status = fc_result_file_commit(printer->file, err);
     if (status == FC_OK && printer->file) report_guarded_cells(printer);
-    if (status == FC_OK && entry->run.record.cohort == 0)
+    if (status == FC_OK && entry->run.record.population == 0 && end->clients_done == 0)
         fc_cli_print_line(stderr, "fedcast: the input had no clients");
     if (status == FC_OK && printer->skipped > 0)
         fc_cli_print_line(stderr, "fedcast: skipped %" PRId64 " of %" PRId64 " clients",
-                          printer->skipped, entry->run.record.cohort * entry->run.record.rounds);
+                          printer->skipped, end->clients_done + end->clients_failed);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli.h"
 #include "formats/json/value.h"
 
 #include <inttypes.h>
@@ -82,6 +83,15 @@ void fc_progress_show_run(fc_progress *progress, const fc_run_entry *entry) {
 
 void fc_progress_note_output(fc_progress *progress, const fc_column *output) {
     progress->metrics.size = 0;
-    if (progress->is_enabled && fc_column_bytes(output) <= SHOWN_OUTPUT_BYTES)
+    if (progress->is_enabled && output->rows > 0 && fc_column_bytes(output) <= SHOWN_OUTPUT_BYTES)
         fc_json_write_value(output, 0, &progress->metrics);
+}
+
+static void print_remark(void *progress, const char *text) {
+    fc_progress_erase(progress);
+    fc_cli_print_line(stderr, "fedcast: %s", text);
+}
+
+fc_remarks fc_progress_remarks(fc_progress *progress) {
+    return (fc_remarks){print_remark, progress};
 }

@@ -2,6 +2,7 @@
 #ifndef FC_TOOL_PROGRESS_H
 #define FC_TOOL_PROGRESS_H
 
+#include "client/remarks.h"
 #include "store/board.h"
 #include "values/column.h"
 
@@ -25,5 +26,8 @@ void fc_progress_note_output(fc_progress *progress, const fc_column *output);
 
 /* Before anything else is written to the terminal. */
 void fc_progress_erase(fc_progress *progress);
+
+/* They go to standard error, in place of the line. */
+fc_remarks fc_progress_remarks(fc_progress *progress);
 
 #endif

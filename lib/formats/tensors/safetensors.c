@@ -11,6 +11,8 @@
 /* A file is the header's size as a uint64, the header in JSON, and then the tensors' bytes. */
 #define MAX_HEADER_BYTES (32 * FC_MIB)
 #define METADATA "__metadata__"
+#define ROUND_KEY "fedcast.round"
+#define STEP_KEY "fedcast.step"
 enum { MAX_ELEMENT_BYTES = 8 };
 
 static const char *const dtype_names[FC_DTYPE_COUNT] = {
@@ -58,6 +60,7 @@ typedef struct header {
     fc_tensor_set set;
     fc_tensor_file file;
     uint64_t data_offset;
+    json_t *metadata; /* May be NULL. */
 } header;
 
 typedef struct extent {
@@ -132,6 +135,7 @@ static fc_status read_header(header *head, fc_error *err) {
     if (!json_is_object(head->set.entries))
         return fc_fail(err, FC_ERR_INPUT, "its header is damaged: %s",
                        head->set.entries ? "not an object" : quote(problem.text).text);
+    head->metadata = json_incref(json_object_get(head->set.entries, METADATA));
     json_object_del(head->set.entries, METADATA);
     return check_extents(head, err);
 }
@@ -171,6 +175,7 @@ static fc_status describe(fc_tensor_set *set, json_t *entry, fc_tensor_file **fi
 static void free_header(fc_tensor_set *set) {
     header *head = (header *)set;
     fc_tensor_file_close(&head->file);
+    json_decref(head->metadata);
     json_decref(set->entries);
     free(head);
 }
@@ -190,6 +195,26 @@ fc_status fc_safetensors_find(const char *path, const char *name, fc_tensor_file
 
 fc_status fc_safetensors_read(const char *path, fc_column *value, fc_error *err) {
     return fc_tensor_set_read(fc_safetensors_open, path, value, err);
+}
+
+static fc_status parse_place(const json_t *metadata, fc_state_place *place, fc_error *err) {
+    const char *round = json_string_value(json_object_get(metadata, ROUND_KEY));
+    const char *step = json_string_value(json_object_get(metadata, STEP_KEY));
+    if (!round) return FC_OK;
+    if (!*round || round[strspn(round, "0123456789")])
+        return fc_fail(err, FC_ERR_INPUT, "its " ROUND_KEY " is %s, which is no round",
+                       quote(round).text);
+    *place = (fc_state_place){.is_known = true, .round = strtoll(round, NULL, 10)};
+    if (step) snprintf(place->step, sizeof place->step, "%s", step);
+    return FC_OK;
+}
+
+fc_status fc_safetensors_read_place(const char *path, fc_state_place *place, fc_error *err) {
+    fc_tensor_set *set;
+    fc_status status = fc_safetensors_open(path, &set, err);
+    if (status == FC_OK) status = parse_place(((const header *)set)->metadata, place, err);
+    free_header(set);
+    return fc_wrap(err, status, "%s", path);
 }
 
 /* Writing. */
@@ -244,8 +269,20 @@ static fc_status write_header(fc_draft *draft, const json_t *tensors, fc_error *
     return status;
 }
 
+/* Some loaders refuse a file that has metadata but no format. */
+static json_t *new_metadata(const fc_state_place *place) {
+    return json_pack("{s:s,s:o,s:s*}", "format", "pt", ROUND_KEY,
+                     json_sprintf("%" PRId64, place->round), STEP_KEY,
+                     place->step[0] ? place->step : NULL);
+}
+
 fc_status fc_safetensors_write(const char *path, const fc_column *value, size_t row,
                                fc_error *err) {
+    return fc_safetensors_write_placed(path, value, row, &(fc_state_place){0}, err);
+}
+
+fc_status fc_safetensors_write_placed(const char *path, const fc_column *value, size_t row,
+                                      const fc_state_place *place, fc_error *err) {
     fc_draft draft = {0};
     fc_buffer pieces = {0};
     json_t *tensors;
@@ -253,6 +290,7 @@ fc_status fc_safetensors_write(const char *path, const fc_column *value, size_t 
     fc_status status = fc_wrap(err, name_leaves(value->type, &tensors, err), "%s", path);
     if (status != FC_OK) goto done;
     place_leaves(value, row, tensors, &pieces);
+    if (place->is_known) json_object_set_new(tensors, METADATA, new_metadata(place));
     status = fc_draft_open(path, &draft, err);
     if (status == FC_OK) status = write_header(&draft, tensors, err);
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_bytes, &pieces) && status == FC_OK; i++)

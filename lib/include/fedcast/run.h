@@ -56,14 +56,15 @@ FC_API void fc_run_set_brokers(fc_run *run, const char *brokers);
 FC_API void fc_run_set_namespace(fc_run *run, const char *name);
 FC_API void fc_run_add_kafka_setting(fc_run *run, const char *key, const char *value);
 
-/* A client's result, a skipped client, or a round's output. Made only by fedcast, which may add
- * members at the end. It is borrowed, with all that it points to, for the length of the call. */
+/* A client's result, a skipped client, or a round's output, which in a job of steps has a field for
+ * each step that gave one. Made only by fedcast, which may add members at the end. It is borrowed,
+ * with all that it points to, for the length of the call. */
 typedef struct fc_outcome {
     int64_t round;         /* From 1. */
     const char *client_id; /* NULL for a round's output. Ends in a NUL, and may also hold one. */
     size_t client_id_size;
-    const fc_value *value; /* NULL for a skipped client, */
-    const char *error;     /* which has this instead. */
+    const fc_value *value; /* NULL for a skipped client, and for a round that gave no output. */
+    const char *error;     /* Only of a skipped client. */
 } fc_outcome;
 
 /* Called on the executing thread, in order. Returning false cancels the run. */
@@ -94,5 +95,33 @@ FC_API const fc_value *fc_run_final_state(const fc_run *run);
 /* As --out kafka:TOPIC and --topic-brokers. The handler still gets every outcome. */
 FC_API void fc_run_set_out_topic(fc_run *run, const char *topic);
 FC_API void fc_run_set_topic_brokers(fc_run *run, const char *brokers);
+
+/* As --clients-of: the clients of one step's own, to be filled in. *out is borrowed until the run
+ * is freed. FC_ERR_INPUT: the job has no such step, or clients that were added to the run already
+ * would now need another type. */
+FC_API fc_status fc_run_step_clients(fc_run *run, const char *step, fc_clients **out,
+                                     fc_error *err);
+
+/* As --data-of, and failing likewise. */
+FC_API fc_status fc_run_set_step_data(fc_run *run, const char *step, const char *name,
+                                      fc_error *err);
+
+/* As --first-round, --cohorts, --sample-rate, --save-every and --client-state. */
+FC_API void fc_run_set_first_round(fc_run *run, int64_t round);
+FC_API void fc_run_set_cohorts_file(fc_run *run, const char *path);
+FC_API void fc_run_set_sample_rate(fc_run *run, double rate);
+FC_API void fc_run_set_save_every(fc_run *run, int64_t rounds);
+FC_API void fc_run_set_client_state_file(fc_run *run, const char *path);
+
+/* As --state-out, --client-state-out, --db-out and --cohorts-out. */
+FC_API void fc_run_set_state_out(fc_run *run, const char *path);
+FC_API void fc_run_set_client_state_out(fc_run *run, const char *path);
+FC_API void fc_run_set_database_out(fc_run *run, const char *path);
+FC_API void fc_run_set_cohorts_out(fc_run *run, const char *path);
+
+/* Hears what `fedcast run` remarks on standard error: the round with which a run from a saved state
+ * begins, and what the files hold after a failure. Called on the executing thread. */
+FC_API void fc_run_set_remark_handler(fc_run *run, void (*handler)(void *context, const char *text),
+                                      void *context);
 
 #endif

@@ -1,0 +1,123 @@
+#include "client/saved_states.h"
+
+#include "base/text.h"
+#include "messages/exchange.h"
+#include "values/column_codec.h"
+
+#include <inttypes.h>
+
+fc_state_place fc_saved_state_place(const fc_run_entry *entry, const fc_job *job) {
+    const fc_run_record *run = &entry->run.record;
+    const int64_t round = fc_exchange_round(run, entry->checkpoint.round);
+    fc_state_place place = {.is_known = true, .round = round - 1};
+    for (size_t i = 0; i < fc_exchange_step(run, entry->checkpoint.round); i++) {
+        if (round % job->steps[i].every == 0)
+            snprintf(place.step, sizeof place.step, "%s", job->steps[i].name);
+    }
+    return place;
+}
+
+char *fc_saved_state_path(const char *path, int64_t round) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    if (!dot || dot == name) dot = name + strlen(name);
+    return fc_format("%.*s-%" PRId64 "%s", (int)(dot - path), path, round, dot);
+}
+
+typedef struct chain {
+    fc_shelf shelf;
+    fc_buffer link_bytes, state_bytes;
+    fc_message link; /* Borrows from link_bytes. */
+} chain;
+
+static fc_status load_link(chain *self, fc_payload payload, fc_error *err) {
+    fc_bytes bytes;
+    fc_message_free(&self->link);
+    fc_status status = fc_payload_load(&self->shelf, &payload, &self->link_bytes, &bytes, err);
+    if (status == FC_OK) status = fc_message_decode(bytes, &self->link, err);
+    if (status != FC_OK || (self->link.kind == FC_MESSAGE_SAVEDSTATE && payload.is_stored))
+        return status;
+    return fc_fail(err, FC_ERR_CORRUPT, "their list is damaged");
+}
+
+/* Newest first. */
+static fc_status list_links(chain *self, fc_payload at, int64_t written, fc_buffer *payloads,
+                            fc_error *err) {
+    for (int64_t later = INT64_MAX; at.size > 0; later = self->link.round) {
+        const fc_status status = load_link(self, at, err);
+        if (status != FC_OK || self->link.round <= written) return status;
+        if (self->link.round >= later) return fc_fail(err, FC_ERR_CORRUPT, "they are out of order");
+        *FC_PUSH(fc_payload, payloads) = at;
+        at = self->link.saved_state.previous;
+    }
+    return FC_OK;
+}
+
+static fc_status write_state(chain *self, const char *path, fc_column *state, fc_error *err) {
+    fc_bytes bytes;
+    fc_status status = fc_payload_load(&self->shelf, &self->link.saved_state.state,
+                                       &self->state_bytes, &bytes, err);
+    if (status == FC_OK) status = fc_column_decode_one(bytes, state, err);
+    if (status != FC_OK) return status;
+    char *numbered = fc_saved_state_path(path, self->link.round);
+    status = fc_value_file_write_state(
+        numbered, state, &(fc_state_place){.is_known = true, .round = self->link.round}, err);
+    free(numbered);
+    return status;
+}
+
+fc_status fc_saved_states_write_new(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
+                                    const char *path, int64_t *written, fc_error *err) {
+    const fc_run_record *run = &entry->run.record;
+    const int64_t done = run->rounds_before + fc_run_entry_rounds_done(entry);
+    if (run->save_every == 0 || done / run->save_every <= *written / run->save_every) return FC_OK;
+    chain self = {.shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run}};
+    fc_column *state = fc_column_new(job->server_type);
+    fc_buffer links = {0};
+    fc_status status =
+        list_links(&self, entry->checkpoint.checkpoint.saved_states, *written, &links, err);
+    for (size_t i = FC_ITEM_COUNT(fc_payload, &links); status == FC_OK && i-- > 0;) {
+        status = load_link(&self, FC_ITEMS(fc_payload, &links)[i], err);
+        if (status == FC_OK) status = write_state(&self, path, state, err);
+        if (status == FC_OK) *written = self.link.round;
+    }
+    fc_buffer_free(&links);
+    fc_column_free(state);
+    fc_message_free(&self.link);
+    fc_buffer_free(&self.link_bytes);
+    fc_buffer_free(&self.state_bytes);
+    return fc_wrap(err, status, "the states of --save-every");
+}
+
+fc_status fc_saved_state_choose_first_round(fc_submission *submission, fc_error *err) {
+    const char *path = submission->server_path;
+    if (!path || submission->server || submission->first_round ||
+        !fc_job_has_rounds(submission->job))
+        return FC_OK;
+    fc_state_place place;
+    const fc_status status = fc_value_file_read_place(path, &place, err);
+    if (status != FC_OK) return status;
+    if (place.is_known && place.round >= FC_MAX_ROUNDS)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "%s follows the last round that a run may have: give --first-round", path);
+    if (place.step[0])
+        return fc_fail(err, FC_ERR_INPUT,
+                       "%s was saved within round %" PRId64 ", after its step %s: give "
+                       "--first-round %" PRId64 " to run all of that round again, or %" PRId64
+                       " to leave out its rest",
+                       path, place.round + 1, fc_quote(fc_bytes_of(place.step)).text,
+                       place.round + 1, place.round + 2);
+    if (place.is_known) {
+        submission->first_round = place.round + 1;
+        fc_remark(submission->remarks,
+                  "%s holds the state after round %" PRId64 ", so this run begins with round "
+                  "%" PRId64 "; --first-round chooses another",
+                  path, place.round, place.round + 1);
+    } else if (fc_submission_is_sampled(submission)) {
+        fc_remark(submission->remarks,
+                  "%s does not tell its round, so this run begins with round 1 and its cohorts; to "
+                  "go on after round N, give --first-round N+1",
+                  path);
+    }
+    return FC_OK;
+}

@@ -1,0 +1,14 @@
+/* Where in its run a saved state stands. */
+#ifndef FC_FORMATS_STATE_PLACE_H
+#define FC_FORMATS_STATE_PLACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct fc_state_place {
+    bool is_known;
+    int64_t round; /* The last whole one, or 0. */
+    char step[72]; /* Empty, or the last step that has run of the next round. */
+} fc_state_place;
+
+#endif
