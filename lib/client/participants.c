@@ -7,6 +7,7 @@
 #include "formats/value_file.h"
 #include "messages/exchange.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -91,9 +92,9 @@ fc_status fc_participants_check(const fc_submission *submission, fc_error *err) 
 }
 
 /* A file is read once, as the type of a step from whose fields the others can pick theirs. */
-static fc_status choose_shared_type(const fc_submission *submission, const fc_type **type,
-                                    fc_error *err) {
-    const fc_step *first = first_sharing_step(submission);
+static fc_status choose_shared_type(const fc_submission *submission, const fc_step *first,
+                                    const fc_type **type, fc_error *err) {
+    assert(submission->job->steps);
     const fc_step *end = submission->job->steps + submission->job->step_count;
     *type = (first ? first : submission->job->steps)->data_type;
     if (!first || submission->data_name) return FC_OK;
@@ -117,10 +118,11 @@ static fc_status choose_shared_type(const fc_submission *submission, const fc_ty
 }
 
 const fc_type *fc_participants_shared_type(const fc_submission *submission) {
-    if (!first_sharing_step(submission)) return NULL;
+    const fc_step *first = first_sharing_step(submission);
+    if (!first) return NULL;
     const fc_type *type;
     fc_error told_later;
-    choose_shared_type(submission, &type, &told_later);
+    choose_shared_type(submission, first, &type, &told_later);
     return type;
 }
 
@@ -145,7 +147,7 @@ static fc_status store_shared(const fc_client_store *store, const fc_submission 
         source.check_id_context = &relay;
     }
     const fc_type *type;
-    fc_status status = choose_shared_type(submission, &type, err);
+    fc_status status = choose_shared_type(submission, first_sharing_step(submission), &type, err);
     if (status == FC_OK) status = fc_population_store(store, &source, type, &out->shared, err);
     if (status != FC_OK || !submission->cohorts_path) return status;
     return fc_cohort_file_store(&out->cohorts, submission->cohorts_path, store,

@@ -269,3 +269,32 @@ def test_memory_does_not_follow_large_clients_after_many_small_ones():
     subprocess.run(["time", "-f%M", "-opeak", *command], check=True, timeout=300)
     assert duckdb.sql("SELECT sum(result) FROM 'o.parquet'").fetchall() == [(300_000_000,)]
     assert int(Path("peak").read_text()) / 1024 < 200
+
+
+def test_rounds_without_output_are_null_and_clients_states_read_back():
+    state = "<n=int64,name=str>"
+    job = {
+        "format": 1,
+        "form": "mapreduce",
+        "client_state": {"initialize": sql(f"( -> {state})", "SELECT 0 AS n, '' AS name")},
+        "work": sql(
+            f"(<x=int64,c=<>,k={state}> -> <u=int64,k={state}>)",
+            {
+                "u": "SELECT value + n FROM x, k",
+                "k": "SELECT n + 1 AS n, name || '=' AS name FROM k",
+            },
+        ),
+        "aggregate": "max",
+        "update": sql(
+            "(<s=<>,r=int64> -> <state=<>,output=int64>)", {"output": "SELECT value FROM r"}
+        ),
+    }
+    Path("job.json").write_text(json.dumps(job))
+    Path("c.jsonl").write_text('{"client_id":"a","data":10}\n')
+    Path("k.jsonl").write_text('["a"]\n[]\n')
+    run = ["run", ".", "--clients", "c.jsonl", "--cohorts", "k.jsonl", "--rounds", "2"]
+    run += ["--out", "o.parquet", "--client-state-out", "s.parquet"]
+    fedcast(*run)
+    fedcast(*run, "--client-state", "s.parquet")
+    assert pq.read_table("o.parquet").to_pydict() == {"round": [1, 2], "output": [11, None]}
+    assert pq.read_table("s.parquet")["result"].to_pylist() == [{"n": 2, "name": "=="}]
