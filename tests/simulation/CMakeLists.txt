@@ -2,8 +2,8 @@ add_library(fc_faulty_queue STATIC faulty_queue.c faulty_queue_member.c faulty_q
 target_include_directories(fc_faulty_queue PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fc_faulty_queue PUBLIC fc_queue)
 
-add_library(fc_simulation STATIC audit.c handicaps.c mishaps.c process.c scheduler.c
-                                 simulation.c workload.c)
+add_library(fc_simulation STATIC audit.c audit_training.c handicaps.c mishaps.c process.c
+                                 scheduler.c simulation.c training.c workload.c)
 target_compile_definitions(fc_simulation PRIVATE
                            FC_SIMULATION_JOBS="${CMAKE_CURRENT_SOURCE_DIR}/jobs")
 target_link_libraries(fc_simulation PUBLIC fc_faulty_queue fc_api)
@@ -30,6 +30,6 @@ foreach(mutant ${mutants})
   target_link_libraries(mutant_${name} PRIVATE fc_simulation)
   set_target_properties(mutant_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME simulation.catches_${name} COMMAND mutant_${name} 10000)
-  set_tests_properties(simulation.catches_${name} PROPERTIES
-                       PASS_REGULAR_EXPRESSION "FAILED seed [0-9]+: r" TIMEOUT 600)
+  set_tests_properties(simulation.catches_${name} PROPERTIES TIMEOUT 600 PASS_REGULAR_EXPRESSION
+                       "FAILED (seed|without faults, workload) [0-9]+: r")
 endforeach()

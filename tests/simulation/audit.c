@@ -6,16 +6,35 @@
 
 #include <inttypes.h>
 
-static void count_partial(fc_simulation *sim, const fc_message *partial) {
-    const int64_t identity = partial->round << 32 | partial->shard;
+static fc_sim_run *find_run(fc_simulation *sim, const char *id) {
     for (fc_sim_run *run = sim->runs; run < sim->runs + sim->run_count; run++) {
-        if (strcmp(run->id, partial->run) != 0) continue;
-        bool is_repeat = false;
-        for (size_t i = 0; i < FC_ITEM_COUNT(int64_t, &run->done); i++)
-            is_repeat |= FC_ITEMS(int64_t, &run->done)[i] == identity;
-        run->repeats += is_repeat;
-        if (!is_repeat) *FC_PUSH(int64_t, &run->done) = identity;
+        if (strcmp(run->id, id) == 0) return run;
     }
+    return NULL;
+}
+
+static void count_partial(fc_sim_run *run, const fc_message *partial) {
+    const int64_t identity = partial->round << 32 | partial->shard;
+    bool is_repeat = false;
+    for (size_t i = 0; i < FC_ITEM_COUNT(int64_t, &run->done); i++)
+        is_repeat |= FC_ITEMS(int64_t, &run->done)[i] == identity;
+    run->repeats += is_repeat;
+    if (!is_repeat) *FC_PUSH(int64_t, &run->done) = identity;
+}
+
+static void observe_message(fc_simulation *sim, const fc_message *message) {
+    fc_sim_run *run = find_run(sim, message->run);
+    if (!run) return;
+    if (message->kind == FC_MESSAGE_PARTIAL) count_partial(run, message);
+    if (!run->workload->is_training) return;
+    if (message->kind == FC_MESSAGE_RUN) fc_sim_model_training(sim, run, message);
+    if (message->kind == FC_MESSAGE_SLICES && message->slices.slices.size > 0)
+        fc_sim_audit_reply(sim, run, message);
+}
+
+void fc_sim_observe_release(void *simulation, const char *run) {
+    const fc_sim_run *known = find_run(simulation, run);
+    if (known->workload->is_training) fc_sim_audit_release(simulation, known);
 }
 
 static void log_message(const fc_simulation *sim, const fc_record *record,
@@ -61,13 +80,15 @@ void fc_sim_observe(void *simulation, const fc_record *record) {
     const uint64_t facts = fc_digest(record->value) ^ (uint64_t)record->timestamp_ms;
     sim->tally->trace = fc_random_derive(sim->tally->trace, facts);
     sim->tally->records++;
-    if (record->topic != FC_TOPIC_PARTIALS && !sim->log) return;
+    const bool is_audited = record->topic == FC_TOPIC_PARTIALS ||
+                            record->topic == FC_TOPIC_SLICES || record->topic == FC_TOPIC_RUNS;
+    if (!is_audited && !sim->log) return;
 
     fc_error ignored;
     fc_message message = {0};
     fc_message_decode(record->value, &message, &ignored);
-    if (message.kind == FC_MESSAGE_PARTIAL) count_partial(sim, &message);
     if (sim->log) log_message(sim, record, &message);
+    observe_message(sim, &message);
     fc_message_free(&message);
 }
 
@@ -75,7 +96,8 @@ void fc_sim_observe(void *simulation, const fc_record *record) {
 typedef struct tape {
     const char *run;
     int64_t sequence, chunk;
-    bool is_in_order;
+    int64_t extended_round; /* Which may be marked as the last, or 0. */
+    bool is_in_order, is_marked_last, may_go_on;
     uint64_t digest;
 } tape;
 
@@ -86,11 +108,13 @@ static bool take_record(void *context, const fc_record *record) {
     if (fc_message_decode(record->value, &message, &ignored) == FC_OK &&
         message.kind == FC_MESSAGE_OUTPUT && strcmp(message.run, t->run) == 0) {
         const fc_output *output = &message.output;
-        t->is_in_order = output->sequence == t->sequence && output->chunk == t->chunk;
+        t->is_in_order = output->sequence == t->sequence && output->chunk == t->chunk &&
+                         (t->may_go_on || output->chunk > 0);
+        t->is_marked_last = output->is_last;
+        t->may_go_on = !output->is_last || message.round == t->extended_round;
         t->chunk = output->chunk + 1 < output->chunks ? output->chunk + 1 : 0;
         t->sequence += t->is_in_order && t->chunk == 0;
-        t->digest = fc_random_derive(t->digest ^ fc_digest(output->data),
-                                     (uint64_t)message.round * 2 + output->is_last);
+        t->digest = fc_random_derive(t->digest ^ fc_digest(output->data), (uint64_t)message.round);
     }
     fc_message_free(&message);
     return t->is_in_order;
@@ -98,7 +122,12 @@ static bool take_record(void *context, const fc_record *record) {
 
 static void audit_records(fc_simulation *sim, const fc_sim_run *run, const fc_run_entry *entry) {
     const fc_checkpoint *last = &entry->checkpoint.checkpoint;
-    tape t = {.run = run->id, .is_in_order = true, .digest = fc_digest(last->error)};
+    tape t = {.run = run->id,
+              .extended_round =
+                  run->first_rounds ? entry->run.record.rounds_before + run->first_rounds : 0,
+              .is_in_order = true,
+              .may_go_on = true,
+              .digest = fc_digest(last->error)};
     fc_scan scan = {.topic = FC_TOPIC_OUTPUT,
                     .partition = (int32_t)entry->run.record.home,
                     .reach = FC_SCAN_VISIBLE};
@@ -108,6 +137,8 @@ static void audit_records(fc_simulation *sim, const fc_sim_run *run, const fc_ru
         fc_sim_fail(sim, "%s: part %" PRId64 " of the output is repeated or missing", run->id,
                     t.sequence);
     if (entry->is_cancelled) return;
+    if (last->state == FC_RUN_SUCCEEDED ? !t.is_marked_last : !t.may_go_on)
+        fc_sim_fail(sim, "%s: the output does not say rightly whether it is whole", run->id);
 
     t.digest =
         fc_random_derive(t.digest ^ (uint64_t)last->clients_done, (uint64_t)last->clients_failed);
@@ -170,4 +201,5 @@ void fc_sim_audit(fc_simulation *sim, const fc_sim_run *run) {
     audit_values(sim, run, entry);
     audit_records(sim, run, entry);
     audit_effort(sim, run, entry);
+    if (run->workload->is_training) fc_sim_audit_training(sim, run, &entry->checkpoint);
 }

@@ -135,9 +135,28 @@ static void find_entries(fc_world *world, fc_bytes run, int64_t first, int64_t l
     }
 }
 
+int64_t fc_world_bytes(fc_world *world, const char *run, int64_t first_round, int64_t last_round) {
+    fc_buffer found = {0};
+    find_entries(world, fc_bytes_of(run), first_round, last_round, &found);
+    int64_t bytes = 0;
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_sim_entry *, &found); i++)
+        bytes += (int64_t)FC_ITEMS(fc_sim_entry *, &found)[i]->record->value.size;
+    fc_buffer_free(&found);
+    return bytes;
+}
+
+/* Kafka frees the known records, whatever their rounds, so they must lie among those given. */
+static void assert_within(const fc_record *known, size_t count, int64_t first, int64_t last) {
+    for (size_t i = 0; i < count; i++) {
+        fc_bytes run;
+        int64_t round;
+        if (!fc_key_parse(known[i].key, &run, &round) || round < first || round > last) abort();
+    }
+}
+
 static fc_status release_rounds(fc_queue *queue, const char *run, int64_t first, int64_t last,
                                 const fc_record *known, size_t known_count, fc_error *err) {
-    (void)known, (void)known_count;
+    assert_within(known, known_count, first, last);
     fc_sim_handle *handle = fc_sim_handle_of(queue);
     const fc_status status = risk(handle, FC_FAULT_CRASH_BEFORE, err);
     if (status != FC_OK) return status;
@@ -148,6 +167,8 @@ static fc_status release_rounds(fc_queue *queue, const char *run, int64_t first,
         if (entry->record->topic != FC_TOPIC_OUTPUT) drop(entry);
     }
     fc_buffer_free(&found);
+    const fc_world_options *options = &handle->world->options;
+    if (options->released) options->released(options->context, run);
     return FC_OK;
 }
 

@@ -52,6 +52,8 @@ typedef struct fc_world_options {
     void (*observe)(void *context, const fc_record *record);
     /* Optional. May change the copy of a record that a member or a scan is about to get. */
     void (*disguise)(void *context, fc_record *copy);
+    /* Optional. Called once fc_queue_release has freed some of the run's rounds. */
+    void (*released)(void *context, const char *run);
     void *context;
 } fc_world_options;
 
@@ -71,6 +73,11 @@ uint64_t fc_world_fault_count(const fc_world *world, fc_fault fault);
 
 /* Rises whenever a wait on `topic` may have ended for another reason than time. */
 uint64_t fc_world_version(const fc_world *world, fc_topic topic);
+
+/* These see the world as it is, whatever open transactions hide from a reader. */
+bool fc_world_has(fc_world *world, fc_topic topic, fc_place place);
+const fc_record *fc_world_last_committed(fc_world *world, fc_bytes key); /* In `runs`; or NULL. */
+int64_t fc_world_bytes(fc_world *world, const char *run, int64_t first_round, int64_t last_round);
 
 /* For the test's own use: it is never preempted, and its calls neither crash nor fail. */
 fc_queue *fc_faulty_queue_open_reliable(fc_world *world);

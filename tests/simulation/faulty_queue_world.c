@@ -68,6 +68,23 @@ uint64_t fc_world_version(const fc_world *world, fc_topic topic) {
     return world->versions[topic];
 }
 
+bool fc_world_has(fc_world *world, fc_topic topic, fc_place place) {
+    const fc_sim_log *log = fc_sim_log_of(world, topic, place.partition);
+    return place.offset < fc_sim_log_end(log) &&
+           FC_ITEMS(fc_sim_entry, &log->entries)[place.offset].record;
+}
+
+const fc_record *fc_world_last_committed(fc_world *world, fc_bytes key) {
+    const fc_sim_log *log = fc_sim_log_of(world, FC_TOPIC_RUNS, 0);
+    for (int64_t offset = fc_sim_log_end(log); offset-- > 0;) {
+        const fc_sim_entry *entry = &FC_ITEMS(fc_sim_entry, &log->entries)[offset];
+        if (entry->record && fc_bytes_equal(entry->record->key, key) &&
+            (!entry->transaction || entry->transaction->state == FC_SIM_COMMITTED))
+            return entry->record;
+    }
+    return NULL;
+}
+
 void *fc_sim_alloc(fc_world *world, size_t size) {
     return *FC_PUSH(void *, &world->owned) = fc_alloc(1, size);
 }

@@ -1,9 +1,10 @@
-/* Workers that cannot do what others can: unable, short of memory, or of an older release. */
+/* Workers that cannot do what others can: unable, short of memory, of an older release, or with
+ * a computation that hangs or fails for once. */
 #include "simulation/simulation.h"
 
 #include "stages/stages.h"
 
-enum { FINGERPRINT_AT = 2 };
+enum { FINGERPRINT_AT = 2, PULSE_MS = 100 };
 
 typedef struct handicapped {
     fc_computation base;
@@ -16,6 +17,14 @@ static fc_status run_short(fc_process *worker, fc_mishap mishap, fc_error *err) 
     return fc_fail(err, FC_ERR_EXHAUSTED, "this worker has too little memory");
 }
 
+/* Unlike a paused worker, this one goes on claiming its shard, on all of its lanes. */
+static fc_status hang(fc_process *worker, fc_pulse pulse, fc_error *err) {
+    fc_sim_note(worker->simulation, FC_MISHAP_ENDLESS, worker);
+    while (fc_pulse_beat(pulse))
+        fc_sleep_ms(PULSE_MS);
+    return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
+}
+
 static fc_status map(fc_computation *base, const fc_calls *calls, fc_column *results,
                      fc_failures *failures, size_t *done, fc_error *err) {
     const handicapped *self = (handicapped *)base;
@@ -23,6 +32,13 @@ static fc_status map(fc_computation *base, const fc_calls *calls, fc_column *res
     if (self->worker->is_unable) return fc_fail(err, FC_ERR_UNEQUIPPED, "there is no such engine");
     if (!calls->blames_shortage && fc_sim_chance(sim, sim->shortage_rate))
         return run_short(self->worker, FC_MISHAP_SHORTAGE, err);
+    if (self->worker->stage == &fc_map_stage && fc_sim_chance(sim, sim->endless_rate) &&
+        fc_sim_get_stuck(sim, self->worker))
+        return hang(self->worker, calls->pulse, err);
+    if (self->worker->stage == &fc_collect_stage && fc_sim_chance(sim, sim->server_failure_rate)) {
+        fc_sim_note(sim, FC_MISHAP_SERVER_FAILURE, self->worker);
+        return fc_fail(err, FC_ERR_COMPUTE, FC_SIM_SERVER_FAILURE);
+    }
 
     const size_t failed_before = failures->count;
     const fc_status status = fc_computation_map(self->inner, calls, results, failures, done, err);
@@ -80,6 +96,7 @@ static bool may_stay_unable(const fc_simulation *sim, const fc_process *worker) 
 
 void fc_sim_roll_out(fc_simulation *sim) {
     sim->unable_rate = sim->older_rate = sim->shortage_rate = 0;
+    sim->endless_rate = sim->server_failure_rate = 0;
     for (fc_process *p = sim->processes; p < sim->processes + sim->process_count; p++) {
         if (!p->queue || (!p->is_unable && !p->is_older)) continue;
         if (!p->is_older && may_stay_unable(sim, p))

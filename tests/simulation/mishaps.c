@@ -22,7 +22,11 @@ const char *fc_mishap_name(fc_mishap mishap) {
                                                        "unable for good",
                                                        "shortage",
                                                        "poison shard",
-                                                       "older worker"};
+                                                       "older worker",
+                                                       "endless computation",
+                                                       "failure on the server",
+                                                       "extended while live",
+                                                       "extended after its end"};
     return names[mishap];
 }
 
@@ -59,14 +63,19 @@ static bool may_get_stuck(const fc_simulation *sim, const fc_process *victim) {
     return peers > 0;
 }
 
+bool fc_sim_get_stuck(fc_simulation *sim, fc_process *victim) {
+    if (!may_get_stuck(sim, victim) || !fc_faulty_queue_wedge(victim->queue, victim->stage->input))
+        return false;
+    victim->is_stuck = true;
+    return true;
+}
+
 static void hold_up(fc_simulation *sim, fc_process *victim) {
-    victim->is_stuck = may_get_stuck(sim, victim) && fc_sim_chance(sim, 0.3) &&
-                       fc_faulty_queue_wedge(victim->queue, victim->stage->input);
-    fc_sim_note(sim, victim->is_stuck ? FC_MISHAP_STUCK : FC_MISHAP_PAUSE, victim);
-    const int64_t pause_ms =
-        victim->is_stuck ? FOR_GOOD_MS : fc_sim_below(sim, 3 * sim->session_ms);
+    const bool is_for_good = fc_sim_chance(sim, 0.3) && fc_sim_get_stuck(sim, victim);
+    fc_sim_note(sim, is_for_good ? FC_MISHAP_STUCK : FC_MISHAP_PAUSE, victim);
+    const int64_t pause_ms = is_for_good ? FOR_GOOD_MS : fc_sim_below(sim, 3 * sim->session_ms);
     /* All of the process, as by SIGSTOP, or only the thread at hand. */
-    if (victim->is_stuck || fc_sim_chance(sim, 0.7))
+    if (is_for_good || fc_sim_chance(sim, 0.7))
         fc_scheduler_pause(sim->scheduler, victim, pause_ms);
     fc_scheduler_sleep(sim->scheduler, pause_ms);
 }
@@ -127,11 +136,40 @@ static void cancel(fc_simulation *sim, fc_sim_run *run) {
     send_mark(sim, run, (fc_mark){.action = FC_MARK_CANCELLED});
 }
 
-void fc_sim_retry(fc_simulation *sim, const fc_sim_run *run) {
+static bool is_user_busy(const fc_sim_run *run) {
+    return run->user && !run->user->has_ended;
+}
+
+void fc_sim_retry(fc_simulation *sim, fc_sim_run *run) {
     const fc_run_entry *entry = fc_board_find(&sim->board, fc_bytes_of(run->id));
-    if (!entry || !fc_run_entry_may_be_retried(entry) || run->private_workers) return;
+    if (!entry || !fc_run_entry_may_be_retried(entry) || run->private_workers || is_user_busy(run))
+        return;
     fc_sim_note(sim, FC_MISHAP_RETRY, NULL);
-    send_mark(sim, run, (fc_mark){.action = FC_MARK_RETRIED, .retries = entry->retries + 1});
+    run->user = fc_process_start(sim, (fc_process){.run = run, .retries = true});
+}
+
+/* By the same command with more rounds. */
+static void extend(fc_simulation *sim, fc_sim_run *run) {
+    const fc_run_entry *entry = fc_board_find(&sim->board, fc_bytes_of(run->id));
+    if (!entry || !run->first_rounds || run->is_extended || is_user_busy(run)) return;
+    run->is_extended = true;
+    fc_sim_note(sim,
+                fc_run_entry_has_ended(entry) ? FC_MISHAP_EXTENDED_ENDED : FC_MISHAP_EXTENDED_LIVE,
+                NULL);
+    run->user = fc_process_start(sim, (fc_process){.run = run});
+}
+
+bool fc_sim_go_on(fc_simulation *sim, fc_sim_run *run, const fc_run_entry *entry) {
+    extend(sim, run);
+    const bool is_short = fc_run_entry_rounds(entry) < run->workload->submission.rounds &&
+                          !entry->checkpoint.checkpoint.is_stopped;
+    if (is_user_busy(run) || entry->retries < run->retries || is_short) return true;
+    const fc_bytes cause = entry->checkpoint.checkpoint.error;
+    if (fc_run_entry_state(entry) != FC_RUN_FAILED ||
+        !memmem(cause.data, cause.size, FC_SIM_SERVER_FAILURE, strlen(FC_SIM_SERVER_FAILURE)))
+        return false;
+    fc_sim_retry(sim, run);
+    return true;
 }
 
 void fc_sim_make_trouble(fc_simulation *sim) {
@@ -144,9 +182,11 @@ void fc_sim_make_trouble(fc_simulation *sim) {
         fc_sim_kill_all(sim);
     } else if (percent < 15) {
         fc_sim_retry(sim, run);
-    } else if (percent < 40) {
+    } else if (percent < 25) {
+        extend(sim, run);
+    } else if (percent < 45) {
         send_foreign_record(sim);
-    } else if (victim->queue && percent < 70) {
+    } else if (victim->queue && percent < 73) {
         kill_one(sim, victim);
     } else if (victim->queue) {
         fc_sim_note(sim, FC_MISHAP_LEAVE, victim);

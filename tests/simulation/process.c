@@ -2,11 +2,16 @@
 #include "simulation/simulation.h"
 
 #include "client/data_add.h"
+#include "client/lifecycle.h"
 #include "client/private_run.h"
 #include "runner/crew.h"
 #include "stages/stages.h"
 
-enum { WATCH_MS = 100 };
+enum {
+    WATCH_MS = 100,
+    /* Clearing the index of one of the usual size would take a third of all the time. */
+    SLICE_CACHE_BYTES = 1 << 20,
+};
 
 static void write_log(void *simulation, fc_log_level level, const char *stage, const char *run,
                       const char *text) {
@@ -23,6 +28,7 @@ static void work(fc_process *process) {
     fc_runner_options options = {.queue = process->queue,
                                  .db_path = sim->catalog->db_path,
                                  .patience_ms = sim->patience_ms,
+                                 .slice_cache_bytes = SLICE_CACHE_BYTES,
                                  .log = {sim->log ? write_log : NULL, sim}};
     fc_sim_handicap(process, &options);
     fc_error err;
@@ -79,11 +85,17 @@ static fc_status move_to_data_set(fc_process *process, const char *name, fc_subm
     return status;
 }
 
+static bool may_pass(fc_status status) {
+    return status == FC_ERR_UNAVAILABLE || status == FC_ERR_FENCED || status == FC_ERR_GONE;
+}
+
 /* Gives true once there is no more to do for the run. */
 static bool submit(fc_process *process) {
     fc_simulation *sim = process->simulation;
     fc_submission submission = process->run->workload->submission;
     submission.run_id = process->run->id;
+    const bool is_short = process->run->first_rounds && !process->run->is_extended;
+    if (is_short) submission.rounds = process->run->first_rounds;
     submission.private_workers = process->run->private_workers;
 
     fc_error err;
@@ -96,12 +108,29 @@ static bool submit(fc_process *process) {
         status = submission.private_workers
                      ? run_privately(process, &submission, &err)
                      : fc_run_submit(process->queue, &submission, &receipt, &err);
-    if (status != FC_OK && status != FC_ERR_UNAVAILABLE && status != FC_ERR_FENCED &&
-        status != FC_ERR_GONE)
+    /* The run has been extended meanwhile, and cannot be shortened. */
+    if (status == FC_ERR_INPUT && is_short && process->run->is_extended) return true;
+    if (status != FC_OK && !may_pass(status))
         fc_sim_fail(sim, "%s: its command gave up: %s", process->run->id, err.message);
     if (status != FC_OK && !submission.private_workers)
         fc_sim_note(sim, FC_MISHAP_SUBMIT_DIED, process);
     return status == FC_OK;
+}
+
+static bool retry(fc_process *process) {
+    fc_sim_run *run = process->run;
+    if (run->user != process) return true; /* The queue has been made again. */
+    fc_error err;
+    fc_board board = {.queue = process->queue};
+    bool is_unchanged;
+    const fc_status status = fc_retry_run(&board, run->id, 0, (fc_pulse){0}, &is_unchanged, &err);
+    const fc_run_entry *entry = fc_board_find(&board, fc_bytes_of(run->id));
+    if (entry && run->user == process) run->retries = entry->retries;
+    const bool has_succeeded = entry && fc_run_entry_state(entry) == FC_RUN_SUCCEEDED;
+    if (status != FC_OK && !may_pass(status) && !has_succeeded)
+        fc_sim_fail(process->simulation, "%s: it cannot be retried: %s", run->id, err.message);
+    fc_board_free(&board);
+    return !may_pass(status);
 }
 
 static void live(void *context) {
@@ -111,7 +140,9 @@ static void live(void *context) {
     for (bool is_done = false; !is_done && !sim->is_over;) {
         process->queue = fc_faulty_queue_open(sim->world);
         process->stop = FC_STOP_NEVER;
-        if (process->run)
+        if (process->retries)
+            is_done = retry(process);
+        else if (process->run)
             is_done = submit(process) || process->is_rival;
         else
             work(process);
@@ -119,12 +150,16 @@ static void live(void *context) {
         process->queue = NULL;
         fc_sleep_ms(1 + fc_sim_below(sim, sim->most_downtime_ms));
     }
+    process->has_ended = true;
 }
 
-void fc_process_start(fc_simulation *sim, fc_process plan) {
+/* A run's user takes the place of its last, which has ended. */
+fc_process *fc_process_start(fc_simulation *sim, fc_process plan) {
     if (sim->process_count == FC_SIM_MOST_PROCESSES) abort();
-    fc_process *process = &sim->processes[sim->process_count++];
+    fc_process *process =
+        plan.run && plan.run->user ? plan.run->user : &sim->processes[sim->process_count++];
     *process = plan;
     process->simulation = sim;
     fc_scheduler_spawn(sim->scheduler, live, process, process);
+    return process;
 }

@@ -59,6 +59,7 @@ static void build_world(fc_simulation *sim) {
                             .preempt = fc_sim_preempt,
                             .observe = fc_sim_observe,
                             .disguise = fc_sim_disguise,
+                            .released = fc_sim_observe_release,
                             .context = sim});
     sim->scheduler = fc_scheduler_new(sim->world, fc_random_next(&sim->random));
     sim->board.queue = fc_faulty_queue_open_reliable(sim->world);
@@ -86,10 +87,18 @@ static fc_workload *draw_workload(fc_simulation *sim) {
     return workload;
 }
 
+static void plan_extension(fc_simulation *sim, fc_sim_run *run) {
+    const int64_t rounds = run->workload->submission.rounds;
+    const bool is_extended =
+        sim->weather == FC_WEATHER_STORM && rounds > 1 && fc_sim_chance(sim, 0.35);
+    run->first_rounds = is_extended ? 1 + fc_sim_below(sim, rounds - 1) : 0;
+}
+
 static void add_random_run(fc_simulation *sim) {
     fc_workload *workload = draw_workload(sim);
     add_run(sim, workload, fc_sim_chance(sim, 0.25) ? 1 + (int)fc_sim_below(sim, 3) : 0);
     sim->runs[sim->run_count - 1].uses_data_set = fc_sim_chance(sim, 0.25);
+    plan_extension(sim, &sim->runs[sim->run_count - 1]);
 }
 
 /* Outside a storm all start together, since a worker that joins also moves work. */
@@ -130,6 +139,8 @@ static void set_handicaps(fc_simulation *sim) {
     sim->unable_rate = fc_sim_chance(sim, 0.3) ? 0.4 : 0;
     sim->older_rate = fc_sim_chance(sim, 0.15) ? 0.3 : 0;
     sim->shortage_rate = fc_sim_chance(sim, 0.4) ? draw_rate(sim, 0.3) : 0;
+    sim->endless_rate = fc_sim_chance(sim, 0.25) ? 0.1 : 0;
+    sim->server_failure_rate = fc_sim_chance(sim, 0.3) ? 0.15 : 0;
     sim->has_poison = fc_sim_chance(sim, 0.3);
     for (int i = 0; i < 3; i++)
         sim->newer_kinds |= FC_ACCEPTS(kinds[fc_sim_below(sim, FC_COUNT_OF(kinds))]);
@@ -146,20 +157,29 @@ static void remake_queue(fc_simulation *sim) {
         p->is_rival = true;
     for (fc_sim_run *run = sim->runs; run < sim->runs + sim->run_count; run++) {
         run->workload = draw_workload(sim);
-        run->may_be_cancelled = false;
+        run->may_be_cancelled = run->is_extended = false;
+        run->retries = 0;
+        run->user = NULL;
+        plan_extension(sim, run);
         run->done.size = 0;
         fc_process_start(sim, (fc_process){.run = run});
     }
 }
 
-static bool all_have_ended(fc_simulation *sim) {
+static void refresh_board(fc_simulation *sim) {
     fc_error err;
     if (fc_board_refresh(&sim->board, FC_SCAN_VISIBLE, &err) != FC_OK) abort();
+}
+
+static bool all_have_ended(fc_simulation *sim) {
+    refresh_board(sim);
+    bool have_ended = true;
     for (size_t i = 0; i < sim->run_count; i++) {
         const fc_run_entry *entry = fc_board_find(&sim->board, fc_bytes_of(sim->runs[i].id));
-        if (!entry || !fc_run_entry_has_ended(entry)) return false;
+        if (!entry || !fc_run_entry_has_ended(entry) || fc_sim_go_on(sim, &sim->runs[i], entry))
+            have_ended = false;
     }
-    return true;
+    return have_ended;
 }
 
 static void run_until_ended(fc_simulation *sim, int64_t most_ms, double trouble_rate) {
@@ -201,7 +221,7 @@ static void play(fc_simulation *sim) {
     fc_sim_kill_all(sim);
     fc_scheduler_finish(sim->scheduler);
     fc_world_advance(sim->world, TRANSACTION_MS);
-    all_have_ended(sim);
+    refresh_board(sim);
 }
 
 static bool conclude(fc_simulation *sim, fc_error *err) {

@@ -33,6 +33,10 @@ typedef enum fc_mishap {
     FC_MISHAP_SHORTAGE,
     FC_MISHAP_POISON,
     FC_MISHAP_OLDER,
+    FC_MISHAP_ENDLESS,
+    FC_MISHAP_SERVER_FAILURE,
+    FC_MISHAP_EXTENDED_LIVE,
+    FC_MISHAP_EXTENDED_ENDED,
     FC_MISHAP_COUNT,
 } fc_mishap;
 
@@ -63,6 +67,11 @@ typedef struct fc_sim_run {
     bool uses_data_set; /* Which its processes first add, perhaps beside those of other runs. */
     fc_buffer done;     /* The round and shard of each Partial, as one int64_t, without repeats. */
     int64_t repeats;    /* Partials beyond those. */
+
+    int64_t first_rounds; /* If positive, it is submitted with so many, and extended to the rest. */
+    bool is_extended;
+    struct fc_process *user; /* Which retries or extends it, one thing at a time; or NULL. */
+    int64_t retries;         /* As that has seen them. The board may not show them yet. */
 } fc_sim_run;
 
 /* A standing worker of one stage, or whoever submits a run and, if it is private, serves it. It is
@@ -72,7 +81,9 @@ typedef struct fc_process {
     const fc_stage *stage;
     fc_sim_run *run;
     bool is_rival; /* A second process for the run, which tries only once. */
+    bool retries;  /* In place of submitting. */
     int64_t start_delay_ms;
+    bool has_ended;
 
     fc_queue *queue; /* NULL while it is down. */
     fc_stop_level stop;
@@ -88,7 +99,7 @@ typedef struct fc_sim_spot {
     fc_place place;
 } fc_sim_spot;
 
-enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 24 };
+enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 32 };
 
 struct fc_simulation {
     const fc_catalog *catalog;
@@ -106,10 +117,11 @@ struct fc_simulation {
     int64_t steps_to_crash;
     bool is_over;
 
-    double unable_rate, older_rate, shortage_rate;
-    unsigned newer_kinds; /* As FC_ACCEPTS gives them; only of the first run. */
-    bool has_poison;      /* A client that fails first exhausts each worker that tries it. */
-    fc_buffer foreign;    /* fc_sim_spot, for each foreign record. */
+    double unable_rate, older_rate, shortage_rate, endless_rate;
+    double server_failure_rate; /* Of a collector's computation, which a retry then gets past. */
+    unsigned newer_kinds;       /* As FC_ACCEPTS gives them; only of the first run. */
+    bool has_poison;            /* A client that fails first exhausts each worker that tries it. */
+    fc_buffer foreign;          /* fc_sim_spot, for each foreign record. */
 
     fc_sim_run runs[FC_SIM_MOST_RUNS];
     fc_process processes[FC_SIM_MOST_PROCESSES];
@@ -132,22 +144,34 @@ void fc_sim_fail(fc_simulation *sim, const char *format, ...) FC_PRINTF(2, 3);
 void fc_sim_log(const fc_simulation *sim, const char *format, ...) FC_PRINTF(2, 3);
 
 /* process.c */
-void fc_process_start(fc_simulation *sim, fc_process plan);
+fc_process *fc_process_start(fc_simulation *sim, fc_process plan);
 
 /* mishaps.c */
 void fc_sim_note(fc_simulation *sim, fc_mishap mishap, const fc_process *victim);
 void fc_sim_preempt(void *simulation, fc_queue *caller);
 void fc_sim_make_trouble(fc_simulation *sim);
 void fc_sim_kill_all(fc_simulation *sim);
-void fc_sim_retry(fc_simulation *sim, const fc_sim_run *run);
+void fc_sim_retry(fc_simulation *sim, fc_sim_run *run);
+bool fc_sim_get_stuck(fc_simulation *sim, fc_process *victim); /* False if the runs need it. */
+
+/* Retries or extends a run that has ended, as its user would. False if there is nothing to do. */
+bool fc_sim_go_on(fc_simulation *sim, fc_sim_run *run, const fc_run_entry *entry);
 
 /* handicaps.c */
+#define FC_SIM_SERVER_FAILURE "it fails only this once"
 void fc_sim_handicap(fc_process *worker, fc_runner_options *options);
 void fc_sim_disguise(void *simulation, fc_record *copy);
 void fc_sim_roll_out(fc_simulation *sim); /* Replaces enough workers for every run to end. */
 
 /* audit.c */
 void fc_sim_observe(void *simulation, const fc_record *record);
+void fc_sim_observe_release(void *simulation, const char *run);
 void fc_sim_audit(fc_simulation *sim, const fc_sim_run *run);
+
+/* audit_training.c, for workloads that are training. */
+void fc_sim_model_training(fc_simulation *sim, const fc_sim_run *run, const fc_message *record);
+void fc_sim_audit_reply(fc_simulation *sim, const fc_sim_run *run, const fc_message *reply);
+void fc_sim_audit_release(fc_simulation *sim, const fc_sim_run *run);
+void fc_sim_audit_training(fc_simulation *sim, const fc_sim_run *run, const fc_message *last);
 
 #endif

@@ -4,11 +4,18 @@
 #include "base/random.h"
 #include "db/import.h"
 #include "formats/json/value.h"
+#include "simulation/training.h"
 #include "store/cohort.h"
 
 #include <inttypes.h>
 
-enum { FIRST_STATE = 17, LARGEST_NUMBER = 40, TEXT_PADDING = 400, CHUNK_PADDING = 860000 };
+enum {
+    FIRST_STATE = 17,
+    LARGEST_NUMBER = 40,
+    OWN_CLIENTS = 3,
+    TEXT_PADDING = 400,
+    CHUNK_PADDING = 860000
+};
 
 /* One round of a job, played through in order. A client whose number is 0 may fail. */
 typedef struct model {
@@ -24,7 +31,7 @@ typedef struct recipe {
      * gets one at a time and appends that client's result. */
     void (*compute)(model *m, const int64_t *numbers, size_t count);
     void (*end_round)(model *m);
-    bool fails_on_zero, is_heavy;
+    bool fails_on_zero, is_heavy, has_database;
 } recipe;
 
 static void pad(fc_buffer *out, size_t zeros) {
@@ -94,16 +101,21 @@ static void end_texts(model *m) {
     m->text.size = 0;
 }
 
-enum { BROADCAST, LOOKUP, CHUNKS, SUM, SELECT_FN, FLOATS, TEXTS };
+enum { BROADCAST, LOOKUP, CHUNKS, SUM, SELECT_FN, FLOATS, TEXTS, STEPS, STATES, TABLE, EXPERIMENT };
 
 static const recipe recipes[] = {
     [BROADCAST] = {"broadcast", "17", broadcast, .fails_on_zero = true},
-    [LOOKUP] = {"lookup", "17", lookup, .fails_on_zero = true},
+    [LOOKUP] = {"lookup", "17", lookup, .fails_on_zero = true, .has_database = true},
     [CHUNKS] = {"chunks", "17", chunks, .is_heavy = true},
     [SUM] = {"sum", "17", sum, end_sum, .fails_on_zero = true},
     [SELECT_FN] = {"select_fn", "17", select_fn, .end_round = end_sum},
     [FLOATS] = {"floats", "17", floats, .end_round = end_floats},
     [TEXTS] = {"texts", "\"seventeen letters\"", texts, .end_round = end_texts},
+    /* training.c has the models of these. */
+    [STEPS] = {"steps", .server = "\"17\""},
+    [STATES] = {"states", .server = "17"},
+    [TABLE] = {"table", "17", .has_database = true},
+    [EXPERIMENT] = {"experiment", "17", .has_database = true},
 };
 
 typedef struct plan {
@@ -111,6 +123,11 @@ typedef struct plan {
     int64_t clients, shard_size, rounds, cohort;
     int64_t zero_period; /* Each client at a multiple of it, but the first, has the number 0. */
     bool skips_failures;
+
+    int64_t fragile_period, first_round, save_every;
+    double sample_rate;
+    bool lists_cohorts, is_heavy;
+    const char *step_with_own_clients;
 } plan;
 
 /* The window is 32 shards. */
@@ -133,6 +150,21 @@ static const plan plans[] = {
     {TEXTS, .clients = 30, .shard_size = 4, .rounds = 3, .cohort = 24},
     {TEXTS, .clients = 12, .shard_size = 6, .rounds = 6},
     {CHUNKS, .clients = 2, .shard_size = 1},
+    {STEPS, .clients = 12, .shard_size = 7, .rounds = 9, .save_every = 2}, /* It stops earlier. */
+    {STEPS, .clients = 6, .shard_size = 2, .rounds = 4, .first_round = 3, .lists_cohorts = true,
+     .save_every = 3, .step_with_own_clients = "note"},
+    {STEPS, .clients = 6, .shard_size = 1, .rounds = 5, .sample_rate = 0.15},
+    {STATES, .clients = 11, .shard_size = 3, .rounds = 5, .fragile_period = 2,
+     .skips_failures = true},
+    {STATES, .clients = 8, .shard_size = 2, .rounds = 10, .cohort = 3},
+    {STATES, .clients = 40, .shard_size = 1, .rounds = 2, .is_heavy = true},
+    {STATES, .clients = 10, .shard_size = 1, .rounds = 8, .lists_cohorts = true,
+     .fragile_period = 8},
+    {TABLE, .clients = 8, .shard_size = 2, .rounds = 4, .first_round = 7},
+    {TABLE, .clients = 9, .shard_size = 2, .rounds = 32, .cohort = 2, .is_heavy = true},
+    {EXPERIMENT, .clients = 5, .shard_size = 2, .rounds = 4, .step_with_own_clients = "evaluate"},
+    {EXPERIMENT, .clients = 8, .shard_size = 2, .rounds = 10, .sample_rate = 0.25, .save_every = 4,
+     .is_heavy = true},
 };
 
 /* Gives false if the shard fails the run, which then has none of the shard's results. */
@@ -202,13 +234,59 @@ static fc_status read_clients(void *context, const fc_client_sink *sink, fc_erro
     return status;
 }
 
+static fc_status write_cohorts(const plan *p, const char *path, fc_error *err) {
+    fc_draft file = {0};
+    fc_status status = fc_draft_open(path, &file, err);
+    for (int64_t round = 1; status == FC_OK && round <= p->first_round + p->rounds; round++) {
+        const char *separator = "";
+        fputs("[", file.stream);
+        for (int64_t i = p->clients; i-- > 0;) {
+            if (!fc_model_is_listed(round, i)) continue;
+            fprintf(file.stream, "%s\"c%" PRId64 "\"", separator, i);
+            separator = ",";
+        }
+        fputs("]\n", file.stream);
+    }
+    if (status == FC_OK) status = fc_draft_commit(&file, err);
+    fc_draft_close(&file);
+    return status;
+}
+
+static fc_status set_up_training(const fc_catalog *catalog, const plan *p, fc_workload *workload,
+                                 fc_error *err) {
+    fc_submission *submission = &workload->submission;
+    workload->is_training = true;
+    submission->first_round = p->first_round;
+    submission->save_every = p->save_every;
+    submission->sample_rate = p->sample_rate;
+    submission->has_sample_rate = p->sample_rate > 0;
+    for (int64_t i = 0; i < p->clients; i++) {
+        const bool is_fragile = p->fragile_period && i > 0 && i % p->fragile_period == 0;
+        *FC_PUSH(int64_t, &workload->numbers) = i + (is_fragile ? FC_MODEL_FRAGILE : 0);
+    }
+    if (p->step_with_own_clients) {
+        for (int64_t i = 0; i < OWN_CLIENTS; i++)
+            *FC_PUSH(int64_t, &workload->own_numbers) = LARGEST_NUMBER + i;
+        workload->own_clients = (fc_step_clients){.step = fc_bytes_of(p->step_with_own_clients),
+                                                  .read_clients = read_clients,
+                                                  .read_context = &workload->own_numbers};
+        submission->step_clients = &workload->own_clients;
+        submission->step_client_count = 1;
+    }
+    if (!p->lists_cohorts) return FC_OK;
+    workload->cohorts_path = fc_format("%s/cohorts-%td.jsonl", catalog->folder, p - plans);
+    submission->cohorts_path = workload->cohorts_path;
+    return write_cohorts(p, workload->cohorts_path, err);
+}
+
 static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_workload *workload,
                                fc_error *err) {
     const recipe *job = &recipes[p->recipe];
-    *workload = (fc_workload){.name = job->name, .is_heavy = job->is_heavy, .failing_client = -1};
+    *workload = (fc_workload){
+        .name = job->name, .is_heavy = job->is_heavy || p->is_heavy, .failing_client = -1};
     fc_job *loaded;
     char *path = fc_format("%s/%s.json", FC_SIMULATION_JOBS, job->name);
-    const fc_status status = fc_job_load(path, &loaded, err);
+    fc_status status = fc_job_load(path, &loaded, err);
     free(path);
     if (status != FC_OK) return status;
 
@@ -217,13 +295,17 @@ static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_work
                                            .server = server,
                                            .read_clients = read_clients,
                                            .read_context = &workload->numbers,
-                                           .db_path = p->recipe == LOOKUP ? catalog->db_path : NULL,
+                                           .db_path = job->has_database ? catalog->db_path : NULL,
                                            .key_path = catalog->key_path,
                                            .rounds = p->rounds,
                                            .cohort = p->cohort,
                                            .shard_size = p->shard_size,
                                            .seed = (uint64_t)(p - plans),
                                            .skips_failures = p->skips_failures};
+    status = fc_json_read_value(fc_bytes_of(job->server), server, err);
+    if (status != FC_OK) return status;
+    if (!job->compute) return set_up_training(catalog, p, workload, err);
+
     fc_random random = {workload->submission.seed};
     for (int64_t i = 0; i < p->clients; i++) {
         const bool is_zero = p->zero_period && i > 0 && i % p->zero_period == 0;
@@ -231,20 +313,34 @@ static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_work
             is_zero ? 0 : 1 + (int64_t)fc_random_below(&random, LARGEST_NUMBER);
     }
     expect_run(workload, p);
-    return fc_json_read_value(fc_bytes_of(job->server), server, err);
+    return FC_OK;
 }
 
 /* The key 0 has no row. */
-static fc_status make_database(const fc_catalog *catalog, fc_error *err) {
-    char *path = fc_format("%s/squares.csv", catalog->folder);
+static void write_squares(FILE *csv) {
+    for (int key = 1; key <= LARGEST_NUMBER; key++)
+        fprintf(csv, "%d,%d\n", key, key * key);
+}
+
+static void write_weights(FILE *csv) {
+    for (int64_t key = 0; key < FC_MODEL_WEIGHT_KEYS; key++)
+        fprintf(csv, "%" PRId64 ",%" PRId64 " untrained\n", key,
+                fc_model_first_weight(key) * FC_MODEL_KEY_RANGE + key);
+}
+
+static fc_status make_table(const fc_catalog *catalog, const char *table,
+                            void (*write_rows)(FILE *), fc_error *err) {
+    char *path = fc_format("%s/%s.csv", catalog->folder, table);
     fc_draft csv = {0};
     fc_import_report report = {0};
     fc_status status = fc_draft_open(path, &csv, err);
-    for (int key = 1; status == FC_OK && key <= LARGEST_NUMBER; key++)
-        fprintf(csv.stream, "%s%d,%d\n", key == 1 ? "key,value\n" : "", key, key * key);
-    if (status == FC_OK) status = fc_draft_commit(&csv, err);
+    if (status == FC_OK) {
+        fputs("key,value\n", csv.stream);
+        write_rows(csv.stream);
+        status = fc_draft_commit(&csv, err);
+    }
     const fc_import import = {
-        .source.path = path, .key_column = "key", .db_path = catalog->db_path, .table = "squares"};
+        .source.path = path, .key_column = "key", .db_path = catalog->db_path, .table = table};
     if (status == FC_OK) status = fc_db_import(&import, &report, err);
     fc_type_free(report.type);
     fc_draft_close(&csv);
@@ -259,7 +355,8 @@ fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err) {
     if (status != FC_OK) return status;
     catalog->db_path = fc_format("%s/server.db", catalog->folder);
     catalog->key_path = fc_format("%s/key", FC_SIMULATION_JOBS);
-    status = make_database(catalog, err);
+    status = make_table(catalog, "squares", write_squares, err);
+    if (status == FC_OK) status = make_table(catalog, "weights", write_weights, err);
     for (size_t i = 0; status == FC_OK && i < catalog->count; i++)
         status = open_workload(catalog, &plans[i], &catalog->workloads[i], err);
     return status;
@@ -271,7 +368,10 @@ void fc_catalog_close(fc_catalog *catalog) {
         fc_job_free((fc_job *)workload->submission.job);
         fc_column_free((fc_column *)workload->submission.server);
         fc_buffer_free(&workload->numbers);
+        fc_buffer_free(&workload->own_numbers);
+        fc_buffer_free(&workload->snapshots);
         fc_buffer_free(&workload->expected);
+        free(workload->cohorts_path);
     }
     if (catalog->folder) fc_folder_remove(catalog->folder);
     free(catalog->workloads);
@@ -281,7 +381,13 @@ void fc_catalog_close(fc_catalog *catalog) {
 }
 
 static void describe_value(const fc_column *values, size_t row, fc_buffer *out) {
-    if (values->dtype == FC_STR) {
+    if (values->child_count > 0) {
+        for (size_t i = 0; i < values->child_count; i++) {
+            fc_buffer_printf(out, "%s=", fc_type_field_name(values->type, i));
+            describe_value(&values->children[i], row, out);
+            fc_buffer_append_text(out, ";");
+        }
+    } else if (values->dtype == FC_STR) {
         const fc_bytes text = fc_column_text(values, row);
         fc_buffer_append(out, text.data, text.size);
     } else if (values->dtype == FC_FLOAT64) {
