@@ -1,6 +1,7 @@
-"""Starts three brokers and two workers for every stage, and keeps a broadcast, a select and a
-multi-round run going while it kills and pauses workers and kills leading brokers. Then it checks
-that no result was lost, repeated or changed, in fedcast's topic or in the one that `--out` names.
+"""Starts three brokers and two workers for every stage, and keeps a broadcast, a select, a
+multi-round and a training run going while it kills and pauses workers and kills leading brokers.
+Then it checks that no result was lost, repeated or changed, in fedcast's topic or in the one that
+`--out` names.
 The seed fixes the faults and their order, though not what the pipeline is doing when each lands."""
 
 import argparse

@@ -26,13 +26,17 @@ class RunOutput:
     has_ended: bool = False
 
 
+def scalars_of(node: Any) -> list[Any]:
+    return [value for [value] in struct.iter_unpack(STRUCT_FORMATS[node["dtype"]], node["data"])]
+
+
 def rows_of(record: Any) -> list[dict[str, Any]]:
-    """The chaos jobs' results are scalars, and a shard's fit one record."""
+    """The chaos jobs' results are scalars, or one for each step, and a shard's fit one record."""
     results: Any = schemaless_reader(io.BytesIO(record["data"]), RESULTS, None)
     if record["chunks"] != 1 or results["failures"]:
         raise ChaosError(f"unexpected output: {record}")
-    [node] = results["values"]["nodes"]
-    values = [value for [value] in struct.iter_unpack(STRUCT_FORMATS[node["dtype"]], node["data"])]
+    node, *steps = results["values"]["nodes"]
+    values = [{step["name"]: scalars_of(step)[0] for step in steps}] if steps else scalars_of(node)
     if not results["client_ids"]:
         return [{"round": record["round"], "output": value} for value in values]
     pairs = zip(results["client_ids"], values, strict=True)

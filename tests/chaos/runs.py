@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
+import training
 from output_topic import RunOutput
 from places import FEDCAST, JOBS, RESULTS_TOPIC, ChaosError, queue_options
 from results_topic import Delivery
@@ -16,6 +17,13 @@ KINDS = {
     "broadcast": ("broadcast", 300, 300, "--shard-size 3"),
     "select": ("select", 300, 300, "--shard-size 3 --db ../server.db"),
     "multi-round": ("model", 40, 96, "--shard-size 3 --rounds 8 --cohort 12"),
+    "training": (
+        "chaos_training",
+        training.CLIENTS,
+        training.ROUNDS * training.COHORT,
+        f"--shard-size 3 --rounds {training.ROUNDS} --db ../server.db --cohorts cohorts.jsonl "
+        "--clients-of evaluate=held-out.jsonl",
+    ),
 }
 CLIENTS_PER_SERIAL = 1000  # A client's number tells its run.
 COMMAND_SECONDS = 300
@@ -25,6 +33,13 @@ def make_database(folder: Path) -> None:
     with closing(sqlite3.connect(folder / "server.db")) as db, db:
         db.execute("CREATE TABLE slices(key INTEGER PRIMARY KEY, value INTEGER)")
         db.executemany("INSERT INTO slices VALUES(?, ?)", [(key, key**2) for key in range(10)])
+        db.execute("CREATE TABLE weights(key INTEGER PRIMARY KEY, n INTEGER, pad TEXT)")
+        rows = [(key, training.first_weight(key)) for key in range(training.KEYS)]
+        db.executemany("INSERT INTO weights VALUES(?, ?, '')", rows)
+
+
+def write_clients(path: Path, numbers: range) -> None:
+    path.write_text("".join(f'{{"client_id":"c{n}","data":{n}}}\n' for n in numbers))
 
 
 class CallLog:
@@ -60,12 +75,19 @@ class Run:
         self._folder = folder / self.id
         self._folder.mkdir()
         first = serial * CLIENTS_PER_SERIAL
-        lines = (f'{{"client_id":"c{n}","data":{n}}}\n' for n in range(first, first + clients))
-        (self._folder / "clients.jsonl").write_text("".join(lines))
+        numbers = range(first, first + clients)
+        write_clients(self._folder / "clients.jsonl", numbers)
+        if kind == "training":
+            write_clients(self._folder / "held-out.jsonl", range(training.KEYS))
+            lines = (json.dumps([f"c{n}" for n in cohort]) for cohort in training.cohorts(numbers))
+            (self._folder / "cohorts.jsonl").write_text("\n".join(lines))
 
         inputs = [str(JOBS / f"{job}.json"), "--clients", "clients.jsonl", "--seed", str(serial)]
         inputs += options.split()
         self._expected = self._fedcast("run", *inputs)
+        printed = [json.loads(line) for line in self._expected.splitlines()]
+        if kind == "training" and printed != training.expected_lines(numbers):
+            raise ChaosError(f"{self.id}: the embedded run differs from training.py: {printed}")
         inputs += ["--out", f"kafka:{RESULTS_TOPIC}"]
         self._fedcast("submit", *inputs, "--run-id", self.id, *self._queue)
 

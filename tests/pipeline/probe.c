@@ -64,6 +64,14 @@ void join_slices(fc_in in, fc_out out) {
     fc_out_int64(out).data[0] = joined;
 }
 
+FC_EXPORT(hot_and_cold_key);
+void hot_and_cold_key(fc_in in, fc_out out) {
+    const int64_t client = check_in(in);
+    int32_t *keys = fc_out_int32(out).data;
+    keys[0] = (int32_t)(client % 2);
+    keys[1] = (int32_t)(2 + (client + fc_in_int64(fc_in_field(in, "context")).data[0]) % 40);
+}
+
 /* The sum of a round's results spells out its cohort. */
 FC_EXPORT(own_bit);
 void own_bit(fc_in in, fc_out out) {
