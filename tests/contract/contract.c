@@ -396,6 +396,30 @@ static void release_frees_only_the_early_rounds_of_its_run(void **state) {
     assert_survivors(state, runs, "rel/1/run ");
 }
 
+/* The log of changed rows has such round numbers, and is freed apart from the others. */
+static void release_frees_only_its_range_of_rounds(void **state) {
+    static const char *const keys[] = {"range/33554433/!", "range/33554434/!", "range/2/!",
+                                       "range/1/a",        "range/3/a",        "range/33554431/a",
+                                       "range/33554435/a", "range/335544330/a"};
+    static const size_t sizes[] = {10, 50000};
+    fc_error err;
+    fc_queue *queue = queue_of(state);
+    for (size_t size = 0; size < FC_COUNT_OF(sizes); size++) {
+        const fc_scan blobs = scan_from_end(queue, FC_TOPIC_BLOBS, 1);
+        fc_record known[FC_COUNT_OF(keys)];
+        for (size_t i = 0; i < FC_COUNT_OF(keys); i++) {
+            send_noise(queue, FC_TOPIC_BLOBS, 1, keys[i], sizes[size]);
+            known[i] = text_record(FC_TOPIC_BLOBS, 1, keys[i], "");
+        }
+        assert_ok(fc_queue_release(queue, "range", 33554432, 33554434, known, 2, &err));
+        assert_ok(fc_queue_release(queue, "range", 2, 2, known + 2, 1, &err));
+        assert_ok(fc_queue_release(queue, "range", 33554432, 33554431, NULL, 0, &err));
+        assert_survivors(
+            state, blobs,
+            "range/1/a range/3/a range/33554431/a range/33554435/a range/335544330/a ");
+    }
+}
+
 static bool has_ended(void *newest, fc_bytes run, int64_t newest_ms) {
     const bool ended = fc_bytes_equal(run, fc_bytes_of("ended"));
     if (ended) *(int64_t *)newest = newest_ms;
@@ -532,6 +556,7 @@ int contract_run(contract_subject *subject) {
         on_subject(members_share_partitions_as_they_come_and_go),
         on_subject(members_get_only_committed_records),
         on_subject(release_frees_only_the_early_rounds_of_its_run),
+        on_subject(release_frees_only_its_range_of_rounds),
         on_subject(purge_frees_only_ended_runs_and_offsets_go_on_rising),
     };
     const struct CMUnitTest for_real_queues[] = {

@@ -1,7 +1,15 @@
 /* A record's value, and a node of the index of clients. */
 #include "fuzz.h"
 
+#include "messages/exchange.h"
 #include "store/client_index.h"
+
+static void check_exchanges(const fc_run_record *run) {
+    const int64_t first = fc_run_first_exchange(run);
+    const fc_run_record view = fc_run_in_exchange(run, first, 1);
+    assert(fc_run_shard_count(run) >= 1 && fc_run_shard_count(&view) >= 1);
+    assert(fc_exchange_round(run, first) > run->rounds_before);
+}
 
 static void check_message(const fc_message *message) {
     fc_message copy = {0};
@@ -11,7 +19,7 @@ static void check_message(const fc_message *message) {
     fc_message_copy(message, &copy);
     fc_message_encode(&copy, &encoded);
     assert(fc_bytes_equal(fc_buffer_bytes(&encoded), fc_buffer_bytes(&copy.encoding)));
-    if (message->kind == FC_MESSAGE_RUN) assert(fc_run_shard_count(&message->record) >= 1);
+    if (message->kind == FC_MESSAGE_RUN) check_exchanges(&message->record);
     if (message->kind == FC_MESSAGE_CHECKPOINT) fc_checkpoint_covers(message, message->round, 1);
     fc_message_free(&copy);
     fc_buffer_free(&text);

@@ -1,0 +1,1 @@
+fedcast_tests(table fc_table)
