@@ -122,12 +122,10 @@ typedef struct plan {
     size_t recipe;
     int64_t clients, shard_size, rounds, cohort;
     int64_t zero_period; /* Each client at a multiple of it, but the first, has the number 0. */
-    bool skips_failures;
-
     int64_t fragile_period, first_round, save_every;
     double sample_rate;
-    bool lists_cohorts, is_heavy;
     const char *step_with_own_clients;
+    bool skips_failures, lists_cohorts, is_heavy;
 } plan;
 
 /* The window is 32 shards. */
