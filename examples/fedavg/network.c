@@ -5,13 +5,11 @@
 
 #include <cblas.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 #define LAYERS 3
 #define MAX_ROWS ((size_t)100)
 #define MAX_HIDDEN 200
-#define SHARES ((size_t)4)
 
 static const struct layer {
     int inputs, outputs;
@@ -159,8 +157,8 @@ static void shuffle(size_t *order, size_t count, uint64_t seed) {
     }
 }
 
-network_score network_train(image_set set, float rate, uint64_t seed, size_t *order,
-                            float *weights) {
+network_score network_train(image_set set, float rate, const float *correction, uint64_t seed,
+                            size_t *order, float *weights) {
     network_score sums = {0};
     batch work;
     shuffle(order, set.count, seed);
@@ -169,49 +167,18 @@ network_score network_train(image_set set, float rate, uint64_t seed, size_t *or
             add_image(&work, set, order[next]);
         forward(weights, &work, &sums);
         backward(weights, &work, rate);
+        if (correction) cblas_saxpy((int)NETWORK_WEIGHTS, -rate, correction, 1, weights, 1);
     }
     return mean_of(sums, set.count);
 }
 
-typedef struct share {
-    const float *weights;
-    image_set set;
-    size_t next, end;
-    network_score sums;
-    pthread_t thread;
-    bool has_thread;
-} share;
-
-static void *evaluate_share(void *context) {
-    share *self = context;
-    batch work;
-    while (self->next < self->end) {
-        for (work.rows = 0; work.rows < (int)MAX_ROWS && self->next < self->end; self->next++)
-            add_image(&work, self->set, self->next);
-        forward(self->weights, &work, &self->sums);
-    }
-    return NULL;
-}
-
-/* The clients wait for the server, so it may use their cores. The shares are the same on any
- * machine, and so are the sums. */
 network_score network_evaluate(const float *weights, image_set set) {
-    share shares[SHARES];
-    for (size_t i = 0; i < SHARES; i++) {
-        shares[i] = (share){.weights = weights,
-                            .set = set,
-                            .next = set.count * i / SHARES,
-                            .end = set.count * (i + 1) / SHARES};
-        shares[i].has_thread = !pthread_create(&shares[i].thread, NULL, evaluate_share, &shares[i]);
-    }
     network_score sums = {0};
-    for (size_t i = 0; i < SHARES; i++) {
-        if (shares[i].has_thread)
-            pthread_join(shares[i].thread, NULL);
-        else
-            evaluate_share(&shares[i]);
-        sums.loss += shares[i].sums.loss;
-        sums.accuracy += shares[i].sums.accuracy;
+    batch work;
+    for (size_t next = 0; next < set.count;) {
+        for (work.rows = 0; work.rows < (int)MAX_ROWS && next < set.count; next++)
+            add_image(&work, set, next);
+        forward(weights, &work, &sums);
     }
     return mean_of(sums, set.count);
 }

@@ -15,9 +15,9 @@ typedef struct network_score {
 void network_initialize(uint64_t seed, float *weights);
 
 /* One epoch of SGD, in an order drawn from `seed`. `order` is room for set.count numbers. Scores
- * each batch just before it is learnt. */
-network_score network_train(image_set set, float rate, uint64_t seed, size_t *order,
-                            float *weights);
+ * each batch just before it is learnt. `correction`, unless NULL, is added to every gradient. */
+network_score network_train(image_set set, float rate, const float *correction, uint64_t seed,
+                            size_t *order, float *weights);
 
 network_score network_evaluate(const float *weights, image_set set);
 

@@ -6,7 +6,8 @@
 #include "formats/value_file.h"
 
 static const char usage[] =
-    "usage: split-images IDX_FOLDER ordered|iid|shards CLIENTS OUT.avro [TEST.safetensors]\n";
+    "usage: split-images IDX_FOLDER ordered|iid|shards CLIENTS OUT.avro [TEST]\n"
+    "TEST gets the test images: as 10 clients if it ends in .avro, or else as two tensors.\n";
 
 static const char schema[] =
     "{\"type\":\"record\",\"name\":\"Client\",\"fields\":["
@@ -106,6 +107,13 @@ static fc_status write_tensors(image_set set, const char *path, fc_error *err) {
     return status;
 }
 
+static fc_status write_test(image_set set, const char *path, fc_error *err) {
+    const char *extension = strrchr(path, '.');
+    if (extension && strcmp(extension, ".avro") == 0)
+        return write_clients(set, "ordered", 10, path, err);
+    return write_tensors(set, path, err);
+}
+
 static fc_status read_part(const char *folder, const char *part, image_set *set, fc_error *err) {
     idx_problem problem;
     if (idx_read(folder, part, set, &problem)) return FC_OK;
@@ -123,7 +131,7 @@ int main(int argc, char **argv) {
     if (status == FC_OK)
         status = write_clients(train, argv[2], strtoul(argv[3], NULL, 10), argv[4], &err);
     if (status == FC_OK && argc == 6) status = read_part(argv[1], "t10k", &test, &err);
-    if (status == FC_OK && argc == 6) status = write_tensors(test, argv[5], &err);
+    if (status == FC_OK && argc == 6) status = write_test(test, argv[5], &err);
     if (status != FC_OK) fprintf(stderr, "split-images: %s\n", err.message);
     idx_free(&train);
     idx_free(&test);

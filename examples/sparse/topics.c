@@ -101,25 +101,6 @@ void evaluate(fc_in in, fc_out out) {
     fc_out_int32(fc_out_field(out, "rows")).data[0] = (int32_t)c.key_count;
 }
 
-FC_EXPORT(initialize);
-void initialize(fc_in in, fc_out out) {
-    (void)in;
-    fc_out_float32(fc_out_field(out, "weights")); /* Outputs start as zeros. */
-}
-
-/* Nothing is broadcast. */
-FC_EXPORT(prepare);
-void prepare(fc_in in, fc_out out) {
-    (void)in, (void)out;
-}
-
-FC_EXPORT(select_row);
-void select_row(fc_in in, fc_out out) {
-    const float *weights = fc_in_float32(fc_in_field(fc_in_field(in, "model"), "weights")).data;
-    const size_t key = (size_t)fc_in_int32(fc_in_field(in, "key")).data[0];
-    memcpy(fc_out_float32(out).data, weights + key * TOPICS, TOPICS * sizeof *weights);
-}
-
 /* One step down the gradient of the softmax loss, for the client's rows alone. */
 FC_EXPORT(work);
 void work(fc_in in, fc_out out) {
@@ -146,22 +127,20 @@ void work(fc_in in, fc_out out) {
 }
 
 /* Each row moves by at most the rate, so that common words do not drown the telling ones. */
+FC_EXPORT(train_row);
+void train_row(fc_in in, fc_out out) {
+    const float *row = fc_in_float32(fc_in_field(in, "row")).data;
+    const float *step = fc_in_float32(fc_in_field(fc_in_field(in, "total"), "step")).data;
+    float *trained = fc_out_float32(out).data, largest = 1;
+    for (int topic = 0; topic < TOPICS; topic++)
+        largest = fmaxf(largest, fabsf(step[topic]));
+    for (int topic = 0; topic < TOPICS; topic++)
+        trained[topic] = row[topic] + rate * step[topic] / largest;
+}
+
+/* The model is in the database, so the server's state is empty. */
 FC_EXPORT(update);
 void update(fc_in in, fc_out out) {
-    const fc_view_float32 before = fc_in_float32(fc_in_field(fc_in_field(in, "model"), "weights"));
-    float *weights = fc_out_float32(fc_out_field(fc_out_field(out, "model"), "weights")).data;
-    memcpy(weights, before.data, before.count * sizeof *weights);
-
-    const fc_in sums = fc_in_items(fc_in_field(in, "sums"));
-    const int32_t *keys = fc_in_int32(fc_in_field(sums, "key")).data;
-    const float *step = fc_in_float32(fc_in_field(sums, "step")).data;
-    for (size_t i = 0; i < sums.count; i++, step += TOPICS) {
-        float largest = 1;
-        for (int topic = 0; topic < TOPICS; topic++)
-            largest = fmaxf(largest, fabsf(step[topic]));
-        for (int topic = 0; topic < TOPICS; topic++)
-            weights[(size_t)keys[i] * TOPICS + topic] += rate * step[topic] / largest;
-    }
     fc_out_int64(fc_out_field(fc_out_field(out, "output"), "rows_updated")).data[0] =
-        (int64_t)sums.count;
+        (int64_t)fc_in_items(fc_in_field(in, "totals")).count;
 }

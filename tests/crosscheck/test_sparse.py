@@ -1,8 +1,10 @@
 """The sparse example, against a dense NumPy model of the same."""
 
+import contextlib
 import csv
 import os
 import re
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -28,7 +30,11 @@ def read_csv(path):
 
 
 def read_model(path):
-    return np.frombuffer(path.read_bytes()[-ROWS * TOPICS * 4 :], "<f4").reshape(ROWS, TOPICS)
+    model = np.zeros((ROWS, TOPICS), np.float32)
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        for key, row in database.execute("SELECT * FROM weights"):
+            model[key] = np.frombuffer(row, "<f4")
+    return model
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +46,7 @@ def report(build):
 
 def test_evaluation_equals_indexing_the_whole_model(build, report):
     job = build / "examples" / "sparse"
-    model = read_model(job / "model.safetensors")
+    model = read_model(job / "model.db")
     correct, used = {}, {}
     for text in read_csv(job / "test.csv"):
         rows = rows_of(text["text"])
@@ -57,19 +63,19 @@ def test_evaluation_equals_indexing_the_whole_model(build, report):
 
 def test_sparse_training_equals_dense_training(build, report, tmp_path):
     job = build / "examples" / "sparse"
-    state = tmp_path / "model.safetensors"
-    inputs = ["--clients", job / "train.csv", "--client-column", "client", "--rounds", "2"]
+    trained = tmp_path / "model.db"
+    inputs = ["--clients", job / "train.csv", "--client-column", "client", "--rounds", "3"]
     subprocess.check_output(
-        [build / "fedcast", "run", job / "train.json", *inputs, "--state-out", state]
+        [build / "fedcast", "run", job, *inputs, "--db", job / "blank.db", "--db-out", trained]
     )
 
     texts = [(rows_of(text["text"]), int(text["topic"])) for text in read_csv(job / "train.csv")]
     model = np.zeros((ROWS, TOPICS))
-    for _ in range(2):
+    for _ in range(3):
         steps = np.zeros_like(model)
         for rows, topic in texts:
             scores = model[rows].sum(axis=0)
             odds = np.exp(scores - scores.max())
             np.add.at(steps, rows, np.eye(TOPICS)[topic] - odds / odds.sum())
         model += 0.1 * steps / np.maximum(1, np.abs(steps).max(axis=1, keepdims=True))
-    np.testing.assert_allclose(read_model(state), model, atol=1e-4)
+    np.testing.assert_allclose(read_model(trained), model, atol=1e-4)

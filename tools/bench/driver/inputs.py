@@ -136,16 +136,16 @@ def fashion_mnist(part: str, count: int) -> tuple[Array, Array]:
     return pixels.reshape(count, 784), labels
 
 
-def image_clients(clients: int, images: int) -> tuple[Path, Array, Array]:
-    """Training images, dealt out in order; also as arrays with a first axis for the clients."""
-    pixels, labels = fashion_mnist("train", clients * images)
+def image_clients(clients: int, images: int, part: str = "train") -> tuple[Path, Array, Array]:
+    """Images, dealt out in order; also as arrays with a first axis for the clients."""
+    pixels, labels = fashion_mnist(part, clients * images)
     pixels, labels = pixels.reshape(clients, images, 784), labels.reshape(clients, images)
     data = (
         [{"pixels": pixels[i, k].tobytes(), "label": int(labels[i, k])} for k in range(images)]
         for i in range(clients)
     )
     schema = array_of_records(pixels="bytes", label="int")
-    return avro(f"images-{clients}-{images}", schema, data), pixels, labels
+    return avro(f"{part}-images-{clients}-{images}", schema, data), pixels, labels
 
 
 def batched_clients(pixels: Array, labels: Array) -> Path:

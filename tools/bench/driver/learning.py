@@ -98,7 +98,8 @@ def _shuffle(seed: int, count: int) -> list[int]:
 class Training:
     """FedAvg's inputs. Every contender has the same first weights, cohorts and orders of images."""
 
-    def __init__(self, bench: Bench, rounds: int) -> None:
+    def __init__(self, bench: Bench, rounds: int, test: tuple[int, int] = (10, 1000)) -> None:
+        """`test` is the number of held-out clients, and of images that each has."""
         self._bench, self.rounds = bench, rounds
         clients, images = (
             min(100, bench.scaled(100, COHORT)),
@@ -106,8 +107,10 @@ class Training:
         )
         self.clients, self.pixels, self.labels = inputs.image_clients(clients, images)
         self.options: list[Word] = ["--cohort", COHORT, "--rounds", rounds]
-        self.job: list[Word] = [EXAMPLES / "fedavg", "--clients", self.clients, *self.options]
-        self.floor: list[Word] = [FLOOR, "fedavg", self.clients, rounds, COHORT]
+        self.test_clients, _, _ = inputs.image_clients(*test, "t10k")
+        self.job: list[Word] = [EXAMPLES / "fedavg", "--clients", self.clients]
+        self.job += ["--clients-of", f"evaluate={self.test_clients}"]
+        self.floor: list[Word] = [FLOOR, "fedavg", self.clients, rounds, COHORT, self.test_clients]
 
     def expect(self, curve: Array, member: Sequence[str] = ()) -> Expected:
         """Training magnifies differences in rounding, so only the first round is held tightly."""
@@ -117,7 +120,7 @@ class Training:
 
     def files(self) -> dict[str, Word]:
         plan, arrays = self._bench.path(), self._bench.path(".npz")
-        execute([FLOOR, "fedavg-plan", *self.floor[2:]], plan)
+        execute([FLOOR, "fedavg-plan", self.clients, self.rounds, COHORT], plan)
         members, seeds = np.fromfile(plan, "<u8", offset=4 * WEIGHTS).reshape(-1, 2).T
         orders = np.array([_shuffle(seed, self.labels.shape[1]) for seed in seeds.tolist()])
         np.savez(
@@ -137,9 +140,8 @@ def fedavg(bench: Bench) -> None:
     first_run = [Timing.of(execute(training.floor, printed))]  # It gives the curve, and counts too.
     expected = training.expect(read(printed))
     again = bench.command(training.floor, expected)
-    ours = _race_the_floor(
-        bench, training.job, lambda: first_run.pop() if first_run else again(), expected
-    )
+    job = training.job + training.options
+    ours = _race_the_floor(bench, job, lambda: first_run.pop() if first_run else again(), expected)
     _race_the_peers(bench, "fedavg", training.files(), expected, ours)
 
 

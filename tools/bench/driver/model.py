@@ -126,11 +126,11 @@ def stages(bench: Bench) -> None:
         clients = learning.evaluated_clients(bench)
         result.costs["evaluation"] = _client_costs(cluster, fixed, job, clients, expected)
 
-        training, printed = learning.Training(bench, 1), bench.path(".jsonl")
+        # One held-out image, so that the costs are those of training.
+        training, printed = learning.Training(bench, 1, test=(1, 1)), bench.path(".jsonl")
         clients = len(training.labels)
-        execute([FLOOR, "fedavg", training.clients, 1, clients], printed)
-        job = [training.job[0], "--clients", training.clients]
-        costs = _client_costs(cluster, fixed, job, clients, training.expect(read(printed)))
+        execute([FLOOR, "fedavg", training.clients, 1, clients, training.test_clients], printed)
+        costs = _client_costs(cluster, fixed, training.job, clients, training.expect(read(printed)))
         # A round has one result, however many clients it has.
         result.costs["FedAvg"] = costs | {"merged_bytes": 4 * learning.WEIGHTS, "output_bytes": 0}
 

@@ -63,7 +63,7 @@ static void train(void *context, size_t member, size_t thread) {
     self->order.size = 0;
     size_t *order = (size_t *)fc_buffer_extend(&self->order, set.count * sizeof *order);
     memcpy(self->weights, run->weights, sizeof self->weights);
-    self->loss = network_train(set, RATE, seed_of(run, member), order, self->weights).loss;
+    self->loss = network_train(set, RATE, NULL, seed_of(run, member), order, self->weights).loss;
     self->images = (double)set.count;
 }
 
@@ -86,20 +86,45 @@ static double average(training *run) {
     return loss;
 }
 
+typedef struct testing {
+    image_clients clients;
+    const float *weights;
+    network_score *scores; /* For each client. */
+} testing;
+
+static void test_client(void *context, size_t client, size_t thread) {
+    (void)thread;
+    testing *test = context;
+    test->scores[client] =
+        network_evaluate(test->weights, image_clients_at(&test->clients, client));
+}
+
+static network_score evaluate(testing *test) {
+    floor_parallel(test->clients.count, test_client, test);
+    network_score means = {0};
+    for (size_t i = 0; i < test->clients.count; i++) {
+        const double share =
+            (double)image_clients_at(&test->clients, i).count / (double)test->clients.labels.size;
+        means.loss += share * test->scores[i].loss;
+        means.accuracy += share * test->scores[i].accuracy;
+    }
+    return means;
+}
+
 void floor_fedavg(char **operands) {
     training run = begin(operands);
-    image_set test;
-    idx_problem problem;
-    if (!idx_read(IDX_DEFAULT_FOLDER, "t10k", &test, &problem)) floor_die("%s", problem.text);
+    testing test = {.clients = image_clients_read(operands[3]), .weights = run.weights};
+    test.scores = fc_alloc(test.clients.count, sizeof *test.scores);
     while (next_round(&run)) {
         floor_parallel(run.cohort, train, &run);
         const double train_loss = average(&run);
-        const network_score score = network_evaluate(run.weights, test);
-        printf("{\"round\":%zu,\"output\":"
-               "{\"train_loss\":%.9g,\"test_loss\":%.9g,\"test_accuracy\":%.9g}}\n",
+        const network_score score = evaluate(&test);
+        printf("{\"round\":%zu,\"output\":{\"train\":{\"loss\":%.9g},"
+               "\"evaluate\":{\"loss\":%.9g,\"accuracy\":%.9g}}}\n",
                run.round, train_loss, score.loss, score.accuracy);
     }
-    idx_free(&test);
+    free(test.scores);
+    image_clients_free(&test.clients);
     end(&run);
 }
 

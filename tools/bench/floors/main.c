@@ -11,7 +11,7 @@ static const struct command {
     {"tiny", 3, "CONTEXT CLIENTS OUT", floor_tiny},
     {"embed", 3, "DATABASE CLIENTS OUT", floor_embed},
     {"fashion", 2, "SERVER CLIENTS", floor_fashion},
-    {"fedavg", 3, "CLIENTS ROUNDS COHORT", floor_fedavg},
+    {"fedavg", 4, "CLIENTS ROUNDS COHORT TEST_CLIENTS", floor_fedavg},
     {"fedavg-plan", 3, "CLIENTS ROUNDS COHORT", floor_fedavg_plan},
     {"embedded-hops", 2, "FOLDER ROUNDS", floor_embedded_hops},
     {"kafka-hops", 4, "BROKERS NAMESPACE ROUNDS plain|transaction", floor_kafka_hops},
