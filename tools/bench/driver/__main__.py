@@ -11,7 +11,17 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import analytics, data_sets, learning, model, neighbours, report, scaling, tables
+from . import (
+    analytics,
+    changed_rows,
+    data_sets,
+    learning,
+    model,
+    neighbours,
+    report,
+    scaling,
+    tables,
+)
 from .bench import EMBEDDED, KAFKA, Bench, Settings, say
 from .peers import PEERS
 from .places import BUILD, CORES
@@ -26,6 +36,8 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "exported": learning.exported,
     "select": analytics.select,
     "select-heap": analytics.select_heap,
+    "table": changed_rows.table,
+    "client-state": changed_rows.client_state,
     "empty-round": scaling.empty_round,
     "cohort": scaling.cohort,
     "rounds": scaling.rounds,

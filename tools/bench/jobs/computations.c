@@ -84,3 +84,54 @@ void update(fc_in in, fc_out out) {
         next[i] = state.data[i] + aggregate.data[i];
     fc_out_float32(fc_out_field_at(out, 1)).data[0] = next[state.count - 1];
 }
+
+FC_EXPORT(own_keys);
+void own_keys(fc_in in, fc_out out) {
+    const fc_view_int32 data = fc_in_int32(fc_in_field_at(in, 0));
+    memcpy(fc_out_int32(out).data, data.data, data.count * sizeof *data.data);
+}
+
+/* Sends each row back as it was served, so that a stale one changes all that follows. */
+FC_EXPORT(return_rows);
+void return_rows(fc_in in, fc_out out) {
+    const fc_view_float32 rows = fc_in_float32(fc_in_items(fc_in_field_at(in, 2)));
+    const fc_out pairs = fc_out_append(out, rows.count / EMBEDDING_WIDTH);
+    own_keys(in, fc_out_field(pairs, "key"));
+    memcpy(fc_out_float32(fc_out_field(pairs, "row")).data, rows.data,
+           rows.count * sizeof *rows.data);
+}
+
+/* Numbers stay multiples of 1/64 below 4, whose sums are exact in any order. */
+FC_EXPORT(train_row);
+void train_row(fc_in in, fc_out out) {
+    const float *row = floats_at(in, 0).data, *total = floats_at(fc_in_field_at(in, 1), 1).data;
+    float *trained = fc_out_float32(out).data;
+    for (size_t i = 0; i < EMBEDDING_WIDTH; i++)
+        trained[i] = (float)(((int)(64 * (2 * row[i] + total[i])) + 1) % 251) / 64;
+}
+
+FC_EXPORT(add_up_rows);
+void add_up_rows(fc_in in, fc_out out) {
+    const fc_view_float32 totals = floats_at(fc_in_items(fc_in_field_at(in, 1)), 1);
+    double sum = 0;
+    for (size_t i = 0; i < totals.count; i++)
+        sum += totals.data[i];
+    fc_out_float64(fc_out_field_at(out, 1)).data[0] = sum;
+}
+
+/* The result depends on all of the state, and on whose it is. */
+FC_EXPORT(remember);
+void remember(fc_in in, fc_out out) {
+    const uint32_t own = (uint32_t)fc_in_int32(fc_in_field_at(in, 0)).data[0];
+    const fc_view_uint32 before = fc_in_uint32(fc_in_field_at(in, 2));
+    uint32_t *after = fc_out_uint32(fc_out_field_at(out, 1)).data, sum = 0;
+    for (size_t i = 0; i < before.count; i++)
+        sum += after[i] = before.data[i] + own * (uint32_t)(i + 1);
+    fc_out_int64(fc_out_field_at(out, 0)).data[0] = sum ^ own;
+}
+
+FC_EXPORT(blank_memory);
+void blank_memory(fc_in in, fc_out out) {
+    (void)in;
+    fc_out_uint32(out);
+}
