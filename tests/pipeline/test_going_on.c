@@ -45,6 +45,7 @@ static void workers_extend_a_run_that_has_succeeded_is_live_or_has_failed(void *
     finish(start("retry r"), 2, "--rounds can extend it");
     finish(start("retry r --rounds 2"), 0, "has done all of these rounds");
 
+    const int64_t started_ms = find_run("r")->checkpoint.checkpoint.started_ms;
     set_trap("hold", 3, 7);
     set_trap("crash", 5, 7);
     succeed("%s --rounds 3", command);
@@ -59,6 +60,7 @@ static void workers_extend_a_run_that_has_succeeded_is_live_or_has_failed(void *
     succeed("%s --rounds 6", command);
     assert_results("r", results_of(6));
     assert_int_equal(count_calls(2, 0), 1);
+    assert_true(find_run("r")->checkpoint.checkpoint.started_ms > started_ms); /* For its rate. */
 }
 
 static void rivals_get_the_longest_run_and_a_retry_keeps_its_length(void **state) {
