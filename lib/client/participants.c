@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "client/inputs.h"
+#include "client/part_list.h"
 #include "client/shape.h"
 #include "client/topic_clients.h"
 #include "formats/value_file.h"
@@ -56,6 +57,33 @@ static bool reads_files(const fc_submission *submission) {
     return fc_inputs_name_clients(submission);
 }
 
+static bool is_topic(const fc_client_source *source) {
+    return source->path && fc_topic_clients_are_named(source);
+}
+
+static bool is_read_here(const fc_client_source *source) {
+    return source->path && !fc_part_list_is_named(source);
+}
+
+static bool some_source(const fc_submission *submission, bool (*holds)(const fc_client_source *)) {
+    fc_client_source source = submission->clients;
+    for (size_t i = 0; !holds(&source) && i < submission->step_client_count; i++)
+        source.path = submission->step_clients[i].path;
+    return holds(&source);
+}
+
+/* The options for reading serve all of a run's sources, so one that suits another is no mistake. */
+static fc_client_source without_others_options(const fc_submission *submission,
+                                               fc_client_source source) {
+    if (!is_topic(&source) && some_source(submission, is_topic)) {
+        source.schemas = (fc_texts){0};
+        source.keep = NULL;
+    }
+    if (source.path && !is_read_here(&source) && some_source(submission, is_read_here))
+        source.client_column = source.split = NULL;
+    return source;
+}
+
 static fc_status check_shared_clients(const fc_submission *submission, fc_error *err) {
     const fc_client_source *in = &submission->clients;
     const bool has_clients = fc_inputs_name_clients(submission);
@@ -88,7 +116,8 @@ fc_status fc_participants_check(const fc_submission *submission, fc_error *err) 
         return fc_fail(err, FC_ERR_INPUT, "--sample-rate must be above 0, and at most 1");
     if ((s->cohort > 0) + s->has_sample_rate + (s->cohorts_path != NULL) > 1)
         return fc_fail(err, FC_ERR_INPUT, "give only one of --cohort, --cohorts and --sample-rate");
-    return fc_topic_clients_check(&s->clients, s->out_topic, err);
+    const fc_client_source shared = without_others_options(s, s->clients);
+    return fc_topic_clients_check(&shared, s->out_topic, err);
 }
 
 /* A file is read once, as the type of a step from whose fields the others can pick theirs. */
@@ -141,6 +170,7 @@ static fc_status note_and_check(void *context, fc_bytes id, fc_error *err) {
 static fc_status store_shared(const fc_client_store *store, const fc_submission *submission,
                               fc_participants *out, fc_error *err) {
     fc_submission source = *submission;
+    source.clients = without_others_options(submission, source.clients);
     id_relay relay = {submission, &out->cohorts};
     if (submission->cohorts_path && !store->earlier) {
         source.check_id = note_and_check;
@@ -178,6 +208,7 @@ static fc_status store_own(const fc_client_store *store, const fc_submission *su
     source.clients.more_paths = paths.size ? (fc_texts){FC_ITEMS(const char *, &paths) + 1,
                                                         FC_ITEM_COUNT(const char *, &paths) - 1}
                                            : (fc_texts){0};
+    source.clients = without_others_options(submission, source.clients);
     fc_client_store own_store = *store;
     fc_run_record earlier;
     if (store->earlier && store->earlier->step_count == submission->job->step_count) {
@@ -185,7 +216,11 @@ static fc_status store_own(const fc_client_store *store, const fc_submission *su
         earlier = fc_run_in_exchange(store->earlier, fc_exchange_of(store->earlier, 1, index), 0);
         own_store.earlier = &earlier;
     }
-    const fc_status status = fc_population_store(&own_store, &source, step->data_type, out, err);
+    fc_status status = source.clients.path
+                           ? fc_topic_clients_check(&source.clients, source.out_topic, err)
+                           : FC_OK;
+    if (status == FC_OK)
+        status = fc_population_store(&own_store, &source, step->data_type, out, err);
     fc_buffer_free(&paths);
     return status;
 }

@@ -57,7 +57,9 @@ services:
     scale: 2
   collect:
     <<: *fedcast
-    command: worker --stage collect --drain-timeout 50s --plugin-dir /plugins
+    command: >-
+      worker --stage collect --drain-timeout 50s --plugin-dir /plugins
+      ${FEDCAST_DB:+--db /data/$FEDCAST_DB}
 
   dashboard:
     <<: *fedcast

@@ -86,12 +86,13 @@ items:
                 - *mount-kafka
                 - *mount-tmp
                 - *mount-plugins
-                - {name: database, mountPath: /data, readOnly: true}
+                - &mount-database {name: database, mountPath: /data, readOnly: true}
           volumes:
             - *kafka
             - *tmp
             - *plugins
-            - name: database
+            - &database
+              name: database
               persistentVolumeClaim: {claimName: fedcast-database, readOnly: true}
 
   - apiVersion: apps/v1
@@ -128,7 +129,8 @@ items:
           <<: *pod
           containers:
             - <<: *container
+              # Leave out --db and its volume if no job has a write_back.
               args: [worker, --stage=collect, --drain-timeout=50s, --log-format=json,
-                     --plugin-dir=/plugins]
-              volumeMounts: [*mount-kafka, *mount-tmp, *mount-plugins]
-          volumes: [*kafka, *tmp, *plugins]
+                     --plugin-dir=/plugins, --db=/data/server.db]
+              volumeMounts: [*mount-kafka, *mount-tmp, *mount-plugins, *mount-database]
+          volumes: [*kafka, *tmp, *plugins, *database]

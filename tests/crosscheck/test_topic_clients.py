@@ -185,3 +185,33 @@ def test_a_run_keeps_what_it_read_when_the_topic_grows_or_goes(w):
     stored = w.run("run", "jobs/broadcast.json", "--data", "set")
     assert results(stored) == [("0", 1), ("1", 8), ("2", 15)]
     assert [value for _, value in w.lines(out)] == stored.splitlines()
+
+
+def summing_step(name):
+    work = "(<data=<x=int64>*,s=<>> -> int64)", "SELECT sum(x) FROM data"
+    update = "(<s=<>,r=int64> -> <state=<>,output=int64>)", {"output": "SELECT value FROM r"}
+    work, update = ({"type": t, "engine": "sql", "query": q} for t, q in (work, update))
+    return {"name": name, "aggregate": "sum", "work": work, "update": update}
+
+
+def test_steps_read_a_file_a_topic_and_parts_each_with_the_options_that_suit_it(w):
+    job = {"format": 1, "form": "steps", "steps": [summing_step(name) for name in "abc"]}
+    (w.folder / "steps.json").write_text(json.dumps(job))
+    options = ["steps.json", "--run-id", "r", "--client-column", "user", "--clients"]
+    for x in (1, 100, 200):
+        (w.folder / f"{x}.csv").write_text(f"user,x\nu{x},{x}\n")
+    parts = [w.run("upload", *options, f"{n}00.csv", "--part", n, "--parts", 2) for n in (1, 2)]
+    (w.folder / "c.parts").write_text("".join(parts))
+    topic = w.create("in")
+    w.write(topic, [row("t", 10), row("t", 20)])
+    command = ["run", *options, "1.csv", "--clients-keep", "all", "--clients-of", "c=c.parts"]
+
+    own = ["--clients-of", f"b=kafka:{topic}"]
+    w.run(*command, *own, "--out", f"kafka:{topic}", status=2, says="among the clients")
+    w.run(*command, *own)
+    w.write(topic, [row("late", 40)])
+    printed = w.run(*command, *own, "--rounds", 2)
+    outputs = [json.loads(line)["output"] for line in printed.splitlines()]
+    assert outputs == [{"a": 1, "b": 30, "c": 300}] * 2
+    other = ["--clients-of", f"b=kafka:{topic}2", "--rounds", 2]
+    w.run(*command, *other, status=2, says="with another input, --clients-of")

@@ -88,9 +88,9 @@ def test_compose(database):
         check_image(service["image"])
         assert service["stop_grace_period"] == "1m0s"
     check_services([(service["command"], 60) for service in services.values()])
-    assert option(services["select"]["command"], "--db") == (
-        f"/data/{database}" if database else None
-    )
+    for stage in ("select", "collect"):
+        given = option(services[stage]["command"], "--db")
+        assert given == (f"/data/{database}" if database else None)
 
 
 def kubernetes_objects():

@@ -14,7 +14,7 @@
 typedef struct data_settings {
     fc_input_settings inputs;
     fc_queue_settings queue;
-    const char *type, *job;
+    const char *type, *job, *step;
     bool sampled, json;
 } data_settings;
 
@@ -23,6 +23,8 @@ static const fc_option add_options[] = {
      .help = "of one client's data, with every field that any job will read"},
     {"--job", FC_OPTION_TEXT, offsetof(data_settings, job), "JOB",
      .help = "in place of --type: a job that takes that type"},
+    {"--step", FC_OPTION_TEXT, offsetof(data_settings, step), "STEP",
+     .help = "in a job of steps, the one whose type is meant"},
     {"--sampled", FC_OPTION_FLAG, offsetof(data_settings, sampled),
      .help = "store small pages, which are faster for runs with a small --cohort"},
     {0},
@@ -40,7 +42,7 @@ static fc_status run_add(const void *untyped, fc_words operands, fc_error *err) 
     fc_progress progress = fc_progress_new();
     const fc_submission source = fc_input_settings_submission(&settings->inputs, NULL, &progress);
 
-    fc_status status = fc_client_type_of(settings->type, settings->job, &type, err);
+    fc_status status = fc_client_type_of(settings->type, settings->job, settings->step, &type, err);
     if (status != FC_OK) goto done;
     const fc_addition addition = {operands.items[0], type, settings->sampled, &source};
     status = fc_addition_check(&addition, err);
@@ -167,7 +169,8 @@ static const fc_command remove_command = {
     .name = "remove",
     .summary = "Free a data set that no live run uses",
     .usage = "NAME (--brokers ADDRESS | --queue DIR) [OPTIONS]",
-    .description = "Its runs keep their results, but can no longer be recorded or retried.",
+    .description =
+        "Its runs keep their results, but can no longer be recorded, retried or extended.",
     .example = "fedcast data remove shop --queue q",
     .min_operands = 1,
     .max_operands = 1,

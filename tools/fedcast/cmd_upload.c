@@ -12,7 +12,7 @@
 typedef struct upload_settings {
     fc_input_settings inputs;
     fc_queue_settings queue;
-    const char *type;
+    const char *type, *step;
     int64_t part, parts;
 } upload_settings;
 
@@ -23,6 +23,8 @@ static const fc_option own_options[] = {
      .help = "or else the name that the data set will be added under"},
     {"--type", FC_OPTION_TEXT, offsetof(upload_settings, type), "TYPE",
      .help = "of one client's data, in place of JOB"},
+    {"--step", FC_OPTION_TEXT, offsetof(upload_settings, step), "STEP",
+     .help = "in a job of steps, the one whose type is meant"},
     {"--part", FC_OPTION_INTEGER, offsetof(upload_settings, part), "N", .required = true, .min = 1,
      .max = FC_MAX_PARTS,
      .help = "this part's number, from 1, which is its place among the clients"},
@@ -49,8 +51,8 @@ static fc_status upload(const void *untyped, fc_words operands, fc_error *err) {
 
     fc_status status = inputs->run_id ? fc_inputs_check_id(inputs->run_id, err) : FC_OK;
     if (status == FC_OK)
-        status = fc_client_type_of(settings->type, operands.count ? operands.items[0] : NULL, &type,
-                                   err);
+        status = fc_client_type_of(settings->type, operands.count ? operands.items[0] : NULL,
+                                   settings->step, &type, err);
     if (status != FC_OK) goto done;
     const fc_addition part = {inputs->data, type, inputs->cohort > 0, &source};
     status = fc_addition_check(&part, err);

@@ -31,7 +31,8 @@ static const fc_option own_options[] = {
      .help = "the stage to serve"},
     {"--workers", FC_OPTION_INTEGER, AT(workers), "N", .min = 1, .max = 1024,
      .help = "map workers in this process; as many as there are cores if not given"},
-    {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select"},
+    {"--db", FC_OPTION_TEXT, AT(db), "FILE",
+     .help = "the server database, for select and for the write_back of collect"},
     {"--cache-mb", FC_OPTION_INTEGER, AT(cache_mb), "N", .fallback = "64", .min = 1, .max = 1 << 20,
      .help = "the bound on select's cache of hot slices, in MiB"},
     {"--plugin-dir", FC_OPTION_LIST, AT(plugin_dirs), "DIR",
@@ -55,8 +56,9 @@ static fc_status check_paths(const worker_settings *settings, fc_error *err) {
         if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
             return fc_fail(err, FC_ERR_INPUT, "--plugin-dir %s is not a folder", path);
     }
-    const bool selects = settings->stage == FC_STAGE_SELECT || settings->stage == ALL_STAGES;
-    if (!settings->db || !selects) return FC_OK;
+    const bool looks_up = settings->stage == FC_STAGE_SELECT ||
+                          settings->stage == FC_STAGE_COLLECT || settings->stage == ALL_STAGES;
+    if (!settings->db || !looks_up) return FC_OK;
     fc_server_db *db = NULL;
     fc_status status = fc_server_db_open(settings->db, &db, err);
     fc_server_db_close(db);
