@@ -9,6 +9,16 @@ int64_t fc_exchange_after(const fc_run_record *run, int64_t exchange) {
     return exchange + 1;
 }
 
+static int64_t runs_before(const fc_run_record *run, size_t step, int64_t exchange) {
+    const int64_t rounds =
+        fc_exchange_round(run, exchange) - (step >= fc_exchange_step(run, exchange));
+    return rounds / (run->step_count ? run->steps[step].every : 1);
+}
+
+int64_t fc_exchanges_of_step(const fc_run_record *run, size_t step, int64_t first, int64_t end) {
+    return FC_MAX(0, runs_before(run, step, end) - runs_before(run, step, first));
+}
+
 int64_t fc_run_first_exchange(const fc_run_record *run) {
     return fc_exchange_after(run, run->rounds_before * fc_run_step_count(run));
 }

@@ -26,6 +26,9 @@ static inline int64_t fc_exchange_of(const fc_run_record *run, int64_t round, si
     return (round - 1) * fc_run_step_count(run) + (int64_t)step + 1;
 }
 
+/* How often a step runs in the exchanges from `first` up to, but without, `end`. */
+int64_t fc_exchanges_of_step(const fc_run_record *run, size_t step, int64_t first, int64_t end);
+
 /* The next one whose step runs in its round. */
 int64_t fc_exchange_after(const fc_run_record *run, int64_t exchange);
 int64_t fc_run_first_exchange(const fc_run_record *run);

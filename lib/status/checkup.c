@@ -110,13 +110,12 @@ static void list_engines(const fc_checkup *checkup) {
 static void open_parts(const fc_checkup *checkup, const fc_job *job,
                        const fc_engine_policy *policy) {
     fc_program program = {.job = job, .policy = policy};
-    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
-        if (!job->steps[0].parts[part]) continue;
+    for (size_t i = 0; i < job->computation_count; i++) {
+        const fc_job_part *each = &job->computations[i];
         fc_computation *computation;
         fc_error err;
-        if (fc_program_open_part(&program, part, &computation, &err) == FC_OK)
-            fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "%s loads",
-                            job->steps[0].part_names[part]);
+        if (fc_program_open(&program, each->step, each->part, &computation, &err) == FC_OK)
+            fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "%s loads", each->name);
         else
             fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
     }
@@ -144,27 +143,37 @@ void fc_check_engines(const fc_checkup *checkup, const fc_job *job,
     fc_buffer_free(&encoded);
 }
 
+static fc_status try_lookups(fc_server_db *db, const fc_job *job, fc_error *err) {
+    for (const fc_step *step = job->steps; step < job->steps + job->step_count; step++) {
+        if (!fc_step_has_lookup(step)) continue;
+        fc_lookup *lookup = NULL;
+        const fc_status status = fc_lookup_open(db, step->select, &lookup, err);
+        fc_lookup_close(lookup);
+        if (status != FC_OK)
+            return step->name ? fc_wrap(err, status, "step %s", step->name) : status;
+    }
+    return FC_OK;
+}
+
 void fc_check_database(const fc_checkup *checkup, const fc_job *job, const char *path) {
-    const fc_select_spec *select =
-        job && !job->steps[0].parts[FC_PART_SELECT_FN] ? job->steps[0].select : NULL;
+    const bool has_lookup = job && fc_job_any_step(job, fc_step_has_lookup);
     if (!path) {
-        if (select)
+        if (has_lookup)
             fc_checkup_note(checkup, FC_VERDICT_WARNING, "give --db FILE",
                             "the job's lookup needs a database, and was not checked");
         return;
     }
     fc_server_db *db = NULL;
-    fc_lookup *lookup = NULL;
     fc_error err;
     fc_status status = fc_server_db_open(path, &db, &err);
-    if (status == FC_OK && select) status = fc_lookup_open(db, select, &lookup, &err);
+    if (status == FC_OK && has_lookup) status = try_lookups(db, job, &err);
     if (status == FC_OK)
         fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "the database %s (digest %016" PRIx64 ") %s",
-                        path, fc_server_db_digest(db), select ? "fits the job's lookup" : "opens");
+                        path, fc_server_db_digest(db),
+                        has_lookup ? "fits the job's lookup" : "opens");
     else
         fc_checkup_note(checkup, FC_VERDICT_PROBLEM,
                         "`fedcast db info` shows a database, and `fedcast db import` builds one",
                         "%s", err.message);
-    fc_lookup_close(lookup);
     fc_server_db_close(db);
 }

@@ -55,10 +55,15 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_text(out, "form", fc_run_form_name(run));
     put_text_or_null(out, "data_set", run->data_name);
     put_count(out, "clients_total", view->clients_total);
+    put_flag(out, "clients_total_is_estimate", view->is_total_rough);
     put_count(out, "clients_done", at->clients_done);
     put_count(out, "clients_failed", at->clients_failed);
-    put_count(out, "rounds_total", fc_run_entry_rounds(entry));
+    put_count(out, "rounds_total", view->rounds_total);
     put_count(out, "rounds_done", view->rounds_done);
+    put_count(out, "first_round", run->rounds_before + 1);
+    put_count(out, "round", view->round);
+    put_text_or_null(out, "step", view->step);
+    put_flag(out, "stopped", at->is_stopped);
     put_count(out, "slice_bytes", at->slice_bytes);
     put_rate(out, "clients_per_second", view->clients_per_second);
     put_count(out, "created_ms", run->created_ms);
@@ -72,6 +77,23 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_bytes(out, "out_topic", run->out_topic);
     put_text(out, "delivery", fc_run_delivery_name(entry));
     put_text_or_null(out, "delivery_error", entry->delivery.mark.cause);
+}
+
+static void put_steps(fc_buffer *out, const fc_run_entry *entry) {
+    const fc_run_record *run = &entry->run.record;
+    put_raw(out, "steps", "[");
+    for (size_t i = 0; i < run->step_count; i++) {
+        const fc_step_view step = fc_step_view_of(entry, i);
+        put_raw(out, NULL, "{");
+        put_bytes(out, "name", step.record->name);
+        put_count(out, "every", step.record->every);
+        put_count(out, "own_clients", step.own_clients);
+        put_text_or_null(out, "data_set", step.record->data_name);
+        put_count(out, "done", step.done);
+        put_count(out, "total", step.total);
+        fc_buffer_append_text(out, "}");
+    }
+    fc_buffer_append_text(out, "]");
 }
 
 static void put_stages(fc_buffer *out, const fc_run_view *view) {
@@ -158,6 +180,7 @@ void fc_report_run(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *ou
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
     fc_buffer_append_text(out, "{");
     put_summary(out, &view);
+    put_steps(out, entry);
     put_stages(out, &view);
     put_workers(out, monitor, &view);
     put_name(out, "latest_output");

@@ -15,6 +15,7 @@ fc_monitor fc_monitor_new(fc_queue *queue, const fc_stage *const *stages) {
 void fc_monitor_free(fc_monitor *monitor) {
     fc_board_free(&monitor->board);
     fc_roster_free(&monitor->roster);
+    fc_page_owners_free(&monitor->page_owners);
     for (size_t i = 0; i < FC_MONITOR_JOBS; i++)
         fc_job_free(monitor->jobs[i].job);
 }

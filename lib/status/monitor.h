@@ -4,6 +4,7 @@
 #define FC_STATUS_MONITOR_H
 
 #include "runner/stage.h"
+#include "status/page_owners.h"
 #include "status/roster.h"
 #include "store/board.h"
 
@@ -14,6 +15,7 @@ typedef struct fc_monitor {
     const fc_stage *const *stages; /* By fc_stage_kind. */
     fc_board board;
     fc_roster roster;
+    fc_page_owners page_owners;
     int64_t lag[FC_STAGE_COUNT]; /* Of each stage's input, over all runs. */
     struct {
         uint64_t digest;

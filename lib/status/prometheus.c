@@ -17,8 +17,8 @@ static totals add_up(fc_monitor *monitor) {
         sum.runs[fc_run_entry_state(entry)]++;
         sum.waiting += view.waiting.message[0] != '\0';
         if (!fc_run_entry_has_ended(entry))
-            sum.clients_left +=
-                (double)(view.clients_total - at->clients_done - at->clients_failed);
+            sum.clients_left += FC_MAX(0, (double)view.clients_total - (double)at->clients_done -
+                                              (double)at->clients_failed);
     }
     return sum;
 }
@@ -56,7 +56,8 @@ void fc_prometheus_write(fc_monitor *monitor, fc_buffer *out) {
                          sum.runs[state]);
     put(out, "runs_waiting", "Live runs that are held up.", sum.waiting);
     put(out, "clients_left", "Clients that live runs have yet to process.", sum.clients_left);
-    put(out, "clients_done_total", "Clients processed, once for each round.", work.clients_done);
+    put(out, "clients_done_total", "Clients processed, once for each step of each round.",
+        work.clients_done);
     put(out, "clients_failed_total", "Clients whose computation failed.", work.clients_failed);
     put(out, "rounds_total", "Rounds finished.", work.rounds);
     put(out, "slice_bytes_total", "Bytes moved by select.", work.slice_bytes);

@@ -1,6 +1,7 @@
 #include "status/run_view.h"
 
 #include "formats/json/value.h"
+#include "messages/exchange.h"
 #include "values/column_codec.h"
 
 #include <inttypes.h>
@@ -8,22 +9,49 @@
 
 #define MOST_LEFT_MS 1e15
 
-static void count_progress(fc_run_view *view) {
+/* If every cohort is a typical one. */
+static int64_t shards_between(const fc_run_record *run, int64_t first, int64_t end) {
+    int64_t shards = 0;
+    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++) {
+        const fc_run_record each =
+            fc_run_in_exchange(run, fc_exchange_of(run, 1, step), run->cohort);
+        shards += fc_exchanges_of_step(run, step, first, end) * fc_run_shard_count(&each);
+    }
+    return shards;
+}
+
+static void locate(fc_run_view *view) {
     const fc_run_record *run = &view->entry->run.record;
+    const int64_t exchange = view->entry->checkpoint.round;
+    if (exchange >= fc_run_entry_end_exchange(view->entry)) return;
+    view->round = fc_exchange_round(run, exchange);
+    if (run->step_count) view->step = run->steps[fc_exchange_step(run, exchange)].name;
+    view->is_total_rough = fc_run_cohort_varies(run);
+}
+
+static void count_progress(fc_run_view *view) {
+    const fc_run_record *run = &view->entry->run.record, now = fc_run_entry_exchange(view->entry);
     const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
-    const int64_t shards = fc_run_shard_count(run), before = view->rounds_done * shards;
-    const bool is_midway = view->rounds_done < run->rounds;
-    const int64_t counted = is_midway ? FC_MIN(at->next_shard, shards) : 0;
-    const int64_t arrived = is_midway ? FC_MIN(counted + (int64_t)at->held_count, shards) : 0;
-    /* Fan-out reports the first round's context. Of a later one, only a partial tells. */
-    const bool has_context = arrived > 0 || (view->rounds_done == 0 && at->state == FC_RUN_RUNNING);
+    const int64_t first = fc_run_first_exchange(run), end = fc_run_entry_end_exchange(view->entry);
+    const int64_t exchange = FC_MIN(view->entry->checkpoint.round, end);
+    const int64_t before = shards_between(run, first, exchange);
+    const int64_t shards = exchange < end ? fc_run_shard_count(&now) : 0;
+    const int64_t counted = FC_MIN(at->next_shard, shards);
+    const int64_t arrived = FC_MIN(counted + (int64_t)at->held_count, shards);
+    /* Fan-out reports the first context. Of a later one, only a partial tells. */
+    const bool has_context = arrived > 0 || (exchange == first && at->state == FC_RUN_RUNNING);
+    const bool is_in_later_step =
+        view->round != FC_UNKNOWN &&
+        exchange > fc_exchange_after(run, fc_exchange_of(run, view->round, 0) - 1);
 
     fc_stage_view *stages = view->stages;
+    const int64_t all_shards = before + shards + shards_between(run, exchange + 1, end);
+    const int64_t all_rounds = at->is_stopped ? view->rounds_done : view->rounds_total;
     for (size_t i = 0; i < FC_STAGE_COUNT; i++) {
         stages[i].unit = i == FC_STAGE_CONTEXT ? "rounds" : "shards";
-        stages[i].total = i == FC_STAGE_CONTEXT ? run->rounds : run->rounds * shards;
+        stages[i].total = i == FC_STAGE_CONTEXT ? all_rounds : all_shards;
     }
-    stages[FC_STAGE_CONTEXT].done = view->rounds_done + has_context;
+    stages[FC_STAGE_CONTEXT].done = view->rounds_done + (has_context || is_in_later_step);
     stages[FC_STAGE_FANOUT].done =
         before + (has_context ? FC_MIN(counted + fc_run_lead(run), shards) : 0);
     stages[FC_STAGE_SELECT].done = stages[FC_STAGE_MAP].done = before + arrived;
@@ -34,7 +62,7 @@ static bool uses_select(fc_monitor *monitor, const fc_run_entry *entry) {
     if (entry->run.record.db_digest || entry->checkpoint.checkpoint.slice_bytes) return true;
     if (fc_run_entry_has_ended(entry)) return false;
     const fc_job *job = fc_monitor_job(monitor, entry);
-    return job && job->steps[0].select;
+    return job && fc_job_any_step(job, fc_step_asks_select);
 }
 
 static void count_workers(fc_monitor *monitor, fc_run_view *view) {
@@ -75,6 +103,16 @@ static void name_unserved_stages(fc_run_view *view) {
             (size_t)snprintf(view->waiting.message + length, sizeof view->waiting.message - length,
                              "%s%s", i == 0 ? "no worker serves " : between, names[i]);
     }
+}
+
+/* Users do not expect a job without `select` to need that stage. */
+static void explain_select(fc_monitor *monitor, fc_run_view *view) {
+    const fc_stage_view *select = &view->stages[FC_STAGE_SELECT];
+    if (!select->is_used || select->workers > 0) return;
+    const fc_job *job = fc_monitor_job(monitor, view->entry);
+    if (!job || !job->client_state_type) return;
+    const fc_error unserved = view->waiting;
+    fc_error_set(&view->waiting, "%s (select holds the clients' state)", unserved.message);
 }
 
 static const fc_lack *lack_of(const fc_worker *worker, const char *run) {
@@ -118,30 +156,38 @@ static bool has_any_worker(const fc_run_view *view) {
 }
 
 static void name_stall(fc_run_view *view, int64_t idle_ms) {
-    const fc_message *checkpoint = &view->entry->checkpoint;
-    if (view->stages[FC_STAGE_CONTEXT].done == 0)
+    if (view->stages[FC_STAGE_CONTEXT].done == 0) {
         fc_error_set(&view->waiting, "the first context has not arrived in %" PRId64 " s",
                      idle_ms / 1000);
-    else
-        fc_error_set(&view->waiting,
-                     "shard %" PRId64 " of round %" PRId64
-                     " is awaited, and none has been counted in %" PRId64 " s%s",
-                     checkpoint->checkpoint.next_shard, checkpoint->round, idle_ms / 1000,
-                     view->entry->run.record.has_fold
-                         ? "; or all are in, and merge, report or update is slow"
-                         : "");
+        return;
+    }
+    fc_error_set(&view->waiting,
+                 "shard %" PRId64 " of round %" PRId64 "%s%.*s is awaited, and none has been "
+                 "counted in %" PRId64 " s%s",
+                 view->entry->checkpoint.checkpoint.next_shard, view->round,
+                 view->step.size ? ", step " : "", (int)view->step.size,
+                 view->step.size ? (const char *)view->step.data : "", idle_ms / 1000,
+                 view->entry->run.record.has_fold
+                     ? "; or all are in, and merge, report or update is slow"
+                     : "");
 }
 
-static void explain_waiting(const fc_monitor *monitor, fc_run_view *view, int64_t now_ms) {
-    const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
-    const int64_t idle_ms =
-        now_ms - (at->updated_ms ? at->updated_ms : view->entry->run.record.created_ms);
+static int64_t last_moved_ms(const fc_run_entry *entry) {
+    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
+    if (at->retries < entry->retries) return FC_MAX(at->updated_ms, entry->written_ms);
+    return at->updated_ms ? at->updated_ms : entry->run.record.created_ms;
+}
+
+static void explain_waiting(fc_monitor *monitor, fc_run_view *view, int64_t now_ms) {
+    const int64_t idle_ms = now_ms - last_moved_ms(view->entry);
     /* A private run's first heartbeats come late, so a fresh checkpoint also shows life. */
-    if (!view->private_run)
+    if (!view->private_run) {
         name_unserved_stages(view);
-    else if (!has_any_worker(view) && llabs(idle_ms) > FC_SILENCE_MS)
+        explain_select(monitor, view);
+    } else if (!has_any_worker(view) && llabs(idle_ms) > FC_SILENCE_MS) {
         fc_error_set(&view->waiting,
                      "the `fedcast run` that serves it is gone, and no other worker may take it");
+    }
     if (!view->waiting.message[0]) name_lack(monitor, view, idle_ms > FC_STALL_MS);
     if (!view->waiting.message[0] && idle_ms > FC_STALL_MS) name_stall(view, idle_ms);
 }
@@ -150,6 +196,7 @@ static void estimate(fc_run_view *view, int64_t now_ms) {
     const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
     const int64_t clients = at->clients_done + at->clients_failed;
     const int64_t working_ms = at->updated_ms - at->started_ms;
+    if (at->state == FC_RUN_SUCCEEDED) now_ms = at->updated_ms; /* It may await an extension. */
     if (at->started_ms) view->elapsed_ms = FC_MAX(0, FC_MAX(working_ms, now_ms - at->started_ms));
     if (working_ms <= 0 || clients == 0) return;
     view->clients_per_second = 1000.0 * (double)clients / (double)working_ms;
@@ -165,10 +212,13 @@ fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
         .private_run = run->is_private ? entry->run.run : NULL,
         .clients_total = fc_run_entry_clients_total(entry),
         .rounds_done = fc_run_entry_rounds_done(entry),
+        .rounds_total = fc_run_entry_rounds(entry),
+        .round = FC_UNKNOWN,
         .elapsed_ms = FC_UNKNOWN,
         .left_ms = FC_UNKNOWN,
         .clients_per_second = FC_UNKNOWN,
     };
+    locate(&view);
     count_progress(&view);
     count_workers(monitor, &view);
     const bool is_live = !fc_run_entry_has_ended(entry);
@@ -177,6 +227,17 @@ fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
     if (is_live) explain_waiting(monitor, &view, now_ms);
     estimate(&view, now_ms);
     return view;
+}
+
+fc_step_view fc_step_view_of(const fc_run_entry *entry, size_t step) {
+    const fc_run_record *run = &entry->run.record;
+    const fc_step_record *record = &run->steps[step];
+    const int64_t first = fc_run_first_exchange(run), end = fc_run_entry_end_exchange(entry);
+    return (fc_step_view){
+        .record = record,
+        .own_clients = record->index.size ? record->population : FC_UNKNOWN,
+        .done = fc_exchanges_of_step(run, step, first, FC_MIN(entry->checkpoint.round, end)),
+        .total = fc_exchanges_of_step(run, step, first, end)};
 }
 
 const char *fc_run_delivery_name(const fc_run_entry *entry) {
@@ -189,10 +250,12 @@ bool fc_run_latest_output(fc_monitor *monitor, const fc_run_entry *entry, fc_buf
     const fc_bytes encoded = entry->checkpoint.checkpoint.latest_output;
     const fc_job *job = encoded.size ? fc_monitor_job(monitor, entry) : NULL;
     if (!job) return false;
-    fc_column *output = fc_column_new(job->output_type);
+    fc_type *type = fc_job_round_type(job, entry->checkpoint.checkpoint.latest_absent);
+    fc_column *output = fc_column_new(type);
     fc_error ignored;
     const bool is_sound = fc_column_decode_one(encoded, output, &ignored) == FC_OK;
     if (is_sound) fc_json_write_value(output, 0, out);
     fc_column_free(output);
+    fc_type_free(type);
     return is_sound;
 }

@@ -19,7 +19,10 @@ typedef struct fc_stage_view {
 typedef struct fc_run_view {
     const fc_run_entry *entry;
     const char *private_run; /* Its id, if only its own process serves it. */
-    int64_t clients_total, rounds_done;
+    int64_t clients_total, rounds_done, rounds_total;
+    bool is_total_rough; /* Cohorts of unknown size are yet to come. */
+    int64_t round;       /* Under way, or where it failed or was cancelled; else FC_UNKNOWN. */
+    fc_bytes step;       /* Likewise; empty but in a job of steps. */
     int64_t elapsed_ms, left_ms;
     double clients_per_second;
     fc_error waiting; /* Empty unless it is held up. */
@@ -27,6 +30,14 @@ typedef struct fc_run_view {
 } fc_run_view;
 
 fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry);
+
+typedef struct fc_step_view {
+    const fc_step_record *record;
+    int64_t own_clients; /* FC_UNKNOWN if it shares the cohort. */
+    int64_t done, total; /* The rounds in which it runs. */
+} fc_step_view;
+
+fc_step_view fc_step_view_of(const fc_run_entry *entry, size_t step); /* In a job of steps. */
 
 /* For a run with an out_topic: "pending", "held", "complete" or "abandoned". */
 const char *fc_run_delivery_name(const fc_run_entry *entry);

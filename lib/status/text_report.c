@@ -59,7 +59,7 @@ static void show_row(const fc_run_view *view, int id_width, fc_buffer *out) {
     fc_buffer_printf(out, "%-*s  %-9s  %19s  %7" PRId64 "  %9s  %7s  %s", id_width, entry->run.run,
                      fc_run_state_name(fc_run_entry_state(entry)),
                      fraction_word(at->clients_done, view->clients_total).text, at->clients_failed,
-                     fraction_word(view->rounds_done, entry->run.record.rounds).text,
+                     fraction_word(view->rounds_done, view->rounds_total).text,
                      duration_word(view->elapsed_ms).text,
                      date_word(entry->run.record.created_ms).text);
     if (view->waiting.message[0]) fc_buffer_printf(out, "  waiting: %s", view->waiting.message);
@@ -103,6 +103,42 @@ static void show_delivery(const fc_run_entry *entry, fc_buffer *out) {
     show_field(out, "held", entry->delivery.mark.cause);
 }
 
+static void show_rounds(const fc_run_view *view, fc_buffer *out) {
+    const int64_t rounds_before = view->entry->run.record.rounds_before;
+    fc_buffer_printf(out, "rounds    %" PRId64 " of %" PRId64 " done", view->rounds_done,
+                     view->rounds_total);
+    if (rounds_before) fc_buffer_printf(out, ", from round %" PRId64, rounds_before + 1);
+    if (view->entry->checkpoint.checkpoint.is_stopped)
+        fc_buffer_append_text(out, ", and ended by the job's stop");
+    fc_buffer_append_text(out, "\n");
+    if (view->step.size == 0) return;
+    fc_buffer_append_text(out, "step      ");
+    fc_text_append_printable(out, view->step);
+    fc_buffer_printf(out, ", in round %" PRId64 "\n", view->round);
+}
+
+static void show_steps(const fc_run_entry *entry, fc_buffer *out) {
+    const fc_run_record *run = &entry->run.record;
+    if (run->step_count == 0) return;
+    size_t width = strlen("STEP");
+    for (size_t i = 0; i < run->step_count; i++)
+        width = FC_MAX(width, run->steps[i].name.size);
+    fc_buffer_printf(out, "\n%-*s  %5s  %9s  %s\n", (int)width, "STEP", "EVERY", "DONE", "CLIENTS");
+    for (size_t i = 0; i < run->step_count; i++) {
+        const fc_step_view step = fc_step_view_of(entry, i);
+        fc_text_append_printable(out, step.record->name);
+        fc_buffer_printf(out, "%*s  %5" PRId64 "  %9s  ", (int)(width - step.record->name.size), "",
+                         step.record->every, fraction_word(step.done, step.total).text);
+        if (step.own_clients == FC_UNKNOWN)
+            fc_buffer_append_text(out, "the cohort");
+        else
+            fc_buffer_printf(out, "%" PRId64 " of its own", step.own_clients);
+        if (step.record->data_name.size) fc_buffer_append_text(out, ", from the data set ");
+        fc_text_append_printable(out, step.record->data_name);
+        fc_buffer_append_text(out, "\n");
+    }
+}
+
 static void show_summary(const fc_run_view *view, fc_buffer *out) {
     const fc_run_entry *entry = view->entry;
     const fc_run_record *run = &entry->run.record;
@@ -115,11 +151,10 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
     show_field(out, "waiting", fc_bytes_of(view->waiting.message));
     show_field(out, "error", at->error);
     show_delivery(entry, out);
-    fc_buffer_printf(out, "clients   %" PRId64 " of %" PRId64 " done, %" PRId64 " failed\n",
-                     at->clients_done, view->clients_total, at->clients_failed);
-    if (run->has_fold)
-        fc_buffer_printf(out, "rounds    %" PRId64 " of %" PRId64 " done\n", view->rounds_done,
-                         run->rounds);
+    fc_buffer_printf(out, "clients   %" PRId64 " of %s%" PRId64 " done, %" PRId64 " failed\n",
+                     at->clients_done, view->is_total_rough ? "about " : "", view->clients_total,
+                     at->clients_failed);
+    if (run->has_fold) show_rounds(view, out);
     if (view->elapsed_ms >= 0) {
         fc_buffer_printf(out, "time      %s", duration_word(view->elapsed_ms).text);
         if (view->clients_per_second >= 0)
@@ -184,6 +219,7 @@ void fc_show_run(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out)
     if (fc_run_latest_output(monitor, entry, &output))
         show_field(out, "output", fc_buffer_bytes(&output));
     fc_buffer_free(&output);
+    show_steps(entry, out);
     show_stages(&view, out);
     show_failures(&entry->checkpoint.checkpoint, out);
     show_rejections(&monitor->roster, out);

@@ -31,42 +31,41 @@ int64_t fc_run_entry_rounds_done(const fc_run_entry *entry) {
     return FC_MAX(0, FC_MIN(ended, fc_run_entry_last_round(entry)) - run->rounds_before);
 }
 
-/* The clients that one step has in the rounds from `first` to `last`, if its cohort is typical. */
-static int64_t clients_of_step(const fc_run_record *run, size_t step, int64_t first, int64_t last) {
-    const int64_t every = run->step_count ? run->steps[step].every : 1;
-    const int64_t rounds = FC_MAX(0, last / every - (first - 1) / every);
-    return rounds * fc_run_in_exchange(run, fc_exchange_of(run, 1, step), run->cohort).cohort;
+int64_t fc_run_entry_end_exchange(const fc_run_entry *entry) {
+    if (entry->checkpoint.checkpoint.is_stopped) return entry->checkpoint.round;
+    return fc_exchange_of(&entry->run.record, fc_run_entry_last_round(entry) + 1, 0);
 }
 
-static int64_t clients_left(const fc_run_entry *entry) {
+fc_run_record fc_run_entry_exchange(const fc_run_entry *entry) {
     const fc_run_record *run = &entry->run.record;
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
-    const int64_t exchange = entry->checkpoint.round, round = fc_exchange_round(run, exchange);
-    const int64_t last_round = fc_run_entry_last_round(entry);
-    if (at->is_stopped || round > last_round) return 0;
-    const fc_run_record now =
-        fc_run_in_exchange(run, exchange, at->next_shard ? at->cohort : run->cohort);
-    int64_t left = FC_MAX(0, now.cohort - at->next_shard * now.shard_size);
-    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++) {
-        const int64_t first = round + (step <= fc_exchange_step(run, exchange));
-        left += clients_of_step(run, step, first, last_round);
-    }
-    return left;
+    const bool knows_cohort = at->next_shard > 0 || at->held_count > 0;
+    return fc_run_in_exchange(run, entry->checkpoint.round,
+                              knows_cohort ? at->cohort : run->cohort);
+}
+
+/* If every cohort is a typical one. */
+static int64_t clients_between(const fc_run_record *run, int64_t first, int64_t end) {
+    int64_t clients = 0;
+    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++)
+        clients += fc_exchanges_of_step(run, step, first, end) *
+                   fc_run_in_exchange(run, fc_exchange_of(run, 1, step), run->cohort).cohort;
+    return clients;
 }
 
 int64_t fc_run_entry_clients_total(const fc_run_entry *entry) {
     const fc_run_record *run = &entry->run.record;
     const fc_checkpoint *at = &entry->checkpoint.checkpoint;
-    if (fc_run_cohort_varies(run) || at->is_stopped) {
-        /* The client that fails a run is counted, though its shard is not. */
-        const int64_t failed = run->skips_failures ? at->clients_failed : 0;
-        return FC_MIN(at->clients_done, INT64_MAX / 4) + FC_MIN(failed, INT64_MAX / 4) +
-               clients_left(entry);
-    }
-    int64_t total = 0;
-    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++)
-        total += clients_of_step(run, step, run->rounds_before + 1, fc_run_entry_last_round(entry));
-    return total;
+    const int64_t exchange = entry->checkpoint.round, end = fc_run_entry_end_exchange(entry);
+    if (!fc_run_cohort_varies(run)) return clients_between(run, fc_run_first_exchange(run), end);
+    /* The client that fails a run is counted, though its shard is not. */
+    const int64_t skipped = run->skips_failures ? at->clients_failed : 0;
+    const int64_t counted =
+        FC_MIN(at->clients_done, INT64_MAX / 4) + FC_MIN(skipped, INT64_MAX / 4);
+    if (exchange >= end) return counted;
+    const fc_run_record now = fc_run_entry_exchange(entry);
+    return counted + FC_MAX(0, now.cohort - at->next_shard * now.shard_size) +
+           clients_between(run, exchange + 1, end);
 }
 
 bool fc_run_entry_has_ended(const fc_run_entry *entry) {

@@ -23,6 +23,13 @@ int64_t fc_run_entry_last_round(const fc_run_entry *entry);  /* With any extensi
 int64_t fc_run_entry_rounds(const fc_run_entry *entry);      /* From its first round to that one. */
 int64_t fc_run_entry_rounds_done(const fc_run_entry *entry); /* Likewise from its first. */
 
+/* The run has only exchanges below this one, as far as `stop` and extensions are known. */
+int64_t fc_run_entry_end_exchange(const fc_run_entry *entry);
+
+/* The run as its checkpoint's exchange sees it, with a typical cohort until the true one is known.
+ */
+fc_run_record fc_run_entry_exchange(const fc_run_entry *entry);
+
 /* In all steps of all rounds. Where the cohort varies, those yet to come are an estimate. */
 int64_t fc_run_entry_clients_total(const fc_run_entry *entry);
 

@@ -5,17 +5,20 @@
 
 #include "messages/exchange.h"
 
+enum { FC_SHARED_POPULATION, FC_COHORT_LINES, FC_FIRST_STEPS_POPULATION };
+
 static inline size_t fc_run_population_count(const fc_run_record *run) {
-    return 2 + run->step_count;
+    return FC_FIRST_STEPS_POPULATION + run->step_count;
 }
 
 /* As a run that has just these clients. Where there are none, its population and data_nonce are 0.
  * It borrows from `run`. */
 static inline fc_run_record fc_run_population(const fc_run_record *run, size_t index) {
-    if (index == 0) return *run;
-    if (index == 1) return fc_run_cohort_lines(run);
-    if (run->steps[index - 2].index.size == 0) return (fc_run_record){0};
-    return fc_run_in_exchange(run, fc_exchange_of(run, 1, index - 2), 0);
+    if (index == FC_SHARED_POPULATION) return *run;
+    if (index == FC_COHORT_LINES) return fc_run_cohort_lines(run);
+    const size_t step = index - FC_FIRST_STEPS_POPULATION;
+    if (run->steps[step].index.size == 0) return (fc_run_record){0};
+    return fc_run_in_exchange(run, fc_exchange_of(run, 1, step), 0);
 }
 
 #endif

@@ -13,13 +13,14 @@ typedef struct growing {
 
 typedef struct listing {
     fc_shelf shelf;
+    size_t least_bytes;
     growing *latest; /* For each partition. */
     fc_buffer *stretches;
     fc_buffer scratch;
 } listing;
 
 static void finish(listing *self, growing *done) {
-    if (done->bytes >= LEAST_BYTES) *FC_PUSH(fc_stretch, self->stretches) = done->stretch;
+    if (done->bytes >= self->least_bytes) *FC_PUSH(fc_stretch, self->stretches) = done->stretch;
     done->bytes = 0;
 }
 
@@ -51,15 +52,27 @@ static void add_tree(listing *self, const fc_index_entry *entry, int levels) {
     fc_client_index_free(&node);
 }
 
-static void list(const fc_shelf *shelf, const fc_index_entry *root, int levels,
-                 fc_buffer *stretches) {
+static void list_above(const fc_shelf *shelf, const fc_index_entry *root, int levels,
+                       size_t least_bytes, fc_buffer *stretches) {
     const int32_t partitions = fc_queue_partitions(shelf->queue, shelf->topic);
-    listing self = {*shelf, fc_alloc((size_t)partitions, sizeof(growing)), .stretches = stretches};
+    listing self = {*shelf, least_bytes, fc_alloc((size_t)partitions, sizeof(growing)),
+                    .stretches = stretches};
     add_tree(&self, root, levels);
     for (int32_t i = 0; i < partitions; i++)
         finish(&self, &self.latest[i]);
     free(self.latest);
     fc_buffer_free(&self.scratch);
+}
+
+static void list(const fc_shelf *shelf, const fc_index_entry *root, int levels,
+                 fc_buffer *stretches) {
+    list_above(shelf, root, levels, LEAST_BYTES, stretches);
+}
+
+void fc_pages_list_stretches(const fc_shelf *shelf, const fc_run_record *clients,
+                             fc_buffer *stretches) {
+    list_above(shelf, &(fc_index_entry){.clients = clients->population, .payload = clients->index},
+               2, 1, stretches);
 }
 
 static void list_run(fc_queue *queue, const fc_run_entry *entry, fc_buffer *stretches) {

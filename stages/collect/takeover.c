@@ -23,6 +23,12 @@ static fc_status check_able(fc_scope *scope, fc_error *err) {
     return status == FC_ERR_UNEQUIPPED || status == FC_ERR_STOPPED ? status : FC_OK;
 }
 
+/* The time for which the run lay finished must not lower its rate. */
+static void reopen(fc_checkpoint *next, int64_t now_ms) {
+    next->state = FC_RUN_RUNNING;
+    next->started_ms += FC_MAX(0, now_ms - next->updated_ms);
+}
+
 static void take_up_retry(fc_collector *collector) {
     const fc_run_record exchange = fc_collector_exchange(collector), *run = &exchange;
     fc_checkpoint *next = &collector->next.checkpoint;
@@ -31,7 +37,7 @@ static void take_up_retry(fc_collector *collector) {
         FC_MIN(collector->scope->last_round, fc_most_rounds(fc_run_step_count(run)));
     if (run->has_fold && !next->is_stopped && last_round > fc_run_last_round(run, next)) {
         next->last_round = last_round;
-        if (next->state == FC_RUN_SUCCEEDED) next->state = FC_RUN_RUNNING;
+        if (next->state == FC_RUN_SUCCEEDED) reopen(next, fc_scope_now_ms(collector->scope));
     }
     if (next->state != FC_RUN_FAILED) return;
     if (fc_checkpoint_lost_its_round(&collector->saved, run)) {

@@ -1,7 +1,6 @@
 """--out kafka:TOPIC, with the jobs and traps of tests/pipeline."""
 
 import json
-import signal
 import subprocess
 from pathlib import Path
 

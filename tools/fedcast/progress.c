@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli.h"
 #include "formats/json/value.h"
+#include "messages/exchange.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -55,6 +56,20 @@ void fc_progress_show_reading(fc_progress *progress) {
     draw(progress, &line);
 }
 
+static void describe_round(const fc_run_entry *entry, fc_buffer *line) {
+    const fc_run_record *run = &entry->run.record;
+    const int64_t exchange = entry->checkpoint.round;
+    const bool is_under_way = exchange < fc_run_entry_end_exchange(entry);
+    fc_buffer_printf(line, "round %" PRId64 "/%" PRId64,
+                     run->rounds_before + fc_run_entry_rounds_done(entry) + is_under_way,
+                     fc_run_entry_last_round(entry));
+    if (run->step_count && is_under_way) {
+        fc_buffer_append_text(line, " ");
+        fc_text_append_printable(line, run->steps[fc_exchange_step(run, exchange)].name);
+    }
+    fc_buffer_append_text(line, "  ");
+}
+
 void fc_progress_show_run(fc_progress *progress, const fc_run_entry *entry) {
     const fc_run_record *run = &entry->run.record;
     const fc_checkpoint *checkpoint = &entry->checkpoint.checkpoint;
@@ -66,10 +81,9 @@ void fc_progress_show_run(fc_progress *progress, const fc_run_entry *entry) {
     if (!is_due(progress)) return;
 
     fc_buffer line = {0};
-    if (run->has_fold)
-        fc_buffer_printf(&line, "round %" PRId64 "/%" PRId64 "  ",
-                         FC_MIN(entry->checkpoint.round, run->rounds), run->rounds);
-    fc_buffer_printf(&line, "%" PRId64 "/%" PRId64 " clients", clients, run->cohort * run->rounds);
+    if (run->has_fold) describe_round(entry, &line);
+    fc_buffer_printf(&line, "%" PRId64 "/%s%" PRId64 " clients", clients,
+                     fc_run_cohort_varies(run) ? "~" : "", fc_run_entry_clients_total(entry));
     if (checkpoint->clients_failed > 0)
         fc_buffer_printf(&line, ", %" PRId64 " failed", checkpoint->clients_failed);
     const int64_t elapsed_ms = fc_monotonic_ms() - progress->first_ms;
@@ -82,6 +96,7 @@ void fc_progress_show_run(fc_progress *progress, const fc_run_entry *entry) {
 }
 
 void fc_progress_note_output(fc_progress *progress, const fc_column *output) {
+    if (output->rows == 0) return;
     progress->metrics.size = 0;
     if (progress->is_enabled && output->rows > 0 && fc_column_bytes(output) <= SHOWN_OUTPUT_BYTES)
         fc_json_write_value(output, 0, &progress->metrics);

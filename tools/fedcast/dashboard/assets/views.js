@@ -8,6 +8,8 @@ const LISTED_RUNS = 200;
 
 const isLive = (run) => run.state === "pending" || run.state === "running";
 const isMoving = (run) => run.state === "running" && !run.waiting;
+const hasRounds = (run) => run.form !== "broadcast";
+const clientsTotal = (run) => `${run.clients_total_is_estimate ? "about " : ""}${count(run.clients_total)}`;
 const tone = (run) => (run.waiting ? "waiting" : run.state);
 
 const faint = (...children) => html("p", { class: "faint" }, ...children);
@@ -40,9 +42,9 @@ function runRow(run) {
     cell(html("a", { href: `#${encodeURIComponent(run.run)}` }, run.run),
       run.waiting && html("small", { class: "toned waiting" }, run.waiting)),
     cell(badge(run)),
-    cell(bar(run), `${count(run.clients_done)} of ${count(run.clients_total)}`),
+    cell(bar(run), `${count(run.clients_done)} of ${clientsTotal(run)}`),
     cell(html("span", { class: run.clients_failed ? "toned bad" : "faint" }, count(run.clients_failed))),
-    cell(run.form === "mapreduce" ? `${count(run.rounds_done)} of ${count(run.rounds_total)}` : "–"),
+    cell(hasRounds(run) ? `${count(run.rounds_done)} of ${count(run.rounds_total)}` : "–"),
     cell(duration(run.elapsed_ms)),
     cell(date(run.created_ms)),
   ];
@@ -89,11 +91,25 @@ export function overview(runs, namespace) {
   ];
 }
 
+function roundsNote(run) {
+  const start = run.first_round > 1 ? `, from round ${count(run.first_round)}` : "";
+  return `of ${count(run.rounds_total)}${start}${run.stopped ? ", ended by stop" : ""}`;
+}
+
+function stepsCard({ steps }) {
+  const clients = ({ own_clients: own, data_set: set }) =>
+    own === null ? "the cohort" : `${count(own)} of its own${set ? `, from the data set ${set}` : ""}`;
+  return steps.length > 0 && card("Steps", table(["Step", "Every", "Done", "Clients"], steps.map((step) =>
+    [textCell(step.name), cell(plural(step.every, "round")), cell(`${count(step.done)} of ${count(step.total)}`),
+      textCell(clients(step))])));
+}
+
 function tiles(run) {
   return html("div", { class: "tiles" },
-    tile("Clients done", count(run.clients_done), `of ${count(run.clients_total)}`),
+    tile("Clients done", count(run.clients_done), `of ${clientsTotal(run)}`),
     tile("Clients failed", count(run.clients_failed)),
-    run.form === "mapreduce" && tile("Rounds", count(run.rounds_done), `of ${count(run.rounds_total)}`),
+    hasRounds(run) && tile("Rounds", count(run.rounds_done), roundsNote(run)),
+    run.step !== null && tile("Step", html("bdi", {}, run.step), `in round ${count(run.round)}`),
     tile("Clients a second", brief(run.clients_per_second)),
     tile("Time", duration(run.elapsed_ms),
       run.left_ms !== null && !run.waiting && `${duration(run.left_ms)} left`),
@@ -101,7 +117,7 @@ function tiles(run) {
 }
 
 function curvesCard(run, { rounds, curves }) {
-  if (run.form !== "mapreduce") return null;
+  if (!hasRounds(run)) return null;
   if (curves.length > 0)
     return card("Metrics by round", html("div", { class: "curves" }, curves.map((curve) => chart(rounds, curve))));
   if (run.freed) return card("Metrics by round", faint("The run's output has been freed by gc."));
@@ -119,7 +135,7 @@ function failuresCard(run) {
 }
 
 export function detail(run, history) {
-  const picture = { hasRounds: run.rounds_total > 1, isFlowing: isMoving(run), missed: () => Boolean(run.waiting) };
+  const picture = { hasRounds: run.rounds_total > 1 || run.steps.length > 1, isFlowing: isMoving(run), missed: () => Boolean(run.waiting) };
   return [
     html("div", { class: "title" }, html("h1", {}, run.run), badge(run),
       faint(`${run.form}, submitted ${date(run.created_ms)}${run.freed ? ", freed by gc" : ""}`)),
@@ -127,6 +143,7 @@ export function detail(run, history) {
     run.error && notice("bad", "Failed:", run.error),
     tiles(run),
     card("Pipeline", pipeline(run.stages, picture)),
+    stepsCard(run),
     curvesCard(run, history),
     failuresCard(run),
     workersCard(run),
