@@ -142,8 +142,8 @@ static fc_status choose_shared_type(const fc_submission *submission, const fc_st
         if (status == FC_OK) return FC_OK;
     }
     return fc_wrap(err, status,
-                   "no step's data has all that the others take of the clients that they share; "
-                   "store them with `data add --type`, or give --clients-of");
+                   "steps that share --clients take different data; give one its own with "
+                   "--clients-of STEP=FILE, or store all the fields with `data add --type`");
 }
 
 const fc_type *fc_participants_shared_type(const fc_submission *submission) {

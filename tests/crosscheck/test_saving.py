@@ -271,6 +271,23 @@ def saved(w, name):
     return (*place, *struct.unpack("<q", data[8 + size :]))
 
 
+def test_going_on_without_the_clients_states_says_so(w):
+    job = ADDING | {
+        "client_state": {"initialize": sql("( -> int64)", "SELECT 0")},
+        "work": sql(
+            "(<x=int64,s=int64,k=int64> -> <u=int64,k=int64>)",
+            "SELECT k AS u, k + x AS k FROM input",
+        ),
+    }
+    run(w, job, "--state-out", "m.safetensors")
+    assert run(w, job, "--server", "m.safetensors", says="state starts afresh") == {2: 0}
+
+
+def test_steps_that_cannot_share_clients_are_told_to_get_their_own(w):
+    texts = step(name="b") | {"work": sql("(<x=str,s=int64> -> int64)", "SELECT s FROM input")}
+    run(w, steps(step(name="a"), texts), status=2, says="its own with --clients-of STEP=FILE")
+
+
 @on_both_queues
 def test_a_saved_state_brings_its_round(w):
     saving = ["--save-every", 2, "--state-out", "m.safetensors"]
