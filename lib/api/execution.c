@@ -24,7 +24,7 @@ static fc_status prepare(const fc_execution *execution, fc_submission *submissio
 static fc_status record(const fc_execution *execution, fc_private_run *run, fc_status status,
                         fc_error *err) {
     const fc_record_options options = {execution->recording, run->submission.job,
-                                       execution->recording_pulse};
+                                       execution->recording_pulse, status == FC_ERR_STOPPED};
     fc_error cause;
     if (fc_record_run(&run->board, run->entry, &options, &cause) == FC_OK) return status;
     fc_error_prefix(&cause, "recording the run failed");

@@ -62,15 +62,16 @@ static bool steps_differ(const fc_run_record *run, const fc_run_record *again) {
 }
 
 /* The fingerprint cannot tell which of them it is. */
-static const char *name_inputs(const fc_input_digests *inputs) {
-    if (inputs->step_sources && inputs->cohorts)
-        return "input, --clients-of, --cohorts or --shard-size";
-    if (inputs->step_sources) return "input, --clients-of or --shard-size";
-    return inputs->cohorts ? "input, --cohorts or --shard-size" : "input or --shard-size";
+static fc_error name_inputs(const fc_input_digests *inputs) {
+    fc_error names;
+    fc_error_set(&names, "input%s%s%s or --shard-size",
+                 inputs->step_sources ? ", --clients-of" : "", inputs->cohorts ? ", --cohorts" : "",
+                 inputs->client_states ? ", --client-state" : "");
+    return names;
 }
 
 static const char *find_difference(const fc_run_record *run, const fc_run_record *again,
-                                   const fc_input_digests *inputs) {
+                                   const fc_input_digests *inputs, const char *input_names) {
     const bool is_recent = fc_run_has_key(run); /* Version 1 lacks some of these. */
     fc_run_record as_long = *again;
     as_long.rounds = run->rounds;
@@ -96,7 +97,7 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
         {is_recent && run->client_disk_bytes != again->client_disk_bytes, "--client-disk-mb"},
         {run->keeps_rounds != again->keeps_rounds, "--keep (which --record implies)"},
         {!fc_bytes_equal(run->out_topic, again->out_topic), "--out"},
-        {run->fingerprint != fc_run_fingerprint(&as_long, inputs), name_inputs(inputs)},
+        {run->fingerprint != fc_run_fingerprint(&as_long, inputs), input_names},
     };
     for (size_t i = 0; i < FC_COUNT_OF(checks); i++) {
         if (checks[i].differs) return checks[i].what;
@@ -106,7 +107,8 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
 
 fc_status fc_run_check_same(const fc_message *earlier, const fc_run_record *again,
                             const fc_input_digests *inputs, fc_error *err) {
-    const char *difference = find_difference(&earlier->record, again, inputs);
+    const fc_error input_names = name_inputs(inputs);
+    const char *difference = find_difference(&earlier->record, again, inputs, input_names.message);
     if (difference)
         return fc_fail(err, FC_ERR_INPUT,
                        "the run %s exists, with another %s: repeat its command as it was, or "

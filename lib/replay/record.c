@@ -7,6 +7,7 @@
 #include "replay/destination.h"
 #include "replay/format.h"
 #include "replay/used_clients.h"
+#include "store/outbox.h"
 
 typedef struct copier {
     fc_queue *queue;
@@ -72,6 +73,20 @@ static bool has_own_pages(const fc_run_record *run) {
     return !run->data_nonce || run->cohorts.size;
 }
 
+static fc_status add_cancelling(copier *c, int64_t offset) {
+    fc_message mark = fc_message_of(FC_MESSAGE_MARK, c->run->run, 0, FC_NO_SHARD);
+    mark.mark.action = FC_MARK_CANCELLED;
+    fc_outbox outbox = {0};
+    fc_outbox_add(&outbox, FC_TOPIC_RUNS, 0, &mark);
+    size_t count;
+    fc_record record = *fc_outbox_records(&outbox, &count);
+    record.offset = offset;
+    record.timestamp_ms = fc_wall_ms();
+    copy_record(c, &record);
+    fc_outbox_free(&outbox);
+    return c->status;
+}
+
 static fc_status copy_partitions(copier *c, fc_topic topic, fc_error *err) {
     const fc_run_record *run = &c->run->record;
     c->err = err;
@@ -89,6 +104,8 @@ static fc_status copy_partitions(copier *c, fc_topic topic, fc_error *err) {
         const fc_status status = fc_queue_scan(c->queue, &scan, copy_record, c, err);
         if (c->status != FC_OK) return c->status;
         if (status != FC_OK) return status;
+        if (topic == FC_TOPIC_RUNS && !fc_run_entry_has_ended(c->entry))
+            return add_cancelling(c, scan.offset);
     }
     return FC_OK;
 }
@@ -212,9 +229,11 @@ static fc_status check_data_sets_are_there(fc_queue *queue, const fc_run_record 
     return status;
 }
 
-static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry, fc_error *err) {
+/* A live run will do only while it rests at the checkpoint that has this serial. */
+static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry,
+                                  int64_t resting_serial, fc_error *err) {
     const fc_run_record *run = &entry->run.record;
-    if (!fc_run_entry_has_ended(entry))
+    if (!fc_run_entry_has_ended(entry) && entry->checkpoint.checkpoint.serial != resting_serial)
         return fc_fail(err, FC_ERR_UNAVAILABLE, "the run %s is still %s: wait for it, or cancel it",
                        entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
     const int64_t rounds =
@@ -233,7 +252,11 @@ fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
                         const fc_record_options *options, fc_error *err) {
     fc_destination to = {0};
     const char *lost = NULL;
-    fc_status status = check_recordable(board->queue, entry, err);
+    fc_status status =
+        options->is_interrupted ? fc_board_refresh(board, FC_SCAN_SETTLED, err) : FC_OK;
+    const int64_t resting_serial =
+        options->is_interrupted ? entry->checkpoint.checkpoint.serial : -1;
+    if (status == FC_OK) status = check_recordable(board->queue, entry, resting_serial, err);
     if (status == FC_OK) status = check_data_sets_are_there(board->queue, &entry->run.record, err);
     if (status == FC_OK) status = fc_destination_open(options->folder, &to, err);
     if (status == FC_OK)
@@ -242,7 +265,7 @@ fc_status fc_record_run(fc_board *board, const fc_run_entry *entry,
         status = copy_libraries(options->job, to.draft_path, &lost, err);
     /* gc may have come by in the meantime. */
     if (status == FC_OK) status = fc_board_refresh(board, FC_SCAN_SETTLED, err);
-    if (status == FC_OK) status = check_recordable(board->queue, entry, err);
+    if (status == FC_OK) status = check_recordable(board->queue, entry, resting_serial, err);
     if (status == FC_OK) status = fc_destination_commit(&to, err);
     fc_destination_close(&to);
     if (status != FC_OK || !lost) return status;

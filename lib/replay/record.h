@@ -9,6 +9,8 @@ typedef struct fc_record_options {
     const char *folder; /* As for fc_destination_open. */
     const fc_job *job;  /* Optional: the user's own job, whose libraries are then copied. */
     fc_pulse pulse;
+    /* The caller served this private run, and has left it live. It is recorded as if cancelled. */
+    bool is_interrupted;
 } fc_record_options;
 
 /* Copies all that the queue has of a run on `board`. FC_ERR_UNAVAILABLE: it has not ended.

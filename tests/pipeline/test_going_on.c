@@ -107,17 +107,21 @@ static void what_cannot_be_extended_says_why(void **state) {
 
 static void a_run_with_an_id_goes_on_after_ctrl_c(void **state) {
     (void)state;
-    const char *command = command_for("run", "--run-id r --rounds 4");
+    const char *command = command_for("run", "--run-id r --record recording");
     set_trap("hold", 3, 7);
-    fc_test_process *first = start("%s", command);
+    fc_test_process *first = start("%s --rounds 4", command);
     const call held = first_call(3, 7);
     fc_test_signal(first, SIGINT);
     finish(first, 128 + SIGINT, "the same command goes on with the run r");
     assert_false(host_lives(held));
     clear_trap("hold", 3, 7);
     succeed("gc");
-    assert_string_equal(succeed("%s", command), results_of(4));
+    assert_int_equal(rename("recording", "interrupted"), 0);
+    assert_string_equal(succeed("%s --rounds 4", command), results_of(4));
     assert_int_equal(count_calls(2, 7), 1);
+    succeed("replay interrupted");
+    succeed("%s --rounds 5", command);
+    succeed("replay recording");
 }
 
 int main(int argc, char **argv) {
