@@ -24,6 +24,9 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
                                 fc_private_run *run, fc_error *err) {
     *run = (fc_private_run){.submission = *submission, .board.queue = queue};
     run->submission.head_start = fc_head_start_new(submission->job);
+    run->policy = (fc_engine_policy){.allow_tensorflow = true,
+                                     .take_spare = fc_head_start_take,
+                                     .spare_context = run->submission.head_start};
     fc_status status = fc_run_submit(queue, &run->submission, &run->receipt, err);
     if (status != FC_OK) return status;
     run->board.offset = run->receipt.board_offset;
@@ -32,6 +35,24 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     if (run->entry->is_freed)
         return fc_check_resubmission(run->receipt.run, run->receipt.state, true, err);
     return FC_OK;
+}
+
+fc_status fc_private_run_find(fc_queue *queue, const fc_submission *given, fc_engine_policy policy,
+                              fc_private_run *run, fc_job **job, fc_error *err) {
+    *run = (fc_private_run){.submission = *given, .board.queue = queue, .policy = policy};
+    *job = NULL;
+    fc_status status = fc_board_require(&run->board, given->run_id, &run->entry, err);
+    if (status != FC_OK) return status;
+    if (!run->entry->run.record.is_private)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the run %s was begun with `submit`, so only standing workers serve it",
+                       given->run_id);
+    status = fc_hold_take(queue, given->run_id, &run->receipt.hold, err);
+    if (status == FC_OK) status = fc_run_load_job(queue, run->entry, job, err);
+    if (status != FC_OK) return status;
+    run->submission.job = *job;
+    if (given->db_path || !fc_job_any_step(*job, fc_step_has_lookup)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "the job's select has a lookup: give --db");
 }
 
 void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given_up) {
@@ -83,9 +104,7 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
         {stages[FC_STAGE_SELECT], replicas},
     };
     const fc_runner_options options = {.queue = board->queue,
-                                       .policy = {.allow_tensorflow = true,
-                                                  .take_spare = fc_head_start_take,
-                                                  .spare_context = submission->head_start},
+                                       .policy = run->policy,
                                        .db_path = submission->db_path,
                                        .board_offset = run->receipt.board_offset,
                                        .job = job};

@@ -12,11 +12,17 @@ typedef struct fc_private_run {
     fc_receipt receipt;
     fc_board board;
     const fc_run_entry *entry;
+    fc_engine_policy policy;
 } fc_private_run;
 
 /* Submits a run, or finds the one that an earlier process left. Free `run` even if this fails. */
 fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission,
                                 fc_private_run *run, fc_error *err);
+
+/* Finds a private run by its id alone, and takes its job from the queue, as a worker would. `given`
+ * has the id, the database and the workers; the caller owns *job. Free `run` even if this fails. */
+fc_status fc_private_run_find(fc_queue *queue, const fc_submission *given, fc_engine_policy policy,
+                              fc_private_run *run, fc_job **job, fc_error *err);
 
 /* Serves the run until it ends, and delivers as fc_run_follow does. `stages` is indexed by
  * fc_stage_kind. */

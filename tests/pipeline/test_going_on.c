@@ -105,6 +105,21 @@ static void what_cannot_be_extended_says_why(void **state) {
     finish(start("retry once --rounds 2"), 2, "a broadcast job");
 }
 
+static void retry_serves_a_private_run_whose_inputs_are_gone(void **state) {
+    (void)state;
+    succeed("%s", command_for("run", "--run-id r --rounds 2"));
+    assert_int_equal(remove(clients_file(all)), 0);
+    finish(start("retry r --rounds 4 --serve"), 2, "give --db");
+    assert_int_equal(state_of("r"), FC_RUN_SUCCEEDED);
+    fail_saying("libprobe.so", "retry r --rounds 4 --serve --db server.db");
+    succeed("retry r --serve --db server.db --plugin-dir jobs");
+    assert_results("r", results_of(4));
+
+    submit("shared", "rounds", all, "");
+    finish(start("retry shared --serve"), 2, "only standing workers");
+    finish(start("retry shared --db server.db"), 2, "are for --serve");
+}
+
 static void a_run_with_an_id_goes_on_after_ctrl_c(void **state) {
     (void)state;
     const char *command = command_for("run", "--run-id r --record recording");
@@ -131,6 +146,7 @@ int main(int argc, char **argv) {
         rig_test(workers_extend_a_run_that_has_succeeded_is_live_or_has_failed),
         rig_test(rivals_get_the_longest_run_and_a_retry_keeps_its_length),
         rig_test(what_cannot_be_extended_says_why),
+        rig_test(retry_serves_a_private_run_whose_inputs_are_gone),
         rig_test(a_run_with_an_id_goes_on_after_ctrl_c),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
