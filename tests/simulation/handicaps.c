@@ -17,9 +17,13 @@ static fc_status run_short(fc_process *worker, fc_mishap mishap, fc_error *err) 
     return fc_fail(err, FC_ERR_EXHAUSTED, "this worker has too little memory");
 }
 
-/* Unlike a paused worker, this one goes on claiming its shard, on all of its lanes. */
+/* Unlike a paused worker, this one goes on claiming its shard, on all of its lanes. It may first
+ * be silent for so long that a backup goes to another of them. */
 static fc_status hang(fc_process *worker, fc_pulse pulse, fc_error *err) {
     fc_sim_note(worker->simulation, FC_MISHAP_ENDLESS, worker);
+    worker->is_stuck = true;
+    fc_simulation *sim = worker->simulation;
+    fc_scheduler_pause(sim->scheduler, worker, fc_sim_below(sim, 4 * sim->patience_ms));
     while (fc_pulse_beat(pulse))
         fc_sleep_ms(PULSE_MS);
     return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
@@ -33,7 +37,7 @@ static fc_status map(fc_computation *base, const fc_calls *calls, fc_column *res
     if (!calls->blames_shortage && fc_sim_chance(sim, sim->shortage_rate))
         return run_short(self->worker, FC_MISHAP_SHORTAGE, err);
     if (self->worker->stage == &fc_map_stage && fc_sim_chance(sim, sim->endless_rate) &&
-        fc_sim_get_stuck(sim, self->worker))
+        fc_sim_may_get_stuck(sim, self->worker))
         return hang(self->worker, calls->pulse, err);
     if (self->worker->stage == &fc_collect_stage && fc_sim_chance(sim, sim->server_failure_rate)) {
         fc_sim_note(sim, FC_MISHAP_SERVER_FAILURE, self->worker);

@@ -53,25 +53,20 @@ static void kill_one(fc_simulation *sim, const fc_process *victim) {
 
 /* Only shards and requests are issued again to others, so only their workers may be stuck, and one
  * of each stage must be left. */
-static bool may_get_stuck(const fc_simulation *sim, const fc_process *victim) {
+bool fc_sim_may_get_stuck(const fc_simulation *sim, const fc_process *victim) {
     if (victim->stage != &fc_map_stage && victim->stage != &fc_select_stage) return false;
     size_t peers = 0;
     for (const fc_process *p = sim->processes; p < sim->processes + sim->process_count; p++) {
         if (p->is_stuck) return false;
         peers += p != victim && p->stage == victim->stage;
     }
-    return peers > 0;
-}
-
-bool fc_sim_get_stuck(fc_simulation *sim, fc_process *victim) {
-    if (!may_get_stuck(sim, victim) || !fc_faulty_queue_wedge(victim->queue, victim->stage->input))
-        return false;
-    victim->is_stuck = true;
-    return true;
+    return peers > 0 && fc_queue_partitions(sim->board.queue, victim->stage->input) > 1;
 }
 
 static void hold_up(fc_simulation *sim, fc_process *victim) {
-    const bool is_for_good = fc_sim_chance(sim, 0.3) && fc_sim_get_stuck(sim, victim);
+    const bool is_for_good = fc_sim_may_get_stuck(sim, victim) && fc_sim_chance(sim, 0.3) &&
+                             fc_faulty_queue_wedge(victim->queue, victim->stage->input);
+    victim->is_stuck |= is_for_good;
     fc_sim_note(sim, is_for_good ? FC_MISHAP_STUCK : FC_MISHAP_PAUSE, victim);
     const int64_t pause_ms = is_for_good ? FOR_GOOD_MS : fc_sim_below(sim, 3 * sim->session_ms);
     /* All of the process, as by SIGSTOP, or only the thread at hand. */

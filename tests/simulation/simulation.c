@@ -139,8 +139,8 @@ static void set_handicaps(fc_simulation *sim) {
     sim->unable_rate = fc_sim_chance(sim, 0.3) ? 0.4 : 0;
     sim->older_rate = fc_sim_chance(sim, 0.15) ? 0.3 : 0;
     sim->shortage_rate = fc_sim_chance(sim, 0.4) ? draw_rate(sim, 0.3) : 0;
-    sim->endless_rate = fc_sim_chance(sim, 0.25) ? 0.1 : 0;
-    sim->server_failure_rate = fc_sim_chance(sim, 0.3) ? 0.15 : 0;
+    sim->endless_rate = fc_sim_chance(sim, 0.1) ? 0.1 : 0;
+    sim->server_failure_rate = fc_sim_chance(sim, 0.3) ? 0.25 : 0;
     sim->has_poison = fc_sim_chance(sim, 0.3);
     for (int i = 0; i < 3; i++)
         sim->newer_kinds |= FC_ACCEPTS(kinds[fc_sim_below(sim, FC_COUNT_OF(kinds))]);
@@ -189,16 +189,28 @@ static void run_until_ended(fc_simulation *sim, int64_t most_ms, double trouble_
     }
 }
 
-/* Some storms only pause collectors, which then wake up long after another has gone on. */
-static void rage(fc_simulation *sim) {
-    const bool is_aimed = fc_sim_chance(sim, 0.15);
-    set_rates(sim, is_aimed ? 0 : 1);
-    if (is_aimed) {
+/* Some storms have one kind of fault, which others would mend by chance. */
+static void aim_storm(fc_simulation *sim) {
+    if (fc_sim_chance(sim, 0.75)) {
+        /* Collectors wake up long after another has gone on. */
         sim->pause_target = &fc_collect_stage;
         sim->pause_rate = 0.04;
         fc_process_start(sim, (fc_process){.stage = &fc_collect_stage});
+    } else {
+        /* A map worker hangs, and keeps its partitions through its silence. */
+        sim->endless_rate = 0.3;
+        sim->patience_ms = sim->session_ms / 5;
+        fc_process_start(sim, (fc_process){.stage = &fc_map_stage});
     }
-    if (!is_aimed) set_handicaps(sim);
+}
+
+static void rage(fc_simulation *sim) {
+    const bool is_aimed = fc_sim_chance(sim, 0.2);
+    set_rates(sim, is_aimed ? 0 : 1);
+    if (is_aimed)
+        aim_storm(sim);
+    else
+        set_handicaps(sim);
     const double trouble_rate = is_aimed ? 0 : draw_rate(sim, 0.6);
     if (fc_sim_chance(sim, 0.08)) {
         run_until_ended(sim, 100 + fc_sim_below(sim, 1500), trouble_rate);

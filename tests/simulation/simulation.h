@@ -152,7 +152,7 @@ void fc_sim_preempt(void *simulation, fc_queue *caller);
 void fc_sim_make_trouble(fc_simulation *sim);
 void fc_sim_kill_all(fc_simulation *sim);
 void fc_sim_retry(fc_simulation *sim, fc_sim_run *run);
-bool fc_sim_get_stuck(fc_simulation *sim, fc_process *victim); /* False if the runs need it. */
+bool fc_sim_may_get_stuck(const fc_simulation *sim, const fc_process *victim);
 
 /* Retries or extends a run that has ended, as its user would. False if there is nothing to do. */
 bool fc_sim_go_on(fc_simulation *sim, fc_sim_run *run, const fc_run_entry *entry);

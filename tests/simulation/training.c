@@ -6,7 +6,8 @@
 
 enum { FIRST_STATE = 17, STOP_STATE = 300, OUTPUT_PADDING = 5000, MOST_STEPS = 3 };
 
-static const int64_t row_padding[FC_MODEL_TABLES] = {6000, 8000};
+static const int64_t row_padding[FC_MODEL_TABLES] = {FC_MODEL_STATE_PADDING,
+                                                     FC_MODEL_WEIGHT_PADDING};
 
 typedef struct exchange {
     const fc_snapshot *before;
@@ -191,6 +192,15 @@ static bool play_round(run_model *m, const job_model *job) {
     return !job->has_stop || m->now.server < STOP_STATE;
 }
 
+static void give_states(fc_snapshot *first, size_t clients) {
+    for (size_t i = 0; i < clients; i++) {
+        first->counts[FC_MODEL_STATES][i] = fc_model_given_state((int64_t)i);
+        if (first->counts[FC_MODEL_STATES][i] == 0) continue;
+        first->is_changed[FC_MODEL_STATES][i] = true;
+        first->live_bytes += FC_MODEL_STATE_PADDING;
+    }
+}
+
 void fc_training_expect(fc_workload *workload, const fc_secret *key) {
     const job_model *job = jobs;
     while (strcmp(job->name, workload->name) != 0)
@@ -200,6 +210,7 @@ void fc_training_expect(fc_workload *workload, const fc_secret *key) {
     run_model m = {workload, key, first_round, .now.server = FIRST_STATE};
     for (int64_t i = 0; i < FC_MODEL_WEIGHT_KEYS; i++)
         m.now.counts[FC_MODEL_WEIGHTS][i] = fc_model_first_weight(i);
+    if (options->client_state_path) give_states(&m.now, FC_ITEM_COUNT(int64_t, &workload->numbers));
 
     take_snapshots(&m, 1 + (size_t)(first_round - 1) * options->job->step_count);
     while (m.round < first_round + options->rounds && play_round(&m, job))

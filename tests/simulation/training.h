@@ -15,6 +15,8 @@ enum {
     FC_MODEL_MOST_KEYS = 64,
     FC_MODEL_WEIGHT_KEYS = 12,
     FC_MODEL_KEY_RANGE = 1000,
+    FC_MODEL_STATE_PADDING = 6000,
+    FC_MODEL_WEIGHT_PADDING = 8000,
     FC_MODEL_FRAGILE = 100, /* Added to a client's number, it makes it fail in some rounds. */
 };
 
@@ -29,6 +31,11 @@ typedef struct fc_snapshot {
 
 static inline int64_t fc_model_first_weight(int64_t key) {
     return 7 * key + 1;
+}
+
+/* The count that --client-state gives, or 0 for a client that it leaves out. */
+static inline int64_t fc_model_given_state(int64_t position) {
+    return position % 3 == 1 ? 0 : 5 + position;
 }
 
 /* Whether --cohorts lists the client. Every fourth line is empty. */

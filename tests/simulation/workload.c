@@ -125,7 +125,7 @@ typedef struct plan {
     int64_t fragile_period, first_round, save_every;
     double sample_rate;
     const char *step_with_own_clients;
-    bool skips_failures, lists_cohorts, is_heavy;
+    bool skips_failures, lists_cohorts, gives_states, is_heavy;
 } plan;
 
 /* The window is 32 shards. */
@@ -154,7 +154,7 @@ static const plan plans[] = {
     {STEPS, .clients = 6, .shard_size = 1, .rounds = 5, .sample_rate = 0.15},
     {STATES, .clients = 11, .shard_size = 3, .rounds = 5, .fragile_period = 2,
      .skips_failures = true},
-    {STATES, .clients = 8, .shard_size = 2, .rounds = 10, .cohort = 3},
+    {STATES, .clients = 8, .shard_size = 2, .rounds = 10, .cohort = 3, .gives_states = true},
     {STATES, .clients = 40, .shard_size = 1, .rounds = 2, .is_heavy = true},
     {STATES, .clients = 10, .shard_size = 1, .rounds = 8, .lists_cohorts = true,
      .fragile_period = 8},
@@ -232,19 +232,34 @@ static fc_status read_clients(void *context, const fc_client_sink *sink, fc_erro
     return status;
 }
 
-static fc_status write_cohorts(const plan *p, const char *path, fc_error *err) {
-    fc_draft file = {0};
-    fc_status status = fc_draft_open(path, &file, err);
-    for (int64_t round = 1; status == FC_OK && round <= p->first_round + p->rounds; round++) {
+static void write_cohorts(const plan *p, FILE *file) {
+    for (int64_t round = 1; round <= p->first_round + p->rounds; round++) {
         const char *separator = "";
-        fputs("[", file.stream);
+        fputs("[", file);
         for (int64_t i = p->clients; i-- > 0;) {
             if (!fc_model_is_listed(round, i)) continue;
-            fprintf(file.stream, "%s\"c%" PRId64 "\"", separator, i);
+            fprintf(file, "%s\"c%" PRId64 "\"", separator, i);
             separator = ",";
         }
-        fputs("]\n", file.stream);
+        fputs("]\n", file);
     }
+}
+
+static void write_states(const plan *p, FILE *file) {
+    for (int64_t i = 0; i < p->clients; i++) {
+        if (fc_model_given_state(i) == 0) continue;
+        fprintf(file, "{\"client_id\":\"c%" PRId64 "\",\"data\":\"%" PRId64 " %0*d\"}\n", i,
+                fc_model_given_state(i) * FC_MODEL_KEY_RANGE + i, FC_MODEL_STATE_PADDING, 0);
+    }
+}
+
+static fc_status write_input(const fc_catalog *catalog, const plan *p, const char *name,
+                             void (*write_lines)(const plan *, FILE *), char **path,
+                             fc_error *err) {
+    fc_draft file = {0};
+    *path = fc_format("%s/%s-%td.jsonl", catalog->folder, name, p - plans);
+    fc_status status = fc_draft_open(*path, &file, err);
+    if (status == FC_OK) write_lines(p, file.stream);
     if (status == FC_OK) status = fc_draft_commit(&file, err);
     fc_draft_close(&file);
     return status;
@@ -271,10 +286,14 @@ static fc_status set_up_training(const fc_catalog *catalog, const plan *p, fc_wo
         submission->step_clients = &workload->own_clients;
         submission->step_client_count = 1;
     }
-    if (!p->lists_cohorts) return FC_OK;
-    workload->cohorts_path = fc_format("%s/cohorts-%td.jsonl", catalog->folder, p - plans);
+    fc_status status = FC_OK;
+    if (p->lists_cohorts)
+        status = write_input(catalog, p, "cohorts", write_cohorts, &workload->cohorts_path, err);
+    if (status == FC_OK && p->gives_states)
+        status = write_input(catalog, p, "states", write_states, &workload->states_path, err);
     submission->cohorts_path = workload->cohorts_path;
-    return write_cohorts(p, workload->cohorts_path, err);
+    submission->client_state_path = workload->states_path;
+    return status;
 }
 
 static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_workload *workload,
@@ -370,6 +389,7 @@ void fc_catalog_close(fc_catalog *catalog) {
         fc_buffer_free(&workload->snapshots);
         fc_buffer_free(&workload->expected);
         free(workload->cohorts_path);
+        free(workload->states_path);
     }
     if (catalog->folder) fc_folder_remove(catalog->folder);
     free(catalog->workloads);

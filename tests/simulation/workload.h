@@ -15,7 +15,7 @@ typedef struct fc_workload {
     bool is_training;
     fc_step_clients own_clients;
     fc_buffer own_numbers, snapshots;
-    char *cohorts_path;
+    char *cohorts_path, *states_path;
 
     fc_buffer expected;     /* The output, as fc_workload_describe writes it. */
     int64_t failing_client; /* The one that fails the run, or -1. */

@@ -1,5 +1,4 @@
-# Fan-out takes a stuck worker's own claims for those of a backup.
+# Fan-out counts a backup that went to another lane of the stuck worker, and makes no other.
 set(source stages/fanout/recovery.c)
 set(right [[if (!is_same_worker && stands(]])
-set(wrong [[(void)is_same_worker;
-    if (stands(]])
+set(wrong [[if ((!is_same_worker || flight->attempts > 0) && stands(]])
