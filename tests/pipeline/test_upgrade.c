@@ -52,11 +52,40 @@ static void a_killed_private_run_goes_on(void **state) {
                         keep(fc_format("%s{\"round\":4,\"output\":364}\n", expected)));
 }
 
+static const char *text_of(const char *path) {
+    return keep(fc_test_read_file(path));
+}
+
+/* It was killed in the second step of round 4, with two of three shards counted. */
+static void workers_finish_a_run_that_trains(void **state) {
+    (void)state;
+    assert_int_equal(system("cp -R '" FC_SOURCE_DIR "'/tests/fixtures/training-v3/* ."), 0);
+    setenv("FEDCAST_QUEUE", "queue", 1);
+    setenv("FEDCAST_NAMESPACE", "fedcast", 1);
+    assert_non_null(strstr(succeed("status midway --json"), "\"clients_done\":20"));
+    succeed("submit job.json --clients clients.jsonl --clients-of evaluate=test.jsonl --cohorts "
+            "cohorts.jsonl --client-state states.jsonl --db weights.db --shard-size 2 "
+            "--save-every 2 --rounds 6 --run-id midway");
+    start("worker --stage all --db weights.db");
+    assert_string_equal(succeed("results midway --wait --state-out s.json --client-state-out "
+                                "k.jsonl --db weights.db --db-out trained.db"),
+                        text_of("expected.jsonl"));
+    assert_string_equal(text_of("s-2.json"), "731\n");
+    assert_string_equal(text_of("s-4.json"), "921\n");
+    assert_string_equal(text_of("s.json"), "618\n");
+    assert_non_null(strstr(text_of("k.jsonl"), "\"c2\",\"data\":\"495002 "));
+    assert_non_null(strstr(text_of("k.jsonl"), "\"c4\",\"data\":\"8119004 "));
+    assert_string_equal(succeed("db get trained.db 0 3"),
+                        "{\"key\":0,\"value\":\"3384000 0000\"}\n"
+                        "{\"key\":3,\"value\":\"144003 0000\"}\n");
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
         rig_test(workers_finish_the_runs_in_flight),
         rig_test(a_killed_private_run_goes_on),
+        rig_test(workers_finish_a_run_that_trains),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
