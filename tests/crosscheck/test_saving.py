@@ -159,9 +159,9 @@ def make_database(w, script):
         db.executescript(script)
 
 
-def db(w, *words):
+def offline(w, *words):
     queue, w.queue = w.queue, []
-    printed = w.run("db", *words)
+    printed = w.run(*words)
     w.queue = queue
     return printed
 
@@ -175,7 +175,7 @@ def test_the_trained_database_continues_the_run(w, kind, keys):
     table = dict(zip(keys[:3], [8, 16, 5], strict=True))
     write(w, "t.jsonl", *({"id": key, "w": value} for key, value in table.items()))
     for name in ("t", "other"):
-        db(w, "import", "t.jsonl", "--db", "s.db", "--table", name, "--key-column", "id")
+        offline(w, "db", "import", "t.jsonl", "--db", "s.db", "--table", name, "--key-column", "id")
     original = (w.folder / "s.db").read_bytes()
     data = {"a": [keys[0], keys[3]], "b": [keys[0], keys[1]]}
     write(w, "c.jsonl", *clients(data))
@@ -194,7 +194,7 @@ def test_the_trained_database_continues_the_run(w, kind, keys):
     w.run("results", "r", "--db-out", "4.db", "--db", "2.db")
     assert dict(query(w, "4.db", "SELECT id, w FROM t")) == rows
     assert dict(query(w, "4.db", "SELECT id, w FROM other")) == table
-    printed = db(w, "get", "--db", "4.db", "--table", "t", str(keys[0]))
+    printed = offline(w, "db", "get", "--db", "4.db", "--table", "t", str(keys[0]))
     assert f'{{"w":{rows[keys[0]]}}}' in printed
     assert (w.folder / "s.db").read_bytes() == original
 
@@ -231,7 +231,8 @@ def test_clients_go_on_from_their_saved_states(w):
     run(w, remembering(), *options, "--rounds", 2, "--run-id", "r")
     assert read(w, "s.jsonl") == clients({"a": 2, "b": 11, "stranger": 70})
     run(w, remembering(), *options, "--rounds", 2, "--run-id", "r", status=2, says="another input")
-    run(w, remembering(), *options, "--first-round", 3)
+    run(w, remembering(), *options, "--first-round", 3, "--record", "tape")
+    offline(w, "replay", "tape")
     assert read(w, "s.jsonl") == clients({"a": 3, "b": 11, "stranger": 70, "é": 1})
     w.run("results", "r", "--client-state-out", "r.csv")
     assert (w.folder / "r.csv").read_text() == "client_id,value\na,2\nb,11\nstranger,70\n"
@@ -318,6 +319,20 @@ def test_numbered_states_come_while_the_run_goes_on(w):
     assert saved(w, "m-3.safetensors") == ("3", 18)
     last, state = saved(w, "m.safetensors")
     assert state == 6 * int(last)
+
+
+@on_both_queues
+def test_a_live_run_is_saved_at_one_moment_though_it_frees_its_log(w):
+    """Each round adds a character to every client's large state, and so replaces the whole log."""
+    write(w, "job.json", remembering("str", "SELECT hex(zeroblob(100000))", "seen || '.'"))
+    options = ["--rounds", 10**6, "--run-id", "r", "--save-every", 1, "--state-out", "up.json"]
+    w.start("run", "job.json", "--clients", "c.jsonl", *options, "--out", "o.jsonl")
+    wait_for((w.folder / "up-2.json").exists)
+    saving = ["--state-out", "m.safetensors", "--client-state-out", "s.jsonl"]
+    w.run("results", "r", "--wait", "--timeout", "200ms", *saving, status=1, says="s.jsonl holds")
+    last, state = saved(w, "m.safetensors")
+    assert state == 6 * int(last)
+    assert [line["data"].count(".") for line in read(w, "s.jsonl")] == [int(last)] * 3
 
 
 def test_an_interrupted_run_keeps_the_input_that_it_needs_to_go_on(w):
