@@ -49,7 +49,11 @@ fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
                               inputs->step_clients,
                               run->sample_rate,
                               (uint64_t)run->rounds_before};
-    const fc_secret derived = fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts));
+    /* A run that has none of the last four draws what it did before there were such options. */
+    const bool has_last_four =
+        inputs->cohorts || inputs->step_clients || run->sample_rate || run->rounds_before;
+    const fc_secret derived =
+        fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts) - (has_last_four ? 0 : 4));
     if (!inputs->client_states) return derived;
     return fc_secret_derive(&derived, "states", &inputs->client_states, 1);
 }
