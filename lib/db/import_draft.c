@@ -78,8 +78,9 @@ fc_status fc_db_draft_open_copy(const char *path, sqlite3 *source, fc_pulse puls
     if (open_file(draft->file.draft_path, &draft->db) != SQLITE_OK)
         return fc_db_draft_fail(draft, err);
 
-    /* Larger pages than the default waste less room around rows of a few kilobytes. */
-    if (!exists) status = fc_db_draft_execute(draft, "PRAGMA page_size = 16384", err);
+    /* Larger pages than the default waste less room around rows of a few kilobytes. A copy
+     * takes its source's size, but keeps the number of cached pages that this one gives. */
+    status = fc_db_draft_execute(draft, "PRAGMA page_size = 16384", err);
     if (status == FC_OK) status = fc_db_draft_execute(draft, settings, err);
     if (status == FC_OK && source)
         status = end_copy(draft, copy_pages(source, draft->db, pulse), err);
