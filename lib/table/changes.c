@@ -3,6 +3,7 @@
 #include "values/column_codec.h"
 
 #define PAGE_BYTES (2 * FC_MIB)
+#define INLINE_PAGE_BYTES (4 * FC_SMALL_PAYLOAD_BYTES)
 
 fc_status fc_changes_load(const fc_blobs *blobs, const fc_payload *payload, fc_message *link,
                           fc_error *err) {
@@ -81,7 +82,7 @@ fc_status fc_change_writer_close_page(fc_change_writer *writer, fc_error *err) {
     fc_changed_page *page = &writer->open;
     if (page->count == 0) return FC_OK;
     /* Only a short page rides in the message that lists it, since there may be many full ones. */
-    const size_t inline_limit = writer->rows.size < PAGE_BYTES ? 4 * FC_SMALL_PAYLOAD_BYTES : 0;
+    const size_t inline_limit = writer->rows.size < PAGE_BYTES ? INLINE_PAGE_BYTES : 0;
     fc_status status = store(writer, &writer->keys, inline_limit, &page->keys, err);
     if (status == FC_OK) status = store(writer, &writer->rows, inline_limit, &page->rows, err);
     if (status == FC_OK) list_page(writer, *page);

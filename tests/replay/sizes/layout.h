@@ -13,6 +13,12 @@ typedef enum layout_count {
     STORED_KEYS,
     STORED_REPLIES,
     STORED_RESULTS, /* Or accumulators. */
+    STORED_STEP_OUTPUTS,
+    STORED_KEPT, /* Pages of clients' states. */
+    STORED_ROWS, /* Pages of trained rows. */
+    STORED_ROW_KEYS,
+    KEPT_PAGES,
+    ROW_PAGES,
     PARTS,
     REQUESTS,
     CLIENT_RECORDS,
@@ -22,7 +28,9 @@ typedef enum layout_count {
 } layout_count;
 
 typedef struct layout {
-    int64_t sizes[VALUE_COUNT]; /* The largest of each as it was encoded; for CLIENT, a page. */
+    /* The largest of each as it was encoded; for CLIENT and KEPT, a page. In a job of steps, SLICE
+     * is a page of trained rows, and OUTPUT that of the first step. */
+    int64_t sizes[VALUE_COUNT];
     int64_t counts[LAYOUT_COUNTS];
 } layout;
 

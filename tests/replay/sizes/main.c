@@ -8,7 +8,7 @@
 #include "steps.h"
 
 #include "base/random.h"
-#include "stages/map/shard_outcome.h"
+#include "stages/map/map.h"
 #include "store/page_writer.h"
 #include "thresholds.h"
 
@@ -35,6 +35,8 @@ static const job_kind kinds[] = {
     {BROADCAST, NO_SELECT}, {BUILT_IN, NO_SELECT}, {BROADCAST, SELECT_FN},
     {BUILT_IN, LOOKUP},     {CUSTOM, LOOKUP},      {CUSTOM, SELECT_FN},
 };
+
+static const job_kind steps_kind = {STEPS, LOOKUP};
 
 typedef struct suite {
     test_queue on;
@@ -116,7 +118,8 @@ static fc_buffer list_thresholds(void) {
 }
 
 static bool has_value(const trial *t, plan_item value) {
-    return (value != SLICE || t->select) && (value != OUTPUT || t->form != BROADCAST);
+    return (value != KEPT || t->form == STEPS) && (value != SLICE || t->select) &&
+           (value != OUTPUT || t->form != BROADCAST);
 }
 
 /* Sets what follows from the rest. */
@@ -131,12 +134,13 @@ static void complete(suite *s, trial *t) {
     }
 }
 
-/* Three shards, each with one client that succeeds. The first and the last ask for one key. */
+/* Three shards, each with one client that succeeds. The first and the last ask for one key; in a
+ * job of steps all do, so that a page has one trained row. */
 static trial three_shards(job_kind kind, bool is_sampled, bool has_blank_clients) {
     const int32_t shard_size = has_blank_clients ? 2 : 1;
     return (trial){.form = kind.form,
                    .select = kind.select,
-                   .plan[KEY_SETS] = 2 * shard_size,
+                   .plan[KEY_SETS] = kind.form == STEPS ? 1 : 2 * shard_size,
                    .clients = 3 * shard_size,
                    .shard_size = shard_size,
                    .is_sampled = is_sampled,
@@ -155,7 +159,8 @@ static target side_of(const threshold *limit, bool is_above) {
 }
 
 static int64_t element_bytes(const trial *t, plan_item value) {
-    return value == RESULT && t->form == BUILT_IN ? (int64_t)sizeof(float) : 1;
+    return value == RESULT && (t->form == BUILT_IN || t->form == STEPS) ? (int64_t)sizeof(float)
+                                                                        : 1;
 }
 
 static int32_t length_for(const trial *t, plan_item value, target aim, int64_t overhead) {
@@ -183,7 +188,7 @@ static layout run_at_sizes(suite *s, trial *t, const target *aims) {
 }
 
 static void announce(const char *name, const char *side, const trial *t) {
-    static const char *const forms[] = {"broadcast", "sum", "custom aggregate"};
+    static const char *const forms[] = {"broadcast", "sum", "custom aggregate", "steps"};
     static const char *const selects[] = {"", ", lookup", ", select_fn"};
     print_message("%s %s: %s%s%s\n", side, name, forms[t->form], selects[t->select],
                   t->has_blank_clients ? ", failing clients" : "");
@@ -249,6 +254,22 @@ static void every_value_at_each_threshold(void **state) {
     fc_buffer_free(&list);
 }
 
+/* In a short test, Kafka gets only the one that decides whether a page is stored. */
+static void trained_values_at_each_threshold(void **state) {
+    static const threshold limits[] = {
+        {"an inline page of changes", LIMIT_INLINE_PAGE_BYTES,
+         .grows = GROWS(STORED_KEPT) | GROWS(STORED_ROWS)},
+        {"a small payload", FC_SMALL_PAYLOAD_BYTES, .grows = GROWS(STORED_STEP_OUTPUTS)},
+        {"a chunk", FC_CHUNK_BYTES, .grows = GROWS(BLOB_RECORDS)},
+        {"two chunks", 2 * FC_CHUNK_BYTES, .grows = GROWS(BLOB_RECORDS)},
+        {"the states of a request", FC_REQUEST_BYTES, .margin = MARGIN},
+    };
+    suite *s = *state;
+    const size_t count = s->is_long ? FC_COUNT_OF(limits) : s->on.brokers ? 1 : 3;
+    for (size_t i = 0; i < count; i++)
+        try_threshold(s, &limits[i], steps_kind);
+}
+
 static void each_value_at_another_threshold(void **state) {
     suite *s = *state;
     fc_buffer list = list_thresholds();
@@ -274,6 +295,7 @@ typedef struct crowd {
     trial below; /* With the job that a short test takes. */
     int32_t more_clients, more[PLAN_SIZE];
     unsigned grows;
+    bool is_long; /* Left out of a short test. */
 } crowd;
 
 static void try_crowd(suite *s, const crowd *c, job_kind kind) {
@@ -296,7 +318,8 @@ static void try_crowd(suite *s, const crowd *c, job_kind kind) {
 
 static bool suits(const crowd *c, job_kind kind) {
     const bool is_about_results = c->grows & (GROWS(PARTS) | GROWS(OUTPUT_RECORDS));
-    return (kind.select || !c->below.select) && (kind.form == BROADCAST || !is_about_results);
+    return c->below.form != STEPS && (kind.select || !c->below.select) &&
+           (kind.form == BROADCAST || !is_about_results);
 }
 
 static void many_values_at_each_threshold(void **state) {
@@ -351,10 +374,39 @@ static void many_values_at_each_threshold(void **state) {
           .shard_size = 1},
          .more_clients = spilling / 6,
          .grows = GROWS(OUTPUT_RECORDS)},
+        {"the states and the rows of a page",
+         {.form = STEPS,
+          .select = LOOKUP,
+          .plan = {[SLICE] = LIMIT_PAGE_BYTES / 2 - MARGIN, [KEPT] = LIMIT_PAGE_BYTES / 2 - MARGIN},
+          .clients = 3,
+          .shard_size = 3},
+         .more = {[SLICE] = 2 * MARGIN, [KEPT] = 2 * MARGIN},
+         .grows = GROWS(KEPT_PAGES) | GROWS(ROW_PAGES)},
+        {"the inline keys of a page of rows",
+         {.form = STEPS,
+          .select = LOOKUP,
+          .plan = {[SLICE] = 1,
+                   [KEYS] = LIMIT_INLINE_PAGE_BYTES / (1 + sizeof(int32_t)),
+                   [KEY_SETS] = 1},
+          .clients = 2,
+          .shard_size = 1},
+         .more[KEYS] = 1,
+         .grows = GROWS(STORED_ROW_KEYS)},
+        {"the rows that are trained at once",
+         {.form = STEPS,
+          .select = LOOKUP,
+          .plan = {[SLICE] = 1, [KEYS] = LIMIT_BATCH_KEYS, [KEY_SETS] = 1},
+          .clients = 2,
+          .shard_size = 1},
+         .more[KEYS] = 1,
+         .grows = GROWS(ROW_PAGES),
+         .is_long = true},
     };
     for (const crowd *c = crowds; c < crowds + FC_COUNT_OF(crowds); c++) {
         if (s->on.brokers && !s->is_long && c->grows != GROWS(PARTS)) continue;
-        if (!s->is_long) try_crowd(s, c, (job_kind){c->below.form, c->below.select});
+        if (c->is_long && !s->is_long) continue;
+        if (!s->is_long || c->below.form == STEPS)
+            try_crowd(s, c, (job_kind){c->below.form, c->below.select});
         for (size_t kind = 0; s->is_long && kind < FC_COUNT_OF(kinds); kind++) {
             if (suits(c, kinds[kind])) try_crowd(s, c, kinds[kind]);
         }
@@ -385,6 +437,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate_setup_teardown(every_value_at_each_threshold, NULL, finish_test,
                                                  s),
+        cmocka_unit_test_prestate_setup_teardown(trained_values_at_each_threshold, NULL,
+                                                 finish_test, s),
         cmocka_unit_test_prestate_setup_teardown(each_value_at_another_threshold, NULL, finish_test,
                                                  s),
         cmocka_unit_test_prestate_setup_teardown(many_values_at_each_threshold, NULL, finish_test,

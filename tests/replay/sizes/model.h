@@ -13,9 +13,10 @@ typedef enum plan_item {
     STATE,
     CONTEXT,
     CLIENT,
-    SLICE,
+    SLICE, /* Also a trained row. */
     RESULT,
     OUTPUT,
+    KEPT, /* A client's state. */
     VALUE_COUNT,
 
     KEYS = VALUE_COUNT, /* For each client. */
@@ -72,6 +73,11 @@ static inline void add_text(char *total, const char *term, size_t size) {
 
 static inline int32_t first_key(const int32_t *plan, int32_t position) {
     return position % plan[KEY_SETS] * plan[KEYS];
+}
+
+/* What a client adds to the total of each of its keys. */
+static inline int64_t amount_of(uint64_t clients_seed) {
+    return (int64_t)(clients_seed >> 40);
 }
 
 #endif

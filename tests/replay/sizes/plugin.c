@@ -83,13 +83,18 @@ static void wait_while_held(fc_in in, const int32_t *plan) {
         usleep(10000);
 }
 
-static const char *make_result(fc_in in, bool is_changed, int64_t *size) {
+static uint64_t mix_inputs(fc_in in) {
     const fc_in context = fc_in_field(in, "context");
     const int32_t *plan = plan_of(context);
     wait_while_held(in, plan);
     if (is_blank(in)) fc_call_fail(in.call, "blank");
-    uint64_t seed = mix(seed_of(context), seed_of(fc_in_field(in, "data")));
-    if (plan[KEYS] > 0) seed = mix_texts(seed, fc_in_items(fc_in_field(in, "slices")));
+    const uint64_t seed = mix(seed_of(context), seed_of(fc_in_field(in, "data")));
+    return plan[KEYS] > 0 ? mix_texts(seed, fc_in_items(fc_in_field(in, "slices"))) : seed;
+}
+
+static const char *make_result(fc_in in, bool is_changed, int64_t *size) {
+    const int32_t *plan = plan_of(fc_in_field(in, "context"));
+    const uint64_t seed = mix_inputs(in);
     *size = plan[RESULT];
     /* The changes of many clients could cancel out in a sum. */
     return make_text(in, seed, plan[RESULT], is_changed && position_of(in) < 3);
@@ -110,6 +115,29 @@ static void put_result_floats(fc_in in, fc_out out, bool is_changed) {
         numbers[i] = (float)number_of(text[i]);
 }
 EXPORT_BOTH(work_floats, put_result_floats)
+
+/* Only the client's state is changed, which its own round's output does not show. */
+static void put_training(fc_in in, fc_out out, bool is_changed) {
+    const int32_t *plan = plan_of(fc_in_field(in, "context"));
+    const uint64_t seed = mix_texts(mix_inputs(in), fc_in_field(in, "kept"));
+    const fc_out amounts = fc_out_append(fc_out_field(out, "amounts"), (size_t)plan[KEYS]);
+    int32_t *keys = fc_out_int32(fc_out_field(amounts, "key")).data;
+    int64_t *each = fc_out_int64(fc_out_field(amounts, "amount")).data;
+    for (int32_t i = 0; i < plan[KEYS]; i++) {
+        keys[i] = first_key(plan, position_of(in)) + i;
+        each[i] = amount_of(seed);
+    }
+    put_text(in, fc_out_field(out, "kept"), seed, plan[KEPT], is_changed);
+}
+EXPORT_BOTH(work_amounts, put_training)
+
+static void put_row(fc_in in, fc_out out, bool is_changed) {
+    const fc_in row = fc_in_field(in, "row");
+    const int64_t amount = fc_in_int64(fc_in_field(fc_in_field(in, "total"), "amount")).data[0];
+    put_text(in, out, mix(mix_texts(0, row), (uint64_t)amount), (int32_t)fc_in_text(row, 0).size,
+             is_changed);
+}
+EXPORT_BOTH(write_back, put_row)
 
 /* Both accumulate and merge. */
 FC_EXPORT(add);
@@ -145,3 +173,13 @@ static void update_by_floats(fc_in in, fc_out out, bool is_changed) {
     put_update(in, out, total, numbers.count, is_changed);
 }
 EXPORT_BOTH(update_floats, update_by_floats)
+
+static void update_by_amounts(fc_in in, fc_out out, bool is_changed) {
+    const fc_view_int64 amounts =
+        fc_in_int64(fc_in_field(fc_in_items(fc_in_field(in, "total")), "amount"));
+    int64_t total = 0;
+    for (size_t i = 0; i < amounts.count; i++)
+        total += amounts.data[i];
+    put_update(in, out, (const char *)&total, sizeof total, is_changed);
+}
+EXPORT_BOTH(update_amounts, update_by_amounts)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/random.h"
+#include "messages/exchange.h"
 #include "store/board.h"
 
 #include <inttypes.h>
@@ -117,7 +118,8 @@ static void await_progress(test_queue *on, const trial *t, const char *run,
         fc_error err;
         assert_ok(fc_board_refresh(&board, FC_SCAN_VISIBLE, &err));
         const fc_run_entry *entry = fc_board_find(&board, fc_bytes_of(run));
-        if (entry && entry->checkpoint.round == t->plan[HELD_ROUND] &&
+        if (entry &&
+            entry->checkpoint.round == fc_exchange_of(&entry->run.record, t->plan[HELD_ROUND], 0) &&
             entry->checkpoint.checkpoint.next_shard >= least_shard)
             break;
         if (fc_monotonic_ms() > deadline_ms)
@@ -195,12 +197,27 @@ static void assert_differs(const char *recording, const char *stage, const char 
     fc_test_outcome_free(&got);
 }
 
+static void replay_changed_steps(const trial *t, const char *recording) {
+    static const char kept[] = "round 1: step train: client \"c0\": new_client_state: recorded",
+                      row[] = "round 1: step train: key 0: row: recorded";
+    /* Many rows would crowd it out. */
+    const char *output = t->plan[KEYS] == 1 ? "round 1: step evaluate: output: recorded" : NULL;
+    assert_differs(recording, "context", ARGS("round 2: step evaluate: context.text: recorded"));
+    assert_differs(recording, "map", ARGS(kept));
+    assert_differs(recording, "collect", ARGS(row, output));
+    assert_differs(recording, "all", ARGS(kept, row, output));
+}
+
 static void replay_stages(const trial *t, const char *recording) {
     assert_agrees(recording, "context");
     assert_agrees(recording, "fanout");
     if (t->select) assert_agrees(recording, "select");
     assert_agrees(recording, "map");
     assert_agrees(recording, "collect");
+    if (t->form == STEPS) {
+        replay_changed_steps(t, recording);
+        return;
+    }
 
     assert_differs(recording, "context", ARGS("round 1: context.text: recorded"));
     if (t->select == SELECT_FN) assert_differs(recording, "select", ARGS(": slice: recorded"));
@@ -220,6 +237,8 @@ static bool contains(const char *text, const fc_buffer *part) {
 }
 
 static void replay_client(const trial *t, const expectation *expected, const char *recording) {
+    static const char *const places[] = {"result: recorded", ": aggregate", ": aggregate",
+                                         "new_client_state: recorded"};
     char *client = fc_format("c%" PRId32, trial_chosen_client(t));
     char *round = fc_format("%" PRId32, trial_rounds(t));
     char *shown = fc_test_run_ok(
@@ -227,7 +246,7 @@ static void replay_client(const trial *t, const expectation *expected, const cha
     if (!contains(shown, &expected->inputs) || !contains(shown, &expected->result))
         fail_with("replay --client showed other values: %.300s", shown);
     fc_test_run_fails(ARGS("replay", recording, "--job", "changed.json", "--client", client), NULL,
-                      1, t->form == BROADCAST ? "result: recorded" : ": aggregate");
+                      1, places[t->form]);
     free(shown);
     free(round);
     free(client);

@@ -5,7 +5,9 @@
 #include "model.h"
 #include "support/cli.h"
 
-typedef enum trial_form { BROADCAST, BUILT_IN, CUSTOM, FORM_COUNT } trial_form;
+/* STEPS has a LOOKUP. Its step `train` changes the rows and the clients' states, and its step
+ * `evaluate` is as BUILT_IN. */
+typedef enum trial_form { BROADCAST, BUILT_IN, CUSTOM, STEPS, FORM_COUNT } trial_form;
 typedef enum trial_select { NO_SELECT, LOOKUP, SELECT_FN, SELECT_COUNT } trial_select;
 
 typedef struct trial {
@@ -31,7 +33,7 @@ void trial_write(const trial *t);
 typedef struct expectation {
     fc_buffer output, state; /* As `run` prints them, and as --state-out saves it. */
     fc_buffer inputs,
-        result; /* Lines of `replay --client`, for the chosen one in the last round. */
+        result; /* Lines of `replay --client`, for the chosen one in the last round's first step. */
 } expectation;
 
 void trial_compute(const trial *t, expectation *expected);
