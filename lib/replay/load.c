@@ -1,24 +1,15 @@
 #include "replay/load.h"
 
 #include "client/shape.h"
-#include "store/outbox.h"
+#include "replay/relocation.h"
 
 typedef struct loader {
     const fc_recording *recording;
     fc_queue *queue;
     fc_message run, checkpoint; /* With their places in this queue. */
     fc_writer *writer;
+    fc_relocation relocation;
 } loader;
-
-/* Points a payload at the copy of its first chunk. Deeper references keep their old places, and
- * their chunks are found by key. */
-static void follow(const fc_payload *old, const fc_record *original, const fc_record *copy,
-                   fc_payload *moved) {
-    if (!old->is_stored || old->partition != original->partition || old->offset != original->offset)
-        return;
-    moved->partition = copy->partition;
-    moved->offset = copy->offset;
-}
 
 /* The caller frees them. */
 static fc_record *place_copies(const loader *l, const fc_record *records, size_t count) {
@@ -36,13 +27,8 @@ static fc_status send_records(void *context, fc_record *records, size_t count, f
     loader *l = context;
     fc_record *copies = place_copies(l, records, count);
     const fc_status status = fc_queue_send(l->queue, copies, count, err);
-
-    const fc_run_entry *old = &l->recording->entry;
-    for (size_t i = 0; records[0].topic == FC_TOPIC_BLOBS && i < count; i++) {
-        follow(&old->run.record.job, &records[i], &copies[i], &l->run.record.job);
-        follow(&old->checkpoint.checkpoint.server_state, &records[i], &copies[i],
-               &l->checkpoint.checkpoint.server_state);
-    }
+    for (size_t i = 0; status == FC_OK && records[0].topic == FC_TOPIC_BLOBS && i < count; i++)
+        fc_relocation_add(&l->relocation, &copies[i]);
     free(copies);
     return status;
 }
@@ -113,16 +99,22 @@ static fc_status publish(loader *l, fc_error *err) {
         goto done;
     }
     status = send_topics(l, FC_TOPIC_CLIENTS, FC_TOPIC_BLOBS, err);
+    if (status == FC_OK)
+        status =
+            fc_relocation_apply(&l->relocation, &l->run.record, &l->checkpoint.checkpoint, err);
     if (status == FC_OK) status = commit_run(l, err);
 done:
     fc_board_free(&board);
     fc_writer_close(l->writer);
+    fc_relocation_free(&l->relocation);
     free(name);
     return status;
 }
 
 fc_status fc_recording_load(const fc_recording *recording, fc_queue *queue, fc_error *err) {
-    loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint, NULL};
+    fc_random nonces = {fc_random_nonce()};
+    loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint,
+                .relocation.blobs = {queue, FC_TOPIC_BLOBS, recording->entry.run.run, &nonces}};
     l.run.record.out_topic = (fc_bytes){0}; /* Loading is for looking, and delivers nothing. */
     const fc_status status = publish(&l, err);
     /* Workers would reject these before the run is known, and pass over them once it has ended.

@@ -19,6 +19,14 @@ static chunk_key key_of(const fc_shelf *shelf, const fc_payload *payload, size_t
     return key;
 }
 
+bool fc_payload_begins_with(fc_bytes key, uint64_t *nonce) {
+    char tail[sizeof "/0123456789abcdef/0"] = {0}, *end;
+    if (key.size < sizeof tail) return false;
+    memcpy(tail, key.data + key.size - (sizeof tail - 1), sizeof tail - 1);
+    *nonce = strtoull(tail + 1, &end, 16);
+    return tail[0] == '/' && strcmp(end, "/0") == 0;
+}
+
 static void add_chunk(const fc_shelf *shelf, const fc_payload *payload, size_t index, fc_bytes data,
                       fc_outbox *outbox) {
     const chunk_key key = key_of(shelf, payload, index);

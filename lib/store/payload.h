@@ -29,6 +29,9 @@ fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_b
 void fc_payload_add_chunk(const fc_shelf *shelf, const fc_payload *payload, fc_bytes bytes,
                           size_t index, fc_outbox *records);
 
+/* Whether a record's key is that of a payload's first chunk, and if so the payload's nonce. */
+bool fc_payload_begins_with(fc_bytes key, uint64_t *nonce);
+
 /* Adds the records of a stored payload, by their keys alone, for fc_queue_release. */
 void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records);
 

@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "replay/recording.h"
 
+#include <fedcast/replay.h>
+
 #include <signal.h>
 #include <unistd.h>
 
@@ -186,6 +188,31 @@ static void one_client_is_computed_in_one_step(void **state) {
     fc_test_run_fails(ARGS("replay", "r", "--step", "train"), NULL, 2, "--step needs --client");
 }
 
+static void log_difference(const fc_difference *d, void *log) {
+    fc_buffer_printf(log, "%d %s %s\n", (int)d->round, d->step, d->field);
+}
+
+static void the_c_api_chooses_and_names_a_step(void **state) {
+    (void)state;
+    fc_error err;
+    fc_job *changed;
+    fc_buffer log = {0};
+    record_tally();
+    change_job(job, "w AS value", "w + 1 AS value", "new.json");
+    assert_ok(fc_job_load("new.json", &changed, &err));
+    fc_replay *replay = fc_replay_new("r");
+    fc_replay_set_job(replay, changed);
+    fc_replay_set_client(replay, "a", 4);
+    fc_replay_on_difference(replay, log_difference, &log);
+    assert_ok(fc_replay_execute(replay, &err));
+    fc_replay_set_step(replay, "evaluate");
+    assert_fails(fc_replay_execute(replay, &err), FC_ERR_COMPUTE, "differs");
+    assert_string_equal(fc_buffer_text(&log), "4 evaluate shard 0: aggregate\n");
+    fc_replay_free(replay);
+    fc_job_free(changed);
+    fc_buffer_free(&log);
+}
+
 static void a_job_with_other_steps_is_refused(void **state) {
     static const struct {
         const char *old, *replacement, *cause;
@@ -348,6 +375,58 @@ static void an_extended_run_replays_and_loads_whole(void **state) {
     assert_run(ARGS("results", "long", "--queue", "copy"), 0, ALL_ROUNDS);
 }
 
+static void assert_file(const char *path, const char *content) {
+    char *text = fc_test_read_file(path);
+    assert_string_equal(text, content);
+    free(text);
+}
+
+static void a_run_that_began_with_states_replays_from_them(void **state) {
+    (void)state;
+    import_rows();
+    fc_test_write_file("states.jsonl", "{\"client_id\": \"b\", \"data\": 500}\n");
+    assert_run(ARGS("run", job, LISTED, "--rounds", "2", "--client-state", "states.jsonl",
+                    "--run-id", "later"),
+               0, FIRST_TWO_ROUNDS);
+    change_job(job, "value + 1 FROM seen", "min(value + 1, 501) FROM seen", "new.json");
+    for (int is_reloaded = 0; is_reloaded < 2; is_reloaded++) {
+        assert_replays("r");
+        assert_differs("all", "round 2: step train: client \"b\": new_client_state: recorded 502, "
+                              "replayed 501\n");
+        assert_run(ARGS("load", "r", "--queue", "copy", "--partitions", "2"), 0, "later\n");
+        assert_run(ARGS("record", "later", "--queue", "copy", "--out", "r"), 0, "");
+    }
+}
+
+static void assert_loads_as_tally(const char *recording) {
+    assert_run(ARGS("load", recording, "--queue", "copy", "--partitions", "1"), 0, "tally\n");
+    assert_run(ARGS("results", "tally", "--queue", "copy", "--state-out", "state.json",
+                    "--client-state-out", "visits.jsonl"),
+               0, ALL_ROUNDS);
+    assert_file("state.json", "16\n");
+    assert_file("state-2.json", "9\n");
+    assert_file("visits.jsonl", "{\"client_id\":\"a\",\"data\":102}\n"
+                                "{\"client_id\":\"b\",\"data\":103}\n"
+                                "{\"client_id\":\"c\",\"data\":102}\n");
+    assert_run(ARGS("cohorts", "tally", "--queue", "copy", "--round", "2"), 0, "[\"b\",\"c\"]\n");
+}
+
+static void all_that_a_loaded_run_made_can_be_read(void **state) {
+    (void)state;
+    import_rows();
+    assert_run(ARGS("run", job, LISTED, "--rounds", "5", "--save-every", "2", "--state-out",
+                    "first.json", "--queue", "q", "--partitions", "7", "--run-id", "tally"),
+               0, ALL_ROUNDS);
+    assert_loads_as_tally("r");
+    assert_run(
+        ARGS("results", "tally", "--queue", "copy", "--db", "items.db", "--db-out", "trained.db"),
+        0, ALL_ROUNDS);
+    fc_test_write_file("nobody.jsonl", "[]\n[]\n");
+    assert_run(ARGS("run", job, "--clients", clients, "--clients-of", own_clients, "--cohorts",
+                    "nobody.jsonl", "--first-round", "2", "--db", "trained.db"),
+               0, "{\"round\":2,\"output\":{\"train\":0,\"evaluate\":25.0}}\n");
+}
+
 static void only_a_run_that_kept_its_steps_is_recorded(void **state) {
     (void)state;
     import_rows();
@@ -392,11 +471,14 @@ int main(void) {
         folder_test(a_failure_at_the_end_of_a_step_is_replayed),
         folder_test(a_skipped_client_is_named_with_its_step),
         folder_test(one_client_is_computed_in_one_step),
+        folder_test(the_c_api_chooses_and_names_a_step),
         folder_test(a_job_with_other_steps_is_refused),
         folder_test(what_no_job_decides_is_compared_too),
         folder_test(later_rounds_and_rounds_without_output_replay),
         folder_test(the_data_sets_of_steps_are_recorded),
         folder_test(an_extended_run_replays_and_loads_whole),
+        folder_test(a_run_that_began_with_states_replays_from_them),
+        folder_test(all_that_a_loaded_run_made_can_be_read),
         folder_test(only_a_run_that_kept_its_steps_is_recorded),
         folder_test(a_cancelled_run_of_steps_is_replayed_as_far_as_it_came),
     };

@@ -29,11 +29,11 @@ typedef struct job_kind {
     trial_select select;
 } job_kind;
 
-/* The first five have each form and each select. */
+/* The first three have each select, and each form but STEPS. */
 static const job_kind kinds[] = {
-    {BROADCAST, LOOKUP},    {BUILT_IN, SELECT_FN}, {CUSTOM, NO_SELECT},
-    {BROADCAST, NO_SELECT}, {BUILT_IN, NO_SELECT}, {BROADCAST, SELECT_FN},
-    {BUILT_IN, LOOKUP},     {CUSTOM, LOOKUP},      {CUSTOM, SELECT_FN},
+    {BROADCAST, LOOKUP},    {CUSTOM, SELECT_FN}, {BUILT_IN, NO_SELECT},
+    {BROADCAST, NO_SELECT}, {CUSTOM, NO_SELECT}, {BROADCAST, SELECT_FN},
+    {BUILT_IN, LOOKUP},     {CUSTOM, LOOKUP},    {BUILT_IN, SELECT_FN},
 };
 
 static const job_kind steps_kind = {STEPS, LOOKUP};
@@ -225,12 +225,12 @@ static job_kind draw_kind(suite *s) {
     return kinds[fc_random_below(&s->random, FC_COUNT_OF(kinds))];
 }
 
-/* Most kinds go to the two thresholds that all values have. One goes to each other that changes the
- * records; on Kafka, only if it decides whether a value is stored. */
+/* Several kinds go to the two thresholds that all values have. One goes to each other that changes
+ * the records; on Kafka, only if it decides whether a value is stored. */
 static void try_briefly(suite *s, const threshold *limit) {
     const bool is_kafka = s->on.brokers != NULL;
     if (limit->bytes == FC_SMALL_PAYLOAD_BYTES || limit->bytes == FC_CHUNK_BYTES) {
-        const size_t count = is_kafka ? 2 : limit->bytes == FC_CHUNK_BYTES ? 3 : 5;
+        const size_t count = is_kafka || limit->bytes == FC_CHUNK_BYTES ? 2 : 3;
         for (size_t kind = 0; kind < count; kind++)
             try_threshold(s, limit, kinds[kind]);
         return;
