@@ -123,12 +123,14 @@ void fc_compare_clients(fc_outcomes *sides, fc_report *report, fc_error *err) {
     }
 }
 
-/* Gives true if it came to a round's output. */
+/* Gives true if it came to a round's output. A count may be too high, if it is of another attempt
+ * at a shard than the one that the collector took. */
 static bool file_skipped(fc_outcomes *outcomes, fc_side side, int64_t count,
                          fc_outcome_view *output, fc_error *err) {
     const fc_section section = {side, FC_SECTION_SKIPPED};
     fc_archive_clear(outcomes->rig->archive, section);
-    for (; count > 0 && fc_outcomes_next(outcomes, output, err); count--) {
+    for (int64_t i = 0; i < count && fc_outcomes_next(outcomes, output, err); i++) {
+        if (!output->error && count < INT64_MAX) fc_outcomes_put_back(outcomes);
         if (!output->error) return true;
         fc_archive_append(outcomes->rig->archive, section, output->client_id,
                           fc_bytes_of(output->error));

@@ -61,6 +61,11 @@ static bool join_output(fc_outcomes *o, fc_error *err) {
 
 bool fc_outcomes_next(fc_outcomes *outcomes, fc_outcome_view *outcome, fc_error *err) {
     fc_outcomes *o = outcomes;
+    if (o->is_put_back) {
+        o->is_put_back = false;
+        *outcome = o->last;
+        return true;
+    }
     o->walk.results = &o->results;
     while (o->status == FC_OK && !fc_results_walk_next(&o->walk, outcome)) {
         if (!(o->partial ? load_part(o, err) : join_output(o, err))) return false;
@@ -71,7 +76,12 @@ bool fc_outcomes_next(fc_outcomes *outcomes, fc_outcome_view *outcome, fc_error 
         *outcome = (fc_outcome_view){0};
         break;
     }
+    if (o->status == FC_OK) o->last = *outcome;
     return o->status == FC_OK;
+}
+
+void fc_outcomes_put_back(fc_outcomes *outcomes) {
+    outcomes->is_put_back = true;
 }
 
 bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_message *reply) {

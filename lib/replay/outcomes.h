@@ -33,6 +33,8 @@ typedef struct fc_outcomes {
     fc_buffer bytes;
     fc_results results;
     fc_results_walk walk;
+    bool is_put_back;
+    fc_outcome_view last;
     fc_status status; /* Not FC_OK if they ended in a fault. */
 } fc_outcomes;
 
@@ -42,6 +44,7 @@ void fc_outcomes_free(fc_outcomes *outcomes);
 
 /* *outcome is borrowed until the next call. */
 bool fc_outcomes_next(fc_outcomes *outcomes, fc_outcome_view *outcome, fc_error *err);
+void fc_outcomes_put_back(fc_outcomes *outcomes); /* The last one then comes again. */
 
 /* Replaces *reply by the Slices that answer a Request. */
 bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_message *reply);

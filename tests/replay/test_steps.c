@@ -308,6 +308,19 @@ static void what_no_job_decides_is_compared_too(void **state) {
                "round 2: the state is saved: recorded true, replayed false\n");
 }
 
+static void skip_in_vain(fc_message *message) {
+    if (message->kind == FC_MESSAGE_RUN) message->record.skips_failures = true;
+    if (message->kind == FC_MESSAGE_PARTIAL && message->round == TRAIN_IN_ROUND_2)
+        message->partial.clients_failed = 1;
+}
+
+static void a_shard_that_was_not_counted_does_not_shift_the_outputs(void **state) {
+    (void)state;
+    record_tally();
+    record_altered(skip_in_vain);
+    assert_run(ARGS("replay", "altered"), 0, "");
+}
+
 static void write_mean_job(void) {
     fc_test_write_file(
         "job.json",
@@ -442,22 +455,29 @@ static void only_a_run_that_kept_its_steps_is_recorded(void **state) {
                       "start it with --keep");
 }
 
-static void a_cancelled_run_of_steps_is_replayed_as_far_as_it_came(void **state) {
-    (void)state;
-    import_rows();
-    change_job(job, "value >= 16", "0", "job.json");
-    fc_test_process run = fc_test_start(ARGS("run", "job.json", "--clients", clients,
-                                             "--sample-rate", "0.7", "--rounds", "1000000", INPUTS),
-                                        NULL);
-    for (bool has_begun = false; !has_begun; usleep(2000)) {
+static void interrupt_after(const char *const *arguments, const char *round) {
+    fc_test_process run = fc_test_start(arguments, NULL);
+    for (bool has_come = false; !has_come; usleep(2000)) {
         char *said = fc_test_peek(run.out);
-        has_begun = strstr(said, "\"round\":9,") != NULL;
+        has_come = strstr(said, round) != NULL;
         free(said);
     }
     fc_test_signal(&run, SIGINT);
     fc_test_outcome got = fc_test_wait(&run, 60000);
     assert_int_equal(got.status, 128 + SIGINT);
     fc_test_outcome_free(&got);
+}
+
+static void an_interrupted_run_is_replayed_as_far_as_it_came(void **state) {
+    const char *const *endless =
+        ARGS("run", "job.json", "--clients", clients, "--sample-rate", "0.7", "--rounds", "1000000",
+             INPUTS, "--queue", "q", "--run-id", "endless");
+    (void)state;
+    import_rows();
+    change_job(job, "value >= 16", "0", "job.json");
+    interrupt_after(endless, "\"round\":9,");
+    assert_replays("r");
+    interrupt_after(endless, "\"round\":60,");
     assert_replays("r");
 }
 
@@ -474,13 +494,14 @@ int main(void) {
         folder_test(the_c_api_chooses_and_names_a_step),
         folder_test(a_job_with_other_steps_is_refused),
         folder_test(what_no_job_decides_is_compared_too),
+        folder_test(a_shard_that_was_not_counted_does_not_shift_the_outputs),
         folder_test(later_rounds_and_rounds_without_output_replay),
         folder_test(the_data_sets_of_steps_are_recorded),
         folder_test(an_extended_run_replays_and_loads_whole),
         folder_test(a_run_that_began_with_states_replays_from_them),
         folder_test(all_that_a_loaded_run_made_can_be_read),
         folder_test(only_a_run_that_kept_its_steps_is_recorded),
-        folder_test(a_cancelled_run_of_steps_is_replayed_as_far_as_it_came),
+        folder_test(an_interrupted_run_is_replayed_as_far_as_it_came),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
