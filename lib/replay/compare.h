@@ -29,7 +29,11 @@ fc_status fc_file_changed_rows(fc_rig *rig, fc_side side, const fc_changed_page 
 fc_status fc_compare_changed_rows(fc_rig *rig, int64_t exchange, const fc_bytes *client_id,
                                   fc_report *report, fc_error *err);
 
-/* Both, for the states in two Partials. */
+/* Adds up over lists of pages. Two sides with the same sum have the same rows, and need not be
+ * read. */
+uint64_t fc_digest_changed_pages(const fc_changed_page *pages, size_t count);
+
+/* All of these, for the states in two Partials. */
 fc_status fc_compare_new_states(fc_rig *rig, const fc_message *pair, const fc_bytes *client_id,
                                 fc_report *report, fc_error *err);
 

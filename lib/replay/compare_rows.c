@@ -36,6 +36,15 @@ fc_status fc_file_changed_rows(fc_rig *rig, fc_side side, const fc_changed_page 
     return status;
 }
 
+uint64_t fc_digest_changed_pages(const fc_changed_page *pages, size_t count) {
+    uint64_t sum = 0;
+    for (const fc_changed_page *page = pages; count > 0; page++, count--) {
+        const uint64_t keys = fc_random_derive(page->keys.digest, (uint64_t)page->table);
+        if (!page->is_original) sum += fc_random_derive(keys, page->rows.digest);
+    }
+    return sum;
+}
+
 static fc_bytes key_of(const fc_item *item) {
     return (fc_bytes){item->key.data + 1, item->key.size - 1};
 }
@@ -124,6 +133,10 @@ fc_status fc_compare_changed_rows(fc_rig *rig, int64_t exchange, const fc_bytes 
 
 fc_status fc_compare_new_states(fc_rig *rig, const fc_message *pair, const fc_bytes *client_id,
                                 fc_report *report, fc_error *err) {
+    const fc_partial *a = &pair[FC_RECORDED].partial, *b = &pair[FC_REPLAYED].partial;
+    if (fc_digest_changed_pages(a->changed_pages, a->changed_page_count) ==
+        fc_digest_changed_pages(b->changed_pages, b->changed_page_count))
+        return FC_OK;
     for (fc_side side = 0; side < FC_SIDE_COUNT; side++) {
         const fc_partial *partial = &pair[side].partial;
         const fc_status status = fc_file_changed_rows(rig, side, partial->changed_pages,

@@ -67,24 +67,37 @@ static fc_status file_logs(comparison *c, fc_side side, fc_error *err) {
     return status == FC_OK ? file_saved_states(c, side, err) : status;
 }
 
-static fc_status compare_changes(comparison *c, int64_t exchange, fc_error *err) {
+/* Adds the pages that a side linked in the exchange to *digest or, without one, files their rows.
+ */
+static fc_status read_links(comparison *c, fc_side side, int64_t exchange, uint64_t *digest,
+                            fc_error *err) {
     fc_message link = {0};
-    fc_item item = {0};
+    const fc_changes *changes = &link.changes;
+    fc_item item = {.rank = exchange};
     fc_status status = FC_OK;
-    for (fc_side side = 0; side < FC_SIDE_COUNT; side++) {
-        item.rank = exchange;
-        item.serial = 0;
-        while (status == FC_OK &&
-               fc_archive_next(c->rig->archive, (fc_section){side, FC_SECTION_LINKS}, &item) &&
-               item.rank == exchange) {
-            status = fc_message_decode(fc_buffer_bytes(&item.value), &link, err);
-            if (status == FC_OK)
-                status = fc_file_changed_rows(c->rig, side, link.changes.pages,
-                                              link.changes.page_count, err);
-        }
+    while (status == FC_OK &&
+           fc_archive_next(c->rig->archive, (fc_section){side, FC_SECTION_LINKS}, &item) &&
+           item.rank == exchange) {
+        status = fc_message_decode(fc_buffer_bytes(&item.value), &link, err);
+        if (status != FC_OK) break;
+        if (digest)
+            *digest += fc_digest_changed_pages(changes->pages, changes->page_count);
+        else
+            status = fc_file_changed_rows(c->rig, side, changes->pages, changes->page_count, err);
     }
     fc_message_free(&link);
     fc_item_free(&item);
+    return status;
+}
+
+static fc_status compare_changes(comparison *c, int64_t exchange, fc_error *err) {
+    uint64_t digests[FC_SIDE_COUNT] = {0};
+    fc_status status = FC_OK;
+    for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++)
+        status = read_links(c, side, exchange, &digests[side], err);
+    if (digests[FC_RECORDED] == digests[FC_REPLAYED]) return status;
+    for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++)
+        status = read_links(c, side, exchange, NULL, err);
     if (status != FC_OK) return status;
     return fc_compare_changed_rows(c->rig, exchange, NULL, c->report, err);
 }
