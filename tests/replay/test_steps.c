@@ -440,6 +440,17 @@ static void all_that_a_loaded_run_made_can_be_read(void **state) {
                0, "{\"round\":2,\"output\":{\"train\":0,\"evaluate\":25.0}}\n");
 }
 
+static void the_stored_recording_of_steps_still_replays_and_loads(void **state) {
+    static const char stored[] = FC_SOURCE_DIR "/tests/fixtures/recording-steps-v3";
+    (void)state;
+    assert_replays(stored);
+    assert_run(ARGS("replay", stored, "--job", job), 0, "");
+    change_job(job, "w + delta AS w", "w + delta + (w = 24) AS w", "new.json");
+    assert_run(ARGS("replay", stored, "--job", "new.json"), 1,
+               "round 4: step train: key 1: row.w: recorded 26, replayed 27\n");
+    assert_loads_as_tally(stored);
+}
+
 static void only_a_run_that_kept_its_steps_is_recorded(void **state) {
     (void)state;
     import_rows();
@@ -500,6 +511,7 @@ int main(void) {
         folder_test(an_extended_run_replays_and_loads_whole),
         folder_test(a_run_that_began_with_states_replays_from_them),
         folder_test(all_that_a_loaded_run_made_can_be_read),
+        folder_test(the_stored_recording_of_steps_still_replays_and_loads),
         folder_test(only_a_run_that_kept_its_steps_is_recorded),
         folder_test(an_interrupted_run_is_replayed_as_far_as_it_came),
     };
