@@ -77,22 +77,71 @@ static void skip_utc(respelling *date) {
         date->at++;
 }
 
+/* As in 03:04+01:00[Europe/Oslo], where the offset has said all that matters. */
+static void skip_zone_name(respelling *date) {
+    const char *end = *date->at == '[' ? strchr(date->at, ']') : NULL;
+    if (end) date->at = end + 1;
+}
+
+static bool copy_day(respelling *date) {
+    skip_spaces(date);
+    if (count_digits(date) != 4) return false;
+    copy(date, 4);
+    for (int part = 0; part < 2; part++) {
+        if (!copy_part(date, "-/.", '-')) return false;
+    }
+    return true;
+}
+
+static bool has_time(const respelling *date) {
+    return date->at[0] && isdigit((unsigned char)date->at[1]);
+}
+
 bool fc_sql_respell_date(const char *text, char out[FC_SQL_DATE_TEXT_SIZE]) {
     respelling date = {text, out};
-    skip_spaces(&date);
-    if (count_digits(&date) != 4) return false;
-    copy(&date, 4);
-    for (int part = 0; part < 2; part++) {
-        if (!copy_part(&date, "-/.", '-')) return false;
-    }
-    if (date.at[0] && isdigit((unsigned char)date.at[1])) {
+    if (!copy_day(&date)) return false;
+    if (has_time(&date)) {
         if (!copy_time(&date)) return false;
         skip_spaces(&date);
+        const char *zone = date.at;
         if ((*date.at == '+' || *date.at == '-') && !copy_offset(&date)) return false;
         skip_spaces(&date);
         skip_utc(&date);
+        if (date.at != zone) skip_zone_name(&date);
     }
     skip_spaces(&date);
     *date.out = '\0';
     return !*date.at;
+}
+
+static int two_digits(const char *at) {
+    return (at[0] - '0') * 10 + (at[1] - '0');
+}
+
+static int days_in_month(int year, int month) {
+    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    const bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return days[month - 1] + (month == 2 && is_leap);
+}
+
+const char *fc_sql_date_fault(const char *text) {
+    char out[FC_SQL_DATE_TEXT_SIZE] = "";
+    if (!copy_day(&(respelling){text, out})) return NULL;
+    const int year = two_digits(out) * 100 + two_digits(out + 2);
+    const int month = two_digits(out + 5), day = two_digits(out + 8);
+    if (year == 0 && month == 0 && day == 0)
+        return "there is no such day; if it stands for a missing date, make it NULL with nullif()";
+    if (month < 1 || month > 12) return "there is no such month; the order is year, month, day";
+    return day < 1 || day > days_in_month(year, month) ? "that month has no such day" : NULL;
+}
+
+const char *fc_sql_date_advice(const char *text) {
+    char out[FC_SQL_DATE_TEXT_SIZE] = "";
+    if (strstr(text, ":59:60"))
+        return "SQLite has no leap seconds; replace() ':59:60' with ':59:59'";
+    if (copy_day(&(respelling){text, out}))
+        return "a time goes up to 23:59:59, and a zone needs an offset, as in 2024-01-31 "
+               "23:59:00+01:00";
+    return "the order of day and month is known only in a date such as 2024-01-31 "
+           "23:59:00+01:00; put its parts in that order with substr()";
 }

@@ -11,4 +11,11 @@ enum { FC_SQL_DATE_TEXT_SIZE = 64 };
  * leaves checking the numbers to SQLite. */
 bool fc_sql_respell_date(const char *text, char out[FC_SQL_DATE_TEXT_SIZE]);
 
+/* Why a text that begins with a date, year first, names no moment; or NULL. SQLite itself would
+ * take February 30 for a day in March. */
+const char *fc_sql_date_fault(const char *text);
+
+/* What to do about a text with digits that SQLite does not read, and that is no number. */
+const char *fc_sql_date_advice(const char *text);
+
 #endif

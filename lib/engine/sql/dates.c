@@ -116,16 +116,27 @@ static sqlite3_value *find_unread(const date_function *function, int count,
 
 static void fail_unread(sqlite3_context *context, const date_function *function, int count,
                         sqlite3_value *time) {
-    const char *text = (const char *)sqlite3_value_text(time);
-    char *cause = fc_format(
-        "cannot read %s%s: %s", fc_quote(fc_bytes_of(text)).text,
-        count > 1 ? ", or its other arguments" : "",
-        is_number(text) ? "a number needs the modifier 'unixepoch' if it is seconds since 1970, or "
-                          "dashes if it is a date"
-                        : "the order of day and month is known only in a date such as 2024-01-31 "
-                          "23:59:00+01:00; put its parts in that order with substr()");
+    const char *text = (const char *)sqlite3_value_text(time), *fault = fc_sql_date_fault(text);
+    const char *advice =
+        fault ? fault
+        : is_number(text)
+            ? "a number needs the modifier 'unixepoch' if it is seconds since 1970, or "
+              "dashes if it is a date"
+            : fc_sql_date_advice(text);
+    char *cause = fc_format("cannot read %s%s: %s", fc_quote(fc_bytes_of(text)).text,
+                            count > 1 && !fault ? ", or its other arguments" : "", advice);
     fail_call(context, function->name, cause);
     free(cause);
+}
+
+static sqlite3_value *find_impossible(const date_function *function, int count,
+                                      sqlite3_value **arguments) {
+    for (int i = 0; i < count; i++) {
+        if (is_time_argument(function, i) && sqlite3_value_type(arguments[i]) == SQLITE_TEXT &&
+            fc_sql_date_fault((const char *)sqlite3_value_text(arguments[i])))
+            return arguments[i];
+    }
+    return NULL;
 }
 
 static void call(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -136,8 +147,11 @@ static void call(sqlite3_context *context, int count, sqlite3_value **arguments)
         return;
     }
     sqlite3_value **time = arguments + function->time_argument;
-    if (is_short_date(count - function->time_argument, time)) {
-        fail_unread(context, function, 1, *time);
+    sqlite3_value *faulty = is_short_date(count - function->time_argument, time)
+                                ? *time
+                                : find_impossible(function, count, arguments);
+    if (faulty) {
+        fail_unread(context, function, 1, faulty);
         return;
     }
     int code = function->by_argument_count[count] ? SQLITE_OK : prepare_built_in(function, count);

@@ -107,6 +107,11 @@ static inline bool is_null(const fc_sql_table *table, const fc_sql_table_column 
            fc_column_is_missing(column->source, source_row(table, column, place));
 }
 
+/* For a cell that SQLite cannot hold: a NaN is NULL where the type allows that. */
+static bool becomes_null(const fc_sql_table_column *column) {
+    return column->optional && column->storage == SQLITE_FLOAT;
+}
+
 /* As load_cell, for a tensor of texts. */
 static bool load_json(const fc_sql_table *table, fc_sql_table_column *column, size_t place,
                       cell *out) {
@@ -159,7 +164,7 @@ static inline bool load_cell(const fc_sql_table *table, const fc_sql_table_colum
 static fc_status fail_unholdable(const fc_sql_table *table, const fc_sql_table_column *column,
                                  size_t place, cell value, fc_error *err) {
     if (column->storage == SQLITE_FLOAT)
-        fc_error_set(err, "NaN");
+        fc_error_set(err, "NaN; declare its type with ? to read that as NULL");
     else if (column->is_json)
         fc_error_set(err, "with a NUL inside a tensor");
     else
@@ -181,6 +186,10 @@ void fc_sql_table_give_cell(const fc_sql_table *table, int column, size_t place,
     cell value = {0};
     if (source->is_json ? !load_json(table, source, place, &value)
                         : !load_cell(table, source, place, &value)) {
+        if (becomes_null(source)) {
+            sqlite3_result_null(context);
+            return;
+        }
         fc_error err;
         fail_unholdable(table, source, place, value, &err);
         sqlite3_result_error(context, err.message, -1);
@@ -232,10 +241,13 @@ static fc_status build_index(const fc_sql_table *table, fc_sql_key *key, fc_erro
                 continue;
             }
             cell value = {0};
-            if (column->is_json ? !load_json(table, column, rows.first + row, &value)
-                                : !load_cell(table, column, rows.first + row, &value))
+            const bool is_held = column->is_json
+                                     ? load_json(table, column, rows.first + row, &value)
+                                     : load_cell(table, column, rows.first + row, &value);
+            if (!is_held && !becomes_null(column))
                 return fail_unholdable(table, column, rows.first + row, value, err);
-            hash = fc_random_derive(hash, hash_cell(column->storage, value));
+            hash = fc_random_derive(hash,
+                                    is_held ? hash_cell(column->storage, value) : FC_SQL_NULL_HASH);
         }
         fc_sql_index_add(&key->index, (uint32_t)row, hash);
     }

@@ -171,7 +171,7 @@ static void a_missing_value_is_null(void **state) {
         {"( -> int32[2])", {"SELECT NULL"}, {0}, "failed: a lone NULL is a missing int32[2]?"},
         {"( -> int8[2]*)", {"SELECT NULL"}, {0}, "failed: declare it as int8[2]? to allow that"},
         {"( -> int32?)", {"SELECT 1 WHERE 0"}, {0}, "failed: found no row"},
-        {"(float32? -> float32?)", {"SELECT value FROM input"}, {"\"NaN\""}, "failed: cannot hold"},
+        {"(float32? -> float32?)", {"SELECT value FROM input"}, {"\"NaN\""}, "null"},
     };
     (void)state;
     check_examples(examples, FC_COUNT_OF(examples));
