@@ -10,6 +10,7 @@
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/schema.h>
+#include <parquet/statistics.h>
 
 #include "formats/parquet/module.h"
 
@@ -23,6 +24,10 @@ using arrow::Status;
 namespace {
 
 constexpr int64_t batch_bytes = 1 << 19, most_batch_rows = 1 << 14, read_bytes = 1 << 16;
+
+/* Nothing tells the size of texts and lists before they are decoded, so a batch that meets the
+ * first long ones is bounded only by its rows. */
+constexpr int64_t most_uneven_rows = 1 << 10;
 
 /* Arrow's own allocator keeps tens of megabytes that it has no use for. */
 arrow::MemoryPool *pool() {
@@ -68,14 +73,31 @@ class bounded_batches : public arrow::RecordBatchReader {
         return static_cast<int64_t>(std::clamp<double>(fitting, 1, most_batch_rows));
     }
 
+    /* Nulls take no room, and may all come first. */
+    static double bytes_per_row(const parquet::ColumnChunkMetaData &chunk, bool is_list,
+                                int64_t rows) {
+        const auto statistics = is_list ? nullptr : chunk.statistics();
+        const int64_t nulls =
+            statistics && statistics->HasNullCount() ? statistics->null_count() : 0;
+        const int64_t present =
+            nulls > 0 && nulls < rows ? rows - nulls : std::max<int64_t>(rows, 1);
+        return static_cast<double>(chunk.total_uncompressed_size()) / static_cast<double>(present);
+    }
+
     void enter_next_group() {
         const auto group = footer_->RowGroup(next_group_++);
-        double bytes = 0;
-        for (const int leaf : leaves_)
-            bytes += static_cast<double>(group->ColumnChunk(leaf)->total_uncompressed_size());
         left_in_group_ = std::max<int64_t>(group->num_rows(), 0);
         promised_rows_ += static_cast<uint64_t>(left_in_group_);
-        fitting_in_group_ = fitting_rows(left_in_group_, bytes);
+        double bytes = 0;
+        int64_t most_rows = most_batch_rows;
+        for (const int leaf : leaves_) {
+            const parquet::ColumnDescriptor *column = footer_->schema()->Column(leaf);
+            const bool is_list = column->max_repetition_level() > 0;
+            bytes += bytes_per_row(*group->ColumnChunk(leaf), is_list, left_in_group_);
+            if (is_list || column->physical_type() == parquet::Type::BYTE_ARRAY)
+                most_rows = most_uneven_rows;
+        }
+        fitting_in_group_ = std::min(fitting_rows(1, bytes), most_rows);
     }
 
     Status read_next(std::shared_ptr<arrow::RecordBatch> *batch) {
