@@ -70,6 +70,10 @@ void fc_clients_set_one_per_file(fc_clients *clients, bool one_per_file) {
     clients->source.is_client_per_file = one_per_file;
 }
 
+void fc_clients_set_skip_missing_ids(fc_clients *clients, bool skip) {
+    clients->source.skips_missing_ids = skip;
+}
+
 void fc_clients_set_table(fc_clients *clients, const char *name) {
     clients->source.table = fc_texts_keep(&clients->texts, name);
 }

@@ -97,8 +97,9 @@ static fc_status check_shared_clients(const fc_submission *submission, fc_error 
     if (has_clients && submission->data_name)
         return fc_fail(err, FC_ERR_INPUT, "--data is in place of --clients: give one of them");
     const bool uses_csv = submission->server_path && fc_value_file_is_csv(submission->server_path);
-    if (!reads_files(submission) && (in->format || in->client_column || in->is_client_per_file ||
-                                     in->split || in->table || (in->csv.count && !uses_csv)))
+    if (!reads_files(submission) &&
+        (in->format || in->client_column || in->is_client_per_file || in->skips_missing_ids ||
+         in->split || in->table || (in->csv.count && !uses_csv)))
         return fc_fail(err, FC_ERR_INPUT,
                        "a data set has been read already: --client-column and the other options "
                        "for reading clients are for `data add`");

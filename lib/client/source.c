@@ -8,6 +8,8 @@ fc_status fc_source_read(fc_queue *queue, const fc_submission *submission,
     if (submission->read_clients)
         return submission->read_clients(submission->read_context, sink, err);
     fc_client_source clients = submission->clients;
+    clients.remark = submission->remarks.hear;
+    clients.remark_context = submission->remarks.context;
     clients.is_csv_used = submission->server_path && fc_value_file_is_csv(submission->server_path);
     const fc_status status = fc_topic_clients_check(&clients, submission->out_topic, err);
     if (status != FC_OK) return status;

@@ -62,6 +62,18 @@ fc_status fc_topic_clients_check(const fc_client_source *source, const char *out
     return FC_OK;
 }
 
+fc_status fc_topic_clients_refuse(const fc_client_source *source, const char *command,
+                                  fc_error *err) {
+    for (size_t i = 0; source->path && i <= source->more_paths.count; i++) {
+        if (fc_user_topic_named(path_at(source, i)))
+            return fc_fail(err, FC_ERR_INPUT,
+                           "%s: `%s` takes files, not topics; save JSON records to a file first, "
+                           "as with `kcat -C -e -b BROKERS -t TOPIC > records.jsonl`",
+                           fc_quote(fc_bytes_of(path_at(source, i))).text, command);
+    }
+    return FC_OK;
+}
+
 static void add_word(fc_buffer *words, const char *word) {
     fc_buffer_printf(words, "%s%c", word ? word : "", '\0');
 }
@@ -74,6 +86,7 @@ uint64_t fc_topic_clients_digest(const fc_client_source *source) {
     add_word(&words, source->keep);
     for (size_t i = 0; i < source->schemas.count; i++)
         add_word(&words, source->schemas.items[i]);
+    if (source->skips_missing_ids) add_word(&words, "--skip-missing-ids");
     const uint64_t digest = fc_digest(fc_buffer_bytes(&words)) | 1;
     fc_buffer_free(&words);
     return digest;
@@ -134,6 +147,7 @@ static fc_status read_topic(reading *self, fc_column *ids, fc_column *data, fc_e
     status = fc_user_topic_open(source->reader_context, fc_user_topic_named(source->path),
                                 FC_USER_TOPIC_READ, &topic, err);
     status = status == FC_OK ? read_records(self, topic, err) : fc_wrap(err, status, "--clients");
+    fc_topic_values_note(self->values, source->notes);
 done:
     fc_user_topic_close(topic);
     fc_topic_values_free(self->values);

@@ -12,6 +12,10 @@ bool fc_topic_clients_are_named(const fc_client_source *source);
 fc_status fc_topic_clients_check(const fc_client_source *source, const char *out_topic,
                                  fc_error *err);
 
+/* For a command that reads only files. FC_ERR_INPUT: the source names a topic. */
+fc_status fc_topic_clients_refuse(const fc_client_source *source, const char *command,
+                                  fc_error *err);
+
 /* Of how the topics are named and read, whatever they hold. Never 0. */
 uint64_t fc_topic_clients_digest(const fc_client_source *source);
 

@@ -66,9 +66,9 @@ static fc_status add_reader(fc_topic_values *self, const fc_client_source *sourc
     if (status == FC_OK)
         status = source->client_column
                      ? fc_avro_records_of_rows(reader->schema, self->ids, source->client_column,
-                                               self->data, &reader->records, err)
+                                               self->data, source->notes, &reader->records, err)
                      : fc_avro_records_of_clients(reader->schema, self->ids, self->data,
-                                                  &reader->records, err);
+                                                  source->notes, &reader->records, err);
     status = fc_wrap(err, status, "%s", path);
 done:
     fc_buffer_free(&text);
@@ -84,8 +84,11 @@ fc_status fc_topic_values_new(const fc_client_source *source, fc_column *ids, fc
                          ? fc_json_records_of_rows(ids, source->client_column, data)
                          : fc_json_records_of_clients(ids, data);
     fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && i < source->schemas.count; i++)
-        status = add_reader(self, source, source->schemas.items[i], err);
+    for (size_t i = 0; status == FC_OK && i < source->schemas.count; i++) {
+        const char *option = source->schemas.items[i];
+        fc_field_notes_begin_part(source->notes, option, i + 1 < source->schemas.count);
+        status = add_reader(self, source, option, err);
+    }
     if (status != FC_OK) fc_topic_values_free(self);
     *out = status == FC_OK ? self : NULL;
     return fc_wrap(err, status, "--clients-schema");
@@ -100,6 +103,10 @@ void fc_topic_values_free(fc_topic_values *values) {
     fc_json_records_free(values->json);
     fc_buffer_free(&values->readers);
     free(values);
+}
+
+void fc_topic_values_note(const fc_topic_values *values, fc_field_notes *notes) {
+    if (values->json) fc_json_records_note(values->json, notes);
 }
 
 /* The id that the value would have if it were framed, or UNFRAMED if it cannot be. */

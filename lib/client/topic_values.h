@@ -3,8 +3,7 @@
 #ifndef FC_CLIENT_TOPIC_VALUES_H
 #define FC_CLIENT_TOPIC_VALUES_H
 
-#include "formats/source.h"
-#include "values/column.h"
+#include "formats/field_notes.h"
 
 typedef struct fc_topic_values fc_topic_values;
 
@@ -20,5 +19,8 @@ void fc_topic_values_free(fc_topic_values *values); /* Accepts NULL. */
 /* Adds a row to each column, unless *is_blank: the value is empty, and no JSON. */
 fc_status fc_topic_values_parse(fc_topic_values *values, fc_bytes value, bool *is_blank,
                                 fc_error *err);
+
+/* After the last value: notes which fields they had, where no schema says so. */
+void fc_topic_values_note(const fc_topic_values *values, fc_field_notes *notes);
 
 #endif

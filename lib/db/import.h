@@ -25,8 +25,6 @@ typedef struct fc_import {
     const char *db_path;
     const char *table;
     bool replace; /* Whether a table of that name may exist. */
-    /* May be NULL. Is told of a guess that the user may not expect. */
-    void (*remark)(const char *text);
 } fc_import;
 
 /* Kept up to date during the import, so that the pulse can show it. */

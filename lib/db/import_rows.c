@@ -48,13 +48,13 @@ static fc_status guess_type(row_import *self, fc_type **type, fc_error *err) {
     for (size_t i = 0; i < self->guessed.count; i++) {
         const fc_guessed_column *column = &self->guessed.columns[i];
         if (check_column(column, err) == FC_OK) {
-            if (column->remark) fc_import_remark(self->import, "%s", column->remark);
+            if (column->remark) fc_source_remark(&self->import->source, "%s", column->remark);
             fc_fields_add(&fields, column->name, column->type);
         } else if (self->guessed.count == 1) {
             return fc_wrap(err, FC_ERR_INPUT, "column %s",
                            fc_quote(fc_bytes_of(column->name)).text);
         } else {
-            fc_import_remark(self->import, "column %s is left out: %s",
+            fc_source_remark(&self->import->source, "column %s is left out: %s",
                              fc_quote(fc_bytes_of(column->name)).text, err->message);
         }
     }
@@ -86,6 +86,43 @@ static size_t find_key_field(const fc_type *type, const char *key_column) {
     return i;
 }
 
+static fc_status ignore_rows(void *context, const fc_row_batch *batch, fc_error *err) {
+    (void)context, (void)batch, (void)err;
+    return FC_OK;
+}
+
+/* The type has a `?`, or the reader would advise one for a row without a key. */
+static fc_status add_integer_key(const char *key_column, fc_fields *fields, fc_error *err) {
+    char *name = fc_strdup(key_column);
+    for (char *at = name; (at = strpbrk(at, "<>=,"));)
+        *at = '_'; /* Which matches what a field's name cannot hold. */
+    fc_type *key;
+    const fc_status status = fc_type_parse("int64?", &key, err);
+    if (status == FC_OK) fc_fields_add(fields, name, key);
+    fc_type_free(key);
+    free(name);
+    return status;
+}
+
+/* pandas writes integers as floats once they have had a gap. Other floats are texts. */
+static fc_status settle_float_keys(row_import *self, fc_error *err) {
+    fc_fields alone = {0};
+    fc_type *row = NULL;
+    fc_status status = add_integer_key(self->import->key_column, &alone, err);
+    if (status == FC_OK) status = fc_fields_struct(&alone, &row, err);
+    if (status == FC_OK) status = fc_rows_read(&self->parts, row, ignore_rows, NULL, err);
+    fc_type_free(row);
+    fc_fields_free(&alone);
+    if (status == FC_OK)
+        fc_source_remark(&self->import->source,
+                         "%s: the keys are written as floats, and are read as integers; "
+                         "--key-type str keeps them as texts",
+                         self->name);
+    if (status != FC_ERR_INPUT) return status;
+    self->key_dtype = FC_STR;
+    return FC_OK;
+}
+
 static fc_status settle_key_dtype(row_import *self, const fc_type *type, fc_error *err) {
     const fc_import *import = self->import;
     self->key_dtype = import->keys == FC_IMPORT_TEXT_KEYS ? FC_STR : FC_INT64;
@@ -98,13 +135,8 @@ static fc_status settle_key_dtype(row_import *self, const fc_type *type, fc_erro
     const fc_status status = guess(self, err);
     if (status != FC_OK || !self->guessed.has_rows) return status;
     const fc_type *found = self->guessed.id_type;
-    if (is_scalar_of(found, FC_CLASS_FLOAT)) /* As pandas writes integers that once had a gap. */
-        fc_import_remark(import,
-                         "%s: the keys are written as floats, and are read as integers; "
-                         "--key-type str keeps them as texts",
-                         self->name);
-    else if (!is_integer(found) || fc_type_dtype(found) == FC_UINT64)
-        self->key_dtype = FC_STR;
+    if (is_scalar_of(found, FC_CLASS_FLOAT)) return settle_float_keys(self, err);
+    if (!is_integer(found) || fc_type_dtype(found) == FC_UINT64) self->key_dtype = FC_STR;
     return FC_OK;
 }
 
@@ -150,15 +182,7 @@ static fc_status add_key_field(row_import *self, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT, "the key column must be an integer, not %s",
                        fc_type_compact(type));
     }
-    char *name = fc_strdup(key_column);
-    for (char *at = name; (at = strpbrk(at, "<>=,"));)
-        *at = '_'; /* Which matches what a field's name cannot hold. */
-    fc_type *key;  /* With `?`, or the reader would advise one for a row without a key. */
-    const fc_status status = fc_type_parse("int64?", &key, err);
-    if (status == FC_OK) fc_fields_add(&self->fields, name, key);
-    fc_type_free(key);
-    free(name);
-    return status;
+    return add_integer_key(key_column, &self->fields, err);
 }
 
 static fc_status read_fields(row_import *self, fc_error *err) {
@@ -209,8 +233,9 @@ static fc_status read_unnamed(row_import *self, fc_error *err) {
     if (count == 1) {
         /* Nothing tells a header from the first of some texts, and the type hides the name. */
         if (fc_type_dtype(type) == FC_STR && !self->import->key_column && is_header_guessed(self))
-            fc_import_remark(self->import, "%s: %s is the header, and row 0 is the one below it",
-                             self->name, fc_quote(fc_bytes_of(guessed->columns[0].name)).text);
+            fc_source_remark(&self->import->source,
+                             "%s: %s is the header, and row 0 is the one below it", self->name,
+                             fc_quote(fc_bytes_of(guessed->columns[0].name)).text);
         fc_fields_add(&self->fields, guessed->columns[0].name, type);
         return read_fields(self, err);
     }
@@ -235,6 +260,11 @@ static bool has_value_column(const fc_guessed_table *guessed) {
 /* Learning the columns' names takes a pass over the file, so `value` is tried first. Only a pipe
  * of CSV, where other names are usual, is copied for that. */
 static fc_status read_lone_value(row_import *self, fc_error *err) {
+    /* A column that may be missing can be absent for many rows without a fault. */
+    if (fc_type_is_optional(self->form->row_type) && fc_parts_can_be_read_again(&self->parts)) {
+        const fc_status status = guess(self, err);
+        if (status != FC_OK) return status;
+    }
     if (self->is_guessed && !self->guessed.has_rows) return FC_OK;
     if (self->is_guessed)
         return has_value_column(&self->guessed) ? read_named(self, err) : read_unnamed(self, err);

@@ -39,16 +39,6 @@ void fc_import_table_free(fc_import_table *table) {
     free(table);
 }
 
-void fc_import_remark(const fc_import *import, const char *format, ...) {
-    if (!import->remark) return;
-    char text[sizeof(fc_error)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    import->remark(text);
-}
-
 void fc_import_table_expect(fc_import_table *table, uint64_t total_rows) {
     table->report->total_rows = total_rows;
 }
@@ -95,7 +85,7 @@ static const char *declared_type(const fc_sql_form *form, size_t column) {
     }
 }
 
-/* A guess does not tell of a NaN, which SQLite can hold only as NULL. */
+/* A matrix's type does not tell of a NaN, which SQLite can hold only as NULL. */
 static bool may_hold_null(const fc_import_table *table, size_t column) {
     const fc_type *type = fc_sql_column_type(&table->form, column);
     return fc_type_is_optional(type) || (!table->import->type && fc_type_rank(type) == 0 &&
@@ -192,7 +182,7 @@ fc_status fc_import_table_create(fc_import_table *table, const fc_type *type, fc
 
 static fc_status check_nan(fc_import_table *table, size_t column, const fc_column *cell, size_t row,
                            fc_error *err) {
-    if (cell->optional || fc_dtype_class_of(cell->dtype) != FC_CLASS_FLOAT ||
+    if (fc_column_is_missing(cell, row) || fc_dtype_class_of(cell->dtype) != FC_CLASS_FLOAT ||
         fc_type_rank(cell->type) != 0 ||
         !isnan(fc_scalar_to_double(cell->dtype, fc_column_elements(cell, row))))
         return FC_OK;
@@ -253,9 +243,11 @@ static fc_status allow_for_nan(fc_import_table *table, fc_error *err) {
         const fc_type *guessed = fc_sql_column_type(&table->form, i);
         fc_type *optional = NULL;
         if (table->has_nan[i]) {
-            fc_import_remark(table->import, "column %s: SQLite cannot hold NaN, so it is missing",
+            fc_source_remark(&table->import->source,
+                             "column %s: SQLite cannot hold NaN, so it is missing",
                              fc_quote(fc_bytes_of(name)).text);
-            status = fc_type_new_optional(guessed, &optional, err);
+            if (!fc_type_is_optional(guessed))
+                status = fc_type_new_optional(guessed, &optional, err);
         }
         fc_fields_add(&fields, name, optional ? optional : guessed);
         fc_type_free(optional);

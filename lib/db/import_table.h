@@ -15,7 +15,6 @@ void fc_import_table_free(fc_import_table *table);
 
 /* FC_ERR_INPUT says why a column cannot have this type. */
 fc_status fc_import_check_cell(const fc_type *type, fc_error *err);
-void fc_import_remark(const fc_import *import, const char *format, ...) FC_PRINTF(2, 3);
 
 /* Called once, before any row. Keys are int64 or str. *form is borrowed from the table. */
 fc_status fc_import_table_create(fc_import_table *table, const fc_type *type, fc_dtype key_dtype,

@@ -2,6 +2,7 @@
 #include "formats/clients.h"
 
 #include "base/text.h"
+#include "formats/field_notes.h"
 #include "formats/format.h"
 #include "formats/grouping.h"
 #include "formats/row_clients.h"
@@ -58,6 +59,8 @@ static fc_status read_file(id_check *check, size_t index, fc_error *err) {
     const fc_client_source file = fc_parts_file(check->parts, index);
     const fc_client_sink sink = {check->sink->ids, check->sink->data, check_and_pass_on, check};
     if (file.is_client_per_file) return fc_row_clients_of_file(check->parts, index, &sink, err);
+    fc_field_notes_begin_part(file.notes, fc_source_name(&file),
+                              index + 1 < fc_parts_count(check->parts));
     const fc_file_format *format;
     const fc_status status = fc_file_format_find(&file, FC_READS_CLIENTS, &format, err);
     if (status != FC_OK) return status;
@@ -65,8 +68,8 @@ static fc_status read_file(id_check *check, size_t index, fc_error *err) {
                                      : format->read_clients(&file, &sink, err);
 }
 
-static fc_status read_whole_clients(const fc_parts *parts, const fc_client_sink *sink,
-                                    fc_error *err) {
+static fc_status read_whole_clients(fc_parts *parts, const fc_client_sink *sink, fc_error *err) {
+    parts->source.notes = fc_field_notes_new();
     id_check check = {
         .parts = parts, .sink = sink, .seen = fc_grouping_of_ids(parts->source.pulse)};
     fc_status status = FC_OK;
@@ -77,6 +80,8 @@ static fc_status read_whole_clients(const fc_parts *parts, const fc_client_sink 
         *FC_PUSH(size_t, &check.ends) = check.before;
     }
     if (status == FC_OK) status = fc_grouping_visit(check.seen, refuse_repeat, &check, err);
+    if (status == FC_OK) status = fc_field_notes_check(parts->source.notes, &parts->source, err);
+    fc_field_notes_free(parts->source.notes);
     fc_grouping_free(check.seen);
     fc_buffer_free(&check.ends);
     return status;
@@ -86,6 +91,8 @@ fc_status fc_clients_read(const fc_client_source *source, const fc_client_sink *
                           fc_error *err) {
     if (source->client_column && source->is_client_per_file)
         return fc_fail(err, FC_ERR_INPUT, "give --client-column or --client-per-file, not both");
+    if (source->skips_missing_ids && !source->client_column)
+        return fc_fail(err, FC_ERR_INPUT, "--skip-missing-ids needs --client-column");
     fc_parts parts = {0};
     fc_status status = fc_parts_list(source, &parts, err);
     if (status == FC_OK)

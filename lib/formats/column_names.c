@@ -174,6 +174,32 @@ size_t fc_column_names_match_key(fc_column_names *fields, fc_bytes key) {
     return count == 1 ? index : FC_NO_COLUMN;
 }
 
+/* Pairs what is still free, where a name of one side finds just one column of the other. */
+static void pair_by_name(fc_column_names *from, fc_column_names *to, spelling loosest,
+                         size_t *forth, size_t *back) {
+    for (size_t i = 0; i < from->count; i++) {
+        if (forth[i] != FC_NO_COLUMN) continue;
+        const matches found = match_by_name(to, fc_column_names_at(from, i));
+        if (found.count != 1 || found.how > loosest || back[found.index] != FC_NO_COLUMN) continue;
+        forth[i] = found.index;
+        back[found.index] = i;
+    }
+}
+
+void fc_column_names_pair(fc_column_names *a, fc_column_names *b, size_t *pairs) {
+    size_t *back = fc_alloc(b->count, sizeof *back);
+    for (size_t i = 0; i < FC_MAX(a->count, b->count); i++) {
+        const bool is_same = i < FC_MIN(a->count, b->count) &&
+                             fc_bytes_equal(fc_column_names_at(a, i), fc_column_names_at(b, i));
+        if (i < a->count) pairs[i] = is_same ? i : FC_NO_COLUMN;
+        if (i < b->count) back[i] = is_same ? i : FC_NO_COLUMN;
+    }
+    pair_by_name(a, b, EXACT, pairs, back);
+    pair_by_name(a, b, UNPUNCTUATED, pairs, back);
+    pair_by_name(b, a, UNPUNCTUATED, back, pairs);
+    free(back);
+}
+
 static bool is_own_name(fc_column_names *columns, size_t index, fc_buffer *field) {
     const name_list *caseless = spelled_list(columns, CASELESS);
     size_t unused;

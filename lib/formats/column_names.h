@@ -41,6 +41,11 @@ bool fc_column_names_has(fc_column_names *columns, const char *field);
  * finds `key` by steps 1 to 3. FC_NO_COLUMN unless just one does. */
 size_t fc_column_names_match_key(fc_column_names *fields, fc_bytes key);
 
+/* For two files of one table: pairs[i] becomes the column of `b` that is the same as column i of
+ * `a`, or FC_NO_COLUMN. Two are the same if either name, as a field, finds the other. Repeated and
+ * empty names go by position. No column is paired twice. */
+void fc_column_names_pair(fc_column_names *a, fc_column_names *b, size_t *pairs);
+
 /* A field name that finds this column, borrowed from `columns`. It is the column's own, with `_`
  * for what a field's name cannot hold; `_N` is added, after the position, if it would be empty or
  * like another's. No two differ only in letter case, which SQL could not tell apart. */

@@ -23,13 +23,15 @@ void fc_folder_fields_parse(fc_bytes folders, fc_buffer *fields) {
     for (const uint8_t *at = folders.data, *end = at + folders.size; at < end;) {
         const uint8_t *slash = memchr(at, '/', (size_t)(end - at));
         const uint8_t *sign = memchr(at, '=', (size_t)(slash - at));
-        fc_folder_field field = {decode(at, sign), decode(sign + 1, slash)};
+        const uint8_t *start = at;
+        at = slash + 1;
+        if (!sign) continue;
+        fc_folder_field field = {decode(start, sign), decode(sign + 1, slash)};
         if (strcmp(field.value, "__HIVE_DEFAULT_PARTITION__") == 0) {
             free(field.value);
             field.value = NULL;
         }
         *FC_PUSH(fc_folder_field, fields) = field;
-        at = slash + 1;
     }
 }
 

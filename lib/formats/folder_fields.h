@@ -9,7 +9,7 @@ typedef struct fc_folder_field {
     char *value; /* NULL if it is missing. */
 } fc_folder_field;
 
-/* Adds an fc_folder_field for each of `folders`, as from fc_parts_folders. */
+/* Adds an fc_folder_field for each FIELD=VALUE among `folders`, as from fc_parts_folders. */
 void fc_folder_fields_parse(fc_bytes folders, fc_buffer *fields);
 void fc_folder_fields_free(fc_buffer *fields);
 

@@ -29,8 +29,8 @@
 
 #define CSV_FUNCTIONS                                                                              \
     .read_rows = fc_csv_rows_read, .guess_fields = fc_csv_fields_guess, .has_lines = true,         \
-    .takes_csv = true, .read_value = fc_csv_value_read, .check_state = fc_csv_value_check,         \
-    .write_state = fc_csv_value_write
+    .takes_csv = true, .reads_cells_as_text = true, .read_value = fc_csv_value_read,               \
+    .check_state = fc_csv_value_check, .write_state = fc_csv_value_write
 
 static void name_row(const fc_client_source *file, size_t place, char *text, size_t size) {
     (void)file;
@@ -86,6 +86,7 @@ static const fc_file_format formats[] = {
      .read_rows = fc_sqlite_rows_read,
      .guess_fields = fc_sqlite_fields_guess,
      .name_place = name_row,
+     .reads_cells_as_text = true,
      .takes_table = true},
     {.names = {"safetensors"},
      .extensions = {".safetensors"},

@@ -3,6 +3,7 @@
 #define FC_FORMATS_FORMAT_H
 
 #include "base/file.h"
+#include "formats/field_guess.h"
 #include "formats/row_sink.h"
 #include "formats/state_place.h"
 #include "formats/tensors/stored_tensor.h"
@@ -51,9 +52,9 @@ typedef struct fc_file_format {
     fc_text_clients_reader *read_text_clients;
     fc_status (*read_clients)(const fc_client_source *, const fc_client_sink *, fc_error *);
 
-    /* Optional. Without it, the type is that of the field `data`. *out stays NULL for no clients.
-     */
-    fc_status (*guess_client_type)(const fc_client_source *file, fc_type **out, fc_error *err);
+    /* Of whole clients' data. *out starts as {0}, and has no type afterwards if there is none. */
+    fc_status (*guess_client_type)(const fc_client_source *file, fc_field_guess *out,
+                                   fc_error *err);
 
     /* Rows: both or neither. A column that the sink's type does not name is never a fault. The
      * guess adds an fc_field_guess for each column, and none if the file has no row. */
@@ -80,7 +81,8 @@ typedef struct fc_file_format {
     fc_result_text result_text;
 
     bool has_lines;               /* Or else its places are records. */
-    bool reads_absent_as_missing; /* A field with `?` need not be in the file. */
+    bool reads_absent_as_missing; /* No header or schema says which fields a file has. */
+    bool reads_cells_as_text;     /* Any cell can be read as str. */
     bool takes_split, takes_table, takes_csv;
 } fc_file_format;
 

@@ -4,22 +4,13 @@
 #include "formats/column_names.h"
 #include "formats/guess.h"
 
-static fc_column_names *list_names(const fc_field_guess *guesses, size_t count) {
-    fc_bytes *spelled = fc_alloc(count, sizeof *spelled);
-    for (size_t i = 0; i < count; i++)
-        spelled[i] = fc_bytes_of(guesses[i].name);
-    fc_column_names *names = fc_column_names_new(spelled, count);
-    free(spelled);
-    return names;
-}
-
 fc_status fc_guessed_table_read(const fc_parts *parts, fc_guessed_table *table, fc_error *err) {
     fc_status status = fc_guess_fields(parts, &table->guesses, err);
     if (status != FC_OK) return status;
     const fc_field_guess *guesses = FC_ITEMS(fc_field_guess, &table->guesses);
     const size_t width = FC_ITEM_COUNT(fc_field_guess, &table->guesses);
     table->has_rows = width > 0;
-    table->names = list_names(guesses, width);
+    table->names = fc_field_guesses_names(&table->guesses);
     table->columns = fc_alloc(width, sizeof *table->columns);
 
     size_t id = FC_NO_COLUMN;

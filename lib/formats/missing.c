@@ -1,10 +1,19 @@
 #include "formats/missing.h"
 
+#include "types/dtype.h"
+
 bool fc_missing_is_allowed(const fc_column *column) {
     if (column->kind != FC_TYPE_STRUCT) return column->optional;
     for (size_t i = 0; i < column->child_count; i++)
         if (!fc_missing_is_allowed(&column->children[i])) return false;
     return column->child_count > 0;
+}
+
+bool fc_missing_is_meant_by_nan(const fc_column *column) {
+    const bool holds_nan =
+        column->kind == FC_TYPE_TENSOR && fc_dtype_class_of(column->dtype) == FC_CLASS_FLOAT &&
+        (fc_type_rank(column->type) == 0 || fc_type_rank(column->type) == FC_UNKNOWN_RANK);
+    return !holds_nan && fc_missing_is_allowed(column);
 }
 
 static void add(fc_column *column) {

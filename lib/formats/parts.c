@@ -47,9 +47,12 @@ static fc_status add_file(listing *self, const char *path, const struct stat *ab
     if (index == FC_MAX_SOURCE_FILES)
         return fc_fail(err, FC_ERR_INPUT, "%s: there are more files than the limit of %d", path,
                        FC_MAX_SOURCE_FILES);
-    const size_t end = self->root_size ? (size_t)(strrchr(path, '/') + 1 - path) : 0;
+    const char *slash = strrchr(path, '/');
+    const bool has_folders = slash && (self->root_size || (about && S_ISREG(about->st_mode)));
+    const size_t end = has_folders ? (size_t)(slash + 1 - path) : 0;
+    const size_t start = self->root_size ? self->root_size : end;
     *FC_PUSH(entry, &self->parts->entries) =
-        (entry){keep_text(self->parts, path), 0, (uint32_t)self->root_size, (uint32_t)end};
+        (entry){keep_text(self->parts, path), 0, (uint32_t)start, (uint32_t)end};
     if (about)
         *FC_PUSH(identity, &self->identities) = (identity){about->st_dev, about->st_ino, index};
     return FC_OK;
@@ -183,6 +186,19 @@ static fc_status refuse_repeats(const listing *self, fc_error *err) {
     return FC_OK;
 }
 
+static size_t measure_shared_folders(const fc_parts *parts) {
+    fc_bytes shared = fc_parts_named_folders(parts, 0);
+    for (size_t i = 1; i < fc_parts_count(parts); i++) {
+        const fc_bytes own = fc_parts_named_folders(parts, i);
+        size_t size = 0;
+        for (size_t at = 0; at < FC_MIN(shared.size, own.size) && own.data[at] == shared.data[at];
+             at++)
+            if (own.data[at] == '/') size = at + 1;
+        shared.size = size;
+    }
+    return shared.size;
+}
+
 fc_status fc_parts_list(const fc_client_source *source, fc_parts *parts, fc_error *err) {
     parts->source = *source;
     listing self = {.parts = parts};
@@ -190,6 +206,7 @@ fc_status fc_parts_list(const fc_client_source *source, fc_parts *parts, fc_erro
     for (size_t i = 0; status == FC_OK && i < source->more_paths.count; i++)
         status = add_path(&self, source->more_paths.items[i], err);
     if (status == FC_OK) status = refuse_repeats(&self, err);
+    if (status == FC_OK) parts->shared_folders_size = measure_shared_folders(parts);
     fc_buffer_free(&self.identities);
     return status;
 }
@@ -247,6 +264,11 @@ fc_bytes fc_parts_folders(const fc_parts *parts, size_t index) {
     const entry *part = &FC_ITEMS(const entry, &parts->entries)[index];
     return (fc_bytes){parts->texts.data + part->path + part->folders_start,
                       part->folders_end - part->folders_start};
+}
+
+fc_bytes fc_parts_named_folders(const fc_parts *parts, size_t index) {
+    const entry *part = &FC_ITEMS(const entry, &parts->entries)[index];
+    return (fc_bytes){parts->texts.data + part->path, part->folders_start};
 }
 
 size_t fc_parts_locate(const fc_buffer *ends, size_t *place) {

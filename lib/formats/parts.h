@@ -10,7 +10,8 @@
 typedef struct fc_parts {
     fc_client_source source; /* Borrows what the source does. */
     fc_buffer entries, texts;
-    fc_buffer copies; /* FILE *, of the pipes. */
+    fc_buffer copies;           /* FILE *, of the pipes. */
+    size_t shared_folders_size; /* Of what every part's fc_parts_named_folders begins with. */
 } fc_parts;
 
 /* A folder stands for its files in name order, without those that begin with `_` or `.`, and for
@@ -30,6 +31,9 @@ fc_client_source fc_parts_file(const fc_parts *parts, size_t index);
 
 /* The FIELD=VALUE folders above a part, each followed by a slash. */
 fc_bytes fc_parts_folders(const fc_parts *parts, size_t index);
+
+/* The folders before those, which the user named. None for a pipe. */
+fc_bytes fc_parts_named_folders(const fc_parts *parts, size_t index);
 
 /* Places, such as lines, are counted on from one part to the next. This gives the part of a place,
  * which is above 0, and turns *place into that part's own. `ends` has a size_t for each part that

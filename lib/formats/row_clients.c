@@ -45,6 +45,7 @@ typedef struct gatherer {
     fc_buffer packed;
     fc_buffer ends; /* As for fc_parts_locate. */
     size_t last_place;
+    size_t rows, rows_without_id;
 } gatherer;
 
 static size_t place_before(gatherer *self, size_t part) {
@@ -54,9 +55,12 @@ static size_t place_before(gatherer *self, size_t part) {
 }
 
 static fc_status refuse_empty_id(const fc_row_batch *batch, size_t row, fc_error *err) {
-    return fc_fail(err, FC_ERR_INPUT, "%s: column %s: the client id is empty",
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s: %s %s: the client id is %s; --skip-missing-ids leaves such rows out",
                    fc_row_batch_place(batch, row).text,
-                   fc_quote(fc_bytes_of(batch->file->client_column)).text);
+                   batch->format->reads_absent_as_missing ? "key" : "column",
+                   fc_quote(fc_bytes_of(batch->file->client_column)).text,
+                   fc_column_is_missing(batch->ids, row) ? "missing" : "empty");
 }
 
 /* Adjacent rows of one client go into the grouping together. */
@@ -66,14 +70,19 @@ static fc_status put_aside(void *context, const fc_row_batch *batch, fc_error *e
     const size_t count = batch->rows->rows, row_size = self->packer.row_size;
     const size_t before = place_before(self, batch->part);
     self->last_place = before + batch->places[count - 1];
+    self->rows += count;
     self->packed.size = 0;
     if (row_size) fc_packer_pack(&self->packer, 0, count, &self->packed);
 
     fc_bytes next = fc_column_text(batch->ids, 0);
     for (size_t first = 0, end = 0; first < count; first = end) {
         const fc_bytes id = next;
-        if (id.size == 0) return refuse_empty_id(batch, first, err);
         while (++end < count && fc_equal_short(id, next = fc_column_text(batch->ids, end))) {
+        }
+        if (id.size == 0) {
+            if (!self->parts->source.skips_missing_ids) return refuse_empty_id(batch, first, err);
+            self->rows_without_id += end - first;
+            continue;
         }
         if (!row_size) {
             self->packed.size = 0;
@@ -109,6 +118,18 @@ static fc_status deliver(void *context, const fc_group *group, fc_error *err) {
     return status == FC_OK ? end_client(self->sink, group->key, err) : status;
 }
 
+static fc_status report_rows_without_id(const gatherer *self, fc_error *err) {
+    const fc_client_source *source = &self->parts->source;
+    if (self->rows_without_id == 0) return FC_OK;
+    const fc_quoted column = fc_quote(fc_bytes_of(source->client_column));
+    if (self->rows_without_id == self->rows)
+        return fc_fail(err, FC_ERR_INPUT, "%s: no row has a client id in %s",
+                       fc_source_name(source), column.text);
+    fc_source_remark(source, "%s: left out %zu of %zu rows, for lack of a client id in %s",
+                     fc_source_name(source), self->rows_without_id, self->rows, column.text);
+    return FC_OK;
+}
+
 fc_status fc_row_clients_by_column(const fc_parts *parts, const fc_client_sink *sink,
                                    fc_error *err) {
     fc_status status = check_takes_rows(parts, sink, err);
@@ -120,6 +141,7 @@ fc_status fc_row_clients_by_column(const fc_parts *parts, const fc_client_sink *
                      .unpacker = fc_packer_over(sink->data->children)};
     status = fc_rows_read(parts, sink->data->children->type, put_aside, &self, err);
     fc_buffer_free(&self.packed);
+    if (status == FC_OK) status = report_rows_without_id(&self, err);
     if (status == FC_OK) status = fc_grouping_visit(self.grouping, deliver, &self, err);
     fc_grouping_free(self.grouping);
     fc_packer_free(&self.packer);

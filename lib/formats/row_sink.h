@@ -13,7 +13,7 @@
 typedef struct fc_row_sink fc_row_sink;
 struct fc_row_sink {
     fc_column *rows;
-    fc_column *ids; /* Of str: the client column, if the source names one. The sink checks them. */
+    fc_column *ids; /* Of `str?`: the client column, if the source names one. The sink checks it. */
 
     fc_buffer places; /* size_t for each row: its line or record, from 1. They never fall. */
     size_t bytes;

@@ -1,6 +1,7 @@
 #include "formats/rows.h"
 
-#include "formats/folder_fields.h"
+#include "formats/field_notes.h"
+#include "formats/path_fields.h"
 
 typedef struct row_reader {
     fc_row_sink sink; /* First, so that it leads here. */
@@ -59,6 +60,7 @@ static fc_status take_constants(row_reader *self, const fc_buffer *folders, fc_e
         const char *name = fc_type_field_name(type, i);
         const fc_folder_field *given = fc_folder_fields_find(folders, name);
         if (given) {
+            fc_field_notes_mark_found(fc_field_notes_at(self->batch.file->notes, type, i));
             status = fc_folder_field_read(given, &self->constants->children[i], err);
         } else {
             *FC_PUSH(const char *, &names) = name;
@@ -85,7 +87,8 @@ static fc_status read_part(row_reader *self, const fc_parts *parts, size_t index
     self->batch.file = &file;
 
     fc_buffer folders = {0};
-    fc_folder_fields_parse(fc_parts_folders(parts, index), &folders);
+    fc_field_notes_begin_part(file.notes, fc_source_name(&file), index + 1 < fc_parts_count(parts));
+    fc_path_fields_list(parts, index, self->batch.format, self->batch.rows->type, &folders);
     const fc_folder_field *id = fc_folder_fields_find(&folders, file.client_column);
     fc_client_source asked = file;
     if (id) asked.client_column = NULL;
@@ -109,24 +112,33 @@ static fc_status read_part(row_reader *self, const fc_parts *parts, size_t index
 
 static fc_status read_parts(const fc_parts *parts, fc_span span, const fc_type *type,
                             fc_row_visitor *visit, void *context, fc_error *err) {
+    fc_type *id_type;
+    fc_status status = fc_type_parse("str?", &id_type, err);
+    if (status != FC_OK) return status;
     row_reader self = {.sink.flush = flush,
                        .batch.rows = fc_column_new(type),
-                       .ids = fc_column_new_texts(),
+                       .ids = fc_column_new(id_type),
                        .visit = visit,
                        .context = context};
     if (parts->source.client_column) self.batch.ids = self.ids;
-    fc_status status = FC_OK;
     for (size_t i = span.first; status == FC_OK && i < span.first + span.count; i++)
         status = read_part(&self, parts, i, err);
     fc_buffer_free(&self.sink.places);
     fc_column_free(self.batch.rows);
     fc_column_free(self.ids);
+    fc_type_free(id_type);
     return status;
 }
 
 fc_status fc_rows_read(const fc_parts *parts, const fc_type *type, fc_row_visitor *visit,
                        void *context, fc_error *err) {
-    return read_parts(parts, (fc_span){0, fc_parts_count(parts)}, type, visit, context, err);
+    fc_parts noted = *parts;
+    noted.source.notes = fc_field_notes_new();
+    fc_status status =
+        read_parts(&noted, (fc_span){0, fc_parts_count(parts)}, type, visit, context, err);
+    if (status == FC_OK) status = fc_field_notes_check(noted.source.notes, &parts->source, err);
+    fc_field_notes_free(noted.source.notes);
+    return status;
 }
 
 fc_status fc_rows_read_part(const fc_parts *parts, size_t index, const fc_type *type,

@@ -8,7 +8,7 @@
 /* Borrowed for the length of a visit. */
 typedef struct fc_row_batch {
     fc_column *rows;
-    const fc_column *ids; /* Of str, if the source has a client column; or else NULL. */
+    const fc_column *ids; /* Of `str?`, if the source has a client column; or else NULL. */
     const size_t *places; /* For each row: its line or record in its file. */
     size_t part;
     const fc_client_source *file;
@@ -23,7 +23,7 @@ typedef fc_status fc_row_visitor(void *context, const fc_row_batch *batch, fc_er
 fc_status fc_rows_read(const fc_parts *parts, const fc_type *type, fc_row_visitor *visit,
                        void *context, fc_error *err);
 
-/* The same for one of the parts. */
+/* The same for one of the parts. The caller checks the source's notes after the last. */
 fc_status fc_rows_read_part(const fc_parts *parts, size_t index, const fc_type *type,
                             fc_row_visitor *visit, void *context, fc_error *err);
 

@@ -17,16 +17,20 @@ typedef struct fc_client_source {
     const char *format;        /* A format's name, or NULL to go by each file. */
     const char *client_column; /* The column that groups rows into clients. */
     bool is_client_per_file;   /* Instead, each file's rows are a client, named after the file. */
+    bool skips_missing_ids;    /* A row whose id is missing or empty is left out. */
     const char *split;         /* TFF's ClientData: the split to read. */
     const char *table;         /* SQLite: the table to read. */
     fc_texts csv;              /* CSV: KEY=VALUE for what is not guessed. */
     fc_texts schemas;          /* Topics of Avro: FILE, ID=FILE or plain=FILE. */
     const char *keep;          /* Topics: "all" records, or each key's "latest"; or NULL. */
     fc_pulse pulse;
+    void (*remark)(void *context, const char *text); /* Optional: hears what is no failure. */
+    void *remark_context;
 
-    bool is_part;     /* One file of several, or of a folder; it may be empty. */
-    bool is_csv_used; /* By the server's file, so that these need not be CSV. */
-    const char *name; /* For messages, where `path` is a copy; or NULL. */
+    bool is_part;                 /* One file of several, or of a folder; it may be empty. */
+    bool is_csv_used;             /* By the server's file, so that these need not be CSV. */
+    const char *name;             /* For messages, where `path` is a copy; or NULL. */
+    struct fc_field_notes *notes; /* Shared by the parts while they are read; or NULL. */
 
     /* For what is no file: the reader to use, and what it needs. `path` is then only a name. */
     const struct fc_file_format *reader;
@@ -36,6 +40,8 @@ typedef struct fc_client_source {
 static inline const char *fc_source_name(const fc_client_source *file) {
     return file->name ? file->name : fc_input_name(file->path);
 }
+
+void fc_source_remark(const fc_client_source *source, const char *format, ...) FC_PRINTF(2, 3);
 
 /* fc_input_open, with the file's name for messages. */
 static inline fc_status fc_source_open(const fc_client_source *file, fc_input *input,

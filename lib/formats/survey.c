@@ -28,6 +28,7 @@ typedef struct omission {
 typedef struct setting {
     bool is_optional, is_in_sequence;
     omission *omitted;
+    bool keeps_only_long; /* For a guess's long_integers. */
 } setting;
 
 static fc_type *type_of(const fc_survey *survey, setting around);
@@ -39,6 +40,10 @@ static fc_type *omit(const fc_survey *survey, const char *fault, setting around)
 
 static fc_type *new_tensor(const fc_survey *survey, fc_dtype dtype, const int64_t *dims,
                            size_t rank, setting around) {
+    const fc_survey *element = survey;
+    while (element->kind == FC_SURVEY_ARRAY)
+        element = fc_survey_child(element, 0);
+    if (around.keeps_only_long && !(dtype == FC_INT64 && element->has_long_integer)) return NULL;
     fc_type *type = NULL, *optional = NULL;
     fc_error unused;
     if (fc_type_new_tensor(dtype, dims, rank, &type, &unused) != FC_OK)
@@ -135,7 +140,7 @@ static fc_type *struct_of(const fc_survey *structure, bool is_by_column, setting
 
 static fc_type *type_of(const fc_survey *survey, setting around) {
     if (survey->fault) return omit(survey, survey->fault, around);
-    around.is_optional |= survey->has_missing;
+    around.is_optional |= survey->has_missing || (survey->has_nan && survey->dtype != FC_STR);
     int64_t dims[FC_MAX_RANK];
     size_t rank;
     fc_dtype dtype;
@@ -177,13 +182,17 @@ void fc_survey_guess_fields(const fc_survey *row, const char *file, fc_buffer *g
             (fc_field_guess){.name = fc_strndup((const char *)field->name.data, field->name.size),
                              .type = type_of_field(field, field, fc_column_names_field(columns, i),
                                                    (setting){.omitted = &omitted})};
-        if (omitted.part) {
+        if (guess->type)
+            guess->long_integers =
+                type_of(field, (setting){.omitted = &(omission){0}, .keeps_only_long = true});
+        if (omitted.part && !field->lacks_value) {
             guess->remark = describe(omitted, file, guess->type ? ", and is left out" : "");
         } else if (field->kind == FC_SURVEY_NOTHING) {
             fc_type_free(guess->type);
             guess->type = NULL;
             guess->has_no_value = true;
         }
+        guess->has_no_value |= field->lacks_value;
     }
     fc_column_names_free(columns);
 }
@@ -193,25 +202,26 @@ static bool is_always_empty(const fc_survey *array) {
     return items && items->kind == FC_SURVEY_NOTHING && !items->has_missing && !items->fault;
 }
 
+static fc_type *type_of_data(const fc_survey *data, bool is_by_column, setting around) {
+    if (data->fault) return omit(data, data->fault, around);
+    around.is_in_sequence = is_by_column;
+    if (is_by_column) return new_sequence(data, struct_of(data, true, around), around);
+    return data->kind == FC_SURVEY_ARRAY && !data->has_missing ? sequence_of(data, around)
+                                                               : type_of(data, around);
+}
+
 fc_status fc_survey_guess_client_type(const fc_survey *data, bool is_by_column, const char *file,
-                                      fc_type **out, fc_error *err) {
-    omission omitted = {0};
-    setting around = {.omitted = &omitted};
-    *out = NULL;
-    if (data->fault) {
-        omit(data, data->fault, around);
-    } else if (data->kind == FC_SURVEY_NOTHING ||
-               is_always_empty(is_by_column ? fc_survey_child(data, 0) : data)) {
+                                      fc_field_guess *out, fc_error *err) {
+    if (!data->fault && (data->kind == FC_SURVEY_NOTHING ||
+                         is_always_empty(is_by_column ? fc_survey_child(data, 0) : data)))
         return FC_OK;
-    } else if (is_by_column) {
-        around.is_in_sequence = true;
-        *out = new_sequence(data, struct_of(data, true, around), around);
-    } else if (data->kind == FC_SURVEY_ARRAY && !data->has_missing) {
-        *out = sequence_of(data, around);
-    } else {
-        *out = type_of(data, around);
+    omission omitted = {0};
+    out->type = type_of_data(data, is_by_column, (setting){.omitted = &omitted});
+    if (out->type) {
+        out->long_integers = type_of_data(data, is_by_column,
+                                          (setting){.omitted = &omitted, .keeps_only_long = true});
+        return FC_OK;
     }
-    if (*out) return FC_OK;
     assert(omitted.part);
     char *remark = describe(omitted, file, ", so no type holds the clients' data");
     fc_error_set(err, "%s", remark);

@@ -21,7 +21,9 @@ struct fc_survey {
     fc_survey_kind kind;
     fc_dtype dtype;
     fc_bytes name; /* Of a field. Borrowed. */
-    bool has_missing;
+    bool has_missing, has_nan;
+    bool has_long_integer; /* float64 would round it. */
+    bool lacks_value;      /* Its kind is from a schema, and it has held only nulls and NaN. */
     fc_buffer
         children; /* fc_survey *: a struct's fields, or the one for all of an array's items. */
     fc_survey *parent;
@@ -62,8 +64,8 @@ void fc_survey_end_array(fc_survey *survey, size_t length, uint64_t *clock);
 void fc_survey_guess_fields(const fc_survey *row, const char *file, fc_buffer *guesses);
 
 /* An array is a sequence, and so is a struct if `is_by_column`: its fields are then arrays of one
- * length. *out is NULL if no client has any data. The caller owns it. */
+ * length. *out has no type if no client has any data. The caller frees it. */
 fc_status fc_survey_guess_client_type(const fc_survey *data, bool is_by_column, const char *file,
-                                      fc_type **out, fc_error *err);
+                                      fc_field_guess *out, fc_error *err);
 
 #endif

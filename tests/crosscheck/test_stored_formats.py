@@ -82,8 +82,8 @@ def test_cells(fedcast, cell, notation, wanted):
         ("1, 'n/a'", '"n/a" does not fit int8'),
         ("1, x'01'", "a BLOB cannot be read as int8"),
         ("1, NULL", "declare it as int8?"),
-        ("NULL, 1", 'row 2: column "user": the id is missing'),
-        ("1.5, 1", "an id must be an integer or a text"),
+        ("NULL, 1", 'row 2: column "user": the client id is missing'),
+        ("1.5, 1", "the float 1.5 is not whole"),
     ],
 )
 def test_bad_cells(fedcast, row, message):

@@ -29,8 +29,8 @@ static void read_avro(fc_bytes json, fc_bytes value, bool is_row, fc_column *ids
     fc_avro_records *records = NULL;
     fc_status status = fc_avro_schema_parse(json, &schema, &err);
     if (status == FC_OK)
-        status = is_row ? fc_avro_records_of_rows(schema, ids, "user", values, &records, &err)
-                        : fc_avro_records_of_clients(schema, ids, values, &records, &err);
+        status = is_row ? fc_avro_records_of_rows(schema, ids, "user", values, NULL, &records, &err)
+                        : fc_avro_records_of_clients(schema, ids, values, NULL, &records, &err);
     if (status == FC_OK) status = fc_avro_records_parse(records, value, &err);
     check(status, &err, ids, values);
     fc_avro_records_free(records);

@@ -68,10 +68,10 @@ def test_rows_are_grouped_by_any_kind_of_id(ids, texts):
 @pytest.mark.parametrize(
     ("ids", "message"),
     [
-        (["a", None], 'c.parquet: row 2: column "user": the id is missing'),
+        (["a", None], 'c.parquet: row 2: column "user": the client id is missing'),
         (["a", ""], 'c.parquet: row 2: column "user": the client id is empty'),
         ([b"a", b"\xff"], "c.parquet: row 2: the client id"),
-        ([1.0, 2.0], "an id must be an integer"),
+        ([1.0, 2.5], "the float 2.5 is not whole"),
     ],
 )
 def test_bad_ids(ids, message):

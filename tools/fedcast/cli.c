@@ -120,3 +120,8 @@ int fc_cli_main(const fc_command *program, int argc, char **argv) {
     if (call.exit_status) return call.exit_status;
     return status == FC_ERR_INPUT ? EXIT_WRONG_INPUT : EXIT_FAILURE;
 }
+
+void fc_cli_print_remark(void *unused, const char *text) {
+    (void)unused;
+    fc_cli_print_line(stderr, "fedcast: %s", text);
+}

@@ -83,4 +83,7 @@ int fc_cli_main(const fc_command *program, int argc, char **argv);
 /* Prints one line, with any control characters in it spelled as escapes. */
 void fc_cli_print_line(FILE *stream, const char *format, ...) FC_PRINTF(2, 3);
 
+/* For a source's remarks: one line on standard error. */
+void fc_cli_print_remark(void *unused, const char *text);
+
 #endif

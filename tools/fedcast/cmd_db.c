@@ -1,3 +1,4 @@
+#include "client/topic_clients.h"
 #include "commands.h"
 
 #include "base/text.h"
@@ -69,10 +70,6 @@ static fc_status import_watched(fc_import import, fc_import_report *report, fc_e
     return status;
 }
 
-static void print_remark(const char *text) {
-    fc_cli_print_line(stderr, "fedcast: %s", text);
-}
-
 static char *default_table(const char *path) {
     if (strcmp(path, "-") == 0) return fc_strdup("slices");
     size_t end = strlen(path);
@@ -104,15 +101,16 @@ static fc_status run_import(const void *given, fc_words operands, fc_error *err)
                    .more_paths = {operands.items + 1, settings->db ? operands.count - 1 : 0},
                    .format = settings->format,
                    .table = settings->from_table,
-                   .csv = {settings->csv.items, settings->csv.count}},
+                   .csv = {settings->csv.items, settings->csv.count},
+                   .remark = fc_cli_print_remark},
         .tensor = settings->tensor,
         .key_column = settings->key_column,
         .type = type,
         .db_path = settings->db ? settings->db : operands.items[1],
         .table = table,
-        .replace = settings->replace,
-        .remark = print_remark};
+        .replace = settings->replace};
     if (status == FC_OK) status = parse_key_type(settings->key_type, &import.keys, err);
+    if (status == FC_OK) status = fc_topic_clients_refuse(&import.source, "db import", err);
     if (status == FC_OK) status = import_watched(import, &report, err);
     if (status == FC_OK)
         fc_cli_print_line(stderr, "%s: table %s has %" PRIu64 " row%s of %s%s, keyed by %s%s",

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "client/topic_clients.h"
 #include "commands.h"
 #include "input_options.h"
 #include "sample.h"
@@ -152,6 +153,7 @@ static void add_samples(fc_buffer *line, const init_settings *settings) {
         add_option(line, "--csv", reading->csv.items[i]);
     add_option(line, "--client-column", reading->client_column);
     if (reading->client_per_file) add_word(line, "--client-per-file");
+    if (reading->skip_missing_ids) add_word(line, "--skip-missing-ids");
 }
 
 static void print_run_command(const init_settings *settings, const char *folder) {
@@ -212,12 +214,13 @@ static void print_guess(const fc_type *data_type, const fc_averaged *averaged) {
 
 static fc_status find_data(const init_settings *settings, fc_type **data_type,
                            fc_averaged *averaged, fc_error *err) {
-    const fc_client_source source =
-        fc_reading_settings_source(&settings->reading, settings->samples);
+    fc_client_source source = fc_reading_settings_source(&settings->reading, settings->samples);
+    source.remark = fc_cli_print_remark;
+    if (fc_topic_clients_refuse(&source, "init --from", err) != FC_OK) return FC_ERR_INPUT;
     if (source.path)
         return fc_sample_read(&source, settings->engine == SQL, data_type, averaged, err);
     if (source.client_column || source.is_client_per_file || source.format || source.table ||
-        source.split || source.csv.count)
+        source.split || source.csv.count || source.skips_missing_ids)
         return fc_fail(err, FC_ERR_INPUT, "the options that say how to read clients need --from");
     const fc_status status = fc_type_parse(own_data_type, data_type, err);
     if (status != FC_OK) return status;
@@ -263,11 +266,13 @@ static const fc_option options[] = {
     {"--engine", FC_OPTION_CHOICE, AT(engine), .choices = engines, .fallback = "sql",
      .help = "write the clients' computation as a query, or in C"},
     {"--from", FC_OPTION_LIST, AT(samples), "FILE",
-     .help = "clients, as for --clients of `run`, which give the types"},
+     .help = "files of clients, as for --clients of `run`, which give the types"},
     {"--client-column", FC_OPTION_TEXT, AT(reading.client_column), "NAME",
      .help = "the column that groups rows into clients"},
     {"--client-per-file", FC_OPTION_FLAG, AT(reading.client_per_file),
      .help = "each file's rows are a client"},
+    {"--skip-missing-ids", FC_OPTION_FLAG, AT(reading.skip_missing_ids),
+     .help = "leave out rows whose client column is missing or empty"},
     {"--clients-format", FC_OPTION_TEXT, AT(reading.format), "NAME",
      .help = "where the file's name does not say"},
     {"--csv", FC_OPTION_LIST, AT(reading.csv), "KEY=VALUE",

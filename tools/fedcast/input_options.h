@@ -10,7 +10,7 @@
 typedef struct fc_reading_settings {
     const char *format, *client_column, *split, *table, *keep;
     fc_words csv, schemas;
-    bool client_per_file;
+    bool client_per_file, skip_missing_ids;
 } fc_reading_settings;
 
 /* Borrows its arguments. `paths` may be empty. */

@@ -16,7 +16,8 @@ static const char *const csv_texts[] = {"exact", "guarded", NULL};
 
 const fc_option fc_output_option_list[] = {
     {"--out", FC_OPTION_TEXT, AT(out), "FILE",
-     .help = "write the results here, once they are complete: .jsonl, .json, .csv, .tsv or .avro; "
+     .help = "write the results here, once they are complete: .jsonl, .json, .csv, .tsv, .avro or "
+             ".parquet; "
              "or as they come, to kafka:TOPIC"},
     {"--out-format", FC_OPTION_TEXT, AT(out_format), "NAME",
      .help = "jsonl, json, csv, tsv, avro or parquet, where the file's name does not say"},

@@ -3,15 +3,17 @@
 #define FC_FORMATS_ARROW_DECODER_H
 
 #include "formats/arrow/field.h"
+#include "formats/field_notes.h"
 
 typedef struct fc_arrow_decoder fc_arrow_decoder;
 
 /* Marks what it will read of `field`, which it borrows. FC_ERR_INPUT names the part that cannot be
- * read as the column's type. Only the type of `like` matters. */
-fc_status fc_arrow_decoder_new(fc_arrow_field *field, const fc_column *like, fc_arrow_decoder **out,
-                               fc_error *err);
+ * read as the column's type. Only the type of `like` matters. Where it may be missing, such a part
+ * is refused only at its first value. */
+fc_status fc_arrow_decoder_new(fc_arrow_field *field, const fc_column *like, fc_field_notes *notes,
+                               fc_arrow_decoder **out, fc_error *err);
 
-/* For a column of str, which then also takes integers. */
+/* For a column of str, which then also takes whole numbers. */
 fc_status fc_arrow_decoder_new_for_ids(fc_arrow_field *field, fc_arrow_decoder **out,
                                        fc_error *err);
 void fc_arrow_decoder_free(fc_arrow_decoder *decoder); /* Accepts NULL. */

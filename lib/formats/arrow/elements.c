@@ -27,8 +27,19 @@ bool fc_arrow_elements_match(const fc_arrow_field *field, fc_dtype dtype) {
 
 bool fc_arrow_elements_match_id(const fc_arrow_field *field) {
     field = fc_arrow_field_values(field);
-    return field->kind == FC_ARROW_NUMBER ? fc_dtype_class_of(field->dtype) != FC_CLASS_FLOAT
-                                          : fc_arrow_elements_match(field, FC_STR);
+    return field->kind == FC_ARROW_NUMBER || fc_arrow_elements_match(field, FC_STR);
+}
+
+bool fc_arrow_holds_floats(const fc_arrow_field *field) {
+    field = fc_arrow_field_values(field);
+    return field->kind == FC_ARROW_NUMBER && fc_dtype_class_of(field->dtype) == FC_CLASS_FLOAT;
+}
+
+double fc_arrow_float(const fc_arrow_field *field, const struct ArrowArray *array, size_t index) {
+    if (field->kind == FC_ARROW_DICTIONARY)
+        return fc_arrow_float(field->children, array->dictionary,
+                              fc_arrow_entry(field, array, index));
+    return fc_scalar_to_double(field->dtype, fc_arrow_bytes(field, array, index).data);
 }
 
 static fc_status decimal_text(const fc_arrow_field *field, fc_bytes item, fc_logical_text *text,

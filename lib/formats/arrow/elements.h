@@ -11,6 +11,9 @@ bool fc_arrow_elements_match(const fc_arrow_field *field, fc_dtype dtype);
 /* Whether they can be clients' ids: whatever str takes, and integers, as their decimal text. */
 bool fc_arrow_elements_match_id(const fc_arrow_field *field);
 
+bool fc_arrow_holds_floats(const fc_arrow_field *field);
+double fc_arrow_float(const fc_arrow_field *field, const struct ArrowArray *array, size_t index);
+
 /* Adds items, none of which is null, to the row that `tensor` is being given. FC_ERR_INPUT: one
  * does not fit; *failed says how many came before it. */
 fc_status fc_arrow_elements_add(const fc_arrow_field *field, const struct ArrowArray *array,

@@ -4,6 +4,7 @@
 #include "formats/number.h"
 
 #include <float.h>
+#include <math.h>
 
 /* A decimal stays a number until one of its values would be rounded. */
 static fc_dtype first_dtype(const fc_arrow_field *values) {
@@ -15,7 +16,9 @@ static fc_dtype first_dtype(const fc_arrow_field *values) {
 fc_survey *fc_arrow_survey_new(fc_arrow_field *field) {
     const fc_arrow_field *values = fc_arrow_field_values(field);
     fc_survey *survey = fc_alloc(1, sizeof *survey);
-    *survey = (fc_survey){.name = fc_bytes_of(field->name), .dtype = first_dtype(values)};
+    *survey = (fc_survey){.name = fc_bytes_of(field->name),
+                          .dtype = first_dtype(values),
+                          .lacks_value = values->kind != FC_ARROW_OTHER};
     field->is_read = values->kind != FC_ARROW_OTHER;
     switch (values->kind) {
     case FC_ARROW_OTHER: survey->fault = "is of an Arrow type that cannot be read"; return survey;
@@ -77,9 +80,34 @@ static void add_child(fc_survey *parent, const fc_arrow_field *field, size_t ind
                             items, clock);
 }
 
+static void add_floats(fc_survey *survey, const fc_arrow_field *field,
+                       const struct ArrowArray *array, fc_span items) {
+    for (size_t i = items.first; i < items.first + items.count; i++) {
+        const bool is_nan = isnan(fc_arrow_float(field, array, i));
+        survey->has_nan |= is_nan;
+        survey->lacks_value &= is_nan;
+    }
+}
+
+static void add_integers(fc_survey *survey, const fc_arrow_field *field,
+                         const struct ArrowArray *array, fc_span items) {
+    for (size_t i = items.first; i < items.first + items.count && !survey->has_long_integer; i++) {
+        int64_t value;
+        fc_error ignored;
+        survey->has_long_integer =
+            fc_arrow_element_store(field, array, i, FC_INT64, &value, &ignored) == FC_OK &&
+            fc_is_long_integer(value);
+    }
+}
+
 static void add_present(fc_survey *survey, const fc_arrow_field *field,
                         const struct ArrowArray *array, fc_span items, uint64_t *clock) {
     const size_t end = items.first + items.count;
+    if (fc_arrow_holds_floats(field)) {
+        add_floats(survey, field, array, items);
+        return;
+    }
+    survey->lacks_value &= items.count == 0;
     if (field->kind == FC_ARROW_STRUCT) {
         items.first += (size_t)array->offset;
         for (size_t i = 0; i < field->child_count; i++)
@@ -99,6 +127,7 @@ static void add_present(fc_survey *survey, const fc_arrow_field *field,
         for (size_t i = items.first; i < end && survey->dtype == FC_STR; i++)
             if (!holds_item(FC_STR, field, array, i)) survey->dtype = FC_INT64;
     }
+    if (survey->dtype == FC_INT64) add_integers(survey, field, array, items);
 }
 
 void fc_arrow_survey_add(fc_survey *survey, const fc_arrow_field *field,

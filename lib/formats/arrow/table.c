@@ -80,10 +80,10 @@ static fc_status name_column(const selection *column, fc_status status, fc_error
 
 /* Without `like`, the column holds ids. */
 static fc_status select_column(fc_arrow_field *root, const char *name, const fc_column *like,
-                               selection *out, fc_error *err) {
+                               fc_field_notes *notes, selection *out, fc_error *err) {
     fc_status status = fc_arrow_find_child(root, name, &out->field, err);
     if (status != FC_OK) return status;
-    status = like ? fc_arrow_decoder_new(out->field, like, &out->decoder, err)
+    status = like ? fc_arrow_decoder_new(out->field, like, notes, &out->decoder, err)
                   : fc_arrow_decoder_new_for_ids(out->field, &out->decoder, err);
     return name_column(out, status, err);
 }
@@ -96,15 +96,6 @@ static fc_status decode(const selection *column, const struct ArrowArray *batch,
     }
     return name_column(column, fc_arrow_decode(column->decoder, batch, rows, out, failed, err),
                        err);
-}
-
-static fc_status decode_ids(const selection *column, const struct ArrowArray *batch, fc_span rows,
-                            fc_column *ids, size_t *failed, fc_error *err) {
-    const fc_status status = decode(column, batch, rows, ids, failed, err);
-    if (status == FC_OK || !fc_arrow_is_null(column->field, fc_arrow_child(batch, column->field),
-                                             (size_t)batch->offset + rows.first + *failed))
-        return status;
-    return name_column(column, fc_fail(err, status, "the id is missing"), err);
 }
 
 typedef struct table_reader {
@@ -120,8 +111,7 @@ static fc_status add_rows(void *context, const struct ArrowArray *batch, fc_span
     fc_row_sink *sink = self->rows;
     const size_t first_place = before + rows.first + 1;
     size_t failed = 0;
-    fc_status status =
-        sink->ids ? decode_ids(&self->ids, batch, rows, sink->ids, &failed, err) : FC_OK;
+    fc_status status = sink->ids ? decode(&self->ids, batch, rows, sink->ids, &failed, err) : FC_OK;
     if (status == FC_OK) status = decode(&self->values, batch, rows, sink->rows, &failed, err);
     if (status != FC_OK) return fc_wrap(err, status, "row %zu", first_place + failed);
     return fc_row_sink_add_many(sink, first_place, err);
@@ -133,11 +123,12 @@ fc_status fc_arrow_rows_read(const fc_arrow_table *table, const char *client_col
     fc_arrow_field *root;
     fc_status status = parse_root(table, &root, err);
     if (status != FC_OK) goto done;
-    if (sink->ids) status = select_column(root, client_column, NULL, &self.ids, err);
+    if (sink->ids) status = select_column(root, client_column, NULL, NULL, &self.ids, err);
     if (status != FC_OK) goto done;
     status = sink->rows->kind == FC_TYPE_STRUCT
-                 ? fc_arrow_decoder_new(root, sink->rows, &self.values.decoder, err)
-                 : select_column(root, "value", sink->rows, &self.values, err);
+                 ? fc_arrow_decoder_new(root, sink->rows, table->notes, &self.values.decoder, err)
+                 : select_column(root, "value", sink->rows,
+                                 fc_field_notes_named(table->notes, "value"), &self.values, err);
     if (status != FC_OK) goto done;
     status = visit_all(table, root, add_rows, &self, err);
 done:
@@ -151,7 +142,7 @@ static fc_status read_client(const table_reader *self, const struct ArrowArray *
                              fc_error *err) {
     fc_column *ids = self->clients->ids;
     size_t failed;
-    fc_status status = decode_ids(&self->ids, batch, (fc_span){row, 1}, ids, &failed, err);
+    fc_status status = decode(&self->ids, batch, (fc_span){row, 1}, ids, &failed, err);
     if (status != FC_OK) return status;
     status = decode(&self->values, batch, (fc_span){row, 1}, self->clients->data, &failed, err);
     return fc_wrap(err, status, "client %s", fc_quote(fc_column_text(ids, ids->rows - 1)).text);
@@ -185,12 +176,14 @@ static fc_status name_data(fc_arrow_field *root, const char **name, fc_error *er
                    "--client-column");
 }
 
-static fc_status select_clients(fc_arrow_field *root, table_reader *self, fc_error *err) {
+static fc_status select_clients(fc_arrow_field *root, fc_field_notes *notes, table_reader *self,
+                                fc_error *err) {
     const char *data;
     fc_status status = name_data(root, &data, err);
-    if (status == FC_OK) status = select_column(root, "client_id", NULL, &self->ids, err);
-    return status == FC_OK ? select_column(root, data, self->clients->data, &self->values, err)
-                           : status;
+    if (status == FC_OK) status = select_column(root, "client_id", NULL, NULL, &self->ids, err);
+    return status == FC_OK
+               ? select_column(root, data, self->clients->data, notes, &self->values, err)
+               : status;
 }
 
 fc_status fc_arrow_clients_read(const fc_arrow_table *table, const fc_client_sink *sink,
@@ -198,7 +191,7 @@ fc_status fc_arrow_clients_read(const fc_arrow_table *table, const fc_client_sin
     table_reader self = {.clients = sink};
     fc_arrow_field *root;
     fc_status status = parse_root(table, &root, err);
-    if (status == FC_OK) status = select_clients(root, &self, err);
+    if (status == FC_OK) status = select_clients(root, table->notes, &self, err);
     if (status == FC_OK) status = visit_all(table, root, add_clients, &self, err);
     fc_arrow_decoder_free(self.ids.decoder);
     fc_arrow_decoder_free(self.values.decoder);
@@ -253,7 +246,8 @@ fc_status fc_arrow_fields_guess(const fc_arrow_table *table, fc_buffer *guesses,
     return fc_wrap(err, status, "%s", table->name);
 }
 
-fc_status fc_arrow_client_type_guess(const fc_arrow_table *table, fc_type **out, fc_error *err) {
+fc_status fc_arrow_client_type_guess(const fc_arrow_table *table, fc_field_guess *out,
+                                     fc_error *err) {
     surveyor self = {0};
     fc_status status = fc_wrap(err, survey_table(table, true, &self, err), "%s", table->name);
     if (status == FC_OK && self.has_rows)

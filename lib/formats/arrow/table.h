@@ -4,6 +4,8 @@
 
 #include "formats/arrow/field.h"
 #include "formats/clients.h"
+#include "formats/field_guess.h"
+#include "formats/field_notes.h"
 #include "formats/row_sink.h"
 
 /* Each of the functions below reads it once. */
@@ -16,6 +18,7 @@ typedef struct fc_arrow_table {
                       fc_error *err);
     void *context;
     fc_pulse pulse;
+    fc_field_notes *notes; /* As the source's. */
 } fc_arrow_table;
 
 /* `client_column` is read if the sink has ids. */
@@ -28,6 +31,7 @@ fc_status fc_arrow_clients_read(const fc_arrow_table *table, const fc_client_sin
 
 /* As guess_fields and guess_client_type of format.h. */
 fc_status fc_arrow_fields_guess(const fc_arrow_table *table, fc_buffer *guesses, fc_error *err);
-fc_status fc_arrow_client_type_guess(const fc_arrow_table *table, fc_type **out, fc_error *err);
+fc_status fc_arrow_client_type_guess(const fc_arrow_table *table, fc_field_guess *out,
+                                     fc_error *err);
 
 #endif

@@ -25,7 +25,8 @@ fc_status fc_avro_clients_read(const fc_client_source *source, const fc_client_s
     fc_avro_records *records = NULL;
     fc_status status = fc_avro_file_open(source, &file, err);
     if (status != FC_OK) goto done;
-    status = fc_avro_records_of_clients(file.schema, sink->ids, sink->data, &records, err);
+    status = fc_avro_records_of_clients(file.schema, sink->ids, sink->data, source->notes, &records,
+                                        err);
     status = status == FC_OK ? read_records(&file, records, sink, NULL, err)
                              : fc_avro_file_locate(&file, status, err);
 done:
@@ -40,7 +41,7 @@ fc_status fc_avro_rows_read(const fc_client_source *source, fc_row_sink *sink, f
     fc_status status = fc_avro_file_open(source, &file, err);
     if (status != FC_OK) goto done;
     status = fc_avro_records_of_rows(file.schema, sink->ids, source->client_column, sink->rows,
-                                     &records, err);
+                                     source->notes, &records, err);
     status = status == FC_OK ? read_records(&file, records, NULL, sink, err)
                              : fc_avro_file_locate(&file, status, err);
 done:

@@ -4,13 +4,13 @@
 #define FC_FORMATS_AVRO_DECODER_H
 
 #include "formats/avro/schema.h"
-#include "values/column.h"
+#include "formats/field_notes.h"
 
 typedef struct fc_avro_decoder fc_avro_decoder;
 
 /* Borrows `type` and `column`. FC_ERR_INPUT names the field that does not match. */
-fc_status fc_avro_decoder_new(const fc_avro_type *type, fc_column *column, fc_avro_decoder **out,
-                              fc_error *err);
+fc_status fc_avro_decoder_new(const fc_avro_type *type, fc_column *column, fc_field_notes *notes,
+                              fc_avro_decoder **out, fc_error *err);
 void fc_avro_decoder_free(fc_avro_decoder *decoder); /* Accepts NULL. */
 
 /* Adds one row. FC_ERR_INPUT names the field that does not fit, or is null without `?`. If `in`

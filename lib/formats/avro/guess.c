@@ -8,6 +8,8 @@
 #include "formats/number.h"
 #include "formats/survey.h"
 
+#include <math.h>
+
 /* Any decimal of 15 digits reads back from float64 unchanged. */
 #define FIRST_OF_16_DIGITS UINT64_C(1000000000000000)
 
@@ -75,6 +77,7 @@ static void lay_out(observer *self, node *place) {
     const fc_avro_type *body = fc_avro_without_null(place->type);
     fc_survey *survey = &place->survey;
     if (body->kind == FC_AVRO_NULL) return;
+    survey->lacks_value = true;
     if (body->kind != FC_AVRO_ARRAY && body->kind != FC_AVRO_RECORD) {
         survey->kind = FC_SURVEY_SCALAR;
         if (choose_dtype(body, &survey->dtype)) return;
@@ -99,9 +102,11 @@ static void lay_out(observer *self, node *place) {
 static void observe_decimal(node *place, const fc_avro_type *type, fc_bytes text) {
     fc_decimal number;
     uint64_t unused;
+    int64_t integer = 0;
     if (!fc_decimal_scan_whole(text, &number)) number = (fc_decimal){.inexact = true};
     const bool is_whole = type->scale <= 0;
-    place->misfits_int64 |= !is_whole || !fc_decimal_store(&number, FC_INT64, &unused);
+    place->misfits_int64 |= !is_whole || !fc_decimal_store(&number, FC_INT64, &integer);
+    place->survey.has_long_integer |= fc_is_long_integer(integer);
     place->misfits_uint64 |= !is_whole || !fc_decimal_store(&number, FC_UINT64, &unused);
     while (number.digits && number.digits % 10 == 0)
         number.digits /= 10;
@@ -116,6 +121,13 @@ static void observe_decimal(node *place, const fc_avro_type *type, fc_bytes text
 static void observe_scalar(node *place, const fc_avro_type *type, fc_wire *in) {
     fc_survey *survey = &place->survey;
     const bool is_alone = fc_avro_without_null(place->type) == type;
+    if (type->kind == FC_AVRO_FLOAT || type->kind == FC_AVRO_DOUBLE) {
+        const bool is_nan = isnan(fc_avro_get_float(type, in));
+        survey->has_nan |= is_nan;
+        survey->lacks_value &= is_nan;
+        return;
+    }
+    survey->lacks_value = false;
     if (type->logical) {
         fc_avro_text text;
         fc_error unused;
@@ -127,6 +139,10 @@ static void observe_scalar(node *place, const fc_avro_type *type, fc_wire *in) {
         } else {
             survey->fault = "has a value that is out of range";
         }
+    } else if (type->kind == FC_AVRO_LONG) {
+        survey->has_long_integer |= fc_is_long_integer(fc_wire_get_long(in));
+        if (survey->has_long_integer && survey->dtype == FC_FLOAT64)
+            survey->fault = "has an integer that float64 would round, in a union with floats";
     } else if (type->kind != FC_AVRO_STRING) {
         fc_avro_skip(type, in);
     } else if (!fc_text_is_utf8(fc_wire_get_bytes(in))) {
@@ -140,6 +156,8 @@ static void observe(observer *self, node *place, fc_wire *in) {
     /* Such a value is always the same, and may have any number of fields. */
     if (place->type->takes_no_bytes && place->is_visited) return;
     place->is_visited = true;
+    if (type->kind != FC_AVRO_NULL && (survey->fault || survey->kind != FC_SURVEY_SCALAR))
+        survey->lacks_value = false;
     if (type->kind == FC_AVRO_NULL) {
         survey->has_missing = true;
     } else if (survey->fault) {
@@ -189,7 +207,8 @@ fc_status fc_avro_fields_guess(const fc_client_source *source, fc_buffer *guesse
     return status;
 }
 
-fc_status fc_avro_client_type_guess(const fc_client_source *source, fc_type **out, fc_error *err) {
+fc_status fc_avro_client_type_guess(const fc_client_source *source, fc_field_guess *out,
+                                    fc_error *err) {
     fc_avro_file file = {0};
     observer self = {0};
     const fc_avro_type *record;

@@ -7,6 +7,7 @@
 #include "formats/source.h"
 
 fc_status fc_avro_fields_guess(const fc_client_source *source, fc_buffer *guesses, fc_error *err);
-fc_status fc_avro_client_type_guess(const fc_client_source *source, fc_type **out, fc_error *err);
+fc_status fc_avro_client_type_guess(const fc_client_source *source, fc_field_guess *out,
+                                    fc_error *err);
 
 #endif

@@ -3,9 +3,7 @@
 #include "base/text.h"
 #include "formats/avro/decoder.h"
 #include "formats/avro/tensor.h"
-#include "values/scalar.h"
-
-#include <math.h>
+#include "formats/client_id.h"
 
 #define NO_FIELD SIZE_MAX
 
@@ -13,6 +11,7 @@ struct fc_avro_records {
     const fc_avro_schema *schema;
     const fc_avro_type *root, *record;
     fc_column *ids, *values;
+    fc_field_notes *notes;
     size_t id_field, error_field;
     size_t value_field; /* NO_FIELD if `decoder` takes the whole record. */
     fc_avro_decoder *decoder;
@@ -89,9 +88,10 @@ static fc_status match(fc_avro_records *records, const char *client_column, fc_e
         return fc_fail(err, FC_ERR_INPUT, "%s must be a whole number, or what can be read as str",
                        field_name(records, records->id_field));
     if (records->value_field == NO_FIELD)
-        return fc_avro_decoder_new(records->root, records->values, &records->decoder, err);
-    status =
-        fc_avro_decoder_new(fields[records->value_field], records->values, &records->decoder, err);
+        return fc_avro_decoder_new(records->root, records->values, records->notes,
+                                   &records->decoder, err);
+    status = fc_avro_decoder_new(fields[records->value_field], records->values, records->notes,
+                                 &records->decoder, err);
     return fc_wrap(err, status, "%s", field_name(records, records->value_field));
 }
 
@@ -108,17 +108,19 @@ static fc_status new_records(fc_avro_records given, const char *client_column,
 }
 
 fc_status fc_avro_records_of_clients(const fc_avro_schema *schema, fc_column *ids, fc_column *data,
-                                     fc_avro_records **out, fc_error *err) {
+                                     fc_field_notes *notes, fc_avro_records **out, fc_error *err) {
     return new_records(
-        (fc_avro_records){.schema = schema, .ids = ids, .values = data, .is_client = true}, NULL,
-        out, err);
+        (fc_avro_records){
+            .schema = schema, .ids = ids, .values = data, .notes = notes, .is_client = true},
+        NULL, out, err);
 }
 
 fc_status fc_avro_records_of_rows(const fc_avro_schema *schema, fc_column *ids,
-                                  const char *client_column, fc_column *rows, fc_avro_records **out,
-                                  fc_error *err) {
-    return new_records((fc_avro_records){.schema = schema, .ids = ids, .values = rows},
-                       client_column, out, err);
+                                  const char *client_column, fc_column *rows, fc_field_notes *notes,
+                                  fc_avro_records **out, fc_error *err) {
+    return new_records(
+        (fc_avro_records){.schema = schema, .ids = ids, .values = rows, .notes = notes},
+        client_column, out, err);
 }
 
 void fc_avro_records_free(fc_avro_records *records) {
@@ -126,39 +128,22 @@ void fc_avro_records_free(fc_avro_records *records) {
     free(records);
 }
 
-static void add_decimal(fc_column *ids, int64_t number) {
-    uint8_t digits[sizeof "-9223372036854775808"], *end = digits + sizeof digits, *at = end;
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do {
-        *--at = (uint8_t)('0' + rest % 10);
-    } while (rest /= 10);
-    if (number < 0) *--at = '-';
-    fc_column_add_text(ids, (fc_bytes){at, (size_t)(end - at)});
-}
-
-/* pandas holds a column of integers as floats once one of them was missing. */
-static fc_status read_float_id(fc_dtype dtype, fc_wire *in, fc_column *ids, fc_error *err) {
-    const fc_bytes bytes = fc_wire_get_fixed(in, fc_dtype_size(dtype));
-    const double id = bytes.data ? fc_scalar_to_double(dtype, bytes.data) : 0;
-    if (id != trunc(id) || fabs(id) >= (dtype == FC_FLOAT32 ? 0x1p24 : 0x1p53))
-        return fc_fail(err, FC_ERR_INPUT, "the float %.17g is not whole, or may have lost digits",
-                       id);
-    add_decimal(ids, (int64_t)id);
-    return FC_OK;
-}
-
 static fc_status read_id(const fc_avro_type *type, fc_wire *in, fc_column *ids, fc_error *err) {
     type = fc_avro_get_branch(type, in);
-    if (type->kind == FC_AVRO_NULL) return fc_avro_fail_null(err);
+    if (type->kind == FC_AVRO_NULL)
+        return ids->optional ? fc_client_id_add_missing(ids, err) : fc_avro_fail_null(err);
+    if (is_plain_number(type) && type->kind > FC_AVRO_LONG)
+        return fc_client_id_add_float(ids, type->kind == FC_AVRO_FLOAT ? FC_FLOAT32 : FC_FLOAT64,
+                                      fc_avro_get_float(type, in), err);
+    if (is_plain_number(type)) {
+        fc_client_id_add_integer(ids, fc_wire_get_long(in));
+        return FC_OK;
+    }
     fc_status status = FC_OK;
     if (type->kind == FC_AVRO_STRING)
         fc_column_add_text(ids, fc_wire_get_bytes(in));
-    else if (!is_plain_number(type))
-        status = fc_avro_text_read(type, in, ids, err);
-    else if (type->kind <= FC_AVRO_LONG)
-        add_decimal(ids, fc_wire_get_long(in));
     else
-        status = read_float_id(type->kind == FC_AVRO_FLOAT ? FC_FLOAT32 : FC_FLOAT64, in, ids, err);
+        status = fc_avro_text_read(type, in, ids, err);
     if (status == FC_OK) fc_column_end_row(ids);
     return status;
 }

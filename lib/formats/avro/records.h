@@ -3,7 +3,7 @@
 #define FC_FORMATS_AVRO_RECORDS_H
 
 #include "formats/avro/schema.h"
-#include "values/column.h"
+#include "formats/field_notes.h"
 
 typedef struct fc_avro_records fc_avro_records;
 
@@ -11,12 +11,12 @@ typedef struct fc_avro_records fc_avro_records;
 
 /* For records {client_id, data}, or results {client_id, result}. */
 fc_status fc_avro_records_of_clients(const fc_avro_schema *schema, fc_column *ids, fc_column *data,
-                                     fc_avro_records **out, fc_error *err);
+                                     fc_field_notes *notes, fc_avro_records **out, fc_error *err);
 
 /* For records with each field of `rows`, and the client column unless `ids` is NULL. */
 fc_status fc_avro_records_of_rows(const fc_avro_schema *schema, fc_column *ids,
-                                  const char *client_column, fc_column *rows, fc_avro_records **out,
-                                  fc_error *err);
+                                  const char *client_column, fc_column *rows, fc_field_notes *notes,
+                                  fc_avro_records **out, fc_error *err);
 void fc_avro_records_free(fc_avro_records *records); /* Accepts NULL. */
 
 /* Adds a row to each column from `datum`, which has no framing and no bytes to spare; or adds

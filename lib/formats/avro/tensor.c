@@ -13,6 +13,12 @@ fc_status fc_avro_fail_null(fc_error *err) {
     return fc_fail(err, FC_ERR_INPUT, "null where a value is needed");
 }
 
+double fc_avro_get_float(const fc_avro_type *type, fc_wire *in) {
+    const fc_dtype dtype = type->kind == FC_AVRO_FLOAT ? FC_FLOAT32 : FC_FLOAT64;
+    const fc_bytes bytes = fc_wire_get_fixed(in, fc_dtype_size(dtype));
+    return bytes.data ? fc_scalar_to_double(dtype, bytes.data) : 0;
+}
+
 /* Avro has no such decimals, so whether 1250 then means 12.50 is up to the writer. */
 static bool is_scaled_integer(const fc_avro_type *type) {
     return (type->kind == FC_AVRO_INT || type->kind == FC_AVRO_LONG) && type->scale != 0;

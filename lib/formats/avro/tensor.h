@@ -29,6 +29,9 @@ fc_status fc_avro_text_read(const fc_avro_type *type, fc_wire *in, fc_column *te
 
 /* The errors of a null where a value is needed, and of a type that cannot be read as `wanted`. */
 fc_status fc_avro_fail_null(fc_error *err);
+
+/* Reads a value whose type is a float or a double. */
+double fc_avro_get_float(const fc_avro_type *type, fc_wire *in);
 fc_status fc_avro_fail_mismatch(const fc_avro_type *type, const fc_type *wanted, fc_error *err);
 
 #endif

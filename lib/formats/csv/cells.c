@@ -15,6 +15,7 @@ typedef struct binding {
     bool checks_first; /* A cell may be missing although it could be read. */
     fc_csv_notation notation;
     fc_csv_list_reader list;
+    fc_field_notes *notes;
 } binding;
 
 static size_t binding_count(const fc_csv_cells *cells) {
@@ -66,23 +67,55 @@ static void learn_notations(const fc_csv_splitter *splitter, fc_csv_cells *cells
     }
 }
 
-static void bind_leaves(fc_csv_cells *cells, fc_column *column, const size_t *indexes,
-                        fc_csv_notation notation) {
-    if (column->kind == FC_TYPE_STRUCT) {
-        for (size_t i = 0; i < column->child_count; i++)
-            bind_leaves(cells, &column->children[i], indexes, notation);
-        *FC_PUSH(fc_column *, &cells->structs) = column;
+static void add_leaves(fc_column *column, fc_field_notes *notes, fc_buffer *leaves) {
+    if (column->kind != FC_TYPE_STRUCT) {
+        *FC_PUSH(fc_csv_leaf, leaves) = (fc_csv_leaf){column, notes, FC_NO_COLUMN};
+        return;
+    }
+    for (size_t i = 0; i < column->child_count; i++)
+        add_leaves(&column->children[i], fc_field_notes_at(notes, column->type, i), leaves);
+}
+
+void fc_csv_leaves_list(fc_column *rows, fc_field_notes *notes, fc_buffer *leaves) {
+    add_leaves(rows, rows->kind == FC_TYPE_STRUCT ? notes : fc_field_notes_named(notes, "value"),
+               leaves);
+}
+
+static void list_structs(fc_column *column, fc_buffer *structs) {
+    if (column->kind != FC_TYPE_STRUCT) return;
+    for (size_t i = 0; i < column->child_count; i++)
+        list_structs(&column->children[i], structs);
+    *FC_PUSH(fc_column *, structs) = column;
+}
+
+/* A part goes on with the mark of the one before, unless its separator shows another writer. */
+static fc_csv_notation first_notation(const fc_csv_cells *cells, const fc_field_notes *notes) {
+    /* Semicolons are the separator where the comma is the decimal mark. */
+    fc_csv_notation notation = {.mark = cells->options->decimal,
+                                .is_given = cells->options->decimal,
+                                .point_is_usual = cells->separator != ';'};
+    if (notation.is_given || !notes || notes->marks.separator != cells->separator) return notation;
+    notation.mark = notes->marks.latest;
+    notation.assumed = notes->marks.is_assumed;
+    return notation;
+}
+
+static void bind_leaf(fc_csv_cells *cells, const fc_csv_leaf *leaf) {
+    fc_column *column = leaf->column;
+    if (leaf->index == FC_NO_COLUMN) {
+        *FC_PUSH(fc_column *, &cells->absent) = column;
         return;
     }
     const cell_kind kind = !fc_csv_is_plain(column->type) ? LIST
                            : column->dtype == FC_STR      ? TEXT
                                                           : NUMBER;
-    const binding bound = {.index = indexes[binding_count(cells)],
+    const binding bound = {.index = leaf->index,
+                           .notes = leaf->notes,
                            .column = column,
                            .kind = kind,
                            .checks_first = cells->options->null_count || kind == LIST ||
                                            (kind == TEXT && column->optional),
-                           .notation = notation,
+                           .notation = first_notation(cells, leaf->notes),
                            .list.json = kind == LIST ? fc_json_reader_new(column) : NULL};
     *FC_PUSH(binding, &cells->bindings) = bound;
     cells->takes_empty &= kind == TEXT || column->optional;
@@ -90,14 +123,32 @@ static void bind_leaves(fc_csv_cells *cells, fc_column *column, const size_t *in
 }
 
 void fc_csv_cells_bind(const fc_csv_splitter *splitter, const fc_csv_options *options,
-                       fc_column *rows, const size_t *indexes, fc_csv_cells *cells) {
-    *cells = (fc_csv_cells){.options = options, .takes_empty = true};
-    /* Semicolons are the separator where the comma is the decimal mark. */
-    const fc_csv_notation notation = {.mark = options->decimal,
-                                      .is_given = options->decimal,
-                                      .point_is_usual = splitter->separator != ';'};
-    bind_leaves(cells, rows, indexes, notation);
+                       fc_column *rows, const fc_buffer *leaves, fc_csv_cells *cells) {
+    *cells =
+        (fc_csv_cells){.options = options, .separator = splitter->separator, .takes_empty = true};
+    list_structs(rows, &cells->structs);
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_csv_leaf, leaves); i++)
+        bind_leaf(cells, &FC_ITEMS(const fc_csv_leaf, leaves)[i]);
     if (binding_count(cells) && !options->decimal) learn_notations(splitter, cells);
+}
+
+fc_status fc_csv_cells_note_marks(const fc_csv_cells *cells, fc_error *err) {
+    for (size_t i = 0; i < binding_count(cells); i++) {
+        const binding *bound = &FC_ITEMS(const binding, &cells->bindings)[i];
+        if (!bound->notes || !bound->notation.mark) continue;
+        fc_decimal_marks *marks = &bound->notes->marks;
+        marks->latest = bound->notation.mark;
+        marks->separator = cells->separator;
+        marks->is_assumed |= bound->notation.assumed;
+        marks->has_comma |= bound->notation.mark == ',';
+        if (marks->is_assumed && marks->has_comma)
+            return fc_fail(
+                err, FC_ERR_INPUT,
+                "column %s has a decimal comma in one part, and in another a number such "
+                "as 1.234; give the decimal mark with --csv decimal=. or --csv decimal=,",
+                fc_quote(fc_bytes_of(bound->notes->name)).text);
+    }
+    return FC_OK;
 }
 
 void fc_csv_cells_free(fc_csv_cells *cells) {
@@ -105,6 +156,7 @@ void fc_csv_cells_free(fc_csv_cells *cells) {
         fc_csv_list_reader_free(&FC_ITEMS(binding, &cells->bindings)[i].list);
     fc_buffer_free(&cells->bindings);
     fc_buffer_free(&cells->structs);
+    fc_buffer_free(&cells->absent);
 }
 
 static fc_status add_missing(fc_column *column, fc_bytes cell, fc_error *err) {
@@ -167,6 +219,8 @@ fc_status fc_csv_cells_read(fc_csv_cells *cells, const fc_csv_splitter *record, 
         *faulty = bindings[i].index;
         return status;
     }
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &cells->absent); i++)
+        fc_column_add_missing(FC_ITEMS(fc_column *, &cells->absent)[i]);
     for (size_t i = 0, count = FC_ITEM_COUNT(fc_column *, &cells->structs); i < count; i++)
         FC_ITEMS(fc_column *, &cells->structs)[i]->rows++;
     return FC_OK;

@@ -24,7 +24,8 @@ typedef struct column_tally {
     size_t numbers, bools, specials, lists, words; /* The specials are nan and inf. */
     size_t missing;                                /* If the column is not text. */
     size_t gaps; /* Cells such as "-", which are missing only if --csv null says so. */
-    bool is_text, has_missing_text;
+    bool is_text, has_missing_text, has_nan;
+    bool has_na;        /* R's mark for a missing value of any type. */
     fc_type *list_type; /* Holds each of the lists. */
     bool needs_float, has_fraction, has_negative;
     bool has_plus;       /* +49 is a code, unless the column has other signs of being numbers. */
@@ -74,6 +75,7 @@ static void add_word(column_tally *column, fc_bytes cell, size_t line) {
         column->bools++;
     } else if (fc_number_from_word(cell, &special)) {
         column->specials++;
+        column->has_nan |= isnan(special);
     } else {
         *(fc_csv_is_one_of(cell, gaps) ? &column->gaps : &column->words) += 1;
         note_first(&column->gap, line, cell);
@@ -191,7 +193,8 @@ static bool add_short_number(column_tally *column, fc_bytes cell, bool may_begin
 
 static void add_filled(fc_csv_tally *tally, column_tally *column, fc_bytes cell, size_t line) {
     fc_decimal number;
-    if (cell.data[0] == '[' && fc_csv_list_guess(&tally->lists, cell, &column->list_type)) {
+    if (cell.data[0] == '[' &&
+        fc_csv_list_guess(&tally->lists, cell, &column->list_type, &column->has_huge_whole)) {
         column->lists++;
     } else if (fc_decimal_scan_whole(cell, &number) &&
                !(number.has_point && tally->options->decimal == ',')) {
@@ -215,6 +218,7 @@ static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t ind
     column->has_missing_text |= is_missing_text;
     if (!is_missing_text && !fc_text_is_utf8(cell)) note_first(&column->not_utf8, row->line, cell);
     if (fc_csv_is_misquoted(row, index)) note_first(&column->misquoted, row->line, cell);
+    column->has_na |= fc_bytes_equal(cell, fc_bytes_of("NA")) && fc_csv_is_bare(row, index);
     if (column->is_text) return;
     if (!fc_csv_is_missing_value(options, cell)) {
         add_filled(tally, column, fc_csv_trim(cell), row->line);
@@ -292,10 +296,13 @@ static void choose_type(const column_tally *column, size_t rows, const char *fil
     if (guess->remark) dtype = FC_STR;
     fc_type *plain = is_lists ? fc_type_copy(column->list_type) : new_scalar(dtype);
     fc_error impossible;
-    if (is_lists || dtype != FC_STR ? column->missing > 0 : column->has_missing_text)
+    if (is_lists || dtype != FC_STR ? column->missing > 0 || column->has_nan
+                                    : column->has_missing_text)
         fc_type_new_optional(plain, &guess->type, &impossible);
     else
         guess->type = fc_type_copy(plain);
+    if (column->has_huge_whole && fc_type_dtype(plain) == FC_INT64)
+        guess->long_integers = fc_type_copy(plain);
     fc_type_free(plain);
 }
 
@@ -321,9 +328,29 @@ static char *copy_name(fc_bytes name) {
     return text;
 }
 
+/* The remark goes to the column of numbers, since the text may be the client column. */
+static void remark_on_na(const fc_csv_tally *tally, const char *file, fc_field_guess *guesses) {
+    if (fc_csv_options_is_null(tally->options, fc_bytes_of("NA"))) return;
+    fc_field_guess *text = NULL, *numbers = NULL;
+    for (size_t i = tally->width; i-- > 0;) {
+        if (!tally->columns[i].has_na || !guesses[i].type) continue;
+        if (fc_type_dtype(guesses[i].type) == FC_STR)
+            text = &guesses[i];
+        else
+            numbers = &guesses[i];
+    }
+    if (!text || !numbers) return;
+    numbers->remark = fc_format("%s: NA is a missing value in column %s, but a text in column %s; "
+                                "if it is missing there too, add --csv null=NA",
+                                file, fc_quote(fc_bytes_of(numbers->name)).text,
+                                fc_quote(fc_bytes_of(text->name)).text);
+}
+
 void fc_csv_tally_fields(const fc_csv_tally *tally, const char *file,
                          const fc_column_names *columns, fc_buffer *guesses) {
-    for (size_t i = 0; tally->rows && i < tally->width; i++) {
+    if (!tally->rows) return;
+    const size_t first = FC_ITEM_COUNT(fc_field_guess, guesses);
+    for (size_t i = 0; i < tally->width; i++) {
         column_tally whole = tally->columns[i], *column = &whole;
         whole.missing += tally->rows - whole.cells;
         whole.has_missing_text |= whole.cells < tally->rows;
@@ -337,4 +364,5 @@ void fc_csv_tally_fields(const fc_csv_tally *tally, const char *file,
         if (!guess->remark && !guess->has_no_value)
             choose_type(column, tally->rows, file, name, guess);
     }
+    remark_on_na(tally, file, FC_ITEMS(fc_field_guess, guesses) + first);
 }

@@ -39,7 +39,8 @@ static void prepare(fc_csv_list_guesser *guesser, bool has_floats) {
     fc_type_free(any_shape);
 }
 
-bool fc_csv_list_guess(fc_csv_list_guesser *guesser, fc_bytes cell, fc_type **type) {
+bool fc_csv_list_guess(fc_csv_list_guesser *guesser, fc_bytes cell, fc_type **type,
+                       bool *has_long_integer) {
     bool has_floats;
     fc_error unused;
     if (!may_be_numbers(cell, &has_floats)) return false;
@@ -55,9 +56,14 @@ bool fc_csv_list_guess(fc_csv_list_guesser *guesser, fc_bytes cell, fc_type **ty
         dims[i] = shape[i] ? shape[i] : FC_UNKNOWN_DIM;
     fc_type *own = NULL;
     if (fc_type_new_tensor(column->dtype, dims, rank, &own, &unused) != FC_OK) return false;
-    fc_type *wider = *type ? fc_type_widen(*type, own, FC_READS_EXACTLY) : fc_type_copy(own);
+    fc_type *wider = *type ? fc_type_widen(*type, own) : fc_type_copy(own);
     fc_type_free(own);
-    if (!wider) return false;
+    for (size_t i = 0; !has_floats && i < FC_ITEM_COUNT(int64_t, &column->data); i++)
+        *has_long_integer |= fc_is_long_integer(FC_ITEMS(const int64_t, &column->data)[i]);
+    if (!wider || (*has_long_integer && fc_type_dtype(wider) != FC_INT64)) {
+        fc_type_free(wider);
+        return false;
+    }
     fc_type_free(*type);
     *type = wider;
     return true;

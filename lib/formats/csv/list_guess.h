@@ -11,8 +11,10 @@ typedef struct fc_csv_list_guesser {
 } fc_csv_list_guesser;
 
 /* Widens *type, which the caller owns, to hold the cell too.
- * Gives false if the cell is no tensor of numbers, or has another rank. */
-bool fc_csv_list_guess(fc_csv_list_guesser *guesser, fc_bytes cell, fc_type **type);
+ * Gives false if the cell is no tensor of numbers, has another rank, or would make floats of
+ * integers that float64 rounds. *has_long_integer remembers whether there is one. */
+bool fc_csv_list_guess(fc_csv_list_guesser *guesser, fc_bytes cell, fc_type **type,
+                       bool *has_long_integer);
 void fc_csv_list_guesser_free(fc_csv_list_guesser *guesser);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/short_bytes.h"
 #include "base/text.h"
+#include "formats/client_id.h"
 #include "formats/csv/cells.h"
 #include "formats/csv/guess.h"
 #include "formats/csv/headerless.h"
@@ -18,6 +19,7 @@ struct fc_csv_table {
     fc_csv_header header;
     fc_csv_rows rows;
     fc_csv_cells cells;
+    fc_field_notes *notes;
 };
 
 static fc_status locate(const fc_csv_table *table, size_t line, fc_status status, fc_error *err) {
@@ -56,6 +58,7 @@ fc_status fc_csv_table_open(const fc_client_source *file, fc_csv_role role, cons
     const char *key_name = file->client_column;
     fc_csv_table *table = fc_alloc(1, sizeof *table);
     table->splitter = (fc_csv_splitter){.input = &table->input, .next_line = 1, .line = 1};
+    table->notes = file->notes;
     fc_csv_names wanted = {0};
     if (key_name) fc_csv_names_add(&wanted, key_name);
     if (row_type) fc_csv_names_add_cells(&wanted, row_type, "value");
@@ -128,18 +131,30 @@ fc_status fc_csv_table_guess(fc_csv_table *table, fc_buffer *guesses, fc_error *
     return status;
 }
 
+static fc_status find_leaf(const fc_csv_table *table, const char *name, fc_csv_leaf *leaf,
+                           fc_error *err) {
+    const fc_csv_header *header = &table->header;
+    fc_status status = fc_csv_header_find(header, name, &leaf->index, err);
+    /* A first line with none of the wanted names may well be a row. */
+    if (status == FC_OK || header->has_wanted)
+        status =
+            fc_field_notes_settle(leaf->notes, header->columns, name, leaf->column, status, err);
+    return locate(table, FC_MAX(header->line, 1), status, err);
+}
+
 fc_status fc_csv_table_bind(fc_csv_table *table, fc_column *rows, fc_error *err) {
     fc_csv_names names = {0};
     fc_csv_names_add_cells(&names, rows->type, "value");
-    size_t *indexes = fc_alloc(names.count, sizeof *indexes);
+    fc_buffer leaves = {0};
+    fc_csv_leaves_list(rows, table->notes, &leaves);
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < names.count; i++)
-        status = fc_csv_table_find(table, fc_csv_name(&names, i), &indexes[i], err);
+        status = find_leaf(table, fc_csv_name(&names, i), &FC_ITEMS(fc_csv_leaf, &leaves)[i], err);
     if (status == FC_OK) {
-        fc_csv_cells_bind(&table->splitter, &table->options, rows, indexes, &table->cells);
+        fc_csv_cells_bind(&table->splitter, &table->options, rows, &leaves, &table->cells);
         fc_csv_rows_expect(&table->rows, table->cells.takes_empty, table->cells.takes_missing);
     }
-    free(indexes);
+    fc_buffer_free(&leaves);
     fc_csv_names_free(&names);
     return status;
 }
@@ -173,7 +188,7 @@ static inline fc_status add_id(const fc_csv_table *table, size_t index, fc_colum
         return locate_cell(table, index, fc_csv_refuse_misquoted(err), err);
     if (table->options.null_count &&
         fc_csv_is_missing_text(&table->options, &table->splitter, index))
-        return locate_cell(table, index, fc_fail(err, FC_ERR_INPUT, "the id is missing"), err);
+        return fc_client_id_add_missing(ids, err);
     fc_copy_short(fc_buffer_extend(&ids->data, id.size), id.data, id.size);
     *FC_PUSH(size_t, &ids->text_ends) = ids->data.size;
     ids->rows++;
@@ -186,7 +201,10 @@ fc_status fc_csv_table_read_all(fc_csv_table *table, size_t id_index, fc_row_sin
     for (;;) {
         bool found;
         fc_status status = read_row(table, &found, err);
-        if (status != FC_OK || !found) return status;
+        if (status != FC_OK) return status;
+        if (!found)
+            return fc_wrap(err, fc_csv_cells_note_marks(&table->cells, err), "%s",
+                           table->input.name);
         if (sink->ids) status = add_id(table, id_index, sink->ids, err);
         if (status != FC_OK) return status;
         status = fc_row_sink_add(sink, record->line, fc_csv_record_text(record).size, err);

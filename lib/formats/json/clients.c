@@ -33,9 +33,11 @@ static fc_status read_clients(const fc_client_source *source, fc_json_layout lay
     if (status == FC_OK && fc_json_file_is_leaf(&scan.file, layout)) {
         scan.leaf_data = fc_json_reader_new(sink->data);
         status = fc_json_leaf_visit(&scan.file, sink->ids, &visitor, err);
+        fc_json_reader_note(scan.leaf_data, source->notes);
     } else if (status == FC_OK) {
         scan.records = fc_json_records_of_clients(sink->ids, sink->data);
         status = fc_json_file_visit(&scan.file, &visitor, err);
+        fc_json_records_note(scan.records, source->notes);
     }
     fc_json_reader_free(scan.leaf_data);
     fc_json_records_free(scan.records);

@@ -74,7 +74,7 @@ static fc_status drop_id(void *context, fc_error *err) {
 }
 
 static fc_status guess_client_type(const fc_client_source *source, fc_json_layout layout,
-                                   fc_type **out, fc_error *err) {
+                                   fc_field_guess *out, fc_error *err) {
     fc_json_file file = {0};
     client_survey survey = {fc_json_observer_new("data"), fc_json_members_of_client(),
                             fc_column_new_texts(), .is_by_column = true};
@@ -95,14 +95,17 @@ static fc_status guess_client_type(const fc_client_source *source, fc_json_layou
     return status;
 }
 
-fc_status fc_jsonl_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err) {
+fc_status fc_jsonl_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                     fc_error *err) {
     return guess_client_type(file, FC_JSON_LINES, out, err);
 }
 
-fc_status fc_leaf_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err) {
+fc_status fc_leaf_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                    fc_error *err) {
     return guess_client_type(file, FC_JSON_LEAF, out, err);
 }
 
-fc_status fc_json_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err) {
+fc_status fc_json_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                    fc_error *err) {
     return guess_client_type(file, FC_JSON_ANY_LAYOUT, out, err);
 }

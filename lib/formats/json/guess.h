@@ -8,8 +8,11 @@
 
 fc_status fc_json_fields_guess(const fc_client_source *source, fc_buffer *guesses, fc_error *err);
 
-fc_status fc_jsonl_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err);
-fc_status fc_leaf_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err);
-fc_status fc_json_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err);
+fc_status fc_jsonl_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                     fc_error *err);
+fc_status fc_leaf_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                    fc_error *err);
+fc_status fc_json_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                    fc_error *err);
 
 #endif

@@ -33,7 +33,8 @@ struct fc_json_members {
     size_t count;
     fc_column_names *field_names, *extra_name;
     fc_json_keys keys;
-    fc_buffer uses; /* A key_use for each of `keys`. */
+    fc_buffer uses;   /* A key_use for each of `keys`. */
+    fc_buffer unread; /* const char *: those of `keys` that are no member. */
     uint64_t object, others_in;
     fc_json_copy shared; /* A value that is both a field and the extra member. */
 };
@@ -88,6 +89,7 @@ void fc_json_members_free(fc_json_members *members) {
     fc_column_names_free(members->extra_name);
     fc_json_keys_free(&members->keys);
     fc_buffer_free(&members->uses);
+    fc_buffer_free(&members->unread);
     fc_buffer_free(&members->shared.text);
     free(members);
 }
@@ -105,7 +107,9 @@ static key_use learn_key(fc_json_members *members, fc_bytes key) {
     if (!use.field.member) use = (key_use){.field = use.extra};
     if (use.field.is_exact ||
         (members->keys.count < members->count + MOST_OTHER_KEYS && key.size <= LONGEST_KEPT_KEY)) {
-        fc_json_keys_add(&members->keys, key);
+        const fc_json_key *kept = fc_json_keys_add(&members->keys, key);
+        if (!use.field.member)
+            *FC_PUSH(const char *, &members->unread) = (const char *)kept->text.data;
         *FC_PUSH(key_use, &members->uses) = use;
     }
     return use;
@@ -215,6 +219,19 @@ fc_status fc_json_members_scan(fc_json_members *members, fc_json_scanner *scanne
     if (status == FC_OK && object.found < members->count) status = read_held(&object, err);
     *found = object.found;
     return status;
+}
+
+fc_field_notes *fc_json_members_note(const fc_json_members *members, size_t index,
+                                     fc_field_notes *parent) {
+    const member *item = &members->items[index];
+    const fc_texts unread = {FC_ITEMS(const char *, &members->unread),
+                             FC_ITEM_COUNT(const char *, &members->unread)};
+    fc_field_notes *own = fc_field_notes_named(parent, item->name);
+    if (item->read_in)
+        fc_field_notes_mark_found(own);
+    else if (members->object)
+        fc_field_notes_mark_absent_key(own, unread);
+    return own;
 }
 
 bool fc_json_members_has(const fc_json_members *members, size_t index) {

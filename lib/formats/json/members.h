@@ -4,8 +4,8 @@
 #ifndef FC_FORMATS_JSON_MEMBERS_H
 #define FC_FORMATS_JSON_MEMBERS_H
 
+#include "formats/field_notes.h"
 #include "formats/json/scanner.h"
-#include "values/column.h"
 
 typedef struct fc_json_members fc_json_members;
 
@@ -23,6 +23,10 @@ typedef fc_status fc_json_member_scan(void *context, size_t index, fc_json_scann
 fc_status fc_json_members_scan(fc_json_members *members, fc_json_scanner *scanner,
                                fc_json_member_scan *scan, void *context, size_t *found,
                                fc_error *err);
+
+/* Notes whether any object so far had the member. Gives its own notes within `parent`. */
+fc_field_notes *fc_json_members_note(const fc_json_members *members, size_t index,
+                                     fc_field_notes *parent);
 
 /* The rest are about the object last read. */
 

@@ -2,6 +2,8 @@
 
 #include "formats/json/keys.h"
 
+#include <math.h>
+
 enum {
     HAS_BOOL = 1 << 0,
     HAS_INTEGER = 1 << 1,
@@ -102,7 +104,10 @@ static unsigned kind_of_string(node *place, fc_bytes text, size_t line) {
     double special;
     if (place->seen & HAS_TEXT) return HAS_TEXT;
     if (is_truth(text)) return HAS_QUOTED_BOOL;
-    if (fc_number_from_word(text, &special)) return HAS_QUOTED_REAL;
+    if (fc_number_from_word(text, &special)) {
+        place->survey.has_nan |= isnan(special);
+        return HAS_QUOTED_REAL;
+    }
     if (!fc_decimal_scan_whole(text, &number)) return HAS_TEXT;
     /* A code such as 007 or +49 would change as a number. */
     const uint8_t *digits = text.data + number.negative;
@@ -132,6 +137,7 @@ static fc_status observe_scalar(node *place, fc_json_scanner *scanner, fc_error 
         } else {
             scanner->input->at = word.data;
             kind = is_truth(word) ? HAS_BOOL : fc_number_from_word(word, &special) ? HAS_REAL : 0;
+            place->survey.has_nan |= kind == HAS_REAL && isnan(special);
             if (!kind) give_up(place, "has a word or number that is not JSON, or too long", line);
             status = fc_json_skip_value(scanner, err);
         }
@@ -253,6 +259,7 @@ static void choose_number(node *place) {
                     place->huge_line);
         return;
     }
+    survey->has_long_integer = place->huge_line != 0;
     survey->dtype = seen & HAS_ABOVE_INT64 ? FC_UINT64 : FC_INT64;
     if (seen & HAS_BEYOND_64_BITS || (seen & HAS_ABOVE_INT64 && seen & HAS_NEGATIVE))
         give_up(place, "has integers that do not fit 64 bits", 0);
@@ -280,6 +287,7 @@ static void settle_nan(node *place) {
     const bool is_item = survey->parent && survey->parent->kind == FC_SURVEY_ARRAY;
     if (is_item && (survey->kind == FC_SURVEY_NOTHING || place->seen & NUMBERS)) {
         survey->kind = FC_SURVEY_SCALAR;
+        survey->has_nan = true;
         place->seen |= HAS_REAL;
     } else {
         survey->has_missing = true;

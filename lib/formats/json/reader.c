@@ -174,6 +174,18 @@ fc_status fc_json_reader_scan(fc_json_reader *reader, fc_json_scanner *scanner, 
     return status;
 }
 
+void fc_json_reader_note(const fc_json_reader *reader, fc_field_notes *notes) {
+    const fc_column *column = reader->column;
+    for (size_t i = 0; i < reader->child_count; i++) {
+        fc_field_notes *inner = notes;
+        if (reader->members)
+            inner = fc_json_members_note(reader->members, i, notes);
+        else if (column->kind == FC_TYPE_STRUCT)
+            inner = fc_field_notes_at(notes, column->type, i);
+        fc_json_reader_note(&reader->children[i], inner);
+    }
+}
+
 fc_status fc_json_reader_parse(fc_json_reader *reader, fc_bytes text, fc_error *err) {
     fc_input input;
     fc_input_borrow(text, &input);

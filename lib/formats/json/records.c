@@ -1,6 +1,7 @@
 #include "formats/json/records.h"
 
 #include "base/text.h"
+#include "formats/client_id.h"
 #include "formats/json/reader.h"
 
 #include <inttypes.h>
@@ -15,7 +16,7 @@ struct fc_json_records {
     size_t field_count;
     fc_json_reader **readers; /* For each field. */
     fc_json_members *members; /* The fields, and then any id. */
-    bool is_client, has_had_field;
+    bool is_client, has_had_field, has_had_bare;
 
     /* For a row that is no object: the tuple that it is, or else NULL for its one field. */
     bool takes_bare;
@@ -68,6 +69,13 @@ void fc_json_records_free(fc_json_records *records) {
     free(records);
 }
 
+void fc_json_records_note(const fc_json_records *records, fc_field_notes *notes) {
+    const bool has_keys = !records->is_client && !records->has_had_bare;
+    for (size_t i = 0; i < records->field_count; i++)
+        fc_json_reader_note(records->readers[i],
+                            has_keys ? fc_json_members_note(records->members, i, notes) : notes);
+}
+
 static bool is_integer(fc_bytes word) {
     for (size_t i = word.size && word.data[0] == '-'; i < word.size; i++)
         if (word.data[i] < '0' || word.data[i] > '9') return false;
@@ -105,6 +113,9 @@ static fc_status scan_member(void *context, size_t index, fc_json_scanner *scann
     const fc_json_records *records = context;
     if (index < records->field_count)
         return fc_json_reader_scan(records->readers[index], scanner, err);
+    if (records->ids->optional && fc_json_peek(scanner) != '"' &&
+        (fc_json_take_word(scanner, "null") || fc_json_take_word(scanner, "NaN")))
+        return fc_client_id_add_missing(records->ids, err);
     fc_bytes id = {0};
     const fc_status status = fc_json_scan_id(scanner, &id, err);
     if (status != FC_OK) return status;
@@ -140,9 +151,11 @@ static fc_status complete_row(const fc_json_records *records, fc_error *err) {
     if (records->ids && !records->has_had_field && looks_like_clients(members))
         return fc_fail(err, FC_ERR_INPUT,
                        "this holds whole clients, not rows; leave out --client-column");
-    if (records->ids && !fc_json_members_has(members, records->field_count))
-        return fc_json_members_refuse_absent(members, records->field_count, err);
     fc_status status = FC_OK;
+    if (records->ids && !fc_json_members_has(members, records->field_count))
+        status = records->ids->optional
+                     ? fc_client_id_add_missing(records->ids, err)
+                     : fc_json_members_refuse_absent(members, records->field_count, err);
     for (size_t i = 0; status == FC_OK && i < records->field_count; i++)
         status = fc_json_members_fill(members, i, &records->fields[i], err);
     return status;
@@ -160,7 +173,9 @@ static fc_status scan_object(fc_json_records *records, fc_json_scanner *scanner,
 
 fc_status fc_json_records_scan(fc_json_records *records, fc_json_scanner *scanner, fc_error *err) {
     fc_status status;
-    if (fc_json_peek(scanner) == '{')
+    const bool is_object = fc_json_peek(scanner) == '{';
+    records->has_had_bare |= !is_object;
+    if (is_object)
         status = scan_object(records, scanner, err);
     else if (records->tuple)
         return fc_json_reader_scan(records->tuple, scanner, err);

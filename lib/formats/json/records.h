@@ -22,6 +22,9 @@ fc_status fc_json_records_parse(fc_json_records *records, fc_bytes text, fc_erro
 /* The same from the scanner's next value. A failure is for fc_json_locate, and may leave rows. */
 fc_status fc_json_records_scan(fc_json_records *records, fc_json_scanner *scanner, fc_error *err);
 
+/* Notes which fields the records so far had. */
+void fc_json_records_note(const fc_json_records *records, fc_field_notes *notes);
+
 /* The members of a whole client, and the error for an object that lacks one. */
 enum { FC_JSON_CLIENT_DATA, FC_JSON_CLIENT_ID };
 fc_json_members *fc_json_members_of_client(void);

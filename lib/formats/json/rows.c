@@ -30,6 +30,7 @@ fc_status fc_json_rows_read(const fc_client_source *source, fc_row_sink *sink, f
     fc_status status = fc_json_file_open(source, &scan.file, err);
     if (status == FC_OK)
         status = fc_json_file_visit(&scan.file, &(fc_json_visitor){scan_row, deliver, &scan}, err);
+    fc_json_records_note(scan.records, source->notes);
     fc_json_records_free(scan.records);
     return fc_json_file_close(&scan.file, status, err);
 }

@@ -78,8 +78,8 @@ static fc_status open_reader(const fc_client_source *file, parquet_file *self, f
 }
 
 static fc_status open_file(const fc_client_source *file, parquet_file *self, fc_error *err) {
-    self->table =
-        (fc_arrow_table){fc_source_name(file), &self->schema, open_batches, self, file->pulse};
+    self->table = (fc_arrow_table){fc_source_name(file), &self->schema, open_batches, self,
+                                   file->pulse,          file->notes};
     return fc_wrap(err, open_reader(file, self, err), "%s", self->table.name);
 }
 
@@ -98,7 +98,8 @@ fc_status fc_parquet_clients_read(const fc_client_source *file, const fc_client_
     return status;
 }
 
-fc_status fc_parquet_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err) {
+fc_status fc_parquet_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                       fc_error *err) {
     parquet_file self = {0};
     fc_status status = open_file(file, &self, err);
     if (status == FC_OK) status = fc_arrow_client_type_guess(&self.table, out, err);

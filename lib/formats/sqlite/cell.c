@@ -1,6 +1,7 @@
 #include "formats/sqlite/cell.h"
 
 #include "base/text.h"
+#include "formats/client_id.h"
 #include "formats/flat_tensor.h"
 #include "formats/json/value.h"
 #include "formats/number.h"
@@ -70,10 +71,9 @@ fc_status fc_sqlite_cell_read(sqlite3_stmt *row, int index, fc_column *column, f
 
 fc_status fc_sqlite_cell_read_id(sqlite3_stmt *row, int index, fc_column *ids, fc_error *err) {
     const int class = sqlite3_column_type(row, index);
-    if (class == SQLITE_NULL) return fc_fail(err, FC_ERR_INPUT, "the id is missing");
+    if (class == SQLITE_NULL) return fc_client_id_add_missing(ids, err);
     if (class == SQLITE_FLOAT)
-        return fc_fail(err, FC_ERR_INPUT, "an id must be an integer or a text, not the real %s",
-                       sqlite3_column_text(row, index));
+        return fc_client_id_add_float(ids, FC_FLOAT64, sqlite3_column_double(row, index), err);
     add_text(row, index, class, ids);
     return FC_OK;
 }
@@ -112,5 +112,6 @@ fc_field_guess fc_sqlite_cells_guess(const fc_sqlite_cells *cells, const char *n
              is_optional ? "?" : "");
     fc_error unused;
     fc_type_parse(notation, &guess.type, &unused);
+    if (!is_text && cells->has_long_integer) guess.long_integers = fc_type_copy(guess.type);
     return guess;
 }

@@ -1,7 +1,8 @@
 #include "formats/sqlite/table.h"
 
 #include "base/text.h"
-#include "formats/column_names.h"
+#include "formats/field_notes.h"
+#include "formats/missing.h"
 #include "formats/sqlite/cell.h"
 #include "formats/sqlite/database.h"
 
@@ -13,7 +14,7 @@ typedef struct table_reader {
     char *name;
     bool has_rowid;
     fc_column_names *columns;
-    fc_buffer chosen; /* size_t: the columns that `rows` gives. */
+    fc_buffer chosen; /* size_t: the columns that `rows` gives, or FC_NO_COLUMN for NULL. */
     sqlite3_stmt *rows;
 } table_reader;
 
@@ -138,6 +139,10 @@ static fc_status append_order(const table_reader *self, fc_buffer *sql, fc_error
     return status;
 }
 
+static bool is_absent(const table_reader *self, size_t index) {
+    return FC_ITEMS(const size_t, &self->chosen)[index] == FC_NO_COLUMN;
+}
+
 static fc_bytes chosen_name(const table_reader *self, size_t index) {
     return fc_column_names_at(self->columns, FC_ITEMS(const size_t, &self->chosen)[index]);
 }
@@ -145,8 +150,12 @@ static fc_bytes chosen_name(const table_reader *self, size_t index) {
 static fc_status select_chosen(table_reader *self, fc_error *err) {
     fc_buffer sql = {0};
     fc_buffer_append_text(&sql, self->chosen.size ? "SELECT " : "SELECT 0");
-    for (size_t i = 0; i < FC_ITEM_COUNT(size_t, &self->chosen); i++)
-        append_name(&sql, i ? ", " : "", chosen_name(self, i));
+    for (size_t i = 0; i < FC_ITEM_COUNT(size_t, &self->chosen); i++) {
+        if (is_absent(self, i))
+            fc_buffer_append_text(&sql, i ? ", NULL" : "NULL");
+        else
+            append_name(&sql, i ? ", " : "", chosen_name(self, i));
+    }
     append_name(&sql, " FROM ", fc_bytes_of(self->name));
     fc_status status = append_order(self, &sql, err);
     if (status == FC_OK) status = prepare(self, fc_buffer_text(&sql), &self->rows, err);
@@ -160,13 +169,14 @@ static fc_status choose_column(table_reader *self, const char *name, fc_error *e
 
 /* The fields' columns come first, and then the client's. */
 static fc_status choose_columns(table_reader *self, const fc_column *rows,
-                                const char *client_column, fc_error *err) {
+                                const char *client_column, fc_field_notes *notes, fc_error *err) {
     const bool is_struct = rows->kind == FC_TYPE_STRUCT;
     fc_status status = is_struct ? FC_OK : choose_column(self, "value", err);
     for (size_t i = 0; is_struct && i < rows->child_count && status == FC_OK; i++) {
         const char *own = fc_type_field_name(rows->type, i);
         char *name = own ? fc_strdup(own) : fc_format("_%zu", i);
-        status = choose_column(self, name, err);
+        status = fc_field_notes_settle(fc_field_notes_named(notes, name), self->columns, name,
+                                       &rows->children[i], choose_column(self, name, err), err);
         free(name);
     }
     if (status == FC_OK && client_column) status = choose_column(self, client_column, err);
@@ -181,6 +191,10 @@ static fc_status read_row(const table_reader *self, fc_row_sink *sink, size_t *b
         fc_column *column = i == fields ? sink->ids
                             : is_struct ? &sink->rows->children[i]
                                         : sink->rows;
+        if (is_absent(self, i)) {
+            fc_missing_add(column, err); /* It is allowed, or else the column would be needed. */
+            continue;
+        }
         const int class = sqlite3_column_type(self->rows, (int)i);
         const fc_status status = i == fields
                                      ? fc_sqlite_cell_read_id(self->rows, (int)i, column, err)
@@ -211,7 +225,8 @@ fc_status fc_sqlite_rows_read(const fc_client_source *file, fc_row_sink *sink, f
     table_reader self = {0};
     fc_status status = open_table(file, &self, err);
     if (status == FC_OK)
-        status = choose_columns(&self, sink->rows, sink->ids ? file->client_column : NULL, err);
+        status = choose_columns(&self, sink->rows, sink->ids ? file->client_column : NULL,
+                                file->notes, err);
     if (status == FC_OK) status = select_chosen(&self, err);
     if (status == FC_OK) status = read_rows(&self, sink, err);
     return fc_wrap(err, close_table(&self, status, err), "%s", fc_source_name(file));

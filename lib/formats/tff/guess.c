@@ -101,13 +101,14 @@ static fc_status make_type(const survey *self, fc_type **out, fc_error *err) {
     return status;
 }
 
-fc_status fc_tff_client_type_guess(const fc_client_source *file, fc_type **out, fc_error *err) {
+fc_status fc_tff_client_type_guess(const fc_client_source *file, fc_field_guess *out,
+                                   fc_error *err) {
     fc_type *serialized;
     fc_status status = fc_type_parse("str*", &serialized, err);
     if (status != FC_OK) return status;
     survey self = {.sink = {fc_column_new_texts(), fc_column_new(serialized), note_client, &self}};
     status = fc_tff_clients_read(file, &self.sink, err);
-    if (status == FC_OK) status = make_type(&self, out, err);
+    if (status == FC_OK) status = make_type(&self, &out->type, err);
     for (size_t i = 0; i < FC_ITEM_COUNT(feature_guess, &self.features); i++)
         free(FC_ITEMS(feature_guess, &self.features)[i].name);
     fc_buffer_free(&self.features);

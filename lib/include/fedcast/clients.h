@@ -28,6 +28,9 @@ FC_API void fc_clients_set_one_per_file(fc_clients *clients, bool one_per_file);
 FC_API void fc_clients_set_table(fc_clients *clients, const char *name);
 FC_API void fc_clients_set_split(fc_clients *clients, const char *name);
 
+/* As --skip-missing-ids. */
+FC_API void fc_clients_set_skip_missing_ids(fc_clients *clients, bool skip);
+
 /* For the "file" kafka:TOPIC: as --clients-schema, which may be repeated, and --clients-keep. */
 FC_API void fc_clients_add_schema(fc_clients *clients, const char *file);
 FC_API void fc_clients_set_keep(fc_clients *clients, const char *which);

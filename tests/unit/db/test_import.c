@@ -118,7 +118,7 @@ static void a_failure_names_its_line_and_leaves_nothing(void **state) {
         {"a.csv", "k,x\nb,1\nB,1\nb,1\n", "k", NULL, "line 4: key \"b\" is repeated"},
         {"a.csv", "k,x\nb,1\n,1\n", "k", NULL, "line 3: the row has no key"},
         {"a.csv", "k,x\n1,1\n,1\n", "k", NULL, "line 3: the row has no key"},
-        {"a.csv", "k,x\n1.5,1\n", "k", NULL, "line 2"},
+        {"a.csv", "k,x\n1.5,1\n1.5,2\n", "k", NULL, "line 3"},
         {"a.csv", "k\n1\n", "k", NULL, "no column of values"},
         {"a.csv", "a,b\n1,2\n", NULL, "int32[3]", "one for each element, but there are 2"},
         {"a.jsonl", "{\"k\":1,\"x\":1}\n\n{\"k\":1,\"x\":2}", "k", NULL,

@@ -36,7 +36,7 @@ static void check_round_trip(const fc_column *values) {
     fc_arrow_field *root = fc_arrow_field_new(&schema);
     fc_column *back = fc_column_new(values->type);
     fc_arrow_decoder *decoder;
-    assert_ok(fc_arrow_decoder_new(root->children, back, &decoder, &err));
+    assert_ok(fc_arrow_decoder_new(root->children, back, NULL, &decoder, &err));
     assert_true(fc_arrow_field_fits(root, &batch));
     for (size_t row = 0, failed; row < ROWS; row++) {
         const fc_span item = {row + row / 2 + 1, 1};
@@ -87,7 +87,7 @@ static void only_the_leaves_that_are_read_are_asked_for(void **state) {
         fc_column *wanted = new_column(cases[i].type);
         fc_arrow_decoder *decoder;
         fc_buffer leaves = {0};
-        assert_ok(fc_arrow_decoder_new(root, wanted, &decoder, &err));
+        assert_ok(fc_arrow_decoder_new(root, wanted, NULL, &decoder, &err));
         fc_arrow_field_narrow(root, &leaves);
         assert_int_equal(FC_ITEM_COUNT(int, &leaves), cases[i].count);
         assert_memory_equal(fc_buffer_bytes(&leaves).data, cases[i].leaves, leaves.size);

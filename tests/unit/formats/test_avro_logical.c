@@ -33,7 +33,7 @@ static fc_status decode(const example *given, fc_column *column, fc_error *err) 
     fc_wire in = fc_wire_over(given->data);
     fc_status status = fc_avro_schema_parse(fc_bytes_of(json), &schema, err);
     if (status == FC_OK)
-        status = fc_avro_decoder_new(fc_avro_schema_root(schema), column, &decoder, err);
+        status = fc_avro_decoder_new(fc_avro_schema_root(schema), column, NULL, &decoder, err);
     if (status == FC_OK) status = fc_avro_decode(decoder, &in, err);
     if (status == FC_OK && !fc_wire_finished(&in)) fail_with("%s: not read to its end", json);
     fc_avro_decoder_free(decoder);

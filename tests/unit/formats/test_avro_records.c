@@ -25,7 +25,8 @@ static void check_row(const char *fields, fc_bytes datum, const char *type, cons
     fc_column *ids = fc_column_new_texts(), *rows = column_of(type);
     fc_buffer got = {0};
     fc_status status = fc_avro_schema_parse(fc_bytes_of(json), &schema, &err);
-    if (status == FC_OK) status = fc_avro_records_of_rows(schema, ids, "u", rows, &records, &err);
+    if (status == FC_OK)
+        status = fc_avro_records_of_rows(schema, ids, "u", rows, NULL, &records, &err);
     if (status == FC_OK) status = fc_avro_records_parse(records, datum, &err);
     if (status == FC_OK) {
         fc_json_write_value(ids, 0, &got);

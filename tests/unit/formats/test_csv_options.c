@@ -74,7 +74,7 @@ static void cells_are_missing_by_their_type(void **state) {
         {"null=\"\"", "str?*", "u,value\na,\"\"\na,\na,x\n", "a=[null,null,\"x\"];"},
         {"null=NA null=", "str?*", "u,value\na,NA\na,\n", "a=[null,null];"},
         {"null=NA", "str*", "u,value\na,NA\n", "!declare it as str?"},
-        {"null=NA", "str*", "u,value\nNA,x\n", "!line 2: column \"u\": the id is missing"},
+        {"null=NA", "str*", "u,value\nNA,x\n", "!line 2: column \"u\": the client id is missing"},
     };
     (void)state;
     check_examples(by_u, cases, FC_COUNT_OF(cases));

@@ -76,6 +76,36 @@ static void a_folder_of_rows_is_one_table(void **state) {
          "<x=int32>*",
          {{"d/u=__HIVE_DEFAULT_PARTITION__/p.csv", "x\n1\n"}},
          "!id is empty"},
+        {"a decimal comma that an earlier part proves",
+         "<x=float64>*",
+         {{"d/a.csv", "u,x\na,\"1,5\"\n"}, {"d/b.csv", "u,x\na,1.234\n"}},
+         "a=[{\"x\":1.5},{\"x\":1234.0}];"},
+        {"one that a later part proves",
+         "<x=float64>*",
+         {{"d/a.csv", "u,x\na,1.234\n"}, {"d/b.csv", "u,x\na,\"1,5\"\n"}},
+         "!--csv decimal="},
+        {"one that a part with another separator proves",
+         "<x=float64>*",
+         {{"d/a.csv", "u;x\na;1,5\n"}, {"d/b.csv", "u,x\na,1.234\n"}},
+         "!--csv decimal="},
+        {"two writers that each prove their mark",
+         "<x=float64>*",
+         {{"d/a.csv", "u;x\na;1,5\n"}, {"d/b.csv", "u,x\na,2.5\n"}},
+         "a=[{\"x\":1.5},{\"x\":2.5}];"},
+        {"a column that only the middle part has",
+         "<s=<x=int32?>>*",
+         {{"d/a.csv", "u\na\n"},
+          {"d/b.jsonl", "{\"u\":\"a\",\"s\":{\"x\":1}}"},
+          {"d/c.csv", "u\na\n"}},
+         "a=[{\"s\":{\"x\":null}},{\"s\":{\"x\":1}},{\"s\":{\"x\":null}}];"},
+        {"which needs a ?",
+         "<x=int32>*",
+         {{"d/a.csv", "u,x\na,1\n"}, {"d/b.csv", "u\na\n"}},
+         "!with a ? it would be missing"},
+        {"a column that no part has",
+         "<x=int32?>*",
+         {{"d/a.csv", "u,y\na,1\n"}, {"d/b.jsonl", "{\"u\":\"a\"}"}},
+         "!d/a.csv: no column is called \"x\""},
         {"another folder",
          "<x=int32>*",
          {{"d/train/p.csv", "u,x\na,1\n"}},
@@ -157,7 +187,7 @@ static void types_are_guessed_from_all_parts(void **state) {
                          guess->type ? fc_type_compact(guess->type) : "-");
     }
     assert_string_equal(fc_buffer_text(&got),
-                        "u=str n=int64 wide=float64 mixed=str gone=- new=- day=int64 ");
+                        "u=str n=int64 wide=float64 mixed=str gone=int64? day=int64 new=int64? ");
     fc_buffer_free(&got);
     fc_field_guesses_free(&guesses);
     fc_parts_free(&parts);
