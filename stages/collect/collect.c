@@ -141,6 +141,10 @@ static bool is_awaited(const fc_collector *collector, int64_t round, int64_t sha
 
 static fc_status take_partial(fc_collector *collector, const fc_message *message, fc_error *err) {
     if (!is_awaited(collector, message->round, message->shard)) return FC_OK;
+    if (!collector->has_freed_earlier) {
+        const fc_status status = fc_collector_free_earlier(collector, err);
+        if (status != FC_OK) return status;
+    }
     if (collector->next.checkpoint.next_shard == 0)
         collector->next.checkpoint.cohort = message->partial.cohort;
     /* An accumulator whose turn has come is merged from where it lies. */

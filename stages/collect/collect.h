@@ -28,6 +28,7 @@ typedef struct fc_collector {
     /* The changed rows that no commit has yet linked, and the `oldest` that is to go with them. */
     fc_change_writer changes;
     int64_t oldest_link;
+    bool has_freed_earlier; /* Than the exchange in which it took the run over. */
 } fc_collector;
 
 static inline fc_message *fc_collector_partial(const fc_collector *collector, int64_t shard) {
@@ -116,5 +117,9 @@ fc_status fc_collector_link_changes(fc_collector *collector, fc_error *err);
 /* At the start of an exchange: frees the part of the log that is no longer needed, and begins to
  * make more of it so. */
 fc_status fc_collector_compact_changes(fc_collector *collector, fc_error *err);
+
+/* Does what a predecessor may have left undone between two exchanges. One that ended the run did
+ * none of it, so a run that is extended round by round depends on this. */
+fc_status fc_collector_free_earlier(fc_collector *collector, fc_error *err);
 
 #endif

@@ -141,18 +141,39 @@ static fc_status free_needless(fc_collector *collector, fc_overlay *overlay, fc_
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(fc_payload, &links); i++)
         status = spend_link(collector, &FC_ITEMS(fc_payload, &links)[i], err);
-    if (status == FC_OK && links.size > 0)
+    /* A predecessor may have left some, unless the log still begins with the submitted states. */
+    const bool may_be_left = !collector->has_freed_earlier && needed_round > FC_FIRST_CHANGES_ROUND;
+    if (status == FC_OK && (links.size > 0 || may_be_left))
         status = fc_scope_release(collector->scope, needed_round - 1, err);
     fc_buffer_free(&links);
     return status;
 }
 
-fc_status fc_collector_compact_changes(fc_collector *collector, fc_error *err) {
-    if (collector->saved.checkpoint.changes.size == 0 || !fc_collector_frees_round(collector))
-        return FC_OK;
+static fc_status compact(fc_collector *collector, fc_error *err) {
+    if (collector->saved.checkpoint.changes.size == 0) return FC_OK;
     fc_overlay *overlay;
     fc_status status = find_overlay(collector, &overlay, err);
     if (status == FC_OK) status = free_needless(collector, overlay, err);
     if (status != FC_OK) return status;
     return fc_overlay_compact(overlay, &collector->changes, &collector->oldest_link, err);
+}
+
+fc_status fc_collector_compact_changes(fc_collector *collector, fc_error *err) {
+    if (!fc_collector_frees_round(collector)) return FC_OK;
+    const fc_status status = compact(collector, err);
+    collector->has_freed_earlier = true;
+    return status;
+}
+
+fc_status fc_collector_free_earlier(fc_collector *collector, fc_error *err) {
+    const fc_run_record *run = collector->scope->record;
+    const fc_checkpoint *saved = &collector->saved.checkpoint;
+    fc_status status = FC_OK;
+    if (!run->keeps_rounds && fc_collector_round(collector) > run->rounds_before + 1) {
+        status = fc_scope_release(collector->scope, collector->saved.round - 1, err);
+        /* Copied rows must come before any that the exchange changes. */
+        if (status == FC_OK && saved->pending_changes.size == 0) status = compact(collector, err);
+    }
+    collector->has_freed_earlier = true;
+    return status;
 }

@@ -36,6 +36,28 @@ static void a_private_run_is_extended_with_its_samples_states_and_table(void **s
     assert_int_equal(state_of("r"), FC_RUN_SUCCEEDED);
 }
 
+static bool is_any(const fc_message *message) {
+    (void)message;
+    return true;
+}
+
+/* Each of its rounds is the last, of which nothing is freed at the time. */
+static void a_run_that_is_extended_round_by_round_does_not_grow(void **state) {
+    enum { SETTLED_ROUND = 4, ROUNDS = 8 };
+    (void)state;
+    const char *command = command_for("run", "--run-id r");
+    size_t blobs = 0, partials = 0;
+    for (int round = 1; round <= ROUNDS; round++) {
+        assert_string_equal(succeed("%s --rounds %d", command, round), results_of(round));
+        if (round != SETTLED_ROUND) continue;
+        blobs = count_messages(FC_TOPIC_BLOBS, is_any);
+        partials = count_messages(FC_TOPIC_PARTIALS, is_any);
+    }
+    if (rig_is_kafka()) return; /* A new collector does not know the keys to delete there. */
+    assert_in_range(count_messages(FC_TOPIC_BLOBS, is_any), 1, blobs + 2);
+    assert_in_range(count_messages(FC_TOPIC_PARTIALS, is_any), 1, partials + 8);
+}
+
 static void workers_extend_a_run_that_has_succeeded_is_live_or_has_failed(void **state) {
     (void)state;
     const char *command = command_for("submit", "--run-id r");
@@ -143,6 +165,7 @@ int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
         rig_test(a_private_run_is_extended_with_its_samples_states_and_table),
+        rig_test(a_run_that_is_extended_round_by_round_does_not_grow),
         rig_test(workers_extend_a_run_that_has_succeeded_is_live_or_has_failed),
         rig_test(rivals_get_the_longest_run_and_a_retry_keeps_its_length),
         rig_test(what_cannot_be_extended_says_why),
