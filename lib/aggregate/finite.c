@@ -48,15 +48,16 @@ static bool stays_finite(const fc_column *before, const fc_column *after, fc_buf
     return true;
 }
 
-fc_status fc_state_check_finite(const fc_column *before, const fc_column *after, fc_error *err) {
+fc_status fc_state_check_finite(const fc_column *before, const fc_column *after, const char *noun,
+                                fc_error *err) {
     fc_buffer path = {0};
-    fc_buffer_append_text(&path, "state");
+    fc_buffer_append_text(&path, noun);
     fc_status status = FC_OK;
     if (!stays_finite(before, after, &path))
         status = fc_fail(err, FC_ERR_COMPUTE,
-                         "%s is no longer finite, so the state stays as it was; a job that means "
+                         "%s is no longer finite, so the %s stays as it was; a job that means "
                          "to hold infinity or NaN says \"allow_non_finite_state\": true",
-                         fc_quote(fc_buffer_bytes(&path)).text);
+                         fc_quote(fc_buffer_bytes(&path)).text, noun);
     fc_buffer_free(&path);
     return status;
 }

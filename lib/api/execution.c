@@ -53,8 +53,8 @@ static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_to
     fc_private_run_abandon(run, status,
                            execution->is_given_up && execution->is_given_up(context, status));
     if (topic) status = fc_topic_output_finish(topic, status, err);
-    status = fc_saving_finish(saving, status, err);
     status = execution->finish(context, run->board.queue, run->entry, status, err);
+    status = fc_saving_finish(saving, status, err);
     return execution->recording ? record(execution, run, status, err) : status;
 }
 

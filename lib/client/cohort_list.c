@@ -1,5 +1,6 @@
 #include "client/cohort_list.h"
 
+#include "client/data_set.h"
 #include "formats/json/value.h"
 #include "messages/exchange.h"
 #include "store/cohort.h"
@@ -91,6 +92,14 @@ static fc_status write_lines(lister *self, const fc_job *job, int64_t first, int
     return status == FC_OK ? flush(self, 1, err) : status;
 }
 
+/* The ids of a data set go with it. */
+static void name_removed_set(fc_queue *queue, const fc_message *run, fc_error *err) {
+    fc_held_data_sets held = {0};
+    fc_error cause;
+    if (fc_data_sets_hold_for_run(queue, run, &held, &cause) == FC_ERR_GONE) *err = cause;
+    fc_data_sets_release(&held);
+}
+
 fc_status fc_cohort_list_write(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
                                int64_t round, fc_pulse pulse, fc_draft *out, fc_error *err) {
     const int64_t before = entry->run.record.rounds_before;
@@ -105,6 +114,7 @@ fc_status fc_cohort_list_write(fc_queue *queue, const fc_run_entry *entry, const
                    .pulse = pulse,
                    .out = out};
     const fc_status status = write_lines(&self, job, round ? round : 1, round ? round : last, err);
+    if (status == FC_ERR_GONE) name_removed_set(queue, &entry->run, err);
     fc_cohorts_close(&self.cohorts);
     fc_row_file_close(self.known);
     fc_column_free(self.ids);

@@ -11,13 +11,14 @@
 typedef struct output {
     const char *flag, *path;
     int64_t every;       /* If set, it stands for the files beside `path` of --save-every. */
+    int64_t after;       /* The last round for which none of those is written. */
     const char *renewed; /* The flag of the input that it may replace, to go on in place. */
 } output;
 
 static bool is_numbered_state(output out, const char *file) {
     const char *dash = file ? strrchr(file, '-') : NULL;
     const int64_t round = dash ? strtoll(dash + 1, NULL, 10) : 0;
-    if (round <= 0 || round % out.every != 0) return false;
+    if (round <= out.after || round % out.every != 0) return false;
     char *path = fc_saved_state_path(out.path, round);
     const bool is_same = fc_path_replaces(path, file);
     free(path);
@@ -131,6 +132,18 @@ static fc_status check_apart(output earlier, output out, bool may_share, fc_erro
                    earlier.path);
 }
 
+static output numbered_states(const fc_submission *inputs, const char *state_path) {
+    if (inputs->save_every <= 0) return (output){0};
+    fc_submission numbered = *inputs;
+    numbered.remarks = (fc_remarks){0};
+    fc_error ignored; /* Submitting meets it again. */
+    fc_saved_state_choose_first_round(&numbered, &ignored);
+    return (output){.flag = "--save-every",
+                    .path = state_path,
+                    .every = inputs->save_every,
+                    .after = FC_MAX(numbered.first_round, 1) - 1};
+}
+
 fc_status fc_check_files_are_kept(const fc_submission *inputs, const fc_run_files *files,
                                   fc_error *err) {
     const fc_saving_paths *saved = &files->saved;
@@ -140,8 +153,7 @@ fc_status fc_check_files_are_kept(const fc_submission *inputs, const fc_run_file
         {.flag = "--db-out", .path = saved->db},
         {.flag = "--client-state-out", .path = saved->client_states, .renewed = "--client-state"},
         {.flag = "--cohorts-out", .path = saved->cohorts},
-        {"--save-every", inputs->save_every > 0 ? saved->state : NULL, inputs->save_every,
-         "--server"},
+        numbered_states(inputs, saved->state),
     };
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < FC_COUNT_OF(outputs); i++) {

@@ -89,6 +89,23 @@ fc_status fc_saved_states_write_new(fc_queue *queue, const fc_run_entry *entry, 
     return fc_wrap(err, status, "the states of --save-every");
 }
 
+void fc_saved_state_remark_on_the_rest(const fc_submission *submission) {
+    const fc_job *job = submission->job;
+    if (submission->first_round <= 1) return;
+    if (job->client_state_type && !submission->client_state_path)
+        fc_remark(submission->remarks,
+                  "this run begins after round 1, but every client's state starts afresh; to go on "
+                  "with those that --client-state-out saved, give --client-state");
+    bool trains_rows = false;
+    for (size_t i = 0; i < job->step_count; i++)
+        trains_rows = trains_rows || job->steps[i].parts[FC_PART_WRITE_BACK];
+    if (trains_rows)
+        fc_remark(submission->remarks,
+                  "trained rows are no part of the state: this run goes on from those in %s, which "
+                  "should be what --db-out saved",
+                  submission->db_path);
+}
+
 fc_status fc_saved_state_choose_first_round(fc_submission *submission, fc_error *err) {
     const char *path = submission->server_path;
     if (!path || submission->server || submission->first_round ||

@@ -20,4 +20,7 @@ fc_status fc_saved_states_write_new(fc_queue *queue, const fc_run_entry *entry, 
  * file tells. FC_ERR_INPUT: the state is from the middle of a round. */
 fc_status fc_saved_state_choose_first_round(fc_submission *submission, fc_error *err);
 
+/* Says what a run that begins after round 1 does not get from the state. */
+void fc_saved_state_remark_on_the_rest(const fc_submission *submission);
+
 #endif

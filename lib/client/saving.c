@@ -291,5 +291,5 @@ fc_status fc_saving_finish(fc_saving *saving, fc_status status, fc_error *err) {
     if (status == FC_OK) status = write_numbered_states(saving, err);
     if (status == FC_OK) status = save_cohorts(saving, err);
     if (status == FC_OK) remark_on_first_round(saving);
-    return status;
+    return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status; /* The input had been accepted. */
 }

@@ -40,8 +40,9 @@ fc_status fc_saving_attach(fc_saving *saving, fc_board *board, const fc_run_entr
  * everything on to `next`. */
 fc_output_sink fc_saving_sink(fc_saving *saving, const fc_output_sink *next);
 
-/* Takes the status with which the reading ended. After a failure it saves as far as the run has
- * come, remarks on that, and gives the same status. */
+/* Takes the status with which the results were written, which come first so that neither is lost
+ * to a fault of the other. After a failure it saves as far as the run has come, remarks on that,
+ * and gives the same status. */
 fc_status fc_saving_finish(fc_saving *saving, fc_status status, fc_error *err);
 
 #endif

@@ -384,11 +384,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     fc_status status = fc_saved_state_choose_first_round(&numbered, err);
     if (status == FC_OK) status = fc_inputs_check(submission, err);
     if (status != FC_OK) return status;
-    if (submission->first_round > 1 && submission->job->client_state_type &&
-        !submission->client_state_path)
-        fc_remark(submission->remarks,
-                  "this run begins after round 1, but every client's state starts afresh; to go on "
-                  "with those that --client-state-out saved, give --client-state");
+    fc_saved_state_remark_on_the_rest(submission);
     *receipt = (fc_receipt){0};
     if (submission->run_id)
         snprintf(receipt->run, sizeof receipt->run, "%s", submission->run_id);

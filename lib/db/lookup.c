@@ -23,15 +23,22 @@ struct fc_lookup {
 typedef struct table_columns {
     fc_buffer key, value;
     size_t key_count, other_count;
-    bool key_is_integer, key_is_text, has_value;
+    bool key_is_integer, key_is_text, key_is_binary, has_value;
 } table_columns;
 
-static void note_column(table_columns *columns, sqlite3_stmt *row) {
+static bool compares_bytes(sqlite3 *db, const char *table, const char *column) {
+    const char *collation = NULL;
+    sqlite3_table_column_metadata(db, NULL, table, column, NULL, &collation, NULL, NULL, NULL);
+    return !collation || sqlite3_stricmp(collation, "BINARY") == 0;
+}
+
+static void note_column(table_columns *columns, const char *table, sqlite3_stmt *row) {
     const char *name = (const char *)sqlite3_column_text(row, 0);
     if (sqlite3_column_int(row, 1)) {
         columns->key_count++;
         columns->key_is_integer = sqlite3_column_int(row, 2);
         columns->key_is_text = !columns->key_is_integer && sqlite3_column_int(row, 3);
+        columns->key_is_binary = compares_bytes(sqlite3_db_handle(row), table, name);
         fc_sql_append_name(&columns->key, name);
         return;
     }
@@ -53,7 +60,7 @@ static fc_status describe_table(fc_sql_guard *guard, const char *table, table_co
     if (code == SQLITE_OK) {
         sqlite3_bind_text(rows, 1, table, -1, SQLITE_STATIC);
         while ((code = sqlite3_step(rows)) == SQLITE_ROW)
-            note_column(columns, rows);
+            note_column(columns, table, rows);
     }
     const fc_status status = code == SQLITE_DONE ? FC_OK : fc_sql_guard_explain(guard, code, err);
     sqlite3_finalize(rows);
@@ -66,11 +73,17 @@ static fc_status describe_table(fc_sql_guard *guard, const char *table, table_co
 }
 
 /* An integer would miss the text "007", and might then get the default unnoticed. */
-static fc_status check_key(const table_columns *columns, fc_dtype dtype, fc_error *err) {
+static fc_status check_key(const table_columns *columns, const fc_select_spec *spec,
+                           fc_error *err) {
+    const fc_dtype dtype = spec->key_dtype;
     if (columns->key_count != 1 || !(columns->key_is_integer || columns->key_is_text))
         return fc_fail(err, FC_ERR_INPUT,
                        "it has no %s primary key: give it one, or look up with a query",
                        dtype == FC_STR ? "text" : "integer");
+    if (spec->table && columns->key_is_text && !columns->key_is_binary)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "its key has a collation under which several texts are one row, and "
+                       "write_back would train each of them apart: make the key COLLATE BINARY");
     if (!columns->key_is_text || dtype == FC_STR) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "it has no integer primary key, but one of texts: let client_keys give str[?], "
@@ -101,7 +114,7 @@ static fc_status prepare_table(fc_lookup *lookup, const fc_sql_form *form, const
     table_columns columns = {0};
     fc_buffer sql = {0}, name = {0};
     fc_status status = describe_table(lookup->guard, table, &columns, err);
-    if (status == FC_OK) status = check_key(&columns, lookup->spec->key_dtype, err);
+    if (status == FC_OK) status = check_key(&columns, lookup->spec, err);
     if (status != FC_OK) goto done;
     lookup->converts_keys = lookup->spec->key_dtype == FC_STR && columns.key_is_integer;
     fc_sql_append_name(&name, table);

@@ -98,9 +98,10 @@ static fc_status call_update(fc_collector *collector, fc_program *program, fc_co
     status = fc_program_call(program, FC_PART_UPDATE, arguments, 2, updated, err);
     if (status == FC_OK && !step->fold->allows_non_finite_state &&
         fc_run_has_key(collector->scope->record))
-        status =
-            fc_wrap(err, fc_state_check_finite(collector->state.column, &updated->children[0], err),
-                    "%s", step->part_names[FC_PART_UPDATE]);
+        status = fc_wrap(
+            err,
+            fc_state_check_finite(collector->state.column, &updated->children[0], "state", err),
+            "%s", step->part_names[FC_PART_UPDATE]);
     if (status != FC_OK || !step->parts[FC_PART_WRITE_BACK]) return status;
     return fc_collector_write_back(collector, program, report, err);
 }
@@ -115,10 +116,10 @@ static fc_status call_stop(fc_program *program, const fc_column *state, bool *is
     return status;
 }
 
-/* A cohort that was empty has no mean, and taking zero for one could wipe out a model. */
+/* A cohort that was empty or all skipped has no mean, and taking zero could wipe out a model. */
 static bool has_aggregate(const fc_collector *collector, const fc_step *step) {
     const fc_run_record exchange = fc_collector_exchange(collector);
-    return exchange.cohort > 0 || !fc_run_cohort_varies(&exchange) ||
+    return !fc_aggregator_is_empty(collector->aggregator) || !fc_run_cohort_varies(&exchange) ||
            fc_aggregate_has_zero(step->fold->aggregate);
 }
 

@@ -58,7 +58,7 @@ static fc_status check_finite(const training *t, fc_error *err) {
         fc_column_truncate(after, 0);
         fc_column_append(before, t->stored.values, i, 1);
         fc_column_append(after, t->trained, i, 1);
-        status = fc_wrap(err, fc_state_check_finite(before, after, err), "key %s",
+        status = fc_wrap(err, fc_state_check_finite(before, after, "row", err), "key %s",
                          fc_key_quote(t->keys, i).text);
     }
     fc_column_free(before);
@@ -82,6 +82,17 @@ static fc_status train_batch(training *t, size_t first, size_t count, fc_error *
     return status;
 }
 
+/* Where rows differ in size, only those of the last batch tell how many fit. */
+static size_t next_batch(const training *t) {
+    bool is_exact;
+    const size_t least = fc_column_least_bytes(t->step->select->slice_type, &is_exact);
+    if (is_exact) return FC_MIN(BATCH_KEYS, 1 + BATCH_BYTES / (1 + least));
+    const size_t last = t->keys->rows;
+    if (last == 0) return 1;
+    const size_t bytes = FC_MAX(fc_column_bytes(t->stored.values), fc_column_bytes(t->trained));
+    return FC_MIN(FC_MIN(BATCH_KEYS, 4 * last), 1 + BATCH_BYTES / (1 + bytes / last));
+}
+
 /* It reads the rows as the exchange found them, so doing it again changes each of them only once.
  */
 fc_status fc_collector_write_back(fc_collector *collector, fc_program *program,
@@ -99,12 +110,9 @@ fc_status fc_collector_write_back(fc_collector *collector, fc_program *program,
                   .keys = fc_key_column_new(step->select->key_dtype),
                   .trained = fc_program_new_result(program, FC_PART_WRITE_BACK),
                   .stored = fc_results_new(step->select->slice_type)};
-    bool is_exact;
-    const size_t row_bytes = fc_column_least_bytes(step->select->slice_type, &is_exact);
-    const size_t batch = FC_MIN(BATCH_KEYS, 1 + BATCH_BYTES / (1 + row_bytes));
     fc_status status = find_overlay(collector, &t.query.overlay, err);
-    for (size_t first = 0; status == FC_OK && first < t.totals->rows; first += batch)
-        status = train_batch(&t, first, FC_MIN(batch, t.totals->rows - first), err);
+    for (size_t first = 0; status == FC_OK && first < t.totals->rows; first += t.keys->rows)
+        status = train_batch(&t, first, FC_MIN(next_batch(&t), t.totals->rows - first), err);
     fc_column_free(t.keys);
     fc_column_free(t.trained);
     fc_results_free(&t.stored);

@@ -188,7 +188,7 @@ def test_the_trained_database_continues_the_run(w, kind, keys):
     job = training(kind, default={"w": 1})
     first = run(w, job, "--db", "s.db", "--rounds", 2, "--db-out", "2.db")
     options = ["--db", "2.db", "--first-round", 3, "--rounds", 2, "--run-id", "r"]
-    assert first | run(w, job, *options) == outputs
+    assert first | run(w, job, *options, says="goes on from those in 2.db") == outputs
     w.run("results", "r", "--db-out", "4.db", status=2, says="give --db")
     w.run("results", "r", "--db-out", "4.db", "--db", "s.db", status=2, says="not the run's")
     w.run("results", "r", "--db-out", "4.db", "--db", "2.db")
@@ -210,6 +210,52 @@ def test_a_table_made_elsewhere_keeps_its_other_columns_and_the_sign_of_zero(w):
     run(w, training(trained="w * -1.0"), "--db", "s.db", "--db-out", "o.db")
     found = query(w, "o.db", "SELECT id, w, note FROM t")
     assert repr(found) == repr([(1, -2.0, "one"), (2, -0.0, "two"), (3, 4.0, "three")])
+
+
+def test_keys_that_are_one_row_only_by_their_collation_are_not_trained(w):
+    make_database(w, "CREATE TABLE t(id TEXT COLLATE NOCASE PRIMARY KEY, w REAL)")
+    write(w, "c.jsonl", *clients({"a": ["Tea", "tea"]}))
+    run(w, training("str", default={"w": 1}), "--db", "s.db", status=2, says="COLLATE BINARY")
+
+
+def test_rows_of_any_length_are_each_trained_once(w):
+    lengths = {key: 3 if key % 50 else 1_500_000 for key in range(400)}
+    make_database(w, "CREATE TABLE t(id INTEGER PRIMARY KEY, w TEXT)")
+    with closing(sqlite3.connect(w.folder / "s.db")) as db, db:
+        db.executemany("INSERT INTO t VALUES (?, ?)", [(k, "x" * n) for k, n in lengths.items()])
+    write(w, "c.jsonl", *clients({"a": list(lengths)}))
+    job = json.loads(json.dumps(training(trained="w || k")).replace("<w=float64>", "<w=str>"))
+    job["work"]["query"] = "SELECT value AS k, 0.5 AS delta, 0.0 AS seen FROM k"
+    run(w, job, "--db", "s.db", "--db-out", "o.db")
+    assert query(w, "o.db", "SELECT id, w FROM t") == [
+        (key, "x" * length + str(key)) for key, length in lengths.items()
+    ]
+
+
+def test_the_results_outlive_a_database_that_cannot_be_saved(w):
+    make_database(
+        w, "CREATE TABLE t(id INTEGER PRIMARY KEY, w CHECK (w > 0)); INSERT INTO t VALUES (1, 8)"
+    )
+    write(w, "c.jsonl", *clients({"a": [1]}))
+    saving = ["--db", "s.db", "--db-out", "o.db"]
+    run(w, training(), *saving, "--out", "1.jsonl", "--run-id", "r", status=1, says="key 1")
+    w.run("results", "r", *saving, "--out", "2.jsonl", status=1, says="key 1")
+    assert read(w, "1.jsonl") == read(w, "2.jsonl") == [{"round": 1, "output": 8}]
+    assert not (w.folder / "o.db").exists()
+
+
+def test_a_row_that_overflows_is_named(w):
+    make_database(w, "CREATE TABLE t(id INTEGER PRIMARY KEY, w); INSERT INTO t VALUES (1, 8.0)")
+    write(w, "c.jsonl", *clients({"a": [1]}))
+    run(w, training(trained="w * 1e308"), "--db", "s.db", status=1, says='key 1: "row.w" is no')
+
+
+@pytest.mark.parametrize("aggregate", ["max", "min"])
+def test_a_cohort_that_is_all_skipped_is_like_an_empty_one(w, aggregate):
+    write(w, "k.jsonl", ["a"], ["b"], ["é"])
+    job = ADDING | step(work="nullif(x, 1)", aggregate=aggregate)
+    options = ["--cohorts", "k.jsonl", "--rounds", 3, "--on-client-error", "skip"]
+    assert run(w, job, *options, says='skipped client "b"') == {1: 2, 2: None, 3: 5}
 
 
 def remembering(kind="int64", first="SELECT 0", following="seen + 1"):
@@ -301,7 +347,10 @@ def test_a_saved_state_brings_its_round(w):
     assert states == {f"m-{n}.safetensors": (str(n), 6 * n) for n in (2, 4, 6)} | {
         "m.safetensors": ("7", 42)
     }
-    assert run(w, ADDING, "--server", "m-2.safetensors", "--first-round", 1) == {1: 18}
+    early = ["--server", "m-2.safetensors"]
+    assert run(w, ADDING, *early, "--first-round", 1) == {1: 18}
+    run(w, ADDING, *early, "--first-round", 2, *saving, status=2, says="would replace m-2")
+    assert run(w, ADDING, *early, *saving) == {3: 18}
 
     w.run("results", "r", "--state-out", "j.json", says="give --first-round 8")
     states = {path.name: read(w, path) for path in w.folder.glob("j[.-]*")}
@@ -383,6 +432,20 @@ def test_listed_cohorts_are_the_clients_that_took_part(w, sampling):
     for outside in (2, 7):
         w.run("cohorts", "r", "--round", outside, status=2, says="only the rounds 3 to 6")
     assert run(w, job, *rounds, "--cohorts", "k.jsonl") == outputs
+
+
+def test_cohorts_name_the_data_set_that_took_their_ids_away(w):
+    write(w, "job.json", ADDING)
+    w.run("data", "add", "d", "--clients", "c.jsonl", "--type", "int64")
+    w.run("run", "job.json", "--data", "d", "--cohort", 2, "--run-id", "r")
+    w.run("data", "remove", "d")
+    w.run("cohorts", "r", status=1, says='the data set "d" has been removed')
+
+
+def test_a_repeat_without_its_clients_states_is_told_so(w):
+    write(w, "s.jsonl", *clients({"a": 5}))
+    run(w, remembering(), "--client-state", "s.jsonl", "--run-id", "r")
+    run(w, remembering(), "--run-id", "r", status=2, says="with another --client-state")
 
 
 def test_what_could_not_be_saved_is_refused_before_any_work(w):

@@ -68,7 +68,7 @@ static fc_status follow(fc_printer *printer, fc_saving *saving, fc_held_run *run
     status = fc_run_follow(&run->board, run->entry, printer->job, &sink, err);
     if (topic) status = fc_topic_output_finish(topic, status, err);
     fc_topic_output_close(topic);
-    return fc_printer_finish(printer, run->entry, fc_saving_finish(saving, status, err), err);
+    return fc_saving_finish(saving, fc_printer_finish(printer, run->entry, status, err), err);
 }
 
 static fc_status print_results(const void *untyped, fc_words operands, int *exit_status,

@@ -36,10 +36,10 @@ static void only_numbers_that_were_finite_must_stay_so(void **state) {
         fc_column *before = parse(cases[i].type, cases[i].before);
         fc_column *after = parse(cases[i].type, cases[i].after);
         if (cases[i].field)
-            assert_fails(fc_state_check_finite(before, after, &err), FC_ERR_COMPUTE,
+            assert_fails(fc_state_check_finite(before, after, "state", &err), FC_ERR_COMPUTE,
                          cases[i].field);
         else
-            assert_ok(fc_state_check_finite(before, after, &err));
+            assert_ok(fc_state_check_finite(before, after, "state", &err));
         fc_column_free(before);
         fc_column_free(after);
     }
