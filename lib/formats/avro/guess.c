@@ -8,6 +8,7 @@
 #include "formats/number.h"
 #include "formats/survey.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* Any decimal of 15 digits reads back from float64 unchanged. */
@@ -166,6 +167,7 @@ static void observe(observer *self, node *place, fc_wire *in) {
         for (size_t i = 0; i < type->count && !in->broken; i++)
             observe(self, child_of(place, i), in);
     } else if (survey->kind == FC_SURVEY_ARRAY) {
+        assert(survey->children.data); /* An array has the node for its items. */
         size_t length = 0;
         fc_survey_begin_array(survey, &self->clock);
         for (size_t count; (count = fc_wire_get_block(in)) != 0; length += count)
@@ -216,6 +218,7 @@ fc_status fc_avro_client_type_guess(const fc_client_source *source, fc_field_gue
     fc_status status = observe_file(source, &file, &self, &record, err);
     if (status == FC_OK)
         status = fc_wrap(err, fc_avro_find_data(record, &data, err), "%s", fc_source_name(source));
+    assert(status != FC_OK || self.root.survey.children.data); /* It has the field `data`. */
     if (status == FC_OK && file.record)
         status = fc_survey_guess_client_type(fc_survey_child(&self.root.survey, data), false,
                                              fc_source_name(source), out, err);
