@@ -215,3 +215,17 @@ def test_steps_read_a_file_a_topic_and_parts_each_with_the_options_that_suit_it(
     assert outputs == [{"a": 1, "b": 30, "c": 300}] * 2
     other = ["--clients-of", f"b=kafka:{topic}2", "--rounds", 2]
     w.run(*command, *other, status=2, says="with another input, --clients-of")
+
+
+def test_a_field_that_a_later_schema_adds_is_missing_before(w, tmp_path):
+    job = json.loads((tmp_path / "list.json").read_text())
+    job["client_processing"] |= {
+        "type": "(<context=<>,data=<skipped=int64?>*> -> int64?*)",
+        "query": "SELECT skipped FROM data",
+    }
+    (tmp_path / "list.json").write_text(json.dumps(job))
+    topic = w.create("in")
+    early, late = avro(ROW, user="a", x=1), avro(LATER_ROW, user="a", x=2, skipped=5)
+    w.write(topic, [framed(1, early), framed(2, late)])
+    schemas = ["--clients-schema", "1=row.avsc", "--clients-schema", "2=later.avsc"]
+    assert results(w.run(*by_user(topic, *schemas))) == [("a", [None, 5])]

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -18,6 +19,10 @@ import pytest
 
 FEDCAST = Path(os.environ.get("FEDCAST", Path(__file__).parents[2] / "build" / "fedcast")).resolve()
 BY_USER = ("--clients", "c.parquet", "--client-column", "user")
+# A child's peak includes that of the process that forked it, so a small one stands between.
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 @pytest.fixture(autouse=True)
@@ -298,3 +303,18 @@ def test_rounds_without_output_are_null_and_clients_states_read_back():
     fedcast(*run, "--client-state", "s.parquet")
     assert pq.read_table("o.parquet").to_pydict() == {"round": [1, 2], "output": [11, None]}
     assert pq.read_table("s.parquet")["result"].to_pylist() == [{"n": 2, "name": "=="}]
+
+
+def test_long_texts_after_nulls_take_no_more_memory():
+    def peak_kib(texts):
+        table = pa.table({"user": np.arange(len(texts)) // 50, "k": texts})
+        pq.write_table(
+            table, "c.parquet", compression="zstd", write_batch_size=64, row_group_size=len(texts)
+        )
+        command = [sys.executable, "-c", PEAK, FEDCAST, "run", ".", *BY_USER]
+        return int(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout)
+
+    write_job("<k=str?>*", "int64", "SELECT count(k) FROM data")
+    long = [f"{i:10000}" for i in range(16000)]
+    # By the average row, one batch would hold 100 MB of them.
+    assert peak_kib([None] * 3000000 + long) < peak_kib(long) + 40 * 1024

@@ -27,7 +27,7 @@ constexpr int64_t batch_bytes = 1 << 19, most_batch_rows = 1 << 14, read_bytes =
 
 /* Nothing tells the size of texts and lists before they are decoded, so a batch that meets the
  * first long ones is bounded only by its rows. */
-constexpr int64_t most_uneven_rows = 1 << 10;
+constexpr int64_t most_uneven_rows = 1 << 12;
 
 /* Arrow's own allocator keeps tens of megabytes that it has no use for. */
 arrow::MemoryPool *pool() {
