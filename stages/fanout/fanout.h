@@ -12,7 +12,7 @@ typedef struct fc_flight {
     int64_t claimed_ms; /* When a worker last said that it is computing it. */
     int32_t lane, attempts, shortages;
     bool is_refused;        /* It is with no worker, and waits for a lane. */
-    int64_t claimants_lane; /* One of the worker that claimed it last. */
+    int32_t claimants_lane; /* One of the worker that claimed it last. */
     int64_t backed_up_ms;   /* When two workers were last heard computing it. */
 } fc_flight;
 

@@ -35,7 +35,7 @@ static void note_claimant(const fc_fanout *stage, fc_flight *flight, const fc_cl
     const bool is_same_worker =
         fc_lanes_have(claim->lanes, claim->lane_count, flight->claimants_lane);
     if (!is_same_worker && stands(stage, flight->claimed_ms, now_ms)) flight->backed_up_ms = now_ms;
-    flight->claimants_lane = claim->lanes[0];
+    flight->claimants_lane = (int32_t)FC_MIN(claim->lanes[0], INT32_MAX);
 }
 
 void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message) {
@@ -147,6 +147,9 @@ static void reissue_overdue(fc_fanout *stage, int64_t now_ms) {
         const int32_t lane = lane_for_repeat(stage, flight, now_ms);
         flight->attempts++;
         flight->issued_ms = now_ms;
+        /* The lane of a backup that came to nothing may have another worker by now, and must not
+         * be blamed for ever. */
+        if (stands(stage, flight->claimed_ms, now_ms)) flight->lane = flight->claimants_lane;
         if (lane == FC_NO_LANE) continue;
         fc_fanout_issue(stage, shard, lane);
     }

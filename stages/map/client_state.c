@@ -51,6 +51,7 @@ fc_status fc_map_receive_states(fc_map *map, fc_batch *batch, fc_error *err) {
         else
             fc_column_append(batch->states, answer->values, changed++, 1);
     }
-    map->state_bytes = FC_MAX(map->state_bytes, fc_column_bytes(batch->states) / count);
+    if (count > 0)
+        map->state_bytes = FC_MAX(map->state_bytes, fc_column_bytes(batch->states) / count);
     return FC_OK;
 }
