@@ -138,12 +138,10 @@ static bool take_chunk(void *context, const fc_record *record) {
     return a->bytes->size < (size_t)a->payload->size;
 }
 
-/* A recording may have been loaded into a topic with fewer partitions. */
 static fc_scan scan_at(const fc_shelf *shelf, const fc_payload *payload, int64_t offset,
                        const chunk_key *key) {
-    const int32_t partitions = fc_queue_partitions(shelf->queue, shelf->topic);
     return (fc_scan){.topic = shelf->topic,
-                     .partition = (int32_t)(payload->partition % partitions),
+                     .partition = (int32_t)payload->partition,
                      .offset = offset,
                      .reach = FC_SCAN_VISIBLE,
                      .sought_key = fc_bytes_of(key->text)};
@@ -198,8 +196,8 @@ static fc_status load_lone_chunk(const fc_shelf *shelf, const fc_payload *payloa
     return status;
 }
 
-fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
-                          fc_bytes *bytes, fc_error *err) {
+static fc_status load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
+                      fc_bytes *bytes, fc_error *err) {
     *bytes = payload->is_stored ? (fc_bytes){0} : payload->bytes;
     fc_status status = FC_OK;
     if (payload->is_stored && (size_t)payload->size <= FC_CHUNK_BYTES)
@@ -212,6 +210,18 @@ fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_b
     if (fc_digest(*bytes) == payload->digest) return FC_OK;
     return fc_fail(err, FC_ERR_CORRUPT, "%" PRId64 " queued bytes do not match their digest",
                    payload->size);
+}
+
+/* A partition beyond those known may have been added since. Only if the queue denies that, the
+ * payload is a recording's, loaded into a topic with fewer partitions. */
+fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
+                          fc_bytes *bytes, fc_error *err) {
+    const fc_status status = load(shelf, payload, scratch, bytes, err);
+    if (status != FC_ERR_CORRUPT || !payload->is_stored) return status;
+    fc_payload moved = *payload;
+    moved.partition %= fc_queue_partitions(shelf->queue, shelf->topic);
+    if (moved.partition == payload->partition) return status;
+    return load(shelf, &moved, scratch, bytes, err);
 }
 
 void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records) {

@@ -287,6 +287,8 @@ static void missing_rights_are_named_and_reading_and_writing_suffice(void **stat
 
     grant(fc_kafka_of(rules), false, RD_KAFKA_ACL_OPERATION_WRITE);
     use_every_kind_of_client(user.options);
+    fc_queue_close(queue); /* Its producer may still remember the refusal. */
+    queue = open_queue(user.options);
     assert_ok(fc_queue_send(queue, &record, 1, &err));
     uint64_t freed = 0;
     assert_ok(fc_queue_purge(queue, &(fc_purge){.ended = has_ended}, &freed, &err));
