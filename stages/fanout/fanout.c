@@ -73,8 +73,10 @@ static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     fc_message_copy(fc_scope_checkpoint(scope), &stage->checkpoint);
     if (scope->is_resumed && stage->checkpoint.checkpoint.serial > 0)
         fc_fanout_request_context(stage, 0);
-    if (scope->is_resumed && stage->checkpoint.checkpoint.state == FC_RUN_RUNNING)
+    if (scope->is_resumed && stage->checkpoint.checkpoint.state == FC_RUN_RUNNING) {
+        stage->issued_before = stage->checkpoint.checkpoint.next_shard + fc_run_lead(run);
         fc_fanout_request_checkpoint(stage);
+    }
     return FC_OK;
 }
 
@@ -95,7 +97,10 @@ static void fill_window(fc_fanout *stage) {
     const int64_t end = FC_MIN(next_shard + fc_run_lead(run), fc_run_shard_count(run));
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
     for (stage->issued = FC_MAX(stage->issued, next_shard); stage->issued < end; stage->issued++) {
-        *fc_fanout_flight(stage, stage->issued) = (fc_flight){.issued_ms = now_ms};
+        fc_flight *flight = fc_fanout_flight(stage, stage->issued);
+        const bool is_repeat = stage->issued < stage->issued_before;
+        if (is_repeat && flight->is_repeat) continue;
+        *flight = (fc_flight){.issued_ms = now_ms, .is_repeat = is_repeat};
         if (!fc_fanout_has_arrived(stage, stage->issued))
             fc_fanout_issue(
                 stage, stage->issued,
@@ -129,6 +134,19 @@ static fc_status take_context(fc_fanout *stage, const fc_message *context, fc_er
     return FC_OK;
 }
 
+/* A new collector lacks the partials that the last one had read and not counted. Only some are
+ * known, so the whole window is issued again. If yet another follows, as when workers come back one
+ * by one, those repeats are mostly still on their way: the few that are not will become overdue. */
+static void note_new_collector(fc_fanout *stage, const fc_checkpoint *after) {
+    const fc_checkpoint *before = &stage->checkpoint.checkpoint;
+    for (size_t i = 0; i < before->held_count; i++)
+        fc_fanout_flight(stage, before->held[i])->is_repeat = false;
+    if (stage->scope->patience_ms == 0 || after->retries != before->retries)
+        stage->issued_before = 0;
+    else if (fc_fanout_has_context(stage))
+        stage->issued_before = FC_MAX(stage->issued_before, stage->issued);
+}
+
 static void take_checkpoint(fc_fanout *stage, const fc_message *checkpoint) {
     const fc_checkpoint *before = &stage->checkpoint.checkpoint, *after = &checkpoint->checkpoint;
     if (after->serial <= before->serial) return;
@@ -143,6 +161,8 @@ static void take_checkpoint(fc_fanout *stage, const fc_message *checkpoint) {
         stage->progress_ms = now_ms;
     }
     const bool is_first = before->serial == 0, has_new_collector = after->epoch != before->epoch;
+    if (has_new_collector) note_new_collector(stage, after);
+    if (is_new_round) stage->issued_before = 0;
     fc_message_copy(checkpoint, &stage->checkpoint);
     stage->is_fresh |= stage->awaits_checkpoint;
     stage->awaits_checkpoint = false;

@@ -12,6 +12,7 @@ typedef struct fc_flight {
     int64_t claimed_ms; /* When a worker last said that it is computing it. */
     int32_t lane, attempts, shortages;
     bool is_refused;        /* It is with no worker, and waits for a lane. */
+    bool is_repeat;         /* It was issued again, in case a takeover had lost it. */
     int32_t claimants_lane; /* One of the worker that claimed it last. */
     int64_t backed_up_ms;   /* When two workers were last heard computing it. */
 } fc_flight;
@@ -22,8 +23,9 @@ typedef struct fc_fanout {
     fc_run_record exchange; /* The run as the context's exchange sees it. */
     fc_buffer members;      /* int64_t: its cohort, if it is sampled. */
 
-    int64_t issued;     /* Shards below this have had a task. */
-    fc_flight *flights; /* By shard, modulo the window. */
+    int64_t issued;        /* Shards below this have had a task. */
+    int64_t issued_before; /* And those below this, before a takeover in this exchange. */
+    fc_flight *flights;    /* By shard, modulo the window. */
     fc_flight context_request;
 
     fc_lane_choice task_lanes, context_lanes;
