@@ -12,6 +12,7 @@ PACKAGE = str(ROOT / "tools" / "python")
 sys.path.insert(0, PACKAGE)
 os.environ.update(
     PYTHONPATH=PACKAGE,
+    FEDCAST_LIBRARY=str(ROOT / "build" / "libfedcast.so"),
     FEDCAST_PYTHON=sys.executable,
     FLWR_TELEMETRY_ENABLED="0",
     FLWR_DISABLE_UPDATE_CHECK="1",
