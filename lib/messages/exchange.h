@@ -26,6 +26,37 @@ static inline int64_t fc_exchange_of(const fc_run_record *run, int64_t round, si
     return (round - 1) * fc_run_step_count(run) + (int64_t)step + 1;
 }
 
+/* Whether its step is in a `before`: it hands a value on to the next exchange, and has no output.
+ */
+static inline bool fc_exchange_is_before(const fc_run_record *run, int64_t exchange) {
+    const size_t step = fc_exchange_step(run, exchange);
+    return exchange > 0 && step + 1 < FC_MIN(run->step_count, 64) && run->before_steps >> step & 1;
+}
+
+/* Whether it takes such a value in place of the state. */
+static inline bool fc_exchange_follows(const fc_run_record *run, int64_t exchange) {
+    return fc_exchange_is_before(run, exchange - 1);
+}
+
+static inline bool fc_exchange_has_fold(const fc_run_record *run, int64_t exchange) {
+    return run->has_fold || fc_exchange_is_before(run, exchange);
+}
+
+/* The exchange of the step whose `before` has this one; or else this one. */
+static inline int64_t fc_exchange_of_owner(const fc_run_record *run, int64_t exchange) {
+    while (fc_exchange_is_before(run, exchange))
+        exchange++;
+    return exchange;
+}
+
+/* The server's value with which the checkpoint's exchange begins. It is empty if a step before it
+ * had no aggregate, and then no client takes part. */
+static inline const fc_payload *fc_checkpoint_input(const fc_message *checkpoint,
+                                                    const fc_run_record *run) {
+    return fc_exchange_follows(run, checkpoint->round) ? &checkpoint->checkpoint.handed_on
+                                                       : &checkpoint->checkpoint.server_state;
+}
+
 /* How often a step runs in the exchanges from `first` up to, but without, `end`. */
 int64_t fc_exchanges_of_step(const fc_run_record *run, size_t step, int64_t first, int64_t end);
 

@@ -1,6 +1,7 @@
 #include "messages/message.h"
 
 #include "base/memory.h"
+#include "messages/exchange.h"
 #include "messages/layouts.h"
 
 #include <assert.h>
@@ -161,7 +162,7 @@ void fc_message_describe(const fc_message *message, fc_buffer *out) {
 }
 
 const char *fc_run_form_name(const fc_run_record *run) {
-    return run->step_count ? "steps" : run->has_fold ? "mapreduce" : "broadcast";
+    return !run->has_fold ? "broadcast" : run->step_count ? "steps" : "mapreduce";
 }
 
 int64_t fc_run_shard_count(const fc_run_record *run) {
@@ -190,8 +191,8 @@ bool fc_checkpoint_covers(const fc_message *checkpoint, int64_t round, int64_t s
 
 bool fc_checkpoint_lost_its_round(const fc_message *checkpoint, const fc_run_record *run) {
     const fc_checkpoint *at = &checkpoint->checkpoint;
-    return at->state == FC_RUN_FAILED && run->has_fold && at->next_shard > 0 &&
-           (at->accumulator.size == 0 || !fc_run_has_key(run));
+    return at->state == FC_RUN_FAILED && fc_exchange_has_fold(run, checkpoint->round) &&
+           at->next_shard > 0 && (at->accumulator.size == 0 || !fc_run_has_key(run));
 }
 
 bool fc_lanes_have(const int64_t *lanes, size_t count, int64_t lane) {

@@ -91,6 +91,7 @@ typedef struct fc_run_record {
     fc_payload cohorts;
     int64_t cohort_lines, save_every;
     fc_payload changes;
+    uint64_t before_steps;
 } fc_run_record;
 
 /* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
@@ -141,7 +142,7 @@ typedef struct fc_checkpoint {
     bool is_stopped;
     fc_payload changes, pending_changes, step_outputs;
     uint64_t steps_with_output, latest_absent;
-    fc_payload saved_states;
+    fc_payload saved_states, handed_on;
 } fc_checkpoint;
 
 typedef enum fc_action {

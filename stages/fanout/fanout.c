@@ -22,7 +22,7 @@ void fc_fanout_request_context(fc_fanout *stage, int32_t lane) {
     if (!take_off(stage, &stage->context_request, lane)) return;
     fc_message round =
         fc_message_of(FC_MESSAGE_ROUND, scope->run, stage->checkpoint.round, FC_NO_SHARD);
-    round.task.server_state = stage->checkpoint.checkpoint.server_state;
+    round.task.server_state = *fc_checkpoint_input(&stage->checkpoint, scope->record);
     fc_scope_emit_to(scope, FC_TOPIC_ROUNDS, lane, &round);
 }
 
