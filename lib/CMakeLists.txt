@@ -20,7 +20,7 @@ function(fedcast_layer name)
   set_property(GLOBAL APPEND PROPERTY FEDCAST_LAYERS fc_${name})
 endfunction()
 
-foreach(layer base types values formats engine job db aggregate queue messages table store runner client
+foreach(layer base privacy types values formats engine job db aggregate queue messages table store runner client
               replay status api)
   add_subdirectory(${layer})
 endforeach()

@@ -10,6 +10,7 @@ extern const fc_command fc_command_completion;
 extern const fc_command fc_command_data;
 extern const fc_command fc_command_db;
 extern const fc_command fc_command_doctor;
+extern const fc_command fc_command_epsilon;
 extern const fc_command fc_command_gc;
 extern const fc_command fc_command_init;
 extern const fc_command fc_command_load;

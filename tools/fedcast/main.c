@@ -9,6 +9,7 @@ static const fc_command *const commands[] = {
     &fc_command_run,
     &fc_command_summary,
     &fc_command_plan,
+    &fc_command_epsilon,
     &fc_command_submit,
     &fc_command_data,
     &fc_command_upload,

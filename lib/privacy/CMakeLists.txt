@@ -1,0 +1,1 @@
+fedcast_layer(privacy USES base ADAPTS m)

@@ -1,0 +1,16 @@
+/* Exact discrete Gaussian noise: the integer x has a probability in proportion to
+ * exp(-x^2 / (2 sigma^2)). Recordings are replayed with it, so what it gives must never change. */
+#ifndef FC_PRIVACY_GAUSSIAN_H
+#define FC_PRIVACY_GAUSSIAN_H
+
+#include "base/secret.h"
+
+#define FC_GAUSSIAN_MAX_SIGMA (UINT64_C(1) << 40)
+
+/* Adds independent noise to each total, modulo 2^64. `sigma` is from 1 to FC_GAUSSIAN_MAX_SIGMA.
+ * The noise of totals[i] follows from the secret, the stream, `sigma` and i, so a stream must serve
+ * one call only. The time taken depends on the noise. Any thread may call this. */
+void fc_gaussian_add(const fc_secret *secret, uint64_t stream, uint64_t sigma, int64_t *totals,
+                     size_t count);
+
+#endif

@@ -1,0 +1,1 @@
+fedcast_tests(privacy fc_privacy)
