@@ -12,6 +12,7 @@ enum { MAX_FOLDS = 4 };
 struct fc_aggregator {
     fc_program *program;
     bool empty; /* No client has been added. */
+    fc_privacy_terms terms;
 
     /* Opened at first use, because that runs the job's code and may fail. */
     fc_fold *folds[MAX_FOLDS];
@@ -49,17 +50,26 @@ bool fc_aggregator_is_empty(const fc_aggregator *aggregator) {
     return aggregator->empty;
 }
 
-bool fc_aggregate_has_zero(fc_aggregate_kind kind) {
-    return kind != FC_AGGREGATE_MEAN && kind != FC_AGGREGATE_MIN && kind != FC_AGGREGATE_MAX;
+fc_privacy_terms *fc_aggregator_terms(fc_aggregator *aggregator) {
+    return &aggregator->terms;
 }
 
-static fc_status open_fold(fc_program *program, size_t index, fc_fold **out, fc_error *err) {
+bool fc_fold_has_zero(const fc_fold_spec *spec) {
+    const fc_aggregate_kind kind = spec->aggregate;
+    return spec->privacy ||
+           (kind != FC_AGGREGATE_MEAN && kind != FC_AGGREGATE_MIN && kind != FC_AGGREGATE_MAX);
+}
+
+static fc_status open_fold(fc_aggregator *aggregator, size_t index, fc_error *err) {
+    fc_program *program = aggregator->program;
+    fc_fold **out = &aggregator->folds[index];
     static const fc_part parameters[] = {FC_PART_SECURE_SUM_BITWIDTH, FC_PART_SECURE_SUM_MAX_INPUT,
                                          FC_PART_SECURE_MODULAR_SUM_MODULUS};
     const fc_step *step = fc_program_step(program);
     const fc_type *type = step->result_type;
     if (step->fold->has_secure_sums) type = fc_type_child(type, index);
     if (index > 0) return fc_fold_open_secure(program, parameters[index - 1], type, out, err);
+    if (step->fold->privacy) return fc_fold_open_private(program, &aggregator->terms, out, err);
     if (step->fold->aggregate != FC_AGGREGATE_CUSTOM)
         return fc_fold_open_built_in(step->fold, type, out, err);
     *out = fc_fold_open_custom(program);
@@ -73,7 +83,7 @@ static fc_status open_folds(fc_aggregator *aggregator, fc_error *err) {
     const fc_type *types[MAX_FOLDS];
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < count; i++) {
-        status = open_fold(aggregator->program, i, &aggregator->folds[i], err);
+        status = open_fold(aggregator, i, err);
         types[i] = aggregator->folds[i]->report_type;
         aggregator->fold_count++;
     }
@@ -145,6 +155,7 @@ static int version_of(const fc_aggregator *aggregator) {
     const fc_fold_spec *spec = fc_program_step(aggregator->program)->fold;
     const bool keeps_extremes =
         spec->aggregate == FC_AGGREGATE_MIN || spec->aggregate == FC_AGGREGATE_MAX;
+    if (spec->privacy) return 3;
     return keeps_extremes || spec->key_fields > 1 ? 2 : 1;
 }
 

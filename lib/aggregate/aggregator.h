@@ -15,6 +15,18 @@ void fc_aggregator_free(fc_aggregator *aggregator); /* Accepts NULL. */
 void fc_aggregator_clear(fc_aggregator *aggregator);
 bool fc_aggregator_is_empty(const fc_aggregator *aggregator); /* No client has been added. */
 
+/* What a private step needs beyond its job. */
+typedef struct fc_privacy_terms {
+    double clip;
+    /* Only for the report: */
+    double expected_clients, selection_delta;
+    bool is_exact; /* No noise and every key, for a replay to show where two accumulators differ. */
+    double next_clip; /* Set by it, if the clip is adaptive. */
+} fc_privacy_terms;
+
+/* For the caller to fill in before a private step's first add or report. */
+fc_privacy_terms *fc_aggregator_terms(fc_aggregator *aggregator);
+
 /* Adds every row of `results`, in order. A row that is its client's fault, such as a non-finite
  * update or a secure sum out of range, changes nothing and goes to `failures` under its row. */
 fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
@@ -28,8 +40,8 @@ void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
  * After this or fc_aggregator_add fails, the aggregator must be cleared before further use. */
 fc_status fc_aggregator_merge(fc_aggregator *aggregator, fc_bytes encoded, fc_error *err);
 
-/* False for a mean, a minimum or a maximum, which no clients do not have. */
-bool fc_aggregate_has_zero(fc_aggregate_kind kind);
+/* False for a plain mean, a minimum or a maximum, which no clients do not have. */
+bool fc_fold_has_zero(const fc_fold_spec *spec);
 
 /* Gives one row: the second argument of `update`, borrowed until the aggregator next changes.
  * FC_ERR_COMPUTE: an integer overflowed, a sum is not finite, or the total weight is zero. */

@@ -3,7 +3,7 @@
 #ifndef FC_AGGREGATE_FOLD_H
 #define FC_AGGREGATE_FOLD_H
 
-#include "job/program.h"
+#include "aggregate/aggregator.h"
 #include "values/wire.h"
 
 typedef struct fc_fold fc_fold;
@@ -29,7 +29,8 @@ struct fc_fold {
     void (*close)(fc_fold *self);
 };
 
-enum { FC_FOLD_BUILT_IN, FC_FOLD_CUSTOM, FC_FOLD_EXTREMES }; /* The branches of such an item. */
+/* The branches of such an item. */
+enum { FC_FOLD_BUILT_IN, FC_FOLD_CUSTOM, FC_FOLD_EXTREMES, FC_FOLD_PRIVATE };
 
 /* The caller closes *out, even on failure. `type` is what each client gives. */
 fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type, fc_fold **out,
@@ -37,6 +38,8 @@ fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type, f
 fc_status fc_fold_open_extremes(bool is_max, const fc_type *type, fc_fold **out, fc_error *err);
 fc_status fc_fold_open_secure(fc_program *program, fc_part parameter, const fc_type *type,
                               fc_fold **out, fc_error *err);
+fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *terms, fc_fold **out,
+                               fc_error *err);
 fc_fold *fc_fold_open_custom(fc_program *program);
 
 #endif

@@ -212,10 +212,10 @@ fc_status fc_sums_merge(fc_sums *sums, fc_wire *in, size_t rows, fc_slots slots,
     return status;
 }
 
-static bool store_integers(const fc_leaf *leaf, const void *totals, uint8_t *out) {
-    const fc_dtype dtype = leaf->prototype->dtype;
-    for (size_t i = 0; i < leaf->elements; i++, out += leaf->prototype->element_size) {
-        fc_wide total = fc_lanes_integer(dtype, totals, i);
+static bool store_integers(const fc_leaf *leaf, const void *totals, fc_dtype dtype, uint8_t *out) {
+    const size_t size = fc_dtype_size(dtype);
+    for (size_t i = 0; i < leaf->elements; i++, out += size) {
+        fc_wide total = fc_lanes_integer(leaf->prototype->dtype, totals, i);
         if (leaf->modulus) total = (total % leaf->modulus + leaf->modulus) % leaf->modulus;
         if (total < INT64_MIN || total > UINT64_MAX) return false;
         if (total < 0 ? !fc_scalar_from_int64(dtype, (int64_t)total, out)
@@ -232,7 +232,7 @@ static fc_status report_leaf(fc_leaf *leaf, size_t rows, fc_slots slots, double 
     for (size_t row = 0; row < rows; row++) {
         const void *totals = row_totals(leaf, slots, row);
         void *out = fc_column_add_elements(tensor, leaf->elements);
-        if (integers ? !store_integers(leaf, totals, out)
+        if (integers ? !store_integers(leaf, totals, tensor->dtype, out)
                      : !fc_lanes_divide(tensor->dtype, totals, leaf->elements, divisor, out))
             return fc_fail(err, FC_ERR_COMPUTE, "the sum of %s %s %s", leaf->name,
                            integers ? "overflows" : "is not finite in",
@@ -242,11 +242,11 @@ static fc_status report_leaf(fc_leaf *leaf, size_t rows, fc_slots slots, double 
     return FC_OK;
 }
 
-static void end_struct_rows(fc_column *column, size_t rows) {
+void fc_end_struct_rows(fc_column *column, size_t rows) {
     if (column->kind != FC_TYPE_STRUCT) return;
     column->rows += rows;
     for (size_t i = 0; i < column->child_count; i++)
-        end_struct_rows(&column->children[i], rows);
+        fc_end_struct_rows(&column->children[i], rows);
 }
 
 fc_status fc_sums_report(fc_sums *sums, size_t rows, fc_slots slots, double divisor, fc_column *out,
@@ -257,6 +257,6 @@ fc_status fc_sums_report(fc_sums *sums, size_t rows, fc_slots slots, double divi
         const fc_status status = report_leaf(leaf, rows, slots, divisor, tensor, err);
         if (status != FC_OK) return status;
     }
-    end_struct_rows(out, rows);
+    fc_end_struct_rows(out, rows);
     return FC_OK;
 }

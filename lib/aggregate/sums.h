@@ -60,9 +60,13 @@ void fc_sums_encode(const fc_sums *sums, fc_buffer *out);
 fc_status fc_sums_merge(fc_sums *sums, fc_wire *in, size_t rows, fc_slots slots, fc_error *err);
 
 /* Writes `rows` rows to `out`, whose skipped fields the caller has written, dividing floats by
- * `divisor`. FC_ERR_COMPUTE: a total does not fit its dtype. */
+ * `divisor`. Its integers may be wider than the terms. FC_ERR_COMPUTE: a total does not fit its
+ * dtype. */
 fc_status fc_sums_report(fc_sums *sums, size_t rows, fc_slots slots, double divisor, fc_column *out,
                          fc_error *err);
+
+/* Ends that many rows of every struct in a column whose tensors have been written. */
+void fc_end_struct_rows(fc_column *column, size_t rows);
 
 /* A signed or unsigned element. */
 fc_wide fc_integer_at(const fc_column *tensor, size_t element);

@@ -248,7 +248,7 @@ typedef struct relay {
 } relay;
 
 static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *view,
-                              fc_error *err) {
+                              const double *epsilon, fc_error *err) {
     fc_value *value = NULL;
     const fc_status status = !view->values || view->error
                                  ? FC_OK
@@ -256,8 +256,12 @@ static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *v
     if (status != FC_OK) return status;
     to->client_id.size = 0;
     fc_buffer_append(&to->client_id, view->client_id.data, view->client_id.size);
-    const fc_outcome outcome = {round, view->has_client ? fc_buffer_text(&to->client_id) : NULL,
-                                view->client_id.size, value, view->error};
+    const fc_outcome outcome = {round,
+                                view->has_client ? fc_buffer_text(&to->client_id) : NULL,
+                                view->client_id.size,
+                                value,
+                                view->error,
+                                epsilon};
     const bool goes_on = to->handler(&outcome, to->context);
     fc_value_free(value);
     return goes_on ? FC_OK : fc_fail(err, FC_ERR_STOPPED, "the handler cancelled the run");
@@ -267,12 +271,12 @@ static fc_status pass_results(void *context, int64_t round, const fc_results *re
                               fc_error *err) {
     relay *to = context;
     if (to->handler && to->has_rounds && results->ids->rows + results->values->rows == 0)
-        return pass_outcome(to, round, &(fc_outcome_view){0}, err);
+        return pass_outcome(to, round, &(fc_outcome_view){0}, results->epsilon, err);
     fc_results_walk walk = {.results = results};
     fc_status status = FC_OK;
     for (fc_outcome_view view;
          to->handler && status == FC_OK && fc_results_walk_next(&walk, &view);)
-        status = pass_outcome(to, round, &view, err);
+        status = pass_outcome(to, round, &view, results->epsilon, err);
     return status;
 }
 

@@ -102,7 +102,9 @@ static fc_message counts_only(const fc_run_entry *entry) {
                                       .collector_lane = full->collector_lane,
                                       .cohort = full->cohort,
                                       .last_round = FC_MAX(full->last_round, entry->last_round),
-                                      .is_stopped = full->is_stopped};
+                                      .is_stopped = full->is_stopped,
+                                      .epsilon = full->epsilon,
+                                      .is_spent = full->is_spent};
     if (bare.checkpoint.state == FC_RUN_FAILED)
         bare.checkpoint.error = fc_bytes_of("gc has freed the cause, with the run's data");
     return bare;

@@ -89,6 +89,7 @@ static const char *find_difference(const fc_run_record *run, const fc_run_record
         {run->population != again->population, "number of clients"},
         {run->rounds_before != again->rounds_before, "--first-round"},
         {run->changes.size && !inputs->client_states, "--client-state"},
+        {!fc_bytes_equal(run->ledger, again->ledger), "privacy spent before it"},
         {run->save_every != again->save_every, "--save-every"},
         {run->sample_rate != again->sample_rate, "--sample-rate"},
         {run->cohort_lines != again->cohort_lines, "--cohorts"},

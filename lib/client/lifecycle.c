@@ -163,9 +163,9 @@ done:
 
 bool fc_run_explain_stop(const fc_run_entry *entry, fc_error *note) {
     if (!entry->checkpoint.checkpoint.is_stopped) return false;
-    fc_error_set(note,
-                 "the job's stop ended the run %s after round %" PRId64 ", so it gets no more",
-                 entry->run.run, entry->run.record.rounds_before + fc_run_entry_rounds_done(entry));
+    fc_error_set(note, "the job's %s ended the run %s after round %" PRId64 ", so it gets no more",
+                 fc_checkpoint_stopper(&entry->checkpoint.checkpoint), entry->run.run,
+                 entry->run.record.rounds_before + fc_run_entry_rounds_done(entry));
     return true;
 }
 

@@ -80,8 +80,10 @@ static fc_status deliver(reader *r, const fc_message *message, fc_bytes bytes, f
     if (absent != r->absent) expect_steps(r, absent);
     fc_status status = fc_results_decode(bytes, &r->results, err);
     if (status != FC_OK) return status;
-    const fc_results *results = &r->results;
+    fc_results *results = &r->results;
     const bool is_round_output = r->entry->run.record.has_fold && results->ids->rows == 0;
+    results->epsilon =
+        is_round_output && r->entry->run.record.noised_steps ? &message->output.epsilon : NULL;
     if (results->failures.count + results->values->rows !=
         (is_round_output ? !fc_job_lacks_every_step(r->job, absent) : results->ids->rows))
         return report_gap(r, err);

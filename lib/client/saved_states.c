@@ -60,8 +60,11 @@ static fc_status write_state(chain *self, const char *path, fc_column *state, fc
     if (status == FC_OK) status = fc_column_decode_one(bytes, state, err);
     if (status != FC_OK) return status;
     char *numbered = fc_saved_state_path(path, self->link.round);
-    status = fc_value_file_write_state(
-        numbered, state, &(fc_state_place){.is_known = true, .round = self->link.round}, err);
+    const fc_bytes ledger = self->link.saved_state.ledger;
+    fc_state_place place = {.is_known = true, .round = self->link.round};
+    fc_buffer_append(&place.ledger, ledger.data, ledger.size);
+    status = fc_value_file_write_state(numbered, state, &place, err);
+    fc_buffer_free(&place.ledger);
     free(numbered);
     return status;
 }
@@ -113,6 +116,7 @@ fc_status fc_saved_state_choose_first_round(fc_submission *submission, fc_error 
         return FC_OK;
     fc_state_place place;
     const fc_status status = fc_value_file_read_place(path, &place, err);
+    fc_buffer_free(&place.ledger);
     if (status != FC_OK) return status;
     if (place.is_known && place.round >= FC_MAX_ROUNDS)
         return fc_fail(err, FC_ERR_INPUT,

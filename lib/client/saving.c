@@ -2,6 +2,7 @@
 
 #include "client/cohort_list.h"
 #include "client/participants.h"
+#include "client/privacy.h"
 #include "client/saved_rows.h"
 #include "client/saved_states.h"
 #include "client/shelf_blobs.h"
@@ -201,10 +202,10 @@ static fc_status load_newest_checkpoint(const fc_saving *self, fc_column *state,
 static fc_status write_checkpoint(const fc_saving *self, const fc_column *state, fc_overlay *rows,
                                   fc_error *err) {
     const fc_saving_options *options = &self->options;
-    const fc_state_place place = fc_saved_state_place(self->entry, self->job);
+    fc_state_place place = fc_saved_state_place(self->entry, self->job);
     fc_trained_db *db = NULL;
-    fc_status status = FC_OK;
-    if (self->original) {
+    fc_status status = fc_privacy_write_spent(self->entry, self->job, &place.ledger, err);
+    if (status == FC_OK && self->original) {
         status = fc_trained_db_open(self->original, options->paths.db, options->pulse, &db, err);
         if (status == FC_OK) status = fc_saved_rows_train(rows, self->job, db, err);
         status = fc_wrap(err, status, "--db-out");
@@ -218,6 +219,7 @@ static fc_status write_checkpoint(const fc_saving *self, const fc_column *state,
     if (status == FC_OK && self->client_states)
         status = fc_result_file_commit(self->client_states, err);
     fc_trained_db_close(db);
+    fc_buffer_free(&place.ledger);
     return status;
 }
 
@@ -291,5 +293,6 @@ fc_status fc_saving_finish(fc_saving *saving, fc_status status, fc_error *err) {
     if (status == FC_OK) status = write_numbered_states(saving, err);
     if (status == FC_OK) status = save_cohorts(saving, err);
     if (status == FC_OK) remark_on_first_round(saving);
+    fc_privacy_remark_on_end(saving->entry, saving->options.remarks);
     return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status; /* The input had been accepted. */
 }

@@ -9,6 +9,7 @@
 #include "client/lifecycle.h"
 #include "client/output.h"
 #include "client/participants.h"
+#include "client/privacy.h"
 #include "client/saved_states.h"
 #include "client/shape.h"
 #include "queue/user_topic.h"
@@ -32,6 +33,7 @@ typedef struct draft {
     fc_random nonces;
     fc_message run, checkpoint;
     fc_buffer job, server; /* Encoded. */
+    fc_buffer ledger;
     fc_input_digests digests;
     fc_versions versions;
     fc_program program;
@@ -408,6 +410,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     if (!submission->run_id) receipt->board_offset = d.board.offset;
     if (status == FC_OK) status = store_clients(&d, err);
     if (status == FC_OK) status = store_client_states(&d, err);
+    if (status == FC_OK) status = fc_privacy_begin(submission, &d.run.record, &d.ledger, err);
     if (status == FC_OK) describe_run(&d);
     if (status == FC_OK)
         status = d.is_repeat ? check_same_as(&d, namesake(&d), err) : publish(&d, err);
@@ -433,6 +436,7 @@ fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_rec
     fc_participants_free(&d.participants);
     fc_buffer_free(&d.job);
     fc_buffer_free(&d.server);
+    fc_buffer_free(&d.ledger);
     fc_board_free(&d.board);
     fc_queue_close(d.patient_queue);
     return status;

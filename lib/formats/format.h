@@ -31,12 +31,13 @@ typedef enum fc_result_text {
 /* Any other way. The functions are those of result_file.h. */
 typedef struct fc_result_writer {
     /* Borrows `draft`, which is open and empty. */
-    fc_status (*open)(fc_draft *draft, const fc_type *type, bool by_round, void **out,
-                      fc_error *err);
+    fc_status (*open)(fc_draft *draft, const fc_type *type, bool by_round, bool has_epsilon,
+                      void **out, fc_error *err);
     fc_status (*add_clients)(void *file, const fc_column *ids, const fc_column *results,
                              const fc_failures *failures, fc_error *err);
     /* The round is in the draft's stream when this returns. */
-    fc_status (*add_round)(void *file, int64_t round, const fc_column *output, fc_error *err);
+    fc_status (*add_round)(void *file, int64_t round, const fc_column *output,
+                           const double *epsilon, fc_error *err);
     fc_status (*finish)(void *file, fc_error *err); /* The caller then commits the draft. */
     void (*free)(void *file);                       /* Accepts NULL. */
 } fc_result_writer;

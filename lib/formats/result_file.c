@@ -7,6 +7,7 @@
 #include "formats/file_name.h"
 #include "formats/format.h"
 #include "formats/json/value.h"
+#include "formats/number.h"
 #include "formats/result_json.h"
 #include "formats/round_row.h"
 
@@ -74,12 +75,14 @@ static fc_status begin_csv(fc_result_file *file, const fc_result_target *target,
     for (size_t i = 0; i < cells.count; i++) {
         const char *name = fc_csv_name(&cells, i);
         const bool taken = strcasecmp(name, label) == 0 ||
-                           (has_error_column(file) && strcasecmp(name, "error") == 0);
+                           (has_error_column(file) && strcasecmp(name, "error") == 0) ||
+                           (target->has_epsilon && strcasecmp(name, "epsilon") == 0);
         char *heading = taken ? fc_format("%s.%s", whole, name) : fc_strdup(name);
         fc_csv_names_add(&header, heading);
         free(heading);
     }
     if (has_error_column(file)) fc_csv_names_add(&header, "error");
+    if (target->has_epsilon) fc_csv_names_add(&header, "epsilon");
     const fc_status status = fc_csv_write_header(&file->csv, &header, err);
     fc_csv_names_free(&header);
     fc_csv_names_free(&cells);
@@ -108,7 +111,8 @@ static fc_status begin(fc_result_file *file, const fc_result_target *target, fc_
     if (status != FC_OK) return status;
     const fc_type *type = file->round_row ? file->round_row->type : target->type;
     if (file->writer)
-        return file->writer->open(&file->draft, type, file->by_round, &file->written, err);
+        return file->writer->open(&file->draft, type, file->by_round, target->has_epsilon,
+                                  &file->written, err);
     return is_table ? begin_csv(file, target, type, err) : FC_OK;
 }
 
@@ -184,6 +188,10 @@ static void write_csv_row(fc_result_file *file, const entry *item, const fc_colu
         fc_csv_write_text(&file->csv, fc_bytes_of(item->error));
     else
         fc_csv_write_blanks(&file->csv, has_error_column(file));
+    if (item->epsilon) {
+        *FC_PUSH(char, &file->text) = file->csv.separator;
+        fc_number_write(FC_FLOAT64, item->epsilon, false, &file->text);
+    }
     fc_csv_end_row(&file->csv);
 }
 
@@ -214,7 +222,7 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
     if (status != FC_OK) return status;
     size_t failed = 0;
     for (size_t i = 0; i < ids->rows; i++) {
-        entry item = {fc_column_text(ids, i), results, i - failed, NULL};
+        entry item = {fc_column_text(ids, i), results, i - failed, NULL, NULL};
         if (failed < failures->count && fc_failures_position(failures, failed) == i)
             item.error = fc_failures_cause(failures, failed++);
         write_entry(file, &item);
@@ -226,18 +234,18 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
 }
 
 fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
-                                   fc_error *err) {
+                                   const double *epsilon, fc_error *err) {
     if (file->round_row) {
         fc_round_row_fill(file->round_row, output);
         output = file->round_row;
     }
     fc_status status;
     if (file->writer) {
-        status = file->writer->add_round(file->written, round, output, err);
+        status = file->writer->add_round(file->written, round, output, epsilon, err);
     } else {
         char number[24];
         snprintf(number, sizeof number, "%" PRId64, round);
-        write_entry(file, &(entry){fc_bytes_of(number), output, 0, NULL});
+        write_entry(file, &(entry){fc_bytes_of(number), output, 0, NULL, epsilon});
         status = write_text(file, err);
     }
     if (status == FC_OK && !file->draft.draft_path && fflush(file->draft.stream) != 0)

@@ -22,6 +22,7 @@ typedef struct fc_result_target {
     fc_csv_text csv_text;
     bool has_steps;    /* The type has a field for each. */
     uint64_t may_lack; /* A bit for each step that may give no output in a round. */
+    bool has_epsilon;  /* Each round has one. */
     bool holds_states; /* As client_state_file.h opens it. */
 } fc_result_target;
 
@@ -46,9 +47,9 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
                                      fc_error *err);
 
 /* `output` lacks the steps that gave none, and has no row if none did. On standard output it is
- * flushed at once. */
+ * flushed at once. `epsilon` is NULL unless the target has one. */
 fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
-                                   fc_error *err);
+                                   const double *epsilon, fc_error *err);
 
 /* Only this gives the file its name. */
 fc_status fc_result_file_commit(fc_result_file *file, fc_error *err);

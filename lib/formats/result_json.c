@@ -1,6 +1,7 @@
 #include "formats/result_json.h"
 
 #include "formats/json/value.h"
+#include "formats/number.h"
 
 void fc_result_entry_write_json(const fc_result_entry *entry, bool is_round, fc_buffer *out) {
     if (is_round) {
@@ -18,5 +19,9 @@ void fc_result_entry_write_json(const fc_result_entry *entry, bool is_round, fc_
         fc_buffer_append_text(out, "null");
     else
         fc_json_write_value(entry->values, entry->row, out);
+    if (entry->epsilon) {
+        fc_buffer_append_text(out, ",\"epsilon\":");
+        fc_number_write(FC_FLOAT64, entry->epsilon, true, out);
+    }
     *FC_PUSH(char, out) = '}';
 }

@@ -6,7 +6,10 @@
 #include "formats/format.h"
 #include "formats/tensors/shards.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define MOST_LEDGER_BYTES FC_MIB
 
 /* JSON is tried under any name, because the first release saved state as JSON under any name. */
 static fc_status read_unknown(const char *path, fc_column *value, fc_error *err) {
@@ -72,16 +75,39 @@ bool fc_value_file_holds_place(const char *path) {
     return format && format->read_place;
 }
 
+static char *ledger_path(const char *path) {
+    return fc_format("%s.privacy", path);
+}
+
+static bool is_stream(const char *path) {
+    struct stat file;
+    return strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0 ||
+           (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
+}
+
+/* The ledger comes first, so that a crash between the two never understates it. */
 fc_status fc_value_file_write_state(const char *path, const fc_column *value,
                                     const fc_state_place *place, fc_error *err) {
-    if (!fc_value_file_holds_place(path)) return fc_value_file_write(path, value, 0, err);
-    return state_format(path)->write_placed_state(path, value, 0, place, err);
+    if (fc_value_file_holds_place(path))
+        return state_format(path)->write_placed_state(path, value, 0, place, err);
+    char *beside = ledger_path(path);
+    const fc_status status =
+        place->ledger.size == 0 || is_stream(path)
+            ? FC_OK
+            : fc_value_file_save_text(beside, fc_buffer_bytes(&place->ledger), err);
+    free(beside);
+    return status == FC_OK ? fc_value_file_write(path, value, 0, err) : status;
 }
 
 fc_status fc_value_file_read_place(const char *path, fc_state_place *place, fc_error *err) {
     *place = (fc_state_place){0};
-    return fc_value_file_holds_place(path) ? state_format(path)->read_place(path, place, err)
-                                           : FC_OK;
+    if (fc_value_file_holds_place(path)) return state_format(path)->read_place(path, place, err);
+    char *beside = ledger_path(path);
+    const fc_status status = access(beside, F_OK) == 0
+                                 ? fc_file_read(beside, MOST_LEDGER_BYTES, &place->ledger, err)
+                                 : FC_OK;
+    free(beside);
+    return status;
 }
 
 fc_status fc_value_file_save_text(const char *path, fc_bytes text, fc_error *err) {

@@ -1,2 +1,2 @@
 # Formats, which read a lookup's default, stay out of sight of the stages.
-fedcast_layer(job USES engine ADAPTS fc_formats PkgConfig::JANSSON)
+fedcast_layer(job USES engine privacy ADAPTS m fc_formats PkgConfig::JANSSON)

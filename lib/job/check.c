@@ -1,5 +1,6 @@
 /* The way from the server to the clients, and of the state from round to round. */
 #include "job/check.h"
+#include "job/privacy.h"
 
 static bool takes_nothing(fc_part part) {
     return part == FC_PART_INITIALIZE || part == FC_PART_FIRST_CLIENT_STATE ||
@@ -213,6 +214,7 @@ fc_status fc_job_check_types(fc_job *job, fc_error *err) {
     for (size_t i = 0; status == FC_OK && i < job->step_count; i++)
         status = settle_types(&job->steps[i], err);
     if (status == FC_OK) status = fc_job_check_tables(job, err);
+    if (status == FC_OK) status = fc_job_check_privacy(job, err);
     if (status != FC_OK) return status;
     job->output_type = fc_job_round_type(job, 0);
     if (!job->output_type)

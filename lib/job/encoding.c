@@ -1,6 +1,7 @@
 /* A job on a topic: schemas/job.avsc. */
 #include "job/definition.h"
 #include "job/members.h"
+#include "job/privacy.h"
 #include "values/wire.h"
 
 #include <inttypes.h>
@@ -85,6 +86,8 @@ static void add_step(const fc_step *step, json_t *root, json_t *object, graph_li
     if (step->fold) set_aggregate(object, step->fold);
     if (step->fold && step->fold->allows_non_finite_state)
         json_object_set_new(object, "allow_non_finite_state", json_true());
+    if (fc_step_privacy(step))
+        json_object_set_new(object, "privacy", fc_privacy_to_json(step->fold->privacy));
     if (step->select) json_object_set_new(object, "select", select_to_json(step->select));
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (!step->parts[part] || (fc_part_is_shared(part) && step != step->job->steps)) continue;

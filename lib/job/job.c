@@ -31,6 +31,7 @@ static void free_select(fc_select_spec *select) {
 static void free_step(fc_step *step) {
     free(step->name);
     free_select(step->select);
+    if (step->fold) free(step->fold->privacy);
     free(step->fold);
     fc_type_free(step->context_type);
     fc_type_free(step->data_type);

@@ -73,12 +73,15 @@ typedef struct fc_select_spec {
     size_t table;    /* The lookup's number if some step writes back to it; or else 0. */
 } fc_select_spec;
 
+typedef struct fc_privacy_spec fc_privacy_spec; /* job/privacy.h */
+
 /* With it comes FC_PART_UPDATE, and the output is one value for each round, not each client. */
 typedef struct fc_fold_spec {
     fc_aggregate_kind aggregate;
     size_t key_fields;    /* Of a sum_by_key: how many leading fields are the key. */
     bool has_secure_sums; /* work and update have TFF's full shapes. */
     bool allows_non_finite_state;
+    fc_privacy_spec *privacy; /* Or NULL. */
 } fc_fold_spec;
 
 typedef struct fc_step {

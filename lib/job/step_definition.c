@@ -4,6 +4,7 @@
 #include "formats/json/value.h"
 #include "job/check.h"
 #include "job/members.h"
+#include "job/privacy.h"
 
 const char *const fc_aggregate_names[] = {
     [FC_AGGREGATE_SUM] = "sum",
@@ -26,6 +27,7 @@ size_t fc_step_list_keys(fc_form form, const char **keys) {
     }
     if (form == FC_FORM_BROADCAST) return count;
     keys[count++] = "aggregate";
+    keys[count++] = "privacy";
     keys[count++] = "allow_non_finite_state";
     return count;
 }
@@ -219,7 +221,10 @@ static fc_status read_reduction(json_t *root, fc_step *step, fc_error *err) {
     if (status == FC_OK) status = require(step, FC_PART_UPDATE, FC_PART_UPDATE, "", err);
     if (status == FC_OK && step->fold->has_secure_sums)
         status = require(step, first_sum, last_sum, "; give all three secure sums or none", err);
-    return status == FC_OK ? read_aggregate(root, step, err) : status;
+    if (status == FC_OK) status = read_aggregate(root, step, err);
+    json_t *privacy = json_object_get(root, "privacy");
+    if (status != FC_OK || !privacy) return status;
+    return fc_wrap(err, fc_privacy_from_json(privacy, step->fold, err), "privacy");
 }
 
 fc_status fc_step_from_json(json_t *object, const fc_job_origin *origin, fc_job *job, fc_step *step,

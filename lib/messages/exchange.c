@@ -29,6 +29,7 @@ int64_t fc_run_last_round(const fc_run_record *run, const fc_checkpoint *checkpo
 
 fc_run_record fc_run_in_exchange(const fc_run_record *run, int64_t exchange, int64_t cohort) {
     fc_run_record view = *run;
+    view.skips_failures |= fc_exchange_is_noised(run, exchange);
     if (fc_run_cohort_varies(run)) view.cohort = FC_MIN(cohort, run->population);
     if (run->step_count == 0) return view;
     const fc_step_record *step = &run->steps[fc_exchange_step(run, exchange)];
@@ -54,4 +55,13 @@ int64_t fc_checkpoint_shard_count(const fc_message *checkpoint, const fc_run_rec
 fc_run_record fc_run_cohort_lines(const fc_run_record *run) {
     return (fc_run_record){
         .population = run->cohort_lines, .cohort = run->cohort_lines, .index = run->cohorts};
+}
+
+uint64_t fc_run_steps_at_sample_rate(const fc_run_record *run) {
+    uint64_t steps = 0;
+    for (size_t step = 0; step < FC_MIN((size_t)fc_run_step_count(run), 64); step++) {
+        if (fc_run_in_exchange(run, fc_exchange_of(run, 1, step), 0).sample_rate)
+            steps |= UINT64_C(1) << step;
+    }
+    return steps;
 }

@@ -89,8 +89,21 @@ static inline bool fc_run_is_sampled(const fc_run_record *run) {
     return run->cohort < run->population || fc_run_cohort_varies(run);
 }
 
-/* The run as one exchange sees it: with its step's clients and shards, and with `cohort` as the
- * size of its cohort if that varies. It borrows from `run`. */
+/* Whether its step has `privacy`. Its clients that fail count as zero, and no output lists them. */
+static inline bool fc_exchange_is_noised(const fc_run_record *run, int64_t exchange) {
+    return run->noised_steps >> fc_exchange_step(run, exchange) % 64 & 1;
+}
+
+/* The steps whose clients are drawn by --sample-rate, a bit for each. */
+uint64_t fc_run_steps_at_sample_rate(const fc_run_record *run);
+
+/* What has been spent, given the `ledger` of a checkpoint or a task. */
+static inline fc_bytes fc_run_ledger(const fc_run_record *run, fc_bytes later) {
+    return later.size ? later : run->ledger;
+}
+
+/* The run as one exchange sees it: with its step's clients, shards and way with failures, and with
+ * `cohort` as the size of its cohort if that varies. It borrows from `run`. */
 fc_run_record fc_run_in_exchange(const fc_run_record *run, int64_t exchange, int64_t cohort);
 
 /* The shards of the exchange that a checkpoint is in. While the size of its cohort is unknown, none

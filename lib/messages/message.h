@@ -61,6 +61,7 @@ typedef struct fc_changes {
 
 typedef struct fc_saved_state {
     fc_payload state, previous;
+    fc_bytes ledger;
 } fc_saved_state;
 
 /* messages/exchange.h says what follows from it for each round and step. */
@@ -92,6 +93,8 @@ typedef struct fc_run_record {
     int64_t cohort_lines, save_every;
     fc_payload changes;
     uint64_t before_steps;
+    uint64_t noised_steps;
+    fc_bytes ledger;
 } fc_run_record;
 
 /* A run of version 1 has none. It draws from its seed and ends by the rules of its day, so that its
@@ -143,7 +146,15 @@ typedef struct fc_checkpoint {
     fc_payload changes, pending_changes, step_outputs;
     uint64_t steps_with_output, latest_absent;
     fc_payload saved_states, handed_on;
+    fc_bytes ledger;
+    double epsilon;
+    bool is_spent;
 } fc_checkpoint;
+
+/* The job's key that has stopped the run. */
+static inline const char *fc_checkpoint_stopper(const fc_checkpoint *checkpoint) {
+    return checkpoint->is_spent ? "max_epsilon" : "stop";
+}
 
 typedef enum fc_action {
     FC_MARK_CANCELLED,
@@ -170,6 +181,7 @@ typedef struct fc_task {
     bool is_last_chance;
     int64_t cohort;
     fc_payload changes;
+    fc_bytes ledger;
 } fc_task;
 
 typedef struct fc_claim {
@@ -218,6 +230,7 @@ typedef struct fc_output {
     uint64_t digest;
     fc_bytes data;
     uint64_t absent;
+    double epsilon;
 } fc_output;
 
 typedef struct fc_lack {

@@ -9,6 +9,7 @@ typedef struct fc_results {
     fc_column *ids;
     fc_failures failures;
     fc_column *values;
+    const double *epsilon; /* Not encoded: a reader sets it for a round of a job with privacy. */
 } fc_results;
 
 fc_results fc_results_new(const fc_type *type);

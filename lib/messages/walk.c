@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <jansson.h>
+#include <math.h>
 
 /* The encoding of the largest value, which can be a little over twice its size in memory. */
 #define MAX_PAYLOAD_BYTES ((int64_t)(5 * FC_GIB))
@@ -35,6 +36,15 @@ void fc_walk_count(fc_walk *walk, const char *name, int64_t *value) {
 
 void fc_walk_bits(fc_walk *walk, const char *name, uint64_t *value) {
     fc_walk_long(walk, name, (int64_t *)value, INT64_MIN, INT64_MAX);
+}
+
+void fc_walk_double(fc_walk *walk, const char *name, double *value) {
+    if (walk->out) fc_buffer_append(walk->out, value, sizeof *value);
+    if (walk->json) show(walk, name, json_real(*value));
+    if (!walk->in) return;
+    const fc_bytes stored = fc_wire_get_fixed(walk->in, sizeof *value);
+    if (stored.size) memcpy(value, stored.data, sizeof *value);
+    if (!isfinite(*value)) fc_wire_break(walk->in);
 }
 
 void fc_walk_boolean(fc_walk *walk, const char *name, bool *value) {

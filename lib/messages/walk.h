@@ -24,6 +24,7 @@ typedef void (*fc_walker)(fc_walk *walk, void *item);
 void fc_walk_long(fc_walk *walk, const char *name, int64_t *value, int64_t least, int64_t most);
 void fc_walk_count(fc_walk *walk, const char *name, int64_t *value); /* Up to FC_MAX_COUNT. */
 void fc_walk_bits(fc_walk *walk, const char *name, uint64_t *value);
+void fc_walk_double(fc_walk *walk, const char *name, double *value); /* Only a finite one. */
 void fc_walk_boolean(fc_walk *walk, const char *name, bool *value);
 void fc_walk_bytes(fc_walk *walk, const char *name, fc_bytes *value);
 void fc_walk_string(fc_walk *walk, const char *name, fc_bytes *value);

@@ -1,1 +1,1 @@
-fedcast_layer(privacy USES base ADAPTS m)
+fedcast_layer(privacy USES base ADAPTS m PkgConfig::JANSSON)

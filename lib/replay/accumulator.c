@@ -2,6 +2,7 @@
 
 #include "aggregate/aggregator.h"
 #include "aggregate/fold.h"
+#include "job/privacy.h"
 #include "values/column_codec.h"
 #include "values/scalar.h"
 
@@ -15,6 +16,9 @@ static bool compare_reports(const fc_rig *rig, const fc_step *step, const fc_buf
     bool has_both = true;
     for (fc_side side = 0; has_both && side < FC_SIDE_COUNT; side++) {
         fc_aggregator *aggregator = aggregators[side] = fc_aggregator_new(&program);
+        if (fc_step_privacy(step))
+            *fc_aggregator_terms(aggregator) = (fc_privacy_terms){
+                .clip = step->fold->privacy->clip, .expected_clients = 1, .is_exact = true};
         fc_error cause;
         has_both =
             fc_aggregator_merge(aggregator, fc_buffer_bytes(&encoded[side]), &cause) == FC_OK &&
@@ -73,7 +77,7 @@ static bool compare_custom(const fc_step *step, fc_wire *sides, fc_site site, fc
  * cannot be compared. */
 static bool compare_unreported(const fc_step *step, const fc_buffer *encoded, fc_site site,
                                fc_report *report) {
-    const bool is_mean = step->fold->aggregate == FC_AGGREGATE_MEAN;
+    const bool is_mean = step->fold->aggregate == FC_AGGREGATE_MEAN && !fc_step_privacy(step);
     if (!is_mean && step->fold->aggregate != FC_AGGREGATE_CUSTOM) return true;
     fc_wire sides[] = {fc_wire_over(fc_buffer_bytes(&encoded[FC_RECORDED])),
                        fc_wire_over(fc_buffer_bytes(&encoded[FC_REPLAYED]))};

@@ -214,6 +214,7 @@ static fc_status issue_task(fc_rig *rig, const fc_message *task, fc_message *che
     checkpoint->round = task->round;
     checkpoint->checkpoint.next_shard = task->shard;
     checkpoint->checkpoint.changes = task->task.changes;
+    checkpoint->checkpoint.ledger = task->task.ledger;
     checkpoint->checkpoint.serial++;
     fc_rig_send(rig, FC_TOPIC_CONTEXTS, checkpoint);
 

@@ -64,6 +64,9 @@ static void put_summary(fc_buffer *out, const fc_run_view *view) {
     put_count(out, "round", view->round);
     put_text_or_null(out, "step", view->step);
     put_flag(out, "stopped", at->is_stopped);
+    const bool has_epsilon = run->noised_steps && view->rounds_done > 0;
+    put_raw(out, "epsilon", has_epsilon ? "" : "null");
+    if (has_epsilon) fc_buffer_printf(out, "%g", at->epsilon);
     put_count(out, "slice_bytes", at->slice_bytes);
     put_rate(out, "clients_per_second", view->clients_per_second);
     put_count(out, "created_ms", run->created_ms);

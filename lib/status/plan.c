@@ -1,6 +1,7 @@
 #include "status/plan.h"
 
 #include "base/text.h"
+#include "job/privacy.h"
 
 #include <inttypes.h>
 
@@ -136,7 +137,8 @@ static void list_work_of_step(const fc_step *step, int node, const char *indent,
         if (!runs_part(node, part) || fc_part_is_shared(part)) continue;
         if (part == FC_PART_ZERO && aggregate) {
             begin_built_in(step, indent, out);
-            fc_buffer_printf(out, "%s (built in)\n", aggregate);
+            fc_buffer_printf(out, "%s (built in%s)\n", aggregate,
+                             fc_step_privacy(step) ? ", private" : "");
         }
         list_part(step, part, indent, out);
     }

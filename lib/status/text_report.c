@@ -108,9 +108,12 @@ static void show_rounds(const fc_run_view *view, fc_buffer *out) {
     fc_buffer_printf(out, "rounds    %" PRId64 " of %" PRId64 " done", view->rounds_done,
                      view->rounds_total);
     if (rounds_before) fc_buffer_printf(out, ", from round %" PRId64, rounds_before + 1);
-    if (view->entry->checkpoint.checkpoint.is_stopped)
-        fc_buffer_append_text(out, ", and ended by the job's stop");
+    const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
+    if (at->is_stopped)
+        fc_buffer_printf(out, ", and ended by the job's %s", fc_checkpoint_stopper(at));
     fc_buffer_append_text(out, "\n");
+    if (view->entry->run.record.noised_steps && view->rounds_done > 0)
+        fc_buffer_printf(out, "epsilon   %g\n", at->epsilon);
     if (view->step.size == 0) return;
     fc_buffer_append_text(out, "step      ");
     fc_text_append_printable(out, view->step);

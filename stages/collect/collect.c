@@ -33,7 +33,9 @@ static fc_status fail_run(fc_collector *collector, fc_bytes cause, fc_error *err
 /* Skipping is for some clients. Where none is left, the job or the state is at fault. */
 static fc_status check_some_succeeded(const fc_collector *collector, fc_error *err) {
     const fc_run_record exchange = fc_collector_exchange(collector), *run = &exchange;
-    if (run->cohort == 0 || !fc_run_has_key(run)) return FC_OK;
+    if (run->cohort == 0 || !fc_run_has_key(run) ||
+        fc_exchange_is_noised(run, collector->saved.round))
+        return FC_OK;
     const bool run_has_none = fc_collector_rounds_left(collector) == 0 &&
                               fc_collector_ends_round(collector) &&
                               collector->next.checkpoint.clients_done == 0;
@@ -99,7 +101,7 @@ static fc_status end_exchange(fc_collector *collector, fc_error *err) {
 static fc_status count_shard(fc_collector *collector, const fc_message *message,
                              const fc_payload *accumulator, fc_error *err) {
     const fc_partial *partial = &message->partial;
-    const fc_run_record *run = collector->scope->record;
+    const fc_run_record exchange = fc_collector_exchange(collector), *run = &exchange;
     fc_checkpoint *next = &collector->next.checkpoint;
     const size_t room =
         FC_LISTED_FAILURES -
@@ -230,6 +232,8 @@ static void stop(void *state) {
     fc_buffer_free(&collector->encoded_output);
     fc_buffer_free(&collector->latest_output);
     fc_buffer_free(&collector->step_outputs);
+    fc_accountant_free(collector->accountant);
+    fc_buffer_free(&collector->ledger);
     fc_change_writer_free(&collector->changes);
 }
 

@@ -3,6 +3,7 @@
 #define FC_STAGES_COLLECT_COLLECT_H
 
 #include "aggregate/aggregator.h"
+#include "privacy/accountant.h"
 #include "runner/stage.h"
 
 typedef struct fc_collector {
@@ -24,6 +25,10 @@ typedef struct fc_collector {
     bool is_restored; /* The aggregator holds the counted shards of this exchange. */
     fc_loaded_value state;
     fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output, step_outputs;
+
+    /* With privacy. */
+    fc_accountant *accountant;
+    fc_buffer ledger;
 
     /* The changed rows that no commit has yet linked, and the `oldest` that is to go with them. */
     fc_change_writer changes;
@@ -106,6 +111,13 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
 /* round_output.c. Adds the output of the program's step, one row or NULL, to those of its round. */
 fc_status fc_collector_add_output(fc_collector *collector, const fc_program *program,
                                   const fc_column *output, fc_bytes *results, fc_error *err);
+
+/* privacy.c. Sets the aggregator's terms, if the program's step is private. */
+fc_status fc_collector_set_terms(fc_collector *collector, const fc_program *program, fc_error *err);
+
+/* After an update: keeps the step's new clip and, at the end of a round, adds what that has spent,
+ * and stops the run if the next would pass max_epsilon. */
+fc_status fc_collector_account(fc_collector *collector, const fc_program *program, fc_error *err);
 
 /* tables.c. Applies each key's total, of the one row of `totals`, to its row. */
 fc_status fc_collector_write_back(fc_collector *collector, fc_program *program,

@@ -57,7 +57,8 @@ fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, 
                           .is_last = is_last,
                           .chunks = (int64_t)((results.size + FC_CHUNK_BYTES - 1) / FC_CHUNK_BYTES),
                           .digest = fc_digest(results),
-                          .absent = absent};
+                          .absent = absent,
+                          .epsilon = collector->next.checkpoint.epsilon};
     fc_status status = FC_OK;
     for (size_t at = 0; status == FC_OK && at < results.size; at += FC_CHUNK_BYTES) {
         output->data = (fc_bytes){results.data + at, FC_MIN(FC_CHUNK_BYTES, results.size - at)};

@@ -54,7 +54,7 @@ static fc_status list_saved_state(fc_collector *collector, fc_error *err) {
     fc_checkpoint *next = &collector->next.checkpoint;
     fc_message entry =
         fc_message_of(FC_MESSAGE_SAVEDSTATE, "", fc_collector_round(collector), FC_NO_SHARD);
-    entry.saved_state = (fc_saved_state){next->server_state, next->saved_states};
+    entry.saved_state = (fc_saved_state){next->server_state, next->saved_states, next->ledger};
     fc_buffer encoded = {0};
     fc_message_encode(&entry, &encoded);
     const fc_status status =
@@ -91,7 +91,8 @@ static fc_status call_update(fc_collector *collector, fc_program *program, fc_co
                              fc_error *err) {
     const fc_step *step = fc_program_step(program);
     const fc_column *report;
-    fc_status status = fc_aggregator_report(collector->aggregator, &report, err);
+    fc_status status = fc_collector_set_terms(collector, program, err);
+    if (status == FC_OK) status = fc_aggregator_report(collector->aggregator, &report, err);
     if (status != FC_OK) return status;
     const fc_argument arguments[] = {fc_loaded_argument(&collector->state),
                                      {.column = report, .shared = true}};
@@ -120,7 +121,7 @@ static fc_status call_stop(fc_program *program, const fc_column *state, bool *is
 static bool has_aggregate(const fc_collector *collector, const fc_step *step) {
     const fc_run_record exchange = fc_collector_exchange(collector);
     return !fc_aggregator_is_empty(collector->aggregator) || !fc_run_cohort_varies(&exchange) ||
-           fc_aggregate_has_zero(step->fold->aggregate);
+           fc_fold_has_zero(step->fold);
 }
 
 /* All that users' code can refuse comes before any change to `next`, which a failure commits. */
@@ -141,6 +142,7 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
     if (updates) status = call_update(collector, program, updated, err);
     if (status == FC_OK && step->parts[FC_PART_STOP] && fc_collector_ends_round(collector))
         status = call_stop(program, state, &collector->next.checkpoint.is_stopped, err);
+    if (status == FC_OK) status = fc_collector_account(collector, program, err);
     if (status == FC_OK) status = keep_state(collector, state, err);
     if (status == FC_OK)
         status = fc_collector_add_output(collector, program, updates ? &updated->children[1] : NULL,

@@ -52,6 +52,7 @@ void fc_fanout_issue(fc_fanout *stage, int64_t shard, int32_t lane) {
     task.task = stage->context.task;
     task.task.is_last_chance = flight->shortages >= MOST_SHORTAGES;
     task.task.changes = stage->checkpoint.checkpoint.changes;
+    task.task.ledger = stage->checkpoint.checkpoint.ledger;
     if (fc_run_cohort_varies(run)) task.task.cohort = run->cohort;
     if (fc_run_is_sampled(run) && run->cohort > 0) {
         const int64_t first = shard * run->shard_size;

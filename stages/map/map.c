@@ -94,7 +94,7 @@ fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, si
     calls.argument_count = 2;
     calls.count = count;
     calls.seeds = FC_ITEMS(uint64_t, &batch->seeds) + first;
-    calls.stop_at_failure = !map->scope->record->skips_failures;
+    calls.stop_at_failure = !map->outcome.skips_failures;
     calls.arguments[map->step->context_index] = fc_loaded_argument(&map->context);
     calls.arguments[map->step->data_index] = (fc_argument){.column = batch->data, .first = first};
     return calls;
@@ -156,7 +156,8 @@ static fc_status step(void *state, const fc_message *task, fc_error *err) {
 
     map->program->blames_shortage = task->task.is_last_chance || map->scope->patience_ms == 0;
     fc_program_set_shard(map->program, task->shard);
-    fc_shard_outcome_begin(&map->outcome, task);
+    status = fc_shard_outcome_begin(&map->outcome, task, err);
+    if (status != FC_OK) return status;
     if (task->shard == 0) fc_shard_outcome_spend(&map->outcome, &task->task.context);
     status =
         fc_step_asks_select(map->step) ? fc_map_shard_with_select(map, err) : map_shard(map, err);

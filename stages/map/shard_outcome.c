@@ -1,5 +1,7 @@
 #include "stages/map/shard_outcome.h"
 
+#include "job/privacy.h"
+
 /* The collector holds up to a window of partials in memory. */
 #define HELD_BYTES (64 * FC_MIB)
 
@@ -11,6 +13,8 @@ fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program) {
     const bool aggregates = step->fold != NULL;
     return (fc_shard_outcome){
         .scope = scope,
+        .step = step,
+        .skips_failures = scope->record->skips_failures || fc_step_privacy(step),
         .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
         .part = fc_results_new(aggregates ? step->job->output_type : step->result_type),
         .updates = aggregates ? fc_program_new_result(program, FC_PART_CLIENT) : NULL,
@@ -34,7 +38,16 @@ void fc_shard_outcome_free(fc_shard_outcome *outcome) {
     fc_buffer_free(&outcome->encoded_accumulator);
 }
 
-void fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task) {
+static fc_status set_clip(fc_shard_outcome *outcome, const fc_task *task, fc_error *err) {
+    fc_ledger ledger;
+    const fc_status status =
+        fc_ledger_parse(fc_run_ledger(outcome->scope->record, task->ledger), &ledger, err);
+    fc_aggregator_terms(outcome->aggregator)->clip = fc_step_clip(outcome->step, &ledger);
+    fc_ledger_free(&ledger);
+    return status == FC_OK ? FC_OK : FC_ERR_CORRUPT;
+}
+
+fc_status fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task, fc_error *err) {
     outcome->partial = fc_message_of(FC_MESSAGE_PARTIAL, task->run, task->round, task->shard);
     outcome->partial.partial.cohort = task->task.cohort;
     outcome->states.exchange = task->round;
@@ -44,10 +57,11 @@ void fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task) {
     fc_column_truncate(outcome->listed_ids, 0);
     fc_column_truncate(outcome->listed_causes, 0);
     outcome->parts.size = outcome->spent.size = 0;
+    return fc_step_privacy(outcome->step) ? set_clip(outcome, &task->task, err) : FC_OK;
 }
 
 bool fc_shard_outcome_is_final(const fc_shard_outcome *outcome) {
-    return outcome->partial.partial.clients_failed > 0 && !outcome->scope->record->skips_failures;
+    return outcome->partial.partial.clients_failed > 0 && !outcome->skips_failures;
 }
 
 fc_column *fc_shard_outcome_results(fc_shard_outcome *outcome) {
@@ -63,8 +77,10 @@ static void add_failure(fc_shard_outcome *outcome, fc_bytes id, const char *part
                         const char *cause) {
     fc_error text;
     fc_error_set(&text, "%s%s%s", part_name, *part_name ? ": " : "", cause);
-    fc_failures_add(&outcome->part.failures, outcome->part.ids->rows, text.message);
-    add_text(outcome->part.ids, id);
+    if (!fc_step_privacy(outcome->step)) {
+        fc_failures_add(&outcome->part.failures, outcome->part.ids->rows, text.message);
+        add_text(outcome->part.ids, id);
+    }
     if (outcome->partial.partial.clients_failed++ >= FC_LISTED_FAILURES) return;
     add_text(outcome->listed_ids, id);
     add_text(outcome->listed_causes, fc_bytes_of(text.message));

@@ -10,6 +10,8 @@
 
 typedef struct fc_shard_outcome {
     fc_scope *scope;
+    const fc_step *step;
+    bool skips_failures;
     fc_aggregator *aggregator; /* NULL in a BroadcastForm. */
     fc_message partial;
     fc_results part;
@@ -25,7 +27,7 @@ typedef struct fc_shard_outcome {
 fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program);
 void fc_shard_outcome_free(fc_shard_outcome *outcome); /* Accepts {0}. */
 
-void fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task);
+fc_status fc_shard_outcome_begin(fc_shard_outcome *outcome, const fc_message *task, fc_error *err);
 
 /* True once a client has failed in a run that does not skip: the rest need no computing. */
 bool fc_shard_outcome_is_final(const fc_shard_outcome *outcome);

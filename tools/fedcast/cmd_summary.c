@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include <fedcast/job.h>
+#include "job/privacy.h"
 
 static void print_line(const char *line, void *stream) {
     fc_cli_print_line(stream, "%s", line);
@@ -10,9 +10,14 @@ static fc_status run(const void *settings, fc_words operands, fc_error *err) {
     (void)settings;
     fc_job *job = NULL;
     const fc_status status = fc_job_load(operands.items[0], &job, err);
-    if (status == FC_OK) fc_job_summary(job, print_line, stdout);
+    if (status != FC_OK) return status;
+    fc_job_summary(job, print_line, stdout);
+    fc_buffer uncovered = {0};
+    if (fc_job_private_steps(job)) fc_job_describe_uncovered(job, &uncovered);
+    if (uncovered.size) print_line(fc_buffer_text(&uncovered), stdout);
+    fc_buffer_free(&uncovered);
     fc_job_free(job);
-    return status;
+    return FC_OK;
 }
 
 const fc_command fc_command_summary = {

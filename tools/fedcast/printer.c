@@ -3,6 +3,7 @@
 #include "aggregate/aggregator.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "job/privacy.h"
 #include "queue/user_topic.h"
 #include "signals.h"
 
@@ -101,7 +102,7 @@ static uint64_t steps_that_may_lack_output(const fc_job *job, bool cohort_varies
     uint64_t steps = 0;
     for (size_t i = 0; fc_job_has_rounds(job) && i < job->step_count; i++) {
         const fc_step *step = &job->steps[i];
-        if (step->every > 1 || (cohort_varies && !fc_aggregate_has_zero(step->fold->aggregate)))
+        if (step->every > 1 || (cohort_varies && !fc_fold_has_zero(step->fold)))
             steps |= UINT64_C(1) << i;
     }
     return steps;
@@ -123,6 +124,7 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
                                .by_round = fc_job_has_rounds(job),
                                .type = job->output_type,
                                .has_steps = job->form == FC_FORM_STEPS,
+                               .has_epsilon = fc_job_private_steps(job) != 0,
                                .may_lack = steps_that_may_lack_output(job, cohort_varies)};
     status = parse_csv_text(settings->csv_text, &target.csv_text, err);
     if (status != FC_OK) return status;
@@ -187,7 +189,7 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     }
     fc_progress_note_output(printer->progress, results->values);
     if (!printer->file) return FC_OK;
-    return fc_result_file_add_round(printer->file, round, results->values, err);
+    return fc_result_file_add_round(printer->file, round, results->values, results->epsilon, err);
 }
 
 static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {

@@ -244,6 +244,10 @@ void fc_arrow_builder_add_int64(fc_arrow_builder *builder, size_t column, int64_
     add_numbers(&builder->children[column], &number, 1);
 }
 
+void fc_arrow_builder_add_float64(fc_arrow_builder *builder, size_t column, double number) {
+    add_numbers(&builder->children[column], &number, 1);
+}
+
 void fc_arrow_builder_add_null(fc_arrow_builder *builder, size_t column) {
     add_null(&builder->children[column]);
 }

@@ -27,6 +27,7 @@ void fc_arrow_builder_add(fc_arrow_builder *builder, size_t column, const fc_col
                           size_t row);
 void fc_arrow_builder_add_text(fc_arrow_builder *builder, size_t column, fc_bytes text);
 void fc_arrow_builder_add_int64(fc_arrow_builder *builder, size_t column, int64_t number);
+void fc_arrow_builder_add_float64(fc_arrow_builder *builder, size_t column, double number);
 void fc_arrow_builder_add_null(fc_arrow_builder *builder, size_t column);
 
 size_t fc_arrow_builder_rows(const fc_arrow_builder *builder);

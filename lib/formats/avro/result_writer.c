@@ -2,10 +2,10 @@
 
 #include "formats/avro/results.h"
 
-static fc_status open_file(fc_draft *draft, const fc_type *type, bool by_round, void **out,
-                           fc_error *err) {
+static fc_status open_file(fc_draft *draft, const fc_type *type, bool by_round, bool has_epsilon,
+                           void **out, fc_error *err) {
     fc_avro_results *file = NULL;
-    const fc_status status = fc_avro_results_open(draft, type, by_round, &file, err);
+    const fc_status status = fc_avro_results_open(draft, type, by_round, has_epsilon, &file, err);
     *out = file;
     return status;
 }
@@ -15,8 +15,9 @@ static fc_status add_clients(void *file, const fc_column *ids, const fc_column *
     return fc_avro_results_add_clients(file, ids, results, failures, err);
 }
 
-static fc_status add_round(void *file, int64_t round, const fc_column *output, fc_error *err) {
-    return fc_avro_results_add_round(file, round, output, err);
+static fc_status add_round(void *file, int64_t round, const fc_column *output,
+                           const double *epsilon, fc_error *err) {
+    return fc_avro_results_add_round(file, round, output, epsilon, err);
 }
 
 static fc_status finish(void *file, fc_error *err) {

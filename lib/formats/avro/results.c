@@ -11,13 +11,14 @@ struct fc_avro_results {
     fc_avro_writer writer;
 };
 
-static void write_schema(const fc_type *type, bool by_round, fc_buffer *out) {
+static void write_schema(const fc_type *type, bool by_round, bool has_epsilon, fc_buffer *out) {
     fc_buffer_append_text(out, "{\"type\":\"record\",\"namespace\":\"fedcast.results\",");
     if (by_round) {
         fc_buffer_append_text(out, "\"name\":\"Round\",\"fields\":["
                                    "{\"name\":\"round\",\"type\":\"long\"},"
                                    "{\"name\":\"output\",\"type\":");
         fc_avro_encode_schema(type, false, out);
+        if (has_epsilon) fc_buffer_append_text(out, "},{\"name\":\"epsilon\",\"type\":\"double\"");
         fc_buffer_append_text(out, "}]}");
     } else {
         fc_buffer_append_text(out, "\"name\":\"Client\",\"fields\":["
@@ -29,7 +30,7 @@ static void write_schema(const fc_type *type, bool by_round, fc_buffer *out) {
 }
 
 fc_status fc_avro_results_open(fc_draft *draft, const fc_type *type, bool by_round,
-                               fc_avro_results **out, fc_error *err) {
+                               bool has_epsilon, fc_avro_results **out, fc_error *err) {
     const fc_avro_metadata metadata[] = {
         {"fedcast.format", fc_bytes_of(FORMAT_VERSION)},
         {"fedcast.type", fc_bytes_of(fc_type_compact(type))},
@@ -37,7 +38,7 @@ fc_status fc_avro_results_open(fc_draft *draft, const fc_type *type, bool by_rou
     };
     const size_t entries = FC_COUNT_OF(metadata) - (draft->draft_path ? 0 : 1);
     fc_buffer schema = {0};
-    write_schema(type, by_round, &schema);
+    write_schema(type, by_round, has_epsilon, &schema);
     fc_avro_results *file = fc_alloc(1, sizeof *file);
     fc_status status = fc_avro_writer_begin(&file->writer, draft, fc_buffer_bytes(&schema),
                                             metadata, entries, err);
@@ -79,9 +80,10 @@ fc_status fc_avro_results_add_clients(fc_avro_results *file, const fc_column *id
 }
 
 fc_status fc_avro_results_add_round(fc_avro_results *file, int64_t round, const fc_column *output,
-                                    fc_error *err) {
+                                    const double *epsilon, fc_error *err) {
     fc_wire_put_long(&file->writer.block, round);
     fc_avro_encode(output, 0, false, &file->writer.block);
+    if (epsilon) fc_buffer_append(&file->writer.block, epsilon, sizeof *epsilon);
     fc_status status = fc_avro_writer_end_record(&file->writer, err);
     return status == FC_OK ? fc_avro_writer_flush(&file->writer, err) : status;
 }

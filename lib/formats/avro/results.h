@@ -11,14 +11,14 @@ typedef struct fc_avro_results fc_avro_results;
 
 /* Borrows `draft`, which is open and empty. */
 fc_status fc_avro_results_open(fc_draft *draft, const fc_type *type, bool by_round,
-                               fc_avro_results **out, fc_error *err);
+                               bool has_epsilon, fc_avro_results **out, fc_error *err);
 fc_status fc_avro_results_add_clients(fc_avro_results *file, const fc_column *ids,
                                       const fc_column *results, const fc_failures *failures,
                                       fc_error *err);
 
 /* The round is in the draft's stream when this returns. */
 fc_status fc_avro_results_add_round(fc_avro_results *file, int64_t round, const fc_column *output,
-                                    fc_error *err);
+                                    const double *epsilon, fc_error *err);
 
 /* Writes the last records. Committing the draft is then up to the caller. */
 fc_status fc_avro_results_finish(fc_avro_results *file, fc_error *err);

@@ -11,7 +11,7 @@
 #define GROUP_BYTES (4 * FC_MIB)
 enum { GROUP_ROWS = 1 << 17 };
 
-enum { LABEL_COLUMN, VALUE_COLUMN, ERROR_COLUMN };
+enum { LABEL_COLUMN, VALUE_COLUMN, ERROR_COLUMN, EPSILON_COLUMN = ERROR_COLUMN };
 
 typedef struct results {
     const fc_parquet_module *module;
@@ -38,17 +38,21 @@ static fc_status outcome(const results *self, bool succeeded, fc_error *err) {
                    words.text);
 }
 
-static fc_arrow_builder *new_builder(const fc_type *type, bool by_round) {
-    fc_type *label;
+static fc_arrow_builder *new_builder(const fc_type *type, bool by_round, bool has_epsilon) {
+    fc_type *label, *number;
     fc_error unused;
-    if (fc_type_new_tensor(by_round ? FC_INT64 : FC_STR, NULL, 0, &label, &unused) != FC_OK)
+    if (fc_type_new_tensor(by_round ? FC_INT64 : FC_STR, NULL, 0, &label, &unused) != FC_OK ||
+        fc_type_new_tensor(FC_FLOAT64, NULL, 0, &number, &unused) != FC_OK)
         abort();
-    const fc_arrow_column rounds[] = {{"round", label, false}, {"output", type, false}};
+    const fc_arrow_column rounds[] = {
+        {"round", label, false}, {"output", type, false}, {"epsilon", number, false}};
     const fc_arrow_column clients[] = {
         {"client_id", label, false}, {"result", type, true}, {"error", label, true}};
-    fc_arrow_builder *builder = by_round ? fc_arrow_builder_new(rounds, FC_COUNT_OF(rounds))
-                                         : fc_arrow_builder_new(clients, FC_COUNT_OF(clients));
+    fc_arrow_builder *builder =
+        by_round ? fc_arrow_builder_new(rounds, FC_COUNT_OF(rounds) - !has_epsilon)
+                 : fc_arrow_builder_new(clients, FC_COUNT_OF(clients));
     fc_type_free(label);
+    fc_type_free(number);
     return builder;
 }
 
@@ -60,13 +64,14 @@ static void free_file(void *file) {
     free(self);
 }
 
-static fc_status open_file(fc_draft *draft, const fc_type *type, bool by_round, void **out,
-                           fc_error *err) {
+static fc_status open_file(fc_draft *draft, const fc_type *type, bool by_round, bool has_epsilon,
+                           void **out, fc_error *err) {
     const fc_parquet_module *module;
     const fc_status status = fc_parquet_module_load(&module, err);
     if (status != FC_OK) return fc_wrap(err, status, "%s", draft->path);
     results *self = *out = fc_alloc(1, sizeof *self);
-    *self = (results){.module = module, .rows = new_builder(type, by_round), .draft = draft};
+    *self = (results){
+        .module = module, .rows = new_builder(type, by_round, has_epsilon), .draft = draft};
     const char *const notes[] = {"fedcast.format",
                                  FORMAT_VERSION,
                                  "fedcast.type",
@@ -110,10 +115,12 @@ static fc_status add_clients(void *file, const fc_column *ids, const fc_column *
     return status;
 }
 
-static fc_status add_round(void *file, int64_t round, const fc_column *output, fc_error *err) {
+static fc_status add_round(void *file, int64_t round, const fc_column *output,
+                           const double *epsilon, fc_error *err) {
     results *self = file;
     fc_arrow_builder_add_int64(self->rows, LABEL_COLUMN, round);
     fc_arrow_builder_add(self->rows, VALUE_COLUMN, output, 0);
+    if (epsilon) fc_arrow_builder_add_float64(self->rows, EPSILON_COLUMN, *epsilon);
     return end_row(self, err);
 }
 

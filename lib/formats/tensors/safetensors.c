@@ -12,6 +12,7 @@
 #define MAX_HEADER_BYTES (32 * FC_MIB)
 #define METADATA "__metadata__"
 #define ROUND_KEY "fedcast.round"
+#define LEDGER_KEY "fedcast.privacy"
 #define STEP_KEY "fedcast.step"
 enum { MAX_ELEMENT_BYTES = 8 };
 
@@ -206,6 +207,8 @@ static fc_status parse_place(const json_t *metadata, fc_state_place *place, fc_e
                        quote(round).text);
     *place = (fc_state_place){.is_known = true, .round = strtoll(round, NULL, 10)};
     if (step) snprintf(place->step, sizeof place->step, "%s", step);
+    const char *ledger = json_string_value(json_object_get(metadata, LEDGER_KEY));
+    if (ledger) fc_buffer_append_text(&place->ledger, ledger);
     return FC_OK;
 }
 
@@ -271,9 +274,11 @@ static fc_status write_header(fc_draft *draft, const json_t *tensors, fc_error *
 
 /* Some loaders refuse a file that has metadata but no format. */
 static json_t *new_metadata(const fc_state_place *place) {
-    return json_pack("{s:s,s:o,s:s*}", "format", "pt", ROUND_KEY,
-                     json_sprintf("%" PRId64, place->round), STEP_KEY,
-                     place->step[0] ? place->step : NULL);
+    return json_pack(
+        "{s:s,s:o,s:s*,s:o*}", "format", "pt", ROUND_KEY, json_sprintf("%" PRId64, place->round),
+        STEP_KEY, place->step[0] ? place->step : NULL, LEDGER_KEY,
+        place->ledger.size ? json_stringn((const char *)place->ledger.data, place->ledger.size)
+                           : NULL);
 }
 
 fc_status fc_safetensors_write(const char *path, const fc_column *value, size_t row,

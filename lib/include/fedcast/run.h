@@ -65,6 +65,7 @@ typedef struct fc_outcome {
     size_t client_id_size;
     const fc_value *value; /* NULL for a skipped client, and for a round that gave no output. */
     const char *error;     /* Only of a skipped client. */
+    const double *epsilon; /* Only of a round of a job with privacy: what has been spent so far. */
 } fc_outcome;
 
 /* Called on the executing thread, in order. Returning false cancels the run. */

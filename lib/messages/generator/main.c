@@ -149,7 +149,8 @@ static void write_field(FILE *out, field f) {
     } else if (is_avro_int64(f.type)) {
         fprintf(out, "fc_walk_long(w, \"%s\", &%s, %s, %s);\n", f.name, place.is,
                 bound_of(f, "min", "0").is, bound_of(f, "max", "FC_MAX_COUNT").is);
-    } else if (is_avro_boolean(f.type) || is_avro_string(f.type) || is_avro_bytes(f.type)) {
+    } else if (is_avro_boolean(f.type) || is_avro_double(f.type) || is_avro_string(f.type) ||
+               is_avro_bytes(f.type)) {
         fprintf(out, "fc_walk_%s(w, \"%s\", &%s);\n", avro_schema_type_name(f.type), f.name,
                 place.is);
     } else if (is_avro_enum(f.type)) {

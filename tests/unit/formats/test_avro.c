@@ -257,8 +257,8 @@ static void write_results(const char *path, const fc_column *value, bool by_roun
     fc_column *ids = new_value("str*", "[\"a\",\"b\"]");
     fc_failures_add(&failures, 0, "no");
     assert_ok(fc_draft_open(path, &draft, &err));
-    assert_ok(fc_avro_results_open(&draft, value->type, by_round, &file, &err));
-    assert_ok(by_round ? fc_avro_results_add_round(file, 3, value, &err)
+    assert_ok(fc_avro_results_open(&draft, value->type, by_round, false, &file, &err));
+    assert_ok(by_round ? fc_avro_results_add_round(file, 3, value, NULL, &err)
                        : fc_avro_results_add_clients(file, ids->children, value, &failures, &err));
     assert_ok(fc_avro_results_finish(file, &err));
     assert_ok(fc_draft_commit(&draft, &err));

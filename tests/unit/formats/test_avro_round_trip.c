@@ -30,7 +30,7 @@ static void write_results(const fc_column *values, bool by_round) {
     for (size_t row = 0; by_round && row < values->rows; row++) {
         fc_column_truncate(output, 0);
         fc_column_append(output, values, row, 1);
-        assert_ok(fc_result_file_add_round(file, (int64_t)row, output, &err));
+        assert_ok(fc_result_file_add_round(file, (int64_t)row, output, NULL, &err));
     }
     if (!by_round)
         assert_ok(fc_result_file_add_clients(file, ids, values, &(fc_failures){0}, &err));

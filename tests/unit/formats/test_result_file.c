@@ -75,7 +75,7 @@ static void rounds_are_listed_by_number(void **state) {
     for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
         target.format = cases[i][0];
         assert_ok(fc_result_file_open(&target, &file, &err));
-        assert_ok(fc_result_file_add_round(file, 12, output, &err));
+        assert_ok(fc_result_file_add_round(file, 12, output, NULL, &err));
         commit_and_compare(file, target.path, cases[i][1]);
     }
     fc_column_free(output);
