@@ -7,6 +7,7 @@
 #include "aggregate/fold.h"
 #include "aggregate/grid.h"
 #include "aggregate/sums.h"
+#include "base/random.h"
 #include "job/privacy.h"
 
 typedef struct fc_private_fold {

@@ -6,7 +6,6 @@
 #include "privacy/gaussian.h"
 #include "privacy/selection.h"
 
-#include <assert.h>
 #include <math.h>
 
 enum { TOTALS_STREAM, COUNTS_STREAM, BALANCE_STREAM };
@@ -108,7 +107,8 @@ fc_status fc_private_release(fc_fold *fold, fc_column *out, fc_error *err) {
     fc_private_fold *self = (fc_private_fold *)fold;
     const size_t key_fields = self->spec->key_fields;
     const bool is_exact = self->terms->is_exact;
-    assert(is_exact || self->program->randomness.has_key);
+    if (!is_exact && !self->program->randomness.has_key)
+        return fc_fail(err, FC_ERR_CORRUPT, "the run has no key to draw its noise from");
     fc_column_truncate(self->totals, 0);
     const fc_status status = self->inner->report(self->inner, self->totals, err);
     if (status != FC_OK) return status;

@@ -1,5 +1,6 @@
 /* Owning a job and describing it. */
 #include "job/definition.h"
+#include "job/privacy.h"
 
 #include "base/text.h"
 
@@ -178,6 +179,7 @@ void fc_job_summary(const fc_job *job, void (*print_line)(const char *line, void
 }
 
 bool fc_job_draws(const fc_job *job) {
+    if (fc_job_private_steps(job)) return true;
     for (size_t i = 0; i < job->computation_count; i++) {
         if (fc_computation_draws(job->computations[i].spec)) return true;
     }

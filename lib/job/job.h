@@ -165,7 +165,7 @@ static inline bool fc_job_lacks_every_step(const fc_job *job, uint64_t absent) {
     return (~absent & UINT64_MAX >> (FC_MAX_STEPS - job->step_count)) == 0;
 }
 
-/* Whether any of its computations draws from the run's key. */
+/* Whether its privacy or any of its computations draws from the run's key. */
 bool fc_job_draws(const fc_job *job);
 
 /* A job as it travels on a topic (schemas/job.avsc): with its queries and graphs, but with only the

@@ -43,6 +43,8 @@ def sample(node, field, earlier, rng):
         value = rng.choice(node["symbols"])
     elif kind == "string":
         value = f"text-{rng.randrange(1000)}"
+    elif kind == "double":
+        value = rng.uniform(0, 100)
     elif kind == "boolean":
         value = rng.random() < 0.5
     elif field.get("bits"):
