@@ -1,12 +1,14 @@
 """A file holds what its name says, and appears whole or not at all."""
 
+import collections
 import re
 
 import fedcast
 import numpy as np
 import pytest
+import tensorflow as tf
 import tensorflow_federated as tff
-from support import ROOT, command
+from support import ROOT, assert_same, command, forms
 
 JOB = ROOT / "tests" / "fixtures" / "tensorflow-v1"
 
@@ -15,12 +17,14 @@ def test_every_name_by_which_fedcast_expects_another_format_is_refused(tmp_path)
     source = "".join((ROOT / "lib/formats" / f).read_text() for f in ("file_name.c", "format.c"))
     extensions = set(re.findall(r'"(\.\w+)"', source)) - {".json", ".jsonl", ".ndjson"}
     assert {".avro", ".safetensors", ".gz"} < extensions
+    takers = {".avro": fedcast.write_clients, ".safetensors": fedcast.read_value}
+    readers = {fedcast.read_value, fedcast.read_results, fedcast.read_rounds}
     for extension in [*extensions, ".parts"]:
         path = tmp_path / f"x.json{extension.upper()}"
-        for write in (fedcast.write_clients, fedcast.write_value):
+        for write in {fedcast.write_clients, fedcast.write_value} - {takers.get(extension)}:
             with pytest.raises(ValueError, match=f"the name says {extension}, but write_"):
                 write(path, [1])
-        for read in (fedcast.read_value, fedcast.read_results, fedcast.read_rounds):
+        for read in readers - {takers.get(extension)}:
             with pytest.raises(ValueError, match=f"the name says {extension}, but this reads"):
                 read(path)
     assert not list(tmp_path.iterdir())
@@ -73,3 +77,83 @@ def test_a_file_is_replaced_whole_and_stays_private(tmp_path):
     fedcast.write_clients(link, [1])
     assert path.read_text() == '{"client_id":0,"data":1}\n'
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def examples(count):
+    return collections.OrderedDict(
+        word=np.array([b"\xff" * n + b"\0" for n in range(count)], object),
+        pair=(np.arange(2.0 * count).reshape(count, 2), np.arange(count, dtype=np.uint8)),
+    )
+
+
+def dataset(count):
+    columns = examples(count)
+    columns["word"] = tf.constant(columns["word"], tf.string)
+    return tf.data.Dataset.from_tensor_slices(columns)
+
+
+@pytest.mark.parametrize(
+    ("type_", "make"),
+    [
+        ("<word=str,pair=<float32[2],int32>>*", dataset),
+        ("<word=str[?],pair=<float32[?,2],int32[?]>>*", lambda count: dataset(count).batch(2)),
+        ("int64[?]*", lambda count: tf.data.Dataset.range(count).map(tf.range)),
+        ("int64[?]*", lambda count: tf.ragged.range(tf.range(count + 2))),
+        ("str", lambda count: tf.constant(b"\0" * count)),
+    ],
+)
+def test_tensorflows_values_are_the_same_clients_in_avro_and_json(tmp_path, type_, make):
+    """A data set's name is refused if it is given other clients than it has."""
+    clients = {"none": make(0), "five": make(5), "one": make(1)}
+    add = ["data", "add", "x", "--type", type_, "--queue", tmp_path / "queue", "--clients"]
+    for name in ("c.jsonl", "c.avro"):
+        fedcast.write_clients(tmp_path / name, clients)
+        command(*add, tmp_path / name)
+    fedcast.write_clients(tmp_path / "other.avro", {**clients, "one": make(2)})
+    command(*add, tmp_path / "other.avro", status=2)
+
+
+def test_client_data_in_avro(tmp_path):
+    numbers = tff.simulation.datasets.TestClientData({"ada": [1, 2], "bo": [7]})
+    fedcast.write_clients(tmp_path / "c.avro", numbers)
+    fedcast.write_value(tmp_path / "s.json", 10)
+    inputs = ["--clients", tmp_path / "c.avro", "--server", tmp_path / "s.json"]
+    command("run", JOB, *inputs, "--out", tmp_path / "out")
+    assert fedcast.read_results(tmp_path / "out") == {"ada": 30, "bo": 70}
+
+
+def test_a_state_in_safetensors(embedded, tmp_path):
+    state = collections.OrderedDict(
+        step=np.int64(2**60 + 1),
+        layers=[np.array([[0.1, 2]], tf.bfloat16.as_numpy_dtype), np.zeros([0, 3], np.float32)],
+        none=(),
+        more=(np.array([True, False]), np.complex64(1 - 2j)),
+    )
+    type_ = tff.tensorflow.computation(lambda: state).type_signature.result
+
+    @tff.federated_computation(
+        tff.FederatedType(type_, tff.SERVER), tff.FederatedType(np.int32, tff.CLIENTS)
+    )
+    def round_(state, data):
+        return state, tff.federated_sum(data)
+
+    path = tmp_path / "state.safetensors"
+    fedcast.export(forms.get_map_reduce_form_for_computation(round_), tmp_path / "j", state=state)
+    embedded.run(tmp_path / "j", [1], "--state-out", path, "--workers", 1)
+    read = fedcast.read_value(path, round_.type_signature.result[0])
+    assert_same(read, state)
+    assert (type(read["layers"]), type(read["more"])) == (list, tuple)
+    assert read["layers"][0].dtype == state["layers"][0].dtype
+    assert fedcast.read_value(path).keys() == {"step", "layers.0", "layers.1", "more.0", "more.1"}
+
+    for wrong, cause in [
+        ({"steps": np.int64}, "found no tensor 'steps' for int64"),
+        ({"step": np.int32}, r"found int64\[\] in 'step' for int32"),
+        ({"step": np.float64}, r"found int64\[\] in 'step' for float64"),
+        ({"step": tff.TensorType(np.int64, [1])}, r"found int64\[\] in 'step' for int64\[1\]"),
+    ]:
+        with pytest.raises(ValueError, match=f"state.safetensors: {cause}"):
+            fedcast.read_value(path, tff.to_type(wrong))
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="state.safetensors: "):
+        fedcast.read_value(path)

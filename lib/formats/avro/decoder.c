@@ -1,24 +1,35 @@
 #include "formats/avro/decoder.h"
 
 #include "formats/avro/tensor.h"
+#include "formats/avro/typed_tensor.h"
 #include "formats/missing.h"
 
 #include <math.h>
 
+/* Of the ways through the unions above one field, each of which has a decoder. */
+enum { MAX_WAYS = 4096 };
+
+/* What one Avro value is to its column. A sequence's elements are many rows: an array's items, a
+ * tensor's slices, or a record with such elements for each field. */
+typedef enum row_extent { ONE_ROW, MANY_ROWS } row_extent;
+
 struct fc_avro_decoder {
     const fc_avro_type *type;
+    row_extent extent;
+    bool is_by_branch; /* A union whose branches each have a decoder. */
+    size_t ways;
     fc_column *column;            /* NULL for a field that is skipped. */
     char *name;                   /* Of a field that is read. */
     fc_avro_tensor_layout layout; /* Of a tensor. */
-    fc_avro_decoder *children;    /* An array's items, or a record's fields in their Avro order. */
+    fc_avro_decoder *children;    /* Branches, items, elements, or fields in their Avro order. */
     size_t child_count;
     fc_buffer absent; /* fc_column *: a struct's fields that the record lacks. */
     bool may_be_null, takes_nan_as_null;
     char *mismatch; /* Why its type cannot be read, which matters only if it has a value. */
 };
 
-static fc_status match(const fc_avro_type *type, fc_column *column, fc_field_notes *notes,
-                       fc_avro_decoder *decoder, fc_error *err);
+static fc_status match(const fc_avro_type *type, row_extent extent, fc_column *column,
+                       fc_field_notes *notes, fc_avro_decoder *decoder, fc_error *err);
 
 /* `<>`, and structs of nothing but such. */
 static bool is_empty_struct(const fc_column *column) {
@@ -53,12 +64,20 @@ static fc_status match_field(fc_column_names *fields, const char *own, const cha
         return fc_fail(err, FC_ERR_INPUT, "the record has only one field for \"%s\" and \"%s\"",
                        field->name, name);
     field->name = fc_strdup(name);
-    return fc_wrap(err, match(field->type, column, notes, field, err), "%s", name);
+    return fc_wrap(err, match(field->type, record->extent, column, notes, field, err), "%s", name);
+}
+
+static void make_children(fc_avro_decoder *decoder, size_t count) {
+    decoder->child_count = count;
+    decoder->children = fc_alloc(count, sizeof *decoder->children);
+    for (size_t i = 0; i < count; i++)
+        decoder->children[i].ways = decoder->ways * (decoder->is_by_branch ? count : 1);
 }
 
 static fc_status match_fields(const fc_avro_type *record, fc_field_notes *notes,
                               fc_avro_decoder *decoder, fc_error *err) {
     fc_column *column = decoder->column;
+    make_children(decoder, record->count);
     for (size_t i = 0; i < record->count; i++)
         decoder->children[i].type = record->children[i];
     char **legal = fc_avro_field_names_new(column->type);
@@ -92,28 +111,67 @@ static fc_status defer_mismatch(fc_avro_decoder *decoder, fc_status status, cons
     return FC_OK;
 }
 
-static fc_status match(const fc_avro_type *type, fc_column *column, fc_field_notes *notes,
-                       fc_avro_decoder *decoder, fc_error *err) {
+static bool has_typed_tensor(const fc_avro_type *type) {
+    for (size_t i = 0; type->kind == FC_AVRO_UNION && i < type->count; i++)
+        if (type->children[i]->is_typed_tensor) return true;
+    return false;
+}
+
+/* A branch that cannot be read matters only once a value takes it. */
+static fc_status match_branches(fc_field_notes *notes, fc_avro_decoder *decoder, fc_error *err) {
+    const fc_avro_type *type = decoder->type;
+    if (type->count > MAX_WAYS / decoder->ways)
+        return fc_fail(err, FC_ERR_INPUT, "its unions have more than %d combinations", MAX_WAYS);
+    decoder->is_by_branch = true;
+    make_children(decoder, type->count);
+    for (size_t i = 0; i < type->count; i++) {
+        fc_avro_decoder *branch = &decoder->children[i];
+        const fc_status status =
+            match(type->children[i], decoder->extent, decoder->column, notes, branch, err);
+        if (status != FC_OK) branch->mismatch = fc_strdup(err->message);
+    }
+    return FC_OK;
+}
+
+static fc_status match_many_rows(const fc_avro_type *body, fc_field_notes *notes,
+                                 fc_avro_decoder *decoder, fc_error *err) {
+    fc_column *column = decoder->column;
+    if (body->kind == FC_AVRO_RECORD && column->kind == FC_TYPE_STRUCT && !is_empty_struct(column))
+        return match_fields(body, notes, decoder, err);
+    if (body->kind != FC_AVRO_ARRAY)
+        return fc_fail(err, FC_ERR_INPUT, "an Avro %s cannot be read as %s*",
+                       fc_avro_type_name(body), fc_type_compact(column->type));
+    if (body->children[0]->takes_no_bytes && !is_empty_struct(column))
+        return fc_fail(err, FC_ERR_INPUT, "the array's items hold no data");
+    make_children(decoder, 1);
+    return match(body->children[0], ONE_ROW, column, notes, decoder->children, err);
+}
+
+static fc_status match(const fc_avro_type *type, row_extent extent, fc_column *column,
+                       fc_field_notes *notes, fc_avro_decoder *decoder, fc_error *err) {
     decoder->type = type;
+    decoder->extent = extent;
     decoder->column = column;
     decoder->may_be_null = may_be_null(type);
     const fc_avro_type *body = fc_avro_without_null(type);
+    if (column->kind == FC_TYPE_SEQUENCE) {
+        make_children(decoder, 1);
+        return match(type, MANY_ROWS, column->children, notes, decoder->children, err);
+    }
+    if (body->is_typed_tensor) return FC_OK; /* Each value says whether it fits. */
+    if (body->kind == FC_AVRO_UNION &&
+        (extent == MANY_ROWS || column->kind == FC_TYPE_STRUCT || has_typed_tensor(body)))
+        return match_branches(notes, decoder, err);
+    if (extent == MANY_ROWS) return match_many_rows(body, notes, decoder, err);
+
     decoder->takes_nan_as_null = is_float(body) && fc_missing_is_meant_by_nan(column);
     /* Polars gives a column of nothing but nulls that type. */
     if (type->kind == FC_AVRO_NULL && fc_missing_is_allowed(column)) return FC_OK;
     if (column->kind == FC_TYPE_TENSOR)
         return defer_mismatch(decoder,
                               fc_avro_tensor_match(type, column->type, &decoder->layout, err), err);
-
-    const bool is_struct = column->kind == FC_TYPE_STRUCT;
-    if (body->kind != (is_struct ? FC_AVRO_RECORD : FC_AVRO_ARRAY))
-        return defer_mismatch(decoder, fc_avro_fail_mismatch(type, column->type, err), err);
-    decoder->child_count = body->count;
-    decoder->children = fc_alloc(body->count, sizeof *decoder->children);
-    if (is_struct) return match_fields(body, notes, decoder, err);
-    if (body->children[0]->takes_no_bytes && !is_empty_struct(column->children))
-        return fc_fail(err, FC_ERR_INPUT, "the array's items hold no data");
-    return match(body->children[0], &column->children[0], notes, &decoder->children[0], err);
+    if (body->kind == FC_AVRO_RECORD) return match_fields(body, notes, decoder, err);
+    return defer_mismatch(decoder, fc_avro_fail_mismatch(type, column->type, err), err);
 }
 
 static void release(fc_avro_decoder *decoder) {
@@ -128,7 +186,8 @@ static void release(fc_avro_decoder *decoder) {
 fc_status fc_avro_decoder_new(const fc_avro_type *type, fc_column *column, fc_field_notes *notes,
                               fc_avro_decoder **out, fc_error *err) {
     fc_avro_decoder *decoder = fc_alloc(1, sizeof *decoder);
-    fc_status status = match(type, column, notes, decoder, err);
+    decoder->ways = 1;
+    fc_status status = match(type, ONE_ROW, column, notes, decoder, err);
     if (status != FC_OK) fc_avro_decoder_free(decoder);
     *out = status == FC_OK ? decoder : NULL;
     return status;
@@ -140,6 +199,8 @@ void fc_avro_decoder_free(fc_avro_decoder *decoder) {
 }
 
 static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
+    fc_column *column = decoder->column;
+    const fc_avro_decoder *first = NULL;
     for (size_t i = 0; i < decoder->child_count; i++) {
         const fc_avro_decoder *field = &decoder->children[i];
         if (!field->column) {
@@ -148,9 +209,18 @@ static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_e
         }
         fc_status status = fc_avro_decode(field, in, err);
         if (status != FC_OK) return fc_wrap(err, status, "%s", field->name);
+        if (!first) first = field;
+        if (field->column->rows != first->column->rows)
+            return fc_fail(err, FC_ERR_INPUT, "%s has %zu items, but %s has %zu", field->name,
+                           field->column->rows - column->rows, first->name,
+                           first->column->rows - column->rows);
     }
-    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &decoder->absent); i++)
-        fc_missing_add(FC_ITEMS(fc_column *, &decoder->absent)[i], err); /* It is allowed. */
+    if (!first && decoder->extent == MANY_ROWS)
+        return fc_fail(err, FC_ERR_INPUT, "the record has none of the sequence's fields");
+    const size_t end = first ? first->column->rows : column->rows + 1;
+    for (; column->rows < end; fc_column_end_row(column))
+        for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &decoder->absent); i++)
+            fc_missing_add(FC_ITEMS(fc_column *, &decoder->absent)[i], err); /* It is allowed. */
     return FC_OK;
 }
 
@@ -191,21 +261,39 @@ static bool take_null(const fc_avro_decoder *decoder, fc_wire *in) {
     return decoder->takes_nan_as_null && is_float(type) && isnan(fc_avro_get_float(type, in));
 }
 
+static fc_status decode_branch(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
+    const uint64_t index = (uint64_t)fc_wire_get_long(in);
+    if (index >= decoder->child_count) {
+        fc_wire_break(in);
+        return FC_OK;
+    }
+    const fc_avro_decoder *branch = &decoder->children[index];
+    if (branch->mismatch) return fc_fail(err, FC_ERR_INPUT, "%s", branch->mismatch);
+    return fc_avro_decode(branch, in, err);
+}
+
 fc_status fc_avro_decode(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
     fc_column *column = decoder->column;
     if (decoder->may_be_null || decoder->takes_nan_as_null) {
         fc_wire after = *in;
         if (take_null(decoder, &after)) {
             *in = after;
-            return fc_missing_add(column, err);
+            return decoder->extent == ONE_ROW ? fc_missing_add(column, err)
+                                              : fc_avro_fail_null(err);
         }
         if (decoder->mismatch) return fc_fail(err, FC_ERR_INPUT, "%s", decoder->mismatch);
     }
-    if (column->kind == FC_TYPE_TENSOR)
-        return fc_avro_tensor_read(&decoder->layout, in, column, err);
-    fc_avro_get_branch(decoder->type, in);
-    fc_status status = column->kind == FC_TYPE_STRUCT ? decode_fields(decoder, in, err)
-                                                      : decode_items(decoder->children, in, err);
-    if (status == FC_OK) fc_column_end_row(column);
-    return status;
+    if (decoder->layout.type) return fc_avro_tensor_read(&decoder->layout, in, column, err);
+    if (decoder->is_by_branch) return decode_branch(decoder, in, err);
+    if (column->kind == FC_TYPE_SEQUENCE) {
+        const fc_status status = fc_avro_decode(decoder->children, in, err);
+        if (status == FC_OK) fc_column_end_row(column);
+        return status;
+    }
+    const fc_avro_type *body = fc_avro_get_branch(decoder->type, in);
+    if (in->broken) return FC_OK;
+    if (body->kind == FC_AVRO_ARRAY) return decode_items(decoder->children, in, err);
+    if (!body->is_typed_tensor) return decode_fields(decoder, in, err);
+    return decoder->extent == ONE_ROW ? fc_avro_typed_tensor_read(body, in, column, err)
+                                      : fc_avro_typed_tensor_read_slices(body, in, column, err);
 }

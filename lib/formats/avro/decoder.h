@@ -1,5 +1,6 @@
 /* Reading users' Avro data into a column. The schema is matched with the type once: records are
- * structs, by field name and with other fields skipped, and arrays are sequences or tensors. */
+ * structs, by field name and with other fields skipped, and arrays are sequences or tensors. A
+ * sequence of structs may also be a record with a sequence for each field. */
 #ifndef FC_FORMATS_AVRO_DECODER_H
 #define FC_FORMATS_AVRO_DECODER_H
 

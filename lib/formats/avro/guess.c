@@ -5,8 +5,10 @@
 #include "formats/avro/logical.h"
 #include "formats/avro/records.h"
 #include "formats/avro/tensor.h"
+#include "formats/avro/typed_tensor.h"
 #include "formats/number.h"
 #include "formats/survey.h"
+#include "values/scalar.h"
 
 #include <assert.h>
 #include <math.h>
@@ -18,6 +20,7 @@ typedef struct node {
     fc_survey survey; /* First, so that it leads here. */
     const fc_avro_type *type;
     bool is_visited;
+    bool is_not_by_column; /* A record had other fields than typed tensors of one length. */
     bool misfits_int64, misfits_uint64, misfits_float64; /* Of decimals. */
 } node;
 
@@ -79,6 +82,7 @@ static void lay_out(observer *self, node *place) {
     fc_survey *survey = &place->survey;
     if (body->kind == FC_AVRO_NULL) return;
     survey->lacks_value = true;
+    if (body->is_typed_tensor) return; /* Its values tell. */
     if (body->kind != FC_AVRO_ARRAY && body->kind != FC_AVRO_RECORD) {
         survey->kind = FC_SURVEY_SCALAR;
         if (choose_dtype(body, &survey->dtype)) return;
@@ -151,6 +155,54 @@ static void observe_scalar(node *place, const fc_avro_type *type, fc_wire *in) {
     }
 }
 
+/* As if it were nested arrays. An empty one has no say in the dtype, or in further dimensions. */
+static void observe_tensor(observer *self, node *place, const fc_avro_type *type, fc_wire *in) {
+    fc_avro_typed_tensor tensor;
+    fc_error unused;
+    if (fc_avro_typed_tensor_get(type, in, &tensor, &unused) != FC_OK) {
+        fc_wire_break(in);
+        return;
+    }
+    fc_survey *level = &place->survey;
+    size_t depth = 0;
+    for (; depth < tensor.rank && level->kind != FC_SURVEY_SCALAR; depth++) {
+        if (level->kind == FC_SURVEY_NOTHING)
+            fc_survey_add_child(level, &((node *)fc_alloc(1, sizeof(node)))->survey);
+        level->kind = FC_SURVEY_ARRAY;
+        fc_survey_begin_array(level, &self->clock);
+        fc_survey_end_array(level, (size_t)tensor.dims[depth], &self->clock);
+        level = fc_survey_child(level, 0);
+    }
+    if (depth == tensor.rank && tensor.elements == 0) return;
+    if (depth < tensor.rank || level->kind == FC_SURVEY_ARRAY ||
+        (level->kind == FC_SURVEY_SCALAR && level->dtype != tensor.dtype)) {
+        place->survey.fault = "holds tensors of several dtypes or ranks";
+        return;
+    }
+    level->kind = FC_SURVEY_SCALAR;
+    level->dtype = tensor.dtype;
+    for (size_t i = 0; tensor.dtype == FC_INT64 && i < tensor.elements; i++)
+        level->has_long_integer |= fc_is_long_integer(
+            fc_scalar_to_int64(FC_INT64, tensor.numbers.at + i * sizeof(int64_t)));
+}
+
+static bool has_columns(const node *record) {
+    const size_t count = fc_survey_child_count(&record->survey);
+    for (size_t i = 0; i < count; i++) {
+        const fc_survey *field = &child_of(record, i)->survey;
+        if (!fc_avro_without_null(child_of(record, i)->type)->is_typed_tensor ||
+            field->kind != FC_SURVEY_ARRAY || field->has_missing || field->fault ||
+            field->last_length != child_of(record, 0)->survey.last_length)
+            return false;
+    }
+    return count > 0;
+}
+
+static bool is_by_column(const node *data) {
+    return data->survey.kind == FC_SURVEY_STRUCT && !data->survey.has_missing &&
+           !data->is_not_by_column;
+}
+
 static void observe(observer *self, node *place, fc_wire *in) {
     fc_survey *survey = &place->survey;
     const fc_avro_type *type = fc_avro_get_branch(place->type, in);
@@ -163,9 +215,12 @@ static void observe(observer *self, node *place, fc_wire *in) {
         survey->has_missing = true;
     } else if (survey->fault) {
         fc_avro_skip(type, in);
+    } else if (type->is_typed_tensor) {
+        observe_tensor(self, place, type, in);
     } else if (survey->kind == FC_SURVEY_STRUCT) {
         for (size_t i = 0; i < type->count && !in->broken; i++)
             observe(self, child_of(place, i), in);
+        place->is_not_by_column = place->is_not_by_column || !has_columns(place);
     } else if (survey->kind == FC_SURVEY_ARRAY) {
         assert(survey->children.data); /* An array has the node for its items. */
         size_t length = 0;
@@ -220,7 +275,8 @@ fc_status fc_avro_client_type_guess(const fc_client_source *source, fc_field_gue
         status = fc_wrap(err, fc_avro_find_data(record, &data, err), "%s", fc_source_name(source));
     assert(status != FC_OK || self.root.survey.children.data); /* It has the field `data`. */
     if (status == FC_OK && file.record)
-        status = fc_survey_guess_client_type(fc_survey_child(&self.root.survey, data), false,
+        status = fc_survey_guess_client_type(fc_survey_child(&self.root.survey, data),
+                                             is_by_column(child_of(&self.root, data)),
                                              fc_source_name(source), out, err);
     free_children(&self.root);
     fc_avro_file_close(&file);

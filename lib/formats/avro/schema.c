@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/avro/logical.h"
 #include "formats/avro/schema_json.h"
+#include "formats/avro/typed_tensor.h"
 #include "formats/escaped_text.h"
 
 enum { FIELDS_SHOWN = 30 };
@@ -25,6 +26,7 @@ static const char *const kind_names[] = {
 };
 
 const char *fc_avro_type_name(const fc_avro_type *type) {
+    if (type->is_typed_tensor) return "tensor";
     return type->logical ? type->logical->name : kind_names[type->kind];
 }
 
@@ -141,6 +143,15 @@ static fc_status lay_out_fields(scope inside, const json_t *fields, fc_avro_type
     return FC_OK;
 }
 
+static fc_status lay_out_record(scope inside, const json_t *json, fc_avro_type *record,
+                                fc_error *err) {
+    const fc_status status = lay_out_fields(inside, json_object_get(json, "fields"), record, err);
+    const json_t *version = json_object_get(json, FC_AVRO_TYPED_TENSOR_KEY);
+    if (status != FC_OK || !version) return status;
+    record->is_typed_tensor = true;
+    return fc_avro_typed_tensor_check(record, json_integer_value(version), err);
+}
+
 static fc_status lay_out_named(scope around, const json_t *json, fc_avro_type *type,
                                fc_error *err) {
     char *space = define(around, json);
@@ -148,7 +159,7 @@ static fc_status lay_out_named(scope around, const json_t *json, fc_avro_type *t
     const json_t *size = json_object_get(json, "size"), *symbols = json_object_get(json, "symbols");
     fc_status status = FC_OK;
     if (type->kind == FC_AVRO_RECORD) {
-        status = lay_out_fields(around, json_object_get(json, "fields"), type, err);
+        status = lay_out_record(around, json, type, err);
     } else if (type->kind == FC_AVRO_ENUM) {
         type->count = json_array_size(symbols);
         type->names = fc_alloc(type->count, sizeof *type->names);

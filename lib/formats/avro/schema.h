@@ -58,6 +58,7 @@ struct fc_avro_type {
     fc_bytes *names;               /* Of fields or symbols. A NUL follows each. */
     bool takes_no_bytes;
     bool is_escaped;                /* A string as in escaped_text.h. */
+    bool is_typed_tensor;           /* A record as in typed_tensor.h. */
     const fc_avro_logical *logical; /* Or NULL. */
     int64_t scale; /* As a "decimal" states it, on any kind; INT64_MAX if it is no integer. */
 };

@@ -1,15 +1,16 @@
 #include "formats/avro/schema_json.h"
 
 #include "formats/avro/schema.h"
+#include "formats/avro/typed_tensor.h"
 #include "formats/escaped_text.h"
 #include "formats/json/scanner.h"
 
 /* A record takes three levels of JSON. */
 enum { DEEPEST = 3 * FC_AVRO_MAX_SCHEMA_DEPTH + 3 };
 
-static const char *const attributes[] = {"type",        "name",   "namespace",   "fields",
-                                         "items",       "values", "symbols",     "size",
-                                         "logicalType", "scale",  FC_ESCAPED_KEY};
+static const char *const attributes[] = {
+    "type",    "name", "namespace",   "fields", "items",        "values",
+    "symbols", "size", "logicalType", "scale",  FC_ESCAPED_KEY, FC_AVRO_TYPED_TENSOR_KEY};
 
 static json_t *checked(json_t *json) {
     if (!json) fc_out_of_memory("a schema", 0);

@@ -20,10 +20,15 @@ _OTHER_FORMATS = """
 """
 
 
+def extension_of(path: str | os.PathLike[str]) -> str:
+    _, dot, extension = Path(path).name.lower().rpartition(".")
+    return extension if dot else ""
+
+
 def check_names_json(path: str | os.PathLike[str], advice: str) -> None:
     """Refuses a name by which fedcast, or a person, would expect another format."""
-    _, dot, extension = Path(path).name.lower().rpartition(".")
-    if dot and extension in _OTHER_FORMATS.split():
+    extension = extension_of(path)
+    if extension in _OTHER_FORMATS.split():
         raise ValueError(f"{os.fspath(path)}: the name says .{extension}, but {advice}")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 
-from . import _audit, _graphs, _randomness, _schedule, _sequences, _types, _vocabularies
+from . import _audit, _avro, _graphs, _randomness, _schedule, _sequences, _types, _vocabularies
 from ._order import Orders
 from ._part import Part
 from ._tff import GraphDef, tff
@@ -13,22 +13,8 @@ _MAGIC = b"FCTF"
 _VERSION = 2
 
 
-def _long(value: int) -> bytes:
-    """Avro's encoding of a number that is not negative."""
-    rest, encoded = value << 1, bytearray()
-    while rest >= 0x80:
-        encoded.append(rest & 0x7F | 0x80)
-        rest >>= 7
-    return bytes([*encoded, rest])
-
-
-def _bytes(content: bytes) -> bytes:
-    return _long(len(content)) + content
-
-
 def _strings(texts: list[str]) -> bytes:
-    block = _long(len(texts)) + b"".join(_bytes(text.encode()) for text in texts)
-    return block + _long(0) if texts else block
+    return _avro.array([_avro.string(text) for text in texts])
 
 
 def _bind_parameter(graph: GraphDef, part: Part, orders: Orders) -> list[str]:
@@ -76,11 +62,11 @@ def compile_part(name: str, part: Part, orders: Orders, timestamp: float | None)
     return b"".join(
         [
             _MAGIC,
-            _long(_VERSION),
-            _bytes(part.type.compact_representation().encode()),
-            _long(_audit.keeps_state(graph)),
-            _long(draw_words),
-            _bytes(graph.SerializeToString(deterministic=True)),
+            _avro.long(_VERSION),
+            _avro.string(part.type.compact_representation().encode()),
+            _avro.long(_audit.keeps_state(graph)),
+            _avro.long(draw_words),
+            _avro.string(graph.SerializeToString(deterministic=True)),
             _strings(steps),
             _strings(feeds),
             _strings(fetches),
