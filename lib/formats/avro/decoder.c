@@ -198,9 +198,31 @@ void fc_avro_decoder_free(fc_avro_decoder *decoder) {
     free(decoder);
 }
 
-static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
-    fc_column *column = decoder->column;
+static void end_struct(const fc_avro_decoder *decoder, fc_error *err) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &decoder->absent); i++)
+        fc_missing_add(FC_ITEMS(fc_column *, &decoder->absent)[i], err); /* It is allowed. */
+    fc_column_end_row(decoder->column);
+}
+
+/* After each field has got many rows. */
+static fc_status end_structs(const fc_avro_decoder *decoder, fc_error *err) {
+    const size_t before = decoder->column->rows;
     const fc_avro_decoder *first = NULL;
+    for (size_t i = 0; i < decoder->child_count; i++) {
+        const fc_avro_decoder *field = &decoder->children[i];
+        if (!field->column) continue;
+        if (!first) first = field;
+        if (field->column->rows != first->column->rows)
+            return fc_fail(err, FC_ERR_INPUT, "%s has %zu items, but %s has %zu", field->name,
+                           field->column->rows - before, first->name, first->column->rows - before);
+    }
+    if (!first) return fc_fail(err, FC_ERR_INPUT, "the record has none of the sequence's fields");
+    while (decoder->column->rows < first->column->rows)
+        end_struct(decoder, err);
+    return FC_OK;
+}
+
+static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
     for (size_t i = 0; i < decoder->child_count; i++) {
         const fc_avro_decoder *field = &decoder->children[i];
         if (!field->column) {
@@ -209,18 +231,9 @@ static fc_status decode_fields(const fc_avro_decoder *decoder, fc_wire *in, fc_e
         }
         fc_status status = fc_avro_decode(field, in, err);
         if (status != FC_OK) return fc_wrap(err, status, "%s", field->name);
-        if (!first) first = field;
-        if (field->column->rows != first->column->rows)
-            return fc_fail(err, FC_ERR_INPUT, "%s has %zu items, but %s has %zu", field->name,
-                           field->column->rows - column->rows, first->name,
-                           first->column->rows - column->rows);
     }
-    if (!first && decoder->extent == MANY_ROWS)
-        return fc_fail(err, FC_ERR_INPUT, "the record has none of the sequence's fields");
-    const size_t end = first ? first->column->rows : column->rows + 1;
-    for (; column->rows < end; fc_column_end_row(column))
-        for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &decoder->absent); i++)
-            fc_missing_add(FC_ITEMS(fc_column *, &decoder->absent)[i], err); /* It is allowed. */
+    if (decoder->extent == MANY_ROWS) return end_structs(decoder, err);
+    end_struct(decoder, err);
     return FC_OK;
 }
 
