@@ -1,1 +1,1 @@
-fedcast_tests(privacy fc_privacy)
+fedcast_tests(privacy fc_privacy PkgConfig::JANSSON)
