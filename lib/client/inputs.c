@@ -78,6 +78,13 @@ fc_status fc_inputs_check(const fc_submission *submission, fc_error *err) {
                        fc_type_compact(job->server_type));
     if (s->client_state_path && !job->client_state_type)
         return fc_fail(err, FC_ERR_INPUT, "--client-state needs a job with client_state");
+    if (!s->client_state_path && job->client_state_type &&
+        !fc_job_shared_part(job, FC_PART_FIRST_CLIENT_STATE))
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "the job's client_state has no initialize: give --client-state, with a state "
+            "of the type %s for each client",
+            fc_type_compact(job->client_state_type));
     if (fc_job_any_step(job, fc_step_has_lookup) && !s->db_path)
         return fc_fail(err, FC_ERR_INPUT, "the job's select has a lookup: give --db");
     if (!fc_job_any_step(job, fc_step_has_lookup) && s->db_path)

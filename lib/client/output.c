@@ -66,8 +66,8 @@ static fc_status report_gap(const reader *r, fc_error *err) {
                    r->sequence);
 }
 
-static void expect_steps(reader *r, uint64_t absent) {
-    fc_type *type = fc_job_round_type(r->job, absent);
+static void expect(reader *r, uint64_t absent, bool is_last) {
+    fc_type *type = fc_job_results_type(r->job, absent, is_last);
     fc_results_free(&r->results);
     r->results = fc_results_new(type);
     r->absent = absent;
@@ -77,15 +77,19 @@ static void expect_steps(reader *r, uint64_t absent) {
 static fc_status deliver(reader *r, const fc_message *message, fc_bytes bytes, fc_error *err) {
     if (fc_digest(bytes) != message->output.digest) return report_gap(r, err);
     const uint64_t absent = message->output.absent;
-    if (absent != r->absent) expect_steps(r, absent);
+    const bool is_servers = message->output.is_last && fc_job_server_result(r->job);
+    if (absent != r->absent || is_servers) expect(r, absent, is_servers);
     fc_status status = fc_results_decode(bytes, &r->results, err);
     if (status != FC_OK) return status;
     fc_results *results = &r->results;
     const bool is_round_output = r->entry->run.record.has_fold && results->ids->rows == 0;
     results->epsilon =
         is_round_output && r->entry->run.record.noised_steps ? &message->output.epsilon : NULL;
-    if (results->failures.count + results->values->rows !=
-        (is_round_output ? !fc_job_lacks_every_step(r->job, absent) : results->ids->rows))
+    const size_t rows = is_servers        ? FC_MIN(results->values->rows, 1)
+                        : is_round_output ? !fc_job_lacks_every_step(r->job, absent)
+                                          : results->ids->rows;
+    if (results->failures.count + results->values->rows != rows ||
+        (is_servers && results->ids->rows > 0))
         return report_gap(r, err);
     r->sequence++;
     r->chunk = 0;

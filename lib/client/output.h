@@ -16,7 +16,7 @@ fc_status fc_run_load_state(fc_queue *queue, const fc_run_entry *entry, fc_colum
 /* A failure of either function ends the reading. */
 typedef struct fc_output_sink {
     /* Gets each Results once, in order. A round's output has no ids. Its type lacks the steps that
-     * gave none, and it has no row if none did. */
+     * gave none, and it has no row if none did. Nor has a BroadcastForm's server_result any ids. */
     fc_status (*take)(void *context, int64_t round, const fc_results *results, fc_error *err);
     /* Optional; called about ten times a second. */
     fc_status (*watch)(void *context, const fc_run_entry *entry, fc_error *err);

@@ -16,9 +16,9 @@ static const char *flag_of(const fc_step_clients *given) {
     return given->data_name ? "--data-of" : "--clients-of";
 }
 
-/* Whether the entry names the step. Its name has been checked. */
+/* Whether the entry names the step, or its owner. Its name has been checked. */
 static bool is_for(const fc_step_clients *given, const fc_step *step) {
-    return step->name && fc_bytes_equal(given->step, fc_bytes_of(step->name));
+    return step->name && fc_bytes_equal(given->step, fc_bytes_of(step->owner->name));
 }
 
 static bool has_own_clients(const fc_submission *submission, const fc_step *step) {
@@ -29,6 +29,7 @@ static bool has_own_clients(const fc_submission *submission, const fc_step *step
 }
 
 static const fc_step *first_sharing_step(const fc_submission *submission) {
+    if (!fc_job_has_client_work(submission->job)) return NULL;
     for (size_t i = 0; i < submission->job->step_count; i++) {
         if (!has_own_clients(submission, &submission->job->steps[i]))
             return &submission->job->steps[i];
@@ -40,6 +41,10 @@ static fc_status check_step_clients(const fc_submission *submission, size_t inde
     const fc_step_clients *given = &submission->step_clients[index];
     size_t step;
     fc_status status = fc_job_find_step(submission->job, given->step, &step, err);
+    if (status == FC_OK && fc_step_is_before(&submission->job->steps[step]))
+        status =
+            fc_fail(err, FC_ERR_INPUT, "the step %s has the clients of %s, which it comes before",
+                    submission->job->steps[step].name, submission->job->steps[step].owner->name);
     for (size_t i = 0; status == FC_OK && i < index; i++) {
         const fc_step_clients *other = &submission->step_clients[i];
         if (fc_bytes_equal(other->step, given->step) && !(other->path && given->path))
@@ -89,9 +94,9 @@ static fc_status check_shared_clients(const fc_submission *submission, fc_error 
     const bool has_clients = fc_inputs_name_clients(submission);
     const bool is_given = has_clients || submission->data_name;
     if (!first_sharing_step(submission) && (is_given || fc_submission_is_sampled(submission)))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "every step has clients of its own, so --clients, --data and a cohort have "
-                       "no use");
+        return fc_fail(err, FC_ERR_INPUT, "%s, so --clients, --data and a cohort have no use",
+                       fc_job_has_client_work(submission->job) ? "every step has clients of its own"
+                                                               : "the job has no work for clients");
     if (first_sharing_step(submission) && !is_given)
         return fc_fail(err, FC_ERR_INPUT, "--clients or --data is required");
     if (has_clients && submission->data_name)
@@ -121,22 +126,27 @@ fc_status fc_participants_check(const fc_submission *submission, fc_error *err) 
     return fc_topic_clients_check(&shared, s->out_topic, err);
 }
 
+static bool have_same_clients(const fc_submission *submission, const fc_step *a, const fc_step *b) {
+    return a->owner == b->owner ||
+           (!has_own_clients(submission, a) && !has_own_clients(submission, b));
+}
+
 /* A file is read once, as the type of a step from whose fields the others can pick theirs. */
-static fc_status choose_shared_type(const fc_submission *submission, const fc_step *first,
-                                    const fc_type **type, fc_error *err) {
+static fc_status choose_type(const fc_submission *submission, const fc_step *first,
+                             bool is_data_set, const fc_type **type, fc_error *err) {
     assert(submission->job->steps);
     const fc_step *end = submission->job->steps + submission->job->step_count;
     *type = (first ? first : submission->job->steps)->data_type;
-    if (!first || submission->data_name) return FC_OK;
+    if (!first || is_data_set) return FC_OK;
     fc_status status = FC_OK;
     for (const fc_step *widest = first; widest < end; widest++) {
-        if (has_own_clients(submission, widest)) continue;
+        if (!have_same_clients(submission, first, widest)) continue;
         *type = widest->data_type;
         const fc_population as_read = {.type = fc_bytes_of(fc_type_compact(*type))};
         status = FC_OK;
         for (const fc_step *step = first; status == FC_OK && step < end; step++) {
             fc_bytes unused;
-            if (has_own_clients(submission, step)) continue;
+            if (!have_same_clients(submission, first, step)) continue;
             status = fc_wrap(err, fc_population_fit(&as_read, step->data_type, &unused, err),
                              "step %s, if they are read for step %s", step->name, widest->name);
         }
@@ -152,7 +162,7 @@ const fc_type *fc_participants_shared_type(const fc_submission *submission) {
     if (!first) return NULL;
     const fc_type *type;
     fc_error told_later;
-    choose_shared_type(submission, first, &type, &told_later);
+    choose_type(submission, first, submission->data_name != NULL, &type, &told_later);
     return type;
 }
 
@@ -178,7 +188,8 @@ static fc_status store_shared(const fc_client_store *store, const fc_submission 
         source.check_id_context = &relay;
     }
     const fc_type *type;
-    fc_status status = choose_shared_type(submission, first_sharing_step(submission), &type, err);
+    fc_status status = choose_type(submission, first_sharing_step(submission),
+                                   submission->data_name != NULL, &type, err);
     if (status == FC_OK) status = fc_population_store(store, &source, type, &out->shared, err);
     if (status != FC_OK || !submission->cohorts_path) return status;
     return fc_cohort_file_store(&out->cohorts, submission->cohorts_path, store,
@@ -220,8 +231,10 @@ static fc_status store_own(const fc_client_store *store, const fc_submission *su
     fc_status status = source.clients.path
                            ? fc_topic_clients_check(&source.clients, source.out_topic, err)
                            : FC_OK;
+    const fc_type *type;
     if (status == FC_OK)
-        status = fc_population_store(&own_store, &source, step->data_type, out, err);
+        status = choose_type(submission, step, source.data_name != NULL, &type, err);
+    if (status == FC_OK) status = fc_population_store(&own_store, &source, type, out, err);
     fc_buffer_free(&paths);
     return status;
 }
@@ -267,8 +280,9 @@ static fc_status take_step(const fc_client_store *store, const fc_submission *su
     const fc_step *step = &submission->job->steps[index];
     if (!has_own_clients(submission, step))
         return describe_step(submission, step, &all->shared, run->cohort, record, err);
-    fc_population *own = &all->own[index];
-    const fc_status status = store_own(store, submission, step, own, err);
+    fc_population *own = &all->own[step->owner - submission->job->steps];
+    const fc_status status =
+        fc_step_follows(step) ? FC_OK : store_own(store, submission, step, own, err);
     if (status != FC_OK) return status;
     record->index = own->index;
     record->population = own->count;
@@ -298,14 +312,15 @@ fc_status fc_participants_store(const fc_client_store *store, const fc_submissio
     for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
         status = take_step(store, submission, i, participants, run, &steps[i], err);
         if (job->steps[i].name) status = fc_wrap(err, status, "step %s", job->steps[i].name);
-        if (!has_own_clients(submission, &job->steps[i])) continue;
+        if (!has_own_clients(submission, &job->steps[i]) || fc_step_is_before(&job->steps[i]))
+            continue;
         const fc_population *own = &participants->own[i];
         digests->step_clients = fc_random_derive(digests->step_clients + i, own->digest);
         digests->step_sources =
             fc_random_derive(digests->step_sources + i, own->topics ? own->topics : own->digest);
     }
     run->shard_size = steps[0].shard_size;
-    if (job->form != FC_FORM_STEPS) run->data_type = steps[0].data_type;
+    if (!job->steps[0].name) run->data_type = steps[0].data_type;
     return status;
 }
 

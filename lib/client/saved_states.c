@@ -11,7 +11,7 @@ fc_state_place fc_saved_state_place(const fc_run_entry *entry, const fc_job *job
     const int64_t round = fc_exchange_round(run, entry->checkpoint.round);
     fc_state_place place = {.is_known = true, .round = round - 1};
     for (size_t i = 0; i < fc_exchange_step(run, entry->checkpoint.round); i++) {
-        if (round % job->steps[i].every == 0)
+        if (round % job->steps[i].every == 0 && !fc_step_is_before(&job->steps[i]))
             snprintf(place.step, sizeof place.step, "%s", job->steps[i].name);
     }
     return place;

@@ -267,8 +267,9 @@ static void remark_on_place(const fc_saving *self, const char *path, const char 
 static void save_after_failure(fc_saving *self) {
     const fc_saving_paths *to = &self->options.paths;
     const fc_remarks remarks = self->options.remarks;
+    const fc_run_record *run = &self->entry->run.record;
     const bool has_moved =
-        self->entry->checkpoint.round > fc_run_first_exchange(&self->entry->run.record);
+        self->entry->checkpoint.round > fc_exchange_of_owner(run, fc_run_first_exchange(run));
     fc_error err;
     if (self->replaces_resumed_input && !fc_run_entry_has_ended(self->entry)) {
         fc_remark(remarks, "the state was not saved, since the run needs its input to go on");

@@ -29,8 +29,10 @@ int64_t fc_shard_size(const fc_step *step, int64_t cohort, int64_t bytes_per_cli
     const int64_t input_bytes =
         aggregates ? FC_MAX(INPUT_BYTES, 64 * result_bytes(step)) : INPUT_BYTES;
     bool is_exact;
-    if (step->uses_client_state)
-        bytes_per_client += (int64_t)fc_column_least_bytes(step->job->client_state_type, &is_exact);
+    if (step->own_type)
+        bytes_per_client += (int64_t)fc_column_least_bytes(step->own_type, &is_exact);
+    if (step->keeps)
+        bytes_per_client += (int64_t)fc_column_least_bytes(step[1].own_type, &is_exact);
     size = FC_MIN(size, input_bytes / FC_MAX(bytes_per_client, 1));
     if (!aggregates) size = FC_MIN(size, RESULTS_BYTES / result_bytes(step));
     return size > FC_PAGE_CLIENTS ? size - size % FC_PAGE_CLIENTS : FC_MAX(size, 1);

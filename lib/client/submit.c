@@ -97,11 +97,13 @@ static void plan_rounds(draft *d) {
     run->rounds = FC_MAX(s->rounds, 1);
     run->rounds_before = FC_MAX(s->first_round, 1) - 1;
     run->save_every = s->save_every;
-    if (s->job->form != FC_FORM_STEPS) return;
+    if (!s->job->steps[0].name) return;
     run->steps = d->steps;
     run->step_count = s->job->step_count;
-    for (size_t i = 0; i < run->step_count; i++)
+    for (size_t i = 0; i < run->step_count; i++) {
         d->steps[i].every = s->job->steps[i].every;
+        run->before_steps |= (uint64_t)fc_step_is_before(&s->job->steps[i]) << i;
+    }
 }
 
 static fc_status store_clients(draft *d, fc_error *err) {

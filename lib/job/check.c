@@ -2,27 +2,42 @@
 #include "job/check.h"
 #include "job/privacy.h"
 
+#include "job/definition.h"
+
 static bool takes_nothing(fc_part part) {
     return part == FC_PART_INITIALIZE || part == FC_PART_FIRST_CLIENT_STATE ||
            part == FC_PART_ZERO ||
            (part >= FC_PART_SECURE_SUM_BITWIDTH && part <= FC_PART_SECURE_MODULAR_SUM_MODULUS);
 }
 
-static size_t client_argument_count(const fc_step *step) {
-    return 2 + (size_t)(step->select != NULL) + step->uses_client_state;
+static bool takes_own(const fc_step *step) {
+    return step->uses_client_state || fc_step_takes_kept(step);
 }
 
-/* How the part's parameter is spelled, if it has to be a struct; NULL otherwise. */
-static const char *parameter_shape(const fc_step *step, fc_part part) {
-    const bool broadcast = step->job->form == FC_FORM_BROADCAST;
-    if (part == FC_PART_CLIENT && step->uses_client_state)
-        return step->select ? "<data,context,selected*,client state>"
-                            : "<data,context,client state>";
-    if (part == FC_PART_CLIENT && step->select)
-        return broadcast ? "<context,data,selected*>" : "<data,context,selected*>";
+static const char *own_role(const fc_step *step) {
+    return fc_step_takes_kept(step) ? "kept value" : "client state";
+}
+
+static size_t client_argument_count(const fc_step *step) {
+    return 2 + (size_t)(step->select != NULL) + takes_own(step);
+}
+
+static fc_status check_client_parameter(const fc_step *step, fc_part part, fc_error *err) {
+    const bool has_slices = part == FC_PART_CLIENT && step->select;
+    const bool has_own = part == FC_PART_CLIENT ? takes_own(step) : fc_step_keys_take_own(step);
+    fc_error shape;
+    fc_error_set(&shape, "<%s%s%s%s>", step->data_index ? "context,data" : "data,context",
+                 has_slices ? ",selected*" : "", has_own ? "," : "", has_own ? own_role(step) : "");
+    const fc_port parameter = fc_port_parameter(step, part);
+    if (!parameter.type)
+        return fc_fail(err, FC_ERR_INPUT, "%s must take a parameter: %s", parameter.owner,
+                       shape.message);
+    return fc_port_check_struct(parameter, 2 + (size_t)has_slices + has_own, shape.message, err);
+}
+
+/* How the part's parameter is spelled, if it has to be a pair; NULL otherwise. */
+static const char *parameter_shape(fc_part part) {
     switch (part) {
-    case FC_PART_CLIENT:
-    case FC_PART_CLIENT_KEYS: return broadcast ? "<context,data>" : "<data,context>";
     case FC_PART_SELECT_FN: return "<server data,int32>";
     case FC_PART_ACCUMULATE: return "<accumulator,update>";
     case FC_PART_MERGE: return "<accumulator,accumulator>";
@@ -36,12 +51,13 @@ static fc_status check_parameter(const fc_step *step, fc_part part, fc_error *er
     const fc_port parameter = fc_port_parameter(step, part);
     if (takes_nothing(part))
         return parameter.type ? fc_port_refuse(parameter, "absent, as in ( -> T)", err) : FC_OK;
-    const char *shape = parameter_shape(step, part);
+    if (part == FC_PART_CLIENT || part == FC_PART_CLIENT_KEYS)
+        return check_client_parameter(step, part, err);
+    const char *shape = parameter_shape(part);
     if (!parameter.type)
         return fc_fail(err, FC_ERR_INPUT, "%s must take a parameter: %s", parameter.owner,
                        shape ? shape : "write <> for an empty one");
-    const size_t count = part == FC_PART_CLIENT ? client_argument_count(step) : 2;
-    return shape ? fc_port_check_struct(parameter, count, shape, err) : FC_OK;
+    return shape ? fc_port_check_struct(parameter, 2, shape, err) : FC_OK;
 }
 
 static fc_port argument(const fc_step *step, fc_part part, size_t index, const char *role) {
@@ -81,14 +97,16 @@ static void add_state_receivers(const fc_step *step, fc_buffer *ports) {
         fc_port_parameter(step, FC_PART_MAX_KEY),
         argument(step, FC_PART_SELECT_FN, 0, "server data"),
         argument(step, FC_PART_UPDATE, 0, "state"),
+        fc_port_parameter(step, FC_PART_SERVER_RESULT),
     };
     fc_buffer_append(ports, receivers, sizeof receivers);
 }
 
 static fc_status check_server_state(fc_job *job, fc_error *err) {
     fc_buffer receivers = {0};
-    for (size_t i = 0; i < job->step_count; i++)
-        add_state_receivers(&job->steps[i], &receivers);
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (!fc_step_follows(&job->steps[i])) add_state_receivers(&job->steps[i], &receivers);
+    }
     *FC_PUSH(fc_port, &receivers) = fc_port_parameter(job->steps, FC_PART_STOP);
     fc_port server;
     fc_status status = find_narrowest(FC_ITEMS(fc_port, &receivers),
@@ -99,33 +117,63 @@ static fc_status check_server_state(fc_job *job, fc_error *err) {
 
     status = fc_port_check_flow(fc_port_result(job->steps, FC_PART_INITIALIZE), server, err);
     for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
+        if (fc_step_is_before(&job->steps[i])) continue;
         const fc_port updated = fc_port_result(&job->steps[i], FC_PART_UPDATE);
         status = fc_port_check_flow(fc_port_element(updated, 0, "new state"), server, err);
     }
     return status;
 }
 
+/* Fills in two, of which the second may have no type. */
+static void list_own_receivers(const fc_step *step, fc_port *ports) {
+    ports[0] = argument(step, FC_PART_CLIENT, client_argument_count(step) - 1, own_role(step));
+    ports[1] = fc_step_keys_take_own(step) ? argument(step, FC_PART_CLIENT_KEYS, 2, own_role(step))
+                                           : (fc_port){0};
+}
+
 static fc_status check_client_state(fc_job *job, fc_error *err) {
+    if (!fc_job_any_step(job, fc_step_takes_client_state)) return FC_OK;
     const fc_port first = fc_port_result(job->steps, FC_PART_FIRST_CLIENT_STATE);
-    if (!first.type) return FC_OK;
-    fc_port receivers[FC_MAX_STEPS] = {0}, kept;
+    fc_port receivers[2 * FC_MAX_STEPS] = {0}, kept;
     for (size_t i = 0; i < job->step_count; i++) {
-        const fc_step *step = &job->steps[i];
-        if (step->uses_client_state)
-            receivers[i] =
-                argument(step, FC_PART_CLIENT, client_argument_count(step) - 1, "client state");
+        if (fc_step_takes_client_state(&job->steps[i]))
+            list_own_receivers(&job->steps[i], &receivers[2 * i]);
     }
-    fc_status status = find_narrowest(receivers, job->step_count, &kept, err);
+    fc_status status = find_narrowest(receivers, 2 * job->step_count, &kept, err);
     if (status != FC_OK) return status;
     job->client_state_type = fc_type_copy(kept.type);
 
     status = fc_port_check_flow(first, kept, err);
     for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
         const fc_port result = fc_port_result(&job->steps[i], FC_PART_CLIENT);
-        if (job->steps[i].uses_client_state)
+        if (fc_step_gives_client_state(&job->steps[i]))
             status = fc_port_check_flow(fc_port_element(result, 1, "new client state"), kept, err);
     }
     return status;
+}
+
+/* The way of the server's value, and of the clients' own, from the step before this one. */
+static fc_status check_handed_on(fc_step *step, fc_error *err) {
+    const fc_job *job = step->job;
+    const fc_port value =
+        fc_step_follows(step) ? fc_port_result(step - 1, FC_PART_UPDATE) : (fc_port){0};
+    const fc_port kept =
+        fc_step_takes_kept(step)
+            ? fc_port_element(fc_port_result(step - 1, FC_PART_CLIENT), 1, "kept value")
+            : (fc_port){0};
+    step->state_type = fc_type_copy(value.type ? value.type : job->server_type);
+    if (takes_own(step))
+        step->own_type = fc_type_copy(kept.type ? kept.type : job->client_state_type);
+
+    fc_buffer receivers = {0};
+    add_state_receivers(step, &receivers);
+    const fc_status status =
+        check_flows(value, FC_ITEMS(fc_port, &receivers), FC_ITEM_COUNT(fc_port, &receivers), err);
+    fc_buffer_free(&receivers);
+    if (status != FC_OK || !kept.type) return status;
+    fc_port own[2];
+    list_own_receivers(step, own);
+    return check_flows(kept, own, FC_COUNT_OF(own), err);
 }
 
 static fc_status check_stop(const fc_job *job, fc_error *err) {
@@ -135,6 +183,7 @@ static fc_status check_stop(const fc_job *job, fc_error *err) {
 }
 
 static fc_status check_client_data(fc_step *step, fc_error *err) {
+    if (!step->parts[FC_PART_CLIENT]) return fc_type_parse("<>", &step->data_type, err);
     const fc_port receivers[] = {argument(step, FC_PART_CLIENT, step->data_index, "data"),
                                  argument(step, FC_PART_CLIENT_KEYS, step->data_index, "data")};
     fc_port data;
@@ -171,19 +220,20 @@ static fc_status check_slices(const fc_step *step, fc_error *err) {
 
 /* All that has to hold before one part can be compared with another step's. */
 static fc_status check_shapes(fc_step *step, fc_error *err) {
-    const bool broadcast = step->job->form == FC_FORM_BROADCAST;
+    const bool broadcast = fc_step_form(step) == FC_FORM_BROADCAST;
     step->context_index = broadcast ? 0 : 1;
     step->data_index = broadcast ? 1 : 0;
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
         if (step->parts[part]) status = check_parameter(step, part, err);
     }
-    if (status == FC_OK)
+    if (status == FC_OK && !fc_step_is_before(step))
         status =
             fc_port_check_struct(fc_port_result(step, FC_PART_UPDATE), 2, "<state,output>", err);
-    if (status == FC_OK && step->uses_client_state)
+    if (status == FC_OK && fc_step_gives_own(step))
         status = fc_port_check_struct(fc_port_result(step, FC_PART_CLIENT), 2,
-                                      "<update,client state>", err);
+                                      step->keeps ? "<update,kept value>" : "<update,client state>",
+                                      err);
     if (status == FC_OK && step->select) status = check_keys(step, err);
     if (status == FC_OK && step->select) status = check_slices(step, err);
     if (status != FC_OK) return status;
@@ -193,13 +243,16 @@ static fc_status check_shapes(fc_step *step, fc_error *err) {
 }
 
 static fc_status settle_types(fc_step *step, fc_error *err) {
-    fc_status status = check_client_data(step, err);
+    fc_status status = check_handed_on(step, err);
+    if (status == FC_OK) status = check_client_data(step, err);
     if (status == FC_OK && step->fold) status = fc_step_check_reduction(step, err);
     if (status != FC_OK) return status;
     const fc_type *computed = fc_port_result(step, FC_PART_CONTEXT).type;
     const fc_type *updated = fc_port_result(step, FC_PART_UPDATE).type;
-    step->context_type = fc_type_copy(computed ? computed : step->job->server_type);
-    step->result_type = fc_type_copy(fc_port_update(step).type);
+    step->context_type = fc_type_copy(computed ? computed : step->state_type);
+    step->result_type =
+        fc_type_copy(step->parts[FC_PART_CLIENT] ? fc_port_update(step).type : step->data_type);
+    if (fc_step_is_before(step)) return FC_OK;
     step->output_type = fc_type_copy(updated ? fc_type_child(updated, 1) : step->result_type);
     return FC_OK;
 }

@@ -15,7 +15,7 @@ typedef struct fc_port {
 
 fc_port fc_port_result(const fc_step *step, fc_part part);
 fc_port fc_port_parameter(const fc_step *step, fc_part part);
-fc_port fc_port_update(const fc_step *step); /* What a client gives, but for its state. */
+fc_port fc_port_update(const fc_step *step); /* What a client gives, but for what stays with it. */
 
 /* One element of a port, which is known to be a struct. Its name does not matter. */
 fc_port fc_port_element(fc_port port, size_t index, const char *role);

@@ -166,6 +166,10 @@ static fc_status check_secure_sum(fc_port bound, fc_port from, fc_port to, fc_er
 fc_status fc_step_check_reduction(const fc_step *step, fc_error *err) {
     const fc_port from = fc_port_update(step);
     const fc_port to = fc_port_element(fc_port_parameter(step, FC_PART_UPDATE), 1, "aggregate");
+    if (!from.type)
+        return strcmp(fc_type_compact(to.type), "<>") == 0
+                   ? FC_OK
+                   : fc_port_refuse(to, "<> in a job without \"work\"", err);
     if (!step->fold->has_secure_sums) return check_aggregate(step, from, to, err);
 
     static const char *const roles[SECURE_SUM_COUNT] = {"V1", "V2", "V3"};

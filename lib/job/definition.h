@@ -17,6 +17,11 @@ extern const char *const fc_form_names[3];
 /* The part's key in a job file of that form: "prepare", "client_processing". */
 const char *fc_part_key(fc_form form, fc_part part);
 
+/* The form whose keys a step has. One in a `before` aggregates, whatever its owner does. */
+static inline fc_form fc_step_form(const fc_step *step) {
+    return fc_step_is_before(step) ? FC_FORM_STEPS : step->job->form;
+}
+
 static inline bool fc_part_is_in_select(fc_part part) {
     return part == FC_PART_CLIENT_KEYS || part == FC_PART_MAX_KEY || part == FC_PART_SELECT_FN;
 }

@@ -79,11 +79,14 @@ static json_t *parent_of(fc_part part, json_t *root, json_t *step) {
 }
 
 static void add_step(const fc_step *step, json_t *root, json_t *object, graph_list *graphs) {
-    set_text(object, "name", step->name);
-    if (step->every > 1) json_object_set_new(object, "every", json_integer(step->every));
-    if (step->name && step->uses_client_state)
+    const bool is_among_steps = object != root && !fc_step_is_before(step);
+    if (object != root) set_text(object, "name", step->name);
+    if (is_among_steps && step->every > 1)
+        json_object_set_new(object, "every", json_integer(step->every));
+    if (is_among_steps && step->uses_client_state)
         json_object_set_new(object, "uses_client_state", json_true());
-    if (step->fold) set_aggregate(object, step->fold);
+    if (step->keeps) json_object_set_new(object, "keeps", json_true());
+    if (step->fold && step->parts[FC_PART_CLIENT]) set_aggregate(object, step->fold);
     if (step->fold && step->fold->allows_non_finite_state)
         json_object_set_new(object, "allow_non_finite_state", json_true());
     if (fc_step_privacy(step))
@@ -91,9 +94,17 @@ static void add_step(const fc_step *step, json_t *root, json_t *object, graph_li
     if (step->select) json_object_set_new(object, "select", select_to_json(step->select));
     for (fc_part part = 0; part < FC_PART_COUNT; part++) {
         if (!step->parts[part] || (fc_part_is_shared(part) && step != step->job->steps)) continue;
-        json_object_set_new(parent_of(part, root, object), fc_part_key(step->job->form, part),
+        json_object_set_new(parent_of(part, root, object), fc_part_key(fc_step_form(step), part),
                             spec_to_json(step->parts[part], graphs));
     }
+}
+
+/* A new object at the end of the array that `parent` has, or gets, under `key`. */
+static json_t *add_listed(json_t *parent, const char *key) {
+    if (!json_object_get(parent, key)) json_object_set_new(parent, key, json_array());
+    json_t *object = json_object();
+    json_array_append_new(json_object_get(parent, key), object);
+    return object;
 }
 
 static json_t *job_to_json(const fc_job *job, graph_list *graphs) {
@@ -101,15 +112,10 @@ static json_t *job_to_json(const fc_job *job, graph_list *graphs) {
     set_text(root, "server_data_label", job->server_data_label);
     set_text(root, "client_data_label", job->client_data_label);
     if (job->client_state_type) json_object_set_new(root, "client_state", json_object());
-    if (job->form != FC_FORM_STEPS) {
-        add_step(job->steps, root, root, graphs);
-        return root;
-    }
-    json_t *list = json_array();
-    json_object_set_new(root, "steps", list);
-    for (size_t i = 0; i < job->step_count; i++) {
-        json_array_append_new(list, json_object());
-        add_step(&job->steps[i], root, json_array_get(list, i), graphs);
+    json_t *owner = root;
+    for (const fc_step *step = job->steps; step < job->steps + job->step_count; step++) {
+        if (job->form == FC_FORM_STEPS && !fc_step_follows(step)) owner = add_listed(root, "steps");
+        add_step(step, root, fc_step_is_before(step) ? add_listed(owner, "before") : owner, graphs);
     }
     return root;
 }

@@ -34,6 +34,8 @@ static void free_step(fc_step *step) {
     free_select(step->select);
     if (step->fold) free(step->fold->privacy);
     free(step->fold);
+    fc_type_free(step->state_type);
+    fc_type_free(step->own_type);
     fc_type_free(step->context_type);
     fc_type_free(step->data_type);
     fc_type_free(step->result_type);
@@ -77,6 +79,7 @@ const char *fc_part_key(fc_form form, fc_part part) {
         [FC_PART_UPDATE] = "update",
         [FC_PART_STOP] = "stop",
         [FC_PART_FIRST_CLIENT_STATE] = "initialize",
+        [FC_PART_SERVER_RESULT] = "server_result",
     };
     if (form == FC_FORM_BROADCAST && part == FC_PART_CONTEXT) return "compute_server_context";
     if (form == FC_FORM_BROADCAST && part == FC_PART_CLIENT) return "client_processing";
@@ -159,14 +162,15 @@ void fc_job_summary(const fc_job *job, void (*print_line)(const char *line, void
         FC_PART_WRITE_BACK,
         FC_PART_STOP,
         FC_PART_FIRST_CLIENT_STATE,
+        FC_PART_SERVER_RESULT,
     };
     /* TFF pads to the form's longest name. */
     const fc_part longest =
         job->form == FC_FORM_BROADCAST ? FC_PART_CONTEXT : FC_PART_SECURE_MODULAR_SUM_MODULUS;
-    size_t width = job->form == FC_FORM_STEPS ? 0 : strlen(fc_part_key(job->form, longest));
+    size_t width = job->steps[0].name ? 0 : strlen(fc_part_key(job->form, longest));
     for (size_t i = 0; i < job->computation_count; i++)
         width = FC_MAX(width, strlen(job->computations[i].name));
-    const bool has_steps = job->form == FC_FORM_STEPS;
+    const bool has_steps = job->steps[0].name != NULL;
     for (size_t i = 0; i < job->step_count * FC_PART_COUNT; i++) {
         const fc_part part = order[i % FC_PART_COUNT];
         if (!has_steps || !fc_part_is_shared(part))
@@ -194,7 +198,7 @@ bool fc_job_any_step(const fc_job *job, bool (*holds)(const fc_step *step)) {
 }
 
 fc_status fc_job_find_step(const fc_job *job, fc_bytes name, size_t *index, fc_error *err) {
-    if (job->form != FC_FORM_STEPS)
+    if (!job->steps[0].name)
         return fc_fail(err, FC_ERR_INPUT, "there is no step %s: the job is not one of steps",
                        fc_quote(name).text);
     for (*index = 0; *index < job->step_count; ++*index) {
@@ -219,12 +223,12 @@ const fc_select_spec *fc_job_trained_table(const fc_job *job, size_t table) {
 
 /* A job whose whole type would pass a limit gets NULL here, and does not load. */
 fc_type *fc_job_round_type(const fc_job *job, uint64_t absent) {
-    if (job->form != FC_FORM_STEPS) return fc_type_copy(job->steps[0].output_type);
+    if (job->form != FC_FORM_STEPS) return fc_type_copy(fc_job_last_step(job)->output_type);
     const char *names[FC_MAX_STEPS];
     const fc_type *fields[FC_MAX_STEPS];
     size_t count = 0;
     for (const fc_step *step = job->steps; step < job->steps + job->step_count; step++) {
-        if (absent >> (step - job->steps) & 1) continue;
+        if (fc_step_is_before(step) || absent >> step->output_index & 1) continue;
         names[count] = step->name;
         fields[count++] = step->output_type;
     }
@@ -232,4 +236,9 @@ fc_type *fc_job_round_type(const fc_job *job, uint64_t absent) {
     fc_error too_large;
     fc_type_new_struct(names, fields, count, &type, &too_large);
     return type;
+}
+
+fc_type *fc_job_results_type(const fc_job *job, uint64_t absent, bool is_last) {
+    const fc_type *servers = is_last ? fc_job_server_result(job) : NULL;
+    return servers ? fc_type_copy(servers) : fc_job_round_type(job, absent);
 }

@@ -14,7 +14,7 @@ fc_port fc_port_parameter(const fc_step *step, fc_part part) {
 
 fc_port fc_port_update(const fc_step *step) {
     const fc_port result = fc_port_result(step, FC_PART_CLIENT);
-    return step->uses_client_state ? fc_port_element(result, 0, "update") : result;
+    return fc_step_gives_own(step) ? fc_port_element(result, 0, "update") : result;
 }
 
 fc_port fc_port_element(fc_port port, size_t index, const char *role) {

@@ -15,6 +15,7 @@ const char *const fc_aggregate_names[] = {
 };
 
 static bool is_own_member(fc_form form, fc_part part) {
+    if (part == FC_PART_SERVER_RESULT) return form == FC_FORM_BROADCAST;
     if (form == FC_FORM_BROADCAST) return part == FC_PART_CONTEXT || part == FC_PART_CLIENT;
     return !fc_part_is_in_select(part) && !fc_part_is_shared(part) && part != FC_PART_WRITE_BACK;
 }
@@ -34,12 +35,14 @@ size_t fc_step_list_keys(fc_form form, const char **keys) {
 
 fc_status fc_step_read_part(json_t *parent, const fc_job_origin *origin, fc_job *job, fc_step *step,
                             fc_part part, fc_error *err) {
-    const char *key = fc_part_key(job->form, part);
+    const fc_form form = fc_step_form(step);
+    const char *key = fc_part_key(form, part);
     json_t *object = json_object_get(parent, key);
     if (!object) return FC_OK;
+    const bool is_in_a_step = form == FC_FORM_STEPS && !fc_part_is_shared(part);
     const char *owner = part == FC_PART_FIRST_CLIENT_STATE ? "client_state"
-                        : fc_part_is_shared(part)          ? NULL
-                                                           : step->name;
+                        : is_in_a_step                     ? step->name
+                                                           : NULL;
     fc_job_part *added = &job->computations[job->computation_count++];
     *added = (fc_job_part){(size_t)(step - job->steps), part, fc_alloc(1, sizeof *added->spec),
                            owner ? fc_format("%s.%s", owner, key) : fc_strdup(key)};
@@ -54,7 +57,7 @@ static fc_status require(const fc_step *step, fc_part first, fc_part last, const
     for (fc_part part = first; part <= last; part++) {
         if (!step->parts[part])
             return fc_fail(err, FC_ERR_INPUT, "\"%s\" is missing%s",
-                           fc_part_key(step->job->form, part), advice);
+                           fc_part_key(fc_step_form(step), part), advice);
     }
     return FC_OK;
 }
@@ -227,17 +230,36 @@ static fc_status read_reduction(json_t *root, fc_step *step, fc_error *err) {
     return fc_wrap(err, fc_privacy_from_json(privacy, step->fold, err), "privacy");
 }
 
+/* A MapReduceForm with nothing on the way to or from the clients. */
+static bool is_only_update(const json_t *object, const fc_step *step) {
+    return step->job->form == FC_FORM_MAPREDUCE && step->job->step_count == 1 &&
+           step->parts[FC_PART_UPDATE] && !step->uses_client_state &&
+           !has_any(step, FC_PART_CONTEXT, FC_PART_CLIENT) &&
+           !has_any(step, FC_PART_ZERO, FC_PART_SECURE_MODULAR_SUM_MODULUS) &&
+           !json_object_get(object, "select") && !json_object_get(object, "aggregate") &&
+           !json_object_get(object, "privacy");
+}
+
+/* Its aggregate is the sum of no <>. */
+static fc_status read_only_update(json_t *object, fc_step *step, fc_error *err) {
+    step->fold = fc_alloc(1, sizeof *step->fold);
+    step->fold->aggregate = FC_AGGREGATE_SUM;
+    return fc_member_flag(object, "allow_non_finite_state", &step->fold->allows_non_finite_state,
+                          err);
+}
+
 fc_status fc_step_from_json(json_t *object, const fc_job_origin *origin, fc_job *job, fc_step *step,
                             fc_error *err) {
     fc_status status = FC_OK;
     for (fc_part part = 0; status == FC_OK && part < FC_PART_COUNT; part++) {
-        if (is_own_member(job->form, part))
+        if (is_own_member(fc_step_form(step), part))
             status = fc_step_read_part(object, origin, job, step, part, err);
     }
+    if (status == FC_OK && is_only_update(object, step)) return read_only_update(object, step, err);
     if (status == FC_OK) status = require(step, FC_PART_CLIENT, FC_PART_CLIENT, "", err);
     json_t *select = json_object_get(object, "select");
     if (status == FC_OK && select)
         status = fc_wrap(err, read_select(select, origin, job, step, err), "select");
-    if (status != FC_OK || job->form == FC_FORM_BROADCAST) return status;
+    if (status != FC_OK || fc_step_form(step) == FC_FORM_BROADCAST) return status;
     return read_reduction(object, step, err);
 }

@@ -202,6 +202,9 @@ typedef struct fc_request {
     bool is_for_states;
 } fc_request;
 
+/* Among the answers about clients, the cause of one that has no row. Any other was skipped. */
+#define FC_NO_ROW "unchanged"
+
 typedef struct fc_slices {
     int64_t batch, attempt;
     uint64_t keys_digest;

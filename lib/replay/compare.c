@@ -87,6 +87,9 @@ fc_status fc_compare_tasks(fc_rig *rig, const fc_message *input, const fc_messag
 
 fc_status fc_compare_slices(fc_rig *rig, const fc_message *input, const fc_message *pair,
                             fc_report *report, fc_error *err) {
+    const char *own = fc_step_takes_client_state(fc_rig_step(rig, FC_RECORDED, input->round))
+                          ? "client_state"
+                          : "kept";
     fc_answer answers[FC_SIDE_COUNT] = {0};
     fc_status status = FC_OK;
     for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++)
@@ -99,9 +102,8 @@ fc_status fc_compare_slices(fc_rig *rig, const fc_message *input, const fc_messa
         char *name =
             fc_format("key %s: slice", fc_key_quote(answers->keys, recorded.position - 1).text);
         fc_report_outcomes(report,
-                           input->request.is_for_states
-                               ? fc_site_in(rig, input->round, &id, "client_state")
-                               : fc_site_in(rig, input->round, NULL, name),
+                           input->request.is_for_states ? fc_site_in(rig, input->round, &id, own)
+                                                        : fc_site_in(rig, input->round, NULL, name),
                            &a, &b);
         free(name);
     }
@@ -115,7 +117,8 @@ void fc_compare_clients(fc_outcomes *sides, fc_report *report, fc_error *err) {
     for (fc_outcome_view a, b; !fc_report_is_full(report) &&
                                fc_outcomes_next(&sides[FC_RECORDED], &a, err) &&
                                fc_outcomes_next(&sides[FC_REPLAYED], &b, err);) {
-        const fc_site site = {1, NULL, &a.client_id, "result"};
+        const fc_site site = a.has_client ? (fc_site){1, NULL, &a.client_id, "result"}
+                                          : (fc_site){1, .name = "server_result"};
         if (fc_bytes_equal(a.client_id, b.client_id))
             fc_report_outcomes(report, site, &a, &b);
         else
@@ -178,7 +181,7 @@ fc_status fc_compare_end(fc_outcomes *sides) {
 
 fc_status fc_compare_partials(fc_rig *rig, const fc_message *input, const fc_message *pair,
                               fc_report *report, fc_error *err) {
-    const bool has_fold = rig->run.record.has_fold;
+    const bool has_fold = fc_exchange_has_fold(&rig->run.record, input->round);
     const int64_t before = report->differences;
     fc_outcomes sides[] = {fc_outcomes_new(rig, FC_RECORDED, &pair[FC_RECORDED]),
                            fc_outcomes_new(rig, FC_REPLAYED, &pair[FC_REPLAYED])};

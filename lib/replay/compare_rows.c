@@ -1,9 +1,10 @@
-/* Compares the trained rows and the clients' states that one exchange wrote, by table and key. */
+/* Compares the trained rows, clients' states and kept values that one exchange wrote, by table and
+ * key. */
 #include "replay/compare.h"
 
 #include "values/column_codec.h"
 
-/* A row is filed under a byte for its table, and then its key. */
+/* A row is filed under a byte for its table, and then its key. An exchange has one kept table. */
 typedef struct filer {
     fc_archive *archive;
     fc_side side;
@@ -28,7 +29,7 @@ fc_status fc_file_changed_rows(fc_rig *rig, fc_side side, const fc_changed_page 
     filer f = {.archive = rig->archive, .side = side};
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < count; i++) {
-        f.table = (uint8_t)pages[i].table;
+        f.table = (uint8_t)FC_MIN(pages[i].table, FC_FIRST_KEPT_TABLE);
         if (!pages[i].is_original)
             status = fc_changed_page_visit(&blobs, &pages[i], true, file_row, &f, err);
     }
@@ -49,11 +50,25 @@ static fc_bytes key_of(const fc_item *item) {
     return (fc_bytes){item->key.data + 1, item->key.size - 1};
 }
 
-static fc_status decode_row(const fc_job *job, const fc_item *item, fc_column **row,
+static bool is_kept(const fc_item *item) {
+    return item->key.data[0] == FC_FIRST_KEPT_TABLE;
+}
+
+/* Why the client was skipped in a `before`, or NULL. */
+static const char *cause_of(fc_item *item) {
+    if (!is_kept(item) || item->value.size == 0 || item->value.data[0] != FC_FAILED_ROW)
+        return NULL;
+    return fc_buffer_text(&item->value) + 1;
+}
+
+static fc_status decode_row(const fc_step *step, const fc_item *item, fc_column **row,
                             fc_error *err) {
     const size_t table = item->key.data[0];
-    const fc_select_spec *lookup = table ? fc_job_trained_table(job, table) : NULL;
-    const fc_type *type = lookup ? lookup->slice_type : table ? NULL : job->client_state_type;
+    const fc_select_spec *lookup = table ? fc_job_trained_table(step->job, table) : NULL;
+    const fc_type *type = lookup                         ? lookup->slice_type
+                          : is_kept(item) && step->keeps ? step[1].own_type
+                          : table                        ? NULL
+                                                         : step->job->client_state_type;
     if (!type || (lookup && lookup->key_dtype != FC_STR &&
                   key_of(item).size != fc_dtype_size(lookup->key_dtype)))
         return fc_fail(err, FC_ERR_CORRUPT, "a changed row is of no table of the job");
@@ -65,6 +80,7 @@ static fc_status decode_row(const fc_job *job, const fc_item *item, fc_column **
 static char *name_row(const fc_job *job, const fc_item *item) {
     const size_t table = item->key.data[0];
     if (table == FC_CLIENT_STATE_TABLE) return fc_strdup("new_client_state");
+    if (is_kept(item)) return fc_strdup("keeps");
     fc_column *keys = fc_key_column_new(fc_job_trained_table(job, table)->key_dtype);
     fc_key_add(keys, key_of(item));
     char *name = fc_format("key %s: row", fc_key_quote(keys, 0).text);
@@ -73,22 +89,29 @@ static char *name_row(const fc_job *job, const fc_item *item) {
 }
 
 /* `items` has NULL for a side that did not write the row, which `side` did. */
-static fc_status compare_row(const fc_rig *rig, int64_t exchange, const fc_item *const *items,
+static fc_status compare_row(const fc_rig *rig, int64_t exchange, fc_item *const *items,
                              fc_side side, fc_report *report, fc_error *err) {
     fc_column *rows[FC_SIDE_COUNT] = {0};
+    fc_outcome_view views[FC_SIDE_COUNT] = {0};
     char *name = NULL;
     fc_status status = FC_OK;
     for (fc_side each = 0; status == FC_OK && each < FC_SIDE_COUNT; each++) {
-        if (items[each]) status = decode_row(rig->jobs[each], items[each], &rows[each], err);
+        if (!items[each]) continue;
+        views[each].error = cause_of(items[each]);
+        if (!views[each].error)
+            status = decode_row(fc_rig_step(rig, each, exchange), items[each], &rows[each], err);
+        views[each].values = rows[each];
     }
     if (status != FC_OK) goto done;
 
     name = name_row(rig->jobs[side], items[side]);
     const fc_bytes id = key_of(items[side]);
-    const bool is_state = items[side]->key.data[0] == FC_CLIENT_STATE_TABLE;
-    const fc_site site = fc_site_in(rig, exchange, is_state ? &id : NULL, name);
-    const fc_outcome_view views[] = {{.values = rows[FC_RECORDED]}, {.values = rows[FC_REPLAYED]}};
-    if (rows[FC_RECORDED] && rows[FC_REPLAYED])
+    const bool is_clients =
+        items[side]->key.data[0] == FC_CLIENT_STATE_TABLE || is_kept(items[side]);
+    const bool is_skipped = views[FC_RECORDED].error || views[FC_REPLAYED].error;
+    const fc_site site =
+        fc_site_in(rig, exchange, is_clients ? &id : NULL, is_skipped ? "result" : name);
+    if (is_skipped || (rows[FC_RECORDED] && rows[FC_REPLAYED]))
         fc_report_outcomes(report, site, &views[FC_RECORDED], &views[FC_REPLAYED]);
     else
         fc_report_lone(report, site, side, &views[side], "no change");
@@ -112,7 +135,7 @@ static fc_status compare_side(const fc_rig *rig, int64_t exchange, fc_side side,
         if (in_both && (side == FC_REPLAYED || fc_bytes_equal(fc_buffer_bytes(&item.value),
                                                               fc_buffer_bytes(&match.value))))
             continue;
-        const fc_item *items[FC_SIDE_COUNT];
+        fc_item *items[FC_SIDE_COUNT];
         items[side] = &item;
         items[other] = in_both ? &match : NULL;
         status = compare_row(rig, exchange, items, side, report, err);

@@ -146,10 +146,11 @@ static void compare_outputs(comparison *c, int64_t round, const fc_outcome_view 
     const fc_job *job = c->rig->recorded_job;
     size_t fields[FC_SIDE_COUNT] = {0};
     for (size_t step = 0; step < job->step_count; step++) {
+        if (fc_step_is_before(&job->steps[step])) continue;
         const fc_column *values[FC_SIDE_COUNT] = {0};
         for (fc_side side = 0; side < FC_SIDE_COUNT; side++) {
             const fc_column *whole = outputs[side].values;
-            if (!whole || c->outcomes[side].absent >> step & 1) continue;
+            if (!whole || c->outcomes[side].absent >> job->steps[step].output_index & 1) continue;
             values[side] = job->form == FC_FORM_STEPS ? &whole->children[fields[side]++] : whole;
         }
         compare_output(c, fc_exchange_of(&c->rig->run.record, round, step), values);
@@ -170,9 +171,12 @@ static fc_status compare_waiting_outputs(comparison *c, int64_t exchange, fc_err
         wires[side] = fc_wire_over(fc_buffer_bytes(&bytes[side]));
     }
     for (size_t step = 0; status == FC_OK && step < fc_exchange_step(run, exchange); step++) {
+        const fc_step *recorded = &c->rig->recorded_job->steps[step];
+        if (fc_step_is_before(recorded)) continue;
         fc_column *values[FC_SIDE_COUNT] = {0};
         for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++) {
-            if (!(c->last[side]->checkpoint.steps_with_output >> step & 1)) continue;
+            if (!(c->last[side]->checkpoint.steps_with_output >> recorded->output_index & 1))
+                continue;
             values[side] = fc_column_new(c->rig->jobs[side]->steps[step].output_type);
             status = fc_column_decode(&wires[side], values[side], err);
             if (status == FC_OK && values[side]->rows != 1)
@@ -189,10 +193,11 @@ static fc_status compare_waiting_outputs(comparison *c, int64_t exchange, fc_err
     return status;
 }
 
-static fc_status compare_server_states(comparison *c, const fc_payload *const *states, fc_site site,
-                                       fc_error *err) {
-    const fc_type *types[] = {c->rig->jobs[FC_RECORDED]->server_type,
-                              c->rig->jobs[FC_REPLAYED]->server_type};
+/* `states` are what the exchange `next` begins with. */
+static fc_status compare_server_states(comparison *c, int64_t next, const fc_payload *const *states,
+                                       fc_site site, fc_error *err) {
+    const fc_type *types[] = {fc_rig_step(c->rig, FC_RECORDED, next)->state_type,
+                              fc_rig_step(c->rig, FC_REPLAYED, next)->state_type};
     return fc_report_payloads(c->report, site, c->rig, states, types, err);
 }
 
@@ -205,9 +210,10 @@ static fc_status compare_states(comparison *c, int64_t exchange, fc_error *err) 
         states[side] =
             fc_rig_find_at(c->rig, side, FC_MESSAGE_ROUND, next, FC_NO_SHARD, &rounds[side])
                 ? &rounds[side].task.server_state
-                : &c->last[side]->checkpoint.server_state;
+                : fc_checkpoint_input(c->last[side], &c->rig->run.record);
+    const char *name = fc_exchange_is_before(&c->rig->run.record, exchange) ? "update" : "state";
     const fc_status status =
-        compare_server_states(c, states, fc_site_in(c->rig, exchange, NULL, "state"), err);
+        compare_server_states(c, next, states, fc_site_in(c->rig, exchange, NULL, name), err);
     fc_message_free(&rounds[FC_RECORDED]);
     fc_message_free(&rounds[FC_REPLAYED]);
     return status;
@@ -228,7 +234,7 @@ static fc_status compare_saved_states(comparison *c, int64_t round, fc_error *er
                        has[FC_REPLAYED]);
     const fc_status status =
         has[FC_RECORDED] && has[FC_REPLAYED]
-            ? compare_server_states(c, states, (fc_site){round, .name = "saved_state"}, err)
+            ? compare_server_states(c, 1, states, (fc_site){round, .name = "saved_state"}, err)
             : FC_OK;
     for (fc_side side = 0; side < FC_SIDE_COUNT; side++) {
         fc_message_free(&entries[side]);
@@ -246,8 +252,17 @@ static void compare_verdicts(comparison *c, int64_t round, int64_t next_exchange
     c->has_stopped_apart = stops[FC_RECORDED] != stops[FC_REPLAYED];
 }
 
+/* The clients that it skipped are among its kept rows. */
+static fc_status compare_before(comparison *c, int64_t exchange, fc_error *err) {
+    compare_cohorts(c, exchange);
+    const fc_status status = compare_changes(c, exchange, err);
+    return status == FC_OK ? compare_states(c, exchange, err) : status;
+}
+
 static fc_status compare_exchange(comparison *c, int64_t exchange, fc_error *err) {
     const fc_run_record *run = &c->rig->run.record;
+    if (fc_exchange_is_before(run, exchange)) return compare_before(c, exchange, err);
+    if (!run->has_fold) return FC_OK;
     const int64_t round = fc_exchange_round(run, exchange), next = fc_exchange_after(run, exchange);
     const bool ends_round = fc_exchange_round(run, next) > round;
     compare_cohorts(c, exchange);
@@ -323,10 +338,9 @@ fc_status fc_compare_runs(fc_rig *rig, fc_report *report, fc_error *err) {
                     .outcomes = {fc_outcomes_new(rig, FC_RECORDED, NULL),
                                  fc_outcomes_new(rig, FC_REPLAYED, NULL)}};
     fc_status status = FC_OK;
-    if (rig->run.record.has_fold)
+    if (rig->run.record.has_fold || rig->run.record.before_steps)
         status = compare_exchanges(&c, err);
-    else
-        fc_compare_clients(c.outcomes, report, err);
+    if (status == FC_OK && !rig->run.record.has_fold) fc_compare_clients(c.outcomes, report, err);
     const fc_status read = fc_compare_end(c.outcomes);
     if (read != FC_OK) status = read;
     if (status == FC_OK && !c.has_stopped_apart) compare_endings(&c);

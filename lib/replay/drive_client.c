@@ -171,20 +171,20 @@ static void show_inputs(const tap *self, const fc_step *step, const fc_calls *ca
         show_argument(c, "data", &calls->arguments[step->data_index]);
         c->has_shown_inputs = true;
     }
-    if (self->gives_keys) return;
-    if (step->select) show_argument(c, "selected", &calls->arguments[2]);
-    if (step->uses_client_state)
-        show_argument(c, "client_state", &calls->arguments[calls->argument_count - 1]);
+    if (step->select && !self->gives_keys) show_argument(c, "selected", &calls->arguments[2]);
+    if (step->own_type && self->gives_keys == fc_step_keys_take_own(step))
+        show_argument(c, fc_step_takes_kept(step) ? "kept" : "client_state",
+                      &calls->arguments[calls->argument_count - 1]);
 }
 
 static void show_result(const tap *self, const fc_step *step, const fc_column *results,
                         size_t row) {
-    if (self->gives_keys || !step->uses_client_state) {
+    if (self->gives_keys || !fc_step_gives_own(step)) {
         show(self->client, self->gives_keys ? "keys" : "result", results, row);
         return;
     }
     show(self->client, "result", &results->children[0], row);
-    show(self->client, "new_client_state", &results->children[1], row);
+    show(self->client, step->keeps ? "keeps" : "new_client_state", &results->children[1], row);
 }
 
 static fc_status map_tapped(fc_computation *base, const fc_calls *calls, fc_column *results,

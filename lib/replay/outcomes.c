@@ -38,8 +38,8 @@ static bool load_part(fc_outcomes *o, fc_error *err) {
     return o->status == FC_OK;
 }
 
-static void expect_steps(fc_outcomes *o, uint64_t absent) {
-    fc_type *type = fc_job_round_type(o->rig->jobs[o->output.side], absent);
+static void expect(fc_outcomes *o, uint64_t absent, bool is_last) {
+    fc_type *type = fc_job_results_type(o->rig->jobs[o->output.side], absent, is_last);
     fc_results_free(&o->results);
     o->results = fc_results_new(type);
     o->absent = absent;
@@ -53,7 +53,7 @@ static bool join_output(fc_outcomes *o, fc_error *err) {
         if (!fc_rig_next(o->rig, &o->output)) return false;
         fc_buffer_append(&o->bytes, output->data.data, output->data.size);
     } while (output->chunk + 1 < output->chunks);
-    if (output->absent != o->absent) expect_steps(o, output->absent);
+    if (output->absent != o->absent || output->is_last) expect(o, output->absent, output->is_last);
     if (fc_digest(fc_buffer_bytes(&o->bytes)) != output->digest)
         o->status = fc_fail(err, FC_ERR_CORRUPT, "the run's output is damaged");
     return o->status == FC_OK;
@@ -103,11 +103,11 @@ fc_status fc_answer_load(fc_rig *rig, fc_side side, const fc_message *request,
                          const fc_message *reply, fc_answer *answer, fc_error *err) {
     const fc_step *step = fc_rig_step(rig, side, request->round);
     const bool is_for_states = request->request.is_for_states;
-    if (is_for_states ? !step->uses_client_state : !step->select)
+    if (is_for_states ? !fc_step_asks_about_clients(step) : !step->select)
         return fc_fail(err, FC_ERR_CORRUPT, "select: a request that the job does not make");
     answer->keys = fc_key_column_new(is_for_states ? FC_STR : step->select->key_dtype);
     answer->slices =
-        fc_results_new(is_for_states ? step->job->client_state_type : step->select->slice_type);
+        fc_results_new(is_for_states ? fc_step_answer_type(step) : step->select->slice_type);
 
     fc_buffer bytes = {0};
     fc_status status = fc_rig_load(rig, &request->request.keys, &bytes, err);

@@ -293,6 +293,11 @@ void fc_report_lone(fc_report *report, fc_site site, fc_side side, const fc_outc
 fc_status fc_report_payloads(fc_report *report, fc_site site, fc_rig *rig,
                              const fc_payload *const *payloads, const fc_type *const *types,
                              fc_error *err) {
+    if (payloads[FC_RECORDED]->size == 0 || payloads[FC_REPLAYED]->size == 0) {
+        fc_report_texts(report, site, payloads[FC_RECORDED]->size ? "a value" : "none",
+                        payloads[FC_REPLAYED]->size ? "a value" : "none");
+        return FC_OK;
+    }
     fc_column *values[FC_SIDE_COUNT] = {0};
     fc_status status = FC_OK;
     for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++) {

@@ -39,6 +39,9 @@ static fc_status check_lookup(const fc_step *step, const fc_step *recorded, fc_e
 static fc_status check_step(const fc_step *step, const fc_step *recorded, fc_error *err) {
     if (!is_same_text(step->name, recorded->name))
         return fc_fail(err, FC_ERR_INPUT, "the recorded step in its place is %s", recorded->name);
+    if (fc_step_is_before(step) != fc_step_is_before(recorded) || step->keeps != recorded->keeps)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "its place in a `before`, or its `keeps`, is not as recorded");
     if (step->every != recorded->every)
         return fc_fail(err, FC_ERR_INPUT, "its `every` is %" PRId64 ", and was %" PRId64,
                        step->every, recorded->every);
@@ -51,6 +54,8 @@ fc_status fc_rig_check_fit(const fc_job *job, const fc_job *recorded, fc_error *
     if (fc_job_has_rounds(job) != fc_job_has_rounds(recorded) ||
         (job->form == FC_FORM_STEPS) != (recorded->form == FC_FORM_STEPS))
         return fc_fail(err, FC_ERR_INPUT, "it is of another form");
+    if (!fc_job_server_result(job) != !fc_job_server_result(recorded))
+        return fc_fail(err, FC_ERR_INPUT, "only one of them has a server_result");
     if (job->step_count != recorded->step_count)
         return fc_fail(err, FC_ERR_INPUT, "the number of its steps is %zu, and was %zu",
                        job->step_count, recorded->step_count);

@@ -54,10 +54,11 @@ static void name_series(fc_curves *curves, const fc_column *column, fc_buffer *p
 static void begin(fc_curves *curves, const fc_job *job) {
     curves->rounds.stride = 1;
     for (size_t i = 0; i < job->step_count; i++) {
+        if (fc_step_is_before(&job->steps[i])) continue;
         fc_column *output = fc_column_new(job->steps[i].output_type);
         fc_buffer path = {0};
-        if (job->steps[i].name) fc_buffer_append_text(&path, job->steps[i].name);
-        curves->first_of_step[i] = curves->count;
+        if (job->form == FC_FORM_STEPS) fc_buffer_append_text(&path, job->steps[i].name);
+        curves->first_of_step[job->steps[i].output_index] = curves->count;
         name_series(curves, output, &path);
         fc_buffer_free(&path);
         fc_column_free(output);
@@ -97,7 +98,7 @@ static void add_numbers(fc_curves *curves, const fc_column *column, size_t *next
 
 static void add_output(const reading *r, const fc_column *output, uint64_t absent) {
     add_point(&r->curves->rounds, r->curves->round, 0);
-    for (size_t step = 0, field = 0; step < r->job->step_count; step++) {
+    for (size_t step = 0, field = 0; step < r->job->output_count; step++) {
         if (absent >> step & 1) continue;
         size_t next = r->curves->first_of_step[step];
         add_numbers(r->curves, r->job->form == FC_FORM_STEPS ? &output->children[field++] : output,

@@ -40,8 +40,8 @@ static const unsigned parts_of_node[RESULTS + 1] = {
     [FC_STAGE_CONTEXT] = PART(CONTEXT) | PART(MAX_KEY),
     [FC_STAGE_SELECT] = PART(SELECT_FN),
     [FC_STAGE_MAP] = PART(CLIENT) | PART(ACCUMULATE) | PART(FIRST_CLIENT_STATE) | FOLD_PARTS,
-    [FC_STAGE_COLLECT] =
-        PART(MERGE) | PART(REPORT) | PART(WRITE_BACK) | PART(UPDATE) | PART(STOP) | FOLD_PARTS,
+    [FC_STAGE_COLLECT] = PART(MERGE) | PART(REPORT) | PART(WRITE_BACK) | PART(UPDATE) | PART(STOP) |
+                         PART(SERVER_RESULT) | FOLD_PARTS,
 };
 
 static void add_flow(plan *p, int from, int to, fc_topic topic, const char *content,
@@ -59,17 +59,27 @@ static void lower_step(plan *p, const fc_step *step) {
         add_flow(p, FC_STAGE_SELECT, FC_STAGE_MAP, FC_TOPIC_SLICES, "each key's slice",
                  step->select->slice_type);
     }
-    if (step->uses_client_state) {
-        const fc_type *type = p->job->client_state_type;
+    if (fc_step_asks_about_clients(step)) {
+        const char *answer = fc_step_takes_kept(step) ? "each client's kept value"
+                             : step->own_type         ? "each client's state"
+                                                      : "which were skipped";
         add_flow(p, FC_STAGE_MAP, FC_STAGE_SELECT, FC_TOPIC_REQUESTS, "clients' ids", NULL);
-        add_flow(p, FC_STAGE_SELECT, FC_STAGE_MAP, FC_TOPIC_SLICES, "each client's state", type);
-        add_flow(p, FC_STAGE_MAP, FC_STAGE_SELECT, FC_TOPIC_BLOBS, "each client's new state", type);
+        add_flow(p, FC_STAGE_SELECT, FC_STAGE_MAP, FC_TOPIC_SLICES, answer, step->own_type);
     }
+    if (step->keeps)
+        add_flow(p, FC_STAGE_MAP, FC_STAGE_SELECT, FC_TOPIC_BLOBS, "what each client keeps",
+                 step[1].own_type);
+    if (fc_step_gives_client_state(step))
+        add_flow(p, FC_STAGE_MAP, FC_STAGE_SELECT, FC_TOPIC_BLOBS, "each client's new state",
+                 p->job->client_state_type);
     add_flow(p, FC_STAGE_MAP, FC_STAGE_COLLECT, FC_TOPIC_PARTIALS,
              step->fold ? "each shard's aggregate of" : "each client's result", step->result_type);
     if (step->select && step->parts[FC_PART_WRITE_BACK])
         add_flow(p, FC_STAGE_COLLECT, FC_STAGE_SELECT, FC_TOPIC_BLOBS, "each trained row",
                  step->select->slice_type);
+    if (fc_step_is_before(step))
+        add_flow(p, FC_STAGE_COLLECT, FC_STAGE_CONTEXT, FC_TOPIC_ROUNDS, "for the next step",
+                 step[1].state_type);
     p->step = NULL;
 }
 
@@ -88,6 +98,9 @@ static plan lower(const fc_job *job, const fc_stage *const *stages) {
                  job->server_type);
     add_flow(&p, FC_STAGE_COLLECT, RESULTS, FC_TOPIC_OUTPUT,
              reduces ? "each round's output" : "each client's result", job->output_type);
+    if (fc_job_server_result(job))
+        add_flow(&p, FC_STAGE_COLLECT, RESULTS, FC_TOPIC_OUTPUT, "the server's result",
+                 fc_job_server_result(job));
     return p;
 }
 
@@ -173,7 +186,7 @@ static void list_steps(const fc_job *job, fc_buffer *out) {
 
 void fc_plan_write_text(const fc_job *job, const fc_stage *const *stages, fc_buffer *out) {
     plan p = lower(job, stages);
-    if (job->form == FC_FORM_STEPS) {
+    if (job->form == FC_FORM_STEPS || job->step_count > 1) {
         list_steps(job, out);
         fc_buffer_append_text(out, "\n");
     }
@@ -220,7 +233,7 @@ void fc_plan_write_dot(const fc_job *job, const fc_stage *const *stages, fc_buff
     fc_buffer_append_text(out, "digraph plan {\n"
                                "  node [shape=box, fontname=Helvetica, fontsize=11];\n"
                                "  edge [fontname=Helvetica, fontsize=9];\n");
-    if (job->form == FC_FORM_STEPS) {
+    if (job->form == FC_FORM_STEPS || job->step_count > 1) {
         list_steps(job, &lines);
         fc_buffer_append_text(out, "  graph [fontname=Helvetica, ");
         append_dot_label(&lines, out);

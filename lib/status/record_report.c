@@ -82,7 +82,7 @@ static void put_results(decoder *d, const char *name, const fc_type *type, const
 static void put_output(decoder *d, const fc_output *output) {
     const fc_payload whole = {
         .size = (int64_t)output->data.size, .digest = output->digest, .bytes = output->data};
-    fc_type *type = fc_job_round_type(d->job, output->absent);
+    fc_type *type = fc_job_results_type(d->job, output->absent, output->is_last);
     if (output->chunks == 1) put_results(d, "data", type, &whole, 1);
     fc_type_free(type);
 }
@@ -160,10 +160,10 @@ static void put_request(decoder *d, const fc_step *step, const fc_request *reque
     fc_column_free(keys);
 }
 
-/* A step with clients' state asks for it in its odd batches. */
+/* A step that asks about its clients does so in its odd batches. */
 static void put_slices(decoder *d, const fc_step *step, const fc_slices *slices) {
-    if (step->uses_client_state && slices->batch % 2 != 0)
-        put_results(d, "states", d->job->client_state_type, &slices->slices, 1);
+    if (fc_step_asks_about_clients(step) && slices->batch % 2 != 0)
+        put_results(d, "states", fc_step_answer_type(step), &slices->slices, 1);
     else if (step->select)
         put_results(d, "slices", step->select->slice_type, &slices->slices, 1);
 }
@@ -177,7 +177,7 @@ static void put_values(decoder *d, const fc_record *record, const fc_message *m)
         break;
     case FC_MESSAGE_CHECKPOINT: put_latest_output(d, &m->checkpoint); break;
     case FC_MESSAGE_ROUND:
-        put_value(d, "server_state", job->server_type, load(d, &m->task.server_state));
+        put_value(d, "server_state", step->state_type, load(d, &m->task.server_state));
         break;
     case FC_MESSAGE_CONTEXT:
         put_value(d, "context", step->context_type, load(d, &m->task.context));

@@ -110,9 +110,10 @@ static void explain_select(fc_monitor *monitor, fc_run_view *view) {
     const fc_stage_view *select = &view->stages[FC_STAGE_SELECT];
     if (!select->is_used || select->workers > 0) return;
     const fc_job *job = fc_monitor_job(monitor, view->entry);
-    if (!job || !job->client_state_type) return;
+    if (!job || !fc_job_any_step(job, fc_step_asks_about_clients)) return;
     const fc_error unserved = view->waiting;
-    fc_error_set(&view->waiting, "%s (select holds the clients' state)", unserved.message);
+    fc_error_set(&view->waiting, "%s (select holds %s)", unserved.message,
+                 job->client_state_type ? "the clients' state" : "what clients keep between steps");
 }
 
 static const fc_lack *lack_of(const fc_worker *worker, const char *run) {
@@ -167,7 +168,7 @@ static void name_stall(fc_run_view *view, int64_t idle_ms) {
                  view->entry->checkpoint.checkpoint.next_shard, view->round,
                  view->step.size ? ", step " : "", (int)view->step.size,
                  view->step.size ? (const char *)view->step.data : "", idle_ms / 1000,
-                 view->entry->run.record.has_fold
+                 fc_exchange_has_fold(&view->entry->run.record, view->entry->checkpoint.round)
                      ? "; or all are in, and merge, report or update is slow"
                      : "");
 }

@@ -157,7 +157,7 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
     fc_buffer_printf(out, "clients   %" PRId64 " of %s%" PRId64 " done, %" PRId64 " failed\n",
                      at->clients_done, view->is_total_rough ? "about " : "", view->clients_total,
                      at->clients_failed);
-    if (run->has_fold) show_rounds(view, out);
+    if (run->has_fold || run->step_count) show_rounds(view, out);
     if (view->elapsed_ms >= 0) {
         fc_buffer_printf(out, "time      %s", duration_word(view->elapsed_ms).text);
         if (view->clients_per_second >= 0)

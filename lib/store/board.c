@@ -47,9 +47,11 @@ fc_run_record fc_run_entry_exchange(const fc_run_entry *entry) {
 /* If every cohort is a typical one. */
 static int64_t clients_between(const fc_run_record *run, int64_t first, int64_t end) {
     int64_t clients = 0;
-    for (size_t step = 0; step < (size_t)fc_run_step_count(run); step++)
-        clients += fc_exchanges_of_step(run, step, first, end) *
-                   fc_run_in_exchange(run, fc_exchange_of(run, 1, step), run->cohort).cohort;
+    for (int64_t exchange = 1; exchange <= fc_run_step_count(run); exchange++) {
+        if (fc_exchange_is_before(run, exchange)) continue;
+        clients += fc_exchanges_of_step(run, fc_exchange_step(run, exchange), first, end) *
+                   fc_run_in_exchange(run, exchange, run->cohort).cohort;
+    }
     return clients;
 }
 
@@ -63,6 +65,7 @@ int64_t fc_run_entry_clients_total(const fc_run_entry *entry) {
     const int64_t counted =
         FC_MIN(at->clients_done, INT64_MAX / 4) + FC_MIN(skipped, INT64_MAX / 4);
     if (exchange >= end) return counted;
+    if (fc_exchange_is_before(run, exchange)) return counted + clients_between(run, exchange, end);
     const fc_run_record now = fc_run_entry_exchange(entry);
     return counted + FC_MAX(0, now.cohort - at->next_shard * now.shard_size) +
            clients_between(run, exchange + 1, end);

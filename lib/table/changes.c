@@ -118,8 +118,8 @@ fc_status fc_change_writer_add_failure(fc_change_writer *writer, size_t table, f
     writer->encoded.size = 0;
     *FC_PUSH(uint8_t, &writer->encoded) = FC_FAILED_ROW;
     fc_buffer_append_text(&writer->encoded, cause);
-    return fc_change_writer_add_encoded(writer, table, true, key, fc_buffer_bytes(&writer->encoded),
-                                        err);
+    return fc_change_writer_add_encoded(writer, table, table < FC_FIRST_KEPT_TABLE, key,
+                                        fc_buffer_bytes(&writer->encoded), err);
 }
 
 fc_status fc_change_writer_adopt(fc_change_writer *writer, const fc_changed_page *page,

@@ -14,6 +14,14 @@
  * plus that of the exchange. */
 #define FC_FIRST_CHANGES_ROUND (2 * FC_MAX_ROUNDS)
 
+/* What clients keep from a step in a `before`, and why others were skipped there, is in a table of
+ * that exchange alone. Only the next exchange reads it. */
+#define FC_FIRST_KEPT_TABLE 65
+
+static inline size_t fc_kept_table(int64_t exchange) {
+    return (size_t)(FC_FIRST_KEPT_TABLE + exchange);
+}
+
 /* A run's stored payloads. The functions behave as those of store/payload.h, and loaded bytes are
  * borrowed until the next load. A reader needs no `store`. */
 typedef struct fc_blobs {
@@ -55,7 +63,8 @@ fc_status fc_change_writer_add(fc_change_writer *writer, size_t table, bool is_o
 fc_status fc_change_writer_add_encoded(fc_change_writer *writer, size_t table, bool is_original,
                                        fc_bytes key, fc_bytes row, fc_error *err);
 
-/* In place of an original row: this byte, with which no column begins, and why the key has none. */
+/* In place of an original or kept row: this byte, with which no column begins, and why the key has
+ * none. */
 #define FC_FAILED_ROW 0
 fc_status fc_change_writer_add_failure(fc_change_writer *writer, size_t table, fc_bytes key,
                                        const char *cause, fc_error *err);

@@ -96,7 +96,11 @@ static fc_status apply_link(fc_overlay *overlay, const fc_blobs *blobs, const fc
     }
     for (size_t i = 0; status == FC_OK && i < changes->page_count; i++) {
         const fc_changed_page *page = &changes->pages[i];
-        if (page->is_original) continue;
+        const bool is_kept = page->table >= FC_FIRST_KEPT_TABLE;
+        if (page->is_original || (is_kept && overlay->for_compacting)) continue;
+        if (is_kept)
+            status = fc_row_file_remove(overlay->file, FC_FIRST_KEPT_TABLE, page->table, err);
+        if (status != FC_OK) break;
         page_place at = {overlay, page, changes->serial, (int64_t)i, NULL, false};
         const bool wants_rows = !overlay->for_compacting || page->table != CLIENT_STATES;
         status = fc_changed_page_visit(blobs, page, wants_rows, apply_row, &at, err);
@@ -161,18 +165,37 @@ fc_status fc_overlay_catch_up(fc_overlay *overlay, const fc_blobs *blobs, const 
     return settle(overlay, status);
 }
 
-fc_status fc_overlay_find(fc_overlay *overlay, size_t table, fc_bytes key, fc_column *values,
-                          bool *found, fc_error *err) {
-    fc_filed_row row = {0};
-    const fc_status status =
-        overlay->file ? fc_row_file_find(overlay->file, (int64_t)table, key, &row, err) : FC_OK;
-    *found = row.link > 0;
-    if (!*found) return settle(overlay, status);
-    fc_wire in = fc_wire_over(row.bytes);
+static fc_status find_row(fc_overlay *overlay, size_t table, fc_bytes key, fc_filed_row *row,
+                          fc_error *err) {
+    *row = (fc_filed_row){0};
+    if (!overlay->file) return FC_OK;
+    return settle(overlay, fc_row_file_find(overlay->file, (int64_t)table, key, row, err));
+}
+
+static fc_status decode_row(fc_bytes row, fc_column *values, fc_error *err) {
+    fc_wire in = fc_wire_over(row);
     const size_t before = values->rows;
     const fc_status decoded = fc_wrap(err, fc_column_decode(&in, values, err), "a changed row");
     if (decoded != FC_OK || values->rows == before + 1) return decoded;
     return fc_fail(err, FC_ERR_CORRUPT, "a changed row is damaged");
+}
+
+fc_status fc_overlay_find(fc_overlay *overlay, size_t table, fc_bytes key, fc_column *values,
+                          bool *found, fc_error *err) {
+    fc_filed_row row;
+    const fc_status status = find_row(overlay, table, key, &row, err);
+    *found = row.link > 0;
+    return *found ? decode_row(row.bytes, values, err) : status;
+}
+
+fc_status fc_overlay_find_kept(fc_overlay *overlay, int64_t exchange, fc_bytes id,
+                               fc_column *values, bool *found, fc_bytes *cause, fc_error *err) {
+    fc_filed_row row;
+    const fc_status status = find_row(overlay, fc_kept_table(exchange), id, &row, err);
+    const bool is_skipped = row.bytes.size > 0 && row.bytes.data[0] == FC_FAILED_ROW;
+    *cause = is_skipped ? (fc_bytes){row.bytes.data + 1, row.bytes.size - 1} : (fc_bytes){0};
+    *found = row.link > 0 && !is_skipped;
+    return *found ? decode_row(row.bytes, values, err) : status;
 }
 
 fc_status fc_overlay_visit(fc_overlay *overlay, size_t table, fc_changed_row_visitor *visit,
@@ -200,6 +223,7 @@ static fc_status copy_live_rows(fc_overlay *overlay, const link_use *use, fc_cha
     fc_status status = fc_changes_load(blobs, &use->payload, &link, err);
     for (size_t i = 0; status == FC_OK && i < link.changes.page_count; i++) {
         const fc_changed_page *page = &link.changes.pages[i];
+        if (page->table >= FC_FIRST_KEPT_TABLE) continue;
         page_place at = {overlay, page, link.changes.serial, (int64_t)i, NULL, false};
         status = fc_changed_page_visit(blobs, page, false, copy_if_live, &at, err);
         at.writer = writer;

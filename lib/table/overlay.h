@@ -8,7 +8,8 @@
 typedef struct fc_overlay fc_overlay;
 
 /* One that is `for_compacting` knows how much of each link still counts, and where the clients'
- * states are but not what they hold. */
+ * states are but not what they hold. Kept rows never count for it, so nobody may compact while an
+ * exchange has yet to read them. */
 fc_overlay *fc_overlay_new(bool for_compacting);
 void fc_overlay_free(fc_overlay *overlay); /* Accepts NULL. */
 
@@ -21,6 +22,11 @@ fc_status fc_overlay_catch_up(fc_overlay *overlay, const fc_blobs *blobs, const 
 /* Adds the key's row to `values`, if it has been changed. */
 fc_status fc_overlay_find(fc_overlay *overlay, size_t table, fc_bytes key, fc_column *values,
                           bool *found, fc_error *err);
+
+/* As fc_overlay_find, for a table of kept rows. If the client was skipped, *cause says why, until
+ * the next call; otherwise its `data` is NULL. */
+fc_status fc_overlay_find_kept(fc_overlay *overlay, int64_t exchange, fc_bytes id,
+                               fc_column *values, bool *found, fc_bytes *cause, fc_error *err);
 
 /* All of a table's changed rows, in the order of their keys' bytes. */
 fc_status fc_overlay_visit(fc_overlay *overlay, size_t table, fc_changed_row_visitor *visit,

@@ -6,7 +6,7 @@
 
 struct fc_row_file {
     sqlite3 *db;
-    sqlite3_stmt *put, *find, *list;
+    sqlite3_stmt *put, *find, *list, *remove;
 };
 
 /* Nobody else reads it and it need not outlive us, so its one transaction never ends. */
@@ -20,6 +20,7 @@ static const char put_row[] =
 static const char find_row[] =
     "SELECT link, page, size, bytes FROM rows WHERE number = ? AND key = ?";
 static const char list_rows[] = "SELECT key, bytes FROM rows WHERE number = ? ORDER BY key";
+static const char remove_rows[] = "DELETE FROM rows WHERE number >= ? AND number < ?";
 
 static fc_status check(int code, fc_error *err) {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return FC_OK;
@@ -37,6 +38,8 @@ fc_status fc_row_file_open(fc_row_file **out, fc_error *err) {
     if (code == SQLITE_OK) code = sqlite3_prepare_v2(file->db, put_row, -1, &file->put, NULL);
     if (code == SQLITE_OK) code = sqlite3_prepare_v2(file->db, find_row, -1, &file->find, NULL);
     if (code == SQLITE_OK) code = sqlite3_prepare_v2(file->db, list_rows, -1, &file->list, NULL);
+    if (code == SQLITE_OK)
+        code = sqlite3_prepare_v2(file->db, remove_rows, -1, &file->remove, NULL);
     if (code != SQLITE_OK) fc_row_file_close(file);
     *out = code == SQLITE_OK ? file : NULL;
     return check(code, err);
@@ -47,6 +50,7 @@ void fc_row_file_close(fc_row_file *file) {
     sqlite3_finalize(file->put);
     sqlite3_finalize(file->find);
     sqlite3_finalize(file->list);
+    sqlite3_finalize(file->remove);
     sqlite3_close(file->db);
     free(file);
 }
@@ -73,6 +77,15 @@ fc_status fc_row_file_put(fc_row_file *file, int64_t table, fc_bytes key, const 
     if (code == SQLITE_OK) code = bind_bytes(file->put, 6, row->bytes);
     if (code == SQLITE_OK) code = sqlite3_step(file->put);
     sqlite3_reset(file->put);
+    return check(code, err);
+}
+
+fc_status fc_row_file_remove(fc_row_file *file, int64_t first, int64_t end, fc_error *err) {
+    sqlite3_reset(file->find);
+    sqlite3_bind_int64(file->remove, 1, first);
+    sqlite3_bind_int64(file->remove, 2, end);
+    const int code = sqlite3_step(file->remove);
+    sqlite3_reset(file->remove);
     return check(code, err);
 }
 

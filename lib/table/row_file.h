@@ -20,6 +20,9 @@ void fc_row_file_close(fc_row_file *file); /* Accepts NULL. */
 fc_status fc_row_file_put(fc_row_file *file, int64_t table, fc_bytes key, const fc_filed_row *row,
                           fc_error *err);
 
+/* Removes the tables from `first` up to, but without, `end`. */
+fc_status fc_row_file_remove(fc_row_file *file, int64_t first, int64_t end, fc_error *err);
+
 /* The bytes are borrowed until the next call. */
 fc_status fc_row_file_find(fc_row_file *file, int64_t table, fc_bytes key, fc_filed_row *row,
                            fc_error *err);

@@ -39,7 +39,7 @@ static fc_status check_some_succeeded(const fc_collector *collector, fc_error *e
     const bool run_has_none = fc_collector_rounds_left(collector) == 0 &&
                               fc_collector_ends_round(collector) &&
                               collector->next.checkpoint.clients_done == 0;
-    const bool round_has_none = collector->aggregator &&
+    const bool round_has_none = fc_collector_has_fold(collector) &&
                                 fc_aggregator_is_empty(collector->aggregator) &&
                                 run->cohort >= FC_MIN(run->population, TELLING_COHORT);
     if (!run_has_none && !round_has_none) return FC_OK;
@@ -58,6 +58,8 @@ static void begin_next_exchange(fc_collector *collector, bool is_last) {
     fc_collector_spend(collector, &saved->server_state, 1);
     fc_collector_spend(collector, &saved->accumulator, 1);
     fc_collector_spend(collector, &saved->step_outputs, 1);
+    fc_collector_spend(collector, &saved->handed_on, 1);
+    if (!fc_collector_is_before(collector)) next->handed_on = (fc_payload){0};
     collector->next.round = fc_collector_next_exchange(collector);
     if (next->pending_changes.size) next->changes = next->pending_changes;
     next->next_shard = next->cohort = 0;
@@ -68,12 +70,12 @@ static void begin_next_exchange(fc_collector *collector, bool is_last) {
     }
     fc_message begin =
         fc_message_of(FC_MESSAGE_ROUND, collector->scope->run, collector->next.round, FC_NO_SHARD);
-    begin.task.server_state = next->server_state;
+    begin.task.server_state = *fc_checkpoint_input(&collector->next, collector->scope->record);
     fc_scope_emit(collector->scope, FC_TOPIC_ROUNDS, &begin);
 }
 
 static fc_status end_exchange(fc_collector *collector, fc_error *err) {
-    const bool has_fold = collector->scope->record->has_fold;
+    const bool has_fold = fc_collector_has_fold(collector);
     const fc_checkpoint *next = &collector->next.checkpoint;
     const int64_t exchange = collector->next.round, counted_end = next->next_shard;
     const bool frees = fc_collector_frees_round(collector);
@@ -81,12 +83,14 @@ static fc_status end_exchange(fc_collector *collector, fc_error *err) {
     fc_bytes output = {0};
     fc_status status = has_fold ? fc_collector_restore(collector, err) : FC_OK;
     if (status == FC_OK) status = check_some_succeeded(collector, err);
-    if (status == FC_OK && has_fold) status = fc_collector_update(collector, &output, err);
+    if (status == FC_OK)
+        status = has_fold ? fc_collector_update(collector, &output, err)
+                          : fc_collector_server_result(collector, &output, err);
     if (status == FC_OK) status = fc_collector_link_changes(collector, err);
     if (status != FC_OK) return status;
     const bool is_last = next->is_stopped || (fc_collector_ends_round(collector) &&
                                               fc_collector_rounds_left(collector) == 0);
-    status = fc_collector_write_counted(collector, counted_end, err);
+    status = fc_collector_write_counted(collector, counted_end, !has_fold && !output.size, err);
     if (status == FC_OK && output.size)
         status = fc_collector_write_results(collector, output, next->latest_absent, is_last, err);
     if (status != FC_OK) return status;
@@ -106,7 +110,10 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
     const size_t room =
         FC_LISTED_FAILURES -
         FC_MIN(FC_LISTED_FAILURES, FC_ITEM_COUNT(fc_client_failure, &collector->listed));
-    const size_t listed = FC_MIN(partial->failure_count, run->skips_failures ? room : 1);
+    /* The clients of a `before` are counted once, with its owner. */
+    const bool counts_clients = !fc_collector_is_before(collector);
+    const size_t most = !run->skips_failures ? 1 : counts_clients ? room : 0;
+    const size_t listed = FC_MIN(partial->failure_count, most);
     fc_buffer_append(&collector->listed, partial->failures, listed * sizeof *partial->failures);
     if (!run->skips_failures && listed > 0) {
         const fc_client_failure *first = &partial->failures[0];
@@ -115,13 +122,16 @@ static fc_status count_shard(fc_collector *collector, const fc_message *message,
                        (int)first->cause.size, (const char *)first->cause.data);
     }
 
-    fc_status status = run->has_fold ? fc_collector_merge(collector, accumulator, err) : FC_OK;
+    fc_status status =
+        fc_collector_has_fold(collector) ? fc_collector_merge(collector, accumulator, err) : FC_OK;
     for (size_t i = 0; status == FC_OK && i < partial->changed_page_count; i++)
         status = fc_change_writer_adopt(&collector->changes, &partial->changed_pages[i], err);
     if (status != FC_OK) return status;
     next->next_shard++;
-    next->clients_done += partial->clients_done;
-    next->clients_failed += partial->clients_failed;
+    if (counts_clients) {
+        next->clients_done += partial->clients_done;
+        next->clients_failed += partial->clients_failed;
+    }
     next->slice_bytes += partial->slice_bytes;
     collector->spent_bytes += partial->slice_bytes;
 

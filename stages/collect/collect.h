@@ -22,8 +22,8 @@ typedef struct fc_collector {
     /* In a MapReduceForm. */
     fc_aggregator *aggregator;
     size_t aggregators_step;
-    bool is_restored; /* The aggregator holds the counted shards of this exchange. */
-    fc_loaded_value state;
+    bool is_restored;      /* The aggregator holds the counted shards of this exchange. */
+    fc_loaded_value state; /* As of the last step that is in no `before`. */
     fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output, step_outputs;
 
     /* With privacy. */
@@ -63,6 +63,23 @@ static inline int64_t fc_collector_next_exchange(const fc_collector *collector) 
     return fc_exchange_after(collector->scope->record, collector->saved.round);
 }
 
+/* In a plain BroadcastForm it only passes results on, and never loads the job. */
+static inline bool fc_collector_calls_job(const fc_run_record *run) {
+    return run->has_fold || run->step_count > 0;
+}
+
+static inline bool fc_collector_has_fold(const fc_collector *collector) {
+    return fc_exchange_has_fold(collector->scope->record, collector->saved.round);
+}
+
+static inline bool fc_collector_is_before(const fc_collector *collector) {
+    return fc_exchange_is_before(collector->scope->record, collector->saved.round);
+}
+
+static inline bool fc_collector_follows(const fc_collector *collector) {
+    return fc_exchange_follows(collector->scope->record, collector->saved.round);
+}
+
 /* Whether the exchange under way is the last of its round. */
 static inline bool fc_collector_ends_round(const fc_collector *collector) {
     return fc_exchange_round(collector->scope->record, fc_collector_next_exchange(collector)) >
@@ -79,7 +96,10 @@ void fc_collector_adopt(fc_collector *collector, const fc_message *checkpoint);
 
 fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, uint64_t absent,
                                      bool is_last, fc_error *err);
-fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard, fc_error *err);
+
+/* With `ends_output`, the last of their results is marked as the run's last. */
+fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard, bool ends_output,
+                                     fc_error *err);
 
 /* Commits `next`, and the output that was written since the last commit. */
 fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_error *err);
@@ -107,6 +127,9 @@ fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err);
 /* Runs `update`, and at the end of a round `stop`, and sets what follows from them in `next`. Then
  * *results is the round's output, and otherwise empty. */
 fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_error *err);
+
+/* At the end of a BroadcastForm that has a server_result: sets *results to it. */
+fc_status fc_collector_server_result(fc_collector *collector, fc_bytes *results, fc_error *err);
 
 /* round_output.c. Adds the output of the program's step, one row or NULL, to those of its round. */
 fc_status fc_collector_add_output(fc_collector *collector, const fc_program *program,

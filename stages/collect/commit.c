@@ -17,6 +17,8 @@ bool fc_collector_frees_round(const fc_collector *collector) {
 
 void fc_collector_spend(fc_collector *collector, const fc_payload *payloads, size_t count) {
     for (size_t i = 0; i < count && fc_collector_frees_round(collector); i++) {
+        /* The state, also where it serves as a context, outlasts the steps of a `before`. */
+        if (payloads[i].round > collector->saved.round) continue;
         fc_scope_spend_payload(collector->scope, &payloads[i]);
         collector->spent_bytes += payloads[i].size;
     }
@@ -69,13 +71,13 @@ fc_status fc_collector_write_results(fc_collector *collector, fc_bytes results, 
     return status;
 }
 
-fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard, fc_error *err) {
-    const fc_run_record *run = collector->scope->record;
+fc_status fc_collector_write_counted(fc_collector *collector, int64_t end_shard, bool ends_output,
+                                     fc_error *err) {
+    if (fc_collector_is_before(collector)) return FC_OK; /* Its owner lists those it skipped. */
     fc_status status = FC_OK;
     for (int64_t shard = collector->saved.checkpoint.next_shard; shard < end_shard; shard++) {
         const fc_partial *partial = &fc_collector_partial(collector, shard)->partial;
-        const bool ends_run = !run->has_fold && shard + 1 == fc_collector_shard_count(collector) &&
-                              fc_collector_is_live(collector);
+        const bool ends_run = ends_output && shard + 1 == end_shard;
         for (size_t i = 0; status == FC_OK && i < partial->part_count; i++) {
             fc_bytes results;
             status = fc_scope_load(collector->scope, &partial->parts[i], &results, err);
@@ -103,6 +105,10 @@ static void assert_follows(const fc_message *before, const fc_message *after,
     else
         assert(after->round == fc_exchange_after(run, before->round) && next->next_shard == 0 &&
                next->held_count == 0 && next->pending_changes.size == 0);
+    assert(next->handed_on.size == 0 || fc_exchange_follows(run, after->round));
+    if (after->round == before->round || fc_exchange_is_before(run, before->round))
+        assert(next->server_state.digest == old->server_state.digest);
+    if (fc_exchange_is_before(run, before->round)) assert(next->outputs == old->outputs);
     assert(next->held_count == 0 || next->held[0] >= next->next_shard);
     assert(
         (next->state == FC_RUN_SUCCEEDED) ==
@@ -152,8 +158,8 @@ fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_e
 
 fc_status fc_collector_commit_progress(fc_collector *collector, fc_error *err) {
     const int64_t counted_end = collector->next.checkpoint.next_shard;
-    fc_status status = fc_collector_write_counted(collector, counted_end, err);
-    if (status == FC_OK && collector->scope->record->has_fold &&
+    fc_status status = fc_collector_write_counted(collector, counted_end, false, err);
+    if (status == FC_OK && fc_collector_has_fold(collector) &&
         counted_end > collector->saved.checkpoint.next_shard) {
         fc_collector_spend(collector, &collector->saved.checkpoint.accumulator, 1);
         status = fc_collector_save_accumulator(collector, err);

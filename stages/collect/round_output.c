@@ -39,7 +39,8 @@ static fc_status join(const fc_collector *collector, const fc_job *job, const fc
 static fc_status end_round(fc_collector *collector, const fc_job *job, const fc_column *output,
                            fc_bytes *encoded, fc_error *err) {
     fc_checkpoint *next = &collector->next.checkpoint;
-    next->latest_absent = ~next->steps_with_output & UINT64_MAX >> (FC_MAX_STEPS - job->step_count);
+    next->latest_absent =
+        ~next->steps_with_output & UINT64_MAX >> (FC_MAX_STEPS - job->output_count);
     next->steps_with_output = 0;
     next->step_outputs = (fc_payload){0};
     fc_type *type = fc_job_round_type(job, next->latest_absent);
@@ -63,7 +64,7 @@ fc_status fc_collector_add_output(fc_collector *collector, const fc_program *pro
     fc_checkpoint *next = &collector->next.checkpoint;
     const fc_status status = load_earlier(collector, err);
     if (status != FC_OK) return status;
-    if (output) next->steps_with_output |= UINT64_C(1) << program->step;
+    if (output) next->steps_with_output |= UINT64_C(1) << fc_program_step(program)->output_index;
     if (fc_collector_ends_round(collector))
         return end_round(collector, program->job, output, results, err);
     if (output) fc_column_encode(output, 0, 1, &collector->step_outputs);

@@ -3,12 +3,12 @@
 
 static bool is_collectors(fc_part part) {
     return part == FC_PART_MERGE || part == FC_PART_REPORT || part == FC_PART_WRITE_BACK ||
-           part == FC_PART_UPDATE || part == FC_PART_STOP;
+           part == FC_PART_UPDATE || part == FC_PART_STOP || part == FC_PART_SERVER_RESULT;
 }
 
 /* Better now than after the maps have done a window's work. Other failures recur in their turn. */
 static fc_status check_able(fc_scope *scope, fc_error *err) {
-    if (!scope->record->has_fold || scope->patience_ms == 0) return FC_OK;
+    if (!fc_collector_calls_job(scope->record) || scope->patience_ms == 0) return FC_OK;
     fc_program *program;
     fc_status status = fc_scope_program(scope, 0, &program, err);
     for (size_t i = 0; status == FC_OK && i < program->job->computation_count; i++) {
@@ -41,8 +41,9 @@ static void take_up_retry(fc_collector *collector) {
     }
     if (next->state != FC_RUN_FAILED) return;
     if (fc_checkpoint_lost_its_round(&collector->saved, run)) {
-        next->clients_done -=
-            FC_MIN(next->clients_done, FC_MIN(next->next_shard * run->shard_size, run->cohort));
+        if (!fc_collector_is_before(collector))
+            next->clients_done -=
+                FC_MIN(next->clients_done, FC_MIN(next->next_shard * run->shard_size, run->cohort));
         next->next_shard = 0;
         next->accumulator = next->pending_changes = (fc_payload){0};
     }

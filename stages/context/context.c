@@ -46,9 +46,14 @@ static fc_status make_context(context_stage *stage, const fc_message *round, fc_
     fc_message context = fc_message_of(FC_MESSAGE_CONTEXT, scope->run, round->round, FC_NO_SHARD);
     context.task.context = round->task.server_state;
     context.task.max_key = fc_run_in_exchange(scope->record, round->round, 0).max_key;
+    /* Nothing was handed on, so no client is left to need a context. */
+    if (round->task.server_state.size == 0 && fc_step_follows(fc_program_step(program))) {
+        fc_message_copy(&context, &stage->latest);
+        return FC_OK;
+    }
     if (parts[FC_PART_SELECT_FN]) context.task.server_state = round->task.server_state;
 
-    fc_loaded_value server = {.column = fc_column_new(program->job->server_type)};
+    fc_loaded_value server = {.column = fc_column_new(fc_program_step(program)->state_type)};
     fc_buffer encoded = {0};
     if (parts[FC_PART_CONTEXT] || parts[FC_PART_MAX_KEY])
         status = fc_scope_load_value(scope, &round->task.server_state, &server, err);

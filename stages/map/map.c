@@ -26,6 +26,7 @@ static void stop(void *state) {
         fc_buffer_free(&batch->codes);
         fc_failures_free(&batch->keyless);
         fc_slice_request_free(&batch->request);
+        fc_failures_free(&batch->left_out);
         fc_column_free(batch->states);
         fc_slice_request_free(&batch->state_request);
     }
@@ -48,7 +49,8 @@ static fc_status take_up_step(fc_map *map, const fc_step *step, fc_error *err) {
         map->batches[i].data = fc_column_new(step->data_type);
     }
     const fc_status status = step->select ? fc_map_start_select(map, err) : FC_OK;
-    return status == FC_OK && step->uses_client_state ? fc_map_start_states(map, err) : status;
+    return status == FC_OK && fc_step_asks_about_clients(step) ? fc_map_start_states(map, err)
+                                                               : status;
 }
 
 static fc_status enter_exchange(fc_map *map, int64_t exchange, fc_error *err) {
@@ -69,6 +71,8 @@ static int64_t locate(const fc_map *map, size_t index, size_t most, size_t *adja
 fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err) {
     fc_column_truncate(batch->ids, 0);
     fc_column_truncate(batch->data, 0);
+    fc_failures_clear(&batch->left_out);
+    batch->has_states = false;
     most = FC_MIN(most, map->clients - map->next_client);
     while (batch->ids->rows < most && fc_column_bytes(batch->data) <= BATCH_BYTES) {
         size_t adjacent;
@@ -88,7 +92,7 @@ fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err) 
 }
 
 fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, size_t first,
-                      size_t count) {
+                      size_t count, const fc_argument *selected) {
     fc_program *program = map->program;
     fc_calls calls = fc_program_calls(program, part);
     calls.argument_count = 2;
@@ -97,6 +101,10 @@ fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, si
     calls.stop_at_failure = !map->outcome.skips_failures;
     calls.arguments[map->step->context_index] = fc_loaded_argument(&map->context);
     calls.arguments[map->step->data_index] = (fc_argument){.column = batch->data, .first = first};
+    if (selected) calls.arguments[calls.argument_count++] = *selected;
+    if (batch->states && (part == FC_PART_CLIENT || fc_step_keys_take_own(map->step)))
+        calls.arguments[calls.argument_count++] = (fc_argument){
+            .column = batch->states, .first = first - fc_batch_left_out_before(batch, first)};
     return calls;
 }
 
@@ -107,14 +115,10 @@ fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_
     fc_status status = fc_program_open_part(map->program, FC_PART_CLIENT, &computation, err);
     for (size_t at = 0, done = 0;
          status == FC_OK && at < count && !fc_shard_outcome_is_final(&map->outcome); at += done) {
-        fc_calls calls = fc_map_calls(map, FC_PART_CLIENT, batch, first + at, count - at);
+        const fc_argument slices = {.column = selected, .first = at};
+        fc_calls calls = fc_map_calls(map, FC_PART_CLIENT, batch, first + at, count - at,
+                                      selected ? &slices : NULL);
         calls.byte_budget = FC_PART_BYTES;
-        if (selected)
-            calls.arguments[calls.argument_count++] =
-                (fc_argument){.column = selected, .first = at};
-        if (batch->states)
-            calls.arguments[calls.argument_count++] =
-                (fc_argument){.column = batch->states, .first = first + at};
         fc_failures_clear(&map->failures);
         status = fc_computation_map(computation, &calls, fc_shard_outcome_results(&map->outcome),
                                     &map->failures, &done, err);
@@ -136,6 +140,14 @@ static fc_status map_shard(fc_map *map, fc_error *err) {
     return status;
 }
 
+/* There is none if nothing was handed on, and then every client is left out. */
+static fc_status load_context(fc_map *map, fc_error *err) {
+    const fc_payload *context = &map->task->task.context;
+    if (context->size == 0 && fc_step_follows(map->step)) return FC_OK;
+    return fc_wrap(err, fc_scope_load_value(map->scope, context, &map->context, err),
+                   "the context");
+}
+
 static fc_status step(void *state, const fc_message *task, fc_error *err) {
     fc_map *map = state;
     const fc_run_record run =
@@ -148,10 +160,7 @@ static fc_status step(void *state, const fc_message *task, fc_error *err) {
     map->clients = (size_t)clients;
     map->next_client = 0;
     map->shard_size = run.shard_size;
-    if (status == FC_OK)
-        status =
-            fc_wrap(err, fc_scope_load_value(map->scope, &task->task.context, &map->context, err),
-                    "the context");
+    if (status == FC_OK) status = load_context(map, err);
     if (status != FC_OK) return status;
 
     map->program->blames_shortage = task->task.is_last_chance || map->scope->patience_ms == 0;

@@ -18,8 +18,10 @@ typedef struct fc_batch {
     fc_failures keyless;
     fc_slice_request request;
 
-    /* With the clients' state. */
-    fc_column *states; /* A row for each client. */
+    /* With the clients' state, or after another step. */
+    fc_failures left_out; /* Skipped in an earlier step, or without a state. */
+    fc_column *states;    /* NULL, or the step's own_type for each of the others. */
+    bool has_states;      /* Both are of these clients. */
     fc_slice_request state_request;
 } fc_batch;
 
@@ -43,8 +45,8 @@ typedef struct fc_map {
     fc_column *selected; /* Of V*, for the clients about to be computed. */
     fc_buffer rows;      /* size_t */
 
-    /* With the clients' state. */
-    fc_column *first_state;
+    /* With the clients' state, or after another step. */
+    fc_column *first_state; /* NULL if a client without a row has no value. */
     fc_results changed_states;
     size_t state_bytes; /* About what one takes. */
 } fc_map;
@@ -52,9 +54,10 @@ typedef struct fc_map {
 /* Replaces the batch by the shard's next clients: at most `most`, and none at the shard's end. */
 fc_status fc_map_read(fc_map *map, fc_batch *batch, size_t most, fc_error *err);
 
-/* Calls of a client computation, with its context and data, from the batch's client `first` on. */
+/* Calls of a client computation from the batch's client `first` on, none of which is left out.
+ * `selected` is NULL, or the first one's slices. */
 fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, size_t first,
-                      size_t count);
+                      size_t count, const fc_argument *selected);
 
 /* Computes `count` clients from `first` on. `selected` is NULL, or has a row for each of them. */
 fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_t count,
@@ -62,14 +65,20 @@ fc_status fc_map_compute(fc_map *map, const fc_batch *batch, size_t first, size_
 
 /* select.c */
 fc_status fc_map_start_select(fc_map *map, fc_error *err);
-fc_status fc_map_shard_with_select(fc_map *map, fc_error *err); /* Or with the clients' state. */
+fc_status fc_map_shard_with_select(fc_map *map, fc_error *err); /* Whenever it asks that stage. */
 
 /* What one batch may ask for, as far as that can be told beforehand. */
 #define FC_REQUEST_BYTES (4 * FC_MIB)
 
-/* client_state.c. Asking does not wait, and receiving fills the batch's `states`. */
+/* client_state.c. Asking does not wait, and receiving fills the batch's `left_out` and `states`. */
 fc_status fc_map_start_states(fc_map *map, fc_error *err);
 fc_status fc_map_ask_for_states(fc_map *map, fc_batch *batch, int64_t number, fc_error *err);
 fc_status fc_map_receive_states(fc_map *map, fc_batch *batch, fc_error *err);
+
+/* How many of the batch's clients before `index` are left out. */
+size_t fc_batch_left_out_before(const fc_batch *batch, size_t index);
+
+/* The first that is left out from `index` on, or else the number of clients. */
+size_t fc_batch_next_left_out(const fc_batch *batch, size_t index);
 
 #endif

@@ -25,26 +25,55 @@ fc_status fc_map_start_select(fc_map *map, fc_error *err) {
     return FC_OK;
 }
 
-/* Computes the keys of as many of the batch's clients as one request should serve, and leaves the
- * others for the next batch. */
-static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
+/* Adds the keys of up to `count` clients from `first` on, and sets *done to how many. */
+static fc_status call_client_keys(fc_map *map, fc_batch *batch, size_t first, size_t count,
+                                  size_t *done, fc_error *err) {
+    const char *name = map->step->part_names[FC_PART_CLIENT_KEYS];
     bool is_exact;
     const size_t slice_bytes = fc_column_least_bytes(map->table.values->type, &is_exact);
-    fc_calls calls = fc_map_calls(map, FC_PART_CLIENT_KEYS, batch, 0, batch->ids->rows);
+    fc_calls calls = fc_map_calls(map, FC_PART_CLIENT_KEYS, batch, first, count, NULL);
     /* A text takes at least the word that says where it ends. */
     const size_t key_bytes =
         batch->keys->dtype == FC_STR ? sizeof(size_t) : batch->keys->element_size;
     calls.byte_budget = key_bytes * (1 + FC_REQUEST_BYTES / FC_MAX(slice_bytes, 64));
 
     fc_computation *computation;
-    size_t done;
     fc_status status = fc_program_open_part(map->program, FC_PART_CLIENT_KEYS, &computation, err);
     if (status != FC_OK) return status;
-    status = fc_computation_map(computation, &calls, batch->keys, &batch->keyless, &done, err);
-    if (status != FC_OK)
-        return fc_wrap(err, status, "%s", map->step->part_names[FC_PART_CLIENT_KEYS]);
-    map->next_client -= batch->ids->rows - done;
-    fc_column_truncate(batch->ids, done);
+    fc_failures_clear(&map->failures);
+    status = fc_computation_map(computation, &calls, batch->keys, &map->failures, done, err);
+    for (size_t i = 0; status == FC_OK && i < map->failures.count; i++) {
+        fc_error cause;
+        fc_error_set(&cause, "%s: %s", name, fc_failures_cause(&map->failures, i));
+        fc_failures_add(&batch->keyless, first + fc_failures_position(&map->failures, i),
+                        cause.message);
+    }
+    return fc_wrap(err, status, "%s", name);
+}
+
+static const char *why_left_out(const fc_batch *batch, size_t index) {
+    return fc_failures_cause(&batch->left_out, fc_batch_left_out_before(batch, index));
+}
+
+/* Computes the keys of as many of the batch's clients as one request should serve, and leaves the
+ * others for the next batch. */
+static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
+    size_t at = 0;
+    while (at < batch->ids->rows) {
+        const size_t end = fc_batch_next_left_out(batch, at);
+        if (at == end) {
+            fc_failures_add(&batch->keyless, at, why_left_out(batch, at));
+            at++;
+            continue;
+        }
+        size_t done;
+        const fc_status status = call_client_keys(map, batch, at, end - at, &done, err);
+        if (status != FC_OK) return status;
+        at += done;
+        if (at < end) break;
+    }
+    map->next_client -= batch->ids->rows - at;
+    fc_column_truncate(batch->ids, at);
     return FC_OK;
 }
 
@@ -67,14 +96,25 @@ static fc_status ask_for_slices(fc_map *map, fc_batch *batch, int64_t number, fc
     return fc_slice_request_send(&batch->request, map->scope, map->task, number, err);
 }
 
+/* Whether a client may be left out, or its keys depend on its own value. */
+static bool keys_await_states(const fc_map *map) {
+    const fc_step *step = map->step;
+    return step->select && (fc_step_follows(step) || fc_step_keys_take_own(step) ||
+                            (step->uses_client_state && !map->first_state));
+}
+
 /* With states, a batch has two requests, and so two numbers. */
 static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
-    const bool has_states = map->step->uses_client_state;
+    const bool has_states = fc_step_asks_about_clients(map->step);
     const size_t most = FC_MIN(BATCH_CLIENTS, 1 + FC_REQUEST_BYTES / (1 + map->state_bytes));
     fc_status status = fc_map_read(map, batch, most, err);
+    if (status == FC_OK && keys_await_states(map)) {
+        status = fc_map_ask_for_states(map, batch, 2 * number + 1, err);
+        if (status == FC_OK) status = fc_map_receive_states(map, batch, err);
+    }
     if (status == FC_OK && map->step->select)
         status = ask_for_slices(map, batch, has_states ? 2 * number : number, err);
-    if (status != FC_OK || !has_states) return status;
+    if (status != FC_OK || !has_states || batch->has_states) return status;
     return fc_map_ask_for_states(map, batch, 2 * number + 1, err);
 }
 
@@ -126,9 +166,7 @@ static fc_status compute_with_slices(fc_map *map, const fc_batch *batch, fc_erro
         fc_error cause;
         fc_status own;
         if (failed < keyless->count && fc_failures_position(keyless, failed) == i)
-            own = fc_fail(&cause, FC_ERR_COMPUTE, "%s: %s",
-                          map->step->part_names[FC_PART_CLIENT_KEYS],
-                          fc_failures_cause(keyless, failed++));
+            own = fc_fail(&cause, FC_ERR_COMPUTE, "%s", fc_failures_cause(keyless, failed++));
         else
             own = gather(map, batch, i - failed, &cause);
 
@@ -143,11 +181,26 @@ static fc_status compute_with_slices(fc_map *map, const fc_batch *batch, fc_erro
     return status;
 }
 
+static fc_status compute_without_slices(fc_map *map, const fc_batch *batch, fc_error *err) {
+    for (size_t at = 0; at < batch->ids->rows; at++) {
+        const size_t end = fc_batch_next_left_out(batch, at);
+        const fc_status status =
+            at < end ? fc_map_compute(map, batch, at, end - at, NULL, err) : FC_OK;
+        if (status != FC_OK || end == batch->ids->rows || fc_shard_outcome_is_final(&map->outcome))
+            return status;
+        at = end;
+        fc_shard_outcome_fail(&map->outcome, fc_column_text(batch->ids, at),
+                              why_left_out(batch, at));
+        if (fc_shard_outcome_is_final(&map->outcome)) break;
+    }
+    return FC_OK;
+}
+
 static fc_status compute(fc_map *map, fc_batch *batch, fc_error *err) {
     fc_status status =
-        map->step->uses_client_state ? fc_map_receive_states(map, batch, err) : FC_OK;
+        fc_step_asks_about_clients(map->step) ? fc_map_receive_states(map, batch, err) : FC_OK;
     if (status != FC_OK) return status;
-    if (!map->step->select) return fc_map_compute(map, batch, 0, batch->ids->rows, NULL, err);
+    if (!map->step->select) return compute_without_slices(map, batch, err);
     status = receive_slices(map, batch, err);
     return status == FC_OK ? compute_with_slices(map, batch, err) : status;
 }

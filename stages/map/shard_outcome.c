@@ -17,8 +17,11 @@ fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program) {
         .skips_failures = scope->record->skips_failures || fc_step_privacy(step),
         .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
         .part = fc_results_new(aggregates ? step->job->output_type : step->result_type),
-        .updates = aggregates ? fc_program_new_result(program, FC_PART_CLIENT) : NULL,
-        .has_states = step->uses_client_state,
+        .updates = aggregates && step->parts[FC_PART_CLIENT]
+                       ? fc_program_new_result(program, FC_PART_CLIENT)
+                       : NULL,
+        .has_states = fc_step_gives_own(step),
+        .is_before = fc_step_is_before(step),
         .states.blobs = fc_scope_blobs(scope),
         .listed_ids = fc_column_new_texts(),
         .listed_causes = fc_column_new_texts()};
@@ -90,6 +93,21 @@ void fc_shard_outcome_fail(fc_shard_outcome *outcome, fc_bytes id, const char *c
     add_failure(outcome, id, "", cause);
 }
 
+static size_t own_table(const fc_shard_outcome *outcome) {
+    return outcome->is_before ? fc_kept_table(outcome->partial.round) : FC_CLIENT_STATE_TABLE;
+}
+
+/* The next step then leaves them out, for the same cause. */
+static fc_status keep_failures(fc_shard_outcome *outcome, fc_error *err) {
+    const fc_results *part = &outcome->part;
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < part->failures.count; i++)
+        status = fc_change_writer_add_failure(&outcome->states, own_table(outcome),
+                                              fc_column_text(part->ids, i),
+                                              fc_failures_cause(&part->failures, i), err);
+    return status;
+}
+
 static fc_status close_part(fc_shard_outcome *outcome, size_t inline_limit, fc_error *err) {
     outcome->encoded_part.size = 0;
     fc_results_encode(&outcome->part, &outcome->encoded_part);
@@ -130,7 +148,7 @@ static fc_status add_states(fc_shard_outcome *outcome, const fc_column *ids, siz
         else if (is_next(&outcome->refused, refusals, i - failures))
             refusals++;
         else
-            status = fc_change_writer_add(&outcome->states, FC_CLIENT_STATE_TABLE, false,
+            status = fc_change_writer_add(&outcome->states, own_table(outcome), false,
                                           fc_column_text(ids, first + i),
                                           &outcome->updates->children[1], i - failures, err);
     }
@@ -156,7 +174,9 @@ fc_status fc_shard_outcome_add(fc_shard_outcome *outcome, const fc_column *ids, 
         outcome->partial.partial.clients_done += (int64_t)count;
         if (!outcome->aggregator) fc_column_append(outcome->part.ids, ids, first, count);
     }
-    return fc_results_bytes(&outcome->part) > FC_PART_BYTES ? close_part(outcome, 0, err) : FC_OK;
+    if (fc_results_bytes(&outcome->part) <= FC_PART_BYTES) return FC_OK;
+    const fc_status status = outcome->is_before ? keep_failures(outcome, err) : FC_OK;
+    return status == FC_OK ? close_part(outcome, 0, err) : status;
 }
 
 void fc_shard_outcome_spend(fc_shard_outcome *outcome, const fc_payload *payload) {
@@ -183,7 +203,8 @@ static size_t listed_bytes(const fc_partial *partial) {
 fc_status fc_shard_outcome_emit(fc_shard_outcome *outcome, fc_error *err) {
     fc_partial *partial = &outcome->partial.partial;
     const int64_t round = outcome->partial.round;
-    fc_status status = fc_change_writer_close_page(&outcome->states, err);
+    fc_status status = outcome->is_before ? keep_failures(outcome, err) : FC_OK;
+    if (status == FC_OK) status = fc_change_writer_close_page(&outcome->states, err);
     partial->changed_pages = FC_ITEMS(fc_changed_page, &outcome->states.pages);
     partial->changed_page_count = FC_ITEM_COUNT(fc_changed_page, &outcome->states.pages);
     const size_t room = FC_MIN(FC_CHUNK_BYTES, HELD_BYTES / (size_t)outcome->scope->record->window);

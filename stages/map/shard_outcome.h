@@ -16,7 +16,8 @@ typedef struct fc_shard_outcome {
     fc_message partial;
     fc_results part;
     fc_column *updates; /* A MapReduceForm's results, on their way to the aggregator. */
-    bool has_states;    /* Each of those is an update and a state. */
+    bool has_states;    /* Each of those is an update, and a state or kept value. */
+    bool is_before;
     fc_change_writer states;
     fc_failures refused;
     fc_column *listed_ids, *listed_causes;

@@ -1,5 +1,5 @@
 /* Request -> Slices: serves federated_select from the server database or from select_fn, and the
- * clients' states. */
+ * clients' states and kept values. */
 #include "stages/stages.h"
 
 #include "base/digest.h"
@@ -17,7 +17,8 @@ typedef struct select_stage {
     fc_program *program;
     const fc_message *request;
     fc_loaded_value server;
-    uint64_t computed_scope; /* The round whose select_fn results are kept, or 0. */
+    const fc_step *servers_step; /* For which its column was made. */
+    uint64_t computed_scope;     /* The round whose select_fn results are kept, or 0. */
     int64_t latest_round;
     fc_results slices;
     fc_column *keys;
@@ -27,9 +28,7 @@ typedef struct select_stage {
 static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     select_stage *stage = state;
     stage->scope = scope;
-    const fc_status status = fc_scope_program(scope, 0, &stage->program, err);
-    if (status == FC_OK) stage->server.column = fc_column_new(stage->program->job->server_type);
-    return status;
+    return fc_scope_program(scope, 0, &stage->program, err);
 }
 
 static void forget_computed(select_stage *stage) {
@@ -54,15 +53,24 @@ static fc_column *new_key_column(const fc_program *program, const fc_column *key
     return column;
 }
 
+static fc_status load_server(select_stage *stage, fc_error *err) {
+    const fc_step *step = fc_program_step(stage->program);
+    if (stage->servers_step != step) {
+        fc_column_free(stage->server.column);
+        stage->server.column = fc_column_new(step->state_type);
+        stage->servers_step = step;
+    }
+    return fc_scope_load_value(stage->scope, &stage->request->request.server_state, &stage->server,
+                               err);
+}
+
 static fc_status compute(void *context, const fc_column *asked, fc_column *values,
                          fc_failures *failures, fc_error *err) {
     select_stage *stage = context;
     fc_program *program = stage->program;
     fc_computation *select_fn;
     fc_status status = fc_program_open_part(program, FC_PART_SELECT_FN, &select_fn, err);
-    if (status == FC_OK)
-        status = fc_scope_load_value(stage->scope, &stage->request->request.server_state,
-                                     &stage->server, err);
+    if (status == FC_OK) status = load_server(stage, err);
     if (status != FC_OK) return status;
 
     const int32_t *keys = FC_ITEMS(const int32_t, &asked->data);
@@ -109,26 +117,40 @@ static fc_status get_computed(select_stage *stage, fc_error *err) {
                               &stage->slices.failures, err);
 }
 
-static fc_status get_states(select_stage *stage, fc_overlay *overlay, fc_error *err) {
-    for (size_t i = 0; i < stage->keys->rows; i++) {
-        bool found;
-        const fc_status status =
-            fc_overlay_find(overlay, FC_CLIENT_STATE_TABLE, fc_key_bytes(stage->keys, i),
-                            stage->slices.values, &found, err);
-        if (status != FC_OK) return status;
-        if (!found) fc_failures_add(&stage->slices.failures, i, "unchanged");
-    }
+static fc_status get_client(select_stage *stage, fc_overlay *overlay, size_t index, fc_error *err) {
+    const fc_step *step = fc_program_step(stage->program);
+    const fc_bytes id = fc_key_bytes(stage->keys, index);
+    fc_column *values = stage->slices.values;
+    bool found = false;
+    fc_bytes skipped = {0};
+    fc_status status = FC_OK;
+    if (fc_step_follows(step))
+        status = fc_overlay_find_kept(overlay, stage->request->round - 1, id, values, &found,
+                                      &skipped, err);
+    if (status == FC_OK && !found && !skipped.data && fc_step_takes_client_state(step))
+        status = fc_overlay_find(overlay, FC_CLIENT_STATE_TABLE, id, values, &found, err);
+    if (status != FC_OK || found) return status;
+    char *cause = skipped.data ? fc_strndup((const char *)skipped.data, skipped.size) : NULL;
+    fc_failures_add(&stage->slices.failures, index, cause ? cause : FC_NO_ROW);
+    free(cause);
     return FC_OK;
+}
+
+static fc_status get_clients(select_stage *stage, fc_overlay *overlay, fc_error *err) {
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < stage->keys->rows; i++)
+        status = get_client(stage, overlay, i, err);
+    return status;
 }
 
 static fc_status load_keys(select_stage *stage, fc_error *err) {
     const fc_step *step = fc_program_step(stage->program);
     const bool is_for_states = stage->request->request.is_for_states;
-    if (is_for_states ? !step->uses_client_state : !step->select)
+    if (is_for_states ? !fc_step_asks_about_clients(step) : !step->select)
         return fc_fail(err, FC_ERR_CORRUPT, "a request for a job without select");
     fc_column_free(stage->keys);
     stage->keys = fc_key_column_new(is_for_states ? FC_STR : step->select->key_dtype);
-    const fc_type *type = is_for_states ? step->job->client_state_type : step->select->slice_type;
+    const fc_type *type = is_for_states ? fc_step_answer_type(step) : step->select->slice_type;
     if (!stage->slices.values || stage->slices.values->type != type) {
         fc_results_free(&stage->slices);
         stage->slices = fc_results_new(type);
@@ -156,7 +178,7 @@ static fc_status answer(select_stage *stage, fc_payload *slices, fc_error *err) 
         if (status != FC_OK || !query.overlay) return status;
     }
     if (request->is_for_states)
-        status = get_states(stage, query.overlay, err);
+        status = get_clients(stage, query.overlay, err);
     else if (fc_step_has_lookup(step))
         status = fc_rows_look_up(&query, stage->keys, &stage->slices, err);
     else

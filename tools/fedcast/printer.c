@@ -60,12 +60,18 @@ static fc_status check_topic_format(const char *format, fc_error *err) {
                    fc_quote(fc_bytes_of(format)).text);
 }
 
-/* Only JSON Lines can be followed by a line of state. */
-static fc_status check_outputs_are_apart(const fc_output_settings *settings, fc_error *err) {
+/* Only JSON Lines can be followed by a line of state, or by the server's result. */
+static fc_status check_outputs_are_apart(const fc_output_settings *settings, const fc_job *job,
+                                         fc_error *err) {
     const char *format = settings->out_format;
-    if (!is_standard_output(settings->out ? settings->out : "-") ||
-        !is_standard_output(settings->saved.state) || is_json_lines(format))
+    if (!is_standard_output(settings->out ? settings->out : "-") || is_json_lines(format))
         return FC_OK;
+    if (fc_job_server_result(job))
+        return fc_fail(err, FC_ERR_INPUT,
+                       "the job's server_result would follow the %s on standard output, and spoil "
+                       "it: give --out a file",
+                       format);
+    if (!is_standard_output(settings->saved.state)) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the state would follow the %s on standard output, and spoil it: give --out or "
                    "--state-out a file",
@@ -103,7 +109,7 @@ static uint64_t steps_that_may_lack_output(const fc_job *job, bool cohort_varies
     for (size_t i = 0; fc_job_has_rounds(job) && i < job->step_count; i++) {
         const fc_step *step = &job->steps[i];
         if (step->every > 1 || (cohort_varies && !fc_fold_has_zero(step->fold)))
-            steps |= UINT64_C(1) << i;
+            steps |= UINT64_C(1) << step->output_index;
     }
     return steps;
 }
@@ -115,7 +121,7 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
                             .job = job,
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
-    fc_status status = check_outputs_are_apart(settings, err);
+    fc_status status = check_outputs_are_apart(settings, job, err);
     if (status == FC_OK) status = check_queue_is_kept("--out", settings->out, err);
     if (status != FC_OK) return status;
     if (fc_user_topic_named(settings->out)) return check_topic_format(settings->out_format, err);
@@ -133,7 +139,9 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
 
 void fc_printer_close(fc_printer *printer) {
     fc_result_file_close(printer->file);
+    fc_column_free(printer->server_result);
     printer->file = NULL;
+    printer->server_result = NULL;
 }
 
 static fc_status check_id(void *file, fc_bytes id, fc_error *err) {
@@ -176,6 +184,12 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     fc_printer *printer = context;
     printer->skipped += (int64_t)results->failures.count;
     if (printer->shares_terminal) fc_progress_erase(printer->progress);
+    if (!fc_job_has_rounds(printer->job) && results->ids->rows < results->values->rows) {
+        fc_column_free(printer->server_result);
+        printer->server_result = fc_column_new(results->values->type);
+        fc_column_append(printer->server_result, results->values, 0, 1);
+        return FC_OK;
+    }
     if (!fc_job_has_rounds(printer->job)) {
         if (!printer->file) return FC_OK;
         const fc_status status = fc_result_file_add_clients(
@@ -217,6 +231,16 @@ static void report_guarded_cells(const fc_printer *printer) {
                       cells, cells == 1 ? "" : "s");
 }
 
+static fc_status print_server_result(const fc_column *result, fc_error *err) {
+    const fc_result_target target = {.path = "-", .by_round = true, .type = result->type};
+    fc_result_file *file;
+    fc_status status = fc_result_file_open(&target, &file, err);
+    if (status == FC_OK) status = fc_result_file_add_round(file, 1, result, NULL, err);
+    if (status == FC_OK) status = fc_result_file_commit(file, err);
+    fc_result_file_close(file);
+    return status;
+}
+
 fc_status fc_printer_finish(fc_printer *printer, const fc_run_entry *entry, fc_status status,
                             fc_error *err) {
     fc_progress_erase(printer->progress);
@@ -226,7 +250,10 @@ fc_status fc_printer_finish(fc_printer *printer, const fc_run_entry *entry, fc_s
     const fc_checkpoint *end = &entry->checkpoint.checkpoint;
     if (printer->file) status = fc_result_file_commit(printer->file, err);
     if (status == FC_OK && printer->file) report_guarded_cells(printer);
-    if (status == FC_OK && entry->run.record.population == 0 && end->clients_done == 0)
+    if (status == FC_OK && printer->server_result)
+        status = print_server_result(printer->server_result, err);
+    if (status == FC_OK && entry->run.record.population == 0 && end->clients_done == 0 &&
+        fc_job_has_client_work(printer->job))
         fc_cli_print_line(stderr, "fedcast: the input had no clients");
     if (status == FC_OK && printer->skipped > 0)
         fc_cli_print_line(stderr, "fedcast: skipped %" PRId64 " of %" PRId64 " clients",

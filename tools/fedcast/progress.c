@@ -81,7 +81,7 @@ void fc_progress_show_run(fc_progress *progress, const fc_run_entry *entry) {
     if (!is_due(progress)) return;
 
     fc_buffer line = {0};
-    if (run->has_fold) describe_round(entry, &line);
+    if (run->has_fold || run->step_count) describe_round(entry, &line);
     fc_buffer_printf(&line, "%" PRId64 "/%s%" PRId64 " clients", clients,
                      fc_run_cohort_varies(run) ? "~" : "", fc_run_entry_clients_total(entry));
     if (checkpoint->clients_failed > 0)

@@ -47,7 +47,8 @@ FC_API const fc_type *fc_job_client_state_type(const fc_job *job); /* NULL if it
  * output lacks those of the steps that did not run. */
 FC_API const fc_type *fc_job_output_type(const fc_job *job);
 
-/* The other forms are one step, whose name is NULL. */
+/* The steps of a `before` count too, ahead of their owner. The other forms are one step, whose name
+ * is NULL; or "main", if they have a `before` or a `server_result`. */
 FC_API size_t fc_job_step_count(const fc_job *job);
 FC_API const char *fc_job_step_name(const fc_job *job, size_t step);
 FC_API const fc_type *fc_job_step_data_type(const fc_job *job, size_t step);
