@@ -47,7 +47,7 @@ static const char *const state_jobs[][2] = {
     {ONE(STATE("str"), "(<bool,int8,str> -> int8)"), "must be <update,client state>"},
     {ONE(STATE("str"), "(<bool,int8,str> -> <int8,bool>)"), "the new client state of work"},
     {ONE(STATE("bool"), "(<bool,int8,str> -> <int8,str>)"), "the result of client_state.initialize"},
-    {ONE(",`client_state`:{}", "(<bool,int8> -> int8)"), "client_state: \"initialize\" is missing"},
+    {ONE(",`client_state`:{}", "(<bool,int8,str> -> <int8,str>)"), NULL},
     {STEPS(STATE("int8[1]"), KEEPER("a", "int8[?]", "int8[1]") "," PLAIN("b", "") ","
                              KEEPER("c", "int8[1]", "int8[1]")), NULL},
     {STEPS(STATE("int8[1]"), KEEPER("a", "int8[?]", "int8[?]") "," KEEPER("c", "int8[1]", "int8[1]")),
@@ -73,6 +73,44 @@ static const char *const table_jobs[][2] = {
      "would not see the changes"},
 };
 
+#define EARLY(name, members, work, update) "{`name`:`" name "`,`aggregate`:`sum`" members \
+    PART("work", work) PART("update", update) "}"
+#define BEFORE(list) ",`before`:[" list "]"
+#define TO_INT8(members, work) EARLY("early", members, work, "(<str,int8> -> int8)")
+#define SIMPLE TO_INT8("", "(<bool,str> -> int8)")
+#define KEEPS(kept) TO_INT8(",`keeps`:true", "(<bool,str> -> <int8," kept ">)")
+#define AFTER(list, members, work) MAPREDUCE(BEFORE(list) ",`aggregate`:`sum`" members \
+    PART("work", work) PART("update", "(<int8,int8> -> <str,bool>)"))
+#define KEYS(type) SELECT(PART("client_keys", type) ",`lookup`:{" TABLE_T "}")
+
+static const char *const before_jobs[][2] = {
+    {AFTER(SIMPLE, "", "(<bool,int8> -> int8)"), NULL},
+    {AFTER(SIMPLE, "", "(<bool,str> -> int8)"), "the context of work does not accept the result of early.update"},
+    {AFTER(SIMPLE, PART("initialize", "( -> int8)"), "(<bool,int8> -> int8)"), "the result of initialize"},
+    {ONE(BEFORE(SIMPLE), "(<bool,int8> -> int8)"), "does not accept the new state of update"},
+    {ONE(",`before`:7", "(<bool,int8> -> int8)"), "must be an array of steps"},
+    {ONE(BEFORE("7"), "(<bool,int8> -> int8)"), "before[0]"},
+    {ONE(BEFORE(PLAIN("main", "")), "(<bool,int8> -> int8)"), "is called main too"},
+    {ONE(BEFORE(PLAIN("a", ",`every`:2")), "(<bool,int8> -> int8)"), "every"},
+    {ONE(BEFORE(PLAIN("a", BEFORE(SIMPLE))), "(<bool,int8> -> int8)"), "before"},
+    {ONE(BEFORE(TRAINER(TABLE_T)), "(<bool,int8> -> int8)"), "step train: a step in \"before\" changes neither"},
+    {ONE(",`keeps`:true", "(<bool,int8> -> <int8,int8>)"), "keeps"},
+    {AFTER(KEEPS("int8[2]"), "", "(<bool,int8,int8[?]> -> int8)"), NULL},
+    {AFTER(KEEPS("int8[?]"), "", "(<bool,int8,int8[2]> -> int8)"), "the kept value of work does not accept"},
+    {AFTER(KEEPS("str"), "", "(<bool,int8> -> int8)"), "must be <data,context,kept value>"},
+    {AFTER(TO_INT8(",`keeps`:true", "(<bool,str> -> int8)"), "", "(<bool,int8,str> -> int8)"), "must be <update,kept value>"},
+    {AFTER(KEEPS("str"), KEYS("(<bool,int8,str> -> str[?])"), "(<bool,int8,float32[2]*,str> -> int8)"), NULL},
+    {AFTER(KEEPS("str"), KEYS("(<bool,int8,bool> -> str[?])"), "(<bool,int8,float32[2]*,str> -> int8)"), "the kept value of client_keys"},
+    {AFTER(SIMPLE, KEYS("(<bool,int8,str> -> str[?])"), "(<bool,int8,float32[2]*> -> int8)"), "must be <data,context>"},
+    {AFTER(TO_INT8(",`keeps`:true", "(<bool,str,bool> -> <int8,str>)"), STATE("bool"), "(<bool,int8,str> -> <int8,bool>)"), NULL},
+    {AFTER(TO_INT8("", "(<bool,str,bool> -> int8)"), STATE("bool"), "(<bool,int8,bool> -> <int8,bool>)"), NULL},
+    {BROADCAST(BEFORE(SIMPLE) PART("client_processing", "(<int8,bool> -> str)") PART("server_result", "(int8 -> str)")), NULL},
+    {BROADCAST(BEFORE(SIMPLE) PART("client_processing", "(<int8,bool> -> str)") PART("server_result", "(str -> str)")), "server_result does not accept"},
+    {ONE(PART("server_result", "(int8 -> str)"), "(<bool,int8> -> int8)"), "server_result"},
+    {MAPREDUCE(PART("update", "(<int8,<>> -> <int8,str>)")), NULL},
+    {MAPREDUCE(PART("update", "(<int8,int8> -> <int8,str>)")), "must be <> in a job without \"work\""},
+};
+
 static const char whole_job[] =
     STEPS(PART("initialize", "( -> int8)") PART("stop", "(int8 -> bool)") STATE("str"),
           TRAINER(TABLE_T) "," KEEPER("keep", "str", "str") ","
@@ -92,6 +130,11 @@ static void a_clients_state_fits_every_step_that_uses_it(void **state) {
 static void every_lookup_of_a_trained_table_sees_its_rows(void **state) {
     (void)state;
     check_jobs(table_jobs, FC_COUNT_OF(table_jobs));
+}
+
+static void a_step_takes_what_the_one_before_it_hands_on(void **state) {
+    (void)state;
+    check_jobs(before_jobs, FC_COUNT_OF(before_jobs));
 }
 
 static void add_line(const char *line, void *text) {
@@ -148,6 +191,7 @@ int main(void) {
         folder_test(steps_share_one_state),
         folder_test(a_clients_state_fits_every_step_that_uses_it),
         folder_test(every_lookup_of_a_trained_table_sees_its_rows),
+        folder_test(a_step_takes_what_the_one_before_it_hands_on),
         folder_test(a_job_of_steps_travels_whole),
         folder_test(the_number_of_steps_is_limited),
     };
