@@ -27,9 +27,17 @@ int64_t fc_run_last_round(const fc_run_record *run, const fc_checkpoint *checkpo
     return FC_MAX(run->rounds_before + run->rounds, checkpoint->last_round);
 }
 
+/* A private step always does. Its skipped clients pass to and from the others of its `before`. */
+static bool skips_failures(const fc_run_record *run, int64_t exchange) {
+    int64_t each = fc_exchange_of_owner(run, exchange);
+    while (!fc_exchange_is_noised(run, each) && fc_exchange_follows(run, each))
+        each--;
+    return run->skips_failures || fc_exchange_is_noised(run, each);
+}
+
 fc_run_record fc_run_in_exchange(const fc_run_record *run, int64_t exchange, int64_t cohort) {
     fc_run_record view = *run;
-    view.skips_failures |= fc_exchange_is_noised(run, exchange);
+    view.skips_failures = skips_failures(run, exchange);
     if (fc_run_cohort_varies(run)) view.cohort = FC_MIN(cohort, run->population);
     if (run->step_count == 0) return view;
     const fc_step_record *step = &run->steps[fc_exchange_step(run, exchange)];

@@ -120,7 +120,8 @@ static void compare_cohorts(comparison *c, int64_t exchange) {
 static void compare_skipped_in_step(comparison *c, int64_t exchange, fc_error *err) {
     int64_t counts[FC_SIDE_COUNT] = {0};
     fc_message partial = {0};
-    for (fc_side side = 0; c->rig->run.record.skips_failures && side < FC_SIDE_COUNT; side++) {
+    const bool skips = fc_run_in_exchange(&c->rig->run.record, exchange, 0).skips_failures;
+    for (fc_side side = 0; skips && side < FC_SIDE_COUNT; side++) {
         for (int64_t shard = 0;
              fc_rig_find_at(c->rig, side, FC_MESSAGE_PARTIAL, exchange, shard, &partial); shard++)
             counts[side] += partial.partial.clients_failed;

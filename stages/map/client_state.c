@@ -26,7 +26,7 @@ fc_status fc_map_start_states(fc_map *map, fc_error *err) {
 
 static bool some_may_have_a_row(const fc_map *map, const fc_batch *batch) {
     return map->task->task.changes.size > 0 && batch->ids->rows > 0 &&
-           (map->step->own_type || map->scope->record->skips_failures);
+           (map->step->own_type || map->outcome.skips_failures);
 }
 
 fc_status fc_map_ask_for_states(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {

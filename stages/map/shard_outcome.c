@@ -11,10 +11,11 @@ enum { MOST_SPENT = 512 };
 fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program) {
     const fc_step *step = fc_program_step(program);
     const bool aggregates = step->fold != NULL;
+    const int64_t exchange = fc_exchange_of(scope->record, 1, program->step);
     return (fc_shard_outcome){
         .scope = scope,
         .step = step,
-        .skips_failures = scope->record->skips_failures || fc_step_privacy(step),
+        .skips_failures = fc_run_in_exchange(scope->record, exchange, 0).skips_failures,
         .aggregator = aggregates ? fc_aggregator_new(program) : NULL,
         .part = fc_results_new(aggregates ? step->job->output_type : step->result_type),
         .updates = aggregates && step->parts[FC_PART_CLIENT]

@@ -35,10 +35,10 @@ SPREAD = {
     ),
     "aggregate": "mean",
     "update": sql(
-        f"(<c={AROUND},variance=float64> -> <state=float64,output=<mean=float64,variance=float64>>)",
+        f"(<c={AROUND},v=float64> -> <state=float64,output=<mean=float64,variance=float64>>)",
         {
             "state": "SELECT shift + 1 FROM c",
-            "output": "SELECT mean, value AS variance FROM c, variance",
+            "output": "SELECT mean, value AS variance FROM c, v",
         },
     ),
 }
@@ -224,6 +224,17 @@ def test_a_mean_and_then_a_variance_leave_only_the_state_and_the_output(local):
         "1,4.0,6.5",
         "2,,",
     ]
+
+
+def test_a_private_step_skips_clients_for_the_steps_after_it(local):
+    privacy = {"clip": 100, "noise_multiplier": 1e-6, "delta": 1e-6, "expected_clients": 2}
+    inputs = local.inputs(
+        "r", SPREAD | {"before": [MEAN | {"privacy": privacy}]}, numbered([1, 13, 5])
+    )
+    [line] = local.lines("run", *inputs, "--record", local.folder / "recording")
+    assert line["output"] == pytest.approx({"mean": 3, "variance": 4}, abs=0.01)
+    assert line["epsilon"] > 0
+    assert_replays(local, local.folder / "recording")
 
 
 def test_an_experiment_skips_each_client_once_and_replays(local):
