@@ -103,9 +103,11 @@ fc_status fc_value_file_read_place(const char *path, fc_state_place *place, fc_e
     *place = (fc_state_place){0};
     if (fc_value_file_holds_place(path)) return state_format(path)->read_place(path, place, err);
     char *beside = ledger_path(path);
-    const fc_status status = access(beside, F_OK) == 0
-                                 ? fc_file_read(beside, MOST_LEDGER_BYTES, &place->ledger, err)
-                                 : FC_OK;
+    const bool exists = access(beside, F_OK) == 0;
+    fc_status status =
+        exists ? fc_file_read(beside, MOST_LEDGER_BYTES, &place->ledger, err) : FC_OK;
+    if (status == FC_OK && exists && place->ledger.size == 0)
+        status = fc_fail(err, FC_ERR_INPUT, "%s: the record of spent privacy is empty", beside);
     free(beside);
     return status;
 }
