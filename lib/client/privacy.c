@@ -56,14 +56,23 @@ static fc_status check_first_round(const fc_submission *submission, const fc_run
     return FC_OK;
 }
 
-static void remark_on_cover(const fc_submission *submission) {
+static bool shares_sample_with_plain_step(const fc_run_record *run) {
+    const uint64_t sampled = fc_run_steps_at_sample_rate(run);
+    return sampled & run->noised_steps && sampled & ~run->noised_steps;
+}
+
+static void remark_on_cover(const fc_submission *submission, const fc_run_record *run) {
     if (submission->cohort > 0 || submission->cohorts_path)
         fc_remark(submission->remarks,
                   "%s is not secret, so the epsilon is that of every client in every round; only "
-                  "--sample-rate lowers it",
+                  "--sample-rate lowers it, or hides who is among the clients",
                   submission->cohorts_path ? "--cohorts" : "--cohort");
     fc_buffer uncovered = {0};
     fc_job_describe_uncovered(submission->job, &uncovered);
+    if (shares_sample_with_plain_step(run))
+        fc_buffer_append_text(&uncovered,
+                              ". A plain step also shows who is in the sample, so the epsilon does "
+                              "not hold for its readers: give it --clients-of");
     if (uncovered.size) fc_remark(submission->remarks, "%s", fc_buffer_text(&uncovered));
     fc_buffer_free(&uncovered);
 }
@@ -77,7 +86,7 @@ fc_status fc_privacy_begin(const fc_submission *submission, fc_run_record *run, 
     if (status == FC_OK && ledger.event_count > 0) fc_ledger_write(&ledger, text);
     run->ledger = fc_buffer_bytes(text);
     if (status == FC_OK) status = check_first_round(submission, run, &ledger, err);
-    if (status == FC_OK) remark_on_cover(submission);
+    if (status == FC_OK) remark_on_cover(submission, run);
     fc_ledger_free(&ledger);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Compares two runs exchange by exchange, as far as both have come, and then their endings. */
 #include "replay/compare.h"
 
+#include "job/privacy.h"
 #include "replay/links.h"
 #include "values/column_codec.h"
 
@@ -122,6 +123,7 @@ static void compare_skipped_in_step(comparison *c, int64_t exchange, fc_error *e
     fc_message partial = {0};
     const bool skips = fc_run_in_exchange(&c->rig->run.record, exchange, 0).skips_failures;
     for (fc_side side = 0; skips && side < FC_SIDE_COUNT; side++) {
+        if (fc_step_privacy(fc_rig_step(c->rig, side, exchange))) continue; /* It lists none. */
         for (int64_t shard = 0;
              fc_rig_find_at(c->rig, side, FC_MESSAGE_PARTIAL, exchange, shard, &partial); shard++)
             counts[side] += partial.partial.clients_failed;
@@ -156,6 +158,10 @@ static void compare_outputs(comparison *c, int64_t round, const fc_outcome_view 
         }
         compare_output(c, fc_exchange_of(&c->rig->run.record, round, step), values);
     }
+    const double recorded = c->outcomes[FC_RECORDED].output.message.output.epsilon;
+    const double replayed = c->outcomes[FC_REPLAYED].output.message.output.epsilon;
+    if (recorded > 0 || replayed > 0)
+        fc_report_totals(c->report, (fc_site){round, .name = "epsilon"}, recorded, replayed, true);
 }
 
 /* In the round in which both runs ended, the outputs of the earlier steps are in the checkpoints.

@@ -5,6 +5,7 @@
 #include "client/output.h"
 #include "engine/child/paths.h"
 #include "engine/registry.h"
+#include "job/privacy.h"
 #include "store/payload.h"
 #include "values/column_codec.h"
 
@@ -43,6 +44,7 @@ static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
     const fc_status status = fc_rig_check_fit(job, rig->recorded_job, err);
     if (status != FC_OK) return fc_wrap(err, status, "the job does not fit the recording");
     rig->jobs[FC_REPLAYED] = job;
+    rig->run.record.noised_steps = fc_job_private_steps(job);
     for (size_t i = 0; i < job->step_count; i++) {
         const fc_select_spec *select = job->steps[i].select;
         if (!select || select->max_key < 0) continue;

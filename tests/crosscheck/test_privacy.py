@@ -77,7 +77,9 @@ def echo(kind, privacy, aggregate="sum"):
         "work": sql(f"(<x={kind},c=<>> -> {kind})", "SELECT * FROM x"),
         "aggregate": aggregate,
         "privacy": privacy,
-        "update": sql(f"(<s=<>,r={kind}> -> <state=<>,output={kind}>)", {"output": "SELECT * FROM r"}),
+        "update": sql(
+            f"(<s=<>,r={kind}> -> <state=<>,output={kind}>)", {"output": "SELECT * FROM r"}
+        ),
     }
 
 
@@ -203,6 +205,7 @@ def test_steps_compose_and_plain_ones_are_named(w):
     # In one sample they are one release, which spends more than two samples would.
     [shared] = epsilons(run(w, steps(a, b), "--sample-rate", 0.1))
     assert shared == sampled_epsilon(w, 2.4, 0.1, 1)
+    run(w, mixed, "--sample-rate", 0.1, says="shows who is in the sample")
     give(w, [1] * 3, "own.jsonl")
     [apart] = epsilons(run(w, steps(a, b), "--sample-rate", 1e-6, "--clients-of", "b=own.jsonl"))
     assert apart == pytest.approx(gaussian_epsilon(4).expected, rel=0.01)
@@ -253,7 +256,8 @@ def test_a_round_that_failed_after_a_private_step_counts_in_the_saved_state(w):
 
 
 @pytest.mark.parametrize(
-    "ledger", ["", "{", '{"format": 1}', '{"format": 1, "rounds": [{"count": -1}]}', '{"format": 2}']
+    "ledger",
+    ["", "{", '{"format": 1}', '{"format": 1, "rounds": [{"count": -1}]}', '{"format": 2}'],
 )
 def test_a_damaged_record_of_what_was_spent_is_refused(w, ledger):
     give(w, [1])
@@ -380,7 +384,9 @@ def test_only_selected_keys_are_written_back(w):
         ),
         "aggregate": "sum_by_key",
         "privacy": private(max_keys=1),
-        "update": sql(f"(<s=<>,r={entry}*> -> <state=<>,output={entry}*>)", {"output": "SELECT * FROM r"}),
+        "update": sql(
+            f"(<s=<>,r={entry}*> -> <state=<>,output={entry}*>)", {"output": "SELECT * FROM r"}
+        ),
     }
     run(w, training, "--db", "t.db", "--db-out", "out.db", "--rounds", 2)
     with closing(sqlite3.connect(w.folder / "out.db")) as db:
@@ -430,16 +436,24 @@ def test_kills_workers_and_replay_give_the_same_noise_and_epsilon(w):
     assert "epsilon" in w.run("replay", "recording", "--job", "job.json", status=1)
 
 
+def test_a_plain_recording_can_be_replayed_with_privacy(w):
+    give(w, [0.5, 0, 3])
+    run(w, job(None, "x * x / x"), "--on-client-error", "skip", "--record", "recording")
+    write(w, "job.json", job(private(), "x * x / x"))
+    w.queue = []
+    report = w.run("replay", "recording", "--job", "job.json", status=1)
+    assert "recorded 3.5, replayed 1.4" in report or "recorded 3.5, replayed 1.5" in report
+
+
 def test_totals_that_differ_never_share_their_noise(w):
     """One key file and one input; but a limit leaves a client out of the second run."""
     give(w, [0, 3e7])
     write(w, "key", "k" * 40)
-    counting = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
     vectors = echo("float64[2000]", private(noise=1))
     vectors["work"] = sql(
         "(<x=float64,c=<>> -> float64[2000])",
-        f"{counting.format(1999)} SELECT length(printf('%.*c', (SELECT value FROM x), 'x')) FROM n"
-        " WHERE i = 0 UNION ALL SELECT 0 FROM n WHERE i > 0",
+        "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 1999)"
+        " SELECT iif(i = 0, length(hex(zeroblob(value))), 0) FROM n, x",
     )
     [both] = run(w, vectors, "--key-file", "key")
     [one] = run(w, vectors, "--key-file", "key", "--client-memory-mb", 8, says="counted as zero")
