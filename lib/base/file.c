@@ -123,6 +123,16 @@ static int descriptor_named(const char *path) {
     return -1;
 }
 
+bool fc_path_is_standard_output(const char *path) {
+    return path && (strcmp(path, "-") == 0 || descriptor_named(path) == STDOUT_FILENO);
+}
+
+bool fc_path_is_stream(const char *output) {
+    struct stat about;
+    return strcmp(output, "-") == 0 || (stat(output, &about) == 0 &&
+                                        (!S_ISREG(about.st_mode) || descriptor_named(output) >= 0));
+}
+
 /* Takes the descriptor, which may be -1. */
 static FILE *stream_over(int descriptor, const char *mode) {
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, mode);

@@ -23,6 +23,12 @@ char *fc_path_of_output(const char *output);
 /* That name from `folder` on, or NULL unless it lies in that folder at any depth. */
 char *fc_path_within(const char *output, const char *folder);
 
+/* Accepts NULL. */
+bool fc_path_is_standard_output(const char *path);
+
+/* Whether a draft for `output` would be written directly. */
+bool fc_path_is_stream(const char *output);
+
 /* A file that takes its name only once it is complete and on disk. Starts as {0}. A draft that
  * replaces a file is private until the commit gives it that file's owner and permissions. The path
  * "-" is standard output; it, /dev/stdout, /dev/fd/N, devices and pipes are written directly. */

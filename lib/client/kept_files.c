@@ -115,14 +115,10 @@ static fc_status check_output(output out, const fc_submission *inputs, const fc_
     return status == FC_OK && files->job ? check_job(out, files->job, err) : status;
 }
 
-static bool is_standard_output(const char *path) {
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
-}
-
 /* The state may follow the results there, as one more line. */
 static fc_status check_apart(output earlier, output out, bool may_share, fc_error *err) {
     if (!out.path || !earlier.path || fc_user_topic_named(earlier.path)) return FC_OK;
-    if (is_standard_output(out.path) && is_standard_output(earlier.path)) {
+    if (fc_path_is_standard_output(out.path) && fc_path_is_standard_output(earlier.path)) {
         if (may_share || out.every) return FC_OK;
         return fc_fail(err, FC_ERR_INPUT, "%s and %s would both go to standard output",
                        earlier.flag, out.flag);

@@ -33,9 +33,7 @@ struct fc_saving {
 static fc_status check_path(const char *flag, const char *path, fc_error *err) {
     if (fc_user_topic_named(path))
         return fc_fail(err, FC_ERR_INPUT, "%s needs a file, not a topic", flag);
-    if (!fc_path_is_in_a_queue(path)) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "%s %s lies among the files of an embedded queue", flag,
-                   path);
+    return fc_path_check_outside_queues(flag, path, err);
 }
 
 static fc_status try_draft(const char *path, bool *is_file, fc_error *err) {
@@ -103,16 +101,9 @@ void fc_saving_close(fc_saving *saving) {
     free(saving);
 }
 
-static fc_status check_id(void *file, fc_bytes id, fc_error *err) {
-    return fc_result_file_check_id(file, id, err);
-}
-
 fc_status fc_saving_check_submission(fc_saving *saving, fc_submission *submission, bool queue_lasts,
                                      fc_error *err) {
-    if (saving->client_states && fc_result_file_checks_ids(saving->client_states)) {
-        submission->check_id = check_id;
-        submission->check_id_context = saving->client_states;
-    }
+    fc_submission_check_ids_for(submission, saving->client_states);
     const fc_saving_paths *to = &saving->options.paths;
     saving->replaces_resumed_input =
         submission->run_id && queue_lasts &&

@@ -54,6 +54,16 @@ static fc_shelf shelf_of(draft *d, fc_topic topic) {
     return (fc_shelf){d->patient_queue, topic, d->run.run, &d->nonces};
 }
 
+static fc_status check_id(void *file, fc_bytes id, fc_error *err) {
+    return fc_result_file_check_id(file, id, err);
+}
+
+void fc_submission_check_ids_for(fc_submission *submission, fc_result_file *file) {
+    if (!file || !fc_result_file_checks_ids(file)) return;
+    submission->check_id = check_id;
+    submission->check_id_context = file;
+}
+
 fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err) {
     if (submission->clients_read) ++*submission->clients_read;
     return submission->check_id ? submission->check_id(submission->check_id_context, id, err)

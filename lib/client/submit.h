@@ -8,6 +8,7 @@
 #include "client/remarks.h"
 #include "formats/clients.h"
 #include "formats/grouping.h"
+#include "formats/result_file.h"
 #include "job/job.h"
 #include "store/payload.h"
 
@@ -67,6 +68,9 @@ typedef struct fc_submission {
 static inline bool fc_submission_is_sampled(const fc_submission *submission) {
     return submission->cohort > 0 || submission->cohorts_path || submission->has_sample_rate;
 }
+
+/* Makes it refuse the ids that `file`, which may be NULL, would not write as they are. */
+void fc_submission_check_ids_for(fc_submission *submission, fc_result_file *file);
 
 /* Counts a client that has been read, and checks its id. */
 fc_status fc_submission_admit(const fc_submission *submission, fc_bytes id, fc_error *err);

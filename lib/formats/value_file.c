@@ -6,7 +6,6 @@
 #include "formats/format.h"
 #include "formats/tensors/shards.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MOST_LEDGER_BYTES FC_MIB
@@ -79,12 +78,6 @@ static char *ledger_path(const char *path) {
     return fc_format("%s.privacy", path);
 }
 
-static bool is_stream(const char *path) {
-    struct stat file;
-    return strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0 ||
-           (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
-}
-
 /* The ledger comes first, so that a crash between the two never understates it. */
 fc_status fc_value_file_write_state(const char *path, const fc_column *value,
                                     const fc_state_place *place, fc_error *err) {
@@ -92,7 +85,7 @@ fc_status fc_value_file_write_state(const char *path, const fc_column *value,
         return state_format(path)->write_placed_state(path, value, 0, place, err);
     char *beside = ledger_path(path);
     const fc_status status =
-        place->ledger.size == 0 || is_stream(path)
+        place->ledger.size == 0 || fc_path_is_stream(path)
             ? FC_OK
             : fc_value_file_save_text(beside, fc_buffer_bytes(&place->ledger), err);
     free(beside);

@@ -65,8 +65,9 @@ typedef struct fc_queue_options {
 fc_status fc_queue_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
 void fc_queue_close(fc_queue *queue); /* Accepts NULL. */
 
-/* Whether a draft for `output` would land among the files of any embedded queue. */
-bool fc_path_is_in_a_queue(const char *output);
+/* FC_ERR_INPUT, naming the flag, if a draft for `output` would land among the files of any embedded
+ * queue. */
+fc_status fc_path_check_outside_queues(const char *flag, const char *output, fc_error *err);
 
 /* FC_ERR_GONE, with the cause, if the queue has been deleted or replaced. It is cheap. */
 fc_status fc_queue_check(fc_queue *queue, fc_error *err);

@@ -46,10 +46,6 @@ static fc_status parse_csv_text(const char *word, fc_csv_text *out, fc_error *er
                    fc_quote(fc_bytes_of(word)).text);
 }
 
-static bool is_standard_output(const char *path) {
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
-}
-
 static bool is_json_lines(const char *format) {
     return !format || strcasecmp(format, "jsonl") == 0 || strcasecmp(format, "ndjson") == 0;
 }
@@ -64,24 +60,18 @@ static fc_status check_topic_format(const char *format, fc_error *err) {
 static fc_status check_outputs_are_apart(const fc_output_settings *settings, const fc_job *job,
                                          fc_error *err) {
     const char *format = settings->out_format;
-    if (!is_standard_output(settings->out ? settings->out : "-") || is_json_lines(format))
+    if (!fc_path_is_standard_output(settings->out ? settings->out : "-") || is_json_lines(format))
         return FC_OK;
     if (fc_job_server_result(job))
         return fc_fail(err, FC_ERR_INPUT,
                        "the job's server_result would follow the %s on standard output, and spoil "
                        "it: give --out a file",
                        format);
-    if (!is_standard_output(settings->saved.state)) return FC_OK;
+    if (!fc_path_is_standard_output(settings->saved.state)) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT,
                    "the state would follow the %s on standard output, and spoil it: give --out or "
                    "--state-out a file",
                    format);
-}
-
-static fc_status check_queue_is_kept(const char *flag, const char *path, fc_error *err) {
-    if (!fc_path_is_in_a_queue(path)) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "%s %s lies among the files of an embedded queue", flag,
-                   path);
 }
 
 fc_run_files fc_output_settings_files(const fc_output_settings *settings, const char *job,
@@ -122,7 +112,7 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
     fc_status status = check_outputs_are_apart(settings, job, err);
-    if (status == FC_OK) status = check_queue_is_kept("--out", settings->out, err);
+    if (status == FC_OK) status = fc_path_check_outside_queues("--out", settings->out, err);
     if (status != FC_OK) return status;
     if (fc_user_topic_named(settings->out)) return check_topic_format(settings->out_format, err);
     fc_result_target target = {.path = settings->out ? settings->out : "-",
@@ -144,14 +134,8 @@ void fc_printer_close(fc_printer *printer) {
     printer->server_result = NULL;
 }
 
-static fc_status check_id(void *file, fc_bytes id, fc_error *err) {
-    return fc_result_file_check_id(file, id, err);
-}
-
 void fc_printer_check_submission(fc_printer *printer, fc_submission *submission) {
-    if (!printer->file || !fc_result_file_checks_ids(printer->file)) return;
-    submission->check_id = check_id;
-    submission->check_id_context = printer->file;
+    fc_submission_check_ids_for(submission, printer->file);
 }
 
 static fc_status check_ids(void *file, int64_t round, const fc_results *results, fc_error *err) {

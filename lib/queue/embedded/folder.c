@@ -299,7 +299,7 @@ static bool has_entry(const char *folder, const char *name) {
     return exists;
 }
 
-bool fc_path_is_in_a_queue(const char *output) {
+fc_status fc_path_check_outside_queues(const char *flag, const char *output, fc_error *err) {
     char *path = fc_path_of_output(output);
     bool is_inside = false;
     for (char *slash; path && !is_inside && (slash = strrchr(path, '/'));) {
@@ -307,5 +307,7 @@ bool fc_path_is_in_a_queue(const char *output) {
         is_inside = has_entry(path, FC_INDEX_FILE) && has_entry(path, SIGNALS_FILE);
     }
     free(path);
-    return is_inside;
+    if (!is_inside) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "%s %s lies among the files of an embedded queue", flag,
+                   output);
 }
