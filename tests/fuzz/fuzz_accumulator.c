@@ -3,8 +3,8 @@
 
 #include "aggregate/aggregator.h"
 
-static const char *const job_names[] = {"sum",    "mean", "sum_by_key", "custom",
-                                        "secure", "max",  "sum_by_keys"};
+static const char *const job_names[] = {"sum",    "mean", "sum_by_key",  "custom",
+                                        "secure", "max",  "sum_by_keys", "private"};
 
 /* Loading a job costs as much as a hundred inputs, so each is kept for the life of the process. */
 static fc_program *program_for(uint8_t choice) {
@@ -17,7 +17,7 @@ static fc_program *program_for(uint8_t choice) {
     char *path = fc_format("%s/%s.json", FC_FUZZ_JOBS, job_names[index]);
     if (fc_job_load(path, &job, &err) != FC_OK) abort();
     free(path);
-    programs[index] = (fc_program){.job = job, .policy = &policy};
+    programs[index] = (fc_program){.job = job, .policy = &policy, .randomness.has_key = true};
     return &programs[index];
 }
 
@@ -32,6 +32,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fc_buffer saved = {0};
     const fc_column *report;
     fc_aggregator *aggregator = fc_aggregator_new(program_for(data[0]));
+    *fc_aggregator_terms(aggregator) =
+        (fc_privacy_terms){.clip = 2, .expected_clients = 9, .selection_delta = 1e-7};
     if (went_well(fc_aggregator_merge(aggregator, (fc_bytes){data + 1, size - 1}, &err), &err)) {
         fc_aggregator_encode(aggregator, &saved);
         const fc_status status = fc_aggregator_merge(aggregator, fc_buffer_bytes(&saved), &err);

@@ -164,6 +164,12 @@ def test_rounds():
     assert duckdb.sql("SELECT round, output FROM 'o.parquet'").fetchall() == wanted
     assert pl.read_parquet("o.parquet").rows() == wanted
 
+    job["privacy"] = {"clip": 1, "noise_multiplier": 1, "delta": 1e-5}
+    Path("job.json").write_text(json.dumps(job))
+    fedcast("run", ".", *BY_USER, "--out", "o.parquet")
+    [(epsilon,)] = duckdb.sql("SELECT epsilon FROM 'o.parquet'").fetchall()
+    assert epsilon == pytest.approx(4.37718, rel=1e-4)  # From dp-accounting.
+
 
 def test_the_bytes_do_not_depend_on_shards_workers_or_queue():
     count = 140_000
