@@ -8,8 +8,8 @@
 typedef struct fc_overlay fc_overlay;
 
 /* One that is `for_compacting` knows how much of each link still counts, and where the clients'
- * states are but not what they hold. Kept rows never count for it, so nobody may compact while an
- * exchange has yet to read them. */
+ * states are but not what they hold. Kept rows never count for it: the one exchange that reads them
+ * has its head already. */
 fc_overlay *fc_overlay_new(bool for_compacting);
 void fc_overlay_free(fc_overlay *overlay); /* Accepts NULL. */
 

@@ -167,7 +167,7 @@ static fc_status compact(fc_collector *collector, fc_error *err) {
 }
 
 fc_status fc_collector_compact_changes(fc_collector *collector, fc_error *err) {
-    if (!fc_collector_frees_round(collector) || fc_collector_follows(collector)) return FC_OK;
+    if (!fc_collector_frees_round(collector)) return FC_OK;
     const fc_status status = compact(collector, err);
     collector->has_freed_earlier = true;
     return status;
@@ -180,8 +180,7 @@ fc_status fc_collector_free_earlier(fc_collector *collector, fc_error *err) {
     if (!run->keeps_rounds && fc_collector_round(collector) > run->rounds_before + 1) {
         status = fc_scope_release(collector->scope, collector->saved.round - 1, err);
         /* Copied rows must come before any that the exchange changes. */
-        if (status == FC_OK && saved->pending_changes.size == 0 && !fc_collector_follows(collector))
-            status = compact(collector, err);
+        if (status == FC_OK && saved->pending_changes.size == 0) status = compact(collector, err);
     }
     collector->has_freed_earlier = true;
     return status;

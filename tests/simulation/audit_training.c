@@ -45,12 +45,14 @@ void fc_sim_model_training(fc_simulation *sim, const fc_sim_run *run, const fc_m
 void fc_sim_audit_reply(fc_simulation *sim, const fc_sim_run *run, const fc_message *reply) {
     const fc_job *job = run->workload->submission.job;
     const fc_step *step = &job->steps[(size_t)(reply->round - 1) % job->step_count];
-    const bool has_states = step->uses_client_state && reply->slices.batch % 2 == 1;
-    const size_t table = has_states ? FC_MODEL_STATES : FC_MODEL_WEIGHTS;
+    const bool has_states = fc_step_asks_about_clients(step) && reply->slices.batch % 2 == 1;
+    const size_t table = !has_states                ? FC_MODEL_WEIGHTS
+                         : fc_step_takes_kept(step) ? FC_MODEL_KEPT
+                                                    : FC_MODEL_STATES;
     const fc_snapshot *model = fc_training_snapshot(run->workload, reply->round);
     inspection in = {sim, .run = run};
     fc_results rows =
-        fc_results_new(has_states ? job->client_state_type : step->select->slice_type);
+        fc_results_new(has_states ? fc_step_answer_type(step) : step->select->slice_type);
     fc_bytes bytes;
     /* It may have been freed with its exchange. */
     if (load(&in, &reply->slices.slices, &bytes, &in.err) == FC_OK &&
@@ -109,7 +111,8 @@ static fc_status read_log(inspection *in, const fc_payload *head, int64_t oldest
         const fc_changed_page *page = &link.changes.pages[i];
         if (!is_there(in, &page->keys) || !is_there(in, &page->rows))
             status = fc_fail(&in->err, FC_ERR_GONE, "a page has been freed");
-        if (status != FC_OK || !into || page->is_original) continue;
+        if (status != FC_OK || !into || page->is_original || page->table >= FC_FIRST_KEPT_TABLE)
+            continue;
         into->table = page->table;
         status = fc_changed_page_visit(&blobs, page, true, take_row, into, &in->err);
     }

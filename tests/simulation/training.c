@@ -13,6 +13,7 @@ typedef struct exchange {
     const fc_snapshot *before;
     fc_snapshot after;
     int64_t total, written;
+    int64_t result;                       /* The last client's, in a step that gives results. */
     int64_t totals[FC_MODEL_WEIGHT_KEYS]; /* By key; 0 if no client had it. */
 } exchange;
 
@@ -21,7 +22,7 @@ typedef struct step_model {
     int64_t every;
     bool (*work)(exchange *e, int64_t x); /* False if the client fails. */
     void (*update)(exchange *e);
-    bool needs_clients, pads_output;
+    bool needs_clients, pads_output, is_before, gives_results;
 } step_model;
 
 typedef struct job_model {
@@ -84,6 +85,28 @@ static bool look_up_and_recall(exchange *e, int64_t x) {
     return true;
 }
 
+static bool draw(exchange *e, int64_t x) {
+    if (x >= FC_MODEL_FRAGILE && (x + e->before->server) % 3 == 0) return false;
+    e->after.counts[FC_MODEL_KEPT][x % FC_MODEL_FRAGILE] = (x + e->before->server) % 97;
+    e->written += FC_MODEL_STATE_PADDING;
+    e->total += x;
+    return true;
+}
+
+static bool take_largest_kept(exchange *e, int64_t x) {
+    e->total = FC_MAX(e->total, e->before->counts[FC_MODEL_KEPT][x % FC_MODEL_FRAGILE]);
+    return true;
+}
+
+static bool add_kept(exchange *e, int64_t x) {
+    e->result = e->before->server + e->before->counts[FC_MODEL_KEPT][x % FC_MODEL_FRAGILE];
+    return true;
+}
+
+static void give_server_result(exchange *e) {
+    e->total = e->before->server;
+}
+
 static void keep(exchange *e) {
     (void)e;
 }
@@ -114,6 +137,11 @@ static const job_model jobs[] = {
     {"experiment", .steps = {{"train", 1, look_up_and_recall, .update = mix_and_write_back},
                              {"recall", 2, recall, .update = mix},
                              {"evaluate", 3, look_up, .update = mix}}},
+    {"chain", .steps = {{NULL, 1, draw, mix, .is_before = true},
+                        {NULL, 1, take_largest_kept, mix, .needs_clients = true, .is_before = true},
+                        {NULL, 1, recall, .update = mix}}},
+    {"both", .steps = {{NULL, 1, draw, mix, .is_before = true},
+                       {NULL, 1, add_kept, give_server_result, .gives_results = true}}},
 };
 
 typedef struct run_model {
@@ -122,6 +150,11 @@ typedef struct run_model {
     int64_t round;
     fc_snapshot now;
     fc_buffer members, output;
+
+    /* Of the step under way and its `before`, during which now.server is what was handed on. */
+    int64_t state, written;
+    bool is_left_out[FC_MODEL_MOST_KEYS];
+    bool lacks_aggregate;
 } run_model;
 
 /* Who is drawn or sampled is taken from the product; tests/unit/store checks that. */
@@ -155,29 +188,48 @@ static bool play_exchange(run_model *m, const step_model *step) {
         step->name && fc_bytes_equal(workload->own_clients.step, fc_bytes_of(step->name));
     const fc_buffer *numbers = has_own_clients ? &workload->own_numbers : &workload->numbers;
     choose_members(m, (int64_t)FC_ITEM_COUNT(int64_t, numbers), has_own_clients);
-    if (m->members.size == 0 && step->needs_clients) return true;
-
-    exchange e = {.before = &m->now, .after = m->now};
+    exchange e = {.before = &m->now, .after = m->now, .written = m->written};
+    bool has_clients = false;
     for (size_t i = 0; i < FC_ITEM_COUNT(int64_t, &m->members); i++) {
         const int64_t client = FC_ITEMS(int64_t, &m->members)[i];
-        if (step->work(&e, FC_ITEMS(int64_t, numbers)[client])) continue;
-        if (!workload->submission.skips_failures) {
+        const bool succeeds =
+            !m->is_left_out[client] && step->work(&e, FC_ITEMS(int64_t, numbers)[client]);
+        has_clients |= succeeds;
+        m->is_left_out[client] = !succeeds;
+        if (!succeeds && !workload->submission.skips_failures) {
             workload->failing_client = client;
             return false;
         }
-        fc_buffer_printf(&workload->expected, "%" PRId64 " c%" PRId64 " failed\n", m->round,
-                         client);
+        if (step->is_before || (succeeds && !step->gives_results)) continue;
+        fc_buffer_printf(&workload->expected, "%" PRId64 " c%" PRId64 " ", m->round, client);
+        if (succeeds)
+            fc_buffer_printf(&workload->expected, "%" PRId64 "\n", e.result);
+        else
+            fc_buffer_append_text(&workload->expected, "failed\n");
     }
+    m->lacks_aggregate |= step->needs_clients && !has_clients;
+    if (m->lacks_aggregate) return true;
     step->update(&e);
-    describe_output(m, step, e.total);
+    if (!step->is_before) describe_output(m, step, e.total);
+    m->written = e.written;
     e.after.most_written = FC_MAX(e.after.most_written, e.written);
     m->now = e.after;
     return true;
 }
 
+static void end_step(run_model *m, const step_model *step) {
+    if (m->lacks_aggregate || step->gives_results) m->now.server = m->state;
+    m->state = m->now.server;
+    m->written = 0;
+    m->lacks_aggregate = false;
+    memset(m->is_left_out, 0, sizeof m->is_left_out);
+}
+
 static void take_snapshots(run_model *m, size_t count) {
+    fc_snapshot snapshot = m->now;
+    snapshot.server = m->state;
     for (size_t i = 0; i < count; i++)
-        *FC_PUSH(fc_snapshot, &m->workload->snapshots) = m->now;
+        *FC_PUSH(fc_snapshot, &m->workload->snapshots) = snapshot;
 }
 
 static bool play_round(run_model *m, const job_model *job) {
@@ -186,9 +238,11 @@ static bool play_round(run_model *m, const job_model *job) {
          step++) {
         take_snapshots(m, 1);
         if (m->round % step->every == 0 && !play_exchange(m, step)) return false;
+        if (!step->is_before) end_step(m, step);
     }
-    fc_buffer_printf(&m->workload->expected, "%" PRId64 "  %s\n", m->round,
-                     fc_buffer_text(&m->output));
+    if (m->output.size > 0)
+        fc_buffer_printf(&m->workload->expected, "%" PRId64 "  %s\n", m->round,
+                         fc_buffer_text(&m->output));
     return !job->has_stop || m->now.server < STOP_STATE;
 }
 
@@ -207,7 +261,7 @@ void fc_training_expect(fc_workload *workload, const fc_secret *key) {
         job++;
     const fc_submission *options = &workload->submission;
     const int64_t first_round = FC_MAX(options->first_round, 1);
-    run_model m = {workload, key, first_round, .now.server = FIRST_STATE};
+    run_model m = {workload, key, first_round, .now.server = FIRST_STATE, .state = FIRST_STATE};
     for (int64_t i = 0; i < FC_MODEL_WEIGHT_KEYS; i++)
         m.now.counts[FC_MODEL_WEIGHTS][i] = fc_model_first_weight(i);
     if (options->client_state_path) give_states(&m.now, FC_ITEM_COUNT(int64_t, &workload->numbers));

@@ -11,6 +11,7 @@ enum {
     FC_MODEL_STATES,
     FC_MODEL_WEIGHTS,
     FC_MODEL_TABLES,
+    FC_MODEL_KEPT = FC_MODEL_TABLES, /* Not a table that lasts. */
 
     FC_MODEL_MOST_KEYS = 64,
     FC_MODEL_WEIGHT_KEYS = 12,
@@ -23,10 +24,11 @@ enum {
 /* A run as an exchange finds it. */
 typedef struct fc_snapshot {
     int64_t server;
-    int64_t counts[FC_MODEL_TABLES][FC_MODEL_MOST_KEYS];
+    int64_t counts[FC_MODEL_TABLES + 1][FC_MODEL_MOST_KEYS];
     bool is_changed[FC_MODEL_TABLES][FC_MODEL_MOST_KEYS];
     int64_t live_bytes;   /* The padding of the changed rows. */
-    int64_t most_written; /* The same of those that any one exchange has written so far. */
+    int64_t most_written; /* The same of those that any one step, with its `before`, has written so
+                             far. */
 } fc_snapshot;
 
 static inline int64_t fc_model_first_weight(int64_t key) {

@@ -101,7 +101,21 @@ static void end_texts(model *m) {
     m->text.size = 0;
 }
 
-enum { BROADCAST, LOOKUP, CHUNKS, SUM, SELECT_FN, FLOATS, TEXTS, STEPS, STATES, TABLE, EXPERIMENT };
+enum {
+    BROADCAST,
+    LOOKUP,
+    CHUNKS,
+    SUM,
+    SELECT_FN,
+    FLOATS,
+    TEXTS,
+    STEPS,
+    STATES,
+    TABLE,
+    EXPERIMENT,
+    CHAIN,
+    BOTH
+};
 
 static const recipe recipes[] = {
     [BROADCAST] = {"broadcast", "17", broadcast, .fails_on_zero = true},
@@ -116,6 +130,8 @@ static const recipe recipes[] = {
     [STATES] = {"states", .server = "17"},
     [TABLE] = {"table", "17", .has_database = true},
     [EXPERIMENT] = {"experiment", "17", .has_database = true},
+    [CHAIN] = {"chain", .server = "\"17\""},
+    [BOTH] = {"both", .server = "\"17\""},
 };
 
 typedef struct plan {
@@ -163,6 +179,17 @@ static const plan plans[] = {
     {EXPERIMENT, .clients = 5, .shard_size = 2, .rounds = 4, .step_with_own_clients = "evaluate"},
     {EXPERIMENT, .clients = 8, .shard_size = 2, .rounds = 10, .sample_rate = 0.25, .save_every = 4,
      .is_heavy = true},
+    /* Those with a `before` come last. */
+    {CHAIN, .clients = 9, .shard_size = 2, .rounds = 5, .fragile_period = 2, .save_every = 2,
+     .skips_failures = true},
+    {CHAIN, .clients = 6, .shard_size = 1, .rounds = 8, .sample_rate = 0.25, .fragile_period = 2,
+     .skips_failures = true},
+    {CHAIN, .clients = 10, .shard_size = 2, .rounds = 8, .lists_cohorts = true,
+     .fragile_period = 8},
+    {CHAIN, .clients = 36, .shard_size = 1, .rounds = 2, .is_heavy = true},
+    {BOTH, .clients = 40, .shard_size = 1, .rounds = 1, .fragile_period = 5,
+     .skips_failures = true},
+    {BOTH, .clients = 7, .shard_size = 2, .rounds = 1},
 };
 
 /* Gives false if the shard fails the run, which then has none of the shard's results. */
@@ -368,6 +395,8 @@ static fc_status make_table(const fc_catalog *catalog, const char *table,
 fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err) {
     *catalog = (fc_catalog){.workloads = fc_alloc(FC_COUNT_OF(plans), sizeof(fc_workload)),
                             .count = FC_COUNT_OF(plans)};
+    while (plans[catalog->first_with_before].recipe != CHAIN)
+        catalog->first_with_before++;
     fc_status status = fc_temp_folder(&catalog->folder, err);
     if (status != FC_OK) return status;
     catalog->db_path = fc_format("%s/server.db", catalog->folder);
