@@ -18,7 +18,7 @@ static fc_status send_mark(fc_board *board, const fc_run_entry *entry, fc_mark m
     return status == FC_OK ? fc_board_refresh(board, FC_SCAN_SETTLED, err) : status;
 }
 
-fc_status fc_run_cancel(fc_board *board, const char *run, fc_run_state *state, fc_error *err) {
+fc_status fc_cancel_run(fc_board *board, const char *run, fc_run_state *state, fc_error *err) {
     const fc_run_entry *entry;
     fc_status status = fc_board_require(board, run, &entry, err);
     if (status != FC_OK) return status;

@@ -6,7 +6,7 @@
 #include "store/board.h"
 
 /* Cancels a run unless it has ended; *state says how it did end. */
-fc_status fc_run_cancel(fc_board *board, const char *run, fc_run_state *state, fc_error *err);
+fc_status fc_cancel_run(fc_board *board, const char *run, fc_run_state *state, fc_error *err);
 
 /* Makes a failed or cancelled run live again, from its checkpoint. Unless `rounds` is 0, it is also
  * extended to so many in all, as is one that is live or has succeeded, if `stop` did not end it.

@@ -194,7 +194,7 @@ static fc_status verdict(const fc_run_entry *entry, fc_error *err) {
     }
 }
 
-fc_status fc_run_follow(fc_board *board, const fc_run_entry *entry, const fc_job *job,
+fc_status fc_follow_run(fc_board *board, const fc_run_entry *entry, const fc_job *job,
                         const fc_output_sink *sink, fc_error *err) {
     reader r = new_reader(board->queue, entry, job, sink);
     r.pause_at_ms = 0;

@@ -26,10 +26,10 @@ typedef struct fc_output_sink {
 /* Delivers the run's output as it comes, until the run has ended, refreshing the board meanwhile.
  * FC_OK means that the run succeeded and all of its output was delivered. FC_ERR_COMPUTE carries a
  * failed run's cause, FC_ERR_STOPPED a cancellation, and FC_ERR_GONE a gap in the output. */
-fc_status fc_run_follow(fc_board *board, const fc_run_entry *entry, const fc_job *job,
+fc_status fc_follow_run(fc_board *board, const fc_run_entry *entry, const fc_job *job,
                         const fc_output_sink *sink, fc_error *err);
 
-/* As fc_run_follow, but delivers only what is there now, whatever the run's state. */
+/* As fc_follow_run, but delivers only what is there now, whatever the run's state. */
 fc_status fc_run_read_output(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
                              const fc_output_sink *sink, fc_error *err);
 

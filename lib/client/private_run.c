@@ -27,7 +27,7 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     run->policy = (fc_engine_policy){.allow_tensorflow = true,
                                      .take_spare = fc_head_start_take,
                                      .spare_context = run->submission.head_start};
-    fc_status status = fc_run_submit(queue, &run->submission, &run->receipt, err);
+    fc_status status = fc_submit_run(queue, &run->submission, &run->receipt, err);
     if (status != FC_OK) return status;
     run->board.offset = run->receipt.board_offset;
     status = fc_board_require(&run->board, run->receipt.run, &run->entry, err);
@@ -62,7 +62,7 @@ void fc_private_run_abandon(fc_private_run *run, fc_status status, bool is_given
         return;
     fc_run_state state;
     fc_error ignored;
-    fc_run_cancel(&run->board, run->receipt.run, &state, &ignored);
+    fc_cancel_run(&run->board, run->receipt.run, &state, &ignored);
 }
 
 void fc_private_run_free(fc_private_run *run) {
@@ -93,7 +93,7 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
     const fc_run_entry *entry = run->entry;
     fc_board *board = &run->board;
     const fc_job *job = submission->job;
-    if (fc_run_entry_has_ended(entry)) return fc_run_follow(board, entry, job, sink, err);
+    if (fc_run_entry_has_ended(entry)) return fc_follow_run(board, entry, job, sink, err);
 
     const int maps = (int)FC_MIN(submission->private_workers, most_shards(&entry->run.record));
     /* Each replica has its own cache, so there are fewer of them than maps. */
@@ -115,7 +115,7 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
     if (status != FC_OK) return status;
 
     relay to = {sink, crew};
-    status = fc_run_follow(board, entry, job, &(fc_output_sink){take, watch, &to}, err);
+    status = fc_follow_run(board, entry, job, &(fc_output_sink){take, watch, &to}, err);
     fc_error crew_err;
     const fc_status crew_status = fc_crew_finish(crew, &crew_err);
     if (crew_status == FC_OK || fc_run_entry_has_ended(entry)) return status;

@@ -24,7 +24,7 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
 fc_status fc_private_run_find(fc_queue *queue, const fc_submission *given, fc_engine_policy policy,
                               fc_private_run *run, fc_job **job, fc_error *err);
 
-/* Serves the run until it ends, and delivers as fc_run_follow does. `stages` is indexed by
+/* Serves the run until it ends, and delivers as fc_follow_run does. `stages` is indexed by
  * fc_stage_kind. */
 fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
                                const fc_output_sink *sink, fc_error *err);

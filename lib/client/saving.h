@@ -36,7 +36,7 @@ fc_status fc_saving_check_submission(fc_saving *saving, fc_submission *submissio
 fc_status fc_saving_attach(fc_saving *saving, fc_board *board, const fc_run_entry *entry,
                            fc_error *err);
 
-/* A sink for fc_run_follow that writes the states of --save-every as they come, and passes
+/* A sink for fc_follow_run that writes the states of --save-every as they come, and passes
  * everything on to `next`. */
 fc_output_sink fc_saving_sink(fc_saving *saving, const fc_output_sink *next);
 

@@ -391,7 +391,7 @@ static fc_status read_all_but_clients(draft *d, fc_error *err) {
     return status == FC_OK ? read_server(d, err) : status;
 }
 
-fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
+fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
                         fc_error *err) {
     fc_submission numbered = *submission;
     submission = &numbered;

@@ -92,7 +92,7 @@ typedef struct fc_receipt {
 } fc_receipt;
 
 /* Workers see the run only once all of its input has been checked and stored. */
-fc_status fc_run_submit(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
+fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
                         fc_error *err);
 
 #endif

@@ -70,7 +70,7 @@ static fc_status copy(delivery *self, fc_board *board, const fc_run_entry *entry
 
     const fc_output_sink sink = fc_topic_output_sink(
         self->output, entry, &(fc_output_sink){.watch = watch, .context = self});
-    status = fc_run_follow(board, entry, job, &sink, err);
+    status = fc_follow_run(board, entry, job, &sink, err);
     if (!self->has_yielded) status = fc_topic_output_finish(self->output, status, err);
     if (fc_topic_output_is_complete(self->output)) status = FC_OK;
 done:

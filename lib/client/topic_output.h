@@ -21,7 +21,7 @@ fc_status fc_topic_output_open_existing(fc_queue *queue, const char *topic, fc_t
                                         fc_error *err);
 void fc_topic_output_close(fc_topic_output *output); /* Accepts NULL. */
 
-/* A sink for fc_run_follow that copies, and passes everything on to `next`, whose functions are
+/* A sink for fc_follow_run that copies, and passes everything on to `next`, whose functions are
  * both optional. Borrows `entry`. FC_ERR_SYSTEM: a record is too large for the topic. */
 fc_output_sink fc_topic_output_sink(fc_topic_output *output, const fc_run_entry *entry,
                                     const fc_output_sink *next);

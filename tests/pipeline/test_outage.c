@@ -47,7 +47,7 @@ static fc_status submit_through(int sends, int scans, int64_t outage_ms, fc_rece
     submission.clients.path = clients_file(all);
     submission.patience.outage_ms = outage_ms;
     queue->ops = &faulty;
-    const fc_status status = fc_run_submit(queue, &submission, receipt, err);
+    const fc_status status = fc_submit_run(queue, &submission, receipt, err);
     queue->ops = real;
     fc_job_free(job);
     return status;

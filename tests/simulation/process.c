@@ -107,7 +107,7 @@ static bool submit(fc_process *process) {
     if (status == FC_OK)
         status = submission.private_workers
                      ? run_privately(process, &submission, &err)
-                     : fc_run_submit(process->queue, &submission, &receipt, &err);
+                     : fc_submit_run(process->queue, &submission, &receipt, &err);
     /* The run has been extended meanwhile, and cannot be shortened. */
     if (status == FC_ERR_INPUT && is_short && process->run->is_extended) return true;
     if (status != FC_OK && !may_pass(status))

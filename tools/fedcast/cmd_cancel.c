@@ -6,7 +6,7 @@ static fc_status cancel(const void *settings, fc_words operands, fc_error *err) 
     fc_board board = {0};
     fc_run_state state;
     fc_status status = fc_queue_settings_open(settings, FC_QUEUE_WRITE, &board.queue, err);
-    if (status == FC_OK) status = fc_run_cancel(&board, operands.items[0], &state, err);
+    if (status == FC_OK) status = fc_cancel_run(&board, operands.items[0], &state, err);
     if (status == FC_OK && state != FC_RUN_CANCELLED)
         fc_cli_print_line(stderr, "fedcast: the run %s had already %s", operands.items[0],
                           fc_run_state_name(state));

@@ -65,7 +65,7 @@ static fc_status follow(fc_printer *printer, fc_saving *saving, fc_held_run *run
     fc_status status = name ? fc_topic_output_open(run->board.queue, name, &topic, err) : FC_OK;
     if (status != FC_OK) return status;
     if (topic) sink = fc_topic_output_sink(topic, run->entry, &sink);
-    status = fc_run_follow(&run->board, run->entry, printer->job, &sink, err);
+    status = fc_follow_run(&run->board, run->entry, printer->job, &sink, err);
     if (topic) status = fc_topic_output_finish(topic, status, err);
     fc_topic_output_close(topic);
     return fc_saving_finish(saving, fc_printer_finish(printer, run->entry, status, err), err);

@@ -43,7 +43,7 @@ static fc_status submit(const void *untyped, fc_words operands, fc_error *err) {
     if (status != FC_OK) goto done;
 
     fc_signals_catch();
-    status = fc_run_submit(queue, &submission, &receipt, err);
+    status = fc_submit_run(queue, &submission, &receipt, err);
     fc_progress_erase(&progress);
     if (receipt.is_in_doubt) puts(receipt.run);
     if (status == FC_OK)
