@@ -1,1 +1,1 @@
-fedcast_layer(api USES replay stages)
+fedcast_layer(api USES replay stages status)

@@ -3,6 +3,7 @@
 
 #include "api/texts.h"
 #include "base/text.h"
+#include "formats/arrow/stream.h"
 #include "values/value_column.h"
 
 fc_clients *fc_clients_of_checked_type(const fc_type *type) {
@@ -26,8 +27,14 @@ fc_status fc_clients_new(const fc_type *type, fc_clients **out, fc_error *err) {
     return status;
 }
 
+static void free_stream(struct ArrowArrayStream *stream) {
+    if (stream && stream->release) stream->release(stream);
+    free(stream);
+}
+
 void fc_clients_free(fc_clients *clients) {
     if (!clients) return;
+    free_stream(clients->stream);
     fc_texts_free(&clients->texts);
     fc_texts_free(&clients->paths);
     fc_texts_free(&clients->csv);
@@ -90,6 +97,28 @@ void fc_clients_set_keep(fc_clients *clients, const char *which) {
     clients->source.keep = fc_texts_keep(&clients->texts, which);
 }
 
+void fc_clients_take_arrow_stream(fc_clients *clients, struct ArrowArrayStream *stream) {
+    free_stream(clients->stream);
+    clients->stream = fc_alloc(1, sizeof *stream);
+    *clients->stream = *stream;
+    stream->release = NULL;
+}
+
+void fc_clients_set_reader(fc_clients *clients, fc_client_reader next, void *context) {
+    clients->reader = (fc_client_reader_call){next, context};
+}
+
+void fc_clients_set_progress_handler(fc_clients *clients, fc_progress_handler handler,
+                                     void *context) {
+    clients->progress = (fc_progress_listener){handler, context};
+}
+
+void fc_clients_set_remark_handler(fc_clients *clients,
+                                   void (*handler)(void *context, const char *text),
+                                   void *context) {
+    clients->remarks = (fc_remarks){handler, context};
+}
+
 static fc_status refuse_repeat(void *context, const fc_group *group, fc_error *err) {
     (void)context;
     return fc_fail(err, FC_ERR_INPUT, "the client id %s is repeated", fc_quote(group->key).text);
@@ -114,19 +143,49 @@ static fc_texts texts_of(const fc_buffer *texts) {
     return (fc_texts){FC_ITEMS(const char *, texts), FC_ITEM_COUNT(char *, texts)};
 }
 
+static int count_sources(const fc_clients *clients) {
+    return (clients->paths.size > 0) + (clients->ids->rows > 0) + (clients->stream != NULL) +
+           (clients->reader.next != NULL);
+}
+
+bool fc_clients_are_named(const fc_clients *clients) {
+    return count_sources(clients) > 0;
+}
+
 fc_status fc_clients_give(const fc_clients *clients, fc_submission *submission, fc_error *err) {
     const fc_texts paths = texts_of(&clients->paths);
     if (paths.count > 0 && clients->ids->rows > 0)
         return fc_fail(err, FC_ERR_INPUT, "clients were added, and a file of them is named too");
-    if (paths.count > 0) {
-        submission->clients = clients->source;
-        submission->clients.path = paths.items[0];
-        submission->clients.more_paths = (fc_texts){paths.items + 1, paths.count - 1};
-        submission->clients.csv = texts_of(&clients->csv);
-        submission->clients.schemas = texts_of(&clients->schemas);
-    } else if (clients->ids->rows > 0 || !submission->data_name) {
+    if (count_sources(clients) > 1)
+        return fc_fail(err, FC_ERR_INPUT,
+                       "clients come from files, an Arrow stream or a reader, or are added: use "
+                       "only one of these");
+    if (clients->reader.next &&
+        (clients->source.client_column || clients->source.is_client_per_file))
+        return fc_fail(err, FC_ERR_INPUT, "a reader gives whole clients, not rows to be grouped");
+    if (clients->ids->rows > 0 || (!fc_clients_are_named(clients) && !submission->data_name)) {
         submission->read_clients = read_added_clients;
         submission->read_context = (void *)clients;
+        return FC_OK;
     }
+    if (!fc_clients_are_named(clients)) return FC_OK;
+    fc_client_source source = clients->source;
+    source.pulse = submission->clients.pulse;
+    source.csv = texts_of(&clients->csv);
+    source.schemas = texts_of(&clients->schemas);
+    if (clients->stream) fc_arrow_stream_give(clients->stream, &source);
+    if (clients->reader.next) fc_client_reader_give(&clients->reader, &source);
+    if (paths.count > 0) {
+        source.path = paths.items[0];
+        source.more_paths = (fc_texts){paths.items + 1, paths.count - 1};
+    }
+    submission->clients = source;
     return FC_OK;
+}
+
+fc_status fc_clients_give_alone(const fc_clients *clients, fc_watcher *watcher,
+                                fc_submission *submission, fc_error *err) {
+    fc_watcher_begin(watcher, clients->progress, submission);
+    submission->remarks = clients->remarks;
+    return fc_clients_give(clients, submission, err);
 }

@@ -41,6 +41,15 @@ void fc_data_set_namespace(fc_data *data, const char *name) {
     data->queue.options.name_space = fc_texts_keep(&data->texts, name);
 }
 
+void fc_data_set_new_topics(fc_data *data, int32_t partitions, int32_t replication,
+                            int64_t retention_ms) {
+    fc_queue_choice_set_new_topics(&data->queue, partitions, replication, retention_ms);
+}
+
+void fc_data_add_topic_setting(fc_data *data, const char *key, const char *value) {
+    fc_queue_choice_add_topic_setting(&data->queue, key, value);
+}
+
 void fc_data_add_kafka_setting(fc_data *data, const char *key, const char *value) {
     fc_queue_choice_add_setting(&data->queue, key, value);
 }
@@ -58,7 +67,8 @@ fc_status fc_data_add(const fc_data *data, const char *name, const fc_clients *c
     const fc_addition addition = {name ? name : "", clients->data->type, sampled, &source};
     fc_queue *queue = NULL;
     fc_addition_report report;
-    fc_status status = fc_clients_give(clients, &source, err);
+    fc_watcher watcher;
+    fc_status status = fc_clients_give_alone(clients, &watcher, &source, err);
     if (status == FC_OK) status = fc_addition_check(&addition, err);
     if (status == FC_OK) status = open_queue(data, FC_ACCESS_CREATE, &queue, err);
     if (status == FC_OK) status = fc_data_set_add(queue, &addition, &report, err);

@@ -1,33 +1,16 @@
-/* fedcast/run.h: an execution whose inputs and results are values. */
-#include "api/execution.h"
-#include "api/queue_choice.h"
-#include "api/step_clients.h"
+/* fedcast/run.h: a run's inputs and options. */
+#include "api/run.h"
+
 #include "api/texts.h"
 #include "client/defaults.h"
-#include "client/kept_files.h"
-#include "client/lifecycle.h"
 #include "client/participants.h"
-#include "replay/outcomes.h"
 #include "values/value_column.h"
-
-#include <fedcast/run.h>
-
-struct fc_run {
-    fc_submission submission;
-    fc_queue_choice queue;
-    fc_clients *clients;
-    fc_step_sources step_sources;
-    fc_saving_paths saved;
-    const char *recording;
-    fc_buffer texts; /* char * */
-    fc_column *server;
-    fc_value *final_state;
-};
 
 fc_run *fc_run_new(const fc_job *job) {
     fc_run *run = fc_alloc(1, sizeof *run);
     run->submission = fc_default_submission(job);
-    run->clients = fc_clients_of_checked_type(fc_participants_shared_type(&run->submission));
+    if (job)
+        run->clients = fc_clients_of_checked_type(fc_participants_shared_type(&run->submission));
     return run;
 }
 
@@ -39,6 +22,7 @@ void fc_run_free(fc_run *run) {
     fc_clients_free(run->clients);
     fc_step_sources_free(&run->step_sources);
     fc_value_free(run->final_state);
+    fc_buffer_free(&run->final_ledger);
     free(run);
 }
 
@@ -231,6 +215,15 @@ void fc_run_set_namespace(fc_run *run, const char *name) {
     run->queue.options.name_space = fc_texts_keep(&run->texts, name);
 }
 
+void fc_run_set_new_topics(fc_run *run, int32_t partitions, int32_t replication,
+                           int64_t retention_ms) {
+    fc_queue_choice_set_new_topics(&run->queue, partitions, replication, retention_ms);
+}
+
+void fc_run_add_topic_setting(fc_run *run, const char *key, const char *value) {
+    fc_queue_choice_add_topic_setting(&run->queue, key, value);
+}
+
 void fc_run_add_kafka_setting(fc_run *run, const char *key, const char *value) {
     fc_queue_choice_add_setting(&run->queue, key, value);
 }
@@ -239,124 +232,12 @@ const fc_value *fc_run_final_state(const fc_run *run) {
     return run->final_state;
 }
 
-typedef struct relay {
-    fc_outcome_handler handler;
-    void *context;
-    fc_buffer client_id;
-    fc_run *run;
-    bool has_rounds;
-} relay;
-
-static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *view,
-                              const double *epsilon, fc_error *err) {
-    fc_value *value = NULL;
-    const fc_status status = !view->values || view->error
-                                 ? FC_OK
-                                 : fc_value_from_column(view->values, view->row, &value, err);
-    if (status != FC_OK) return status;
-    to->client_id.size = 0;
-    fc_buffer_append(&to->client_id, view->client_id.data, view->client_id.size);
-    const fc_outcome outcome = {round,
-                                view->has_client ? fc_buffer_text(&to->client_id) : NULL,
-                                view->client_id.size,
-                                value,
-                                view->error,
-                                epsilon};
-    const bool goes_on = to->handler(&outcome, to->context);
-    fc_value_free(value);
-    return goes_on ? FC_OK : fc_fail(err, FC_ERR_STOPPED, "the handler cancelled the run");
+const char *fc_run_final_ledger(fc_run *run) {
+    return run->final_ledger.size ? fc_buffer_text(&run->final_ledger) : NULL;
 }
 
-static fc_status pass_results(void *context, int64_t round, const fc_results *results,
-                              fc_error *err) {
-    relay *to = context;
-    if (to->handler && to->has_rounds && results->ids->rows + results->values->rows == 0)
-        return pass_outcome(to, round, &(fc_outcome_view){0}, results->epsilon, err);
-    fc_results_walk walk = {.results = results};
-    fc_status status = FC_OK;
-    for (fc_outcome_view view;
-         to->handler && status == FC_OK && fc_results_walk_next(&walk, &view);)
-        status = pass_outcome(to, round, &view, results->epsilon, err);
-    return status;
-}
-
-static fc_status keep_final_state(fc_run *run, fc_queue *queue, const fc_run_entry *entry,
-                                  fc_error *err) {
-    fc_column *state = fc_column_new(run->submission.job->server_type);
-    fc_status status = fc_run_load_state(queue, entry, state, err);
-    if (status == FC_OK) status = fc_value_from_column(state, 0, &run->final_state, err);
-    fc_column_free(state);
-    return status;
-}
-
-static bool is_given_up(void *context, fc_status status) {
-    (void)context;
-    return status == FC_ERR_STOPPED;
-}
-
-static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
-                        fc_error *err) {
-    if (status == FC_OK && entry->run.record.has_fold)
-        status = keep_final_state(((relay *)context)->run, queue, entry, err);
-    return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
-}
-
-static void drop_final_state(fc_run *run) {
-    fc_value_free(run->final_state);
-    run->final_state = NULL;
-}
-
-static fc_status give_inputs(fc_run *run, fc_submission *submission, fc_error *err) {
-    submission->server = run->server;
-    const fc_status status = fc_step_sources_give(&run->step_sources, submission, err);
-    const bool has_none = run->clients->ids->rows == 0 && run->clients->paths.size == 0;
-    if (status != FC_OK || (has_none && !fc_participants_shared_type(submission))) return status;
-    return fc_clients_give(run->clients, submission, err);
-}
-
-fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context, fc_error *err) {
-    drop_final_state(run);
-    relay to = {.handler = handler,
-                .context = context,
-                .run = run,
-                .has_rounds = fc_job_has_rounds(run->submission.job)};
-    fc_execution execution = {.submission = run->submission,
-                              .queue = {fc_queue_choice_open, &run->queue},
-                              .saving = {.paths = run->saved, .remarks = run->submission.remarks},
-                              .recording = run->recording,
-                              .sink = {.take = pass_results, .context = &to},
-                              .is_given_up = is_given_up,
-                              .finish = finish};
-    const fc_run_files files = {.saved = run->saved, .recording = run->recording};
-    fc_status status = give_inputs(run, &execution.submission, err);
-    if (status == FC_OK) status = fc_check_files_are_kept(&execution.submission, &files, err);
-    if (status == FC_OK) status = fc_execute(&execution, err);
-    if (status != FC_OK) drop_final_state(run);
-    fc_buffer_free(&to.client_id);
-    return status;
-}
-
-static fc_status retry(const fc_run *run, int64_t rounds, fc_error *err) {
-    if (!run->submission.run_id || !fc_queue_choice_is_named(&run->queue))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "only a run with an id and a queue can be retried or extended");
-    fc_board board = {0};
-    bool is_unchanged;
-    fc_status status = fc_queue_choice_open(&run->queue, FC_ACCESS_CREATE, &board.queue, err);
-    if (status == FC_OK)
-        status =
-            fc_retry_run(&board, run->submission.run_id, rounds, (fc_pulse){0}, &is_unchanged, err);
-    fc_board_free(&board);
-    fc_queue_close(board.queue);
-    return status;
-}
-
-fc_status fc_run_retry(const fc_run *run, fc_error *err) {
-    return retry(run, 0, err);
-}
-
-fc_status fc_run_extend(const fc_run *run, fc_error *err) {
-    return retry(run, FC_MAX(run->submission.rounds, 1), err);
+void fc_run_set_ledger(fc_run *run, const char *ledger) {
+    run->submission.ledger = fc_texts_keep(&run->texts, ledger);
 }
 
 void fc_run_set_out_topic(fc_run *run, const char *topic) {
@@ -365,4 +246,44 @@ void fc_run_set_out_topic(fc_run *run, const char *topic) {
 
 void fc_run_set_topic_brokers(fc_run *run, const char *brokers) {
     run->queue.options.topic_brokers = fc_texts_keep(&run->texts, brokers);
+}
+
+void fc_run_set_seed_given(fc_run *run, bool is_given) {
+    run->submission.has_seed = is_given || run->submission.seed != 0;
+}
+
+void fc_run_set_keep(fc_run *run, bool keep) {
+    run->submission.keeps_rounds = keep;
+}
+
+void fc_run_set_shard_size(fc_run *run, int64_t clients) {
+    run->submission.shard_size = clients;
+}
+
+void fc_run_set_progress_handler(fc_run *run, fc_progress_handler handler, void *context) {
+    run->progress = (fc_progress_listener){handler, context};
+}
+
+const char *fc_run_id(const fc_run *run) {
+    return run->submission.run_id ? run->submission.run_id
+           : run->chosen_id[0]    ? run->chosen_id
+                                  : NULL;
+}
+
+fc_status fc_run_give_inputs(fc_run *run, fc_watcher *watcher, fc_submission *submission,
+                             fc_error *err) {
+    *submission = run->submission;
+    fc_watcher_begin(watcher, run->progress, submission);
+    if (!submission->job) return fc_fail(err, FC_ERR_INPUT, "the run was made without a job");
+    submission->server = run->server;
+    const fc_status status = fc_step_sources_give(&run->step_sources, submission, err);
+    if (status != FC_OK) return status;
+    if (!fc_clients_are_named(run->clients) && !fc_participants_shared_type(submission))
+        return FC_OK;
+    return fc_clients_give(run->clients, submission, err);
+}
+
+fc_status fc_run_check_is_named(const fc_run *run, const char *verb, fc_error *err) {
+    if (fc_run_id(run) && fc_queue_choice_is_named(&run->queue)) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "only a run with an id and a queue can be %s", verb);
 }

@@ -216,6 +216,7 @@ static fc_status store_own(const fc_client_store *store, const fc_submission *su
         source.read_clients = given->read_clients;
         source.read_context = given->read_context;
     }
+    source.clients.pulse = submission->clients.pulse;
     source.clients.path = paths.size ? FC_ITEMS(const char *, &paths)[0] : NULL;
     source.clients.more_paths = paths.size ? (fc_texts){FC_ITEMS(const char *, &paths) + 1,
                                                         FC_ITEM_COUNT(const char *, &paths) - 1}

@@ -12,7 +12,7 @@ typedef struct patient_queue {
 } patient_queue;
 
 bool fc_patience_lasts(fc_patience patience, int64_t began_ms) {
-    if (patience.is_interrupted && patience.is_interrupted()) return false;
+    if (!fc_pulse_beat(patience.pulse)) return false;
     return fc_monotonic_ms() - began_ms < patience.outage_ms;
 }
 

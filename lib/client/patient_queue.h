@@ -2,12 +2,13 @@
 #ifndef FC_CLIENT_PATIENT_QUEUE_H
 #define FC_CLIENT_PATIENT_QUEUE_H
 
+#include "base/clock.h"
 #include "queue/queue.h"
 
 /* {0} does not wait. */
 typedef struct fc_patience {
     int64_t outage_ms;
-    bool (*is_interrupted)(void); /* Optional; called from any thread. */
+    fc_pulse pulse; /* Called from any thread. */
 } fc_patience;
 
 /* Whether to try again what has been failing since `began_ms`, by the monotonic clock. */

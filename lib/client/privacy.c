@@ -16,10 +16,11 @@ static fc_status find_spent(const fc_submission *submission, const fc_run_record
                             fc_ledger *ledger, fc_error *err) {
     const char *path = submission->server ? NULL : submission->server_path;
     fc_state_place place = {0};
+    if (!path && submission->ledger) fc_buffer_append_text(&place.ledger, submission->ledger);
     fc_status status = path ? fc_value_file_read_place(path, &place, err) : FC_OK;
     if (status == FC_OK)
         status = fc_wrap(err, fc_ledger_parse(fc_buffer_bytes(&place.ledger), ledger, err), "%s",
-                         path ? path : "");
+                         path ? path : "the ledger");
     const bool is_told = place.is_known || place.ledger.size > 0;
     fc_buffer_free(&place.ledger);
     if (status != FC_OK || is_told || run->rounds_before == 0) return status;

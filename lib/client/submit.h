@@ -30,6 +30,7 @@ typedef struct fc_submission {
 
     const char *server_path;
     const fc_column *server;  /* One row, in place of server_path. */
+    const char *ledger;       /* The privacy spent so far, unless server_path is to tell. */
     fc_client_source clients; /* Its pulse serves the whole submission. */
     /* In place of clients.path; behaves as fc_clients_read does. */
     fc_status (*read_clients)(void *context, const fc_client_sink *sink, fc_error *err);

@@ -42,6 +42,8 @@ bool fc_key_parse(fc_bytes key, fc_bytes *run, int64_t *round);
 
 typedef struct fc_queue fc_queue;
 
+#define FC_MAX_NEW_PARTITIONS 10000
+
 typedef struct fc_queue_options {
     const char *brokers;    /* Kafka; or else */
     const char *folder;     /* the embedded queue; with neither, one that ends with its handle. */

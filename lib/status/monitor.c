@@ -90,3 +90,17 @@ void fc_monitor_list(const fc_monitor *monitor, fc_buffer *entries) {
         *FC_PUSH(const fc_run_entry *, entries) = fc_board_entry(&monitor->board, i);
     if (count) qsort(entries->data, count, sizeof(const fc_run_entry *), compare_ages);
 }
+
+static bool has_live_runs(const fc_board *board) {
+    for (size_t i = 0; i < fc_board_count(board); i++)
+        if (!fc_run_entry_has_ended(fc_board_entry(board, i))) return true;
+    return false;
+}
+
+fc_status fc_monitor_refresh_for(fc_monitor *monitor, const fc_run_entry *entry, fc_error *err) {
+    if (!entry && !has_live_runs(&monitor->board)) return FC_OK;
+    const fc_status status = fc_roster_refresh(&monitor->roster, err);
+    if (status != FC_OK || !entry || fc_run_entry_has_ended(entry) || entry->run.record.is_private)
+        return status;
+    return fc_monitor_refresh_lag(monitor, err);
+}

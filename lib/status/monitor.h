@@ -31,6 +31,9 @@ void fc_monitor_free(fc_monitor *monitor); /* Accepts {0}. */
 /* The board and the roster are refreshed by their own functions. */
 fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err);
 
+/* As much of the roster and the lag as a report on the run needs, or with NULL one on all runs. */
+fc_status fc_monitor_refresh_for(fc_monitor *monitor, const fc_run_entry *entry, fc_error *err);
+
 /* Sets *cause, a static string, if an open transaction still hides runs from the board after
  * `wait_ms`; or else to NULL. */
 fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int wait_ms, const char **cause,

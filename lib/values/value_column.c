@@ -1,24 +1,29 @@
 #include "values/value_column.h"
 
+void fc_tensor_append_elements(const fc_tensor *tensor, fc_span elements, fc_column *column) {
+    if (elements.count == 0) return;
+    if (column->dtype == FC_STR) {
+        const fc_str *texts = (const fc_str *)fc_tensor_data(tensor) + elements.first;
+        for (size_t i = 0; i < elements.count; i++)
+            fc_column_add_text(column, (fc_bytes){(const uint8_t *)texts[i].data, texts[i].size});
+        return;
+    }
+    const uint8_t *from =
+        (const uint8_t *)fc_tensor_data(tensor) + elements.first * column->element_size;
+    uint8_t *to = fc_column_add_elements(column, elements.count);
+    memcpy(to, from, elements.count * column->element_size);
+    /* The caller may have written any byte through fc_tensor_mutable_data. */
+    for (size_t i = 0; column->dtype == FC_BOOL && i < elements.count; i++)
+        to[i] = to[i] != 0;
+}
+
 static fc_status write_tensor(const fc_tensor *tensor, fc_column *column, fc_error *err) {
     const int64_t *dims = fc_tensor_shape(tensor);
     size_t count;
     const fc_status status =
         fc_column_check_shape(column, dims, fc_tensor_rank(tensor), &count, err);
     if (status != FC_OK) return status;
-    if (column->dtype == FC_STR) {
-        const fc_str *texts = fc_tensor_data(tensor);
-        for (size_t i = 0; i < count; i++)
-            fc_column_add_text(column, (fc_bytes){(const uint8_t *)texts[i].data, texts[i].size});
-    } else if (column->dtype == FC_BOOL) {
-        /* The caller may have written any byte through fc_tensor_mutable_data. */
-        const uint8_t *from = fc_tensor_data(tensor);
-        uint8_t *to = fc_column_add_elements(column, count);
-        for (size_t i = 0; i < count; i++)
-            to[i] = from[i] != 0;
-    } else {
-        fc_buffer_append(&column->data, fc_tensor_data(tensor), fc_tensor_size_bytes(tensor));
-    }
+    fc_tensor_append_elements(tensor, (fc_span){0, count}, column);
     fc_column_end_tensor(column, dims, fc_tensor_rank(tensor));
     return FC_OK;
 }

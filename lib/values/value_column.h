@@ -13,4 +13,10 @@ fc_status fc_value_to_column(const fc_value *value, fc_column *column, fc_error 
 /* The caller owns *out, which is NULL on failure. */
 fc_status fc_value_from_column(const fc_column *column, size_t row, fc_value **out, fc_error *err);
 
+/* All of a column's rows, as fc_value_stack gives a sequence's elements. */
+fc_status fc_value_stack_column(const fc_column *column, fc_value **out, fc_error *err);
+
+/* Adds some of a tensor's elements to the row that is being written. Both have one dtype. */
+void fc_tensor_append_elements(const fc_tensor *tensor, fc_span elements, fc_column *column);
+
 #endif

@@ -7,7 +7,8 @@ target_compile_definitions(replay_test_jobs PUBLIC PLUGIN="$<TARGET_FILE:replay_
 add_dependencies(replay_test_jobs replay_test_plugin fedcast_program)
 
 fedcast_tests(replay replay_test_jobs)
-set_tests_properties(replay.kafka PROPERTIES LABELS kafka)
+add_test(NAME replay.queue_api.kafka COMMAND test_replay_queue_api kafka)
+set_tests_properties(replay.kafka replay.queue_api.kafka PROPERTIES LABELS kafka TIMEOUT 600)
 add_subdirectory(sizes)
 
 # Makes the first C block of a page in docs/ a program that sees only the public headers, and a test.

@@ -100,19 +100,10 @@ static fc_status list_output(const status_settings *settings, fc_queue *queue,
     return status;
 }
 
-static bool has_live_runs(const fc_board *board) {
-    for (size_t i = 0; i < fc_board_count(board); i++)
-        if (!fc_run_entry_has_ended(fc_board_entry(board, i))) return true;
-    return false;
-}
-
 /* Without `entry`, of all runs. */
 static fc_status compose(const status_settings *settings, fc_monitor *monitor,
                          const fc_run_entry *entry, fc_buffer *report, fc_error *err) {
-    fc_status status = FC_OK;
-    if (entry || has_live_runs(&monitor->board)) status = fc_roster_refresh(&monitor->roster, err);
-    if (status == FC_OK && entry && !fc_run_entry_has_ended(entry) && !entry->run.record.is_private)
-        status = fc_monitor_refresh_lag(monitor, err);
+    const fc_status status = fc_monitor_refresh_for(monitor, entry, err);
     if (status != FC_OK) return status;
     report->size = 0;
     if (entry)

@@ -94,8 +94,9 @@ static bool beat(void *progress) {
     return !fc_signal_caught();
 }
 
-static bool is_interrupted(void) {
-    return fc_signal_caught() != 0;
+static bool is_uninterrupted(void *context) {
+    (void)context;
+    return !fc_signal_caught();
 }
 
 fc_client_source fc_reading_settings_source(const fc_reading_settings *settings, fc_words paths) {
@@ -137,7 +138,7 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .limits = {settings->client_timeout_ms, settings->server_timeout_ms,
                                       settings->client_memory_mb * (int64_t)FC_MIB,
                                       settings->client_disk_mb * (int64_t)FC_MIB},
-                           .patience = {FC_DEFAULT_OUTAGE_MS, is_interrupted},
+                           .patience = {FC_DEFAULT_OUTAGE_MS, {is_uninterrupted}},
                            .key_path = settings->key_file,
                            .seed = (uint64_t)settings->seed.value,
                            .has_seed = settings->seed.is_given,

@@ -24,7 +24,7 @@ const fc_option fc_queue_option_list[] = {
      .help = "a librdkafka setting (or set FEDCAST_KAFKA_SASL_USERNAME and the like)"},
     {"-F", FC_OPTION_TEXT, AT(properties_file), "FILE",
      .help = "librdkafka settings, one KEY=VALUE a line (or set FEDCAST_CONFIG)"},
-    {"--partitions", FC_OPTION_INTEGER, AT(partitions), "N", .min = 1, .max = 10000,
+    {"--partitions", FC_OPTION_INTEGER, AT(partitions), "N", .min = 1, .max = FC_MAX_NEW_PARTITIONS,
      .help = "for new topics, and so the most workers of a stage; 12 if not given"},
     {"--replication", FC_OPTION_INTEGER, AT(replication), "N", .min = 1, .max = 100,
      .help = "for new Kafka topics; 3 if not given, or as many brokers as there are"},

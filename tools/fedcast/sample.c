@@ -2,11 +2,10 @@
 
 #include "base/text.h"
 #include "cli.h"
+#include "client/data_type.h"
 #include "db/import_fields.h"
 #include "engine/sql/form.h"
 #include "formats/clients.h"
-#include "formats/guess.h"
-#include "formats/guessed_table.h"
 
 static void say_left_out(const char *name, const char *cause) {
     fc_cli_print_line(stderr, "fedcast: column %s is left out: %s",
@@ -26,40 +25,15 @@ static fc_status make_type(fc_fields *fields, bool is_sequence, fc_type **out, f
     return status;
 }
 
-/* FC_ERR_INPUT says why rows cannot have such a field. */
-static fc_status check_cell(const char *name, const fc_type *type, bool is_for_sql, fc_error *err) {
+/* FC_ERR_INPUT says why a table of SQL cannot have such a field. */
+static fc_status check_cell(const char *name, const fc_type *type, fc_error *err) {
     fc_fields alone = {0};
     fc_type *rows = NULL;
     fc_sql_form form;
     fc_fields_add(&alone, name, type);
     fc_status status = make_type(&alone, true, &rows, err);
-    if (status == FC_OK && is_for_sql) status = fc_sql_table_form(rows, &form, err);
+    if (status == FC_OK) status = fc_sql_table_form(rows, &form, err);
     fc_type_free(rows);
-    return status;
-}
-
-static fc_status guess_rows(const fc_parts *parts, fc_type **out, fc_error *err) {
-    const char *name = fc_source_name(&parts->source);
-    fc_guessed_table table = {0};
-    fc_fields fields = {0};
-    fc_status status = fc_guessed_table_read(parts, &table, err);
-    if (status == FC_OK && !table.has_rows)
-        status = fc_fail(err, FC_ERR_INPUT, "%s has no row to guess the types from", name);
-    for (size_t i = 0; status == FC_OK && i < table.count; i++) {
-        const fc_guessed_column *column = &table.columns[i];
-        if (!column->type) {
-            say_left_out(column->name, column->remark ? column->remark : "no type holds it");
-            continue;
-        }
-        if (check_cell(column->name, column->type, false, err) != FC_OK) {
-            say_left_out(column->name, err->message);
-            continue;
-        }
-        if (column->remark) fc_cli_print_line(stderr, "fedcast: %s", column->remark);
-        fc_fields_add(&fields, column->name, column->type);
-    }
-    if (status == FC_OK) status = fc_wrap(err, make_type(&fields, true, out, err), "%s", name);
-    fc_guessed_table_free(&table);
     return status;
 }
 
@@ -82,8 +56,7 @@ static fc_status fit_to_sql(const fc_type *type, fc_type **out, fc_error *err) {
         const char *name = fc_type_field_name(row, i);
         const fc_type *field = fc_type_child(row, i);
         fc_type *fitted = NULL;
-        if ((is_sequence ? check_cell(name, field, true, err) : fit_to_sql(field, &fitted, err)) ==
-            FC_OK)
+        if ((is_sequence ? check_cell(name, field, err) : fit_to_sql(field, &fitted, err)) == FC_OK)
             fc_fields_add(&kept, name, fitted ? fitted : field);
         else
             say_left_out(name, err->message);
@@ -96,10 +69,7 @@ static fc_status guess_data(fc_parts *parts, bool is_for_sql, fc_type **out, fc_
     const fc_client_source *source = &parts->source;
     fc_type *whole = NULL;
     fc_status status = fc_parts_copy_pipes(parts, err);
-    if (status == FC_OK)
-        status = source->client_column || source->is_client_per_file
-                     ? guess_rows(parts, &whole, err)
-                     : fc_guess_client_type(parts, &whole, err);
+    if (status == FC_OK) status = fc_data_type_guess(parts, &whole, err);
     if (status == FC_OK && is_for_sql)
         status = fc_wrap(err, fit_to_sql(whole, out, err), "%s", fc_source_name(source));
     else if (status == FC_OK)

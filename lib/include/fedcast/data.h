@@ -43,4 +43,9 @@ FC_API fc_status fc_data_list(const fc_data *data, fc_data_handler handler, void
 /* FC_ERR_INPUT: there is no such data set. FC_ERR_UNAVAILABLE: a live run or a command uses it. */
 FC_API fc_status fc_data_remove(const fc_data *data, const char *name, fc_error *err);
 
+/* As --partitions, --replication and --retention, where 0 is the default, and --topic-config. */
+FC_API void fc_data_set_new_topics(fc_data *data, int32_t partitions, int32_t replication,
+                                   int64_t retention_ms);
+FC_API void fc_data_add_topic_setting(fc_data *data, const char *key, const char *value);
+
 #endif

@@ -1,4 +1,4 @@
-/* Running a job from start to end with threads of this process, as `fedcast run` does. */
+/* Running a job with threads of this process, as `fedcast run` does, or on standing workers. */
 #ifndef FEDCAST_RUN_H
 #define FEDCAST_RUN_H
 
@@ -11,7 +11,8 @@
  * fc_run_execute. */
 typedef struct fc_run fc_run;
 
-/* `job` is borrowed until the run is freed. */
+/* `job` is borrowed until the run is freed. Without one, the handle only names a run that is on a
+ * queue already, and may be given no server data and no clients. */
 FC_API fc_run *fc_run_new(const fc_job *job);
 FC_API void fc_run_free(fc_run *run); /* Accepts NULL. */
 
@@ -89,8 +90,8 @@ FC_API fc_status fc_run_retry(const fc_run *run, fc_error *err);
  * An execution with more rounds extends its run by itself. FC_ERR_INPUT also: the run has more. */
 FC_API fc_status fc_run_extend(const fc_run *run, fc_error *err);
 
-/* A MapReduceForm's last state after a successful execution, otherwise NULL. Borrowed until the run
- * is executed again or freed. */
+/* A MapReduceForm's last state after a successful execution or following, otherwise NULL. Borrowed
+ * until the run is executed again or freed. */
 FC_API const fc_value *fc_run_final_state(const fc_run *run);
 
 /* As --out kafka:TOPIC and --topic-brokers. The handler still gets every outcome. */
@@ -124,5 +125,50 @@ FC_API void fc_run_set_cohorts_out(fc_run *run, const char *path);
  * begins, and what the files hold after a failure. Called on the executing thread. */
 FC_API void fc_run_set_remark_handler(fc_run *run, void (*handler)(void *context, const char *text),
                                       void *context);
+
+/* As --partitions, --replication and --retention, where 0 is the default, and --topic-config. */
+FC_API void fc_run_set_new_topics(fc_run *run, int32_t partitions, int32_t replication,
+                                  int64_t retention_ms);
+FC_API void fc_run_add_topic_setting(fc_run *run, const char *key, const char *value);
+
+/* As --keep and --shard-size. */
+FC_API void fc_run_set_keep(fc_run *run, bool keep);
+FC_API void fc_run_set_shard_size(fc_run *run, int64_t clients);
+
+/* After fc_run_set_seed with 0, which is the default: as `--seed 0`, which is not. */
+FC_API void fc_run_set_seed_given(fc_run *run, bool is_given);
+
+/* For executing, submitting and following. Interrupting is as Ctrl-C: an execution's run is
+ * cancelled only if it has no id or no lasting queue, and so could never go on. */
+FC_API void fc_run_set_progress_handler(fc_run *run, fc_progress_handler handler, void *context);
+
+/* As `fedcast submit`: stores the run for standing workers. It fails as fc_run_execute does if a
+ * run with this id has failed, been cancelled or been freed. Files are saved by following it. */
+FC_API fc_status fc_run_submit(fc_run *run, fc_error *err);
+
+/* The id that is set, or else the one that the last submission chose, even if it is in doubt; or
+ * NULL. The functions below, retrying and extending act on this run. Borrowed. */
+FC_API const char *fc_run_id(const fc_run *run);
+
+/* As `fedcast results --wait`: gives every outcome from the first until the run ends, saves the
+ * files that are named, and fails as fc_run_execute does. It computes nothing, and a handler that
+ * returns false only ends the following. */
+FC_API fc_status fc_run_follow(fc_run *run, fc_outcome_handler handler, void *context,
+                               fc_error *err);
+
+/* As `fedcast cancel`. A run that has ended is left as it is. */
+FC_API fc_status fc_run_cancel(const fc_run *run, fc_error *err);
+
+/* Calls `handler` with what `fedcast status --json` prints of the run or, with no id, of all. */
+FC_API fc_status fc_run_report(const fc_run *run, void (*handler)(const char *json, void *context),
+                               void *context, fc_error *err);
+
+/* What a job with privacy has spent up to its final state, as text; or NULL. Borrowed as that is.
+ */
+FC_API const char *fc_run_final_ledger(fc_run *run);
+
+/* Makes epsilon go on from there, for a first state that is given as a value. A state that is saved
+ * in a file brings its own. */
+FC_API void fc_run_set_ledger(fc_run *run, const char *ledger);
 
 #endif

@@ -38,4 +38,15 @@ FC_API bool fc_value_equal(const fc_value *a, const fc_value *b);
 /* As fc_tensor_describe: `<id=int32 7, words=[str "a", str "b"]>`. */
 FC_API size_t fc_value_describe(const fc_value *value, char *text, size_t capacity);
 
+/* A sequence by column: for each tensor of its element type, one with a leading dimension more. The
+ * caller owns *out. FC_ERR_INPUT: that type leaves a shape open, or a value is missing. */
+FC_API fc_status fc_value_stack(const fc_value *sequence, fc_value **out, fc_error *err);
+
+/* The reverse, for columns of `count` rows. Here the type may leave shapes open. */
+FC_API fc_status fc_value_unstack(const fc_value *columns, const fc_type *element_type,
+                                  size_t count, fc_value **out, fc_error *err);
+
+/* Writes a file for --server, in the format that its name tells, as --state-out does. */
+FC_API fc_status fc_value_save(const fc_value *value, const char *path, fc_error *err);
+
 #endif
