@@ -154,10 +154,44 @@ static void a_step_takes_a_data_set(void **state) {
     fc_data_free(data);
 }
 
+static bool note_outcome(const fc_outcome *outcome, void *text) {
+    const int64_t *number = fc_tensor_data(fc_value_tensor(outcome->value));
+    fc_buffer_printf(text, "%s=%" PRId64 " ", outcome->client_id ? outcome->client_id : "server",
+                     *number);
+    return true;
+}
+
+/* clang-format off */
+static const char shares_text[] =
+    "{\"format\":1,\"form\":\"broadcast\",\"before\":[{\"name\":\"total\",\"aggregate\":\"sum\""
+    ",\"work\":" SQL("(<x=int64,c=<>> -> int64)", "SELECT * FROM x")
+    ",\"update\":" SQL("(<s=<>,r=int64> -> int64)", "SELECT * FROM r") "}]"
+    ",\"client_processing\":" SQL("(<t=int64,x=int64> -> int64)", "SELECT 100 * x / t FROM input")
+    ",\"server_result\":" SQL("(int64 -> int64)", "SELECT * FROM input") "}";
+/* clang-format on */
+
+static void the_servers_result_follows_the_clients(void **state) {
+    (void)state;
+    fc_error err;
+    fc_job *job;
+    fc_buffer text = {0};
+    fc_test_write_file("job.json", shares_text);
+    assert_ok(fc_job_load("job.json", &job, &err));
+    fc_run *run = fc_run_new(job);
+    add_client(run, "a", 5);
+    add_client(run, "b", 15);
+    assert_ok(fc_run_execute(run, note_outcome, &text, &err));
+    assert_string_equal(fc_buffer_text(&text), "a=25 b=75 server=20 ");
+    fc_buffer_free(&text);
+    fc_run_free(run);
+    fc_job_free(job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_run_goes_on_from_what_it_saved),
         folder_test(a_step_takes_a_data_set),
+        folder_test(the_servers_result_follows_the_clients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
