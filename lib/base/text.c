@@ -40,6 +40,19 @@ void fc_text_append_printable(fc_buffer *out, fc_bytes text) {
         at += append_character(out, text.data + at, text.size - at);
 }
 
+void fc_text_copy_printable(fc_bytes text, char *out, size_t capacity) {
+    fc_buffer printable = {0};
+    fc_text_append_printable(&printable, text);
+    /* Escapes lengthen the text, and cutting it must not split a character. */
+    if (printable.size >= capacity) {
+        printable.size = capacity - 1;
+        while ((printable.data[printable.size] & 0xC0) == 0x80)
+            printable.size--;
+    }
+    memcpy(out, fc_buffer_text(&printable), printable.size + 1);
+    fc_buffer_free(&printable);
+}
+
 fc_quoted fc_quote(fc_bytes text) {
     fc_quoted quoted;
     const size_t room = sizeof quoted.text - sizeof "\\u0000...\"";

@@ -15,6 +15,9 @@ size_t fc_text_bom_size(const char *text);
  * so that a terminal shows it instead of obeying it. */
 void fc_text_append_printable(fc_buffer *out, fc_bytes text);
 
+/* The same into `capacity` bytes, with a closing NUL, and shortened to fit. */
+void fc_text_copy_printable(fc_bytes text, char *out, size_t capacity);
+
 /* Printable, in double quotes and shortened to fit: fc_fail(..., "%s", fc_quote(id).text). */
 typedef struct fc_quoted {
     char text[200];

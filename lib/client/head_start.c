@@ -9,6 +9,7 @@ enum { BEAT_MS = 20 };
 /* Stands in for the context's computation, whose first call may already have been made. */
 typedef struct early_context {
     fc_computation base;
+    fc_engine_policy policy;
     fc_program program;
     fc_argument server;
     fc_column *state, *context;
@@ -90,8 +91,9 @@ static fc_computation *begin_context(fc_program *program, fc_column **server,
                                      uint64_t server_digest) {
     early_context *self = fc_alloc(1, sizeof *self);
     self->base = (fc_computation){.map = map, .close = close_early};
+    self->policy = *program->policy;
     self->program = (fc_program){.job = program->job,
-                                 .policy = program->policy,
+                                 .policy = &self->policy,
                                  .randomness = program->randomness,
                                  .limits = program->limits,
                                  .pulse = {is_wanted, self}};

@@ -1,7 +1,6 @@
 #include "client/inputs.h"
 
 #include "base/text.h"
-#include "base/thread.h"
 #include "client/participants.h"
 #include "db/server_db.h"
 #include "engine/child/paths.h"
@@ -12,7 +11,7 @@
 #include <inttypes.h>
 
 /* Submitting acts for the user who named the job. */
-static const fc_engine_policy users_policy = {.allow_tensorflow = true};
+static const fc_engine_policy users_policy = {.allow_tensorflow = true, .allow_python = true};
 
 /* `<>`, and structs of nothing but such. */
 static bool is_empty(const fc_type *type) {
@@ -96,39 +95,19 @@ fc_program fc_inputs_program(const fc_job *job) {
     return (fc_program){.job = job, .policy = &users_policy};
 }
 
-typedef struct opening {
-    fc_program *program;
-    const fc_job_part *part;
-    fc_errand errand;
-} opening;
-
-static fc_status open_part(void *context, fc_error *err) {
-    const opening *self = context;
-    fc_computation *computation;
-    return fc_program_open(self->program, self->part->step, self->part->part, &computation, err);
-}
-
-/* Each has a process to start, so they are opened side by side. */
 static fc_status open_parts(fc_program *program, fc_first_opening when, fc_error *err) {
     const fc_job *job = program->job;
-    opening *openings = fc_alloc(job->computation_count, sizeof *openings);
     for (size_t i = 0; i < job->computation_count; i++) {
-        const fc_computation_spec *spec = job->computations[i].spec;
-        if (fc_engine_of(spec)->first_opening != when) continue;
+        const fc_job_part *each = &job->computations[i];
+        if (fc_engine_of(each->spec)->first_opening != when) continue;
         /* Exported jobs have the secure sums' three parts even if they give nothing. */
-        if (when == FC_OPENS_ON_WORKERS && is_empty(fc_type_result(spec->type))) continue;
-        openings[i] = (opening){.program = program, .part = &job->computations[i]};
-        fc_errand_start(&openings[i].errand, open_part, &openings[i]);
+        if (when == FC_OPENS_ON_WORKERS && is_empty(fc_type_result(each->spec->type))) continue;
+        fc_computation *computation;
+        const fc_status status =
+            fc_program_open(program, each->step, each->part, &computation, err);
+        if (status != FC_OK) return status;
     }
-    fc_status status = FC_OK;
-    for (size_t i = 0; i < job->computation_count; i++) {
-        fc_error later;
-        const fc_status opened =
-            fc_errand_wait(&openings[i].errand, status == FC_OK ? err : &later);
-        if (status == FC_OK) status = opened;
-    }
-    free(openings);
-    return status;
+    return FC_OK;
 }
 
 /* SQL was compiled with the job. Loading TensorFlow is slow, and only workers need it. */

@@ -25,6 +25,8 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     *run = (fc_private_run){.submission = *submission, .board.queue = queue};
     run->submission.head_start = fc_head_start_new(submission->job);
     run->policy = (fc_engine_policy){.allow_tensorflow = true,
+                                     .allow_python = true,
+                                     .python = submission->python,
                                      .take_spare = fc_head_start_take,
                                      .spare_context = run->submission.head_start};
     fc_status status = fc_submit_run(queue, &run->submission, &run->receipt, err);

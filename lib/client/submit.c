@@ -413,6 +413,9 @@ fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_rec
                .nonces = {fc_random_nonce()},
                .run = fc_message_of(FC_MESSAGE_RUN, receipt->run, 0, FC_NO_SHARD),
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
+    fc_engine_policy policy = *d.program.policy;
+    policy.python = submission->python;
+    d.program.policy = &policy;
     d.program.randomness.seed = submission->seed;
     d.program.limits = submission->limits;
     fc_job_encode(submission->job, &d.job);

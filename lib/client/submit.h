@@ -61,6 +61,7 @@ typedef struct fc_submission {
 
     /* If positive, no standing worker will serve the run: the caller does, with this many maps. */
     int private_workers;
+    const char *python; /* As in fc_engine_policy. */
     fc_remarks remarks;
     fc_head_start *head_start; /* Optional; begun unless the run exists. */
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */

@@ -1,18 +1,20 @@
 #include "engine/engine.h"
 
+#include "base/digest.h"
 #include "base/text.h"
+#include "engine/child/description.h"
 #include "engine/registry.h"
 #include "types/brief.h"
 #include "types/optional.h"
 
-void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count) {
-    const uint64_t seed = calls->seeds ? calls->seeds[call] : 0;
-    if (calls->secret) {
-        fc_secret_draw(calls->secret, seed, words, count * sizeof *words);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        words[i] = i == 0 ? seed : 0;
+uint64_t fc_computation_digest(const fc_computation_spec *spec) {
+    const uint64_t contents[] = {spec->library_digest, fc_digest(fc_description_graph(spec))};
+    fc_buffer bytes = {0};
+    fc_description_write_head(spec, &bytes);
+    fc_buffer_append(&bytes, contents, sizeof contents);
+    const uint64_t digest = fc_digest(fc_buffer_bytes(&bytes));
+    fc_buffer_free(&bytes);
+    return digest;
 }
 
 bool fc_computation_draws(const fc_computation_spec *spec) {

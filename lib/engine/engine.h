@@ -13,6 +13,7 @@ typedef enum fc_engine_kind {
     FC_ENGINE_SQL,
     FC_ENGINE_NATIVE,
     FC_ENGINE_TENSORFLOW,
+    FC_ENGINE_PYTHON,
     FC_ENGINE_COUNT
 } fc_engine_kind;
 
@@ -21,6 +22,18 @@ typedef struct fc_sql_query {
     char *text;
     char *file; /* Where the text came from, for messages; may be NULL. */
 } fc_sql_query;
+
+typedef struct fc_python_spec {
+    char *file;           /* Its name in the bundle. */
+    char *shard_function; /* May be NULL. */
+    int threads;
+
+    /* Where the user's job has the file, and what else is to travel from there. NULL and none in a
+     * job that came from a topic. */
+    char *folder;
+    char **includes;
+    size_t include_count;
+} fc_python_spec;
 
 /* What a job says of one computation. The job owns every member. */
 typedef struct fc_computation_spec {
@@ -35,7 +48,14 @@ typedef struct fc_computation_spec {
     uint64_t library_digest;
     char *symbol;
 
-    fc_buffer graph; /* tensorflow: the content of the exporter's file. */
+    /* tensorflow: the content of the exporter's file. python: a bundle (python/bundle.h). */
+    fc_buffer graph;
+    bool borrows_graph; /* From another of the job's computations. */
+
+    fc_python_spec python; /* `symbol` is the function. */
+
+    /* Computations that have the same may share a child process. 0 shares only with equal ones. */
+    uint64_t family;
 } fc_computation_spec;
 
 typedef struct fc_computation fc_computation;
@@ -44,8 +64,10 @@ typedef struct fc_computation fc_computation;
 typedef struct fc_engine_policy {
     const char *const *plugin_dirs; /* Searched, by name and digest, without a library_path. */
     size_t plugin_dir_count;
-    bool allow_tensorflow;
-    bool in_process; /* Runs native code in this process, for a debugger. */
+    bool allow_tensorflow, allow_python;
+    const char *python; /* The interpreter. NULL is $FEDCAST_PYTHON, or else python3. */
+    /* For a debugger: native code runs in this process, and Python's child has the terminal. */
+    bool in_process;
 
     /* Optional: any versions will do, and those that are used are added here. */
     fc_versions *used_versions;
@@ -75,6 +97,9 @@ typedef struct fc_calls {
     size_t argument_count;
     size_t count;
 
+    const fc_column *ids; /* Call i is for the client in row first_id + i; may be NULL. */
+    size_t first_id;
+
     int64_t round;
     const uint64_t *seeds;   /* One for each call; NULL gives 0. */
     const fc_secret *secret; /* For fc_calls_draw; may be NULL. */
@@ -94,9 +119,16 @@ typedef struct fc_calls {
  * secret that the call's seed picks or, without a secret, that seed followed by zeros. */
 void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count);
 
+static inline bool fc_calls_are_over_budget(const fc_calls *calls, const fc_column *results) {
+    return calls->byte_budget && fc_column_bytes(results) > calls->byte_budget;
+}
+
 static inline const char *fc_calls_timeout_flag(const fc_calls *calls) {
     return calls->is_servers ? "--server-timeout" : "--client-timeout";
 }
+
+/* Tells a hosted computation from the others of its family. */
+uint64_t fc_computation_digest(const fc_computation_spec *spec);
 
 /* Whether the computation's engine calls fc_calls_draw. NULL draws nothing. */
 bool fc_computation_draws(const fc_computation_spec *spec);

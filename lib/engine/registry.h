@@ -3,7 +3,7 @@
 #ifndef FC_ENGINE_REGISTRY_H
 #define FC_ENGINE_REGISTRY_H
 
-#include "engine/engine.h"
+#include "engine/child/launch.h"
 
 /* What a key of a job file holds. That decides how it is read, which members of fc_computation_spec
  * it fills, and how it travels on a topic. An engine has at most one key of each kind. */
@@ -12,6 +12,7 @@ typedef enum fc_key_kind {
     FC_KEY_LIBRARY, /* `library`...: a file that workers must have. Its name and "digest" travel. */
     FC_KEY_SYMBOL,  /* `symbol`: a text. */
     FC_KEY_GRAPH,   /* `graph`: a file whose content travels. */
+    FC_KEY_CODE,    /* `python`, `graph`: a file that travels with those that it needs. */
     FC_KEY_KIND_COUNT
 } fc_key_kind;
 
@@ -27,6 +28,7 @@ typedef struct fc_engine {
     const char *keys[FC_KEY_KIND_COUNT]; /* Their names; NULL for the kinds that it lacks. */
     fc_first_opening first_opening;
     bool draws;           /* It calls fc_calls_draw. */
+    bool names_clients;   /* It reads fc_calls' `ids`. */
     bool refuses_missing; /* Its types may not have `?`. */
     bool runs_in_process; /* Though hosted, if the policy asks for that. */
 
@@ -40,13 +42,18 @@ typedef struct fc_engine {
     fc_status (*find_code)(const fc_computation_spec *spec, const fc_engine_policy *policy,
                            char **path, fc_error *err);
 
+    /* Optional: fills in how to start a child with that file, in place of the host program. Such an
+     * engine has no `load`. */
+    fc_status (*prepare_launch)(const fc_computation_spec *spec, const fc_engine_policy *policy,
+                                const char *path, fc_launch *launch, fc_error *err);
+
     /* Opens `spec` in this process from that file. *whole_shard tells whether the computation gains
      * from getting a batch in one piece. */
     fc_status (*load)(const fc_computation_spec *spec, const char *path, fc_computation **out,
                       bool *whole_shard, fc_error *err);
 } fc_engine;
 
-extern const fc_engine fc_sql_engine, fc_native_engine, fc_tensorflow_engine;
+extern const fc_engine fc_sql_engine, fc_native_engine, fc_tensorflow_engine, fc_python_engine;
 extern const fc_engine *const fc_engines[FC_ENGINE_COUNT];
 
 static inline const fc_engine *fc_engine_of(const fc_computation_spec *spec) {

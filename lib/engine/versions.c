@@ -2,12 +2,7 @@
 
 #include "base/text.h"
 
-#include <gnu/libc-version.h>
-#include <sqlite3.h>
 #include <stdio.h>
-
-/* Raised by any release that changes the bytes of a job whose engines have not changed. */
-#define ARITHMETIC_VERSION "1"
 
 typedef struct entry {
     fc_bytes name, version;
@@ -52,26 +47,6 @@ void fc_versions_add_all(fc_versions *versions, const fc_versions *more) {
     fc_bytes list = fc_bytes_of(more->text);
     for (entry item; take_entry(&list, &item);)
         add(versions, item);
-}
-
-void fc_versions_add_own(fc_versions *versions) {
-    fc_versions_add(versions, "fedcast-arithmetic", ARITHMETIC_VERSION);
-}
-
-void fc_versions_add_sqlite(fc_versions *versions) {
-    fc_versions_add(versions, "SQLite", sqlite3_libversion());
-}
-
-void fc_versions_add_maths(fc_versions *versions) {
-    fc_versions_add(versions, "glibc", gnu_get_libc_version());
-}
-
-fc_versions fc_versions_of_process(void) {
-    fc_versions versions = {0};
-    fc_versions_add_own(&versions);
-    fc_versions_add_sqlite(&versions);
-    fc_versions_add_maths(&versions);
-    return versions;
 }
 
 bool fc_versions_differ(fc_bytes of_run, const fc_versions *here, fc_error *difference) {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "job/check.h"
+#include "job/code.h"
 #include "job/members.h"
 
 #include <strings.h>
@@ -229,6 +230,7 @@ fc_status fc_job_from_json(json_t *root, const fc_job_origin *origin, fc_job **o
         status = job->form == FC_FORM_STEPS ? read_steps(root, origin, job, err)
                                             : read_form(root, origin, job, err);
     if (status == FC_OK) status = fc_job_check_types(job, err);
+    if (status == FC_OK) status = fc_job_gather_code(job, err);
     *out = status == FC_OK ? job : NULL;
     if (status != FC_OK) fc_job_free(job);
     return status;

@@ -33,6 +33,9 @@ typedef struct fc_job_origin {
     size_t graph_count;
 } fc_job_origin;
 
+/* A path that a local job names. The caller frees it. */
+char *fc_job_resolve(const fc_job_origin *origin, const char *path);
+
 /* Reads a definition and checks its types. The caller owns *out. */
 fc_status fc_job_from_json(json_t *root, const fc_job_origin *origin, fc_job **out, fc_error *err);
 
@@ -48,6 +51,10 @@ fc_status fc_step_from_json(json_t *object, const fc_job_origin *origin, fc_job 
 /* Gives the step the part, if `parent` has its key. */
 fc_status fc_step_read_part(json_t *parent, const fc_job_origin *origin, fc_job *job, fc_step *step,
                             fc_part part, fc_error *err);
+
+/* The graph whose index is the member `key`, borrowed from `origin`. */
+fc_status fc_job_find_graph(json_t *object, const char *key, const fc_job_origin *origin,
+                            fc_bytes *graph, fc_error *err);
 
 /* Fills *spec, which starts as {0}. The caller releases its members, even on failure. */
 fc_status fc_spec_from_json(json_t *object, const fc_job_origin *origin, fc_computation_spec *spec,

@@ -27,6 +27,19 @@ static json_t *queries_to_json(const fc_computation_spec *spec) {
     return object;
 }
 
+/* Parts that share a bundle name the same item. */
+static void set_code(json_t *object, const char *key, const fc_computation_spec *spec,
+                     graph_list *graphs) {
+    size_t index = 0;
+    while (index < graphs->count && graphs->items[index].data != spec->graph.data)
+        index++;
+    if (index == graphs->count) graphs->items[graphs->count++] = fc_buffer_bytes(&spec->graph);
+    json_object_set_new(object, "bundle", json_integer((json_int_t)index));
+    set_text(object, key, spec->python.file);
+    set_text(object, "shard_function", spec->python.shard_function);
+    json_object_set_new(object, "threads", json_integer(spec->python.threads));
+}
+
 static json_t *spec_to_json(const fc_computation_spec *spec, graph_list *graphs) {
     json_t *object = json_object();
     set_text(object, "type", fc_type_compact(spec->type));
@@ -39,6 +52,7 @@ static json_t *spec_to_json(const fc_computation_spec *spec, graph_list *graphs)
         json_object_set_new(object, "digest", json_sprintf("%016" PRIx64, spec->library_digest));
     }
     if (keys[FC_KEY_SYMBOL]) set_text(object, keys[FC_KEY_SYMBOL], spec->symbol);
+    if (keys[FC_KEY_CODE]) set_code(object, keys[FC_KEY_CODE], spec, graphs);
     if (keys[FC_KEY_GRAPH]) {
         json_object_set_new(object, keys[FC_KEY_GRAPH], json_integer((json_int_t)graphs->count));
         graphs->items[graphs->count++] = fc_buffer_bytes(&spec->graph);

@@ -15,7 +15,13 @@ static void free_spec(fc_computation_spec *spec) {
     free(spec->library);
     free(spec->library_path);
     free(spec->symbol);
-    fc_buffer_free(&spec->graph);
+    if (!spec->borrows_graph) fc_buffer_free(&spec->graph);
+    free(spec->python.file);
+    free(spec->python.shard_function);
+    free(spec->python.folder);
+    for (size_t i = 0; i < spec->python.include_count; i++)
+        free(spec->python.includes[i]);
+    free((void *)spec->python.includes);
     free(spec);
 }
 

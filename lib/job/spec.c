@@ -2,7 +2,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "job/definition.h"
+#include "job/code.h"
 #include "job/members.h"
 
 #include <limits.h>
@@ -10,13 +10,13 @@
 
 enum { DIGEST_DIGITS = 16 };
 
-static char *resolve(const fc_job_origin *origin, const char *path) {
+char *fc_job_resolve(const fc_job_origin *origin, const char *path) {
     return path[0] == '/' ? fc_strdup(path) : fc_format("%s/%s", origin->folder, path);
 }
 
 static fc_status read_sql_file(const fc_job_origin *origin, const char *name, char **out,
                                fc_error *err) {
-    char *path = resolve(origin, name);
+    char *path = fc_job_resolve(origin, name);
     fc_buffer text = {0};
     fc_status status = fc_file_read(path, FC_MAX_JOB_TEXT, &text, err);
     if (status == FC_OK &&
@@ -103,7 +103,7 @@ static fc_status read_queries(json_t *object, const char *key, const fc_job_orig
 static fc_status find_library(const fc_job_origin *origin, const char *library,
                               fc_computation_spec *spec, fc_error *err) {
     spec->library = fc_strdup(basename(library));
-    char *path = resolve(origin, library);
+    char *path = fc_job_resolve(origin, library);
     spec->library_path = realpath(path, NULL);
     struct stat info;
     fc_status status;
@@ -153,20 +153,28 @@ static fc_status read_symbol(json_t *object, const char *key, const fc_job_origi
     return status;
 }
 
+fc_status fc_job_find_graph(json_t *object, const char *key, const fc_job_origin *origin,
+                            fc_bytes *graph, fc_error *err) {
+    const json_t *member = json_object_get(object, key);
+    const size_t index = (size_t)json_integer_value(member);
+    const bool is_known = json_is_integer(member) && index < origin->graph_count;
+    *graph = is_known ? origin->graphs[index] : (fc_bytes){0};
+    if (is_known) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "\"%s\" must be the index of one of the graphs", key);
+}
+
 static fc_status read_graph(json_t *object, const char *key, const fc_job_origin *origin,
                             fc_computation_spec *spec, fc_error *err) {
     if (!origin->folder) {
-        const json_t *member = json_object_get(object, key);
-        const size_t index = (size_t)json_integer_value(member);
-        if (!json_is_integer(member) || index >= origin->graph_count)
-            return fc_fail(err, FC_ERR_INPUT, "\"%s\" must be the index of one of the graphs", key);
-        fc_buffer_append(&spec->graph, origin->graphs[index].data, origin->graphs[index].size);
-        return FC_OK;
+        fc_bytes graph;
+        const fc_status status = fc_job_find_graph(object, key, origin, &graph, err);
+        if (status == FC_OK) fc_buffer_append(&spec->graph, graph.data, graph.size);
+        return status;
     }
     const char *name;
     fc_status status = fc_member_text(object, key, &name, err);
     if (status != FC_OK) return status;
-    char *path = resolve(origin, name);
+    char *path = fc_job_resolve(origin, name);
     status = fc_file_read(path, FC_MAX_GRAPH_BYTES, &spec->graph, err);
     free(path);
     return status;
@@ -184,17 +192,21 @@ static fc_status read_signature(json_t *object, fc_computation_spec *spec, fc_er
 
 /* `object` may have only the keys of these engines. */
 static fc_status check_keys(json_t *object, const fc_engine *const *engines, size_t engine_count,
-                            bool has_digest, fc_error *err) {
-    const char *keys[3 + FC_ENGINE_COUNT * (FC_KEY_KIND_COUNT + 1)] = {"type", "engine"};
+                            bool has_travelled, fc_error *err) {
+    const char *keys[3 + FC_ENGINE_COUNT * (FC_KEY_KIND_COUNT + 3)] = {"type", "engine"};
     size_t count = 2;
     for (size_t i = 0; i < engine_count; i++) {
         for (fc_key_kind kind = 0; kind < FC_KEY_KIND_COUNT; kind++) {
             if (!engines[i]->keys[kind]) continue;
             keys[count++] = engines[i]->keys[kind];
             if (kind == FC_KEY_QUERIES) keys[count++] = "file";
+            if (kind == FC_KEY_LIBRARY && has_travelled) keys[count++] = "digest";
+            if (kind != FC_KEY_CODE) continue;
+            keys[count++] = "shard_function";
+            keys[count++] = "threads";
+            keys[count++] = has_travelled ? "bundle" : "include";
         }
     }
-    if (has_digest) keys[count++] = "digest";
     return fc_members_check(object, keys, count, err);
 }
 
@@ -221,15 +233,14 @@ fc_status fc_spec_from_json(json_t *object, const fc_job_origin *origin, fc_comp
         fc_status (*read)(json_t *object, const char *key, const fc_job_origin *origin,
                           fc_computation_spec *spec, fc_error *err);
     } readers[FC_KEY_KIND_COUNT] = {
-        {FC_KEY_SYMBOL, read_symbol},
-        {FC_KEY_QUERIES, read_queries},
-        {FC_KEY_LIBRARY, read_library},
-        {FC_KEY_GRAPH, read_graph},
+        {FC_KEY_SYMBOL, read_symbol},     {FC_KEY_QUERIES, read_queries},
+        {FC_KEY_LIBRARY, read_library},   {FC_KEY_GRAPH, read_graph},
+        {FC_KEY_CODE, fc_code_from_json},
     };
     fc_status status = read_engine(object, spec, err);
     if (status != FC_OK) return status;
     const fc_engine *engine = fc_engine_of(spec);
-    status = check_keys(object, &engine, 1, engine->keys[FC_KEY_LIBRARY] && !origin->folder, err);
+    status = check_keys(object, &engine, 1, !origin->folder, err);
     for (size_t i = 0; status == FC_OK && i < FC_COUNT_OF(readers); i++) {
         const char *key = engine->keys[readers[i].kind];
         if (key) status = readers[i].read(object, key, origin, spec, err);

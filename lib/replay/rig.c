@@ -112,7 +112,9 @@ fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *fo
                       fc_error *err) {
     *rig = (fc_rig){.queue = fc_rig_queue(),
                     .archive = fc_archive_new(),
-                    .policy = {.allow_tensorflow = true, .used_versions = &rig->used_versions},
+                    .policy = {.allow_tensorflow = true,
+                               .allow_python = true,
+                               .used_versions = &rig->used_versions},
                     .stages = stages,
                     .now_ms = 1};
     fc_status status = fc_recording_open(folder, &rig->recording, err);

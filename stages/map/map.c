@@ -99,6 +99,8 @@ fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, si
     calls.count = count;
     calls.seeds = FC_ITEMS(uint64_t, &batch->seeds) + first;
     calls.stop_at_failure = !map->outcome.skips_failures;
+    calls.ids = batch->ids;
+    calls.first_id = first;
     calls.arguments[map->step->context_index] = fc_loaded_argument(&map->context);
     calls.arguments[map->step->data_index] = (fc_argument){.column = batch->data, .first = first};
     if (selected) calls.arguments[calls.argument_count++] = *selected;

@@ -83,7 +83,8 @@ static fc_status examine(const void *untyped, fc_words operands, fc_error *err) 
     const fc_checkup checkup = {print_finding, counts};
     const fc_engine_policy policy = {.plugin_dirs = settings->plugin_dirs.items,
                                      .plugin_dir_count = settings->plugin_dirs.count,
-                                     .allow_tensorflow = true};
+                                     .allow_tensorflow = true,
+                                     .allow_python = true};
     check_queue(&checkup, settings);
     fc_check_folder(&checkup, "the temporary folder", fc_temp_root());
     check_plugin_dirs(&checkup, settings->plugin_dirs);

@@ -11,7 +11,7 @@
 typedef struct retry_settings {
     fc_queue_settings queue;
     int64_t rounds, workers;
-    bool serve, allow_tensorflow;
+    bool serve, allow_tensorflow, allow_python;
     const char *db;
     fc_words plugin_dirs;
 } retry_settings;
@@ -34,6 +34,8 @@ static const fc_option serving_options[] = {
      .help = "a folder with the job's native libraries"},
     {"--allow-tensorflow", FC_OPTION_FLAG, AT(allow_tensorflow),
      .help = "run the job's TensorFlow graphs, which can touch this host's files"},
+    {"--allow-python", FC_OPTION_FLAG, AT(allow_python),
+     .help = "run the job's Python code, which has all the rights of this process"},
     {0},
 };
 
@@ -85,7 +87,8 @@ static fc_status serve(const retry_settings *settings, fc_queue *queue, const ch
                                                                       : fc_default_workers()};
     const fc_engine_policy policy = {.plugin_dirs = settings->plugin_dirs.items,
                                      .plugin_dir_count = settings->plugin_dirs.count,
-                                     .allow_tensorflow = settings->allow_tensorflow};
+                                     .allow_tensorflow = settings->allow_tensorflow,
+                                     .allow_python = settings->allow_python};
     fc_private_run run;
     fc_job *job;
     fc_progress progress = fc_progress_new();
@@ -112,9 +115,10 @@ done:
 static fc_status retry(const void *untyped, fc_words operands, fc_error *err) {
     const retry_settings *settings = untyped;
     if (!settings->serve && (settings->workers || settings->db || settings->plugin_dirs.count ||
-                             settings->allow_tensorflow))
-        return fc_fail(err, FC_ERR_INPUT,
-                       "--workers, --db, --plugin-dir and --allow-tensorflow are for --serve");
+                             settings->allow_tensorflow || settings->allow_python))
+        return fc_fail(
+            err, FC_ERR_INPUT,
+            "--workers, --db, --plugin-dir, --allow-tensorflow and --allow-python are for --serve");
     fc_queue *queue = NULL;
     fc_status status = fc_queue_settings_open(&settings->queue, FC_QUEUE_WRITE, &queue, err);
     if (status == FC_OK)

@@ -16,7 +16,7 @@ typedef struct worker_settings {
     int stage, log_format;
     const char *db;
     fc_words plugin_dirs;
-    bool allow_tensorflow;
+    bool allow_tensorflow, allow_python;
     int64_t workers, cache_mb, patience_ms, drain_ms;
 } worker_settings;
 
@@ -39,6 +39,8 @@ static const fc_option own_options[] = {
      .help = "a folder of native libraries that jobs may use"},
     {"--allow-tensorflow", FC_OPTION_FLAG, AT(allow_tensorflow),
      .help = "run jobs' TensorFlow graphs, which can touch this host's files"},
+    {"--allow-python", FC_OPTION_FLAG, AT(allow_python),
+     .help = "run jobs' Python code, which has all the rights of this process"},
     {"--patience", FC_OPTION_DURATION, AT(patience_ms), "TIME", .fallback = "5s", .min = 10,
      .help = "the least wait before a shard or a slice is asked of another worker"},
     {"--drain-timeout", FC_OPTION_DURATION, AT(drain_ms), "TIME", .fallback = "20s",
@@ -104,7 +106,8 @@ static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_erro
         .queue = queue,
         .policy = {.plugin_dirs = settings->plugin_dirs.items,
                    .plugin_dir_count = settings->plugin_dirs.count,
-                   .allow_tensorflow = settings->allow_tensorflow},
+                   .allow_tensorflow = settings->allow_tensorflow,
+                   .allow_python = settings->allow_python},
         .db_path = settings->db,
         .slice_cache_bytes = (size_t)settings->cache_mb * FC_MIB,
         .patience_ms = settings->patience_ms,

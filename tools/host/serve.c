@@ -1,13 +1,12 @@
 #include "serve.h"
 
 #include "engine/budget.h"
+#include "engine/child/description.h"
 #include "engine/child/image.h"
-#include "engine/registry.h"
 #include "values/column_codec.h"
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Small enough to stay in the cache, and large enough to make a system call cheap. */
@@ -28,47 +27,40 @@ static fc_status map_file(host *self, int file, size_t size, fc_error *err) {
     return FC_OK;
 }
 
-static char *get_text(fc_wire *in) {
-    const fc_bytes text = fc_wire_get_bytes(in);
-    return fc_strndup(text.size ? (const char *)text.data : "", text.size);
-}
-
-static fc_status read_spec(host *self, const char *path, fc_error *err) {
-    struct stat file;
-    if (fstat(FC_HOST_FILE_FD(FC_HOST_SPEC), &file) != 0)
-        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot read the computation's description");
-    fc_status status = map_file(self, FC_HOST_SPEC, (size_t)file.st_size, err);
-    if (status != FC_OK) return status;
-    fc_wire in = fc_wire_over((fc_bytes){self->files[FC_HOST_SPEC].data, (size_t)file.st_size});
-    self->spec.engine = (fc_engine_kind)fc_wire_get_long(&in);
-    if (fc_wire_get_long(&in)) self->spec.library_path = fc_strdup(path);
-    char *type = get_text(&in);
-    status = fc_type_parse(type, &self->spec.type, err);
-    free(type);
-    self->spec.symbol = get_text(&in);
-    const fc_bytes graph = fc_wire_get_bytes(&in);
-    self->spec.graph = (fc_buffer){(uint8_t *)graph.data, graph.size, graph.size};
-    return status;
-}
-
-fc_status host_open(host *self, const char *path, fc_error *err) {
-    fc_status status = map_file(self, FC_HOST_PROGRESS, sizeof *self->progress, err);
-    if (status == FC_OK) status = read_spec(self, path, err);
-    if (status != FC_OK) return status;
+fc_status host_open(host *self, fc_error *err) {
+    const fc_status status = map_file(self, FC_HOST_PROGRESS, sizeof *self->progress, err);
     self->progress = (fc_host_progress *)self->files[FC_HOST_PROGRESS].data;
-    self->results = fc_column_new(fc_type_result(self->spec.type));
-    status = fc_engine_of(&self->spec)
-                 ->load(&self->spec, path, &self->computation, &self->whole_shard, err);
-    if (status == FC_OK) self->progress->versions = self->computation->versions;
     return status;
 }
 
-static void make_views(host *self, size_t count) {
-    for (size_t i = 0; i < self->argument_count; i++)
-        fc_column_free(self->arguments[i]);
+/* The description stays mapped, since the spec borrows its graph. */
+static fc_status read_spec(fc_span description, fc_computation_spec *spec, fc_error *err) {
+    const uint8_t *bytes = mmap(NULL, description.count, PROT_READ, MAP_SHARED,
+                                FC_HOST_FILE_FD(FC_HOST_SPECS), (off_t)description.first);
+    if (bytes == MAP_FAILED)
+        return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot read the computation's description");
+    return fc_description_read((fc_bytes){bytes, description.count}, spec, err);
+}
+
+fc_status host_load(host *self, const fc_host_request *request, fc_error *err) {
+    while (FC_ITEM_COUNT(host_part *, &self->parts) <= request->part)
+        *FC_PUSH(host_part *, &self->parts) = NULL;
+    host_part *part = fc_alloc(1, sizeof *part);
+    FC_ITEMS(host_part *, &self->parts)[request->part] = part;
+    fc_status status = read_spec(request->description, &part->spec, err);
+    if (status != FC_OK) return status;
+    part->results = fc_column_new(fc_type_result(part->spec.type));
+    status = self->load(self, part, request->is_beside_job, err);
+    if (status == FC_OK) self->progress->versions = part->computation->versions;
+    return status;
+}
+
+static void make_views(host_part *part, size_t count) {
+    for (size_t i = 0; i < part->argument_count; i++)
+        fc_column_free(part->arguments[i]);
     for (size_t i = 0; i < count; i++)
-        self->arguments[i] = fc_column_new(fc_host_argument_type(self->spec.type, i, count));
-    self->argument_count = count;
+        part->arguments[i] = fc_column_new(fc_host_argument_type(part->spec.type, i, count));
+    part->argument_count = count;
 }
 
 static fc_status bind_arguments(host *self, const fc_host_request *request, fc_calls *calls,
@@ -77,7 +69,8 @@ static fc_status bind_arguments(host *self, const fc_host_request *request, fc_c
         const fc_status status = map_file(self, i, request->file_sizes[i], err);
         if (status != FC_OK) return status;
     }
-    if (self->argument_count != request->argument_count) make_views(self, request->argument_count);
+    host_part *part = self->part;
+    if (part->argument_count != request->argument_count) make_views(part, request->argument_count);
     *calls = (fc_calls){.argument_count = request->argument_count,
                         .round = request->round,
                         .secret = request->has_secret ? &request->secret : NULL,
@@ -85,17 +78,23 @@ static fc_status bind_arguments(host *self, const fc_host_request *request, fc_c
                         .blames_shortage = request->blames_shortage,
                         .stop_at_failure = request->stop_at_failure};
     for (size_t i = 0; i < request->argument_count; i++) {
-        fc_image_borrow(self->arguments[i], self->files[FC_HOST_ARGUMENTS + i].data);
-        calls->arguments[i] = (fc_argument){.column = self->arguments[i],
+        const int file = fc_host_argument_file(i, request->digests[i]);
+        fc_image_borrow(part->arguments[i], self->files[file].data);
+        calls->arguments[i] = (fc_argument){.column = part->arguments[i],
                                             .shared = request->shared[i],
                                             .digest = request->digests[i]};
     }
+    if (!request->has_ids) return FC_OK;
+    if (!self->ids) self->ids = fc_column_new_texts();
+    fc_image_borrow(self->ids, self->files[FC_HOST_IDS].data);
+    calls->ids = self->ids;
     return FC_OK;
 }
 
 static void aim(const host *self, const fc_host_request *request, size_t call, fc_calls *calls) {
     for (size_t i = 0; i < calls->argument_count; i++)
         calls->arguments[i].first = request->shared[i] ? 0 : call;
+    calls->first_id = call;
     if (request->seeded) calls->seeds = (const uint64_t *)self->files[FC_HOST_SEEDS].data + call;
 }
 
@@ -114,14 +113,14 @@ static void begin_piece(host *self) {
     self->pending = (fc_host_piece){0};
     self->piece.size = 0;
     fc_buffer_extend(&self->piece, sizeof self->pending);
-    fc_column_truncate(self->results, 0);
+    fc_column_truncate(self->part->results, 0);
 }
 
 /* Results are written, not mapped, so that no stray pointer can reach those of earlier calls. */
 static fc_status publish(host *self, size_t *published, fc_error *err) {
     atomic_store(&self->progress->is_publishing, true);
-    self->pending.result_bytes = fc_column_bytes(self->results);
-    fc_column_encode(self->results, 0, self->results->rows, &self->piece);
+    self->pending.result_bytes = fc_column_bytes(self->part->results);
+    fc_column_encode(self->part->results, 0, self->part->results->rows, &self->piece);
     self->pending.size = self->piece.size - sizeof self->pending;
     memcpy(self->piece.data, &self->pending, sizeof self->pending);
     for (size_t sent = 0; sent < self->piece.size;) {
@@ -144,19 +143,20 @@ static fc_status check_result(host *self, const fc_calls *calls, size_t bytes, f
     const bool fits = fc_budget_check(&budget, 0);
     fc_budget_release(&budget);
     if (fits) return FC_OK;
-    fc_column_truncate(self->results, self->results->rows - 1);
-    fc_budget_give_back(self->results);
+    fc_column_truncate(self->part->results, self->part->results->rows - 1);
+    fc_budget_give_back(self->part->results);
     const fc_status status = fc_budget_explain(&budget, err);
     if (status != FC_ERR_COMPUTE) return status;
     fc_failures_add(&self->failures, 0, err->message);
     return FC_OK;
 }
 
-fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) {
+static fc_status make_calls(host *self, const fc_host_request *request, fc_error *err) {
     fc_calls calls;
     fc_status status = bind_arguments(self, request, &calls, err);
     if (status != FC_OK) return status;
-    const bool whole = self->whole_shard && !request->careful && request->end - request->first > 1;
+    const bool whole =
+        self->part->whole_shard && !request->careful && request->end - request->first > 1;
     calls.count = whole ? request->end - request->first : 1;
     calls.byte_budget = whole ? request->byte_budget : 0;
     size_t room = request->byte_budget ? request->byte_budget : SIZE_MAX, published = 0;
@@ -169,14 +169,14 @@ fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) 
         aim(self, request, call, &calls);
         size_t done = 0;
         errno = 0; /* So that a crash tells whether this call was refused memory. */
-        status = self->computation->map(self->computation, &calls, self->results, &self->failures,
-                                        &done, err);
+        status = self->part->computation->map(self->part->computation, &calls, self->part->results,
+                                              &self->failures, &done, err);
         if (status != FC_OK) return status;
-        size_t bytes = fc_column_bytes(self->results);
+        size_t bytes = fc_column_bytes(self->part->results);
         if (!whole && bytes - before > SMALL_RESULT_BYTES) {
             status = check_result(self, &calls, bytes - before, err);
             if (status != FC_OK) return status;
-            bytes = fc_column_bytes(self->results);
+            bytes = fc_column_bytes(self->part->results);
         }
         before = bytes;
         if (self->failures.count) note_failures(self);
@@ -192,4 +192,16 @@ fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) 
         status = publish(self, &published, err);
         if (status != FC_OK) return status;
     }
+}
+
+fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) {
+    self->part = FC_ITEMS(host_part *, &self->parts)[request->part];
+    self->requests++;
+    const fc_status status = make_calls(self, request, err);
+    /* What takes no argument, such as `initialize`, is seldom called again. */
+    if (request->argument_count == 0 && self->piece.capacity > FC_SMALL_BYTES) {
+        fc_buffer_free(&self->piece);
+        fc_budget_give_back(self->part->results);
+    }
+    return status;
 }

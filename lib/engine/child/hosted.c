@@ -2,21 +2,24 @@
  * call is to blame when the child dies. */
 #include "engine/child/hosted.h"
 
+#include "base/digest.h"
+#include "base/random.h"
 #include "engine/child/image.h"
 #include "engine/child/paths.h"
-#include "engine/child/process.h"
+#include "engine/child/pool.h"
 #include "engine/registry.h"
 #include "values/column_codec.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #define NO_SUSPECT SIZE_MAX
 
 typedef struct hosted {
     fc_computation base;
-    fc_child child;
-    uint64_t shared_digests[FC_MAX_ARGUMENTS]; /* Of what the arguments' files hold, or 0. */
-    size_t argument_count;
+    fc_child_part part;
+    fc_pool *pool;
+    fc_child *child; /* Borrowed from the pool for one batch. */
     size_t least_result_bytes;
 } hosted;
 
@@ -31,10 +34,6 @@ typedef struct window {
     bool careful, stopped;
 } window;
 
-static bool over_budget(const fc_calls *calls, const fc_column *results) {
-    return calls->byte_budget && fc_column_bytes(results) > calls->byte_budget;
-}
-
 static size_t budget_left(const fc_calls *calls, const fc_column *results) {
     const size_t used = fc_column_bytes(results);
     return calls->byte_budget > used ? calls->byte_budget - used : 0;
@@ -48,16 +47,22 @@ static fc_status share_rows(fc_child_file *file, const fc_column *column, size_t
     return status;
 }
 
+static uint64_t digest_of(const fc_argument *argument) {
+    return argument->shared ? argument->digest : 0;
+}
+
 static fc_status share_argument(hosted *self, const window *part, size_t index, fc_error *err) {
     const fc_argument *argument = &part->calls->arguments[index];
-    const uint64_t digest = argument->shared ? argument->digest : 0;
-    if (digest && digest == self->shared_digests[index]) return FC_OK;
+    const fc_type *type =
+        fc_host_argument_type(self->part.spec->type, index, part->calls->argument_count);
+    const uint64_t digest = digest_of(argument);
+    const uint64_t name =
+        digest ? fc_random_derive(digest, fc_digest(fc_bytes_of(fc_type_compact(type)))) : 0;
+    if (name && name == self->child->kept[index]) return FC_OK;
 
-    fc_child_file *file = &self->child.files[FC_HOST_ARGUMENTS + index];
+    fc_child_file *file = &self->child->files[fc_host_argument_file(index, digest)];
     const size_t first = argument->first + (argument->shared ? 0 : part->offset);
     const size_t count = argument->shared ? 1 : part->count;
-    const fc_type *type =
-        fc_host_argument_type(self->child.spec->type, index, self->argument_count);
     fc_status status;
     if (strcmp(fc_type_compact(type), fc_type_compact(argument->column->type)) == 0) {
         status = share_rows(file, argument->column, first, count, err);
@@ -67,21 +72,25 @@ static fc_status share_argument(hosted *self, const window *part, size_t index, 
         status = share_rows(file, declared, 0, count, err);
         fc_column_free(declared);
     }
-    self->shared_digests[index] = status == FC_OK ? digest : 0;
+    if (digest) self->child->kept[index] = status == FC_OK ? name : 0;
     return status;
+}
+
+static bool shares_ids(const hosted *self, const fc_calls *calls) {
+    return calls->ids && fc_engine_of(self->part.spec)->names_clients;
 }
 
 static fc_status share_window(hosted *self, const window *part, fc_error *err) {
     const fc_calls *calls = part->calls;
-    if (self->argument_count != calls->argument_count)
-        memset(self->shared_digests, 0, sizeof self->shared_digests);
-    self->argument_count = calls->argument_count;
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < calls->argument_count; i++)
         status = share_argument(self, part, i, err);
+    if (status == FC_OK && shares_ids(self, calls))
+        status = share_rows(&self->child->files[FC_HOST_IDS], calls->ids,
+                            calls->first_id + part->offset, part->count, err);
     if (status != FC_OK || !calls->seeds) return status;
 
-    fc_child_file *file = &self->child.files[FC_HOST_SEEDS];
+    fc_child_file *file = &self->child->files[FC_HOST_SEEDS];
     const size_t size = part->count * sizeof *calls->seeds;
     status = fc_child_reserve(file, size, err);
     if (status == FC_OK) memcpy(file->data, calls->seeds + part->offset, size);
@@ -92,6 +101,7 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     const fc_calls *calls = part->calls;
     fc_host_request request;
     memset(&request, 0, sizeof request); /* Its padding is sent too. */
+    request.part = self->child->current;
     request.first = part->next;
     request.end = part->next < part->suspect ? FC_MIN(part->suspect, part->count) : part->count;
     if (part->next == part->suspect) request.end = request.first + 1;
@@ -99,6 +109,7 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     if (calls->byte_budget && !request.byte_budget) request.end = request.first + 1;
     request.round = calls->round;
     request.seeded = calls->seeds != NULL;
+    request.has_ids = shares_ids(self, calls);
     request.has_secret = calls->secret != NULL;
     if (calls->secret) request.secret = *calls->secret;
     request.stop_at_failure = calls->stop_at_failure;
@@ -108,17 +119,17 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     request.argument_count = calls->argument_count;
     for (size_t i = 0; i < calls->argument_count; i++) {
         request.shared[i] = calls->arguments[i].shared;
-        request.digests[i] = self->shared_digests[i];
+        request.digests[i] = digest_of(&calls->arguments[i]);
     }
     for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++)
-        request.file_sizes[i] = self->child.files[i].size;
+        request.file_sizes[i] = self->child->files[i].size;
     return request;
 }
 
 static void advance(window *part, size_t calls, bool failed) {
     part->next += calls;
-    part->stopped =
-        (failed && part->calls->stop_at_failure) || over_budget(part->calls, part->results);
+    part->stopped = (failed && part->calls->stop_at_failure) ||
+                    fc_calls_are_over_budget(part->calls, part->results);
 }
 
 /* Checks a piece's failures and, unless `part` is NULL, adds them to it. */
@@ -160,15 +171,15 @@ static bool has_room_for(hosted *self, const fc_host_piece *piece) {
     const bool fits =
         fc_budget_take_result(&budget, FC_MIN(piece->result_bytes, FC_MAX_VALUE_BYTES));
     fc_budget_release(&budget);
-    if (!fits) self->child.overrun = FC_SHORT_OF_MEMORY;
+    if (!fits) self->child->overrun = FC_SHORT_OF_MEMORY;
     return fits;
 }
 
 /* Takes what the child has published. Gives false if that is damaged or too large. The child has no
  * mapping of the file, so no stray pointer can change it while it is read. */
 static bool take_published(hosted *self, window *part, const fc_host_request *request) {
-    const size_t published = atomic_load(&self->child.progress->published);
-    const uint8_t *bytes = fc_child_view_results(&self->child, published);
+    const size_t published = atomic_load(&self->child->progress->published);
+    const uint8_t *bytes = fc_child_view_results(self->child, published);
     if (published && !bytes) return false;
     for (size_t at = 0; at < published && !part->stopped;) {
         fc_host_piece piece;
@@ -187,15 +198,15 @@ static bool take_published(hosted *self, window *part, const fc_host_request *re
 /* Fails the call that has ended its process, unless a larger machine might do. */
 static fc_status blame(hosted *self, window *part, fc_error *err) {
     fc_budget budget = fc_budget_of(part->calls);
-    budget.overrun = self->child.overrun;
+    budget.overrun = self->child->overrun;
     fc_error cause;
     fc_status status = fc_budget_explain(&budget, &cause);
     if (status == FC_OK) {
-        const bool is_shortage = self->child.was_killed && !part->calls->blames_shortage;
+        const bool is_shortage = self->child->was_killed && !part->calls->blames_shortage;
         status = fc_fail(&cause, is_shortage ? FC_ERR_EXHAUSTED : FC_ERR_COMPUTE,
-                         "the computation %s", self->child.fate);
+                         "the computation %s", self->child->fate);
     }
-    fc_child_drop_results(&self->child);
+    fc_child_drop_results(self->child);
     if (status != FC_ERR_COMPUTE) return fc_fail(err, status, "%s", cause.message);
     fc_failures_add(part->failures, part->offset + part->next, cause.message);
     advance(part, 1, true);
@@ -208,7 +219,7 @@ static fc_status blame(hosted *self, window *part, fc_error *err) {
 static fc_status weigh_death(hosted *self, window *part, const fc_host_request *request,
                              fc_error *err) {
     if (part->stopped || part->next == request->end) return FC_OK;
-    const size_t running = atomic_load(&self->child.progress->running);
+    const size_t running = atomic_load(&self->child->progress->running);
     const bool was_careful = part->careful;
     part->careful = true;
     if (request->first == part->suspect) return blame(self, part, err);
@@ -221,13 +232,11 @@ static fc_status weigh_death(hosted *self, window *part, const fc_host_request *
 
 /* The library that a new process loads may have been upgraded since the last one. */
 static fc_status start_child(hosted *self, fc_pulse pulse, fc_error *err) {
-    if (self->child.pid) return FC_OK;
-    const fc_status status = fc_child_start(&self->child, pulse, err);
+    const fc_status status = fc_child_load(self->child, &self->part, pulse, err);
     if (status != FC_OK) return status;
-    fc_versions loaded = self->child.progress->versions;
-    loaded.text[sizeof loaded.text - 1] = '\0';
+    const fc_versions loaded = self->child->entries[self->child->current].versions;
     if (fc_versions_differ(fc_bytes_of(self->base.versions.text), &loaded, err)) {
-        fc_child_kill(&self->child);
+        fc_child_kill(self->child);
         return fc_wrap(err, FC_ERR_UNEQUIPPED, "the run needs the version that it began with");
     }
     self->base.versions = loaded;
@@ -236,21 +245,21 @@ static fc_status start_child(hosted *self, fc_pulse pulse, fc_error *err) {
 
 static fc_status attempt(hosted *self, window *part, fc_error *err) {
     const fc_calls *calls = part->calls;
-    if (part->next == part->suspect) fc_child_kill(&self->child);
+    if (part->next == part->suspect) fc_child_kill(self->child);
     fc_status status = start_child(self, calls->pulse, err);
     if (status != FC_OK) return status;
     const fc_host_request request = make_request(self, part);
-    status = fc_child_ask(&self->child, &request, calls, err);
+    status = fc_child_ask(self->child, &request, calls, err);
     if (status != FC_OK && status != FC_ERR_COMPUTE) return status;
 
     const bool intact = take_published(self, part, &request);
     if (status == FC_OK) {
         if (intact && part->next > request.first) return FC_OK;
-        const fc_overrun overrun = self->child.overrun;
-        fc_child_kill(&self->child);
-        self->child.overrun = overrun;
-        self->child.was_killed = false;
-        snprintf(self->child.fate, sizeof self->child.fate, "damaged its process's results");
+        const fc_overrun overrun = self->child->overrun;
+        fc_child_kill(self->child);
+        self->child->overrun = overrun;
+        self->child->was_killed = false;
+        snprintf(self->child->fate, sizeof self->child->fate, "damaged its process's results");
     }
     return weigh_death(self, part, &request, err);
 }
@@ -266,7 +275,8 @@ static fc_status hosted_map(fc_computation *base, const fc_calls *calls, fc_colu
                             fc_failures *failures, size_t *done, fc_error *err) {
     hosted *self = (hosted *)base;
     window part = {.calls = calls, .results = results, .failures = failures};
-    fc_status status = FC_OK;
+    fc_status status = fc_pool_borrow(self->pool, &self->part, &self->child, err);
+    if (status != FC_OK) return status;
     for (*done = 0; status == FC_OK && !part.stopped && *done < calls->count; *done += part.next) {
         part.offset = *done;
         part.count = window_size(self, calls, results, calls->count - *done);
@@ -276,12 +286,13 @@ static fc_status hosted_map(fc_computation *base, const fc_calls *calls, fc_colu
         while (status == FC_OK && !part.stopped && part.next < part.count)
             status = attempt(self, &part, err);
     }
+    fc_pool_give_back(self->pool, self->child);
     return status;
 }
 
 static void hosted_close(fc_computation *base) {
     hosted *self = (hosted *)base;
-    fc_child_close(&self->child);
+    fc_pool_leave(self->pool);
     free(self);
 }
 
@@ -295,6 +306,25 @@ static fc_status open_in_process(const fc_computation_spec *spec, const fc_engin
     return status;
 }
 
+/* All that goes into starting a child. */
+static uint64_t pool_key(const fc_child_part *part, const char *code) {
+    const fc_computation_spec *spec = part->spec;
+    char *text =
+        fc_format("%" PRIx64 " %d %s\n%s", spec->family ? spec->family : part->id,
+                  part->policy.in_process, code, part->policy.python ? part->policy.python : "");
+    const uint64_t key = fc_digest(fc_bytes_of(text));
+    free(text);
+    return key;
+}
+
+static fc_status load_once(hosted *self, fc_pulse pulse, fc_error *err) {
+    fc_status status = fc_pool_borrow(self->pool, &self->part, &self->child, err);
+    if (status != FC_OK) return status;
+    status = start_child(self, pulse, err);
+    fc_pool_give_back(self->pool, self->child);
+    return status;
+}
+
 fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
                          fc_pulse pulse, fc_computation **out, fc_error *err) {
     *out = NULL;
@@ -303,12 +333,18 @@ fc_status fc_hosted_open(const fc_computation_spec *spec, const fc_engine_policy
     if (policy->in_process && fc_engine_of(spec)->runs_in_process &&
         open_in_process(spec, policy, out, err) == FC_OK)
         return FC_OK;
+    /* Also tells whether this caller may use a child that another has started. */
+    char *code;
+    fc_status status = fc_hosted_find_code(spec, policy, &code, err);
+    if (status != FC_OK) return status;
     hosted *self = fc_alloc(1, sizeof *self);
+    self->part = (fc_child_part){spec, *policy, fc_computation_digest(spec)};
+    self->pool = fc_pool_join(pool_key(&self->part, code));
+    free(code);
     self->base = (fc_computation){.map = hosted_map, .close = hosted_close};
     bool exact;
     self->least_result_bytes = fc_column_least_bytes(fc_type_result(spec->type), &exact);
-    fc_status status = fc_child_open(spec, policy, &self->child, err);
-    if (status == FC_OK) status = start_child(self, pulse, err);
+    status = load_once(self, pulse, err);
     if (status == FC_OK)
         *out = &self->base;
     else

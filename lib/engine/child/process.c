@@ -1,14 +1,15 @@
 #include "engine/child/process.h"
 
+#include "base/file.h"
+#include "engine/child/description.h"
 #include "engine/child/paths.h"
-#include "values/wire.h"
+#include "engine/registry.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -20,15 +21,6 @@
 #define LOAD_TIMEOUT_MS 120000
 #define LOAD_ATTEMPTS 2
 #define LOW_MEMORY_BYTES (128 * FC_MIB) /* More than a process can fill in one tick. */
-#define FIRST_FREE_FD FC_HOST_FILE_FD(FC_HOST_FILE_COUNT)
-
-/* Moves a new descriptor above those of the child, so that handing one over overwrites no other. */
-static int lift(int fd) {
-    if (fd < 0 || fd >= FIRST_FREE_FD) return fd;
-    const int lifted = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
-    close(fd);
-    return lifted;
-}
 
 fc_status fc_child_reserve(fc_child_file *file, size_t size, fc_error *err) {
     if (size <= file->size) return FC_OK;
@@ -71,25 +63,9 @@ void fc_child_drop_results(fc_child *child) {
         fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, about.st_size);
 }
 
-static fc_status write_spec(fc_child *child, fc_error *err) {
-    const fc_computation_spec *spec = child->spec;
-    fc_buffer bytes = {0};
-    fc_wire_put_long(&bytes, spec->engine);
-    fc_wire_put_long(&bytes, spec->library_path != NULL);
-    fc_wire_put_bytes(&bytes, fc_bytes_of(fc_type_compact(spec->type)));
-    fc_wire_put_bytes(&bytes, fc_bytes_of(spec->symbol ? spec->symbol : ""));
-    fc_wire_put_bytes(&bytes, fc_buffer_bytes(&spec->graph));
-    const fc_status status = fc_child_reserve(&child->files[FC_HOST_SPEC], bytes.size, err);
-    if (status == FC_OK) memcpy(child->files[FC_HOST_SPEC].data, bytes.data, bytes.size);
-    fc_buffer_free(&bytes);
-    return status;
-}
-
-fc_status fc_child_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                        fc_child *child, fc_error *err) {
-    *child = (fc_child){.spec = spec, .policy = *policy};
+static fc_status make_files(fc_child *child, fc_error *err) {
     for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++) {
-        const int fd = lift(memfd_create("fedcast", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+        const int fd = fc_launch_lift(memfd_create("fedcast", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         if (fd >= 0) child->files[i].fd = fd;
         /* If the child could shrink a file, our next use of its mapping would be a SIGBUS. */
         if (fd < 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0)
@@ -97,18 +73,29 @@ fc_status fc_child_open(const fc_computation_spec *spec, const fc_engine_policy 
     }
     fc_child_file *progress = &child->files[FC_HOST_PROGRESS];
     const fc_status status = fc_child_reserve(progress, sizeof *child->progress, err);
-    if (status != FC_OK) return status;
     child->progress = (fc_host_progress *)progress->data;
-    return write_spec(child, err);
+    return status;
 }
 
-void fc_child_close(fc_child *child) {
+fc_status fc_child_new(size_t index, fc_child **out, fc_error *err) {
+    fc_child *child = fc_alloc(1, sizeof *child);
+    child->index = index;
+    const fc_status status = make_files(child, err);
+    *out = status == FC_OK ? child : NULL;
+    if (status != FC_OK) fc_child_free(child);
+    return status;
+}
+
+void fc_child_free(fc_child *child) {
+    if (!child) return;
     fc_child_kill(child);
     if (child->results.size) munmap(child->results.data, child->results.size);
     for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++) {
         if (child->files[i].size) munmap(child->files[i].data, child->files[i].size);
         if (child->files[i].fd) close(child->files[i].fd);
     }
+    free(child->entries);
+    free(child);
 }
 
 static void describe_end(int status, char *fate, size_t size) {
@@ -121,6 +108,18 @@ static void describe_end(int status, char *fate, size_t size) {
         snprintf(fate, size, "crashed with SIG%s (%s)", name, sigdescr_np(WTERMSIG(status)));
     else
         snprintf(fate, size, "crashed with signal %d", WTERMSIG(status));
+}
+
+static void forget_process(fc_child *child) {
+    close(child->socket);
+    child->pid = 0;
+    for (size_t i = 0; i < child->entry_count; i++) {
+        child->entries[i].is_loaded = false;
+        child->entries[i].held_bytes = 0;
+    }
+    if (child->folder) fc_folder_remove(child->folder);
+    free(child->folder);
+    child->folder = NULL;
 }
 
 /* Gives whether the process has ended, and if so notes how. */
@@ -138,80 +137,50 @@ static bool reap(fc_child *child, int options) {
         snprintf(child->fate, sizeof child->fate, "ended its process");
     child->overrun = atomic_exchange(&child->progress->lacked_memory, false) ? FC_SHORT_OF_MEMORY
                                                                              : FC_NO_OVERRUN;
-    close(child->socket);
-    child->pid = 0;
+    forget_process(child);
     return true;
 }
 
 void fc_child_kill(fc_child *child) {
     if (!child->pid || reap(child, WNOHANG)) return;
-    kill(-child->pid, SIGKILL); /* With whatever it started. */
+    /* With whatever it started, unless it has the terminal and so no group of its own. */
+    if (kill(-child->pid, SIGKILL) != 0) kill(child->pid, SIGKILL);
     reap(child, 0);
 }
 
-/* Workers are the parallelism; BLAS threads on top would fight them, and may change sums. */
-static void list_environment(fc_buffer *list) {
-    for (char **entry = environ; entry && *entry; entry++)
-        *FC_PUSH(const char *, list) = *entry;
-    if (!getenv("OPENBLAS_NUM_THREADS")) *FC_PUSH(const char *, list) = "OPENBLAS_NUM_THREADS=1";
-    if (!getenv("OMP_NUM_THREADS")) *FC_PUSH(const char *, list) = "OMP_NUM_THREADS=1";
-    /* TensorFlow is talkative, and oneDNN announces itself whatever the level. */
-    if (!getenv("TF_CPP_MIN_LOG_LEVEL")) *FC_PUSH(const char *, list) = "TF_CPP_MIN_LOG_LEVEL=3";
-    if (!getenv("TF_ENABLE_ONEDNN_OPTS")) *FC_PUSH(const char *, list) = "TF_ENABLE_ONEDNN_OPTS=0";
-    *FC_PUSH(const char *, list) = NULL;
-}
-
-static void hand_over_descriptors(const fc_child *child, int socket,
-                                  posix_spawn_file_actions_t *actions) {
-    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(actions, socket, FC_HOST_SOCKET_FD);
-    for (int i = 0; i < FC_HOST_FILE_COUNT; i++)
-        posix_spawn_file_actions_adddup2(actions, child->files[i].fd, FC_HOST_FILE_FD(i));
-    posix_spawn_file_actions_addclosefrom_np(actions, FIRST_FREE_FD);
-}
-
-/* A session of its own keeps the terminal's signals away. */
-static void detach_signals(posix_spawnattr_t *attributes) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(attributes, &signals);
-    posix_spawnattr_setflags(attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-}
-
-static fc_status spawn(fc_child *child, char *program, char *code, fc_error *err) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return fc_fail_errno(err, FC_ERR_UNEQUIPPED, "cannot create a socket");
-    ends[1] = lift(ends[1]);
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    fc_buffer environment = {0};
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    hand_over_descriptors(child, ends[1], &actions);
-    detach_signals(&attributes);
-    list_environment(&environment);
-
-    char *const arguments[] = {program, FC_HOST_GREETING, code, NULL};
-    pid_t pid;
-    const int problem = posix_spawn(&pid, program, &actions, &attributes, arguments,
-                                    FC_ITEMS(char *, &environment));
-    fc_buffer_free(&environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (problem) {
-        close(ends[0]);
-        errno = problem;
-        return fc_fail_errno(err, FC_ERR_UNEQUIPPED, "cannot start %s", program);
-    }
-    child->pid = pid;
-    child->socket = ends[0];
+static fc_status prepare_host_launch(const char *code, fc_launch *launch, fc_error *err) {
+    char *program;
+    const fc_status status = fc_hosted_find_program(&program, err);
+    if (status != FC_OK) return status;
+    fc_launch_add_argument(launch, program);
+    fc_launch_add_argument(launch, FC_HOST_GREETING);
+    fc_launch_add_argument(launch, code);
+    free(program);
     return FC_OK;
+}
+
+static fc_status spawn(fc_child *child, const fc_child_part *part, const char *code,
+                       fc_error *err) {
+    const fc_engine *engine = fc_engine_of(part->spec);
+    fc_launch launch = {0};
+    char index[24];
+    snprintf(index, sizeof index, "%zu", child->index);
+    fc_launch_set(&launch, "FEDCAST_CHILD_INDEX", index);
+    fc_status status = engine->prepare_launch
+                           ? engine->prepare_launch(part->spec, &part->policy, code, &launch, err)
+                           : prepare_host_launch(code, &launch, err);
+    if (status != FC_OK) goto done;
+    int files[FC_HOST_FILE_COUNT];
+    for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++)
+        files[i] = child->files[i].fd;
+    status = fc_launch_start(&launch, files, &child->pid, &child->socket, err);
+    if (status != FC_OK) goto done;
+    snprintf(child->program, sizeof child->program, "%s", *FC_ITEMS(char *, &launch.arguments));
+    child->folder = launch.folder;
+    launch.folder = NULL;
+done:
+    fc_launch_free(&launch);
+    return status;
 }
 
 static fc_status read_reply(fc_child *child, fc_error *err) {
@@ -274,28 +243,94 @@ static fc_status await_reply(fc_child *child, const fc_calls *calls, const char 
     }
 }
 
-fc_status fc_child_start(fc_child *child, fc_pulse pulse, fc_error *err) {
-    if (child->pid) return FC_OK;
-    char *program = NULL, *code = NULL;
-    /* Checked for every process, since the library may have been replaced during the run. */
-    fc_status status = fc_hosted_find_code(child->spec, &child->policy, &code, err);
+static fc_status add_entry(fc_child *child, const fc_child_part *part, fc_error *err) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const fc_span last =
+        child->entry_count ? child->entries[child->entry_count - 1].description : (fc_span){0};
+    const fc_bytes graph = fc_description_graph(part->spec);
+    fc_buffer head = {0};
+    fc_description_write_head(part->spec, &head);
+    const fc_span place = {(last.first + last.count + page - 1) / page * page,
+                           head.size + graph.size};
+    fc_child_file *file = &child->files[FC_HOST_SPECS];
+    const fc_status status = fc_child_reserve(file, place.first + place.count, err);
+    if (status == FC_OK) {
+        memcpy(mempcpy(file->data + place.first, head.data, head.size), graph.data, graph.size);
+        child->entries = fc_realloc(child->entries, child->entry_count + 1, sizeof *child->entries);
+        child->entries[child->entry_count++] =
+            (fc_child_entry){.id = part->id, .description = place};
+    }
+    fc_buffer_free(&head);
+    return status;
+}
+
+/* A call is held to account only for what its own part has taken. */
+static void switch_to(fc_child *child, size_t entry) {
+    if (child->pid && entry != child->current) {
+        const size_t now = fc_private_bytes(child->pid);
+        child->entries[child->current].held_bytes = now - FC_MIN(now, child->loaded_bytes);
+        child->loaded_bytes = now - FC_MIN(now, child->entries[entry].held_bytes);
+    }
+    child->current = entry;
+}
+
+static fc_status send_request(fc_child *child, const fc_host_request *request) {
+    if (send(child->socket, request, sizeof *request, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
+        return FC_OK;
+    fc_child_kill(child);
+    return FC_ERR_COMPUTE;
+}
+
+static bool is_beside_job(const fc_computation_spec *spec) {
+    return spec->library_path || spec->python.folder;
+}
+
+static fc_status ask_to_load(fc_child *child, const fc_child_part *part, fc_pulse pulse,
+                             fc_error *err) {
+    fc_child_entry *entry = &child->entries[child->current];
+    fc_host_request request;
+    memset(&request, 0, sizeof request); /* Its padding is sent too. */
+    request.part = child->current;
+    request.description = entry->description;
+    request.is_beside_job = is_beside_job(part->spec);
+    /* A person may be stepping through it. */
+    const fc_calls loading = {.timeout_ms = part->policy.in_process ? 0 : LOAD_TIMEOUT_MS,
+                              .pulse = pulse};
+    fc_status status = send_request(child, &request);
+    if (status == FC_OK) status = await_reply(child, &loading, "the limit on loading", err);
+    if (status != FC_OK) return status;
+    entry->is_loaded = true;
+    entry->versions = child->progress->versions;
+    entry->versions.text[sizeof entry->versions.text - 1] = '\0';
+    child->loaded_bytes = fc_private_bytes(child->pid);
+    return FC_OK;
+}
+
+fc_status fc_child_load(fc_child *child, const fc_child_part *part, fc_pulse pulse, fc_error *err) {
+    size_t entry = 0;
+    while (entry < child->entry_count && child->entries[entry].id != part->id)
+        entry++;
+    fc_status status = entry < child->entry_count ? FC_OK : add_entry(child, part, err);
+    if (status != FC_OK) return status;
+    switch_to(child, entry);
+    if (child->entries[entry].is_loaded) return FC_OK;
+
+    char *code = NULL;
+    /* Checked each time, since the library may have been replaced during the run. */
+    status = fc_hosted_find_code(part->spec, &part->policy, &code, err);
     if (status != FC_OK) goto done;
-    status = fc_hosted_find_program(&program, err);
-    if (status != FC_OK) goto done;
-    const fc_calls loading = {.timeout_ms = LOAD_TIMEOUT_MS, .pulse = pulse};
     for (int attempt = 0; attempt < LOAD_ATTEMPTS; attempt++) {
-        status = spawn(child, program, code, err);
-        if (status == FC_OK) status = await_reply(child, &loading, "the limit on loading", err);
-        if (status == FC_OK) child->loaded_bytes = fc_private_bytes(child->pid);
+        status = child->pid ? FC_OK : spawn(child, part, code, err);
+        if (status == FC_OK) status = ask_to_load(child, part, pulse, err);
         if (status != FC_ERR_COMPUTE) goto done;
     }
     /* What fails beside the job is the job's fault; another worker may load what this one cannot.
      */
-    status = fc_fail(err, child->spec->library_path ? FC_ERR_INPUT : FC_ERR_UNEQUIPPED,
-                     "%s %s while loading %s", program, child->fate, code);
+    status = fc_fail(err, is_beside_job(part->spec) ? FC_ERR_INPUT : FC_ERR_UNEQUIPPED,
+                     "%s %s while loading %s", child->program, child->fate,
+                     part->spec->python.file ? part->spec->python.file : code);
 done:
     free(code);
-    free(program);
     return status;
 }
 
@@ -304,9 +339,6 @@ fc_status fc_child_ask(fc_child *child, const fc_host_request *request, const fc
     atomic_store(&child->progress->running, request->first);
     atomic_store(&child->progress->published, 0);
     child->overrun = FC_NO_OVERRUN;
-    if (send(child->socket, request, sizeof *request, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
-        fc_child_kill(child);
-        return FC_ERR_COMPUTE;
-    }
-    return await_reply(child, calls, fc_calls_timeout_flag(calls), err);
+    const fc_status status = send_request(child, request);
+    return status == FC_OK ? await_reply(child, calls, fc_calls_timeout_flag(calls), err) : status;
 }

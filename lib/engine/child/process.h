@@ -1,4 +1,4 @@
-/* The child process of a hosted computation, and the memory files that outlive it. */
+/* A child process that serves hosted computations, and the memory files that outlive it. */
 #ifndef FC_ENGINE_CHILD_PROCESS_H
 #define FC_ENGINE_CHILD_PROCESS_H
 
@@ -13,30 +13,52 @@ typedef struct fc_child_file {
     size_t size;
 } fc_child_file;
 
-typedef struct fc_child {
+/* A computation, as a child is asked to serve it. */
+typedef struct fc_child_part {
     const fc_computation_spec *spec;
     fc_engine_policy policy;
+    uint64_t id; /* fc_computation_digest(spec) */
+} fc_child_part;
+
+/* What a child has of one part. */
+typedef struct fc_child_entry {
+    uint64_t id;
+    fc_span description; /* In the file of specs. */
+    bool is_loaded;      /* By the running process. */
+    fc_versions versions;
+    size_t held_bytes; /* What its calls have left in the process's memory. */
+} fc_child_entry;
+
+/* For one thread at a time. */
+typedef struct fc_child {
+    size_t index; /* Among the children that serve the job in this process. */
     fc_child_file files[FC_HOST_FILE_COUNT];
+    uint64_t kept[FC_MAX_ARGUMENTS]; /* Names what the files of kept arguments hold, or is 0. */
     fc_host_progress *progress;
+    fc_child_entry *entries;
+    size_t entry_count, current; /* `current` is the entry that requests are for. */
+
     pid_t pid; /* 0 while none runs. */
     int socket;
+    char program[256];     /* For messages. */
+    char *folder;          /* Of the running process; may be NULL. */
     char fate[160];        /* How the last one ended, such as "crashed with SIGSEGV (...)". */
     fc_overrun overrun;    /* If it ended for memory, this stands in for `fate`. */
     bool was_killed;       /* By SIGKILL, which is how the kernel takes memory back. */
-    size_t loaded_bytes;   /* Its memory before any call. */
+    size_t loaded_bytes;   /* Its memory that no call of the current part has taken. */
     fc_child_file results; /* Our own view of that file, which the child only writes to. */
 } fc_child;
 
-/* Makes the files, but no process yet. Close the child even after a failure. */
-fc_status fc_child_open(const fc_computation_spec *spec, const fc_engine_policy *policy,
-                        fc_child *child, fc_error *err);
-void fc_child_close(fc_child *child);
+/* Makes the files, but no process yet. */
+fc_status fc_child_new(size_t index, fc_child **out, fc_error *err);
+void fc_child_free(fc_child *child); /* Accepts NULL. */
 
 /* Makes a file's mapping at least `size` bytes long. */
 fc_status fc_child_reserve(fc_child_file *file, size_t size, fc_error *err);
 
-/* Starts the process, unless it runs, and waits until it has loaded the computation. */
-fc_status fc_child_start(fc_child *child, fc_pulse pulse, fc_error *err);
+/* Makes `part` the current one. Unless that is so already, it starts the process and waits until it
+ * has loaded the part. */
+fc_status fc_child_load(fc_child *child, const fc_child_part *part, fc_pulse pulse, fc_error *err);
 void fc_child_kill(fc_child *child); /* If it runs. */
 
 /* Has the running process serve a request. FC_ERR_COMPUTE: it died or overran the time or memory of

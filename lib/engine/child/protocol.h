@@ -1,8 +1,9 @@
 /* What passes between a hosted computation and its child, which are of one build.
  *
- * The child inherits a socket and some memory files. It loads the computation and sends an
- * fc_host_reply; after that it answers each fc_host_request with another. The files outlive it, so
- * its successor needs nothing sent again, and what it had published survives its crash. */
+ * The child inherits a socket and some memory files, and answers each fc_host_request with an
+ * fc_host_reply. A request has it load one of a job's parts, or make calls of one that it has
+ * loaded. The files outlive it, so its successor needs nothing sent again, and what it had
+ * published survives its crash. */
 #ifndef FC_ENGINE_CHILD_PROTOCOL_H
 #define FC_ENGINE_CHILD_PROTOCOL_H
 
@@ -15,12 +16,19 @@
 
 enum {
     FC_HOST_PROGRESS, /* An fc_host_progress; the only file that the child maps to write. */
-    FC_HOST_SPEC,     /* Avro: engine, whether from the job's folder, type, symbol, graph. */
+    FC_HOST_SPECS,    /* A description (description.h) of each part, each on a page of its own. */
     FC_HOST_SEEDS,
+    FC_HOST_IDS,       /* A column image (image.h). */
     FC_HOST_RESULTS,   /* Pieces, each an fc_host_piece and its bytes. */
-    FC_HOST_ARGUMENTS, /* A column image (host_image.h) for each argument. */
-    FC_HOST_FILE_COUNT = FC_HOST_ARGUMENTS + FC_MAX_ARGUMENTS
+    FC_HOST_ARGUMENTS, /* A column image for each argument. */
+    /* The same for arguments with a digest, so that other parts' calls leave a context in place. */
+    FC_HOST_KEPT_ARGUMENTS = FC_HOST_ARGUMENTS + FC_MAX_ARGUMENTS,
+    FC_HOST_FILE_COUNT = FC_HOST_KEPT_ARGUMENTS + FC_MAX_ARGUMENTS
 };
+
+static inline int fc_host_argument_file(size_t index, uint64_t digest) {
+    return (digest ? FC_HOST_KEPT_ARGUMENTS : FC_HOST_ARGUMENTS) + (int)index;
+}
 
 /* The child's descriptors. */
 #define FC_HOST_SOCKET_FD 3
@@ -33,10 +41,14 @@ typedef struct fc_host_progress {
     atomic_size_t published;   /* The bytes of whole pieces, since the request. */
     atomic_bool is_publishing; /* Its memory then holds copies that are no call's. */
     atomic_bool lacked_memory; /* It crashed just after it was refused memory. */
-    fc_versions versions;      /* Written once, on loading. */
+    fc_versions versions;      /* Of the part that was last loaded. */
 } fc_host_progress;
 
 typedef struct fc_host_request {
+    size_t part;         /* Its number, which the parent chooses. */
+    fc_span description; /* Unless empty, the part is to be loaded from these bytes of the specs. */
+    bool is_beside_job;  /* What does not load is then the job's fault, not this worker's. */
+
     size_t first, end; /* The calls to make, numbered as the rows in the arguments' files. */
     size_t file_sizes[FC_HOST_FILE_COUNT];
     size_t argument_count;
@@ -46,7 +58,7 @@ typedef struct fc_host_request {
     size_t memory_bytes; /* As in fc_calls, and so is blames_shortage. */
     bool shared[FC_MAX_ARGUMENTS];
     fc_secret secret;
-    bool seeded, has_secret, stop_at_failure, blames_shortage;
+    bool seeded, has_ids, has_secret, stop_at_failure, blames_shortage;
     bool careful; /* Makes calls one by one, and publishes each before it starts the next. */
 } fc_host_request;
 

@@ -71,16 +71,7 @@ static void append_path(fc_buffer *out, const fc_native_place *place) {
 }
 
 static _Noreturn void escape(fc_native_call *call, const char *cause) {
-    fc_buffer printable = {0};
-    fc_text_append_printable(&printable, fc_bytes_of(cause));
-    /* Escapes lengthen the text, and cutting it must not split a character. */
-    if (printable.size >= sizeof call->cause.message) {
-        printable.size = sizeof call->cause.message - 1;
-        while ((printable.data[printable.size] & 0xC0) == 0x80)
-            printable.size--;
-    }
-    fc_error_set(&call->cause, "%s", fc_buffer_text(&printable));
-    fc_buffer_free(&printable);
+    fc_text_copy_printable(fc_bytes_of(cause), call->cause.message, sizeof call->cause.message);
     longjmp(call->escape, 1);
 }
 

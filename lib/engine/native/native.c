@@ -2,13 +2,12 @@
 
 #include "base/text.h"
 #include "engine/child/protocol.h"
+#include "engine/child/slices.h"
 #include "engine/native/call.h"
 #include "types/optional.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
-
-#define FIRST_SLICE_CALLS ((size_t)8)
 
 typedef struct native {
     fc_computation base;
@@ -16,55 +15,18 @@ typedef struct native {
     void *library;
     fc_native_function *function, *shard_function;
     fc_native_call call;
-    bool results_have_one_size;
-    size_t least_result_bytes;
 } native;
 
-static bool over_budget(const fc_calls *calls, const fc_column *results) {
-    return calls->byte_budget && fc_column_bytes(results) > calls->byte_budget;
-}
-
-/* Work past the budget is thrown away, so it may be no more than the work that is kept. */
-static size_t slice_size(const native *self, const fc_calls *calls, const fc_column *results,
-                         size_t done) {
-    const size_t left = calls->count - done;
-    if (!calls->byte_budget) return left;
-    if (over_budget(calls, results)) return 1;
-    const size_t room = calls->byte_budget - fc_column_bytes(results);
-    const size_t most = FC_MIN(left - 1, room / FC_MAX(self->least_result_bytes, 1)) + 1;
-    return self->results_have_one_size ? most : FC_MIN(most, FC_MAX(done, FIRST_SLICE_CALLS));
-}
-
-/* Of the last `count` rows, keeps those up to the one that passes the budget; gives how many. */
-static size_t cut_at_budget(const fc_calls *calls, fc_column *results, size_t count) {
-    fc_column *slice = fc_column_new(results->type);
-    fc_column_append(slice, results, results->rows - count, count);
-    fc_column_truncate(results, results->rows - count);
-    size_t kept = 0;
-    while (!over_budget(calls, results))
-        fc_column_append(results, slice, kept++, 1);
-    fc_column_free(slice);
-    return kept;
-}
-
-/* Leaves the calls from *done on to be made one by one, which is what finds a failing client. */
-static void map_slices(native *self, const fc_calls *calls, fc_column *results, size_t *done) {
-    while (*done < calls->count) {
-        const size_t count = slice_size(self, calls, results, *done);
-        if (count == 1) return;
-        if (!fc_native_call_run(&self->call, self->shard_function, *done, count)) return;
-        if (over_budget(calls, results)) {
-            *done += cut_at_budget(calls, results, count);
-            return;
-        }
-        *done += count;
-    }
+static bool run_slice(void *context, size_t first, size_t count, fc_column *results) {
+    (void)results; /* They are bound already. */
+    native *self = context;
+    return fc_native_call_run(&self->call, self->shard_function, first, count);
 }
 
 static fc_status map_one_by_one(native *self, const fc_calls *calls, fc_column *results,
                                 fc_failures *failures, size_t *done, fc_error *err) {
     fc_error *cause = &self->call.cause;
-    while (*done < calls->count && (*done == 0 || !over_budget(calls, results))) {
+    while (*done < calls->count && (*done == 0 || !fc_calls_are_over_budget(calls, results))) {
         if (!fc_pulse_beat(calls->pulse))
             return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
         const size_t call = (*done)++;
@@ -101,7 +63,8 @@ static fc_status native_map(fc_computation *base, const fc_calls *given, fc_colu
     *done = 0;
     fc_native_call_bind(&self->call, calls, results);
     const bool one_shared_parameter = calls->argument_count == 1 && calls->arguments[0].shared;
-    if (self->shard_function && !one_shared_parameter) map_slices(self, calls, results, done);
+    if (self->shard_function && !one_shared_parameter)
+        *done = fc_slices_map(calls, run_slice, self, results);
     const fc_status status = map_one_by_one(self, calls, results, failures, done, err);
     fc_budget_reset(&self->call.budget);
     for (size_t i = 0; i < FC_MAX_ARGUMENTS; i++)
@@ -155,8 +118,6 @@ fc_status fc_native_open(const fc_computation_spec *spec, const char *path, fc_c
     native *self = fc_alloc(1, sizeof *self);
     self->base = (fc_computation){.map = native_map, .close = native_close};
     self->type = spec->type;
-    self->least_result_bytes =
-        fc_column_least_bytes(fc_type_result(spec->type), &self->results_have_one_size);
     fc_native_call_init(&self->call, spec->type);
     const fc_status status = load(self, spec, path, err);
     if (status != FC_OK) {

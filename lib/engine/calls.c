@@ -1,0 +1,12 @@
+/* Apart from engine.c, so that a module which draws does not link every engine. */
+#include "engine/engine.h"
+
+void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t count) {
+    const uint64_t seed = calls->seeds ? calls->seeds[call] : 0;
+    if (calls->secret) {
+        fc_secret_draw(calls->secret, seed, words, count * sizeof *words);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        words[i] = i == 0 ? seed : 0;
+}

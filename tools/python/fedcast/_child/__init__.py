@@ -1,0 +1,1 @@
+"""The python engine's child process. It needs only NumPy, and nothing else of this package."""
