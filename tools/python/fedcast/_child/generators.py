@@ -58,7 +58,7 @@ class Generators:
     def words(self, stream: int, count: int = _WORDS) -> npt.NDArray[np.uint32]:
         words = (ctypes.c_uint32 * count)()
         bridge.fill(self.handle, stream, words, count)
-        return np.frombuffer(words, np.uint32)
+        return np.frombuffer(memoryview(words), np.uint32)
 
     def draw_bits(self, bits: int) -> int:
         self.next_stream += 1

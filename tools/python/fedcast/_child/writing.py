@@ -13,6 +13,7 @@ import numpy as np
 from . import arrays, bridge
 from .arrays import Unfit, name_of
 from .failures import Mistake
+from .views import Array
 
 _MOST_COPIED_BYTES = 16 << 10  # Up to this, copying an array is quicker than asking its address.
 
@@ -93,7 +94,7 @@ class _TensorWriter(Writer):
             self.write(row)
         return len(rows)
 
-    def convert(self, value: Any) -> tuple[tuple[int, ...], arrays.Array | list[bytes]]:
+    def convert(self, value: Any) -> tuple[tuple[int, ...], Array | list[bytes]]:
         try:
             if self.column.dtype == "str":
                 return arrays.to_texts(value)
