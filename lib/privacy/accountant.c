@@ -15,7 +15,7 @@
 #define MOST_SAMPLED_COUNT (UINT64_C(1) << 40)
 
 struct fc_accountant {
-    /* What the spectra were made for, with each count's highest bit alone. */
+    /* What the spectra were made for, with the highest bit alone of delta and of each count. */
     fc_privacy_event *events;
     size_t event_count;
     double delta;
@@ -116,7 +116,9 @@ static void reset_cache(fc_accountant *accountant, const fc_privacy_event *event
 
 static double sampled_epsilon(fc_accountant *accountant, const fc_privacy_event *events,
                               size_t count, double delta) {
-    if (!is_cached(accountant, events, count, delta)) reset_cache(accountant, events, count, delta);
+    double floor_delta = ldexp(1, ilogb(delta));
+    if (!is_cached(accountant, events, count, floor_delta))
+        reset_cache(accountant, events, count, floor_delta);
     fc_privacy_event *begun = fc_alloc(count, sizeof *begun);
     size_t begun_count = 0;
     double usable_delta = delta, epsilon = 0;
@@ -133,7 +135,7 @@ static double sampled_epsilon(fc_accountant *accountant, const fc_privacy_event 
     for (fc_loss_side side = 0; side < FC_LOSS_SIDES; side++) {
         if (!accountant->spectra[side])
             accountant->spectra[side] =
-                fc_spectrum_new(begun, begun_count, delta, spacing_for(events, count), side);
+                fc_spectrum_new(begun, begun_count, floor_delta, spacing_for(events, count), side);
         epsilon = fc_spectrum_epsilon(accountant->spectra[side], begun, usable_delta, epsilon);
     }
     free(begun);

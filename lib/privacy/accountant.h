@@ -30,8 +30,8 @@ typedef struct fc_privacy_event {
     uint64_t count;
 } fc_privacy_event;
 
-/* A cache, which changes no result. It makes a call cheap if only the counts differ from the last
- * call's, and none has passed a power of two. For one thread at a time. */
+/* A cache, which changes no result. It makes a call cheap if only the counts and delta differ from
+ * the last call's, and none has passed a power of two. For one thread at a time. */
 typedef struct fc_accountant fc_accountant;
 
 fc_accountant *fc_accountant_new(void);

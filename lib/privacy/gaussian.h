@@ -5,7 +5,7 @@
 
 #include "base/secret.h"
 
-#define FC_GAUSSIAN_MAX_SIGMA (UINT64_C(1) << 40)
+#define FC_GAUSSIAN_MAX_SIGMA (UINT64_C(1) << 48)
 
 /* Adds independent noise to each total, modulo 2^64. `sigma` is from 1 to FC_GAUSSIAN_MAX_SIGMA.
  * The noise of totals[i] follows from the secret, the stream, `sigma` and i, so a stream must serve

@@ -35,7 +35,7 @@ fc_spectrum *fc_spectrum_new(const fc_privacy_event *events, size_t event_count,
 void fc_spectrum_free(fc_spectrum *spectrum); /* Accepts NULL. */
 
 /* An epsilon of at least `least` that holds on this side. Only the counts differ from those given
- * to fc_spectrum_new, and `delta` is at most that given. */
+ * to fc_spectrum_new, and `delta` is at least half of that given. */
 double fc_spectrum_epsilon(fc_spectrum *spectrum, const fc_privacy_event *events, double delta,
                            double least);
 
