@@ -34,6 +34,9 @@ target_link_libraries(summarize-fashion PRIVATE PkgConfig::JANSSON)
 
 fedcast_native_example(fedavg fedavg fedavg/fedavg.c fedavg/model.c)
 target_link_libraries(fedavg PRIVATE example_network)
+fedcast_native_example(private-fedavg private_fedavg private-fedavg/private_fedavg.c fedavg/model.c)
+target_link_libraries(private_fedavg PRIVATE example_network)
+target_compile_options(private_fedavg PRIVATE -O3)
 fedcast_native_example(scaffold scaffold scaffold/scaffold.c fedavg/model.c)
 target_link_libraries(scaffold PRIVATE example_network)
 
@@ -42,7 +45,7 @@ target_link_libraries(topics PRIVATE m)
 configure_file(sparse/evaluate.json sparse/evaluate.json COPYONLY)
 
 if(FEDCAST_TESTS)
-  foreach(name basket fashion-eval fedavg scaffold wordcount)
+  foreach(name basket fashion-eval fedavg private-fedavg private-wordcount scaffold wordcount)
     add_test(NAME examples.${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/check ${name})
     set_tests_properties(examples.${name} PROPERTIES
                          TIMEOUT 600 ENVIRONMENT FEDCAST_BUILD=${PROJECT_BINARY_DIR})
