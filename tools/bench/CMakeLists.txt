@@ -18,4 +18,5 @@ target_link_libraries(bench-floor PRIVATE fc_api example_idx example_linear exam
                       PkgConfig::RDKAFKA PkgConfig::SQLITE Threads::Threads)
 
 add_custom_target(benchmarks DEPENDS $<TARGET_NAME_IF_EXISTS:fedcast-tensorflow>)
-add_dependencies(benchmarks bench bench-floor fedcast_program fedcast-host fashion_eval fedavg)
+add_dependencies(benchmarks bench bench-floor fedcast_program fedcast-host fashion_eval fedavg
+                 private_fedavg)

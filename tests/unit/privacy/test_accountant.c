@@ -106,7 +106,8 @@ static void epsilon_never_falls_and_the_cache_changes_nothing(void **state) {
             last = epsilon;
         }
     }
-    assert_true(fc_accountant_epsilon(accountant, events, 3, 1.5e-6) == epsilon_of(events, 3, 1.5e-6));
+    assert_true(fc_accountant_epsilon(accountant, events, 3, 1.5e-6) ==
+                epsilon_of(events, 3, 1.5e-6));
     assert_true(fc_accountant_epsilon(accountant, events, 3, 1e-9) == epsilon_of(events, 3, 1e-9));
     events[0].sample_rate = 0.5;
     assert_true(fc_accountant_epsilon(accountant, events, 3, 1e-9) == epsilon_of(events, 3, 1e-9));

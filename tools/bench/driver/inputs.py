@@ -71,6 +71,19 @@ def purchases(clients: int) -> tuple[Path, Array]:
     return cached(f"purchases-{clients}.csv", write), totals
 
 
+def visits(clients: int, pages: int) -> tuple[Path, Array]:
+    """A CSV of the pages that clients visited, by Zipf's law, and those with a row for each client."""
+    random = np.random.default_rng(6)
+    mass = np.cumsum(1 / np.arange(1, pages + 1))
+    visited = np.searchsorted(mass, random.random((clients, ROWS_PER_CLIENT)) * mass[-1])
+
+    def write(path: Path) -> None:
+        rows = np.column_stack([np.arange(visited.size) // ROWS_PER_CLIENT, visited.ravel()])
+        np.savetxt(path, random.permutation(rows), "%d", ",", header="client,page", comments="")
+
+    return cached(f"visits-{clients}-{pages}.csv", write), visited
+
+
 def numbers(clients: int) -> tuple[Path, Array]:
     """A float32 for each client."""
     values = np.random.default_rng(2).random(clients, dtype=np.float32)

@@ -39,7 +39,8 @@ TFF = Peer("tff", "TFF 0.87.0")
 FLOWER = Peer("flower", "Flower 1.42.0", ("flwr[simulation]==1.42.0", "numpy==2.4.6"))
 PFL = Peer("pfl", "pfl 0.6.0", ("pfl==0.6.0", "threadpoolctl", "numpy==2.4.6"))
 SPARK = Peer("spark", "Spark 4.3.0", ("pyspark[sql]==4.3.0",))
-PEERS = {peer.name: peer for peer in (TFF, FLOWER, PFL, SPARK)}
+PIPELINE_DP = Peer("pipelinedp", "PipelineDP 0.3.1", ("pipeline-dp==0.3.1", "python-dp==1.1.5"))
+PEERS = {peer.name: peer for peer in (TFF, FLOWER, PFL, SPARK, PIPELINE_DP)}
 
 
 def _install(peer: Peer) -> Path:
