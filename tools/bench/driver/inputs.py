@@ -72,7 +72,7 @@ def purchases(clients: int) -> tuple[Path, Array]:
 
 
 def visits(clients: int, pages: int) -> tuple[Path, Array]:
-    """A CSV of the pages that clients visited, by Zipf's law, and those with a row for each client."""
+    """A CSV of the pages that clients visited, by Zipf's law, and a row of them for each."""
     random = np.random.default_rng(6)
     mass = np.cumsum(1 / np.arange(1, pages + 1))
     visited = np.searchsorted(mass, random.random((clients, ROWS_PER_CLIENT)) * mass[-1])
