@@ -1,0 +1,92 @@
+"""What users give for a tensor or a table, as NumPy arrays."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ._exceptions import InputError
+
+Array = npt.NDArray[Any]
+
+# Which kinds of NumPy's each kind takes. Whole numbers pass for floats, but never the reverse.
+_TAKES = {"b": "b", "i": "iu", "u": "iu", "f": "iuf", "c": "iufc"}
+
+
+@functools.cache
+def bfloat16() -> np.dtype[Any]:
+    """NumPy has none of its own, and float32 holds every value."""
+    try:
+        return np.dtype(import_module("ml_dtypes").bfloat16)  # type: ignore[no-any-return]
+    except ImportError:
+        return np.dtype(np.float32)
+
+
+def is_torch_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def is_bfloat16(value: Any) -> bool:
+    return str(getattr(value, "dtype", "")).endswith("bfloat16")
+
+
+def columns_of(value: Any) -> Mapping[str, Any] | None:
+    """Of a data frame or an Arrow table."""
+    if isinstance(value, (np.ndarray, Mapping)) or not hasattr(value, "columns"):
+        return None
+    names = getattr(value, "column_names", None)
+    return {name: value[name] for name in (value.columns if names is None else names)}
+
+
+def as_array(value: Any) -> Array:
+    """Texts come as objects, and bfloat16 as float32."""
+    if is_torch_tensor(value):
+        value = (value.float() if is_bfloat16(value) else value).numpy(force=True)
+    if np.ma.is_masked(value):
+        raise InputError("it has masked elements, which only a sequence of T? can hold")
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError("its rows differ in length, so it is no tensor") from None
+    if array.dtype.kind in "US" and not isinstance(value, np.ndarray):
+        return np.array(value, object)  # NumPy's texts drop final NULs, and spell out numbers.
+    if array.dtype.kind in "UST":
+        return array.astype(object)
+    return array.astype(np.float32) if array.dtype.kind == "V" and is_bfloat16(array) else array
+
+
+def as_numbers(array: Array, dtype: np.dtype[Any]) -> Array:
+    """Floats may be rounded; any other change of a value is refused."""
+    if array.dtype == dtype:
+        return array
+    if array.dtype == object:
+        array = as_array(array.tolist())
+    if array.size and array.dtype.kind not in _TAKES[dtype.kind]:
+        found = type(array.flat[0]).__name__ if array.dtype == object else array.dtype
+        raise InputError(f"expected {dtype}, but found {found}")
+    if array.size and dtype.kind in "iu":
+        for number in (int(array.min()), int(array.max())):
+            if not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
+                raise InputError(f"{number} does not fit {dtype}")
+    try:
+        with np.errstate(over="raise"):
+            return array.astype(dtype)
+    except FloatingPointError:
+        raise InputError(f"a number is too large for {dtype}") from None
+
+
+def bfloat16_bits(array: Array) -> Array:
+    """Rounds float32 to the nearest, and ties to even."""
+    bits = array.view(np.uint32).astype(np.uint64)
+    rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+    return np.where(np.isnan(array), 0x7FC0, rounded).astype(np.uint16)
+
+
+def from_bfloat16_bits(bits: Array) -> Array:
+    return np.asarray(bits.astype(np.uint32) << 16).view(np.float32).astype(bfloat16())

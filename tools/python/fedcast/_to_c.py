@@ -1,0 +1,161 @@
+"""Python values to the C library's, as a type says."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _notation
+from ._exceptions import InputError
+from ._library import Handle, c, encode
+from ._notation import DTYPES, Sequence, Struct, Tensor, Type
+
+_c_type = functools.lru_cache(256)(_notation.to_c)
+
+
+def _check_shape(shape: tuple[int, ...], type_: Tensor) -> None:
+    dims = type_.dims
+    if dims is None or dims == shape:
+        return
+    if len(dims) != len(shape) or any(a not in (None, b) for a, b in zip(dims, shape)):
+        raise InputError(f"expected {type_}, but found the shape {list(shape)}")
+
+
+def _fill_texts(tensor: Handle, array: _arrays.Array) -> None:
+    for index, text in enumerate(array.flat):
+        if isinstance(text, str):
+            text = text.encode(errors="surrogateescape")
+        if not isinstance(text, bytes):
+            raise InputError(f"expected str, but found {type(text).__name__}")
+        c.tensor_set_str(tensor, index, text, len(text))
+
+
+def _fill_numbers(tensor: Handle, array: _arrays.Array, dtype: str) -> None:
+    if dtype == "bfloat16":
+        array = _arrays.bfloat16_bits(_arrays.as_numbers(array, np.dtype(np.float32)))
+    else:
+        array = _arrays.as_numbers(array, np.dtype(dtype))
+    if array.size:
+        memory: Any = (ctypes.c_char * array.nbytes).from_address(c.tensor_mutable_data(tensor))
+        np.ndarray(array.shape, array.dtype, memory)[...] = array
+
+
+def _tensor(value: Any, type_: Tensor) -> Handle:
+    out = Handle(c.value_free)
+    if value is None or value is np.ma.masked:
+        if not type_.optional:
+            raise InputError(f"it is missing, which needs the type {type_}?")
+        c.value_new_missing(_c_type(type_), out.out)
+        return out
+    array = _arrays.as_array(value)
+    if array.shape == (0,) and type_.dims:
+        array = array.reshape(0, *(size or 0 for size in type_.dims[1:]))
+    _check_shape(array.shape, type_)
+    tensor = Handle(c.tensor_free)
+    dims = (ctypes.c_int64 * array.ndim)(*array.shape)
+    c.tensor_new(DTYPES.index(type_.dtype), dims, array.ndim, tensor.out)
+    if type_.dtype == "str":
+        _fill_texts(tensor, array)
+    else:
+        _fill_numbers(tensor, array, type_.dtype)
+    c.value_take_tensor(tensor.out, out.out)
+    return out
+
+
+def fields_of(value: Any, type_: Struct) -> list[Any]:
+    """In the type's order."""
+    columns = _arrays.columns_of(value)
+    named: Any = value if columns is None else columns
+    if isinstance(named, Mapping):
+        absent = [name for name in type_.names if name not in named]
+        unknown = [] if columns else [name for name in named if name not in type_.names]
+        if absent or unknown:
+            raise InputError(f"expected {type_}, but found the keys {list(named)}")
+        return [named[name] for name in type_.names]
+    if not isinstance(value, (tuple, list)):
+        raise InputError(f"expected {type_}, but found {type(value).__name__}")
+    if len(value) != len(type_.fields):
+        raise InputError(f"expected {type_}, but found {len(value)} fields")
+    return list(value)
+
+
+def _struct(value: Any, type_: Struct) -> Handle:
+    fields = []
+    for index, (field, of) in enumerate(zip(fields_of(value, type_), type_.fields)):
+        try:
+            fields.append(to_c(field, of))
+        except InputError as error:
+            raise InputError(f"{type_.names[index] or f'field {index}'}: {error}") from None
+    names = (ctypes.c_char_p * len(fields))(*map(encode, type_.names))
+    pointers = (ctypes.c_void_p * len(fields))(*(field.release() for field in fields))
+    out = Handle(c.value_free)
+    c.value_take_fields(names, pointers, len(fields), out.out)
+    return out
+
+
+def _leaves(columns: Any, element: Type) -> list[Any]:
+    if not isinstance(element, Struct):
+        return [columns]
+    pairs = zip(fields_of(columns, element), element.fields)
+    return [leaf for column, of in pairs for leaf in _leaves(column, of)]
+
+
+def _count_rows(columns: Any, element: Type) -> int:
+    try:
+        counts = {len(leaf) for leaf in _leaves(columns, element)}
+    except TypeError:
+        raise InputError(f"expected a list, or the columns of {element}*") from None
+    if len(counts) > 1:
+        raise InputError(f"its columns differ in length: {sorted(counts)}")
+    return counts.pop() if counts else 0
+
+
+def _stacked(element: Type) -> Type:
+    if isinstance(element, Struct):
+        return Struct(element.names, tuple(map(_stacked, element.fields)))
+    assert isinstance(element, Tensor)
+    return Tensor(element.dtype, None if element.dims is None else (None, *element.dims))
+
+
+def _rows(columns: Any, element: Type) -> list[Any]:
+    if isinstance(element, Struct):
+        pairs = zip(fields_of(columns, element), element.fields)
+        return list(zip(*(_rows(column, of) for column, of in pairs)))
+    return [None if np.ma.is_masked(row) else row for row in columns]
+
+
+def _sequence(value: Any, element: Type) -> Handle:
+    out = Handle(c.value_free)
+    if not (isinstance(value, list) and isinstance(element, Struct)):
+        count = _count_rows(value, element)
+        try:
+            columns = to_c(value, _stacked(element))
+            c.value_unstack(columns, _c_type(element), count, out.out)
+            return out
+        except InputError:  # Ragged, partly missing, or wrong: the rows will tell.
+            value = _rows(value, element)
+    c.value_new_sequence(_c_type(element), out.out)
+    for index, row in enumerate(value):
+        try:
+            converted = to_c(row, element)
+        except InputError as error:
+            raise InputError(f"row {index}: {error}") from None
+        c.value_take_element(out, converted.out)
+    return out
+
+
+def to_c(value: Any, type_: Type) -> Handle:
+    """An fc_value that is assignable to the type.
+
+    Raises:
+        InputError: naming the field that does not fit.
+    """
+    if isinstance(type_, Tensor):
+        return _tensor(value, type_)
+    if isinstance(type_, Sequence):
+        return _sequence(value, type_.element)
+    return _struct(value, type_)
