@@ -33,6 +33,10 @@ void fc_replay_add_plugin_dir(fc_replay *replay, const char *folder) {
     fc_texts_keep(&replay->plugin_dirs, folder);
 }
 
+void fc_replay_set_python(fc_replay *replay, const char *interpreter) {
+    replay->options.python = fc_texts_keep(&replay->texts, interpreter);
+}
+
 void fc_replay_set_tolerance(fc_replay *replay, double tolerance) {
     replay->options.tolerance = tolerance;
 }

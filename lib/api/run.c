@@ -252,6 +252,14 @@ void fc_run_set_seed_given(fc_run *run, bool is_given) {
     run->submission.has_seed = is_given || run->submission.seed != 0;
 }
 
+void fc_run_set_python(fc_run *run, const char *interpreter) {
+    run->submission.python = fc_texts_keep(&run->texts, interpreter);
+}
+
+void fc_run_set_batch_handler(fc_run *run, fc_batch_handler handler) {
+    run->on_batch = handler;
+}
+
 void fc_run_set_keep(fc_run *run, bool keep) {
     run->submission.keeps_rounds = keep;
 }

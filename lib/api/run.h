@@ -16,6 +16,7 @@ struct fc_run {
     fc_saving_paths saved;
     const char *recording;
     fc_progress_listener progress;
+    fc_batch_handler on_batch;
     fc_buffer texts; /* char * */
     fc_column *server;
     fc_value *final_state;

@@ -17,6 +17,10 @@ typedef struct relay {
     bool is_given_up; /* By the handler. */
 } relay;
 
+static fc_status heed_handler(const relay *to, fc_error *err) {
+    return to->is_given_up ? fc_fail(err, FC_ERR_STOPPED, "the handler cancelled the run") : FC_OK;
+}
+
 static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *view,
                               const double *epsilon, fc_error *err) {
     fc_value *value = NULL;
@@ -34,7 +38,20 @@ static fc_status pass_outcome(relay *to, int64_t round, const fc_outcome_view *v
                                 epsilon};
     to->is_given_up = !to->handler(&outcome, to->context);
     fc_value_free(value);
-    return to->is_given_up ? fc_fail(err, FC_ERR_STOPPED, "the handler cancelled the run") : FC_OK;
+    return heed_handler(to, err);
+}
+
+/* False if they are not such as a batch handler takes. */
+static bool pass_batch(relay *to, const fc_results *results) {
+    if (!to->run->on_batch || results->failures.count > 0 || results->ids->rows < 2) return false;
+    fc_value *ids = NULL, *values = NULL;
+    fc_error unfit;
+    const bool fits = fc_value_stack_column(results->values, &values, &unfit) == FC_OK &&
+                      fc_value_stack_column(results->ids, &ids, &unfit) == FC_OK;
+    if (fits) to->is_given_up = !to->run->on_batch(ids, values, to->context);
+    fc_value_free(ids);
+    fc_value_free(values);
+    return fits;
 }
 
 static fc_status pass_results(void *context, int64_t round, const fc_results *results,
@@ -43,6 +60,7 @@ static fc_status pass_results(void *context, int64_t round, const fc_results *re
     if (to->handler && fc_job_has_rounds(to->job) &&
         results->ids->rows + results->values->rows == 0)
         return pass_outcome(to, round, &(fc_outcome_view){0}, results->epsilon, err);
+    if (pass_batch(to, results)) return heed_handler(to, err);
     fc_results_walk walk = {.results = results};
     fc_status status = FC_OK;
     for (fc_outcome_view view;

@@ -66,7 +66,7 @@ fc_status fc_replay_recording(const fc_stage *const *stages, const fc_replay_opt
     fc_rig rig;
     fc_report report = {options->tolerance, options->on_difference, .context = options->context};
     status = fc_rig_open(&rig, stages, options->folder, options->job, options->plugin_dirs,
-                         options->plugin_dir_count, err);
+                         options->plugin_dir_count, options->python, err);
     if (status == FC_OK) status = compare(&rig, options, stage, &report, err);
     if (fc_archive_status(rig.archive, err) != FC_OK) status = FC_ERR_SYSTEM;
     if (status == FC_OK)

@@ -12,6 +12,7 @@ typedef struct fc_replay_options {
     const fc_job *job; /* In place of the recorded one. */
     const char *const *plugin_dirs;
     size_t plugin_dir_count;
+    const char *python; /* As in fc_engine_policy. */
     double tolerance;
 
     const char *stage;  /* Only the stage of this name. */

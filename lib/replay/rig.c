@@ -52,6 +52,9 @@ static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
         if (i == 0) rig->run.record.max_key = select->max_key;
     }
     fc_program program = fc_inputs_program(job);
+    fc_engine_policy policy = *program.policy;
+    policy.python = rig->policy.python;
+    program.policy = &policy;
     const fc_status tried = fc_inputs_try_computations(&program, err);
     fc_program_close(&program);
     return tried;
@@ -109,11 +112,12 @@ static bool is_of_form(const fc_job *job, const fc_run_record *run) {
 
 fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *folder,
                       const fc_job *job, const char *const *plugin_dirs, size_t plugin_dir_count,
-                      fc_error *err) {
+                      const char *python, fc_error *err) {
     *rig = (fc_rig){.queue = fc_rig_queue(),
                     .archive = fc_archive_new(),
                     .policy = {.allow_tensorflow = true,
                                .allow_python = true,
+                               .python = python,
                                .used_versions = &rig->used_versions},
                     .stages = stages,
                     .now_ms = 1};

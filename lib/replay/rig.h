@@ -38,7 +38,7 @@ typedef struct fc_rig {
  * after a failure. FC_ERR_INPUT: the recording is not whole, or the job does not fit it. */
 fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *folder,
                       const fc_job *job, const char *const *plugin_dirs, size_t plugin_dir_count,
-                      fc_error *err);
+                      const char *python, fc_error *err);
 void fc_rig_close(fc_rig *rig);
 
 static inline const fc_step *fc_rig_step(const fc_rig *rig, fc_side side, int64_t exchange) {

@@ -19,6 +19,9 @@ FC_API void fc_replay_set_job(fc_replay *replay, const fc_job *job);
 /* A folder that holds the recorded job's native libraries. */
 FC_API void fc_replay_add_plugin_dir(fc_replay *replay, const char *folder);
 
+/* The interpreter for the python engine, in place of FEDCAST_PYTHON. */
+FC_API void fc_replay_set_python(fc_replay *replay, const char *interpreter);
+
 /* Floats a and b then agree if |a - b| <= tolerance * max(1, |a|, |b|). With 0, their bits must. */
 FC_API void fc_replay_set_tolerance(fc_replay *replay, double tolerance);
 

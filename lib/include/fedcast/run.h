@@ -171,4 +171,16 @@ FC_API const char *fc_run_final_ledger(fc_run *run);
  * in a file brings its own. */
 FC_API void fc_run_set_ledger(fc_run *run, const char *ledger);
 
+/* The interpreter for the python engine in this process, in place of FEDCAST_PYTHON. */
+FC_API void fc_run_set_python(fc_run *run, const char *interpreter);
+
+/* The results of several clients by column, as fc_value_stack gives them, and their ids as a str
+ * tensor. Both are borrowed for the length of the call. */
+typedef bool (*fc_batch_handler)(const fc_value *client_ids, const fc_value *results,
+                                 void *context);
+
+/* For callers to whom each call is costly. It stands in for the outcome handler, with the same
+ * context and order, wherever a stretch of results can be stacked and no client was skipped. */
+FC_API void fc_run_set_batch_handler(fc_run *run, fc_batch_handler handler);
+
 #endif

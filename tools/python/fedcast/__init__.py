@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 # A name's module is loaded when the name is first used, so that no program pays for TensorFlow, or
 # needs the C library, unless it asks for what does.
 _NAMES = {
+    "_call": ["Call", "call"],
     "_define": ["broadcast", "mapreduce", "steps"],
     "_exceptions": [
         "Cancelled",
@@ -32,6 +33,8 @@ _NAMES = {
 }
 
 if TYPE_CHECKING:
+    from ._call import Call as Call
+    from ._call import call as call
     from ._define import broadcast as broadcast
     from ._define import mapreduce as mapreduce
     from ._define import steps as steps

@@ -15,9 +15,6 @@ from ._exceptions import InputError
 
 Array = npt.NDArray[Any]
 
-# Which kinds of NumPy's each kind takes. Whole numbers pass for floats, but never the reverse.
-_TAKES = {"b": "b", "i": "iu", "u": "iu", "f": "iuf", "c": "iufc"}
-
 
 @functools.cache
 def bfloat16() -> np.dtype[Any]:
@@ -59,33 +56,6 @@ def as_array(value: Any) -> Array:
     if array.dtype.kind in "UST":
         return array.astype(object)
     return array.astype(np.float32) if array.dtype.kind == "V" and is_bfloat16(array) else array
-
-
-def as_numbers(array: Array, dtype: np.dtype[Any]) -> Array:
-    """Floats may be rounded; any other change of a value is refused."""
-    if array.dtype == dtype:
-        return array
-    if array.dtype == object:
-        array = as_array(array.tolist())
-    if array.size and array.dtype.kind not in _TAKES[dtype.kind]:
-        found = type(array.flat[0]).__name__ if array.dtype == object else array.dtype
-        raise InputError(f"expected {dtype}, but found {found}")
-    if array.size and dtype.kind in "iu":
-        for number in (int(array.min()), int(array.max())):
-            if not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
-                raise InputError(f"{number} does not fit {dtype}")
-    try:
-        with np.errstate(over="raise"):
-            return array.astype(dtype)
-    except FloatingPointError:
-        raise InputError(f"a number is too large for {dtype}") from None
-
-
-def bfloat16_bits(array: Array) -> Array:
-    """Rounds float32 to the nearest, and ties to even."""
-    bits = array.view(np.uint32).astype(np.uint64)
-    rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
-    return np.where(np.isnan(array), 0x7FC0, rounded).astype(np.uint16)
 
 
 def from_bfloat16_bits(bits: Array) -> Array:

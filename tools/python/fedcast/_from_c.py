@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _arrays, _notation
 from ._exceptions import InputError
-from ._library import Handle, Text, c
+from ._library import Handle, c
 from ._notation import Sequence, Struct, Tensor, Type
 
 Reader = Callable[[Any], Any]
@@ -20,8 +20,9 @@ Reader = Callable[[Any], Any]
 
 def _read_texts(address: int, shape: tuple[int, ...]) -> _arrays.Array:
     texts = np.empty(math.prod(shape), object)
-    for index, text in enumerate((Text * len(texts)).from_address(address)):
-        texts[index] = ctypes.string_at(text.data, text.size).decode(errors="surrogateescape")
+    places = (ctypes.c_size_t * (2 * len(texts))).from_address(address)[:]  # Of fc_str.
+    pairs = zip(places[::2], places[1::2])
+    texts[:] = [ctypes.string_at(*pair).decode(errors="surrogateescape") for pair in pairs]
     return texts.reshape(shape)
 
 

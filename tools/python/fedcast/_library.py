@@ -83,6 +83,7 @@ class Difference(ctypes.Structure):
 
 
 OutcomeHandler = CFUNCTYPE(c_bool, POINTER(Outcome), c_void_p)
+BatchHandler = CFUNCTYPE(c_bool, c_void_p, c_void_p, c_void_p)
 ProgressHandler = CFUNCTYPE(c_bool, POINTER(Progress), c_void_p)
 RemarkHandler = CFUNCTYPE(None, c_void_p, c_char_p)
 TextHandler = CFUNCTYPE(None, c_char_p, c_void_p)
@@ -157,6 +158,7 @@ _QUICK = {
     "run_set_workers": "-pi",
     "run_final_state": "pp",
     "run_final_ledger": "sp",
+    "run_set_batch_handler": "-pp",
     "run_set_ledger": "-ps",
     "data_new": "p",
     "data_free": "-p",
@@ -175,12 +177,12 @@ for _owners, _prototype, _names in [
     ("clients run", "-ppp", "progress_handler remark_handler"),
     ("run data", "-ps", "queue_folder brokers namespace topic_brokers"),
     ("run data", "-piil", "new_topics"),
-    ("run", "-ps", "server_file data database key_file id recording out_topic cohorts_file"),
+    ("run", "-ps", "python server_file data database key_file id recording out_topic cohorts_file"),
     ("run", "-ps", "client_state_file state_out client_state_out database_out cohorts_out"),
     ("run", "-pl", "rounds cohort first_round save_every shard_size client_timeout_ms"),
     ("run", "-pl", "server_timeout_ms client_memory_bytes client_disk_bytes"),
     ("run", "-pb", "skip_failures keep seed_given"),
-    ("replay", "-ps", "stage step"),
+    ("replay", "-ps", "stage step python"),
 ]:
     _QUICK |= {f"{of}_set_{name}": _prototype for of in _owners.split() for name in _names.split()}
 _QUICK |= {f"{of}_add_{to}_setting": "-pss" for of in ("run", "data") for to in ("kafka", "topic")}

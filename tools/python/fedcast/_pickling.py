@@ -218,6 +218,10 @@ class _Pickler(pickle._Pickler):
         if _is_users_module(obj):
             names = {name: vars(obj)[name] for name in vars(obj) if name not in _MODULE_PLACE}
             return types.ModuleType, (obj.__name__,), names
+        if type(obj) is types.CodeType:
+            make, parts = self._cloud.dispatch_table[types.CodeType](obj)
+            named = (obj.co_filename if part == "<dynamic-code>" else part for part in parts)
+            return make, tuple(named)
         if type(obj) is typing.TypeVar:
             return typing.TypeVar, (obj.__name__,)
         if not isinstance(obj, (type, types.FunctionType)):

@@ -21,6 +21,16 @@ def _outcome(given: Any) -> Outcome:
     return Outcome(given.round, id_, from_c(given.value), _library.decode(given.error), epsilon)
 
 
+def _rows(columns: Any, count: int) -> list[Any]:
+    if not isinstance(columns, (dict, tuple)):
+        return list(columns)
+    if not columns:
+        return [()] * count
+    if isinstance(columns, tuple):
+        return list(zip(*(_rows(column, count) for column in columns)))
+    return [dict(zip(columns, row)) for row in _rows(tuple(columns.values()), count)]
+
+
 class Reading:
     """One call of `function` on the run, which it then frees."""
 
@@ -31,22 +41,28 @@ class Reading:
         self._first_state = first_state
         self.states: list[Any] = []  # The last one, once the run has succeeded.
 
-    def _call(self, deliver: Callable[[Outcome], object]) -> None:
+    def _call(self, deliver: Callable[[list[Outcome]], object]) -> None:
         skipped = 0
 
         def take(pointer: Any, _: Any) -> bool:
             nonlocal skipped
-            try:
+            with self._task.catching():
                 outcome = _outcome(pointer.contents)
                 skipped += outcome.error is not None
-                deliver(outcome)
-            except BaseException as error:
-                self._task.fail(error)
+                deliver([outcome])
+            return True
+
+        def take_batch(ids: int, results: int, _: Any) -> bool:
+            with self._task.catching():
+                names = from_c(ids)
+                values = _rows(from_c(results), len(names))
+                deliver([Outcome(1, name, value) for name, value in zip(names, values)])
             return True
 
         with contextlib.closing(self._run) as run:
             c.run_set_progress_handler(run, self._task.on_progress, None)
             c.run_set_remark_handler(run, self._task.on_remark, None)
+            c.run_set_batch_handler(run, run.keep(_library.BatchHandler(take_batch)))
             self._function(run, _library.OutcomeHandler(take), None)
             state = from_c(c.run_final_state(run))
             _ledgers.note(state, c.run_final_ledger(run), self._first_state)
@@ -56,11 +72,13 @@ class Reading:
 
     def results(self) -> Results:
         outcomes: list[Outcome] = []
-        self._task.wait(lambda: self._call(outcomes.append))
+        self._task.wait(lambda: self._call(outcomes.extend))
         return Results(outcomes, self.states[0])
 
     def outcomes(self) -> Generator[Outcome, None, None]:
-        yield from self._task.items(lambda: self._call(self._task.send))
+        with contextlib.closing(self._task.items(lambda: self._call(self._task.send))) as batches:
+            for batch in batches:
+                yield from batch
 
 
 class Stream(Iterator[Outcome]):

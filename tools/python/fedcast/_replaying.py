@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ def replay(
     step: str | None = None,
     tolerance: float = 0,
     plugin_dirs: Sequence[StrPath] = (),
+    python: StrPath | None = None,
 ) -> dict[str, Any]:
     """Runs a recording again and compares, as `fedcast replay` does with these flags.
 
@@ -43,10 +45,8 @@ def replay(
         differences.append(Difference(at.round, decode(at.step), decode(at.client_id), *texts))
 
     def note_value(name: bytes, value: int, _: Any) -> None:
-        try:
+        with task.catching():
             values[name.decode()] = from_c(value)
-        except BaseException as error:
-            task.fail(error)
 
     if job is not None:
         c.replay_set_job(handle, handle.keep(as_job(job))._handle)
@@ -57,6 +57,7 @@ def replay(
         raise InputError("round= needs client=")
     for folder in plugin_dirs:
         c.replay_add_plugin_dir(handle, encode(folder))
+    c.replay_set_python(handle, encode(python or sys.executable))
     c.replay_set_stage(handle, encode(stage))
     c.replay_set_step(handle, encode(step))
     c.replay_set_tolerance(handle, tolerance)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from . import _ledgers, _notation, _options
@@ -75,6 +76,7 @@ def _prepare(
     run = Handle(c.run_free, c.run_new(job._handle))
     run.keep(job)
     _options.give(run, options)
+    c.run_set_python(run, encode(options.get("python") or sys.executable))
     if queue := _queue_of(clients, options):
         queue._give("run", run)
     server = _give_server(run, job, options.get("server"))

@@ -7,7 +7,7 @@ import contextlib
 import logging
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
 from . import _library
@@ -59,6 +59,13 @@ class Task:
         self._failure = self._failure or error
         self._is_stopping = True
 
+    @contextlib.contextmanager
+    def catching(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self.fail(error)
+
     def send(self, item: Any) -> None:
         """From a callback: waits until the caller has room for the item, or wants no more."""
         while not self._is_stopping:
@@ -80,7 +87,7 @@ class Task:
         has_run = self._progress is not None and self._progress.run_id is not None
         self._has_ended.wait(None if has_run else _GRACE_SECONDS)
 
-    def items(self, work: Callable[[], Any]) -> Iterator[Any]:
+    def items(self, work: Callable[[], Any]) -> Generator[Any, None, None]:
         """What the callbacks send while `work` runs. Leaving early interrupts it."""
         display = Display(self._option)
         _running.add(self)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _arrays, _notation
+from ._child import arrays
 from ._exceptions import InputError
 from ._library import Handle, c, encode
 from ._notation import DTYPES, Sequence, Struct, Tensor, Type
@@ -25,23 +26,21 @@ def _check_shape(shape: tuple[int, ...], type_: Tensor) -> None:
         raise InputError(f"expected {type_}, but found the shape {list(shape)}")
 
 
-def _fill_texts(tensor: Handle, array: _arrays.Array) -> None:
-    for index, text in enumerate(array.flat):
-        if isinstance(text, str):
-            text = text.encode(errors="surrogateescape")
-        if not isinstance(text, bytes):
-            raise InputError(f"expected str, but found {type(text).__name__}")
-        c.tensor_set_str(tensor, index, text, len(text))
-
-
-def _fill_numbers(tensor: Handle, array: _arrays.Array, dtype: str) -> None:
-    if dtype == "bfloat16":
-        array = _arrays.bfloat16_bits(_arrays.as_numbers(array, np.dtype(np.float32)))
-    else:
-        array = _arrays.as_numbers(array, np.dtype(dtype))
-    if array.size:
-        memory: Any = (ctypes.c_char * array.nbytes).from_address(c.tensor_mutable_data(tensor))
-        np.ndarray(array.shape, array.dtype, memory)[...] = array
+def _elements(value: Any, dtype: str) -> tuple[tuple[int, ...], Any]:
+    """As the python engine converts a result, except that no number may become infinite."""
+    try:
+        if dtype == "str":
+            return arrays.to_texts(value)
+        with np.errstate(over="raise"):
+            is_native = dtype != "bfloat16"
+            array = (
+                arrays.to_numbers(value, np.dtype(dtype))
+                if is_native
+                else arrays.to_bfloat16(value)
+            )
+        return array.shape, array
+    except (arrays.Unfit, OverflowError, FloatingPointError) as unfit:
+        raise InputError(f"expected {dtype}, but {unfit}") from None
 
 
 def _tensor(value: Any, type_: Tensor) -> Handle:
@@ -51,17 +50,19 @@ def _tensor(value: Any, type_: Tensor) -> Handle:
             raise InputError(f"it is missing, which needs the type {type_}?")
         c.value_new_missing(_c_type(type_), out.out)
         return out
-    array = _arrays.as_array(value)
-    if array.shape == (0,) and type_.dims:
-        array = array.reshape(0, *(size or 0 for size in type_.dims[1:]))
-    _check_shape(array.shape, type_)
+    shape, elements = _elements(value, type_.dtype)
+    if shape == (0,) and type_.dims:
+        shape = (0, *(size or 0 for size in type_.dims[1:]))
+    _check_shape(shape, type_)
     tensor = Handle(c.tensor_free)
-    dims = (ctypes.c_int64 * array.ndim)(*array.shape)
-    c.tensor_new(DTYPES.index(type_.dtype), dims, array.ndim, tensor.out)
+    dims = (ctypes.c_int64 * len(shape))(*shape)
+    c.tensor_new(DTYPES.index(type_.dtype), dims, len(shape), tensor.out)
     if type_.dtype == "str":
-        _fill_texts(tensor, array)
-    else:
-        _fill_numbers(tensor, array, type_.dtype)
+        for index, text in enumerate(elements):
+            c.tensor_set_str(tensor, index, text, len(text))
+    elif elements.size:
+        memory: Any = (ctypes.c_char * elements.nbytes).from_address(c.tensor_mutable_data(tensor))
+        np.ndarray(shape, elements.dtype, memory)[...] = elements
     c.value_take_tensor(tensor.out, out.out)
     return out
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import json
 import random
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _notation, _pickling
+from . import _call, _notation, _pickling
 from ._exceptions import InputError
 from ._infer import conform, infer, placeholder
 from ._job import Job
@@ -38,6 +39,7 @@ def _as_in_a_child() -> Iterator[None]:
     """The trial draws the same every time, and leaves the caller's generators as they were."""
     torch = sys.modules.get("torch")
     before = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    provided, _call.provide = _call.provide, lambda: _call.Call("sample", 1, 0)
     random.seed(0)
     np.random.seed(0)
     if torch:
@@ -46,6 +48,7 @@ def _as_in_a_child() -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
     finally:
+        _call.provide = provided
         random.setstate(before[0])
         np.random.set_state(before[1])
         if torch:
@@ -60,6 +63,10 @@ def _plain(value: Any) -> Any:
     raise InputError(f"a job file cannot hold a {type(value).__name__}")
 
 
+def _identifier(name: str) -> str:
+    return re.sub(r"[^\w.]|^\d", lambda found: f"_{ord(found[0]):x}_", name).replace(".", "__")
+
+
 class Trial:
     """Holds a job's computations by name, such as "work" or "train.work"."""
 
@@ -70,7 +77,7 @@ class Trial:
             if not isinstance(each, (Sql, Typed)) and not callable(each):
                 raise InputError(f"{name} must be a function, not a {type(each).__name__}")
             if not isinstance(each, Sql):
-                functions[name] = each.function if isinstance(each, Typed) else each
+                functions[_identifier(name)] = each.function if isinstance(each, Typed) else each
         self._pickled = _pickling.dump_functions(functions) if functions else None
         self._copies = _pickling.load_functions(self._pickled) if self._pickled else {}
 
@@ -86,8 +93,14 @@ class Trial:
 
     def call(self, name: str, arguments: list[Sample]) -> Any:
         copies = [conform(each.value, each.type) for each in arguments]
-        with _as_in_a_child():
-            return self._copies[name](*copies)
+        try:
+            with _as_in_a_child():
+                return self._copies[_identifier(name)](*copies)
+        except Exception as error:
+            raise InputError(
+                f"{name} failed on the sample, with {type(error).__name__}: {error}; "
+                "fedcast.returns states its result's type without trying it"
+            ) from error
 
     def entry(self, name: str, arguments: list[Sample], result: Type) -> dict[str, Any]:
         """The computation in the job file."""
@@ -101,7 +114,7 @@ class Trial:
             "engine": "python",
             "file": "job.py",
             "include": ["functions.pickle"],
-            "function": name,
+            "function": _identifier(name),
         }
 
     def add(

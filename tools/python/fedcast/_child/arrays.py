@@ -7,8 +7,10 @@ import sys
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
-from .views import Array
+# The package converts its callers' values with this module too, so it must not load the bridge.
+Array = npt.NDArray[Any]
 
 # For each of NumPy's kinds, those whose values it can stand for.
 _TAKES = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
