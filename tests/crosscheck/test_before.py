@@ -1,11 +1,14 @@
 """Steps in a `before`, kept values and server_result, against models in Python."""
 
+import contextlib
 import copy
 import json
 import os
+import sqlite3
 import statistics
 import subprocess
 import uuid
+from pathlib import Path
 
 import pytest
 from operating import Site, sql
@@ -363,6 +366,72 @@ def test_results_at_the_clients_and_at_the_server(site, local):
     other = local.inputs("other", changed, {})[0]
     differs = attempt(local, "replay", recording, "--job", other, status=1)
     assert "server_result" in differs.stdout + differs.stderr
+
+
+def test_a_mean_of_no_clients_leaves_the_server_without_a_result(local):
+    nobody = write_lines(local.folder / "cohorts.jsonl", [[]])
+    shift = write_lines(local.folder / "shift.json", [10])
+    run = ["run", *local.inputs("r", CENTRED, {"a": 1}), "--server", shift, "--cohorts", nobody]
+    assert local.lines(*run) == [{"round": 1, "output": None}]
+
+
+def test_a_step_before_looks_up_the_rows_that_its_owner_trains(local):
+    """Each round adds the product of the rows to every row."""
+    lookup = {"type": "<w=int64>", "table": "t"}
+    times = sql("(<a=int64,b=int64> -> int64)", "SELECT a * b FROM input")
+    totals = "<key=int32,w=int64>"
+    product = {
+        "name": "product",
+        "keeps": True,
+        "select": {
+            "client_keys": sql("(<x=int32,c=<>> -> int32[?])", "SELECT value FROM x"),
+            "lookup": lookup,
+        },
+        "work": sql(
+            "(<x=int32,c=<>,rows=<w=int64>*> -> <u=int64,kept=int64>)",
+            "SELECT w AS u, w AS kept FROM rows",
+        ),
+        "zero": sql("( -> int64)", "SELECT 1"),
+        "accumulate": times,
+        "merge": times,
+        "report": sql("(int64 -> int64)", "SELECT * FROM input"),
+        "update": sql("(<s=<>,r=int64> -> int64)", "SELECT * FROM r"),
+    }
+    write_back = sql(f"(<old=<w=int64>,new={totals}> -> <w=int64>)", "SELECT w FROM new")
+    job = {
+        "form": "mapreduce",
+        "before": [product],
+        "select": {
+            "client_keys": sql("(<x=int32,c=int64> -> int32[?])", "SELECT x FROM input"),
+            "lookup": lookup | {"write_back": write_back},
+        },
+        "work": sql(
+            f"(<x=int32,c=int64,rows=<w=int64>*,kept=int64> -> {totals}*)",
+            "SELECT x.value AS key, kept.value + c.value AS w FROM x, c, kept",
+        ),
+        "aggregate": "sum_by_key",
+        "update": sql(
+            f"(<c=int64,t={totals}*> -> <state=<>,output=int64>)", {"output": "SELECT * FROM c"}
+        ),
+    }
+    with contextlib.closing(sqlite3.connect(local.db)) as db:
+        db.executescript(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY, w); INSERT INTO t VALUES (0, 2), (1, 3)"
+        )
+    recording = local.folder / "recording"
+    run = ["run", *local.inputs("r", job, numbered([0, 1])), "--db", local.db, "--rounds", 3]
+    lines = local.lines(*run, "--record", recording)
+    assert [line["output"] for line in lines] == [2 * 3, 8 * 9, 80 * 81]
+    assert_replays(local, recording)
+
+
+def test_a_stored_recording_that_ends_between_steps_replays(local):
+    stored = Path(__file__).parents[1] / "fixtures" / "recording-before-v4"
+    assert_replays(local, stored)
+    _, n, _ = experiment(numbered([3, 8]), [["c0", "c1"]])
+    shown = json.loads(local.call("replay", stored, "--client", "c2"))
+    assert (shown["round"], shown["step"], shown["keys"]) == (2, "pick", [(15 + n) % 7])
+    assert shown["error"].startswith("pick.work: ")
 
 
 def test_a_server_result_needs_no_step_before_it(local):

@@ -111,6 +111,8 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
                             .job = job,
                             .progress = progress,
                             .shares_terminal = !settings->out && isatty(STDOUT_FILENO)};
+    if (fc_job_server_result(job))
+        printer->server_result = fc_column_new(fc_job_server_result(job));
     fc_status status = check_outputs_are_apart(settings, job, err);
     if (status == FC_OK) status = fc_path_check_outside_queues("--out", settings->out, err);
     if (status != FC_OK) return status;
@@ -168,9 +170,8 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
     fc_printer *printer = context;
     printer->skipped += (int64_t)results->failures.count;
     if (printer->shares_terminal) fc_progress_erase(printer->progress);
-    if (!fc_job_has_rounds(printer->job) && results->ids->rows < results->values->rows) {
-        fc_column_free(printer->server_result);
-        printer->server_result = fc_column_new(results->values->type);
+    if (printer->server_result && results->ids->rows < results->values->rows) {
+        fc_column_truncate(printer->server_result, 0);
         fc_column_append(printer->server_result, results->values, 0, 1);
         return FC_OK;
     }

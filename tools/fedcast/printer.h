@@ -20,7 +20,7 @@ typedef struct fc_printer {
     const fc_job *job;
     fc_progress *progress;
     fc_result_file *file;     /* NULL if the results go to a topic, which is the caller's work. */
-    fc_column *server_result; /* A BroadcastForm's, once it has come. */
+    fc_column *server_result; /* NULL unless the job has one. It may get no row. */
     bool shares_terminal, refused_id;
     int64_t skipped;
     int64_t deadline_ms; /* If set: when, by the monotonic clock, to stop waiting for the run. */
