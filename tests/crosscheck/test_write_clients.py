@@ -91,7 +91,7 @@ def random_struct(rng, depth, in_sequence):
     def draw():
         given, plain = zip(*(field() for _, field in fields), strict=True)
         if not is_named:
-            return given, plain
+            return given if in_sequence or rng.random() < 0.5 else list(given), plain
         shuffled = rng.sample(list(zip(names, given, strict=True)), len(names))
         return dict(shuffled), dict(zip(names, plain, strict=True))
 
@@ -142,7 +142,11 @@ def test_random_clients_are_those_of_their_json(add, as_json, as_avro):
         ("str*", np.array([]), []),
         ("float32[?,?]", np.zeros([0, 3]), {"shape": [0, 3]}),
         ("<b=int8>*", {"a": ["unread"], "b": np.array([1, 2])}, [{"b": 1}, {"b": 2}]),
+        ("int32?*", np.ma.array([1, 2], mask=[False, True]), [1, None]),
         ("<>", (), []),
+        ("<>", [], []),
+        ("<bool,int8,float32>*", [[True, 2, 0.5]], [[True, 2, 0.5]]),
+        ("<int8[2],float32*>", [np.array([1, 2]), np.array([0.5, 3])], [[1, 2], [0.5, 3]]),
     ],
 )
 def test_a_value_is_that_of_its_json(add, as_json, as_avro, type_, given, plain):
@@ -162,7 +166,10 @@ def test_a_value_is_that_of_its_json(add, as_json, as_avro, type_, given, plain)
         ("int32*", 1, "a scalar cannot be read as a sequence of int32"),
         ("int32", None, "data: the value is missing"),
         ("<a=int32,b=int32>*", {"a": [1, 2], "b": [1]}, "b has 1 items, but a has 2"),
-        ("<int32,int32>", [1, 2], "a tensor of int64 cannot be read as <int32,int32>"),
+        ("<int32,int32>", [1, 2, 3], "a tensor of int64 cannot be read as <int32,int32>"),
+        ("<a=int32,b=int32>", [1, 2], "a tensor of int64 cannot be read as <a=int32,b=int32>"),
+        ("<int32,str>", [1, "a", 3], "found 3 items for <int32,str>"),
+        ("<int32,str,str>", [1, "a"], "found 2 items for <int32,str,str>"),
         ("int8[0]*", np.zeros([2**40, 0], np.int8), "more than 16777216 empty items"),
     ],
 )

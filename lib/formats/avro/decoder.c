@@ -133,6 +133,19 @@ static fc_status match_branches(fc_field_notes *notes, fc_avro_decoder *decoder,
     return FC_OK;
 }
 
+static fc_status match_positions(const fc_avro_type *item, fc_field_notes *notes,
+                                 fc_avro_decoder *decoder, fc_error *err) {
+    fc_column *column = decoder->column;
+    make_children(decoder, column->child_count);
+    for (size_t i = 0; i < column->child_count; i++) {
+        const fc_status status =
+            match(item, ONE_ROW, &column->children[i], fc_field_notes_at(notes, column->type, i),
+                  &decoder->children[i], err);
+        if (status != FC_OK) return fc_wrap(err, status, "index %zu", i);
+    }
+    return FC_OK;
+}
+
 static fc_status match_many_rows(const fc_avro_type *body, fc_field_notes *notes,
                                  fc_avro_decoder *decoder, fc_error *err) {
     fc_column *column = decoder->column;
@@ -171,7 +184,12 @@ static fc_status match(const fc_avro_type *type, row_extent extent, fc_column *c
         return defer_mismatch(decoder,
                               fc_avro_tensor_match(type, column->type, &decoder->layout, err), err);
     if (body->kind == FC_AVRO_RECORD) return match_fields(body, notes, decoder, err);
-    return defer_mismatch(decoder, fc_avro_fail_mismatch(type, column->type, err), err);
+    const bool has_positions = body->kind == FC_AVRO_ARRAY &&
+                               fc_avro_is_by_position(column->type) &&
+                               !body->children[0]->takes_no_bytes;
+    const fc_status status = has_positions ? match_positions(body->children[0], notes, decoder, err)
+                                           : fc_avro_fail_mismatch(type, column->type, err);
+    return defer_mismatch(decoder, status, err);
 }
 
 static void release(fc_avro_decoder *decoder) {
@@ -274,6 +292,22 @@ static bool take_null(const fc_avro_decoder *decoder, fc_wire *in) {
     return decoder->takes_nan_as_null && is_float(type) && isnan(fc_avro_get_float(type, in));
 }
 
+static fc_status decode_positions(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
+    size_t index = 0;
+    for (size_t count; index <= decoder->child_count && (count = fc_wire_get_block(in)) != 0;
+         index += count) {
+        for (size_t i = index; i < FC_MIN(index + count, decoder->child_count); i++) {
+            const fc_status status = fc_avro_decode(&decoder->children[i], in, err);
+            if (status != FC_OK) return fc_wrap(err, status, "index %zu", i);
+        }
+    }
+    if (index != decoder->child_count)
+        return fc_fail(err, FC_ERR_INPUT, "found %zu items for %s", index,
+                       fc_type_compact(decoder->column->type));
+    fc_column_end_row(decoder->column);
+    return FC_OK;
+}
+
 static fc_status decode_branch(const fc_avro_decoder *decoder, fc_wire *in, fc_error *err) {
     const uint64_t index = (uint64_t)fc_wire_get_long(in);
     if (index >= decoder->child_count) {
@@ -305,7 +339,9 @@ fc_status fc_avro_decode(const fc_avro_decoder *decoder, fc_wire *in, fc_error *
     }
     const fc_avro_type *body = fc_avro_get_branch(decoder->type, in);
     if (in->broken) return FC_OK;
-    if (body->kind == FC_AVRO_ARRAY) return decode_items(decoder->children, in, err);
+    if (body->kind == FC_AVRO_ARRAY)
+        return decoder->extent == ONE_ROW ? decode_positions(decoder, in, err)
+                                          : decode_items(decoder->children, in, err);
     if (!body->is_typed_tensor) return decode_fields(decoder, in, err);
     return decoder->extent == ONE_ROW ? fc_avro_typed_tensor_read(body, in, column, err)
                                       : fc_avro_typed_tensor_read_slices(body, in, column, err);

@@ -326,6 +326,13 @@ void fc_avro_skip(const fc_avro_type *type, fc_wire *in) {
     skip(type, 0, in);
 }
 
+bool fc_avro_is_by_position(const fc_type *type) {
+    if (fc_type_kind_of(type) != FC_TYPE_STRUCT) return false;
+    for (size_t i = 0; i < fc_type_child_count(type); i++)
+        if (fc_type_field_name(type, i)) return false;
+    return true;
+}
+
 static char *legal_name(const char *name, size_t index) {
     static const char allowed[] = "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     if (!name || !*name) return fc_format("_%zu", index);

@@ -108,6 +108,9 @@ static inline fc_bytes fc_avro_get_binary(const fc_avro_type *type, fc_wire *in)
 
 void fc_avro_skip(const fc_avro_type *type, fc_wire *in);
 
+/* Whether it is a struct without names, whose fields may be the items of a list. */
+bool fc_avro_is_by_position(const fc_type *type);
+
 /* Distinct, legal Avro names for a struct's fields, as an array that ends with NULL. A legal name
  * stays, other characters become "_", and unnamed fields are "_0", "_1" and so on. */
 char **fc_avro_field_names_new(const fc_type *type);

@@ -70,7 +70,7 @@ fc_status fc_avro_typed_tensor_get(const fc_avro_type *record, fc_wire *in,
 /* A tensor, and how much of it has been added to a column. */
 typedef struct cursor {
     fc_avro_typed_tensor tensor;
-    size_t texts_left_in_block;
+    size_t texts_left_in_block, empty_slices;
 } cursor;
 
 static void add_texts(cursor *from, size_t count, fc_column *column) {
@@ -121,35 +121,68 @@ static bool take_nan(fc_avro_typed_tensor *tensor) {
     return true;
 }
 
-static fc_status add_row(cursor *from, const int64_t *dims, size_t rank, fc_column *column,
-                         fc_error *err) {
-    fc_avro_typed_tensor *tensor = &from->tensor;
-    if (rank == 0 && fc_missing_is_meant_by_nan(column) && take_nan(tensor))
-        return fc_missing_add(column, err);
-    if (column->kind != FC_TYPE_TENSOR ||
-        (tensor->elements > 0 && !converts(tensor->dtype, column->dtype)))
-        return fc_fail(err, FC_ERR_INPUT, "a tensor of %s cannot be read as %s",
-                       fc_dtype_name(tensor->dtype), fc_type_compact(column->type));
+/* What is left of a tensor's shape, once it has been taken apart along its first dimensions. */
+typedef struct slice {
+    const int64_t *dims;
+    size_t rank;
+} slice;
+
+static fc_status add_tensor(cursor *from, slice part, fc_column *column, fc_error *err) {
+    /* Nested lists do not show the dimensions inside an empty one. */
+    int64_t dims[FC_MAX_RANK];
+    const size_t rank = fc_type_rank(column->type);
+    if (rank != FC_UNKNOWN_RANK && part.rank < rank && part.rank && !part.dims[part.rank - 1]) {
+        for (size_t i = 0; i < rank; i++)
+            dims[i] = i < part.rank ? part.dims[i] : FC_MAX(fc_type_dims(column->type)[i], 0);
+        part = (slice){dims, rank};
+    }
     size_t count;
-    fc_status status = fc_column_check_shape(column, dims, rank, &count, err);
+    fc_status status = fc_column_check_shape(column, part.dims, part.rank, &count, err);
     if (status != FC_OK) return status;
     if (column->dtype == FC_STR)
         add_texts(from, count, column);
     else if (count > 0)
-        status = add_numbers(tensor, count, column, err);
-    if (status == FC_OK) fc_column_end_tensor(column, dims, rank);
+        status = add_numbers(&from->tensor, count, column, err);
+    if (status == FC_OK) fc_column_end_tensor(column, part.dims, part.rank);
     return status;
 }
 
-/* Nested lists do not show the dimensions inside an empty one. `outer` are not the column's. */
-static void complete_empty_shape(const fc_column *column, size_t outer,
-                                 fc_avro_typed_tensor *tensor) {
-    if (column->kind != FC_TYPE_TENSOR || fc_type_rank(column->type) == FC_UNKNOWN_RANK ||
-        tensor->rank <= outer || tensor->dims[tensor->rank - 1] != 0)
-        return;
-    const size_t rank = FC_MIN(outer + fc_type_rank(column->type), FC_MAX_RANK);
-    for (; tensor->rank < rank; tensor->rank++)
-        tensor->dims[tensor->rank] = FC_MAX(fc_type_dims(column->type)[tensor->rank - outer], 0);
+static fc_status add_row(cursor *from, slice part, fc_column *column, fc_error *err);
+
+/* Slice i goes to columns[i * step]. */
+static fc_status add_slices(cursor *from, slice part, fc_column *columns, size_t step,
+                            fc_error *err) {
+    if (part.rank == 0)
+        return fc_fail(err, FC_ERR_INPUT, "a scalar cannot be read as a sequence of %s",
+                       fc_type_compact(columns->type));
+    if (from->tensor.elements == 0) {
+        if ((size_t)part.dims[0] > FC_MAX_EMPTY_ARRAYS - from->empty_slices)
+            return fc_fail(err, FC_ERR_INPUT, "has more than %zu empty items", FC_MAX_EMPTY_ARRAYS);
+        from->empty_slices += (size_t)part.dims[0];
+    }
+    for (size_t i = 0; i < (size_t)part.dims[0]; i++) {
+        const fc_status status =
+            add_row(from, (slice){part.dims + 1, part.rank - 1}, &columns[i * step], err);
+        if (status != FC_OK) return fc_wrap(err, status, "index %zu", i);
+    }
+    return FC_OK;
+}
+
+static fc_status add_row(cursor *from, slice part, fc_column *column, fc_error *err) {
+    fc_avro_typed_tensor *tensor = &from->tensor;
+    if (part.rank == 0 && fc_missing_is_meant_by_nan(column) && take_nan(tensor))
+        return fc_missing_add(column, err);
+    if (column->kind == FC_TYPE_TENSOR &&
+        (!tensor->elements || converts(tensor->dtype, column->dtype)))
+        return add_tensor(from, part, column, err);
+    const bool has_fields = fc_avro_is_by_position(column->type) && part.rank > 0 &&
+                            (size_t)part.dims[0] == column->child_count;
+    if (!has_fields && column->kind != FC_TYPE_SEQUENCE)
+        return fc_fail(err, FC_ERR_INPUT, "a tensor of %s cannot be read as %s",
+                       fc_dtype_name(tensor->dtype), fc_type_compact(column->type));
+    const fc_status status = add_slices(from, part, column->children, has_fields, err);
+    if (status == FC_OK) fc_column_end_row(column);
+    return status;
 }
 
 fc_status fc_avro_typed_tensor_read(const fc_avro_type *record, fc_wire *in, fc_column *column,
@@ -157,25 +190,13 @@ fc_status fc_avro_typed_tensor_read(const fc_avro_type *record, fc_wire *in, fc_
     cursor from = {0};
     const fc_status status = fc_avro_typed_tensor_get(record, in, &from.tensor, err);
     if (status != FC_OK) return status;
-    complete_empty_shape(column, 0, &from.tensor);
-    return add_row(&from, from.tensor.dims, from.tensor.rank, column, err);
+    return add_row(&from, (slice){from.tensor.dims, from.tensor.rank}, column, err);
 }
 
 fc_status fc_avro_typed_tensor_read_slices(const fc_avro_type *record, fc_wire *in,
                                            fc_column *column, fc_error *err) {
     cursor from = {0};
-    fc_status status = fc_avro_typed_tensor_get(record, in, &from.tensor, err);
+    const fc_status status = fc_avro_typed_tensor_get(record, in, &from.tensor, err);
     if (status != FC_OK) return status;
-    complete_empty_shape(column, 1, &from.tensor);
-    const fc_avro_typed_tensor *tensor = &from.tensor;
-    if (tensor->rank == 0)
-        return fc_fail(err, FC_ERR_INPUT, "a scalar cannot be read as a sequence of %s",
-                       fc_type_compact(column->type));
-    if (tensor->elements == 0 && (size_t)tensor->dims[0] > FC_MAX_EMPTY_ARRAYS)
-        return fc_fail(err, FC_ERR_INPUT, "has more than %zu empty items", FC_MAX_EMPTY_ARRAYS);
-    for (int64_t i = 0; i < tensor->dims[0]; i++) {
-        status = add_row(&from, tensor->dims + 1, tensor->rank - 1, column, err);
-        if (status != FC_OK) return fc_wrap(err, status, "index %" PRId64, i);
-    }
-    return FC_OK;
+    return add_slices(&from, (slice){from.tensor.dims, from.tensor.rank}, column, 0, err);
 }

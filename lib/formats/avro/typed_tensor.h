@@ -35,7 +35,8 @@ fc_status fc_avro_typed_tensor_get(const fc_avro_type *record, fc_wire *in,
 
 /* Each reads one and adds to `column`: a row, or a row for each slice along the first dimension.
  * Numbers are converted: floats are rounded, and a value that does not fit is FC_ERR_INPUT. The
- * shape [0] stands for an empty list, and so fits any column that may be empty. */
+ * shape [0] stands for an empty list, and so fits any column that may be empty. A list of like
+ * tensors is stored as one, so the slices may also be the fields of a struct without names. */
 fc_status fc_avro_typed_tensor_read(const fc_avro_type *record, fc_wire *in, fc_column *column,
                                     fc_error *err);
 fc_status fc_avro_typed_tensor_read_slices(const fc_avro_type *record, fc_wire *in,

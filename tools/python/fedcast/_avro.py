@@ -74,7 +74,7 @@ def _stacked(items: list[Any]) -> Any:
     dtypes = {item.dtype for item in items}
     if len(dtypes) == 1:
         return np.stack(items)
-    if any(dtype.kind == "O" for dtype in dtypes):
+    if any(dtype.kind not in "biuf" for dtype in dtypes):
         return items
     stacked = np.stack(items)
     if stacked.size and stacked.dtype.kind == "f" and all(dtype.kind in "iu" for dtype in dtypes):
@@ -97,6 +97,8 @@ def _plain_list(values: list[Any]) -> Any:
 
 
 def _plain_array(value: Any) -> Any:
+    if np.ma.is_masked(value):
+        return _plain(value.tolist())
     if value.dtype.kind in "SU":
         return value.astype(object)
     if value.dtype.kind == "O" and not all(isinstance(each, (str, bytes)) for each in value.flat):
