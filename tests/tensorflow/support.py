@@ -11,6 +11,7 @@ import tensorflow_federated as tff
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("FEDCAST_TEST_PROGRAM", ROOT / "build" / "fedcast"))
+os.environ["FEDCAST_LIBRARY"] = str(PROGRAM.with_name("libfedcast.so"))
 forms = tff.backends.mapreduce
 
 # TensorFlow's versions differ, and fedcast adds clients up shard by shard.

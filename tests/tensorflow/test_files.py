@@ -113,6 +113,20 @@ def test_tensorflows_values_are_the_same_clients_in_avro_and_json(tmp_path, type
     command(*add, tmp_path / "other.avro", status=2)
 
 
+def test_datasets_are_stored_on_a_queue_with_their_own_type(tmp_path):
+    queue = fedcast.Queue(tmp_path / "queue")
+    rows = {
+        id_: {"x": np.ones([n, 2], np.uint8), "y": np.arange(n)} for id_, n in [("a", 3), ("b", 1)]
+    }
+    datasets = {id_: tf.data.Dataset.from_tensor_slices(data) for id_, data in rows.items()}
+    stored = queue.add_data("x", tff.simulation.datasets.TestClientData(rows))
+    assert (stored.type, stored.clients) == ("<x=uint8[2],y=int64>*", 2)
+    queue.add_data("x", datasets)  # Other clients would be refused.
+    queue.add_data("x", rows, stored.type)
+    batches = [dataset.batch(2) for dataset in datasets.values()]
+    assert queue.add_data("batches", batches).type == "<x=uint8[?,2],y=int64[?]>*"
+
+
 def test_client_data_in_avro(tmp_path):
     numbers = tff.simulation.datasets.TestClientData({"ada": [1, 2], "bo": [7]})
     fedcast.write_clients(tmp_path / "c.avro", numbers)

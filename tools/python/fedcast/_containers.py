@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -50,6 +51,13 @@ def as_array(value: Any) -> Any:
     if not hasattr(value, "__array__"):
         raise TypeError(f"cannot write a value of the type {type(value).__name__}")
     return np.asarray(value)
+
+
+def holds_datasets(clients: Any) -> bool:
+    """Whether it is a ClientData, or a mapping or list that begins with a tf.data.Dataset."""
+    if "tensorflow" in sys.modules and isinstance(clients, (Mapping, list)):
+        return any(is_dataset(data) for _, data in itertools.islice(clients_of(clients), 1))
+    return hasattr(clients, "create_tf_dataset_for_client")
 
 
 def clients_of(clients: Any) -> Iterable[tuple[Any, Any]]:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _library, _notation
+from . import _arrays, _containers, _library, _notation
 from ._exceptions import InputError
 from ._from_c import from_c
 from ._infer import conform, infer, infer_sequence
@@ -108,7 +108,7 @@ class Clients:
             a table (any Arrow stream, a Polars LazyFrame, or a Hugging Face data set); a path, or
             a list of `Path`s; a mapping from ids to data; a list of data, whose ids are its
             positions; an iterator of (id, data); with `column`, a dict of arrays; TFF's
-            ClientData.
+            ClientData. Data in a mapping or list may be tf.data datasets.
         column: groups rows into clients.
 
     The other arguments are for files, as --clients-format, --client-per-file, --skip-missing-ids,
@@ -146,7 +146,7 @@ class Clients:
 
     def _open(self) -> Any:
         source = self._source
-        if hasattr(source, "create_tf_dataset_for_client"):
+        if _containers.holds_datasets(source):
             return self._copy_to_file(source)
         if callable(source) and not _is_table(source):
             return source()
