@@ -81,8 +81,8 @@ static void add_run(fc_simulation *sim, fc_workload *workload, int private_worke
 
 static fc_workload *draw_workload(fc_simulation *sim) {
     const fc_catalog *catalog = sim->catalog;
-    const size_t first = sim->has_before ? catalog->first_with_before : 0;
-    const size_t end = sim->has_before ? catalog->count : catalog->first_with_before;
+    const size_t first = sim->draws_rest ? catalog->first_of_rest : 0;
+    const size_t end = sim->draws_rest ? catalog->count : catalog->first_of_rest;
     fc_workload *workload;
     do
         workload = &catalog->workloads[first + (size_t)fc_sim_below(sim, (int64_t)(end - first))];
@@ -259,7 +259,7 @@ static bool conclude(fc_simulation *sim, fc_error *err) {
 bool fc_simulate(const fc_catalog *catalog, uint64_t seed, FILE *log, fc_tally *tally,
                  fc_error *err) {
     fc_simulation sim = {.catalog = catalog, .random = {seed}, .log = log, .tally = tally};
-    sim.has_before = seed % 8 == 7;
+    sim.draws_rest = seed % 8 == 7;
     sim.weather = fc_sim_chance(&sim, 0.2) ? FC_WEATHER_ONE_CRASH : FC_WEATHER_STORM;
     build_world(&sim);
     for (int64_t runs = fc_sim_chance(&sim, 0.7) ? 1 : 2 + fc_sim_below(&sim, 2); runs > 0; runs--)

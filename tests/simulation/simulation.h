@@ -103,7 +103,7 @@ enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 32 };
 
 struct fc_simulation {
     const fc_catalog *catalog;
-    bool has_before; /* Its runs are of those workloads, and other seeds have the rest. */
+    bool draws_rest; /* Its runs are of the workloads from first_of_rest on. */
     fc_weather weather;
     fc_random random;
     fc_world *world;

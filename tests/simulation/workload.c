@@ -17,6 +17,9 @@ enum {
     CHUNK_PADDING = 860000
 };
 
+/* Of private.json: 1 / (2 noise_multiplier^2), which dwarfs the other terms. */
+#define ROUNDS_EPSILON 5e7
+
 /* One round of a job, played through in order. A client whose number is 0 may fail. */
 typedef struct model {
     fc_workload *workload;
@@ -32,6 +35,7 @@ typedef struct recipe {
     void (*compute)(model *m, const int64_t *numbers, size_t count);
     void (*end_round)(model *m);
     bool fails_on_zero, is_heavy, has_database;
+    int64_t affordable_rounds; /* If it has privacy. */
 } recipe;
 
 static void pad(fc_buffer *out, size_t zeros) {
@@ -71,6 +75,17 @@ static void end_sum(model *m) {
     fc_buffer_printf(&m->workload->expected, "%" PRId64, m->sum);
     m->state = (m->state + m->sum) % 1009;
     m->sum = 0;
+}
+
+static void private_sum(model *m, const int64_t *x, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        m->sum += (m->state + 1000 / x[i]) % 100;
+}
+
+static void end_private_sum(model *m) {
+    fc_buffer_append_text(&m->workload->expected, "n=");
+    end_sum(m);
+    fc_buffer_printf(&m->workload->expected, ";noise=; spent %" PRId64, m->round);
 }
 
 static void floats(model *m, const int64_t *x, size_t count) {
@@ -114,7 +129,8 @@ enum {
     TABLE,
     EXPERIMENT,
     CHAIN,
-    BOTH
+    BOTH,
+    PRIVATE
 };
 
 static const recipe recipes[] = {
@@ -125,6 +141,8 @@ static const recipe recipes[] = {
     [SELECT_FN] = {"select_fn", "17", select_fn, .end_round = end_sum},
     [FLOATS] = {"floats", "17", floats, .end_round = end_floats},
     [TEXTS] = {"texts", "\"seventeen letters\"", texts, .end_round = end_texts},
+    [PRIVATE] = {"private", "17", private_sum, end_private_sum, .fails_on_zero = true,
+                 .affordable_rounds = 4},
     /* training.c has the models of these. */
     [STEPS] = {"steps", .server = "\"17\""},
     [STATES] = {"states", .server = "17"},
@@ -179,7 +197,7 @@ static const plan plans[] = {
     {EXPERIMENT, .clients = 5, .shard_size = 2, .rounds = 4, .step_with_own_clients = "evaluate"},
     {EXPERIMENT, .clients = 8, .shard_size = 2, .rounds = 10, .sample_rate = 0.25, .save_every = 4,
      .is_heavy = true},
-    /* Those with a `before` come last. */
+    /* The rest are drawn by one seed in eight, so that adding one leaves the others as they are. */
     {CHAIN, .clients = 9, .shard_size = 2, .rounds = 5, .fragile_period = 2, .save_every = 2,
      .skips_failures = true},
     {CHAIN, .clients = 6, .shard_size = 1, .rounds = 8, .sample_rate = 0.25, .fragile_period = 2,
@@ -190,6 +208,8 @@ static const plan plans[] = {
     {BOTH, .clients = 40, .shard_size = 1, .rounds = 1, .fragile_period = 5,
      .skips_failures = true},
     {BOTH, .clients = 7, .shard_size = 2, .rounds = 1},
+    {PRIVATE, .clients = 13, .shard_size = 2, .rounds = 6, .zero_period = 5},
+    {PRIVATE, .clients = 40, .shard_size = 1, .rounds = 2, .cohort = 36},
 };
 
 /* Gives false if the shard fails the run, which then has none of the shard's results. */
@@ -202,6 +222,7 @@ static bool expect_shard(model *m, const recipe *job, const int64_t *members, si
     for (size_t i = 0; i < count; i++) {
         const int64_t number = numbers[members[i]];
         const bool fails = job->fails_on_zero && number == 0;
+        if (fails && job->affordable_rounds) continue;
         if (fails && !workload->submission.skips_failures) {
             workload->failing_client = members[i];
             workload->expected.size = size_before;
@@ -238,6 +259,7 @@ static void expect_run(fc_workload *workload, const plan *p) {
         if (!goes_on || !job->end_round) continue;
         fc_buffer_printf(&workload->expected, "%" PRId64 "  ", m.round);
         job->end_round(&m);
+        goes_on = m.round != job->affordable_rounds;
         fc_buffer_append_text(&workload->expected, "\n");
     }
     fc_buffer_free(&m.text);
@@ -395,8 +417,8 @@ static fc_status make_table(const fc_catalog *catalog, const char *table,
 fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err) {
     *catalog = (fc_catalog){.workloads = fc_alloc(FC_COUNT_OF(plans), sizeof(fc_workload)),
                             .count = FC_COUNT_OF(plans)};
-    while (plans[catalog->first_with_before].recipe != CHAIN)
-        catalog->first_with_before++;
+    while (plans[catalog->first_of_rest].recipe != CHAIN)
+        catalog->first_of_rest++;
     fc_status status = fc_temp_folder(&catalog->folder, err);
     if (status != FC_OK) return status;
     catalog->db_path = fc_format("%s/server.db", catalog->folder);
@@ -431,7 +453,8 @@ static void describe_value(const fc_column *values, size_t row, fc_buffer *out) 
     if (values->child_count > 0) {
         for (size_t i = 0; i < values->child_count; i++) {
             fc_buffer_printf(out, "%s=", fc_type_field_name(values->type, i));
-            describe_value(&values->children[i], row, out);
+            if (strcmp(fc_type_field_name(values->type, i), "noise") != 0)
+                describe_value(&values->children[i], row, out);
             fc_buffer_append_text(out, ";");
         }
     } else if (values->dtype == FC_STR) {
@@ -455,6 +478,8 @@ void fc_workload_describe(int64_t round, const fc_results *results, fc_buffer *o
         } else {
             describe_value(results->values, i - failed, out);
         }
+        if (results->epsilon)
+            fc_buffer_printf(out, " spent %d", (int)(*results->epsilon / ROUNDS_EPSILON));
         fc_buffer_append_text(out, "\n");
     }
 }
