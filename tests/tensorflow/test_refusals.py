@@ -57,7 +57,7 @@ def select_round(**changes):
         (with_result(learned_candidates), "LearnedUnigramCandidateSampler cannot .* `seed=`"),
         (with_result(read_ahead), "MapAndBatchDataset reads ahead.* use Dataset.map"),
         (with_result(lambda n: tf.data.Dataset.range(n).cache("x")), "data in a file"),
-        (lambda: "job", "expected a BroadcastForm.* but got str"),
+        (lambda: "job", "expected a federated computation.* but got str"),
         (lambda: select_round(select_fn=len), "select_fn must be a tff.tensorflow.computation"),
         (lambda: select_round(aggregate="sum"), "both `aggregate` and `update`"),
     ],

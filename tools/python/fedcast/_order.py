@@ -119,22 +119,32 @@ def _fitting(element: Type, rule: Rule | None, shown: list[list[int]]) -> set[Or
     }
 
 
-class Orders:
-    """What a job's parts, and the type of the computation behind them, say of their datasets."""
+def _outline(element: Type) -> str:
+    """Its names and dtypes: a dataset keeps its order where it is passed on with wider shapes."""
+    if not isinstance(element, tff.StructType):
+        return str(element.dtype)
+    return repr([(name, _outline(field)) for name, field in _types.fields(element)])
 
-    def __init__(self, parts: Iterable[Part], source: Type | None, rule: Rule | None) -> None:
+
+class Orders:
+    """What a program's graphs, and its types that have containers, say of its datasets."""
+
+    def __init__(self, parts: Iterable[Part], sources: Iterable[Type], rule: Rule | None) -> None:
         self._rule = rule
         evidence = [item for part in parts for item in _evidence(part)]
-        for type_ in _types.walk(source) if source is not None else []:
-            if isinstance(type_, tff.SequenceType):
+        in_graphs = {_outline(element) for element, _ in evidence}
+        for type_ in itertools.chain.from_iterable(map(_types.walk, sources)):
+            if isinstance(type_, tff.SequenceType) and _outline(type_.element) in in_graphs:
                 evidence.append((type_.element, []))
         self._allowed: dict[str, set[Order]] = {}
         for element, shown in evidence:
-            fitting = _fitting(element, None, shown)
-            self._allowed[str(element)] = self._allowed.get(str(element), fitting) & fitting
+            key, fitting = _outline(element), _fitting(element, None, shown)
+            self._allowed[key] = self._allowed.get(key, fitting) & fitting
 
     def of(self, element: Type) -> Order:
-        allowed = self._allowed[str(element)] & _candidates(element, self._rule)
+        if _outline(element) not in self._allowed:  # Only the exporter's own ops touch it.
+            return tuple(range(len(_types.leaves(element))))
+        allowed = self._allowed[_outline(element)] & _candidates(element, self._rule)
         if len(allowed) > 1:
             raise _unknown(element)
         if not allowed:

@@ -30,19 +30,23 @@ def _tensor_names(binding: Any) -> list[str]:
     return [name for element in binding.struct.element for name in _tensor_names(element)]
 
 
-def part_of(name: str, computation: Computation) -> Part:
-    is_computation = isinstance(computation, tff.framework.ConcreteComputation)
-    proto = tff.framework.serialize_computation(computation) if is_computation else None
-    if proto is None or proto.WhichOneof("computation") != "tensorflow":
-        raise ExportError(f"{name} must be a tff.tensorflow.computation with declared types")
+def part_in(proto: Any, type_: Type) -> Part:
     body = proto.tensorflow
     graph = tf.compat.v1.GraphDef()
     body.graph_def.Unpack(graph)
     return Part(
-        computation.type_signature,
+        type_,
         graph,
         _tensor_names(body.parameter),
         _tensor_names(body.result),
         body.initialize_op,
         body.session_token_tensor_name,
     )
+
+
+def part_of(name: str, computation: Computation) -> Part:
+    is_computation = isinstance(computation, tff.framework.ConcreteComputation)
+    proto = tff.framework.serialize_computation(computation) if is_computation else None
+    if proto is None or proto.WhichOneof("computation") != "tensorflow":
+        raise ExportError(f"{name} must be a tff.tensorflow.computation with declared types")
+    return part_in(proto, computation.type_signature)

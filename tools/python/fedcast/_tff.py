@@ -14,3 +14,8 @@ Tensor = Any
 GraphDef = Any
 FunctionDef = Any
 NodeDef = Any
+
+
+def tff_module(name: str) -> Any:
+    """One that TFF does not export, by its path below python/core."""
+    return import_module(f"tensorflow_federated.python.core.{name}")

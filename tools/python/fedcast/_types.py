@@ -16,8 +16,13 @@ def fields(struct: Type) -> list[tuple[str | None, Type]]:
     return list(tff.structure.to_elements(struct))
 
 
+def member(type_: Type) -> Type:
+    return type_.member if isinstance(type_, tff.FederatedType) else type_
+
+
 def leaves(type_: Type | None) -> list[Type]:
     """The tensors and sequences in a type, in order."""
+    type_ = member(type_)
     if isinstance(type_, tff.StructType):
         return [leaf for _, field in fields(type_) for leaf in leaves(field)]
     return [] if type_ is None else [type_]
