@@ -37,13 +37,14 @@ class Runner:
         self.out, self.state = folder / "out.jsonl", folder / "state.json"
 
     def inputs(self, clients, server=None):
-        if not isinstance(clients, Path):
+        if not (clients is None or isinstance(clients, Path)):
             fedcast.write_clients(self.folder / "clients.jsonl", clients)
             clients = self.folder / "clients.jsonl"
+        options = self.queue if clients is None else ["--clients", clients, *self.queue]
         if server is None:
-            return ["--clients", clients, *self.queue]
+            return options
         fedcast.write_value(self.folder / "server.json", server)
-        return ["--clients", clients, "--server", self.folder / "server.json", *self.queue]
+        return [*options, "--server", self.folder / "server.json"]
 
     def run(self, job, clients, *options, server=None, status=0):
         inputs = self.inputs(clients, server)

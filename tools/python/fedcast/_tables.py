@@ -46,7 +46,11 @@ def _names(type_: Type) -> list[str | None]:
 def lookup(select: Select, table: Table, orders: Orders) -> dict[str, Any]:
     """A lookup takes the place of select_fn, which must therefore do just the same."""
     function, row = select.function, select.types[0].element
-    parameter = tff.StructType([table.type, function.parameters[0].type])
+    if not all(isinstance(leaf, tff.TensorType) for leaf in table.types):
+        raise ExportError(f"the table {table.name!r} must be made of tensors, not be {table.type}")
+    # The optimizer would allocate a table whose shape it knows.
+    unshaped = [tff.TensorType(leaf.dtype, None) for leaf in table.types]
+    parameter = tff.StructType([*unshaped, function.parameters[0].type])
     arguments = [*table.leaves, *function.parameters]
     part = trace(tff.FunctionType(parameter, row), arguments, function.results, orders)
     scope, (*columns, key) = _graphs.Scope(part.graph), part.parameters
