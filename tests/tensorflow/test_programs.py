@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import json
 
+import attrs
 import fedcast
 import numpy as np
 import pytest
@@ -99,7 +100,7 @@ def server_alone():
     def total(numbers):
         return tff.sequence_sum(numbers)
 
-    return Plain(total, [4, 5, 6], output=total([4, 5, 6]))
+    return Plain(total, [4, 5, 6], output=15)  # TFF's executor cannot sum it at the server.
 
 
 def sequence_operators():
@@ -189,23 +190,6 @@ def secure_sums_in_two_steps():
         return Plain(sums, None, [3, 20, 9], output=sums([3, 20, 9]))
 
 
-def heavy_hitters():
-    computation = tff.analytics.heavy_hitters.iblt.build_iblt_computation(
-        capacity=20, string_max_bytes=8, batch_size=2
-    )
-    words = [["tea", "jam", "tea", "egg"], ["jam", "tea"], ["fig", "tea"]]
-    clients = [tf.data.Dataset.from_tensor_slices(each).batch(2) for each in words]
-    expected = computation(clients)
-    assert dict(zip(expected.heavy_hitters, expected.heavy_hitters_counts, strict=True)) == {
-        b"tea": 4,
-        b"jam": 2,
-        b"egg": 1,
-        b"fig": 1,
-    }
-    options = {"timestamp": int(expected.round_timestamp)}
-    return Plain(computation, None, clients, output=expected, options=options)
-
-
 BATCH = Fields(y=tf.TensorSpec([None, 1]), x=tf.TensorSpec([None, 2]))
 
 
@@ -222,11 +206,11 @@ def batches(seed, size):
 def personalization():
     @tf.function
     def loss_of(model, data):
-        return Fields(loss=data.reduce(0.0, lambda sum_, b: sum_ + model.forward_pass(b).loss))
+        return Fields(loss=data.batch(2).reduce(0.0, lambda s, b: s + model.forward_pass(b).loss))
 
     @tf.function
     def tune(model, train_data, test_data, context=None):
-        for batch in train_data:
+        for batch in train_data.batch(2):
             with tf.GradientTape() as tape:
                 loss = model.forward_pass(batch).loss
             gradients = tape.gradient(loss, model.trainable_variables)
@@ -239,8 +223,7 @@ def personalization():
     )
     weights = tff.learning.models.ModelWeights([np.float32([[2], [1]]), np.float32([0.5])], [])
     # The result is a random sample of the clients, so they are alike.
-    clients = [Fields(train_data=batches(1, 6), test_data=batches(2, 4))] * 3
-    clients = [Fields((key, data.unbatch().batch(2)) for key, data in c.items()) for c in clients]
+    clients = [Fields(train_data=batches(1, 6).unbatch(), test_data=batches(2, 4).unbatch())] * 3
     return Plain(computation, weights, clients, output=computation(weights, clients))
 
 
@@ -253,7 +236,6 @@ PLAIN = [
     reduction_with_variables,
     selects_in_a_row,
     secure_sums_in_two_steps,
-    heavy_hitters,
     personalization,
 ]
 
@@ -283,6 +265,31 @@ def test_plain_computation(runner, plain):
     else:
         assert_same(runner.results(), case.results)
         assert_same(json.loads(done.stdout), {"round": 1, "output": case.output})
+
+
+@pytest.fixture(scope="module")
+def heavy_hitters(tmp_path_factory):
+    computation = tff.analytics.heavy_hitters.iblt.build_iblt_computation(
+        capacity=20, string_max_bytes=8, batch_size=2
+    )
+    words = [["tea", "jam", "tea", "egg"], ["jam", "tea"], ["fig", "tea"]]
+    clients = [tf.data.Dataset.from_tensor_slices(each).batch(2) for each in words]
+    expected, job = computation(clients), tmp_path_factory.mktemp("job")
+    fedcast.export(computation, job, timestamp=int(expected.round_timestamp))
+    return job, clients, computation.type_signature.result, expected
+
+
+def test_heavy_hitters(runner, heavy_hitters):
+    def in_order(found):
+        """TFF lists them in a random order."""
+        order = np.argsort(found.heavy_hitters)
+        return {key: v[order] if np.ndim(v) else v for key, v in attrs.asdict(found).items()}
+
+    job, clients, result_type, expected = heavy_hitters
+    run_and_replay(runner, job, clients)
+    [found] = fedcast.read_rounds(runner.out, result_type)
+    assert_same(in_order(found), in_order(expected))
+    assert list(in_order(found)["heavy_hitters_counts"]) == [1, 1, 2, 4]
 
 
 def test_a_random_value_is_one_value_wherever_it_is_used(runner, tmp_path):
@@ -395,8 +402,9 @@ def state_of_several_values(job):
     fedcast.export(tff.templates.IterativeProcess(initialize, next_), job)
     state, clients, outputs = initialize(), [1.0, 6.0, 2.5], []
     for _ in range(3):
-        state, step, widest = next_(state, clients)
-        outputs.append({"result": step, "measurements": widest})
+        done = next_(state, clients)
+        state = done.state
+        outputs.append({"result": done.result, "measurements": done.measurements})
     return Rounds(job, clients, None, outputs, initialize.type_signature.result, state)
 
 
@@ -475,7 +483,7 @@ def test_clients_state(runner, stateful, tmp_path):
 
 def test_clients_state_is_never_guessed(embedded, stateful, tmp_path):
     fedcast.export(stateful, tmp_path / "job")
-    assert "--client-state" in embedded.run(tmp_path / "job", [1.0], status=1).stderr
+    assert "--client-state" in embedded.run(tmp_path / "job", [1.0], status=2).stderr
     fedcast.write_clients(tmp_path / "given.jsonl", [Fields(visits=2, debt=0.0)])
     embedded.run(tmp_path / "job", [1.0], "--client-state", tmp_path / "given.jsonl")
     assert fedcast.read_rounds(embedded.out) == [5.0]
@@ -500,7 +508,7 @@ def evaluated(tmp_path_factory):
         train=training.next.type_signature.result.metrics,
         evaluate=evaluation.next.type_signature.result.metrics,
     )
-    return Rounds(job, clients, tff.to_type(types), outputs, training.state_type, state), held_out
+    return Rounds(job, clients, types, outputs, training.state_type, state), held_out
 
 
 def test_training_with_an_evaluation(runner, evaluated, tmp_path):

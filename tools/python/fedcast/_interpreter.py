@@ -26,7 +26,7 @@ from ._dataflow import (
 )
 from ._errors import ExportError
 from ._part import Part, part_in
-from ._tff import Computation, Type, tf, tff, tff_module
+from ._tff import Computation, GraphDef, Type, tf, tff, tff_module
 
 # A Leaf, a tuple of values, or a function of a value and of the place where it is called.
 Value = Any
@@ -119,6 +119,14 @@ def _select(signature: Type, arguments: Value) -> Value:
     return Select(Place.CLIENTS, [signature.result.member], inputs, function, stored).leaves[0]
 
 
+def _seed_iblt_decoder(graph: GraphDef) -> None:
+    """It peels cells off in a random order, which changes only the order of what it finds."""
+    if any("get_freq_estimates_tf" in name for name in _graphs.functions(graph)):
+        for node in _graphs.all_nodes(graph):
+            if node.op == "RandomShuffleQueueV2" and not node.attr["seed"].i:
+                node.attr["seed"].i, node.attr["seed2"].i = _randomness.NO_GLOBAL_SEED, 1
+
+
 def _add(pair: Value, place: Place) -> Value:
     terms = zip(*map(flatten, pair))
     return tuple(Operation(place, [a.type], [a, b], tf.add).leaves[0] for a, b in terms)
@@ -185,6 +193,7 @@ class Interpreter:
         roots = [*part.results, *filter(None, [part.initialize_op])]
         needed = _graphs.needed_by(part.graph, roots)
         _graphs.prune(part.graph, [*roots, *part.parameters])
+        _seed_iblt_decoder(part.graph)
         self.parts.append(part)
         is_read = [_graphs.node_name(name) in needed for name in part.parameters]
         draws = any(
@@ -218,11 +227,12 @@ class Interpreter:
         if uri == "sequence_map":
             return self._map(signature.result, argument[1], argument[0], place)
         if uri == "sequence_reduce":
-            return self._reduce(signature.parameter[2].parameter[0], *argument, place=place)
+            sequence, zero, step = argument
+            return self._reduce(signature.parameter[2].parameter[0], sequence, zero, step, place)
         if uri == "sequence_sum":
             tensors = _types.leaves(signature.result)
             zero = tuple(constant(np.zeros(t.shape, t.dtype), t, place) for t in tensors)
-            return self._reduce(signature.result, argument, zero, _add, place=place)
+            return self._reduce(signature.result, argument, zero, _add, place)
         raise ExportError(
             f"the program uses the intrinsic {uri}, which fedcast lacks: write it with "
             "tff.federated_map and tff.federated_aggregate"

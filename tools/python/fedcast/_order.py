@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from . import _graphs, _types
 from ._errors import ExportError
 from ._part import Part
-from ._tff import FunctionDef, NodeDef, Type, tff
+from ._tff import FunctionDef, NodeDef, Type, tf, tff
 
 Rule = Literal["sorted", "declared"]
 Order = tuple[int, ...]  # For each component, its position among the leaves of the element's type.
+Specs = list[Any]  # A tf.TensorSpec for each component.
 
 _MAX_CANDIDATES = 4096
 _CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
-_SAME_DTYPES = {
+_SAME_COMPONENTS = {
     "BatchDatasetV2",
     "FilterDataset",
     "OptionsDataset",
@@ -71,10 +72,23 @@ def _unknown(element: Type) -> ExportError:
     )
 
 
-def _dtypes_read(
+def _specs(dtypes: Iterable[int], shapes: Iterable[Any]) -> Specs:
+    """Components past the end of `shapes` have unknown ones."""
+    known = itertools.chain(map(tf.TensorShape, shapes), itertools.repeat(None))
+    return [tf.TensorSpec(shape, dtype) for dtype, shape in zip(dtypes, known)]
+
+
+def _specs_made(node: NodeDef) -> Iterator[Specs]:
+    for key in ("output_types", "Toutput_types"):
+        if key in node.attr:
+            shapes = node.attr["output_shapes"].list.shape if "output_shapes" in node.attr else []
+            yield _specs(node.attr[key].list.type, shapes)
+
+
+def _specs_read(
     scope: _graphs.Scope, dataset: str, library: dict[str, FunctionDef]
-) -> Iterator[list[int]]:
-    """The components' dtypes, according to each node that reads a dataset and shows them."""
+) -> Iterator[Specs]:
+    """The components, according to each node that reads a dataset and shows them."""
     for node in scope.nodes:
         for index, tensor in enumerate(_graphs.data_inputs(node)):
             if scope.origin(tensor) != dataset:
@@ -82,41 +96,46 @@ def _dtypes_read(
             if node.op in _CALLS:
                 callee = library[node.attr["f"].func.name]
                 argument = callee.signature.input_arg[index].name
-                yield from _dtypes_read(_graphs.Scope(callee), argument, library)
-            elif index == 0 and node.op in _SAME_DTYPES:
-                yield list(node.attr["output_types"].list.type)
+                yield from _specs_read(_graphs.Scope(callee), argument, library)
+            elif index == 0 and node.op in _SAME_COMPONENTS:
+                added = int(node.op == "BatchDatasetV2")
+                for specs in _specs_made(node):
+                    yield [tf.TensorSpec(spec.shape[added:], spec.dtype) for spec in specs]
             elif index == 0 and node.op in _PASS_TO_FUNCTION:
                 yield _element_arguments(node, library)
 
 
-def _element_arguments(node: NodeDef, library: dict[str, FunctionDef]) -> list[int]:
-    dtypes = [a.type for a in library[node.attr["f"].func.name].signature.input_arg]
+def _element_arguments(node: NodeDef, library: dict[str, FunctionDef]) -> Specs:
+    function = library[node.attr["f"].func.name]
+    shapes = function.attr["_input_shapes"].list.shape if "_input_shapes" in function.attr else []
+    specs = _specs((argument.type for argument in function.signature.input_arg), shapes)
     state = _PASS_TO_FUNCTION[node.op]
     first = len(node.attr[state].list.type) if state else 0
-    return dtypes[first : len(dtypes) - len(node.attr["Targuments"].list.type)]
+    return specs[first : len(specs) - len(node.attr["Targuments"].list.type)]
 
 
-def _evidence(part: Part) -> Iterator[tuple[Type, list[list[int]]]]:
-    """Each sequence's element, with what the graph shows of its components' dtypes."""
+def _evidence(part: Part) -> Iterator[tuple[Type, list[Specs]]]:
+    """Each sequence's element, with what the graph shows of its components."""
     scope, library = _graphs.Scope(part.graph), _graphs.functions(part.graph)
     for index, leaf in enumerate(_types.leaves(part.type.parameter)):
         if isinstance(leaf, tff.SequenceType):
             dataset = scope.origin(part.parameters[index])
-            yield leaf.element, list(_dtypes_read(scope, dataset, library))
+            yield leaf.element, list(_specs_read(scope, dataset, library))
     for index, leaf in enumerate(_types.leaves(part.type.result)):
         if isinstance(leaf, tff.SequenceType):
             maker = scope.by_name[scope.origin(part.results[index])]
-            shown = [key for key in ("output_types", "Toutput_types") if key in maker.attr]
-            yield leaf.element, [list(maker.attr[key].list.type) for key in shown]
+            yield leaf.element, list(_specs_made(maker))
 
 
-def _fitting(element: Type, rule: Rule | None, shown: list[list[int]]) -> set[Order]:
-    dtypes = [_types.spec(leaf).dtype.as_datatype_enum for leaf in _types.leaves(element)]
-    return {
-        order
-        for order in _candidates(element, rule)
-        if all(seen == [dtypes[i] for i in order] for seen in shown)
-    }
+def _fitting(element: Type, shown: list[Specs]) -> set[Order]:
+    specs = [_types.spec(leaf) for leaf in _types.leaves(element)]
+
+    def fits(seen: Specs, order: Order) -> bool:
+        return len(seen) == len(order) and all(
+            specs[position].is_compatible_with(spec) for position, spec in zip(order, seen)
+        )
+
+    return {order for order in _candidates(element, None) if all(fits(s, order) for s in shown)}
 
 
 def _outline(element: Type) -> str:
@@ -138,7 +157,7 @@ class Orders:
                 evidence.append((type_.element, []))
         self._allowed: dict[str, set[Order]] = {}
         for element, shown in evidence:
-            key, fitting = _outline(element), _fitting(element, None, shown)
+            key, fitting = _outline(element), _fitting(element, shown)
             self._allowed[key] = self._allowed.get(key, fitting) & fitting
 
     def of(self, element: Type) -> Order:

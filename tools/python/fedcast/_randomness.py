@@ -20,7 +20,7 @@ DRAW = "fedcast/draw"  # One word for TFF's session token, then three for each s
 
 _INT64 = {"type": tf.int64.as_datatype_enum}
 _STATE_WORDS = 3
-_NO_GLOBAL_SEED = 87654321  # An op's first seed, unless tf.random.set_seed has given it another.
+NO_GLOBAL_SEED = 87654321  # An op's first seed, unless tf.random.set_seed has given it another.
 _FOLDS = {"zero", "accumulate", "merge"}  # All their calls in a round have one public seed.
 # These have seeds that they never use, or no kernel for a CPU.
 _NOT_RANDOM = ("AllCandidateSampler", "ComputeAccidentalHits", "CudnnRNN")
@@ -68,7 +68,7 @@ class _Rewriter:
     def replace_op(self, scope: _graphs.Scope, node: NodeDef, restarts_in_tff: bool) -> None:
         attrs = _graphs.attributes(node)
         seeds = attrs.get("seed", 0), attrs.get("seed2", 0)
-        has_own_seed = seeds[0] == _NO_GLOBAL_SEED
+        has_own_seed = seeds[0] == NO_GLOBAL_SEED
         # In TFF a seeded op mostly goes on from call to call. Where it gives its first numbers
         # there, or is meant to repeat itself, it is left to do so here.
         if any(seeds) and (

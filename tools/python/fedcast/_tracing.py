@@ -70,7 +70,8 @@ class _Tracer:
 
     def _call(self, part: Part, arguments: dict[str, Tensor]) -> list[Tensor]:
         graph, number = copy.deepcopy(part.graph), next(self._calls)
-        nodes, outside = _graphs.Scope(graph).by_name, {}
+        nodes = _graphs.Scope(graph).by_name
+        outside: dict[str, Tensor] = {}
         for name, tensor in {**arguments, part.session_token: self._session_token}.items():
             if (placeholder := nodes.get(_graphs.node_name(name))) is not None:
                 source = f"{_OUTSIDE}{len(outside)}"
@@ -106,12 +107,12 @@ class _Tracer:
     def _map(self, node: SequenceMap, inputs: list[Tensor]) -> list[Tensor]:
         (dataset, apply), order = self._loop(node, inputs), self._orders.of(node.types[0].element)
 
-        @tf.autograph.experimental.do_not_convert  # type: ignore[misc]
         def fedcast_map(*components: Tensor) -> tuple[Tensor, ...]:
             results = apply((), components)
             return tuple(results[position] for position in order)
 
-        return [tf.data.experimental.to_variant(dataset.map(fedcast_map))]
+        mapped = dataset.map(tf.autograph.experimental.do_not_convert(fedcast_map))
+        return [tf.data.experimental.to_variant(mapped)]
 
     def _reduce(self, node: SequenceReduce, inputs: list[Tensor]) -> list[Tensor]:
         dataset, apply = self._loop(node, inputs)

@@ -137,6 +137,16 @@ def read_results(path: str | os.PathLike[str], type_: Any = None) -> dict[str, A
 
 
 def read_rounds(path: str | os.PathLike[str], type_: Any = None) -> list[Any]:
-    """Reads each round's output, as read_value does."""
+    """Reads each round's output, as read_value does.
+
+    For a job of steps, `type_` may be a dict with each step's type. A round then has the steps
+    that ran in it.
+    """
     records = _records(path, "output", "a mapreduce job; for clients, use read_results")
-    return [_from_json(record["output"], type_) for record in records]
+    outputs = (record["output"] for record in records)
+    if isinstance(type_, dict):
+        return [
+            {step: _from_json(value, type_.get(step)) for step, value in (output or {}).items()}
+            for output in outputs
+        ]
+    return [_from_json(output, type_) for output in outputs]
