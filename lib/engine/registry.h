@@ -27,10 +27,11 @@ typedef struct fc_engine {
     const char *name;
     const char *keys[FC_KEY_KIND_COUNT]; /* Their names; NULL for the kinds that it lacks. */
     fc_first_opening first_opening;
-    bool draws;           /* It calls fc_calls_draw. */
-    bool names_clients;   /* It reads fc_calls' `ids`. */
-    bool refuses_missing; /* Its types may not have `?`. */
-    bool runs_in_process; /* Though hosted, if the policy asks for that. */
+    bool draws;            /* It calls fc_calls_draw. */
+    bool names_clients;    /* It reads fc_calls' `ids`. */
+    bool refuses_missing;  /* Its types may not have `?`. */
+    bool varies_by_export; /* Two exports of one program may draw differently. */
+    bool runs_in_process;  /* Though hosted, if the policy asks for that. */
 
     /* As fc_computation_open, without spares or wrapping. */
     fc_status (*open)(const fc_computation_spec *spec, const fc_engine_policy *policy,

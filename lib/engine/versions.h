@@ -9,7 +9,7 @@
 
 /* A list such as "SQLite 3.40.1, glibc 2.36", with each name once. Starts as {0}. */
 typedef struct fc_versions {
-    char text[256];
+    char text[512];
 } fc_versions;
 
 /* Does nothing if the list has that name already. Neither text may hold a space or a comma. */

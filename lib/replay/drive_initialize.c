@@ -2,14 +2,21 @@
 
 #include "base/text.h"
 #include "engine/child/paths.h"
+#include "engine/registry.h"
+#include "store/cohort.h"
 
-/* Adds a row to `state`. No engine that is compared draws from the key. */
+/* Adds a row to `state`. */
 static fc_status initialize(fc_rig *rig, fc_side side, fc_column *state, fc_error *err) {
     fc_program program = {
         .job = rig->jobs[side], .policy = &rig->policy, .randomness.seed = rig->run.record.seed};
+    program.randomness.has_key = fc_run_has_key(&rig->run.record) && fc_job_draws(program.job);
+    fc_status status = program.randomness.has_key
+                           ? fc_run_load_key(&rig->queue, &rig->run, &program.randomness.key, err)
+                           : FC_OK;
+    if (status != FC_OK) return status;
     fc_program_set_round(&program, 0, 0);
     fc_column *result = fc_program_new_result(&program, FC_PART_INITIALIZE);
-    const fc_status status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
+    status = fc_program_call(&program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
     fc_column_free(result);
     fc_program_close(&program);
@@ -57,7 +64,7 @@ static fc_status compare(fc_rig *rig, const fc_column *first, const fc_outcome_v
  * of one program give different states. */
 static bool has_comparable_initialize(const fc_job *job) {
     const fc_computation_spec *spec = fc_job_shared_part(job, FC_PART_INITIALIZE);
-    return spec && !fc_computation_draws(spec);
+    return spec && !fc_engine_of(spec)->varies_by_export;
 }
 
 fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {

@@ -100,9 +100,10 @@ static void list_engines(const fc_checkup *checkup) {
         fc_checkup_note(checkup, FC_VERDICT_WARNING, NULL, "only the sql engine works: %s",
                         err.message);
     else if (fc_hosted_find_code(&graph, &policy, &module, &err) != FC_OK)
-        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: sql, native (not tensorflow)");
+        fc_checkup_note(checkup, FC_VERDICT_OK, NULL,
+                        "engines: sql, native, python (not tensorflow)");
     else
-        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: sql, native, tensorflow");
+        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: sql, native, python, tensorflow");
     free(host);
     free(module);
 }

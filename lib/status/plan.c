@@ -1,6 +1,7 @@
 #include "status/plan.h"
 
 #include "base/text.h"
+#include "engine/registry.h"
 #include "job/privacy.h"
 
 #include <inttypes.h>
@@ -128,11 +129,12 @@ static void end_flow_line(fc_buffer *out, const flow *f) {
 }
 
 static void list_part(const fc_step *step, fc_part part, const char *indent, fc_buffer *out) {
-    static const char *const engines[] = {"(sql):", "(native):", "(tensorflow):"};
     const fc_computation_spec *spec = step->parts[part];
     if (!spec) return;
     fc_buffer_printf(out, "%s%s ", indent, step->part_names[part]);
-    end_line(out, engines[spec->engine], spec->type);
+    char *engine = fc_format("(%s):", fc_engine_of(spec)->name);
+    end_line(out, engine, spec->type);
+    free(engine);
 }
 
 static void begin_built_in(const fc_step *step, const char *indent, fc_buffer *out) {

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from python_jobs import Project
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +10,10 @@ def build():
     """The build folder that holds the program under test."""
     default = Path(__file__).parents[2] / "build" / "fedcast"
     return Path(os.environ.get("FEDCAST", default)).resolve().parent
+
+
+@pytest.fixture
+def project(build, tmp_path):
+    project = Project(build, tmp_path)
+    yield project
+    project.close()

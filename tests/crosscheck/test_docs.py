@@ -8,6 +8,7 @@ written there first. In `sh` blocks, which need more than a test has, every flag
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,7 @@ def test_console_blocks_print_what_they_show(page, build, tmp_path):
     for number, (command, _) in enumerate(steps):
         script += f"{{ {command}\n}} >../{number}.out\n"
     environment = os.environ | {"PATH": f"{build}:{os.environ['PATH']}"}
+    environment.setdefault("FEDCAST_PYTHON", sys.executable)
     subprocess.run(["bash", "-c", script], cwd=folder, env=environment, check=True, timeout=300)
 
     for number, (command, shown) in enumerate(steps):

@@ -10,8 +10,9 @@ typedef struct fc_averaged {
     char *column; /* NULL if there is nothing to average, and each row counts as 1. */
     fc_dtype dtype;
     bool is_optional;
-    char *c_path;   /* An fc_in for the column, or for the table, in terms of `in`. */
-    bool is_vector; /* Its rows are the elements of one tensor. */
+    char *c_path;      /* An fc_in for the column, or for the table, in terms of `in`. */
+    bool is_vector;    /* Its rows are the elements of one tensor. */
+    char *python_path; /* The column, or else the number of rows, in terms of `data`. */
 } fc_averaged;
 
 void fc_averaged_free(fc_averaged *averaged);

@@ -21,8 +21,8 @@ typedef struct init_settings {
     fc_reading_settings reading;
 } init_settings;
 
-enum { SQL, NATIVE };
-static const char *const engines[] = {[SQL] = "sql", [NATIVE] = "native", NULL};
+static const char *const engines[] = {
+    [FC_STARTER_SQL] = "sql", [FC_STARTER_NATIVE] = "native", [FC_STARTER_PYTHON] = "python", NULL};
 static const char *const forms[] = {
     [FC_FORM_BROADCAST] = "broadcast", [FC_FORM_MAPREDUCE] = "mapreduce", NULL};
 
@@ -180,8 +180,8 @@ static fc_status write_job(const init_settings *settings, const fc_type *data_ty
     fc_buffer list = {0};
     if (!settings->samples.count)
         *FC_PUSH(fc_starter_file, &list) = (fc_starter_file){OWN_SAMPLE, fc_strdup(own_sample)};
-    fc_starter_add_files((fc_form)settings->form, settings->engine == NATIVE, data_type, averaged,
-                         &list);
+    fc_starter_add_files((fc_form)settings->form, (fc_starter_engine)settings->engine, data_type,
+                         averaged, &list);
     const fc_starter_file *files = FC_ITEMS(fc_starter_file, &list);
     const size_t count = FC_ITEM_COUNT(fc_starter_file, &list);
 
@@ -218,7 +218,8 @@ static fc_status find_data(const init_settings *settings, fc_type **data_type,
     source.remark = fc_cli_print_remark;
     if (fc_topic_clients_refuse(&source, "init --from", err) != FC_OK) return FC_ERR_INPUT;
     if (source.path)
-        return fc_sample_read(&source, settings->engine == SQL, data_type, averaged, err);
+        return fc_sample_read(&source, settings->engine == FC_STARTER_SQL, data_type, averaged,
+                              err);
     if (source.client_column || source.is_client_per_file || source.format || source.table ||
         source.split || source.csv.count || source.skips_missing_ids)
         return fc_fail(err, FC_ERR_INPUT, "the options that say how to read clients need --from");
@@ -251,7 +252,7 @@ static fc_status init(const void *untyped, fc_words operands, fc_error *err) {
     if (status == FC_OK) {
         if (settings->samples.count) print_guess(data_type, &averaged);
         fputs("Run it with:\n", stderr);
-        if (settings->engine == NATIVE) print_build_command(folder);
+        if (settings->engine == FC_STARTER_NATIVE) print_build_command(folder);
         print_run_command(settings, folder);
     }
     fc_averaged_free(&averaged);
@@ -264,7 +265,7 @@ static const fc_option options[] = {
     {"--form", FC_OPTION_CHOICE, AT(form), .choices = forms, .fallback = "broadcast",
      .help = "a result for each client, or rounds that update a state"},
     {"--engine", FC_OPTION_CHOICE, AT(engine), .choices = engines, .fallback = "sql",
-     .help = "write the clients' computation as a query, or in C"},
+     .help = "write the clients' computation as a query, in C or in Python"},
     {"--from", FC_OPTION_LIST, AT(samples), "FILE",
      .help = "files of clients, as for --clients of `run`, which give the types"},
     {"--client-column", FC_OPTION_TEXT, AT(reading.client_column), "NAME",

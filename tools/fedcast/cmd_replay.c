@@ -19,7 +19,7 @@ static const fc_option own_options[] = {
      .help = "run only context, fanout, select, map or collect, on its recorded input"},
     {"--job", FC_OPTION_TEXT, AT(job), "JOB", .help = "run this job's computations instead"},
     {"--client", FC_OPTION_TEXT, AT(client), "ID",
-     .help = "compute only this client, in this process, and print its inputs and result"},
+     .help = "compute only this client, for a debugger, and print its inputs and result"},
     {"--round", FC_OPTION_INTEGER, AT(round), "N", .min = 1, .max = FC_MAX_ROUNDS,
      .help = "the client's round; if not given, the first that it failed, or its first"},
     {"--step", FC_OPTION_TEXT, AT(step), "NAME",

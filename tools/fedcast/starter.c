@@ -14,6 +14,7 @@ enum {
     C_ROWS = 'R',
     C_SKIP = 'S',
     C_VALUE = 'C',
+    PYTHON_VALUES = 'Y',
     SLOTS = 128,
 };
 
@@ -29,8 +30,10 @@ enum {
     "}\n"                                                                                          \
     "\n"
 
+#define PYTHON_OPENING "import numpy as np\n\n\ndef values_of(data):\n@Y\n\n"
+
 typedef struct form_templates {
-    const char *job, *server, *sql, *c;
+    const char *job, *server, *sql, *c, *python;
 } form_templates;
 
 static const form_templates broadcast = {
@@ -72,6 +75,15 @@ static const form_templates broadcast = {
     "        fc_out_missing(fc_out_field(out, \"mean\"));\n"
     "    fc_out_int64(fc_out_field(out, \"above\")).data[0] = above;\n"
     "}\n",
+    .python = PYTHON_OPENING "def client(server, data):\n"
+                             "    \"\"\"Runs once for each client. `data` holds its rows, and "
+                             "`server` is server.json.\"\"\"\n"
+                             "    values = values_of(data)\n"
+                             "    return {\n"
+                             "        \"count\": len(values),\n"
+                             "        \"mean\": values.mean() if len(values) else None,\n"
+                             "        \"above\": (values > server[\"threshold\"]).sum(),\n"
+                             "    }\n",
 };
 
 static const form_templates mapreduce = {
@@ -119,6 +131,15 @@ static const form_templates mapreduce = {
     "    fc_out_float64(fc_out_field(out, \"value\")).data[0] = error;\n"
     "    fc_out_int64(fc_out_field(out, \"weight\")).data[0] = count;\n"
     "}\n",
+    .python = PYTHON_OPENING
+    "def client(data, state):\n"
+    "    \"\"\"In each round, each client says how far its mean lies from the server's estimate.\n"
+    "\n"
+    "    `update`, in job.json, moves the estimate by half the weighted mean of these.\n"
+    "    \"\"\"\n"
+    "    values = values_of(data)\n"
+    "    error = values.mean() - state[\"estimate\"] if len(values) else 0.0\n"
+    "    return {\"value\": error, \"weight\": len(values)}\n",
 };
 
 static void append_json_content(fc_buffer *out, const char *text) {
@@ -163,6 +184,25 @@ static void describe_in_c(const fc_averaged *averaged, fc_buffer *slots) {
                          column);
 }
 
+static void describe_in_python(const fc_averaged *averaged, fc_buffer *slots) {
+    fc_buffer *body = &slots[PYTHON_VALUES];
+    const char *path = averaged->python_path;
+    if (!averaged->column) {
+        fc_buffer_printf(body, "    return np.ones(%s)\n", path);
+        return;
+    }
+    if (averaged->is_optional)
+        fc_buffer_printf(body,
+                         "    present = np.ma.compressed(%s)\n"
+                         "    cells = [cell for cell in present if cell is not None]\n",
+                         path);
+    else
+        fc_buffer_printf(body, "    cells = np.ravel(%s)\n", path);
+    fc_buffer_printf(body, "    return np.array(%s, np.float64)\n",
+                     averaged->dtype == FC_STR ? "[len(cell.encode()) for cell in cells]"
+                                               : "cells");
+}
+
 static void add_file(fc_buffer *files, const char *name, const char *template, fc_buffer *slots) {
     fc_buffer text = {0};
     for (const char *at = template; *at; at++) {
@@ -175,23 +215,30 @@ static void add_file(fc_buffer *files, const char *name, const char *template, f
     fc_buffer_free(&text);
 }
 
-void fc_starter_add_files(fc_form form, bool is_native, const fc_type *data_type,
+void fc_starter_add_files(fc_form form, fc_starter_engine engine, const fc_type *data_type,
                           const fc_averaged *averaged, fc_buffer *files) {
     const form_templates *templates = form == FC_FORM_BROADCAST ? &broadcast : &mapreduce;
+    const struct {
+        const char *file, *template, *keys;
+    } engines[] = {
+        [FC_STARTER_SQL] = {"client.sql", templates->sql,
+                            "\"engine\": \"sql\", \"file\": \"client.sql\""},
+        [FC_STARTER_NATIVE] = {FC_STARTER_SOURCE, templates->c,
+                               "\"engine\": \"native\", \"library\": \"" FC_STARTER_LIBRARY
+                               "\", \"symbol\": \"client\""},
+        [FC_STARTER_PYTHON] =
+            {"job.py", templates->python,
+             "\"engine\": \"python\", \"file\": \"job.py\", \"function\": \"client\""},
+    };
     fc_buffer slots[SLOTS] = {{0}};
     describe_in_sql(averaged, slots);
     describe_in_c(averaged, slots);
+    describe_in_python(averaged, slots);
     append_json_content(&slots[DATA_TYPE], fc_type_compact(data_type));
-    fc_buffer_append_text(&slots[ENGINE],
-                          is_native ? "\"engine\": \"native\", \"library\": \"" FC_STARTER_LIBRARY
-                                      "\", \"symbol\": \"client\""
-                                    : "\"engine\": \"sql\", \"file\": \"client.sql\"");
+    fc_buffer_append_text(&slots[ENGINE], engines[engine].keys);
 
     add_file(files, FC_STARTER_SERVER, templates->server, slots);
-    if (is_native)
-        add_file(files, FC_STARTER_SOURCE, templates->c, slots);
-    else
-        add_file(files, "client.sql", templates->sql, slots);
+    add_file(files, engines[engine].file, engines[engine].template, slots);
     add_file(files, "job.json", templates->job, slots);
     for (size_t i = 0; i < SLOTS; i++)
         fc_buffer_free(&slots[i]);

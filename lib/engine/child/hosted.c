@@ -32,6 +32,7 @@ typedef struct window {
     size_t next;    /* The first call without an outcome. */
     size_t suspect; /* The call that was running when the child last died. */
     bool careful, stopped;
+    bool was_redone_whole;
 } window;
 
 static size_t budget_left(const fc_calls *calls, const fc_column *results) {
@@ -213,12 +214,22 @@ static fc_status blame(hosted *self, window *part, fc_error *err) {
     return FC_OK;
 }
 
+/* Python's shard functions may round otherwise than calls one by one do, so a kill from outside
+ * must not change which is used. */
+static bool is_redone_whole(const hosted *self, window *part) {
+    if (!self->part.spec->python.shard_function || !self->child->was_killed ||
+        self->child->overrun || part->careful || part->was_redone_whole)
+        return false;
+    part->was_redone_whole = true;
+    return true;
+}
+
 /* A call is blamed only if the child died in it twice, the second time alone in a new process:
  * neither one kill from outside nor another call's damage can do that. A careful
  * child loses no finished call, so a batch is redone at most once, however many calls crash. */
 static fc_status weigh_death(hosted *self, window *part, const fc_host_request *request,
                              fc_error *err) {
-    if (part->stopped || part->next == request->end) return FC_OK;
+    if (part->stopped || part->next == request->end || is_redone_whole(self, part)) return FC_OK;
     const size_t running = atomic_load(&self->child->progress->running);
     const bool was_careful = part->careful;
     part->careful = true;
@@ -282,6 +293,7 @@ static fc_status hosted_map(fc_computation *base, const fc_calls *calls, fc_colu
         part.count = window_size(self, calls, results, calls->count - *done);
         part.next = 0;
         part.suspect = NO_SUSPECT;
+        part.was_redone_whole = false;
         status = share_window(self, &part, err);
         while (status == FC_OK && !part.stopped && part.next < part.count)
             status = attempt(self, &part, err);

@@ -50,6 +50,7 @@ const fc_engine fc_tensorflow_engine = {
     .first_opening = FC_OPENS_ON_WORKERS,
     .draws = true,
     .refuses_missing = true,
+    .varies_by_export = true,
     .open = fc_hosted_open,
     .find_code = find_module,
     .load = load_module,

@@ -128,6 +128,7 @@ class Code:
     def versions(self, has_bfloat16: bool) -> Iterator[tuple[str, str]]:
         """Also of what is imported only within a function."""
         yield "Python", "{}.{}".format(*sys.version_info)
+        yield "glibc", str(os.confstr("CS_GNU_LIBC_VERSION")).split()[-1]  # For exp and log.
         for package, modules in _NUMERICAL_PACKAGES.items():
             if any(name in sys.modules or name in self.named for name in modules):
                 version = _version(package, "sklearn" if package == "scikit-learn" else package)
