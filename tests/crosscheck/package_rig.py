@@ -1,4 +1,4 @@
-"""Makes the checkout's Python package use the build under test, here and in programs started here."""
+"""Makes the checkout's Python package use the build under test, also in programs started here."""
 
 import contextlib
 import os
