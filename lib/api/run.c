@@ -240,6 +240,18 @@ void fc_run_set_ledger(fc_run *run, const char *ledger) {
     run->submission.ledger = fc_texts_keep(&run->texts, ledger);
 }
 
+void fc_run_set_out(fc_run *run, const char *path) {
+    run->out.path = fc_texts_keep(&run->texts, path);
+}
+
+void fc_run_set_out_format(fc_run *run, const char *name) {
+    run->out.format = fc_texts_keep(&run->texts, name);
+}
+
+void fc_run_set_csv_text(fc_run *run, const char *word) {
+    run->out.csv_text = fc_texts_keep(&run->texts, word);
+}
+
 void fc_run_set_out_topic(fc_run *run, const char *topic) {
     run->submission.out_topic = fc_texts_keep(&run->texts, topic);
 }

@@ -4,6 +4,7 @@
 
 #include "api/queue_choice.h"
 #include "api/step_clients.h"
+#include "client/result_output.h"
 #include "client/saving.h"
 
 #include <fedcast/run.h>
@@ -13,6 +14,7 @@ struct fc_run {
     fc_queue_choice queue;
     fc_clients *clients; /* NULL without a job. */
     fc_step_sources step_sources;
+    fc_result_output out; /* Its path may be NULL. */
     fc_saving_paths saved;
     const char *recording;
     fc_progress_listener progress;

@@ -1,9 +1,12 @@
 /* fedcast/run.h: executing or following a run, with its results as values. */
 #include "api/execution.h"
 #include "api/run.h"
+#include "base/file.h"
 #include "client/held_run.h"
 #include "client/kept_files.h"
 #include "client/privacy.h"
+#include "messages/exchange.h"
+#include "queue/user_topic.h"
 #include "replay/outcomes.h"
 #include "values/value_column.h"
 
@@ -14,7 +17,8 @@ typedef struct relay {
     fc_run *run;
     const fc_job *job;
     fc_watcher watcher;
-    bool is_given_up; /* By the handler. */
+    fc_result_file *file; /* NULL unless one is named. */
+    bool is_given_up;     /* By the handler. */
 } relay;
 
 static fc_status heed_handler(const relay *to, fc_error *err) {
@@ -57,6 +61,9 @@ static bool pass_batch(relay *to, const fc_results *results) {
 static fc_status pass_results(void *context, int64_t round, const fc_results *results,
                               fc_error *err) {
     relay *to = context;
+    const fc_status written =
+        to->file ? fc_result_output_add(to->file, to->job, round, results, err) : FC_OK;
+    if (written != FC_OK) return written;
     if (to->handler && fc_job_has_rounds(to->job) &&
         results->ids->rows + results->values->rows == 0)
         return pass_outcome(to, round, &(fc_outcome_view){0}, results->epsilon, err);
@@ -89,10 +96,31 @@ static bool is_given_up(void *context, fc_status status) {
     return ((const relay *)context)->is_given_up;
 }
 
+static fc_status open_file(relay *to, bool cohort_varies, fc_error *err) {
+    const fc_result_output *out = &to->run->out;
+    if (!out->path) return FC_OK;
+    if (fc_path_is_standard_output(out->path) || fc_user_topic_named(out->path))
+        return fc_fail(err, FC_ERR_INPUT, "--out must here be a file, not %s", out->path);
+    const fc_status status = fc_path_check_outside_queues("--out", out->path, err);
+    if (status != FC_OK) return status;
+    return fc_result_output_open(out, to->job, cohort_varies, &to->file, err);
+}
+
+static fc_status begin(void *context, fc_submission *submission, fc_error *err) {
+    relay *to = context;
+    const fc_status status =
+        open_file(to, submission->cohorts_path || submission->has_sample_rate, err);
+    if (status == FC_OK) fc_submission_check_ids_for(submission, to->file);
+    return status;
+}
+
 static fc_status finish(void *context, fc_queue *queue, const fc_run_entry *entry, fc_status status,
                         fc_error *err) {
+    const relay *to = context;
+    if (status == FC_OK && to->file)
+        status = fc_result_output_commit(&to->run->out, to->file, to->run->submission.remarks, err);
     if (status == FC_OK && entry->run.record.has_fold)
-        status = keep_final_state(context, queue, entry, err);
+        status = keep_final_state(to, queue, entry, err);
     return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status;
 }
 
@@ -111,6 +139,7 @@ static fc_execution execution_for(relay *to) {
     return (fc_execution){.queue = {fc_queue_choice_open, &run->queue},
                           .saving = {.paths = run->saved, .remarks = run->submission.remarks},
                           .sink = {pass_results, watch, to},
+                          .begin = begin,
                           .is_given_up = is_given_up,
                           .finish = finish,
                           .warn = warn};
@@ -121,24 +150,33 @@ fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context,
     relay to = {.handler = handler, .context = context, .run = run, .job = run->submission.job};
     fc_execution execution = execution_for(&to);
     execution.recording = run->recording;
-    const fc_run_files files = {.saved = run->saved, .recording = run->recording};
+    const fc_run_files files = {
+        .out = run->out.path, .saved = run->saved, .recording = run->recording};
     fc_status status = fc_run_give_inputs(run, &to.watcher, &execution.submission, err);
     if (status == FC_OK) status = fc_check_files_are_kept(&execution.submission, &files, err);
+    if (status == FC_OK)
+        status = fc_csv_text_parse(run->out.csv_text, &execution.saving.csv_text, err);
     if (status == FC_OK) status = fc_execute(&execution, err);
     if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);
+    fc_result_file_close(to.file);
     return status;
 }
 
 static fc_status follow(relay *to, fc_held_run *held, fc_error *err) {
     const fc_run *run = to->run;
-    const fc_execution execution = execution_for(to);
+    fc_execution execution = execution_for(to);
+    const fc_run_files files = {.out = run->out.path, .saved = run->saved};
     fc_submission inputs = {.db_path = run->submission.db_path,
                             .save_every = held->entry->run.record.save_every};
     fc_watcher_begin(&to->watcher, run->progress, &inputs);
     fc_saving *saving = NULL;
 
-    fc_status status = fc_check_files_are_kept(&inputs, &(fc_run_files){.saved = run->saved}, err);
+    fc_status status = fc_check_files_are_kept(&inputs, &files, err);
+    if (status == FC_OK)
+        status = fc_csv_text_parse(run->out.csv_text, &execution.saving.csv_text, err);
+    if (status == FC_OK)
+        status = open_file(to, fc_run_cohort_varies(&held->entry->run.record), err);
     if (status != FC_OK) goto done;
     status = fc_saving_open(&execution.saving, to->job, inputs.db_path, &saving, err);
     if (status == FC_OK) status = fc_saving_attach(saving, &held->board, held->entry, err);
@@ -166,6 +204,7 @@ fc_status fc_run_follow(fc_run *run, fc_outcome_handler handler, void *context, 
     if (status == FC_OK) status = follow(&to, &held, err);
     if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);
+    fc_result_file_close(to.file);
     fc_job_free(job);
     fc_held_run_close(&held);
     return status;

@@ -1,1 +1,1 @@
-fedcast_layer(client USES runner formats ADAPTS PkgConfig::JANSSON m)
+fedcast_layer(client USES aggregate runner formats ADAPTS PkgConfig::JANSSON m)

@@ -2,12 +2,13 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from package_rig import ENVIRONMENT, PROGRAM, fedcast
+from package_rig import ENVIRONMENT, PROGRAM, ROOT, fedcast, python
 
 RANDOM = np.random.default_rng(1)
 CLIENTS = {
@@ -100,12 +101,15 @@ def test_steps_with_client_state_own_clients_and_a_custom_aggregate():
                 longest,
                 every=2,
                 sample="a",
+                needs_own_clients=True,
             ),
         ],
         state=lambda: 0,
         client_state=0,
         sample=1,
     )
+    with pytest.raises(fedcast.InputError, match="words needs clients of its own"):
+        fedcast.run(job, [1, 2])
     results = fedcast.run(job, [1, 2], clients_of={"words": ["a", "bc"]}, rounds=3)
     assert results.outputs == [{"count-up": 0}, {"count-up": 3, "words": "BCBCBC"}, {"count-up": 6}]
     assert results.state == 9
@@ -170,7 +174,8 @@ def test_a_broadcast_job_may_have_a_result_at_the_server_too(tmp_path):
         "server_result": query("(int64 -> int64)", "SELECT value FROM input"),
     }
     (tmp_path / "job.json").write_text(json.dumps(job))
-    results = fedcast.run(tmp_path, [1, 2, 4])
+    results = fedcast.run(tmp_path, [1, 2, 4], out=tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split()[1:] == ["0,6,", "1,5,", "2,3,"]
     assert results.to_dict() == {"client_id": ["0", "1", "2"], "result": [6, 5, 3]}
     assert results.outputs == results.to_dict("rounds")["output"] == [7]
 
@@ -253,3 +258,9 @@ def test_importing_needs_no_framework_and_no_library():
     environment = ENVIRONMENT | {"FEDCAST_LIBRARY": "/no/such/library"}
     ran = subprocess.run([sys.executable, "-c", check], env=environment, capture_output=True)
     assert b"Error: cannot load fedcast's C library" in ran.stderr
+
+
+def test_the_manuals_examples_hold(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
+    program = "\n".join([*blocks, "test_the_estimate_is_as_it_was()"])
+    assert python(tmp_path, program) == "1 8.0\n2 4.0\n3 2.0\n"

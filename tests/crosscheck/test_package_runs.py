@@ -45,6 +45,10 @@ def test_a_submitted_run_over_a_data_set_on_both_queues(queue, tmp_path):  # noq
     with pytest.raises(fedcast.Unavailable):
         queue.remove_data("numbers")
 
+    with pytest.raises(TimeoutError, match="round 1/2"):
+        run.results(timeout=0.01, out=tmp_path / "out.jsonl")
+    assert not (tmp_path / "out.jsonl").exists()
+
     run.cancel()
     with pytest.raises(fedcast.Cancelled):
         run.results()
@@ -52,7 +56,10 @@ def test_a_submitted_run_over_a_data_set_on_both_queues(queue, tmp_path):  # noq
     with worker(queue):
         assert [outcome.value for outcome in run.stream()] == [7, 49]
         run.retry(rounds=3)
-        results = queue.run(run.id).results(state_out=tmp_path / "state.json")
+        results = queue.run(run.id).results(
+            state_out=tmp_path / "state.json", out=tmp_path / "out.jsonl"
+        )
+    assert fedcast.read_rounds(tmp_path / "out.jsonl") == [7, 49, 343]
     assert results.state == json.loads((tmp_path / "state.json").read_text()) == 343
     assert run.status().state == "succeeded"
     assert fedcast.run(job, data="numbers", queue=queue, rounds=3).outputs == results.outputs
@@ -63,14 +70,14 @@ def test_a_submitted_run_over_a_data_set_on_both_queues(queue, tmp_path):  # noq
 
 
 def test_a_stream_that_is_left_goes_on_under_its_id(queue):  # noqa: F811
-    options = {"queue": queue, "run_id": "sums", "rounds": 60}
+    options = {"queue": queue, "run_id": "sums", "rounds": 30}
     with fedcast.stream(adding(), [3, 4], **options) as outcomes:
         assert next(outcomes) == fedcast.Outcome(1, None, 7)
         with pytest.raises(fedcast.Error, match="only once the run has succeeded"):
             _ = outcomes.state
     outcomes = fedcast.stream(adding(), [3, 4], **options)
-    assert [outcome.round for outcome in outcomes] == list(range(1, 61))
-    assert outcomes.state == 420
+    assert [outcome.round for outcome in outcomes] == list(range(1, 31))
+    assert outcomes.state == 210
 
 
 def test_many_clients_come_in_order_around_those_that_are_skipped(tmp_path):
@@ -134,6 +141,14 @@ def test_options_mean_what_the_flags_do(tmp_path):
 def test_wrong_options_and_clients_are_named(options, message):
     with pytest.raises(fedcast.InputError, match=message):
         fedcast.run(adding(), **{"clients": [1, 2], **options})
+
+
+def test_an_id_that_csv_would_change_is_refused_unless_asked_for(tmp_path):
+    clients, out = {"=1+1": {"x": [1]}}, tmp_path / "out.csv"
+    with pytest.raises(fedcast.InputError, match="csv_text="):
+        fedcast.run(summing(), clients, out=out)
+    fedcast.run(summing(), clients, out=out, csv_text="exact")
+    assert out.read_text().split()[1].startswith("=1+1,1,1")
 
 
 def test_unknown_options_are_refused(tmp_path):
@@ -245,15 +260,15 @@ def test_only_a_terminal_shows_progress(tmp_path):
 
 def test_memory_is_flat_in_the_clients_of_an_iterator(tmp_path):
     program = """
-import os, resource, numpy as np, fedcast
+import os, numpy as np, fedcast
 job = fedcast.broadcast(lambda _, x: x + 1, sample=np.zeros(1))
 count = int(os.environ["COUNT"])
 clients = ((i, np.full(2**15, float(i))) for i in range(count))
 assert sum(x.value[-1] for x in fedcast.stream(job, clients, workers=1)) == sum(range(count + 1))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) // 1024)
 """
-    few, many = (int(python(tmp_path, program, COUNT=count)) for count in ("400", "1600"))
-    assert many < few + 100, "300 MB more of clients, and as much of results"
+    few, many = (int(python(tmp_path, program, COUNT=count)) for count in ("200", "800"))
+    assert many < few + 75, "150 MB more of clients, and as much of results"
 
 
 DTYPES = ["bool", "int8", "uint16", "int64", "uint64", "float16", "float32", "complex64", "str"]

@@ -1,9 +1,8 @@
 #include "printer.h"
 
-#include "aggregate/aggregator.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "job/privacy.h"
+#include "client/result_output.h"
 #include "queue/user_topic.h"
 #include "signals.h"
 
@@ -34,17 +33,6 @@ const fc_option fc_output_option_list[] = {
      .help = "save the ids of each round's clients, for --cohorts"},
     {0},
 };
-
-/* An FC_OPTION_CHOICE could not tell its first choice from none. */
-static fc_status parse_csv_text(const char *word, fc_csv_text *out, fc_error *err) {
-    *out = FC_CSV_TEXT_DEFAULT;
-    if (!word) return FC_OK;
-    if (strcmp(word, "exact") == 0) *out = FC_CSV_TEXT_EXACT;
-    if (strcmp(word, "guarded") == 0) *out = FC_CSV_TEXT_GUARDED;
-    if (*out != FC_CSV_TEXT_DEFAULT) return FC_OK;
-    return fc_fail(err, FC_ERR_INPUT, "--csv-text %s: expected exact|guarded",
-                   fc_quote(fc_bytes_of(word)).text);
-}
 
 static bool is_json_lines(const char *format) {
     return !format || strcasecmp(format, "jsonl") == 0 || strcasecmp(format, "ndjson") == 0;
@@ -91,17 +79,12 @@ fc_status fc_printer_saving(fc_printer *printer, const fc_output_settings *setti
     *out = (fc_saving_options){.paths = settings->saved,
                                .pulse = {goes_on_saving, printer},
                                .remarks = fc_progress_remarks(progress)};
-    return parse_csv_text(settings->csv_text, &out->csv_text, err);
+    return fc_csv_text_parse(settings->csv_text, &out->csv_text, err);
 }
 
-static uint64_t steps_that_may_lack_output(const fc_job *job, bool cohort_varies) {
-    uint64_t steps = 0;
-    for (size_t i = 0; fc_job_has_rounds(job) && i < job->step_count; i++) {
-        const fc_step *step = &job->steps[i];
-        if (step->every > 1 || (cohort_varies && !fc_fold_has_zero(step->fold)))
-            steps |= UINT64_C(1) << step->output_index;
-    }
-    return steps;
+static fc_result_output output_of(const fc_output_settings *settings) {
+    return (fc_result_output){settings->out ? settings->out : "-", settings->out_format,
+                              settings->csv_text};
 }
 
 fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *settings,
@@ -117,16 +100,8 @@ fc_status fc_printer_open(fc_printer *printer, const fc_output_settings *setting
     if (status == FC_OK) status = fc_path_check_outside_queues("--out", settings->out, err);
     if (status != FC_OK) return status;
     if (fc_user_topic_named(settings->out)) return check_topic_format(settings->out_format, err);
-    fc_result_target target = {.path = settings->out ? settings->out : "-",
-                               .format = settings->out_format,
-                               .by_round = fc_job_has_rounds(job),
-                               .type = job->output_type,
-                               .has_steps = job->form == FC_FORM_STEPS,
-                               .has_epsilon = fc_job_private_steps(job) != 0,
-                               .may_lack = steps_that_may_lack_output(job, cohort_varies)};
-    status = parse_csv_text(settings->csv_text, &target.csv_text, err);
-    if (status != FC_OK) return status;
-    return fc_result_file_open(&target, &printer->file, err);
+    const fc_result_output output = output_of(settings);
+    return fc_result_output_open(&output, job, cohort_varies, &printer->file, err);
 }
 
 void fc_printer_close(fc_printer *printer) {
@@ -175,20 +150,14 @@ static fc_status take(void *context, int64_t round, const fc_results *results, f
         fc_column_append(printer->server_result, results->values, 0, 1);
         return FC_OK;
     }
-    if (!fc_job_has_rounds(printer->job)) {
-        if (!printer->file) return FC_OK;
-        const fc_status status = fc_result_file_add_clients(
-            printer->file, results->ids, results->values, &results->failures, err);
-        printer->refused_id = status == FC_ERR_INPUT;
-        return status;
-    }
-    if (results->ids->rows > 0) {
+    if (fc_job_has_rounds(printer->job) && results->ids->rows > 0)
         list_skipped(printer, round, results);
-        return FC_OK;
-    }
-    fc_progress_note_output(printer->progress, results->values);
+    else if (fc_job_has_rounds(printer->job))
+        fc_progress_note_output(printer->progress, results->values);
     if (!printer->file) return FC_OK;
-    return fc_result_file_add_round(printer->file, round, results->values, results->epsilon, err);
+    const fc_status status = fc_result_output_add(printer->file, printer->job, round, results, err);
+    printer->refused_id = status == FC_ERR_INPUT && !fc_job_has_rounds(printer->job);
+    return status;
 }
 
 static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {
@@ -205,15 +174,6 @@ static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) 
 
 fc_output_sink fc_printer_sink(fc_printer *printer) {
     return (fc_output_sink){take, watch, printer};
-}
-
-static void report_guarded_cells(const fc_printer *printer) {
-    const int64_t cells = fc_result_file_guarded_cells(printer->file);
-    if (cells == 0 || printer->settings->csv_text) return;
-    fc_cli_print_line(stderr,
-                      "fedcast: put an apostrophe before %" PRId64 " CSV cell%s that a spreadsheet "
-                      "would run as a formula; --csv-text exact keeps text as it is",
-                      cells, cells == 1 ? "" : "s");
 }
 
 static fc_status print_server_result(const fc_column *result, fc_error *err) {
@@ -233,8 +193,10 @@ fc_status fc_printer_finish(fc_printer *printer, const fc_run_entry *entry, fc_s
     if (status != FC_OK)
         return status == FC_ERR_INPUT && !printer->refused_id ? FC_ERR_COMPUTE : status;
     const fc_checkpoint *end = &entry->checkpoint.checkpoint;
-    if (printer->file) status = fc_result_file_commit(printer->file, err);
-    if (status == FC_OK && printer->file) report_guarded_cells(printer);
+    const fc_result_output output = output_of(printer->settings);
+    if (printer->file)
+        status = fc_result_output_commit(&output, printer->file,
+                                         fc_progress_remarks(printer->progress), err);
     if (status == FC_OK && printer->server_result)
         status = print_server_result(printer->server_result, err);
     if (status == FC_OK && entry->run.record.population == 0 && end->clients_done == 0 &&

@@ -183,4 +183,9 @@ typedef bool (*fc_batch_handler)(const fc_value *client_ids, const fc_value *res
  * context and order, wherever a stretch of results can be stacked and no client was skipped. */
 FC_API void fc_run_set_batch_handler(fc_run *run, fc_batch_handler handler);
 
+/* As --out with a file, --out-format and --csv-text. The handler still gets every outcome. */
+FC_API void fc_run_set_out(fc_run *run, const char *path);
+FC_API void fc_run_set_out_format(fc_run *run, const char *name);
+FC_API void fc_run_set_csv_text(fc_run *run, const char *word);
+
 #endif

@@ -259,7 +259,9 @@ def _with_rounds(
             job |= keys
     if stop is not None:
         trial.add(job, "stop", [now], _always(Tensor("bool")))
-    return trial.job(job, None if "initialize" in trial else _server(first))
+    made = trial.job(job, None if "initialize" in trial else _server(first))
+    made._needing_own_clients = [step.name for step in steps if step.needs_own_clients]
+    return made
 
 
 def broadcast(

@@ -24,6 +24,7 @@ class Job:
         self._handle = Handle(c.job_free)
         self._files: Mapping[str, bytes] = {}
         self._server: Handle | None = None  # For a run that is given none.
+        self._needing_own_clients: list[str] = []  # Names of steps.
         c.job_load(encode(path), self._handle.out)
 
     @classmethod

@@ -177,7 +177,8 @@ for _owners, _prototype, _names in [
     ("clients run", "-ppp", "progress_handler remark_handler"),
     ("run data", "-ps", "queue_folder brokers namespace topic_brokers"),
     ("run data", "-piil", "new_topics"),
-    ("run", "-ps", "python server_file data database key_file id recording out_topic cohorts_file"),
+    ("run", "-ps", "out out_format csv_text python"),
+    ("run", "-ps", "server_file data database key_file id recording out_topic cohorts_file"),
     ("run", "-ps", "client_state_file state_out client_state_out database_out cohorts_out"),
     ("run", "-pl", "rounds cohort first_round save_every shard_size client_timeout_ms"),
     ("run", "-pl", "server_timeout_ms client_memory_bytes client_disk_bytes"),
@@ -217,6 +218,7 @@ _KEYWORDS |= {
     for flags in [
         "clients data server db rounds first-round save-every cohort cohorts sample-rate seed",
         "key-file client-state clients-of shard-size state-out client-state-out db-out run-id",
+        "out out-format csv-text",
         "cohorts-out workers record skip-missing-ids client-timeout server-timeout",
     ]
     for flag in flags.split()

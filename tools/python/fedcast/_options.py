@@ -23,11 +23,18 @@ class _Shared(TypedDict, total=False):
     progress: ProgressOption
 
 
-class FollowOptions(_Shared, total=False):
+class _Files(_Shared, total=False):
+    out: StrPath | None
+    out_format: str | None
+    csv_text: Literal["exact", "guarded"] | None
     state_out: StrPath | None
     client_state_out: StrPath | None
     db_out: StrPath | None
     cohorts_out: StrPath | None
+
+
+class FollowOptions(_Files, total=False):
+    timeout: float | None  # Seconds until TimeoutError. The run goes on.
 
 
 class SubmitOptions(_Shared, total=False):
@@ -56,12 +63,13 @@ class SubmitOptions(_Shared, total=False):
     python: StrPath | None
 
 
-class RunOptions(SubmitOptions, FollowOptions, total=False):
+class RunOptions(SubmitOptions, _Files, total=False):
     workers: int | None
     record: StrPath | None
 
 
 _TEXTS = {name: name for name in ("data", "state_out", "client_state_out", "cohorts_out")}
+_TEXTS |= {name: name for name in ("out", "out_format", "csv_text")}
 _TEXTS |= {"db": "database", "db_out": "database_out", "client_state": "client_state_file"}
 _TEXTS |= {"key_file": "key_file", "run_id": "id", "record": "recording", "out_topic": "out_topic"}
 _COUNTS = ("rounds", "first_round", "save_every", "cohort", "shard_size")

@@ -69,6 +69,7 @@ class Step:
 
     Attributes:
         sample: if its clients' data has another type than the job's sample. So has `data_type`.
+        needs_own_clients: `run` and `submit` refuse to go without `clients_of` for it.
     """
 
     name: str
@@ -83,3 +84,4 @@ class Step:
     allow_non_finite_state: bool = False
     sample: Any = None
     data_type: str | None = None
+    needs_own_clients: bool = False

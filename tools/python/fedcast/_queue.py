@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -191,7 +192,10 @@ class Run:
         _options.check_names(options, _options.FollowOptions)
         run = self.queue._run(self.id)
         _options.give(run, options)
-        return Reading(c.run_follow, run, Task(options.get("progress", True)))
+        task = Task(options.get("progress", True))
+        if (timeout := options.get("timeout")) is not None:
+            task.deadline = time.monotonic() + _options.milliseconds("timeout", timeout) / 1000
+        return Reading(c.run_follow, run, task)
 
     def results(self, **options: Unpack[_options.FollowOptions]) -> Results:
         """Waits for the run's end, and gives every outcome from the first."""

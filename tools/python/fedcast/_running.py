@@ -73,6 +73,9 @@ def _prepare(
     job: Job | StrPath, clients: Any, options: SubmitOptions
 ) -> tuple[Handle, Task, Handle | None]:
     job, task = as_job(job), Task(options.get("progress", True))
+    for step in job._needing_own_clients:
+        if (options.get("clients_of") or {}).get(step) is None:
+            raise InputError(f"the step {step} needs clients of its own: give them in clients_of=")
     run = Handle(c.run_free, c.run_new(job._handle))
     run.keep(job)
     _options.give(run, options)

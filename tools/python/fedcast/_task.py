@@ -5,8 +5,10 @@ from __future__ import annotations
 import atexit
 import contextlib
 import logging
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
@@ -36,6 +38,7 @@ class Task:
         self._failure: BaseException | None = None
         self._progress: Progress | None = None
         self._result: Any = None
+        self.deadline = math.inf  # By time.monotonic, for a run that is followed.
         self.on_progress = _library.ProgressHandler(self._note_progress)
         self.on_remark = _library.RemarkHandler(
             lambda _, text: log.warning("%s", _library.decode(text))
@@ -52,6 +55,8 @@ class Task:
             at.clients_failed,
             at.clients_total,
         )
+        if time.monotonic() > self.deadline:
+            self.fail(TimeoutError(f"the run has not ended in time: {self._progress}"))
         return not self._is_stopping
 
     def fail(self, error: BaseException) -> None:
