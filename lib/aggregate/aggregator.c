@@ -168,6 +168,10 @@ void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out) {
     fc_wire_end_array(out);
 }
 
+size_t fc_aggregator_keyed_bytes(const fc_aggregator *aggregator) {
+    return aggregator->empty ? 0 : aggregator->folds[0]->keyed_bytes(aggregator->folds[0]);
+}
+
 fc_status fc_aggregator_merge(fc_aggregator *aggregator, fc_bytes encoded, fc_error *err) {
     fc_wire in = fc_wire_over(encoded);
     const int64_t version = fc_wire_get_long(&in);

@@ -35,6 +35,9 @@ fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
 /* Appends what has been folded so far (schemas/accumulator.avsc). */
 void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
 
+/* For a sum_by_key: about how many bytes that would be. */
+size_t fc_aggregator_keyed_bytes(const fc_aggregator *aggregator);
+
 /* Merges an encoded aggregator in, after what is here. An empty aggregator becomes exactly the one
  * encoded, so saving and restoring at any point changes no bit of the outcome.
  * After this or fc_aggregator_add fails, the aggregator must be cleared before further use. */

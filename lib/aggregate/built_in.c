@@ -84,6 +84,11 @@ static void encode(const fc_fold *fold, fc_buffer *out) {
     fc_sums_encode(&self->sums, out);
 }
 
+static size_t keyed_bytes(const fc_fold *fold) {
+    const built_in *self = (const built_in *)fold;
+    return fc_column_bytes(self->keys.column) + fc_sums_bytes(&self->sums);
+}
+
 static fc_status merge(fc_fold *fold, fc_wire *in, bool first, fc_error *err) {
     built_in *self = (built_in *)fold;
     fc_column *keys = self->merged_keys;
@@ -142,7 +147,8 @@ static void close_fold(fc_fold *fold) {
 static built_in *new_built_in(fc_aggregate_kind kind, const fc_type *type, fc_fold **out) {
     built_in *self = fc_alloc(1, sizeof *self);
     self->kind = kind;
-    self->fold = (fc_fold){type, check, add, false, encode, merge, report, clear, close_fold};
+    self->fold =
+        (fc_fold){type, check, add, false, encode, merge, report, clear, close_fold, keyed_bytes};
     *out = &self->fold;
     return self;
 }

@@ -106,6 +106,6 @@ fc_fold *fc_fold_open_custom(fc_program *program) {
     custom *self = fc_alloc(1, sizeof *self);
     const fc_type *type = fc_type_result(fc_program_step(program)->parts[FC_PART_REPORT]->type);
     self->program = program;
-    self->fold = (fc_fold){type, NULL, add, true, encode, merge, report, clear, close_fold};
+    self->fold = (fc_fold){type, NULL, add, true, encode, merge, report, clear, close_fold, NULL};
     return &self->fold;
 }

@@ -116,7 +116,7 @@ static void close_fold(fc_fold *fold) {
 
 fc_status fc_fold_open_extremes(bool is_max, const fc_type *type, fc_fold **out, fc_error *err) {
     extremes *self = fc_alloc(1, sizeof *self);
-    self->fold = (fc_fold){type, check, add, false, encode, merge, report, clear, close_fold};
+    self->fold = (fc_fold){type, check, add, false, encode, merge, report, clear, close_fold, NULL};
     self->is_max = is_max;
     self->best = fc_column_new(type);
     self->merged = fc_column_new(type);

@@ -27,6 +27,8 @@ struct fc_fold {
     fc_status (*report)(fc_fold *self, fc_column *out, fc_error *err); /* Adds one row. */
     void (*clear)(fc_fold *self);
     void (*close)(fc_fold *self);
+
+    size_t (*keyed_bytes)(const fc_fold *self); /* Only a sum by key needs it. */
 };
 
 /* The branches of such an item. */

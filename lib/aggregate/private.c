@@ -53,6 +53,11 @@ static void encode(const fc_fold *fold, fc_buffer *out) {
     self->inner->encode(self->inner, out);
 }
 
+static size_t keyed_bytes(const fc_fold *fold) {
+    const fc_private_fold *self = (const fc_private_fold *)fold;
+    return self->inner->keyed_bytes(self->inner);
+}
+
 static fc_status merge(fc_fold *fold, fc_wire *in, bool first, fc_error *err) {
     fc_private_fold *self = (fc_private_fold *)fold;
     if (fc_wire_get_long(in) != FC_FOLD_PRIVATE ||
@@ -110,11 +115,11 @@ fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *term
     const fc_type *type = step->result_type;
     if (step->fold->aggregate == FC_AGGREGATE_MEAN) type = fc_type_child(type, VALUE_FIELD);
     fc_private_fold *self = fc_alloc(1, sizeof *self);
-    *self = (fc_private_fold){
-        .fold = {type, check, add, false, encode, merge, fc_private_release, clear, close_fold},
-        .program = program,
-        .spec = step->fold,
-        .terms = terms};
+    *self = (fc_private_fold){.fold = {type, check, add, false, encode, merge, fc_private_release,
+                                       clear, close_fold, keyed_bytes},
+                              .program = program,
+                              .spec = step->fold,
+                              .terms = terms};
     *out = &self->fold;
 
     const size_t key_fields = step->fold->key_fields;

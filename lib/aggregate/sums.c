@@ -169,6 +169,13 @@ fc_status fc_sums_add(fc_sums *sums, const fc_column *values, fc_span rows, fc_s
     return FC_OK;
 }
 
+size_t fc_sums_bytes(const fc_sums *sums) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < sums->leaf_count; i++)
+        bytes += sums->leaves[i].totals.size;
+    return bytes;
+}
+
 void fc_sums_encode(const fc_sums *sums, fc_buffer *out) {
     fc_wire_begin_array(out, sums->leaf_count);
     for (size_t i = 0; i < sums->leaf_count; i++) {

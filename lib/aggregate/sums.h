@@ -55,6 +55,8 @@ typedef struct fc_slots {
 fc_status fc_sums_add(fc_sums *sums, const fc_column *values, fc_span rows, fc_slots slots,
                       const double *weights, fc_error *err);
 
+size_t fc_sums_bytes(const fc_sums *sums);
+
 /* An array of fedcast.Total. */
 void fc_sums_encode(const fc_sums *sums, fc_buffer *out);
 fc_status fc_sums_merge(fc_sums *sums, fc_wire *in, size_t rows, fc_slots slots, fc_error *err);

@@ -64,6 +64,12 @@ typedef struct fc_saved_state {
     fc_bytes ledger;
 } fc_saved_state;
 
+typedef struct fc_shard_list {
+    fc_payload previous;
+    const fc_payload *accumulators;
+    size_t accumulator_count;
+} fc_shard_list;
+
 /* messages/exchange.h says what follows from it for each round and step. */
 typedef struct fc_run_record {
     int64_t created_ms;
@@ -277,6 +283,7 @@ typedef enum fc_message_kind {
     FC_MESSAGE_DATASET,
     FC_MESSAGE_CHANGES,
     FC_MESSAGE_SAVEDSTATE,
+    FC_MESSAGE_SHARDLIST,
     FC_MESSAGE_KIND_COUNT,
 } fc_message_kind;
 
@@ -308,6 +315,7 @@ typedef struct fc_message {
         fc_refusal refusal;
         fc_changes changes;
         fc_saved_state saved_state;
+        fc_shard_list shard_list;
         fc_data_set_record data_set;
     };
 

@@ -175,6 +175,8 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
         const fc_message *source = is_due && counted->shard == message->shard ? message : counted;
         fc_status status = count_shard(collector, counted, &source->partial.accumulator, err);
         if (status != FC_OK) return status;
+        if (source == message && collector->may_list_shards)
+            fc_message_copy(message, fc_collector_partial(collector, message->shard));
     }
     if (next->next_shard == shards) return end_exchange(collector, err);
 

@@ -23,6 +23,9 @@ typedef struct fc_collector {
     fc_aggregator *aggregator;
     size_t aggregators_step;
     bool is_restored;      /* The aggregator holds the counted shards of this exchange. */
+    bool may_list_shards;  /* A ShardList may stand for it. Counted partials then keep theirs. */
+    bool is_listed;        /* One does in `saved`. */
+    size_t merged_bytes;   /* Since it was last saved whole. */
     fc_loaded_value state; /* As of the last step that is in no `before`. */
     fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output, step_outputs;
 
@@ -117,15 +120,15 @@ fc_status fc_collector_start(void *state, fc_scope *scope, fc_error *err);
 fc_status fc_collector_pass_on(void *state, fc_scope *scope, const fc_message *work,
                                const fc_refusal *refusal, const char *cause, fc_error *err);
 
-/* rounds.c: the server's part of a MapReduceForm. */
+/* accumulator.c. Makes the aggregator hold the counted shards. */
 fc_status fc_collector_restore(fc_collector *collector, fc_error *err);
 fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumulator, fc_error *err);
 
 /* Sets next's accumulator; to none if a merge has failed halfway. */
 fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err);
 
-/* Runs `update`, and at the end of a round `stop`, and sets what follows from them in `next`. Then
- * *results is the round's output, and otherwise empty. */
+/* rounds.c. Runs `update`, and at the end of a round `stop`, and sets what follows from them in
+ * `next`. Then *results is the round's output, and otherwise empty. */
 fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_error *err);
 
 /* At the end of a BroadcastForm that has a server_result: sets *results to it. */

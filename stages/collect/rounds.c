@@ -4,53 +4,6 @@
 #include "messages/results.h"
 #include "values/column_codec.h"
 
-static fc_status merge_payload(fc_collector *collector, const fc_payload *payload, fc_error *err) {
-    fc_bytes bytes;
-    fc_status status = fc_scope_load(collector->scope, payload, &bytes, err);
-    return status == FC_OK ? fc_aggregator_merge(collector->aggregator, bytes, err) : status;
-}
-
-static fc_status restore(fc_collector *collector, fc_program **program, fc_error *err) {
-    fc_status status = fc_scope_program(collector->scope, collector->next.round, program, err);
-    if (status != FC_OK || collector->is_restored) return status;
-    if (!collector->aggregator || collector->aggregators_step != (*program)->step) {
-        fc_aggregator_free(collector->aggregator);
-        collector->aggregator = fc_aggregator_new(*program);
-        collector->aggregators_step = (*program)->step;
-    }
-    const fc_payload *saved = &collector->saved.checkpoint.accumulator;
-    fc_aggregator_clear(collector->aggregator);
-    if (saved->size > 0) status = merge_payload(collector, saved, err);
-    collector->is_restored = status == FC_OK;
-    return status;
-}
-
-fc_status fc_collector_restore(fc_collector *collector, fc_error *err) {
-    fc_program *program;
-    return restore(collector, &program, err);
-}
-
-fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumulator,
-                             fc_error *err) {
-    fc_program *program;
-    fc_status status = restore(collector, &program, err);
-    if (status != FC_OK) return status;
-    fc_program_set_shard(program, collector->next.checkpoint.next_shard);
-    status = merge_payload(collector, accumulator, err);
-    collector->is_restored = status == FC_OK;
-    return status;
-}
-
-fc_status fc_collector_save_accumulator(fc_collector *collector, fc_error *err) {
-    collector->next.checkpoint.accumulator = (fc_payload){0};
-    if (!collector->is_restored) return FC_OK;
-    collector->encoded_accumulator.size = 0;
-    fc_aggregator_encode(collector->aggregator, &collector->encoded_accumulator);
-    return fc_scope_store(collector->scope, collector->next.round,
-                          fc_buffer_bytes(&collector->encoded_accumulator), FC_SMALL_PAYLOAD_BYTES,
-                          &collector->next.checkpoint.accumulator, err);
-}
-
 static fc_status list_saved_state(fc_collector *collector, fc_error *err) {
     fc_checkpoint *next = &collector->next.checkpoint;
     fc_message entry =

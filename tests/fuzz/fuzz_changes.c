@@ -1,24 +1,9 @@
-/* A log of changed rows: payloads, each after two bytes of size. A reference's offset counts them,
- * and each in turn is tried as the head. */
+/* A log of changed rows, as payloads.h reads it. Each payload in turn is tried as the head. */
 #include "fuzz.h"
+#include "payloads.h"
 
 #include "base/digest.h"
 #include "table/overlay.h"
-
-enum { MOST_PAYLOADS = 16 };
-
-typedef struct payloads {
-    fc_bytes items[MOST_PAYLOADS];
-    int64_t count;
-} payloads;
-
-static fc_status load(void *context, const fc_payload *payload, fc_bytes *bytes, fc_error *err) {
-    const payloads *all = context;
-    if (payload->is_stored && payload->offset >= all->count)
-        return fc_fail(err, FC_ERR_CORRUPT, "there is no such payload");
-    *bytes = payload->is_stored ? all->items[payload->offset] : payload->bytes;
-    return FC_OK;
-}
 
 static fc_status store(void *context, int64_t round, fc_bytes bytes, size_t inline_limit,
                        fc_payload *payload, fc_error *err) {
@@ -58,8 +43,8 @@ static void compact(fc_overlay *overlay, const fc_blobs *blobs) {
     fc_change_writer_free(&writer);
 }
 
-static void follow(payloads *all, bool for_compacting) {
-    const fc_blobs blobs = {load, store, .context = all};
+static void follow(fc_fuzz_payloads *all, bool for_compacting) {
+    const fc_blobs blobs = {fc_fuzz_load, store, .context = all};
     fc_overlay *overlay = fc_overlay_new(for_compacting);
     for (int64_t i = 0; i < all->count; i++) {
         const fc_payload head = {(int64_t)all->items[i].size, fc_digest(all->items[i]), true,
@@ -75,12 +60,7 @@ static void follow(payloads *all, bool for_compacting) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    payloads all = {0};
-    for (size_t at = 0; at + 2 <= size && all.count < MOST_PAYLOADS;) {
-        const size_t length = FC_MIN(data[at] + 256U * data[at + 1], size - at - 2);
-        all.items[all.count++] = (fc_bytes){data + at + 2, length};
-        at += 2 + length;
-    }
+    fc_fuzz_payloads all = fc_fuzz_split_payloads(data, size);
     follow(&all, false);
     follow(&all, true);
     return 0;

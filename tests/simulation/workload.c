@@ -14,7 +14,10 @@ enum {
     LARGEST_NUMBER = 40,
     OWN_CLIENTS = 3,
     TEXT_PADDING = 400,
-    CHUNK_PADDING = 860000
+    CHUNK_PADDING = 860000,
+    SHARED_KEYS = 2,
+    OWN_KEYS = 4,
+    KEY_COUNT = OWN_KEYS * (LARGEST_NUMBER + 1)
 };
 
 /* Of private.json: 1 / (2 noise_multiplier^2), which dwarfs the other terms. */
@@ -24,7 +27,7 @@ enum {
 typedef struct model {
     fc_workload *workload;
     int64_t round, state, sum;
-    double float_sum;
+    double float_sum, totals[KEY_COUNT];
     fc_buffer text;
 } model;
 
@@ -101,6 +104,30 @@ static void end_floats(model *m) {
     m->float_sum = 0;
 }
 
+/* Most keys are a client's own, so that the totals grow. Two are shared, and their float totals
+ * show the order of adding. */
+static void keys(model *m, const int64_t *x, size_t count) {
+    static const double terms[] = {1e16, 1, -1e16};
+    double shard_totals[KEY_COUNT] = {0};
+    for (size_t i = 0; i < count; i++) {
+        shard_totals[x[i] % SHARED_KEYS * (KEY_COUNT / SHARED_KEYS)] += terms[x[i] % 3];
+        for (int64_t j = 0; j < OWN_KEYS; j++)
+            shard_totals[j * (LARGEST_NUMBER + 1) + x[i]] += (double)(m->state + j);
+    }
+    for (size_t key = 0; key < KEY_COUNT; key++)
+        m->totals[key] += shard_totals[key];
+}
+
+static void end_keys(model *m) {
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (m->totals[key] != 0)
+            fc_buffer_printf(&m->workload->expected, "%d=%" PRId64 ";", key,
+                             (int64_t)m->totals[key]);
+        m->totals[key] = 0;
+    }
+    m->state++;
+}
+
 /* Joining texts shows the order of merging, and makes values too large to ride in a message. */
 static void texts(model *m, const int64_t *x, size_t count) {
     if (m->text.size) fc_buffer_append_text(&m->text, "+");
@@ -124,6 +151,7 @@ enum {
     SELECT_FN,
     FLOATS,
     TEXTS,
+    KEYS,
     STEPS,
     STATES,
     TABLE,
@@ -143,6 +171,7 @@ static const recipe recipes[] = {
     [TEXTS] = {"texts", "\"seventeen letters\"", texts, .end_round = end_texts},
     [PRIVATE] = {"private", "17", private_sum, end_private_sum, .fails_on_zero = true,
                  .affordable_rounds = 4},
+    [KEYS] = {"keys", "17", keys, .end_round = end_keys},
     /* training.c has the models of these. */
     [STEPS] = {"steps", .server = "\"17\""},
     [STATES] = {"states", .server = "17"},
@@ -210,6 +239,8 @@ static const plan plans[] = {
     {BOTH, .clients = 7, .shard_size = 2, .rounds = 1},
     {PRIVATE, .clients = 13, .shard_size = 2, .rounds = 6, .zero_period = 5},
     {PRIVATE, .clients = 40, .shard_size = 1, .rounds = 2, .cohort = 36},
+    {KEYS, .clients = 70, .shard_size = 1, .rounds = 2},
+    {KEYS, .clients = 60, .shard_size = 2, .rounds = 3, .cohort = 30},
 };
 
 /* Gives false if the shard fails the run, which then has none of the shard's results. */

@@ -35,6 +35,7 @@ static const struct kind {
     {"DataSet", "data_set"},
     {"Changes", "changes"},
     {"SavedState", "saved_state"},
+    {"ShardList", "shard_list"},
 };
 
 /* The fields of a message that lie elsewhere in fc_message. A kind of NULL is any. */
