@@ -3,7 +3,6 @@
 
 #include "api/texts.h"
 #include "base/text.h"
-#include "formats/arrow/stream.h"
 #include "values/value_column.h"
 
 fc_clients *fc_clients_of_checked_type(const fc_type *type) {
@@ -27,14 +26,8 @@ fc_status fc_clients_new(const fc_type *type, fc_clients **out, fc_error *err) {
     return status;
 }
 
-static void free_stream(struct ArrowArrayStream *stream) {
-    if (stream && stream->release) stream->release(stream);
-    free(stream);
-}
-
 void fc_clients_free(fc_clients *clients) {
     if (!clients) return;
-    free_stream(clients->stream);
     fc_texts_free(&clients->texts);
     fc_texts_free(&clients->paths);
     fc_texts_free(&clients->csv);
@@ -97,11 +90,8 @@ void fc_clients_set_keep(fc_clients *clients, const char *which) {
     clients->source.keep = fc_texts_keep(&clients->texts, which);
 }
 
-void fc_clients_take_arrow_stream(fc_clients *clients, struct ArrowArrayStream *stream) {
-    free_stream(clients->stream);
-    clients->stream = fc_alloc(1, sizeof *stream);
-    *clients->stream = *stream;
-    stream->release = NULL;
+void fc_clients_set_arrow_opener(fc_clients *clients, fc_arrow_opener open, void *context) {
+    clients->arrow = (fc_arrow_producer){open, context};
 }
 
 void fc_clients_set_reader(fc_clients *clients, fc_client_reader next, void *context) {
@@ -144,7 +134,7 @@ static fc_texts texts_of(const fc_buffer *texts) {
 }
 
 static int count_sources(const fc_clients *clients) {
-    return (clients->paths.size > 0) + (clients->ids->rows > 0) + (clients->stream != NULL) +
+    return (clients->paths.size > 0) + (clients->ids->rows > 0) + (clients->arrow.open != NULL) +
            (clients->reader.next != NULL);
 }
 
@@ -173,7 +163,7 @@ fc_status fc_clients_give(const fc_clients *clients, fc_submission *submission, 
     source.pulse = submission->clients.pulse;
     source.csv = texts_of(&clients->csv);
     source.schemas = texts_of(&clients->schemas);
-    if (clients->stream) fc_arrow_stream_give(clients->stream, &source);
+    if (clients->arrow.open) fc_arrow_stream_give(&clients->arrow, &source);
     if (clients->reader.next) fc_client_reader_give(&clients->reader, &source);
     if (paths.count > 0) {
         source.path = paths.items[0];

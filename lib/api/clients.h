@@ -5,6 +5,7 @@
 #include "api/client_reader.h"
 #include "api/watcher.h"
 #include "client/submit.h"
+#include "formats/arrow/stream.h"
 
 #include <fedcast/clients.h>
 
@@ -12,7 +13,7 @@ struct fc_clients {
     fc_client_source source;              /* But for its lists. */
     fc_buffer texts, paths, csv, schemas; /* char * */
     fc_column *ids, *data;
-    struct ArrowArrayStream *stream;
+    fc_arrow_producer arrow;
     fc_client_reader_call reader;
     fc_progress_listener progress;
     fc_remarks remarks;

@@ -251,7 +251,7 @@ def test_a_recording_replays_and_shows_what_a_change_does(tmp_path):
 
 def test_importing_needs_no_framework_and_no_library():
     check = (
-        "import sys, fedcast; assert 'numpy' not in sys.modules; fedcast.run, fedcast.mapreduce;"
+        "import sys, fedcast; assert 'numpy' not in sys.modules; from fedcast import *;"
         "assert not {'tensorflow', 'torch', 'pyarrow', 'pandas'} & set(sys.modules);"
         "fedcast.load_job('job')"
     )

@@ -6,7 +6,7 @@ import pytest
 from package_rig import fedcast, python
 
 HELPERS = """
-import dataclasses, enum, typing
+import dataclasses, enum, functools, typing
 import numpy as np
 
 T = typing.TypeVar("T")
@@ -15,11 +15,15 @@ OFFSET = 0
 class Mode(enum.Enum):
     ADD = 1
 
+@functools.cache
+def one(n):
+    return one(n - 1) if n else Mode.ADD.value
+
 @dataclasses.dataclass
 class Scale(typing.Generic[T]):
     factor: T
     def __call__(self, x):
-        return x * self.factor + OFFSET + Mode.ADD.value
+        return x * self.factor + OFFSET + one(3)
 """
 
 SCRIPT = """
@@ -64,10 +68,21 @@ def test_another_process_takes_up_the_same_run(tmp_path):
     assert run("third", changed)[0] != first[0]
 
 
+class Singleton:
+    def __reduce__(self):
+        return "ONLY"
+
+
+ONLY = Singleton()
+
+
 def test_what_cannot_travel_is_named():
     lock = threading.Lock()
     with pytest.raises(fedcast.InputError, match="^update uses something that cannot travel.*lock"):
         fedcast.mapreduce(lambda x, _: x, lambda s, n: (s, lock.locked()), sample=1)
+
+    with pytest.raises(fedcast.InputError, match="ONLY can be pickled only by its name"):
+        fedcast.broadcast(lambda _, x: ONLY and x, sample=1)
 
     def late(_, x):
         import package_rig

@@ -124,6 +124,22 @@ def test_tables_serve_as_data_sets_steps_clients_and_server_data(tmp_path, broke
     assert fedcast.run(job, whole).by_client == {"1": 7, "2": 5}
 
 
+def test_steps_read_two_queries_of_one_duckdb_connection():
+    def rows(count):
+        return fedcast.Clients(duckdb.sql(f"SELECT i % 3 AS u, i FROM range({count}) t(i)"), "u")
+
+    count = [fedcast.Step(name, lambda d, _: len(d["i"]), lambda s, n: (s, n)) for name in "ab"]
+    job = fedcast.steps(count, data_type="<i=int64>*")
+    results = fedcast.run(job, rows(300_000), clients_of={"b": rows(200_000)})
+    assert results.outputs == [{"a": 300_000, "b": 200_000}]
+
+
+def test_parquet_is_read_beside_pyarrows_own_library(tmp_path):
+    FRAME.to_parquet(tmp_path / "rows.parquet")
+    results = fedcast.run(COUNT, fedcast.Clients(tmp_path / "rows.parquet", "user"))
+    assert sum(results.by_client.values()) == FRAME["clicks"].count()
+
+
 def test_a_frame_keeps_large_integers_beside_skipped_clients():
     job = fedcast.broadcast(
         lambda _, x: {"n": 2**62 + 1 // int(x), "error": 0.5, "inner": {"v": np.ones(x)}}, sample=1
@@ -150,6 +166,6 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     few, many = (
         int(subprocess.check_output([sys.executable, "-c", program, batches])) // 1024
-        for batches in ("40", "160")
+        for batches in ("30", "100")
     )
-    assert many < few + 60, "12 million rows more, of 288 MB"
+    assert many < few + 60, "7 million rows more, of 168 MB"

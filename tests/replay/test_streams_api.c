@@ -64,10 +64,15 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
+static fc_status open_stream(void *context, struct ArrowArrayStream *out, fc_error *err) {
+    producer *from = context;
+    if (from->batches) return fc_fail(err, FC_ERR_GONE, "it has been read already");
+    *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, from};
+    return FC_OK;
+}
+
 static void give_stream(fc_clients *clients, producer *from) {
-    struct ArrowArrayStream stream = {get_schema, get_next, get_last_error, release_stream, from};
-    fc_clients_take_arrow_stream(clients, &stream);
-    assert_null(stream.release);
+    fc_clients_set_arrow_opener(clients, open_stream, from);
     fc_clients_set_column(clients, "user");
 }
 
@@ -96,7 +101,7 @@ static bool note_sum(const fc_outcome *outcome, void *text) {
     return true;
 }
 
-static void a_stream_is_grouped_into_clients_once(void **state) {
+static void a_stream_is_grouped_into_clients_and_released(void **state) {
     (void)state;
     fc_error err;
     static producer whole, broken = {.failing_batch = 2}, unread;
@@ -107,17 +112,51 @@ static void a_stream_is_grouped_into_clients_once(void **state) {
     assert_ok(fc_run_execute(run, note_sum, &sums, &err));
     /* 4 * (0 + ... + 2249), and 2250 more for each next client. */
     assert_string_equal(fc_buffer_text(&sums), "0=10120500 1=10122750 2=10125000 3=10127250 ");
-    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "has been read already");
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_GONE, "has been read already");
 
     give_stream(fc_run_clients(run), &broken);
     assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT,
                  "from row 3001 on: \"the cable is out\"");
     give_stream(fc_run_clients(run), &unread);
+    fc_clients_set_column(fc_run_clients(run), "shopper");
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "shopper");
     fc_clients_add_file(fc_run_clients(run), "more.csv");
     assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "only one of these");
     fc_run_free(run);
     assert_true(whole.releases == 1 && broken.releases == 1 && unread.releases == 1);
     fc_buffer_free(&sums);
+    fc_job_free(job);
+}
+
+static bool note_batch(const fc_value *ids, const fc_value *results, void *text) {
+    const fc_str *names = fc_tensor_data(fc_value_tensor(ids));
+    const int64_t *sums = fc_tensor_data(fc_value_tensor(results));
+    for (size_t i = 0; i < fc_tensor_count(fc_value_tensor(ids)); i++)
+        fc_buffer_printf(text, "%.*s:%" PRId64 " ", (int)names[i].size, names[i].data, sums[i]);
+    return true;
+}
+
+static void results_come_by_the_batch_and_go_to_a_file(void **state) {
+    (void)state;
+    fc_error err;
+    static producer from;
+    fc_job *job = new_summing_job();
+    fc_run *run = fc_run_new(job);
+    fc_buffer sums = {0};
+    give_stream(fc_run_clients(run), &from);
+    fc_run_set_batch_handler(run, note_batch);
+    fc_run_set_shard_size(run, CLIENTS);
+    fc_run_set_out(run, "-");
+    assert_fails(fc_run_execute(run, note_sum, &sums, &err), FC_ERR_INPUT, "must here be a file");
+    fc_run_set_out(run, "sums");
+    fc_run_set_out_format(run, "csv");
+    assert_ok(fc_run_execute(run, note_sum, &sums, &err));
+    assert_string_equal(fc_buffer_text(&sums), "0:10120500 1:10122750 2:10125000 3:10127250 ");
+    char *file = fc_test_read_file("sums");
+    assert_non_null(strstr(file, "\n3,10127250,"));
+    free(file);
+    fc_buffer_free(&sums);
+    fc_run_free(run);
     fc_job_free(job);
 }
 
@@ -219,7 +258,8 @@ static void a_function_gives_clients(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        folder_test(a_stream_is_grouped_into_clients_once),
+        folder_test(a_stream_is_grouped_into_clients_and_released),
+        folder_test(results_come_by_the_batch_and_go_to_a_file),
         folder_test(a_stream_tells_its_type_and_its_first_client),
         folder_test(a_function_gives_clients),
     };

@@ -6,6 +6,7 @@
 
 /* Starts as {0}. */
 typedef struct opened_stream {
+    struct ArrowArrayStream stream;
     struct ArrowSchema schema;
     fc_arrow_table table;
 } opened_stream;
@@ -20,9 +21,12 @@ static fc_status move_stream(void *context, fc_arrow_field *root, struct ArrowAr
 }
 
 static fc_status open_stream(const fc_client_source *source, opened_stream *self, fc_error *err) {
-    struct ArrowArrayStream *stream = source->reader_context;
+    const fc_arrow_producer *producer = source->reader_context;
+    struct ArrowArrayStream *stream = &self->stream;
     const char *name = fc_source_name(source);
-    if (!stream->release) return fc_fail(err, FC_ERR_INPUT, "%s has been read already", name);
+    const fc_status status = producer->open(producer->context, stream, err);
+    if (status != FC_OK) return status;
+    if (!stream->release) return fc_fail(err, FC_ERR_INPUT, "%s has been released already", name);
     const int code = stream->get_schema(stream, &self->schema);
     if (code) {
         self->schema.release = NULL;
@@ -37,6 +41,7 @@ static fc_status open_stream(const fc_client_source *source, opened_stream *self
 
 static void close_stream(opened_stream *self) {
     if (self->schema.release) self->schema.release(&self->schema);
+    if (self->stream.release) self->stream.release(&self->stream);
 }
 
 static fc_status read_clients(const fc_client_source *source, const fc_client_sink *sink,
@@ -78,7 +83,7 @@ static void name_row(const fc_client_source *source, size_t place, char *text, s
     snprintf(text, size, "row %zu", place);
 }
 
-void fc_arrow_stream_give(struct ArrowArrayStream *stream, fc_client_source *source) {
+void fc_arrow_stream_give(const fc_arrow_producer *producer, fc_client_source *source) {
     static const fc_file_format format = {.names = {"an Arrow stream"},
                                           .read_clients = read_clients,
                                           .guess_client_type = guess_client_type,
@@ -87,5 +92,5 @@ void fc_arrow_stream_give(struct ArrowArrayStream *stream, fc_client_source *sou
                                           .name_place = name_row};
     source->path = "the table";
     source->reader = &format;
-    source->reader_context = stream;
+    source->reader_context = (void *)producer;
 }

@@ -5,8 +5,12 @@
 #include "formats/arrow/abi.h"
 #include "formats/source.h"
 
-/* Makes `source` read `stream`, which it borrows. Reading its rows releases it, and a later reading
- * is FC_ERR_INPUT. */
-void fc_arrow_stream_give(struct ArrowArrayStream *stream, fc_client_source *source);
+typedef struct fc_arrow_producer {
+    fc_status (*open)(void *context, struct ArrowArrayStream *out, fc_error *err);
+    void *context;
+} fc_arrow_producer;
+
+/* Makes `source` read from `producer`, which it borrows. */
+void fc_arrow_stream_give(const fc_arrow_producer *producer, fc_client_source *source);
 
 #endif

@@ -39,10 +39,13 @@ FC_API void fc_clients_set_keep(fc_clients *clients, const char *which);
 /* Of the Arrow C stream interface, whose declarations each program has from its own source. */
 struct ArrowArrayStream;
 
-/* Moves the stream here, and leaves it released. With a client column its rows are grouped into
- * clients; without, each is a client, with the columns `client_id` and `data`. It is read once, in
- * batches, on the thread that uses the clients, and a second use is FC_ERR_INPUT. */
-FC_API void fc_clients_take_arrow_stream(fc_clients *clients, struct ArrowArrayStream *stream);
+/* Fills in a stream, which fedcast reads in batches and releases. A failure ends the reading. */
+typedef fc_status (*fc_arrow_opener)(void *context, struct ArrowArrayStream *out, fc_error *err);
+
+/* With a client column the stream's rows are grouped into clients; without, each is a client, with
+ * the columns `client_id` and `data`. `open` is called once for each use of the clients, on that
+ * thread, and not while another stream of the run is open. */
+FC_API void fc_clients_set_arrow_opener(fc_clients *clients, fc_arrow_opener open, void *context);
 
 /* Gives the next client, whose data must be assignable to `type`, or leaves *data NULL at the end.
  * Both stay the caller's, and must last until the next call. A failure ends the reading. */

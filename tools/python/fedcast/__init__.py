@@ -1,6 +1,7 @@
 """Define, run and replay federated computations; export TensorFlow Federated programs."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 # A name's module is loaded when the name is first used, so that no program pays for TensorFlow, or
@@ -76,7 +77,9 @@ if TYPE_CHECKING:
     from ._values import write_clients as write_clients
     from ._values import write_value as write_value
 else:
-    __all__ = [name for names in _NAMES.values() for name in names]
+    # Without TFF, `help` and `import *` must not ask for the exporter.
+    _HAS_TFF = find_spec("tensorflow_federated") is not None
+    __all__ = [name for of in _NAMES if _HAS_TFF or of != "_export" for name in _NAMES[of]]
 
     def __getattr__(name: str) -> Any:
         for module, names in _NAMES.items():

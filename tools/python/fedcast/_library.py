@@ -35,6 +35,13 @@ class Text(ctypes.Structure):
     _fields_ = [("data", c_void_p), ("size", c_size_t)]
 
 
+class ArrowStream(ctypes.Structure):
+    _fields_ = [
+        (name, c_void_p)
+        for name in ("get_schema", "get_next", "get_last_error", "release", "private_data")
+    ]
+
+
 class Outcome(ctypes.Structure):
     _fields_ = [
         ("round", c_int64),
@@ -90,6 +97,7 @@ TextHandler = CFUNCTYPE(None, c_char_p, c_void_p)
 DataHandler = CFUNCTYPE(None, POINTER(DataDescription), c_void_p)
 DifferenceHandler = CFUNCTYPE(None, POINTER(Difference), c_void_p)
 ValueHandler = CFUNCTYPE(None, c_char_p, c_void_p, c_void_p)
+ArrowOpener = CFUNCTYPE(c_int, c_void_p, POINTER(ArrowStream), c_void_p)
 ClientReader = CFUNCTYPE(c_int, c_void_p, c_void_p, POINTER(Text), POINTER(c_void_p), c_void_p)
 
 _LETTERS: dict[str, Any] = {
@@ -145,7 +153,7 @@ _QUICK = {
     "clients_add_file": "-ps",
     "clients_add_csv_option": "-pss",
     "clients_add_schema": "-ps",
-    "clients_take_arrow_stream": "-pp",
+    "clients_set_arrow_opener": "-ppp",
     "clients_set_reader": "-ppp",
     "run_new": "pp",
     "run_id": "sp",
@@ -188,7 +196,7 @@ for _owners, _prototype, _names in [
     _QUICK |= {f"{of}_set_{name}": _prototype for of in _owners.split() for name in _names.split()}
 _QUICK |= {f"{of}_add_{to}_setting": "-pss" for of in ("run", "data") for to in ("kafka", "topic")}
 
-# Other threads run during these. Releasing an Arrow stream may wait for its producer's threads.
+# Other threads run during these.
 _BLOCKING = {
     "value_save": "!ps",
     "job_load": "!sp",

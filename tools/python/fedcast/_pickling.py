@@ -30,6 +30,7 @@ from ._exceptions import InputError
 cloudpickle: Any = import_module("cloudpickle")
 
 PROTOCOL = 4
+_CachedFunction = type(functools.cache(len))
 _MODULE_PLACE = {"__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__"}
 
 
@@ -56,6 +57,12 @@ def _is_users_module(module: Any) -> bool:
     folder = next(iter(about.get("__path__") or ()), None)  # A package may have no file.
     file = about.get("__file__") or (folder and f"{folder}/__init__.py")
     return _is_users_file(module.__name__, file)
+
+
+def _is_named_by_user(obj: Any) -> bool:
+    """Whether its name would mean nothing to a child."""
+    module = getattr(obj, "__module__", None) or ""
+    return module == "__main__" or _is_users_module(sys.modules.get(module))
 
 
 def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -148,6 +155,12 @@ def _reduce_tensor(torch: Any, tensor: Any) -> Any:
     )
 
 
+def _reduce_cached(function: Any) -> Any:
+    """Its cache starts empty."""
+    decorator = _Call(functools.lru_cache, *function.cache_parameters().values())
+    return operator.methodcaller("__call__", function.__wrapped__), (decorator,)
+
+
 class _Pickler(pickle._Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, PROTOCOL)
@@ -173,6 +186,11 @@ class _Pickler(pickle._Pickler):
     def memoize(self, obj: Any) -> None:
         if type(obj) not in (tuple, frozenset):
             super().memoize(obj)  # type: ignore[misc]
+
+    def save_global(self, obj: Any, name: str | None = None) -> None:
+        if _is_named_by_user(obj):
+            raise pickle.PicklingError(f"{name or obj} can be pickled only by its name")
+        super().save_global(obj, name)  # type: ignore[misc]
 
     def _take_by_value(self, module: Any) -> None:
         if _is_users_module(module) and (
@@ -222,6 +240,8 @@ class _Pickler(pickle._Pickler):
             make, parts = self._cloud.dispatch_table[types.CodeType](obj)
             named = (obj.co_filename if part == "<dynamic-code>" else part for part in parts)
             return make, tuple(named)
+        if type(obj) is _CachedFunction and _is_named_by_user(obj):
+            return _reduce_cached(obj)
         if type(obj) is typing.TypeVar:
             return typing.TypeVar, (obj.__name__,)
         if not isinstance(obj, (type, types.FunctionType)):

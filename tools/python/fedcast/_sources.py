@@ -187,9 +187,7 @@ class Clients:
         for path in paths or ():
             c.clients_add_file(pointer, encode(path))
         if paths is None:
-            capsule = _arrow_capsule(source)
-            c.clients_take_arrow_stream(pointer, _capsule_pointer(capsule, b"arrow_array_stream"))
-            owner.keep(source)
+            c.clients_set_arrow_opener(pointer, owner.keep(_opener(source, task)), None)
         for name, text in self._texts.items():
             getattr(c, f"clients_set_{name}")(pointer, encode(text))
         for name, flag in self._flags.items():
@@ -259,6 +257,28 @@ def _as_pair(item: Any) -> tuple[Any, Any]:
     return item[0], item[1]
 
 
+def _failed(task: Task, error: BaseException, err: int) -> int:
+    task.fail(error)
+    ctypes.memset(err, 0, 1)
+    return _library.STOPPED
+
+
+def _opener(table: Any, task: Task) -> Any:
+    """An fc_arrow_opener. Streams open in turn, since DuckDB allows one for each connection."""
+
+    def open_(_: Any, out: Any, err: int) -> int:
+        try:
+            capsule = _arrow_capsule(table)
+            address = _capsule_pointer(capsule, b"arrow_array_stream")
+            out[0] = stream = _library.ArrowStream.from_address(address)
+            stream.release = None
+            return 0
+        except BaseException as error:
+            return _failed(task, error, err)
+
+    return _library.ArrowOpener(open_)
+
+
 def _reader(pairs: Iterator[tuple[Any, Any]], task: Task) -> Any:
     """An fc_client_reader."""
     lent: list[Any] = []
@@ -279,8 +299,6 @@ def _reader(pairs: Iterator[tuple[Any, Any]], task: Task) -> Any:
                 data_out[0] = value.pointer
             return 0
         except BaseException as error:
-            task.fail(error)
-            ctypes.memset(err, 0, 1)
-            return _library.STOPPED
+            return _failed(task, error, err)
 
     return _library.ClientReader(read)
