@@ -27,6 +27,7 @@ typedef struct fc_python_spec {
     char *file;           /* Its name in the bundle. */
     char *shard_function; /* May be NULL. */
     int threads;
+    fc_buffer entry_files; /* The `file` of each part that has this bundle, with a closing NUL. */
 
     /* Where the user's job has the file, and what else is to travel from there. NULL and none in a
      * job that came from a topic. */

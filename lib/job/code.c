@@ -88,20 +88,33 @@ static fc_status make_bundle(const fc_job *job, const fc_computation_spec *first
     return status;
 }
 
+static void list_entry_files(const fc_job *job, const fc_computation_spec *first, fc_buffer *out) {
+    for (size_t i = 0; i < job->computation_count; i++) {
+        const fc_computation_spec *spec = job->computations[i].spec;
+        if (share_bundle(first, spec))
+            fc_buffer_append(out, spec->python.file, strlen(spec->python.file) + 1);
+    }
+}
+
 /* The first part of the bundle owns it. A child has one number of threads. */
 static fc_status gather_bundle(fc_job *job, size_t first, fc_error *err) {
     fc_computation_spec *owner = job->computations[first].spec;
     fc_buffer bundle = {0};
     const fc_status status = make_bundle(job, owner, &bundle, err);
     if (status != FC_OK) return status;
-    const uint64_t digest = fc_digest(fc_buffer_bytes(&bundle));
+    fc_buffer files = {0};
+    list_entry_files(job, owner, &files);
+    const uint64_t digest =
+        fc_random_derive(fc_digest(fc_buffer_bytes(&bundle)), fc_digest(fc_buffer_bytes(&files)));
     for (size_t i = job->computation_count; i-- > first;) {
         fc_computation_spec *spec = job->computations[i].spec;
         if (!share_bundle(owner, spec)) continue;
+        fc_buffer_append(&spec->python.entry_files, files.data, files.size);
         spec->graph = bundle;
         spec->borrows_graph = spec != owner;
         spec->family = fc_random_derive(digest, (uint64_t)spec->python.threads) | 1;
     }
+    fc_buffer_free(&files);
     return FC_OK;
 }
 

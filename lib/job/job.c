@@ -18,6 +18,7 @@ static void free_spec(fc_computation_spec *spec) {
     if (!spec->borrows_graph) fc_buffer_free(&spec->graph);
     free(spec->python.file);
     free(spec->python.shard_function);
+    fc_buffer_free(&spec->python.entry_files);
     free(spec->python.folder);
     for (size_t i = 0; i < spec->python.include_count; i++)
         free(spec->python.includes[i]);

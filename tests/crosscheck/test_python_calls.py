@@ -237,3 +237,38 @@ def test_init_writes_jobs_that_agree_with_those_in_sql(project):
     subprocess.run(
         [sys.executable, "-m", "ruff", "check", "-q", project.folder / "python0"], check=True
     )
+
+
+def test_a_child_draws_the_same_whichever_part_it_serves_first(project):
+    job = {
+        "form": "mapreduce",
+        "aggregate": "sum",
+        "initialize": python("( -> float64)", "initialize", file="server.py"),
+        "work": python("(<int32,float64> -> float64)", "work"),
+        "update": python("(<float64,float64> -> <float64,float64>)", "update", file="server.py"),
+    }
+    server = "import job, numpy as np\nrng = np.random.default_rng()\ninitialize = rng.random"
+    project.write(
+        "job/server.py", f"import random; random.random()\n{server}\nupdate = lambda *a: a"
+    )
+    source = """
+    import random
+    on_import = random.random()
+    work = lambda *_: on_import + np.random.default_rng().random()
+    """
+    project.call("run", *project.define(job, source, {"a": 0}), "--record", "recording")
+    project.call("replay", "recording", "--stage", "map")
+
+
+def test_a_function_may_start_processes_that_import_its_file(project):
+    source = """
+    import multiprocessing
+
+    def square(x):
+        return x * x
+
+    def work(context, x):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            return pool.apply_async(square, [int(x)]).get(30)
+    """
+    assert project.run(*project.broadcast("(<<>,int32> -> int32)", source, {"a": 7})) == {"a": 49}

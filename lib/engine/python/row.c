@@ -50,7 +50,10 @@ static fc_status prepare_launch(const fc_computation_spec *spec, const fc_engine
     fc_launch_add_argument(launch, launch->folder);
     launch->advice = "name a Python interpreter in FEDCAST_PYTHON";
     launch->has_terminal = policy->in_process;
-    if (launch->has_terminal) fc_launch_add_argument(launch, "--debug");
+    fc_launch_add_argument(launch, launch->has_terminal ? "debug" : "run");
+    const fc_bytes files = fc_buffer_bytes(&spec->python.entry_files);
+    for (size_t at = 0; at < files.size; at += strlen((const char *)files.data + at) + 1)
+        fc_launch_add_argument(launch, (const char *)files.data + at);
     fix_environment(&spec->python, launch);
     return FC_OK;
 }

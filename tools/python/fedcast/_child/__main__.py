@@ -1,4 +1,4 @@
-"""Started by the runtime as: python __main__.py GREETING FOLDER [--debug]."""
+"""Started by the runtime as: python __main__.py GREETING FOLDER run|debug FILE..."""
 
 import importlib
 import os
@@ -16,4 +16,7 @@ if sys.path and os.path.realpath(sys.path[0]) == here:
 # that the interpreter has, which may be of another release.
 package = sys.modules["_fedcast"] = types.ModuleType("_fedcast")
 package.__path__ = [os.path.dirname(here)]
-importlib.import_module("_fedcast._child.serving").main(sys.argv[1:])
+if __name__ == "__main__":
+    importlib.import_module("_fedcast._child.serving").main(sys.argv[1:])
+else:  # In a process that users' code has started with multiprocessing.
+    importlib.import_module("_fedcast._child.code").offer_fedcast()

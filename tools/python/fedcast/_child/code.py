@@ -60,7 +60,7 @@ class _AfterImport:
         return spec
 
 
-def _offer_fedcast() -> None:
+def offer_fedcast() -> None:
     """The real package, if there is one, finds our `_call` in place of its own."""
     sys.modules["fedcast._call"] = _call
     spec = importlib.util.find_spec("fedcast")
@@ -91,7 +91,7 @@ class Code:
 
     def open(self, on_torch: Callable[[Any], None]) -> None:
         sys.path.insert(0, self.folder)
-        _offer_fedcast()
+        offer_fedcast()
         if "torch" in sys.modules:
             on_torch(sys.modules["torch"])
         sys.meta_path.insert(0, _AfterImport("torch", on_torch))
@@ -104,9 +104,7 @@ class Code:
         top = os.path.join(self.folder, module.partition(".")[0])
         return os.path.isdir(top) or os.path.exists(top + ".py")
 
-    def load(self, file: str) -> types.ModuleType:
-        if file in self.modules:
-            return self.modules[file]
+    def load(self, file: str) -> None:
         name, path = os.path.splitext(file)[0], os.path.join(self.folder, file)
         module = sys.modules.get(name)
         if module is None or getattr(module, "__file__", None) != path:
@@ -117,7 +115,6 @@ class Code:
             sys.modules.setdefault(name, module)
             loader.exec_module(module)
         self.modules[file] = module
-        return module
 
     def find(self, module: types.ModuleType, name: str) -> Callable[..., Any]:
         function: Callable[..., Any] | None = getattr(module, name, None)

@@ -27,12 +27,23 @@ class Server:
     generators: Generators
     part: Part
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, files: list[str]) -> None:
         self.code = Code(folder)
+        self.files = sorted(set(files))
         self.parts: dict[int, Part] = {}
         self.index = int(os.environ["FEDCAST_CHILD_INDEX"])
         self.round = 0
         self.count = 1
+
+    def import_files(self) -> None:
+        """All at once and in one order, so that what they draw is the same in every child."""
+        from .generators import Generators
+
+        self.generators = Generators(self.handle)
+        self.code.open(self.generators.adopt_torch)
+        with self.generators.importing():
+            for file in self.files:
+                self.code.load(file)
 
     def load(
         self, handle: int, results: int, type: bytes, file: bytes, name: bytes, shard: bytes | None
@@ -41,14 +52,11 @@ class Server:
         _call.provide = None
         try:
             # Imported only now, so that the lack of NumPy is told like that of any package.
-            from .generators import Generators
             from .part import Part
 
             if not self.parts:
-                self.generators = Generators(handle)
-                self.code.open(self.generators.adopt_torch)
-            with self.generators.importing():
-                module = self.code.load(os.fsdecode(file))
+                self.import_files()
+            module = self.code.modules[os.fsdecode(file)]
             function = self.code.find(module, name.decode())
             shard_function = self.code.find(module, shard.decode()) if shard else None
             self.parts[results] = Part(handle, results, function, shard_function)
@@ -57,7 +65,7 @@ class Server:
             gc.freeze()  # Later collections then skip all that was imported.
             return bridge.OK
         except BaseException as error:
-            return self.fail(error, f"loading {os.fsdecode(file)}")
+            return self.fail(error, "loading the job")
         finally:
             flush()
 
@@ -127,15 +135,15 @@ def flush() -> None:
 
 
 def main(arguments: list[str]) -> None:
-    greeting, folder, *options = arguments
+    greeting, folder, mode, *files = arguments
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(line_buffering=True, errors="backslashreplace")
     faulthandler.enable()
-    if "--debug" not in options:
+    if mode != "debug":
         sys.breakpointhook = lambda *args, **kwargs: None
     del sys.argv[1:]
-    server = Server(folder)
+    server = Server(folder, files)
     callbacks = bridge.Callbacks(
         bridge.Load(server.load), bridge.Bind(server.bind), bridge.MakeCall(server.call)
     )
