@@ -43,13 +43,13 @@ void fc_text_append_printable(fc_buffer *out, fc_bytes text) {
 void fc_text_copy_printable(fc_bytes text, char *out, size_t capacity) {
     fc_buffer printable = {0};
     fc_text_append_printable(&printable, text);
+    const char *whole = fc_buffer_text(&printable);
     /* Escapes lengthen the text, and cutting it must not split a character. */
-    if (printable.size >= capacity) {
-        printable.size = capacity - 1;
-        while ((printable.data[printable.size] & 0xC0) == 0x80)
-            printable.size--;
-    }
-    memcpy(out, fc_buffer_text(&printable), printable.size + 1);
+    size_t size = FC_MIN(printable.size, capacity - 1);
+    while (size > 0 && ((uint8_t)whole[size] & 0xC0) == 0x80)
+        size--;
+    memcpy(out, whole, size);
+    out[size] = '\0';
     fc_buffer_free(&printable);
 }
 
