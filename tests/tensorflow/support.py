@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("FEDCAST_TEST_PROGRAM", ROOT / "build" / "fedcast"))
 os.environ["FEDCAST_LIBRARY"] = str(PROGRAM.with_name("libfedcast.so"))
 forms = tff.backends.mapreduce
+local = tff.tensorflow.computation
 
 # TensorFlow's versions differ, and fedcast adds clients up shard by shard.
 TOLERANCE = {"rtol": 1e-5, "atol": 1e-6}
@@ -69,6 +70,18 @@ class Runner:
         fedcast.export(form_of(computation), self.folder / "job", **export_options)
         self.run(self.folder / "job", clients, *options, server=0)
         return self.results(computation.type_signature.result)
+
+
+def at_server(type_):
+    return tff.FederatedType(type_, tff.SERVER)
+
+
+def at_clients(type_):
+    return tff.FederatedType(type_, tff.CLIENTS)
+
+
+def apply(function, *values):
+    return tff.federated_map(local(function), values if len(values) > 1 else values[0])
 
 
 def round_of(computation):

@@ -14,5 +14,6 @@ def test_the_code_in_coming_from_tff(tmp_path, monkeypatch):
             source.write_text(code)
             exec(compile(code, source, "exec"), names)
         elif code.startswith("fedcast "):
-            command(*shlex.split(code)[1:])
+            for line in code.splitlines():
+                command(*shlex.split(line)[1:])
     assert {"metrics", "pricing"} <= names.keys()

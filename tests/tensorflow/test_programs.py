@@ -10,23 +10,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_federated as tff
-from support import assert_same, command, forms
+from support import apply, assert_same, at_clients, at_server, command, forms, local
 
 Fields = collections.OrderedDict
-local = tff.tensorflow.computation
 NUMBERS = tff.SequenceType(np.int32)
-
-
-def at_server(type_):
-    return tff.FederatedType(type_, tff.SERVER)
-
-
-def at_clients(type_):
-    return tff.FederatedType(type_, tff.CLIENTS)
-
-
-def apply(function, *values):
-    return tff.federated_map(local(function), values if len(values) > 1 else values[0])
 
 
 @dataclasses.dataclass
@@ -158,6 +145,17 @@ def reduction_with_variables():
     return Plain(totals, None, clients, results=[2 * (2 + sum(c)) + 1 for c in clients])
 
 
+def sums_past_their_range():
+    """The job file's built-in sum would refuse both."""
+
+    @tff.federated_computation(at_clients((np.int32, np.float32)))
+    def sums(values):
+        return tff.federated_sum(values)
+
+    values = [(2**31 - 1, np.inf), (5, 1.0)]
+    return Plain(sums, None, values, output=sums(values))
+
+
 def selects_in_a_row():
     """The second select's keys are the first's slices, and its table depends on an aggregate."""
     table_type, keys_type = tff.TensorType(np.int32, [5]), tff.TensorType(np.int32, [2])
@@ -234,6 +232,7 @@ PLAIN = [
     server_alone,
     sequence_operators,
     reduction_with_variables,
+    sums_past_their_range,
     selects_in_a_row,
     secure_sums_in_two_steps,
     personalization,

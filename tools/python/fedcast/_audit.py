@@ -88,6 +88,18 @@ def _tables_are_constant(graph: GraphDef) -> bool:
     )
 
 
+def check_repeatable(graph: GraphDef) -> None:
+    """For a graph that runs for each element of a sequence, in one session."""
+    ops = _ops(graph)
+    if any(op.startswith("Mutable") and "HashTable" in op for op in ops) or (
+        not _tables_are_constant(graph)
+    ):
+        raise ExportError(
+            "the function of a sequence_map or sequence_reduce fills a lookup table, which the "
+            "next element would find full: loop over the dataset in one tff.tensorflow.computation"
+        )
+
+
 def keeps_state(graph: GraphDef) -> bool:
     """Whether a call might leave a trace in its session. Any op in doubt counts."""
     ops = _ops(graph) - _HARMLESS

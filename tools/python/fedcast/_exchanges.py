@@ -15,6 +15,7 @@ from ._tff import Type, tff
 from ._tracing import trace
 
 _ANY_KEY = 2**31 - 1
+_MAX_STEPS = 64
 
 
 class Typed(NamedTuple):
@@ -46,6 +47,14 @@ class Round:
 def part(parameter: Typed | None, result: Typed, orders: Orders) -> Part:
     type_ = tff.FunctionType(parameter and parameter.type, result.type)
     return trace(type_, parameter.leaves if parameter else [], result.leaves, orders)
+
+
+def check_count(count: int) -> None:
+    if count > _MAX_STEPS:
+        raise ExportError(
+            f"a round needs {count} exchanges with the clients, and a job has {_MAX_STEPS} at "
+            "most: make the program's loop a process, with a round for each turn"
+        )
 
 
 def _check_constant(leaves: list[Leaf], what: str, may_draw: bool = False) -> None:
@@ -180,6 +189,7 @@ class _Speller:
         client_state = round_.client_state.leaves if round_.client_state else []
         goal = _steps.Goal(at_server, at_clients, client_state, round_.new_state is None)
         *earlier, last = _steps.cut(goal)
+        check_count(len(earlier) + 1)
 
         server, before = round_.state, []
         for number, step in enumerate(earlier, 1):

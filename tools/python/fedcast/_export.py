@@ -20,8 +20,6 @@ from ._tff import tff
 
 Job = dict[str, Any]  # As its file has it, but with a Part for each computation.
 
-_MAX_STEPS = 64
-
 
 def _parts(piece: Any) -> Iterator[Part]:
     if isinstance(piece, Part):
@@ -104,12 +102,7 @@ def _process_job(
 
 def _compile(job: Job, orders: Orders, timestamp: float | None) -> dict[str, bytes]:
     """The content of each file, with job.json last."""
-    count = sum(1 + len(step.get("before", [])) for step in job.get("steps", [job]))
-    if count > _MAX_STEPS:
-        raise ExportError(
-            f"a round needs {count} exchanges with the clients, and a job has {_MAX_STEPS} at "
-            "most: make the program's loop a process, with a round for each turn"
-        )
+    _exchanges.check_count(sum(1 + len(step.get("before", [])) for step in job.get("steps", [job])))
     files = {}
 
     def spelled(piece: Any, key: str, prefix: str) -> Any:

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from . import _graphs, _types
+from . import _audit, _graphs, _types
 from ._dataflow import Call, Leaf, Loop, Node, Operation, SequenceMap, SequenceReduce, walk
 from ._order import Orders
 from ._part import Part
@@ -94,6 +94,9 @@ class _Tracer:
         """The dataset, and the node's function of an accumulator and an element's components."""
         element, function = node.inputs[0].type.element, node.function
         order, specs = self._orders.of(element), list(map(_types.spec, _types.leaves(element)))
+        for call in function.nodes:
+            if isinstance(call, Call):
+                _audit.check_repeatable(call.part.graph)
         outer = dict(zip(node.inputs, inputs))
         captured = {leaf: outer[leaf] for leaf in function.captured}
 
