@@ -38,8 +38,9 @@ static void sort_by_label(image_set set, size_t *order) {
 /* Each client takes the next equal stretch of `order`. */
 static fc_status arrange(image_set set, const char *split, size_t clients, size_t *order,
                          fc_error *err) {
-    if (clients == 0 || clients > set.count / 2)
-        return fc_fail(err, FC_ERR_INPUT, "CLIENTS must be from 1 to %zu", set.count / 2);
+    const size_t most = strcmp(split, "shards") == 0 ? set.count / 2 : set.count;
+    if (clients == 0 || clients > most)
+        return fc_fail(err, FC_ERR_INPUT, "CLIENTS must be from 1 to %zu", most);
     for (size_t i = 0; i < set.count; i++)
         order[i] = i;
     if (strcmp(split, "iid") == 0) {

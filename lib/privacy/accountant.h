@@ -4,7 +4,8 @@
  * It is never below the true epsilon, and normally within 0.3% of it. Without sampling it comes
  * from the closed form; with it, from the privacy loss distribution (spectrum.h). Sampling
  * earns nothing if an event has a noise multiplier below 0.01 or a count above 2^40, or if delta is
- * below 1e-100.
+ * below 1e-100. The bound on rounding errors loosens it where rare, large losses decide a tiny
+ * delta: with noise 0.6 and rate 1e-6, by 4% at a delta of 1e-15 a release, and by 17% at 1e-20.
  *
  * It also holds for fc_gaussian_add's discrete noise, if sigma is at least 2^16. Add continuous
  * noise of variance sigma^2 - 64 to an integer, and round the result y to the integer k with a
