@@ -253,6 +253,9 @@ typedef struct fc_heartbeat {
     int64_t time_ms;
     const fc_lack *lacks;
     size_t lack_count;
+    const fc_lack *delays;
+    size_t delay_count;
+    fc_bytes engines, libraries, database, versions;
 } fc_heartbeat;
 
 typedef struct fc_rejection {

@@ -77,7 +77,7 @@ typedef struct fc_shortfall {
 typedef struct fc_presence {
     char host[64], worker[128];
     char run[FC_MAX_RUN_ID_BYTES + 1];
-    int64_t next_ms;
+    int64_t next_ms, beats;
     bool is_known;
 } fc_presence;
 
