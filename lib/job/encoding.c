@@ -149,6 +149,16 @@ void fc_job_encode(const fc_job *job, fc_buffer *out) {
     json_decref(root);
 }
 
+void fc_job_write_definition(const fc_job *job, fc_buffer *out) {
+    graph_list graphs = {0};
+    json_t *root = job_to_json(job, &graphs);
+    char *definition = json_dumps(root, JSON_COMPACT);
+    if (!definition) fc_out_of_memory("a job's definition", 0);
+    fc_buffer_append_text(out, definition);
+    free(definition);
+    json_decref(root);
+}
+
 static void read_graphs(fc_wire *in, graph_list *graphs) {
     for (size_t left; (left = fc_wire_get_block(in)) > 0;) {
         for (; left > 0 && graphs->count < MOST_GRAPHS; left--)

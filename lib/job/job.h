@@ -245,4 +245,7 @@ bool fc_job_draws(const fc_job *job);
 void fc_job_encode(const fc_job *job, fc_buffer *out);
 fc_status fc_job_decode(fc_bytes bytes, fc_job **out, fc_error *err);
 
+/* Appends the JSON in that encoding, for people to read. */
+void fc_job_write_definition(const fc_job *job, fc_buffer *out);
+
 #endif

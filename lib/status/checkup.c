@@ -1,6 +1,7 @@
 #include "status/checkup.h"
 
 #include "engine/child/paths.h"
+#include "runner/equipment.h"
 #include "status/run_view.h"
 
 #include <errno.h>
@@ -62,27 +63,22 @@ static void check_runs(const fc_checkup *checkup, fc_monitor *monitor) {
         if (view.waiting.message[0] && waiting++ == 0) first = view;
     }
     if (waiting > 0)
-        fc_checkup_note(checkup, FC_VERDICT_WARNING,
-                        "start the missing workers, or `fedcast cancel` what is not wanted",
+        fc_checkup_note(checkup, FC_VERDICT_WARNING, first.remedy.message,
                         "runs that are waiting: %zu, such as %s: %s", waiting, first.entry->run.run,
                         first.waiting.message);
 }
 
 void fc_check_pipeline(const fc_checkup *checkup, fc_monitor *monitor) {
     fc_error err;
-    const char *hidden = NULL;
     fc_status status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, &err);
-    if (status == FC_OK) status = fc_monitor_find_hidden_runs(monitor, HANGING_MS, &hidden, &err);
+    if (status == FC_OK) status = fc_monitor_find_hidden_runs(monitor, HANGING_MS, &err);
     if (status == FC_OK) status = fc_roster_refresh(&monitor->roster, &err);
     if (status != FC_OK) {
         fc_checkup_note(checkup, FC_VERDICT_PROBLEM, NULL, "%s", err.message);
         return;
     }
-    if (hidden)
-        fc_checkup_note(checkup, FC_VERDICT_PROBLEM,
-                        "a worker or its timeout should end it; if it stays, use "
-                        "`kafka-transactions.sh find-hanging` and `abort`",
-                        "%s", hidden);
+    if (monitor->has_hidden_runs)
+        fc_checkup_note(checkup, FC_VERDICT_PROBLEM, FC_HIDDEN_RUNS_REMEDY, FC_HIDDEN_RUNS);
     check_workers(checkup, monitor);
     check_runs(checkup, monitor);
     if (monitor->roster.rejection_count > 0)
@@ -92,20 +88,21 @@ void fc_check_pipeline(const fc_checkup *checkup, fc_monitor *monitor) {
 }
 
 static void list_engines(const fc_checkup *checkup) {
-    const fc_computation_spec graph = {.engine = FC_ENGINE_TENSORFLOW};
-    const fc_engine_policy policy = {.allow_tensorflow = true};
-    char *host = NULL, *module = NULL;
+    const fc_engine_policy allows_all = {.plugin_dirs = (const char *[]){"."},
+                                         .plugin_dir_count = 1,
+                                         .allow_tensorflow = true,
+                                         .allow_python = true};
+    char *host = NULL;
+    fc_buffer engines = {0};
     fc_error err;
-    if (fc_hosted_find_program(&host, &err) != FC_OK)
+    fc_equipment_list_engines(&allows_all, &engines);
+    if (fc_hosted_find_program(&host, &err) == FC_OK)
+        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: %s", fc_buffer_text(&engines));
+    else
         fc_checkup_note(checkup, FC_VERDICT_WARNING, NULL, "only the sql engine works: %s",
                         err.message);
-    else if (fc_hosted_find_code(&graph, &policy, &module, &err) != FC_OK)
-        fc_checkup_note(checkup, FC_VERDICT_OK, NULL,
-                        "engines: sql, native, python (not tensorflow)");
-    else
-        fc_checkup_note(checkup, FC_VERDICT_OK, NULL, "engines: sql, native, python, tensorflow");
+    fc_buffer_free(&engines);
     free(host);
-    free(module);
 }
 
 static void open_parts(const fc_checkup *checkup, const fc_job *job,

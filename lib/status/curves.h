@@ -1,37 +1,30 @@
-/* The numbers in a run's output, round by round, in bounded memory. For one thread at a time. */
+/* A run's metrics over a range of its rounds, in bounded memory. For one thread at a time. */
 #ifndef FC_STATUS_CURVES_H
 #define FC_STATUS_CURVES_H
 
-#include "status/monitor.h"
+#include "status/output_cursor.h"
 
-#define FC_MAX_CURVES 24
-#define FC_MAX_CURVE_POINTS 512
+#define FC_MAX_CURVES 256
 
-/* Values by round. Every `stride`th that was added has a point, and so has the latest. */
-typedef struct fc_series {
-    char *name;
-    int64_t added, stride;
-    fc_buffer points;
-} fc_series;
+typedef struct fc_curves_query {
+    int64_t from, to; /* Rounds, both included. */
+    const char *find; /* What a metric's name must hold, in any letter case. */
+} fc_curves_query;
 
-/* Starts as {0}, and stays with one run. */
-typedef struct fc_curves {
-    int64_t offset, round; /* How far it has read. */
-    fc_series rounds;      /* Those that have an output. */
-    fc_series series[FC_MAX_CURVES];
-    size_t count;
-    size_t first_of_step[FC_MAX_STEPS]; /* Where each step's series begin. */
-} fc_curves;
+/* Stays with one run. */
+typedef struct fc_curves fc_curves;
 
-void fc_curves_free(fc_curves *curves); /* Leaves it as {0}. */
+fc_curves *fc_curves_new(const fc_curves_query *query); /* Copies it. */
+void fc_curves_free(fc_curves *curves);                 /* Accepts NULL. */
 
-/* Reads on for about `budget_ms`. Each numeric scalar that lies in structs alone makes a curve. An
- * output that is larger than one record makes no point. */
+/* Lets new curves start as near to their first round as others of the run have been. */
+void fc_curves_skip_ahead(fc_curves *curves, const fc_curves *others);
+
+/* Reads on until about that monotonic time. */
 fc_status fc_curves_refresh(fc_curves *curves, fc_monitor *monitor, const fc_run_entry *entry,
-                            int64_t budget_ms, fc_error *err);
+                            int64_t deadline_ms, fc_error *err);
 
-/* Appends {"rounds":[...],"curves":[{"name":...,"values":[...]}]}; null is not finite. The
- * curve of a step that gave no output in some rounds has "rounds" of its own. */
-void fc_curves_report(const fc_curves *curves, fc_buffer *out);
+/* Appends the object that docs/operating.md describes. */
+void fc_curves_report(const fc_curves *curves, const fc_run_entry *entry, fc_buffer *out);
 
 #endif

@@ -31,22 +31,26 @@ fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err) {
     return FC_OK;
 }
 
-fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int wait_ms, const char **cause,
-                                      fc_error *err) {
+fc_status fc_monitor_watch_hidden_runs(fc_monitor *monitor, int patience_ms, fc_error *err) {
+    const fc_board *board = &monitor->board;
+    const bool is_behind = board->offset < monitor->awaited_offset;
+    monitor->has_hidden_runs =
+        is_behind && fc_monotonic_ms() - monitor->awaited_since_ms >= patience_ms;
+    if (is_behind || !fc_queue_is_kafka(board->queue)) return FC_OK;
+    int64_t first;
+    monitor->awaited_since_ms = fc_monotonic_ms();
+    return fc_queue_bounds(board->queue, FC_TOPIC_RUNS, 0, &first, &monitor->awaited_offset, err);
+}
+
+fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int patience_ms, fc_error *err) {
     fc_board *board = &monitor->board;
-    *cause = NULL;
-    if (!fc_queue_is_kafka(board->queue)) return FC_OK;
-    int64_t first, end;
-    fc_status status = fc_queue_bounds(board->queue, FC_TOPIC_RUNS, 0, &first, &end, err);
-    const int64_t deadline_ms = fc_monotonic_ms() + wait_ms;
-    while (status == FC_OK && board->offset < end) {
+    fc_status status = fc_monitor_watch_hidden_runs(monitor, patience_ms, err);
+    while (status == FC_OK && board->offset < monitor->awaited_offset &&
+           !monitor->has_hidden_runs) {
         status = fc_board_refresh(board, FC_SCAN_VISIBLE, err);
-        if (status != FC_OK || board->offset >= end) break;
-        if (fc_monotonic_ms() >= deadline_ms) {
-            *cause = "an open transaction in the topic runs hides the runs and progress after it";
-            break;
-        }
+        if (status != FC_OK || board->offset >= monitor->awaited_offset) break;
         fc_sleep_ms(HIDDEN_POLL_MS);
+        status = fc_monitor_watch_hidden_runs(monitor, patience_ms, err);
     }
     return status;
 }

@@ -11,12 +11,19 @@
 #define FC_UNKNOWN (-1) /* For a count, a time or a rate. */
 #define FC_MONITOR_JOBS 64
 
+#define FC_HIDDEN_RUNS "an open transaction in the topic runs hides the runs and progress after it"
+#define FC_HIDDEN_RUNS_REMEDY                                                                      \
+    "a worker or its timeout should end it; if it stays, use `kafka-transactions.sh "              \
+    "find-hanging` and `abort`"
+
 typedef struct fc_monitor {
     const fc_stage *const *stages; /* By fc_stage_kind. */
     fc_board board;
     fc_roster roster;
     fc_page_owners page_owners;
     int64_t lag[FC_STAGE_COUNT]; /* Of each stage's input, over all runs. */
+    bool has_hidden_runs;
+    int64_t awaited_offset, awaited_since_ms; /* The end of the topic runs, at that time. */
     struct {
         uint64_t digest;
         fc_job *job;
@@ -34,10 +41,12 @@ fc_status fc_monitor_refresh_lag(fc_monitor *monitor, fc_error *err);
 /* As much of the roster and the lag as a report on the run needs, or with NULL one on all runs. */
 fc_status fc_monitor_refresh_for(fc_monitor *monitor, const fc_run_entry *entry, fc_error *err);
 
-/* Sets *cause, a static string, if an open transaction still hides runs from the board after
- * `wait_ms`; or else to NULL. */
-fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int wait_ms, const char **cause,
-                                      fc_error *err);
+/* Sets has_hidden_runs: whether the board has yet to reach what was written `patience_ms` ago. It
+ * is for calling after refreshes of the board, and does not wait. */
+fc_status fc_monitor_watch_hidden_runs(fc_monitor *monitor, int patience_ms, fc_error *err);
+
+/* The same in one call, which refreshes the board for up to so long. */
+fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int patience_ms, fc_error *err);
 
 /* `private_run` is NULL to count standing workers. */
 int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage, const char *private_run);

@@ -30,9 +30,14 @@ const fc_worker *fc_roster_worker(const fc_roster *roster, size_t index) {
     return &workers_of(roster)[index];
 }
 
+static void free_worker(fc_worker *worker) {
+    fc_message_free(&worker->latest);
+    fc_message_free(&worker->equipped);
+}
+
 void fc_roster_free(fc_roster *roster) {
     for (size_t i = 0; i < fc_roster_count(roster); i++)
-        fc_message_free(&workers_of(roster)[i].latest);
+        free_worker(&workers_of(roster)[i]);
     for (size_t i = 0; i < FC_LISTED_REJECTIONS; i++)
         fc_message_free(&roster->rejections[i]);
     fc_buffer_free(&roster->workers);
@@ -64,7 +69,7 @@ static fc_worker *find_or_add(fc_roster *roster, fc_bytes name) {
 }
 
 static void drop(fc_roster *roster, fc_worker *worker) {
-    fc_message_free(&worker->latest);
+    free_worker(worker);
     roster->workers.size -= sizeof *worker;
     const size_t later = fc_roster_count(roster) - (size_t)(worker - workers_of(roster));
     memmove(worker, worker + 1, later * sizeof *worker);
@@ -77,6 +82,7 @@ static void take_heartbeat(const reading *r, const fc_message *message, int64_t 
         return;
     }
     fc_message_copy(message, &worker->latest);
+    if (message->heartbeat.engines.size) fc_message_copy(message, &worker->equipped);
     const int64_t now_ms = fc_monotonic_ms();
     int64_t age_ms = fc_wall_ms() - message->heartbeat.time_ms;
     if (r->is_continuous) age_ms = FC_MAX(0, FC_MIN(age_ms, now_ms - r->roster->read_ms));
@@ -151,7 +157,7 @@ static void drop_the_silent(fc_roster *roster) {
     for (size_t i = 0; i < fc_roster_count(roster); i++) {
         fc_worker *worker = &workers_of(roster)[i];
         if (worker->is_doubtful || roster->read_ms - worker->heard_ms > FC_SILENCE_MS)
-            fc_message_free(&worker->latest);
+            free_worker(worker);
         else
             workers_of(roster)[kept++] = *worker;
     }

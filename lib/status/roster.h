@@ -12,7 +12,8 @@
 #define FC_LISTED_REJECTIONS 20
 
 typedef struct fc_worker {
-    fc_message latest; /* Its last Heartbeat. */
+    fc_message latest;   /* Its last Heartbeat. */
+    fc_message equipped; /* The last that said what it can do, or {0}. */
     int64_t offset;
     int64_t heard_ms; /* When that was sent, on our monotonic clock. */
     bool is_doubtful; /* That time is unknown: the worker is gone, or its clock is off. */

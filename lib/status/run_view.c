@@ -2,10 +2,8 @@
 
 #include "formats/json/value.h"
 #include "messages/exchange.h"
+#include "status/waiting.h"
 #include "values/column_codec.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 #define MOST_LEFT_MS 1e15
 
@@ -91,108 +89,6 @@ static int64_t collector_clock_ms(const fc_monitor *monitor, const fc_run_view *
     return likeliest ? fc_worker_clock_ms(&monitor->roster, likeliest) : fc_wall_ms();
 }
 
-static void name_unserved_stages(fc_run_view *view) {
-    const char *names[FC_STAGE_COUNT];
-    size_t count = 0, length = 0;
-    for (size_t i = 0; i < FC_STAGE_COUNT; i++)
-        if (view->stages[i].is_used && view->stages[i].workers == 0)
-            names[count++] = view->stages[i].name;
-    for (size_t i = 0; i < count; i++) {
-        const char *between = i + 1 < count ? ", " : " or ";
-        length +=
-            (size_t)snprintf(view->waiting.message + length, sizeof view->waiting.message - length,
-                             "%s%s", i == 0 ? "no worker serves " : between, names[i]);
-    }
-}
-
-/* Users do not expect a job without `select` to need that stage. */
-static void explain_select(fc_monitor *monitor, fc_run_view *view) {
-    const fc_stage_view *select = &view->stages[FC_STAGE_SELECT];
-    if (!select->is_used || select->workers > 0) return;
-    const fc_job *job = fc_monitor_job(monitor, view->entry);
-    if (!job || !fc_job_any_step(job, fc_step_asks_about_clients)) return;
-    const fc_error unserved = view->waiting;
-    fc_error_set(&view->waiting, "%s (select holds %s)", unserved.message,
-                 job->client_state_type ? "the clients' state" : "what clients keep between steps");
-}
-
-static const fc_lack *lack_of(const fc_worker *worker, const char *run) {
-    const fc_heartbeat *beat = &worker->latest.heartbeat;
-    for (size_t i = 0; i < beat->lack_count; i++) {
-        if (fc_bytes_equal(beat->lacks[i].run, fc_bytes_of(run))) return &beat->lacks[i];
-    }
-    return NULL;
-}
-
-/* A worker that owns no partition is never asked, so a run that stalls need not wait for all. */
-static void name_lack(const fc_monitor *monitor, fc_run_view *view, bool is_stalled) {
-    for (const fc_stage_view *stage = view->stages; stage < view->stages + FC_STAGE_COUNT;
-         stage++) {
-        const fc_lack *lack = NULL;
-        int64_t lacking = 0;
-        for (size_t i = 0; i < fc_roster_count(&monitor->roster); i++) {
-            const fc_worker *worker = fc_roster_worker(&monitor->roster, i);
-            const fc_lack *own = lack_of(worker, view->entry->run.run);
-            if (!own || !fc_worker_serves(worker, stage->name, NULL)) continue;
-            lack = own;
-            lacking++;
-        }
-        if (!lack || (lacking < stage->workers && !is_stalled)) continue;
-        fc_error text;
-        if (lacking == stage->workers)
-            fc_error_set(&text, "no %s worker can serve it", stage->name);
-        else
-            fc_error_set(&text, "%" PRId64 " of %" PRId64 " %s workers cannot serve it", lacking,
-                         stage->workers, stage->name);
-        fc_error_set(&view->waiting, "%s: %.*s", text.message, (int)lack->cause.size,
-                     (const char *)lack->cause.data);
-        if (lacking == stage->workers) return;
-    }
-}
-
-static bool has_any_worker(const fc_run_view *view) {
-    for (size_t i = 0; i < FC_STAGE_COUNT; i++)
-        if (view->stages[i].workers > 0) return true;
-    return false;
-}
-
-static void name_stall(fc_run_view *view, int64_t idle_ms) {
-    if (view->stages[FC_STAGE_CONTEXT].done == 0) {
-        fc_error_set(&view->waiting, "the first context has not arrived in %" PRId64 " s",
-                     idle_ms / 1000);
-        return;
-    }
-    fc_error_set(&view->waiting,
-                 "shard %" PRId64 " of round %" PRId64 "%s%.*s is awaited, and none has been "
-                 "counted in %" PRId64 " s%s",
-                 view->entry->checkpoint.checkpoint.next_shard, view->round,
-                 view->step.size ? ", step " : "", (int)view->step.size,
-                 view->step.size ? (const char *)view->step.data : "", idle_ms / 1000,
-                 fc_exchange_has_fold(&view->entry->run.record, view->entry->checkpoint.round)
-                     ? "; or all are in, and merge, report or update is slow"
-                     : "");
-}
-
-static int64_t last_moved_ms(const fc_run_entry *entry) {
-    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
-    if (at->retries < entry->retries) return FC_MAX(at->updated_ms, entry->written_ms);
-    return at->updated_ms ? at->updated_ms : entry->run.record.created_ms;
-}
-
-static void explain_waiting(fc_monitor *monitor, fc_run_view *view, int64_t now_ms) {
-    const int64_t idle_ms = now_ms - last_moved_ms(view->entry);
-    /* A private run's first heartbeats come late, so a fresh checkpoint also shows life. */
-    if (!view->private_run) {
-        name_unserved_stages(view);
-        explain_select(monitor, view);
-    } else if (!has_any_worker(view) && llabs(idle_ms) > FC_SILENCE_MS) {
-        fc_error_set(&view->waiting,
-                     "the `fedcast run` that serves it is gone, and no other worker may take it");
-    }
-    if (!view->waiting.message[0]) name_lack(monitor, view, idle_ms > FC_STALL_MS);
-    if (!view->waiting.message[0] && idle_ms > FC_STALL_MS) name_stall(view, idle_ms);
-}
-
 static void estimate(fc_run_view *view, int64_t now_ms) {
     const fc_checkpoint *at = &view->entry->checkpoint.checkpoint;
     const int64_t clients = at->clients_done + at->clients_failed;
@@ -225,7 +121,7 @@ fc_run_view fc_run_view_of(fc_monitor *monitor, const fc_run_entry *entry) {
     const bool is_live = !fc_run_entry_has_ended(entry);
     const int64_t now_ms =
         is_live ? collector_clock_ms(monitor, &view) : entry->checkpoint.checkpoint.updated_ms;
-    if (is_live) explain_waiting(monitor, &view, now_ms);
+    if (is_live) fc_run_view_explain_waiting(monitor, &view, now_ms);
     estimate(&view, now_ms);
     return view;
 }

@@ -26,6 +26,7 @@ typedef struct fc_run_view {
     int64_t elapsed_ms, left_ms;
     double clients_per_second;
     fc_error waiting; /* Empty unless it is held up. */
+    fc_error remedy;  /* Likewise. Its commands are in backquotes, and it holds no user's text. */
     fc_stage_view stages[FC_STAGE_COUNT];
 } fc_run_view;
 

@@ -152,6 +152,7 @@ static void show_summary(const fc_run_view *view, fc_buffer *out) {
                      entry->is_freed ? ", and freed by gc" : "");
     show_field(out, "data set", run->data_name);
     show_field(out, "waiting", fc_bytes_of(view->waiting.message));
+    show_field(out, "remedy", fc_bytes_of(view->remedy.message));
     show_field(out, "error", at->error);
     show_delivery(entry, out);
     fc_buffer_printf(out, "clients   %" PRId64 " of %s%" PRId64 " done, %" PRId64 " failed\n",

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from browser import browsing
 from python_jobs import Project
 
 
@@ -17,3 +18,9 @@ def project(build, tmp_path):
     project = Project(build, tmp_path)
     yield project
     project.close()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with browsing(tmp_path_factory.mktemp("profile")) as browser:
+        yield browser

@@ -185,3 +185,18 @@ def test_doctor_checks_the_database_and_the_libraries(build, tmp_path):
     (job / "libx.so").write_text("not a library")
     assert "lacks the library" in site.call("doctor", job, "--plugin-dir", tmp_path, status=1)
     assert "PROBLEM  client_processing" in site.call("doctor", job, status=1)
+
+
+def test_a_run_that_waits_for_its_turn_names_the_run_in_its_way(site):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    slow = PATHS | {"client_processing": PATHS["client_processing"] | {"query": endless}}
+    runs = [f"slow{i}" for i in range(12)]
+    for run in runs:
+        site.call("submit", *site.inputs(run, slow, {"a": "x"}))
+    with site.started("worker", "--stage", "all", "--workers", 1):
+        held = until(
+            lambda: [r for r in site.lines("status", "--json")[0] if "busy" in (r["waiting"] or "")]
+        )[0]
+    other = held["waiting"].removeprefix("a map worker that has its work is busy with the run ")
+    assert other in runs and other != held["run"]
+    assert held["remedy"].endswith(f"--stage map` for more room, or `fedcast cancel {other}`")

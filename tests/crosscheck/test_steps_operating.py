@@ -2,7 +2,7 @@
 
 import pytest
 from operating import Site, sql, until
-from test_dashboard import Page, api, get, serving
+from test_dashboard import api, get, serving
 
 ROUNDS = 530
 TRAIN = {
@@ -87,21 +87,21 @@ def test_topics_are_decoded_with_each_steps_types(site):
     assert site.status("r")["latest_output"] == {"train": {"n": 2}}
 
 
-def test_a_step_that_is_not_always_due_keeps_its_own_points(site, tmp_path):
+def test_a_step_that_is_not_always_due_keeps_its_own_points(site, browser):
     site.call("run", *site.run, "--rounds", 20)
     with serving(site) as url:
         until(lambda: api(url, "runs/r/curves").get("rounds") == [*range(1, 21)])
         site.call("run", *site.run, "--rounds", ROUNDS)
         until(lambda: api(url, "runs/r/curves")["rounds"][-1] == ROUNDS)
         thinned, due = [*range(1, ROUNDS, 2), ROUNDS], [*range(10, ROUNDS + 1, 10)]
-        assert api(url, "runs/r/curves") == {
-            "rounds": thinned,
-            "curves": [
-                {"name": "train.n", "values": thinned},
-                {"name": "evaluate.accuracy", "rounds": due, "values": [n / 4 for n in due]},
-            ],
-        }
+        report = api(url, "runs/r/curves")
+        assert report["rounds"] == thinned and report["curves"][0]["values"] == thinned
+        assert report["curves"][1:] == [
+            {"name": "evaluate.accuracy", "rounds": due, "values": [n / 4 for n in due]}
+        ]
+        rows = get(url, "/api/runs/r/metrics.csv").text.splitlines()
+        assert [rows[0], *rows[9:11]] == ["round,train.n,evaluate.accuracy", "9,9,", "10,10,2.5"]
         assert f"fedcast_rounds_total {ROUNDS}\n" in get(url, "/metrics").text
-        page = Page(f"{url}#r", tmp_path / "profile")
-    assert {"evaluate.accuracy", "10 rounds", "53 of 53", "1 of its own"} <= set(page.texts)
-    assert page.tags.count("circle") > len(due)
+        browser.open(f"{url}#r?round=11", "none in round 11")
+    assert {"evaluate.work", "10 rounds", "53 of 53", "1 of its own"} <= set(browser.texts("td"))
+    assert len(browser.texts('[data-name="evaluate.accuracy"] circle')) == len(due)

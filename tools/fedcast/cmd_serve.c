@@ -19,10 +19,10 @@ static const fc_option own_options[] = {
 };
 
 /* Only a mistake that waiting cannot mend ends the command, and only at the start. */
-static fc_status keep_fresh(fc_lookout *lookout, fc_error *err) {
+static fc_status keep_fresh(fc_observer *observer, fc_error *err) {
     fc_status before = FC_OK;
     for (bool is_first = true; !fc_signal_count(); is_first = false) {
-        const fc_status status = fc_lookout_refresh(lookout, err);
+        const fc_status status = fc_observer_refresh(observer, err);
         if (is_first && status != FC_OK && status != FC_ERR_UNAVAILABLE) return status;
         if (status != before)
             fc_cli_print_line(stderr, "fedcast: %s",
@@ -43,16 +43,16 @@ static fc_status serve(const void *untyped, fc_words operands, fc_error *err) {
     if (status != FC_OK) return status;
 
     fc_signals_catch();
-    fc_lookout *lookout = fc_lookout_new(&settings->queue);
+    fc_observer *observer = fc_observer_new(&settings->queue);
     fc_server *server;
-    status = fc_server_start(&access, lookout, &server, err);
+    status = fc_server_start(&access, observer, &server, err);
     if (status == FC_OK) {
         puts(fc_server_url(server));
         fflush(stdout);
-        status = keep_fresh(lookout, err);
+        status = keep_fresh(observer, err);
     }
     fc_server_stop(server);
-    fc_lookout_free(lookout);
+    fc_observer_free(observer);
     return status;
 }
 

@@ -4,6 +4,7 @@
 #include "formats/json/value.h"
 #include "queue_options.h"
 #include "stages/stages.h"
+#include "status/failure_cursor.h"
 #include "status/json_report.h"
 #include "status/text_report.h"
 
@@ -38,14 +39,13 @@ static void print_line(fc_buffer *line) {
 
 typedef struct listing {
     const status_settings *settings;
-    int64_t failures; /* Printed so far. */
     fc_buffer line, value;
 } listing;
 
-static void list_failure(listing *list, const fc_client_failure *failure) {
+static void list_failure(void *context, const fc_client_failure *failure) {
+    listing *list = context;
     (list->settings->json ? fc_report_failure : fc_show_failure)(failure, &list->line);
     print_line(&list->line);
-    list->failures++;
 }
 
 static void list_round(listing *list, int64_t round, const fc_column *output) {
@@ -65,45 +65,67 @@ static fc_status list_results(void *context, int64_t round, const fc_results *re
                               fc_error *err) {
     (void)err;
     listing *list = context;
-    const fc_failures *failures = &results->failures;
-    for (size_t i = 0; list->settings->failures && i < failures->count; i++) {
-        const fc_bytes id = fc_column_text(results->ids, fc_failures_position(failures, i));
-        list_failure(list,
-                     &(fc_client_failure){round, id, fc_bytes_of(fc_failures_cause(failures, i))});
-    }
-    if (list->settings->history && results->ids->rows == 0 && results->values->rows == 1)
+    if (results->ids->rows == 0 && results->values->rows == 1)
         list_round(list, round, results->values);
     return FC_OK;
 }
 
-static fc_status list_output(const status_settings *settings, fc_queue *queue,
-                             const fc_run_entry *entry, fc_error *err) {
-    const fc_checkpoint *at = &entry->checkpoint.checkpoint;
-    if (settings->history && !entry->run.record.has_fold)
+static fc_status list_history(listing *list, fc_queue *queue, const fc_run_entry *entry,
+                              fc_error *err) {
+    if (!entry->run.record.has_fold)
         return fc_fail(err, FC_ERR_INPUT, "--history is for rounds, and a broadcast run has none");
-    listing list = {.settings = settings};
-    fc_job *job = NULL;
-    fc_status status = FC_OK;
-    if (settings->failures && at->clients_failed <= (int64_t)at->failure_count) {
-        for (size_t i = 0; i < at->failure_count; i++)
-            list_failure(&list, &at->failures[i]);
-    } else {
-        const fc_output_sink sink = {.take = list_results, .context = &list};
-        status = fc_run_load_job(queue, entry, &job, err);
-        if (status == FC_OK) status = fc_run_read_output(queue, entry, job, &sink, err);
-        if (status == FC_OK && settings->failures && list.failures < at->clients_failed)
-            status = fc_fail(err, FC_ERR_GONE, "the rest of the run's output has been lost");
-    }
+    const fc_output_sink sink = {.take = list_results, .context = list};
+    fc_job *job;
+    fc_status status = fc_run_load_job(queue, entry, &job, err);
+    if (status == FC_OK) status = fc_run_read_output(queue, entry, job, &sink, err);
     fc_job_free(job);
+    return status;
+}
+
+static fc_status list_failures(listing *list, fc_monitor *monitor, const fc_run_entry *entry,
+                               fc_error *err) {
+    fc_failure_cursor cursor = {.output.has_any_size = true};
+    const fc_status status =
+        fc_failure_cursor_read(&cursor, monitor, entry, INT64_MAX, list_failure, list, err);
+    const int64_t unlisted = entry->checkpoint.checkpoint.clients_failed - cursor.count;
+    if (status != FC_OK || unlisted <= 0) return status;
+    if (entry->is_freed)
+        return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", entry->run.run);
+    if (!entry->run.record.noised_steps || cursor.output.skipped > 0 ||
+        !fc_failure_cursor_has_all(&cursor, entry))
+        return fc_fail(err, FC_ERR_GONE, "the rest of the run's output has been lost");
+    fc_cli_print_line(stderr,
+                      "fedcast: %" PRId64 " more failed in a private step, whose output "
+                      "lists none",
+                      unlisted);
+    return FC_OK;
+}
+
+static fc_status list_output(const status_settings *settings, fc_monitor *monitor,
+                             const fc_run_entry *entry, fc_error *err) {
+    listing list = {.settings = settings};
+    const fc_status status = settings->history
+                                 ? list_history(&list, monitor->board.queue, entry, err)
+                                 : list_failures(&list, monitor, entry, err);
     fc_buffer_free(&list.line);
     fc_buffer_free(&list.value);
+    return status;
+}
+
+static fc_status look_for_hidden_runs(fc_monitor *monitor, fc_error *err) {
+    const bool was_known = monitor->has_hidden_runs;
+    const fc_status status = fc_monitor_find_hidden_runs(monitor, HIDDEN_MS, err);
+    if (monitor->has_hidden_runs && !was_known)
+        fc_cli_print_line(stderr, "fedcast: " FC_HIDDEN_RUNS "; see `fedcast doctor`");
     return status;
 }
 
 /* Without `entry`, of all runs. */
 static fc_status compose(const status_settings *settings, fc_monitor *monitor,
                          const fc_run_entry *entry, fc_buffer *report, fc_error *err) {
-    const fc_status status = fc_monitor_refresh_for(monitor, entry, err);
+    fc_status status =
+        entry && fc_run_entry_has_ended(entry) ? FC_OK : look_for_hidden_runs(monitor, err);
+    if (status == FC_OK) status = fc_monitor_refresh_for(monitor, entry, err);
     if (status != FC_OK) return status;
     report->size = 0;
     if (entry)
@@ -143,14 +165,6 @@ static fc_status report_status(const status_settings *settings, fc_monitor *moni
     return status;
 }
 
-static fc_status read_all_runs(fc_monitor *monitor, fc_error *err) {
-    const char *hidden = NULL;
-    fc_status status = fc_board_refresh(&monitor->board, FC_SCAN_VISIBLE, err);
-    if (status == FC_OK) status = fc_monitor_find_hidden_runs(monitor, HIDDEN_MS, &hidden, err);
-    if (hidden) fc_cli_print_line(stderr, "fedcast: %s; see `fedcast doctor`", hidden);
-    return status;
-}
-
 static fc_status show_status(const void *untyped, fc_words operands, fc_error *err) {
     const status_settings *settings = untyped;
     const bool lists = settings->failures || settings->history;
@@ -165,9 +179,9 @@ static fc_status show_status(const void *untyped, fc_words operands, fc_error *e
     fc_monitor monitor = fc_monitor_new(queue, fc_stages);
     const fc_run_entry *entry = NULL;
     status = operands.count ? fc_board_require(&monitor.board, operands.items[0], &entry, err)
-                            : read_all_runs(&monitor, err);
+                            : fc_board_refresh(&monitor.board, FC_SCAN_VISIBLE, err);
     if (status == FC_OK)
-        status = lists && entry ? list_output(settings, queue, entry, err)
+        status = lists && entry ? list_output(settings, &monitor, entry, err)
                                 : report_status(settings, &monitor, entry, err);
     fc_monitor_free(&monitor);
     fc_queue_close(queue);

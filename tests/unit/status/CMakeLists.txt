@@ -1,2 +1,2 @@
-fedcast_tests(status fc_status fc_api Threads::Threads)
+fedcast_tests(status fc_status fc_api Threads::Threads PkgConfig::JANSSON)
 set_tests_properties(status.skew PROPERTIES LABELS kafka)

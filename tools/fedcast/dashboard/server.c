@@ -7,11 +7,11 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 128, IDLE_S = 10 };
+enum { MOST_CONNECTIONS = 128, IDLE_S = 10, DOWNLOAD_BLOCK_BYTES = 32768 };
 
 struct fc_server {
     const fc_access *access;
-    fc_lookout *lookout;
+    fc_observer *observer;
     struct MHD_Daemon *daemon;
     char url[128];
 };
@@ -46,6 +46,10 @@ static bool has_token(const fc_server *server, struct MHD_Connection *connection
     return is_admitted;
 }
 
+static const char *argument(void *connection, const char *name) {
+    return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
 static fc_reply decide(const fc_server *server, struct MHD_Connection *connection,
                        const char *method, const char *path) {
     if (!fc_access_admits_host(server->access, header(connection, MHD_HTTP_HEADER_HOST)))
@@ -56,7 +60,34 @@ static fc_reply decide(const fc_server *server, struct MHD_Connection *connectio
                               "give the token, as a bearer token or as any user's password");
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return fc_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "the dashboard is read-only");
-    return fc_route(server->lookout, path);
+    return fc_route(server->observer, &(fc_http_request){path, argument, connection});
+}
+
+/* After an error the last chunk is not sent, so no client takes the file for a whole one. */
+static ssize_t read_download(void *download, uint64_t position, char *block, size_t room) {
+    (void)position;
+    size_t size;
+    fc_error ignored;
+    if (fc_download_read(download, block, room, &size, &ignored) != FC_OK)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    return size ? (ssize_t)size : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void free_download(void *download) {
+    fc_download_free(download);
+}
+
+/* Takes the reply's body or download. */
+static struct MHD_Response *response_of(fc_reply *reply) {
+    struct MHD_Response *response =
+        reply->download
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, DOWNLOAD_BLOCK_BYTES,
+                                                read_download, reply->download, free_download)
+            : MHD_create_response_from_buffer(reply->body.size, reply->body.data,
+                                              MHD_RESPMEM_MUST_COPY);
+    fc_buffer_free(&reply->body);
+    if (!response) fc_download_free(reply->download);
+    return response;
 }
 
 /* The library fixes the parameters' types. */
@@ -66,9 +97,7 @@ static enum MHD_Result respond(void *server, struct MHD_Connection *connection, 
                                void **request) {
     (void)version, (void)upload, (void)upload_size, (void)request;
     fc_reply reply = decide(server, connection, method, path);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(reply.body.size, reply.body.data, MHD_RESPMEM_MUST_COPY);
-    fc_buffer_free(&reply.body);
+    struct MHD_Response *response = response_of(&reply);
     if (!response) return MHD_NO;
 
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply.type);
@@ -107,10 +136,10 @@ static fc_status listen_on(fc_server *server, int *listener, fc_error *err) {
     return FC_OK;
 }
 
-fc_status fc_server_start(const fc_access *access, fc_lookout *lookout, fc_server **out,
+fc_status fc_server_start(const fc_access *access, fc_observer *observer, fc_server **out,
                           fc_error *err) {
     fc_server *server = fc_alloc(1, sizeof *server);
-    *server = (fc_server){.access = access, .lookout = lookout};
+    *server = (fc_server){.access = access, .observer = observer};
     int listener;
     fc_status status = listen_on(server, &listener, err);
     if (status == FC_OK) {

@@ -3,12 +3,12 @@
 #define FC_DASHBOARD_SERVER_H
 
 #include "dashboard/access.h"
-#include "dashboard/lookout.h"
+#include "dashboard/observer.h"
 
 typedef struct fc_server fc_server;
 
 /* Both are borrowed until it is stopped. *out is NULL on failure. */
-fc_status fc_server_start(const fc_access *access, fc_lookout *lookout, fc_server **out,
+fc_status fc_server_start(const fc_access *access, fc_observer *observer, fc_server **out,
                           fc_error *err);
 void fc_server_stop(fc_server *server); /* Also frees it. Accepts NULL. */
 

@@ -1,49 +1,65 @@
-// Polls the API, and shows the run that the address names after "#", or else all runs.
+// Polls the API, and shows the run that the address names, or else all runs.
+import { Answers, Refusal } from "./api.js";
 import { html, patchChildren } from "./dom.js";
-import { detail, missing, overview } from "./views.js";
+import { notice } from "./parts.js";
+import { amend, arrive, currentRun, go, setting } from "./place.js";
+import { runPage } from "./run.js";
+import { runsPage } from "./runs.js";
 
-const POLL_MS = 1000, TIMEOUT_MS = 10000;
-const view = document.getElementById("view"), outage = document.getElementById("outage");
+const POLL_MS = 1000, READING_POLL_MS = 50, TYPING_MS = 150;
+const [view, outage, crumb] = ["main", ".outage", ".crumb"].map((selector) => document.querySelector(selector));
 let timer, latestPoll = 0;
-
-async function get(path) {
-  // Not relative to the page's whole address, which fetch refuses if it holds a password.
-  const url = new URL(path, location.origin + location.pathname);
-  const abort = new AbortController(), timeout = setTimeout(() => abort.abort(), TIMEOUT_MS);
-  try {
-    const response = await fetch(url, { signal: abort.signal });
-    return { status: response.status, body: await response.json() };
-  } catch {
-    return { status: 0, body: { error: "the dashboard's server does not answer" } };
-  } finally {
-    clearTimeout(timeout);
-  }
-}
 
 function showOutage(message) {
   const isStale = Boolean(message) && view.hasChildNodes();
   outage.hidden = !message;
   view.classList.toggle("stale", isStale);
-  patchChildren(outage, html("div", {}, message ? [html("b", {}, "Not live:"), `${message}. Trying again.`] : [],
+  patchChildren(outage, html("div", {}, message && [html("b", {}, "Not live:"), `${message}. Trying again.`],
     isStale && " Below is the last that was known."));
 }
 
-async function poll() {
-  clearTimeout(timer);
-  const thisPoll = ++latestPoll, run = location.hash.slice(1), path = `api/runs/${encodeURIComponent(run)}`;
-  const answers = await Promise.all((run ? [path, `${path}/curves`] : ["api/runs", "api/pipeline"]).map(get));
-  if (thisPoll !== latestPoll) return;
-  timer = setTimeout(poll, POLL_MS);
-
-  const failure = answers.find(({ status }) => status !== 200);
-  const isOutage = failure && failure.status !== 404;
-  showOutage(isOutage ? failure.body.error : "");
-  if (isOutage) return;
-  const page = failure ? missing(failure.body.error) : (run ? detail : overview)(...answers.map(({ body }) => body));
+function show(run, page) {
   patchChildren(view, html("main", {}, page));
+  for (const input of view.querySelectorAll("input[name]"))
+    if (input.value !== setting(input.name)) input.value = setting(input.name);
   document.title = run ? `${run} · fedcast` : "fedcast";
-  document.getElementById("crumb").textContent = run ? `/ ${run}` : "";
+  crumb.textContent = run ? `/ ${run}` : "";
+  arrive();
 }
 
-addEventListener("hashchange", poll);
+function pollIn(delayMs) {
+  latestPoll++;
+  clearTimeout(timer);
+  timer = setTimeout(poll, delayMs);
+}
+
+async function poll() {
+  const thisPoll = latestPoll, run = currentRun(), answers = new Answers();
+  let page, trouble = "";
+  try {
+    page = await (run ? runPage(answers, run) : runsPage(answers));
+  } catch (error) {
+    if (!(error instanceof Refusal)) reportError(error);
+    if (error.status === 404) page = [notice("warn", "Not found:", error.message), html("a", { href: "#?" }, "All runs")];
+    else trouble = error.message;
+  }
+  if (thisPoll !== latestPoll) return;
+  answers.remember();
+  pollIn(answers.isReading && !trouble ? READING_POLL_MS : POLL_MS);
+  showOutage(trouble);
+  if (page) show(run, page);
+}
+
+// An input sets the setting of its name, and a select adds its choice to the list in its own.
+view.addEventListener("input", ({ target }) => {
+  const { name, value, dataset: { clears } } = target;
+  if (target.matches("select")) {
+    target.value = "";
+    go({ [name]: [setting(name), value].filter(Boolean).join() });
+    return;
+  }
+  amend({ [name]: value, ...(clears && { [clears]: "" }) });
+  pollIn(TYPING_MS);
+});
+addEventListener("hashchange", () => pollIn(0));
 poll();

@@ -7,11 +7,15 @@ export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const date = (ms) =>
   new Date(ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-export function number(x, digits = 4) {
-  if (x === null) return "not finite";
-  const isExtreme = x !== 0 && (Math.abs(x) >= 1e7 || Math.abs(x) < 1e-4);
-  return isExtreme ? x.toExponential(digits - 2) : String(Number(x.toPrecision(digits)));
+// Six digits, but a whole part is never rounded.
+export function number(x) {
+  if (x !== 0 && (Math.abs(x) > Number.MAX_SAFE_INTEGER || Math.abs(x) < 1e-4))
+    return Number(x.toPrecision(6)).toExponential();
+  return Math.abs(x) >= 1e5 ? x.toFixed(0) : String(Number(x.toPrecision(6)));
 }
+
+// Past 2^53 an integer's last digits are lost, which the exponent shows.
+export const exact = (x) => (Math.abs(x) > Number.MAX_SAFE_INTEGER ? x.toExponential() : String(x));
 
 export function duration(ms) {
   if (ms === null) return "–";
