@@ -266,11 +266,14 @@ def test_a_damaged_record_of_what_was_spent_is_refused(w, ledger):
     run(w, job(private()), "--server", "s.json", status=2, says="record of spent privacy")
 
 
-def test_the_first_format_of_that_record_still_opens(w):
+def test_the_first_formats_of_that_record_and_of_a_private_run_still_open(w):
     give(w, [1])
-    state = consumer.SCHEMAS.parent / "tests/fixtures/privacy-v1/state.json"
-    lines = run(w, job(private(noise=5)), "--server", state)
+    stored = consumer.SCHEMAS.parent / "tests/fixtures/privacy-v1"
+    lines = run(w, job(private(noise=5)), "--server", stored / "state.json")
     assert epsilons(lines) == [gaussian_epsilon(2, 2, 2, 5)]
+    w.queue = []
+    for stage in ([], ["--stage", "map"], ["--stage", "collect"]):
+        w.run("replay", stored / "recording", *stage)
 
 
 def saved_clip(path):
