@@ -329,3 +329,24 @@ def test_random_values_are_the_same_for_the_caller_and_in_a_computation():
         returned, seen = outcome.value
         assert described(returned) == described(values)
         assert seen == repr(described(values))
+
+
+NOISY = """
+import os, fedcast, numpy as np
+work = lambda x, state: x * state + np.random.rand(3)
+job = fedcast.mapreduce(work, lambda _, total: (total / 50, total), state=np.ones(3), sample=0)
+options = {"rounds": 40, "key_file": "key", "queue": "queue", "run_id": os.environ["RUN"]}
+outcomes = fedcast.stream(job, range(10), workers=int(os.environ["WORKERS"]), **options)
+for outcome in outcomes:
+    if "KILL" in os.environ:
+        os.kill(os.getpid(), 9)
+    print(outcome.value.tobytes().hex())
+"""
+
+
+def test_a_killed_program_goes_on_with_the_bytes_of_an_unbroken_one(tmp_path):
+    with pytest.raises(subprocess.CalledProcessError, match="SIGKILL"):
+        python(tmp_path, NOISY, RUN="broken", WORKERS="1", KILL="", TMPDIR=str(tmp_path))
+    resumed = python(tmp_path, NOISY, RUN="broken", WORKERS="2")
+    assert len(set(resumed.split())) == 40
+    assert resumed == python(tmp_path, NOISY, RUN="whole", WORKERS="1")
