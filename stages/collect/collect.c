@@ -159,10 +159,14 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
     }
     if (collector->next.checkpoint.next_shard == 0)
         collector->next.checkpoint.cohort = message->partial.cohort;
-    /* An accumulator whose turn has come is merged from where it lies. */
+    /* An accumulator whose turn has come is merged from where it lies, and kept only for a list. */
     const bool is_due = message->shard == collector->next.checkpoint.next_shard;
+    if (is_due && fc_collector_has_fold(collector)) {
+        const fc_status status = fc_collector_restore(collector, err);
+        if (status != FC_OK) return status;
+    }
     fc_message kept = *message;
-    if (is_due) kept.partial.accumulator = (fc_payload){0};
+    if (is_due && !collector->may_list_shards) kept.partial.accumulator = (fc_payload){0};
     fc_message_copy(&kept, fc_collector_partial(collector, message->shard));
     collector->has_news = true;
 
@@ -175,8 +179,6 @@ static fc_status take_partial(fc_collector *collector, const fc_message *message
         const fc_message *source = is_due && counted->shard == message->shard ? message : counted;
         fc_status status = count_shard(collector, counted, &source->partial.accumulator, err);
         if (status != FC_OK) return status;
-        if (source == message && collector->may_list_shards)
-            fc_message_copy(message, fc_collector_partial(collector, message->shard));
     }
     if (next->next_shard == shards) return end_exchange(collector, err);
 

@@ -361,18 +361,17 @@ def test_keys_pass_as_often_as_the_threshold_says_and_selection_is_paid_for(w):
             assert passed[size] == pytest.approx(each * chance, abs=20)
 
 
-def test_only_selected_keys_are_written_back(w):
+def trained_table(w, privacy):
+    """Each client names a row of t.db, and adds a hundredth of it."""
     with closing(sqlite3.connect(w.folder / "t.db")) as db, db:
         db.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, v REAL)")
-        db.executemany("INSERT INTO t VALUES (?, 10)", [(0,), (1,), (2,)])
-    give(w, [1] * 30 + [2])
+        db.executemany("INSERT INTO t VALUES (?, ?)", [(0, 10), (1, 10), (2, 10), (4, None)])
     entry = "<key=int32,n=float64>"
-    training = {
+    return {
         "format": 1,
         "form": "mapreduce",
         "select": {
             "client_keys": sql("(<x=int32,c=<>> -> int32[?])", "SELECT value FROM x"),
-            "max_key": 2,
             "lookup": {
                 "type": "float64",
                 "table": "t",
@@ -386,15 +385,29 @@ def test_only_selected_keys_are_written_back(w):
             "SELECT x.value AS key, v.value / 100 AS n FROM x, v",
         ),
         "aggregate": "sum_by_key",
-        "privacy": private(max_keys=1),
+        "privacy": privacy,
         "update": sql(
             f"(<s=<>,r={entry}*> -> <state=<>,output={entry}*>)", {"output": "SELECT * FROM r"}
         ),
     }
+
+
+def test_only_selected_keys_are_written_back(w):
+    give(w, [1] * 30 + [2])
+    training = trained_table(w, private(max_keys=1))
     run(w, training, "--db", "t.db", "--db-out", "out.db", "--rounds", 2)
     with closing(sqlite3.connect(w.folder / "out.db")) as db:
         rows = [v for (v,) in db.execute("SELECT v FROM t ORDER BY id")]
-    assert rows == [10, pytest.approx(16.9, abs=0.01), 10]
+    assert rows == [10, pytest.approx(16.9, abs=0.01), 10, None]
+
+
+def test_clients_with_bad_keys_count_as_zero_and_status_has_their_causes(w):
+    give(w, [1] * 30 + [3, 4, 99, -1])
+    options = ["--db", "t.db", "--shard-size", 1, "--workers", 1, "--run-id", "r"]
+    [line] = run(w, trained_table(w, private(max_keys=1)), *options, says="cause: select: ")
+    assert line["output"] == [{"key": 1, "n": pytest.approx(3, abs=0.01)}]
+    status = w.run("status", "r")
+    assert all(f'"c{i}"' in status for i in range(30, 34)) and "key 99 at index 0" in status
 
 
 def test_tables_have_a_column_of_epsilon(w):
