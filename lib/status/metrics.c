@@ -30,7 +30,7 @@ static void list_numbers(const fc_column *column, size_t step, fc_buffer *path, 
 fc_metrics fc_metrics_of(const fc_job *job) {
     fc_metrics metrics = {.has_steps = job->form == FC_FORM_STEPS,
                           .has_epsilon = fc_job_private_steps(job) != 0,
-                          .step_count = job->output_count};
+                          .step_count = fc_job_has_rounds(job) ? job->output_count : 0};
     fc_buffer list = {0};
     if (metrics.has_epsilon)
         *FC_PUSH(fc_metric, &list) =
@@ -66,7 +66,7 @@ static void take_numbers(const fc_column *column, fc_metrics *metrics, size_t *n
 }
 
 bool fc_metrics_take(fc_metrics *metrics, const fc_output *output, const fc_results *results) {
-    if (results->ids->rows > 0 || metrics->count == 0) return false;
+    if (results->ids->rows > 0 || metrics->step_count == 0) return false;
     for (size_t i = 0; i < metrics->count; i++) {
         metrics->items[i].is_given = false;
         metrics->items[i].element = NULL;

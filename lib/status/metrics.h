@@ -21,7 +21,7 @@ typedef struct fc_metrics {
     fc_metric *items;
     size_t count;
     bool has_steps, has_epsilon; /* Epsilon comes first. */
-    size_t step_count;
+    size_t step_count;           /* Those with an output in rounds. */
 } fc_metrics;
 
 fc_metrics fc_metrics_of(const fc_job *job);

@@ -64,6 +64,15 @@ int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage,
     return count;
 }
 
+/* An observer runs nothing, and these may be hundreds of megabytes for each job. */
+static void drop_graphs(fc_job *job) {
+    for (size_t i = 0; i < job->computation_count; i++) {
+        fc_computation_spec *spec = job->computations[i].spec;
+        if (!spec->borrows_graph) fc_buffer_free(&spec->graph);
+        spec->graph = (fc_buffer){0};
+    }
+}
+
 const fc_job *fc_monitor_job(fc_monitor *monitor, const fc_run_entry *entry) {
     const uint64_t digest = entry->run.record.job.digest;
     const size_t place = digest % FC_MONITOR_JOBS;
@@ -73,7 +82,7 @@ const fc_job *fc_monitor_job(fc_monitor *monitor, const fc_run_entry *entry) {
     if (is_due || monitor->jobs[place].digest != digest) {
         fc_error ignored;
         fc_job_free(*job);
-        fc_run_load_job(monitor->board.queue, entry, job, &ignored);
+        if (fc_run_load_job(monitor->board.queue, entry, job, &ignored) == FC_OK) drop_graphs(*job);
         monitor->jobs[place].digest = digest;
         monitor->jobs[place].retry_ms = fc_monotonic_ms() + RETRY_MS;
     }

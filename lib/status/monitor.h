@@ -51,7 +51,8 @@ fc_status fc_monitor_find_hidden_runs(fc_monitor *monitor, int patience_ms, fc_e
 /* `private_run` is NULL to count standing workers. */
 int64_t fc_monitor_workers(const fc_monitor *monitor, fc_stage_kind stage, const char *private_run);
 
-/* Borrowed until the next call. NULL if it is freed or cannot be read: the rest is still of use. */
+/* Borrowed until the next call, and without its graphs and Python files. NULL if it is freed or
+ * cannot be read: the rest is still of use. */
 const fc_job *fc_monitor_job(fc_monitor *monitor, const fc_run_entry *entry);
 
 /* Fills `entries` with const fc_run_entry *, the oldest run first. */

@@ -165,6 +165,13 @@ def test_metrics_past_the_limit_are_counted_and_can_be_found(fresh):
     assert table(url, "runs/r/metrics.csv")[2][1:] == [str(2 * i) for i in range(300)]
 
 
+def test_an_output_without_numbers_still_has_its_rounds(fresh):
+    site, url = fresh
+    site.call("run", *site.inputs("r", counting({"x=str": "'x'"}), {"a": 1}), "--rounds", 2)
+    await_state(url, "r", state="succeeded")
+    assert whole(url, "runs/r/curves").items() >= {"rounds": [1, 2], "curves": []}.items()
+
+
 def test_an_output_of_several_records_is_plotted_and_a_huge_one_is_owned_up_to(fresh):
     site, url = fresh
     pad = "hex(zeroblob(CASE n WHEN 2 THEN 1000000 WHEN 3 THEN 35000000 ELSE 1 END))"
@@ -174,8 +181,11 @@ def test_an_output_of_several_records_is_plotted_and_a_huge_one_is_owned_up_to(f
         await_state(url, "r", state="succeeded")
     report = whole(url, "runs/r/curves")
     assert report["curves"] == [{"name": "x", "values": [1, 2, 4]}] and report["incomplete"]
-    with contextlib.suppress(http.client.IncompleteRead):
+    # Which of the two it is depends on how far the server's first turn gets.
+    try:
         assert get(url, "/api/runs/r/metrics.csv").status == 410
+    except http.client.IncompleteRead as broken:
+        assert broken.partial.endswith(b"\nINCOMPLETE: the download broke off here\n")
 
 
 def test_nothing_outlives_gc_or_passes_to_a_later_run_of_the_id(fresh):

@@ -7,6 +7,7 @@ import json
 import os
 import random
 import shutil
+import sys
 import threading
 import uuid
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 from confluent_kafka import Producer
 from operating import COUNTER, MARKUP, NAMES, PATHS, Site, until
+from test_before import CENTRED, SPREAD
 from test_dashboard import (
     PRIVATE,
     SKIP,
@@ -81,7 +83,7 @@ def url(site):
 
 
 def test_runs_are_searched_filtered_and_paged(browser, url):
-    browser.open(url, f"1–25 of {RUNS + 6}")
+    browser.open(url, f"waiting {RUNS}")
     assert "no worker serves context, fanout, map or collect" in browser.texts("small")
     browser.click("state failed")
     until(lambda: browser.texts("td a") == ["odd"])
@@ -232,6 +234,26 @@ def test_a_private_run_shows_its_budget_and_job_and_why_it_lists_few_clients(bro
     assert f"Epsilon spent{epsilon}of 1.6, at delta 1e-6" in browser.texts(".tile")
     assert {"--rounds5", "noise_multiplier4", "clients62"} <= set(browser.texts("dl div"))
     assert PRIVATE["work"]["query"] in browser.texts("td")
+
+
+def test_steps_before_a_server_result_and_python_are_shown(browser, site, url, monkeypatch):
+    clients = {"a": 1.0, "unlucky": 13.0, "b": 3.0}
+    site.call("data", "add", "three", "--type", "float64", *site.inputs("s", SPREAD, clients)[1:3])
+    site.call("run", site.folder / "s", "--data", "three", "--run-id", "s", "--rounds", 2, *SKIP)
+    browser.open(f"{url}#s", "in round 2")
+    assert figures(browser, "variance") == ["1in round 2"]
+    assert browser.texts("[data-label=Client]") == ["unlucky"] * 2
+    assert "mean.work" in browser.texts("td") and "over the data set three" in browser.text()
+
+    work = {"type": CENTRED["client_processing"]["type"], "engine": "python"}
+    job = CENTRED | {"client_processing": work | {"file": "job.py", "function": "same"}}
+    run = site.inputs("p", job, clients | {f"c{i}": 13.0 for i in range(30)})
+    (run[0] / "job.py").write_text("def same(context, x):\n    return x\n")
+    (run[0] / "shift.json").write_text("0")
+    monkeypatch.setenv("FEDCAST_PYTHON", sys.executable)
+    site.call("run", *run, "--server", run[0] / "shift.json", *SKIP)
+    browser.open(f"{url}#p?code=1", "1–25 of 31")
+    assert {"same in job.py", "server_result"} <= set(browser.texts("td"))
 
 
 def test_markup_in_ids_and_causes_stays_text(browser, url):

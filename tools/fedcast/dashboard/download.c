@@ -8,7 +8,9 @@ struct fc_download {
     fc_run_mark run;
     fc_csv_report report;
     fc_buffer piece;
-    size_t sent; /* Of the piece. */
+    size_t sent;      /* Of the piece. */
+    fc_status status; /* Of the last turn. */
+    fc_error failure;
 };
 
 static fc_status read_piece(fc_download *download, fc_monitor *monitor, const fc_run_entry *entry,
@@ -52,9 +54,13 @@ fc_status fc_download_read(fc_download *download, char *block, size_t room, size
                            fc_error *err) {
     *size = 0;
     while (download->sent == download->piece.size) {
+        if (download->status != FC_OK)
+            return fc_fail(err, download->status, "%s", download->failure.message);
         if (download->report.has_ended) return FC_OK;
-        const fc_status status = take_turn(download, err);
-        if (status != FC_OK) return status;
+        download->status = take_turn(download, &download->failure);
+        /* A proxy that speaks HTTP/1.0 cannot tell a broken answer from a whole one. */
+        if (download->status != FC_OK)
+            fc_buffer_append_text(&download->piece, "INCOMPLETE: the download broke off here\n");
     }
     *size = FC_MIN(room, download->piece.size - download->sent);
     memcpy(block, download->piece.data + download->sent, *size);

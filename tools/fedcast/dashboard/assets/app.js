@@ -61,5 +61,5 @@ view.addEventListener("input", ({ target }) => {
   amend({ [name]: value, ...(clears && { [clears]: "" }) });
   pollIn(TYPING_MS);
 });
-addEventListener("hashchange", () => pollIn(0));
+addEventListener("popstate", () => pollIn(0));
 poll();
