@@ -1,5 +1,6 @@
 #include "client/identity.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
 #include "base/random.h"
 
@@ -52,8 +53,11 @@ fc_secret fc_run_derive_key(const fc_secret *key, const fc_run_record *run,
     /* A run that has none of the last four draws what it did before there were such options. */
     const bool has_last_four =
         inputs->cohorts || inputs->step_clients || run->sample_rate || run->rounds_before;
-    const fc_secret derived =
+    fc_secret derived =
         fc_secret_derive(key, "run", facts, FC_COUNT_OF(facts) - (has_last_four ? 0 : 4));
+    /* A run that goes on from an unchanged state must not draw the earlier run's samples. */
+    const uint64_t spent = fc_digest(run->ledger);
+    if (run->ledger.size > 0) derived = fc_secret_derive(&derived, "spent", &spent, 1);
     if (!inputs->client_states) return derived;
     return fc_secret_derive(&derived, "states", &inputs->client_states, 1);
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "client/saved_states.h"
 #include "client/topic_values.h"
+#include "formats/ledger_file.h"
 #include "formats/parts.h"
 #include "queue/user_topic.h"
 
@@ -101,10 +102,22 @@ static fc_status check_job(output out, const char *job, fc_error *err) {
     return status;
 }
 
+static fc_status check_name(output out, fc_error *err) {
+    char *real = fc_path_of_output(out.path);
+    const bool is_taken = real && fc_path_has_extension(real, FC_LEDGER_EXTENSION);
+    free(real);
+    if (!is_taken) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT,
+                   "%s %s: names that end in " FC_LEDGER_EXTENSION " are kept for the record of "
+                   "spent privacy; choose another",
+                   out.flag, out.path);
+}
+
 static fc_status check_output(output out, const fc_submission *inputs, const fc_run_files *files,
                               fc_error *err) {
     if (!out.path || fc_user_topic_named(out.path)) return FC_OK;
-    fc_status status = check_file(out, inputs->server_path, "--server", err);
+    fc_status status = check_name(out, err);
+    if (status == FC_OK) status = check_file(out, inputs->server_path, "--server", err);
     if (status == FC_OK) status = check_file(out, inputs->db_path, "--db", err);
     if (status == FC_OK) status = check_file(out, inputs->key_path, "--key-file", err);
     if (status == FC_OK) status = check_file(out, inputs->cohorts_path, "--cohorts", err);

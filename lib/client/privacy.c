@@ -1,5 +1,6 @@
 #include "client/privacy.h"
 
+#include "formats/ledger_file.h"
 #include "formats/value_file.h"
 #include "job/privacy.h"
 #include "messages/exchange.h"
@@ -12,8 +13,8 @@ static fc_sampling sampling_of(const fc_run_record *run) {
 }
 
 /* A state that tells its round and no privacy was saved by a job without any. */
-static fc_status find_spent(const fc_submission *submission, const fc_run_record *run,
-                            fc_ledger *ledger, fc_error *err) {
+static fc_status find_spent_on_state(const fc_submission *submission, const fc_run_record *run,
+                                     fc_ledger *ledger, fc_error *err) {
     const char *path = submission->server ? NULL : submission->server_path;
     fc_state_place place = {0};
     if (!path && submission->ledger) fc_buffer_append_text(&place.ledger, submission->ledger);
@@ -23,7 +24,13 @@ static fc_status find_spent(const fc_submission *submission, const fc_run_record
                          path ? path : "the ledger");
     const bool is_told = place.is_known || place.ledger.size > 0;
     fc_buffer_free(&place.ledger);
-    if (status != FC_OK || is_told || run->rounds_before == 0) return status;
+    if (status != FC_OK || is_told || !run->noised_steps) return status;
+    if (run->rounds_before == 0) {
+        if (path)
+            fc_remark(submission->remarks,
+                      "%s brings no record of spent privacy, so it counts as public", path);
+        return FC_OK;
+    }
     const fc_sampling sampling = sampling_of(run);
     for (int64_t round = 1; round <= run->rounds_before; round++)
         fc_job_spend_round(submission->job, sampling, round, ledger);
@@ -32,6 +39,18 @@ static fc_status find_spent(const fc_submission *submission, const fc_run_record
               "run them, at this --sample-rate",
               run->rounds_before);
     return FC_OK;
+}
+
+static fc_status include_spent_on_db(const char *path, fc_ledger *ledger, fc_error *err) {
+    fc_buffer text = {0};
+    fc_ledger spent = {0};
+    fc_status status = fc_ledger_file_read(path, &text, err);
+    if (status == FC_OK)
+        status = fc_wrap(err, fc_ledger_parse(fc_buffer_bytes(&text), &spent, err), "%s", path);
+    if (status == FC_OK) fc_ledger_include(ledger, &spent);
+    fc_ledger_free(&spent);
+    fc_buffer_free(&text);
+    return status;
 }
 
 static fc_status check_first_round(const fc_submission *submission, const fc_run_record *run,
@@ -81,13 +100,18 @@ static void remark_on_cover(const fc_submission *submission, const fc_run_record
 fc_status fc_privacy_begin(const fc_submission *submission, fc_run_record *run, fc_buffer *text,
                            fc_error *err) {
     run->noised_steps = fc_job_private_steps(submission->job);
-    if (!run->noised_steps) return FC_OK;
+    if (!run->has_fold) return FC_OK;
     fc_ledger ledger = {0};
-    fc_status status = find_spent(submission, run, &ledger, err);
-    if (status == FC_OK && ledger.event_count > 0) fc_ledger_write(&ledger, text);
+    fc_status status = find_spent_on_state(submission, run, &ledger, err);
+    if (status == FC_OK && submission->db_path)
+        status = include_spent_on_db(submission->db_path, &ledger, err);
+    if (status != FC_OK) goto done;
+    if (ledger.event_count > 0) fc_ledger_write(&ledger, text);
     run->ledger = fc_buffer_bytes(text);
-    if (status == FC_OK) status = check_first_round(submission, run, &ledger, err);
+    if (!run->noised_steps) goto done;
+    status = check_first_round(submission, run, &ledger, err);
     if (status == FC_OK) remark_on_cover(submission, run);
+done:
     fc_ledger_free(&ledger);
     return status;
 }
@@ -95,12 +119,17 @@ fc_status fc_privacy_begin(const fc_submission *submission, fc_run_record *run, 
 fc_status fc_privacy_write_spent(const fc_run_entry *entry, const fc_job *job, fc_buffer *out,
                                  fc_error *err) {
     const fc_run_record *run = &entry->run.record;
-    if (!run->noised_steps) return FC_OK;
+    if (!run->noised_steps) {
+        fc_buffer_append(out, run->ledger.data, run->ledger.size);
+        return FC_OK;
+    }
     const int64_t exchange = entry->checkpoint.round, round = fc_exchange_round(run, exchange);
     fc_ledger ledger;
     const fc_status status =
         fc_ledger_parse(fc_run_ledger(run, entry->checkpoint.checkpoint.ledger), &ledger, err);
-    if (exchange > fc_exchange_after(run, (round - 1) * fc_run_step_count(run)))
+    const bool has_failed =
+        fc_run_entry_state(entry) == FC_RUN_FAILED && fc_exchange_is_noised(run, exchange);
+    if (has_failed || exchange > fc_exchange_after(run, (round - 1) * fc_run_step_count(run)))
         fc_job_spend_round(job, sampling_of(run), round, &ledger);
     if (status == FC_OK) fc_ledger_write(&ledger, out);
     fc_ledger_free(&ledger);
@@ -116,7 +145,8 @@ void fc_privacy_remark_on_end(const fc_run_entry *entry, fc_remarks remarks) {
                   "epsilon is %g after round %" PRId64 ", and another would pass max_epsilon",
                   end->epsilon, run->rounds_before + fc_run_entry_rounds_done(entry));
     if (end->failure_count > 0)
-        fc_remark(remarks,
-                  "clients failed, and in a private step counted as zero; the first cause: %.*s",
-                  (int)end->failures[0].cause.size, (const char *)end->failures[0].cause.data);
+        fc_remark(
+            remarks,
+            "clients failed, and counted as zero if their step is private; the first cause: %.*s",
+            (int)end->failures[0].cause.size, (const char *)end->failures[0].cause.data);
 }

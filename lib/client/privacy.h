@@ -1,5 +1,5 @@
 /* The privacy that a run takes over from earlier ones and leaves to later ones, and what its user
- * should hear of it. All of these do nothing for a job without private steps. */
+ * should hear of it. A job without private steps only passes it on. */
 #ifndef FC_CLIENT_PRIVACY_H
 #define FC_CLIENT_PRIVACY_H
 
@@ -11,7 +11,8 @@
 fc_status fc_privacy_begin(const fc_submission *submission, fc_run_record *run, fc_buffer *text,
                            fc_error *err);
 
-/* Appends the ledger that goes with the checkpoint's state. A round that has begun counts. */
+/* Appends the ledger that goes with the checkpoint's state. A round counts once a private step of
+ * it may have shown something, even by failing. */
 fc_status fc_privacy_write_spent(const fc_run_entry *entry, const fc_job *job, fc_buffer *out,
                                  fc_error *err);
 

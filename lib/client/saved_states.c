@@ -25,6 +25,7 @@ char *fc_saved_state_path(const char *path, int64_t round) {
 }
 
 typedef struct chain {
+    const fc_run_record *run;
     fc_shelf shelf;
     fc_buffer link_bytes, state_bytes;
     fc_message link; /* Borrows from link_bytes. */
@@ -60,7 +61,7 @@ static fc_status write_state(chain *self, const char *path, fc_column *state, fc
     if (status == FC_OK) status = fc_column_decode_one(bytes, state, err);
     if (status != FC_OK) return status;
     char *numbered = fc_saved_state_path(path, self->link.round);
-    const fc_bytes ledger = self->link.saved_state.ledger;
+    const fc_bytes ledger = fc_run_ledger(self->run, self->link.saved_state.ledger);
     fc_state_place place = {.is_known = true, .round = self->link.round};
     fc_buffer_append(&place.ledger, ledger.data, ledger.size);
     status = fc_value_file_write_state(numbered, state, &place, err);
@@ -74,7 +75,8 @@ fc_status fc_saved_states_write_new(fc_queue *queue, const fc_run_entry *entry, 
     const fc_run_record *run = &entry->run.record;
     const int64_t done = run->rounds_before + fc_run_entry_rounds_done(entry);
     if (run->save_every == 0 || done / run->save_every <= *written / run->save_every) return FC_OK;
-    chain self = {.shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run}};
+    chain self = {.run = run,
+                  .shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run}};
     fc_column *state = fc_column_new(job->server_type);
     fc_buffer links = {0};
     fc_status status =

@@ -7,6 +7,7 @@
 #include "client/saved_states.h"
 #include "client/shelf_blobs.h"
 #include "formats/client_state_file.h"
+#include "formats/ledger_file.h"
 #include "messages/exchange.h"
 #include "queue/user_topic.h"
 
@@ -189,6 +190,13 @@ static fc_status load_newest_checkpoint(const fc_saving *self, fc_column *state,
     }
 }
 
+static fc_status commit_db(fc_trained_db *db, const char *path, const fc_buffer *ledger,
+                           fc_error *err) {
+    fc_status status = fc_ledger_file_begin(path, fc_buffer_bytes(ledger), err);
+    if (status == FC_OK) status = fc_trained_db_commit(db, err);
+    return status == FC_OK ? fc_ledger_file_finish(path, fc_buffer_bytes(ledger), err) : status;
+}
+
 /* What is slow or may fail comes before any file is replaced. */
 static fc_status write_checkpoint(const fc_saving *self, const fc_column *state, fc_overlay *rows,
                                   fc_error *err) {
@@ -204,7 +212,7 @@ static fc_status write_checkpoint(const fc_saving *self, const fc_column *state,
     if (status == FC_OK && self->client_states)
         status =
             fc_saved_rows_write_states(rows, self->job, options->pulse, self->client_states, err);
-    if (status == FC_OK && db) status = fc_trained_db_commit(db, err);
+    if (status == FC_OK && db) status = commit_db(db, options->paths.db, &place.ledger, err);
     if (status == FC_OK && state)
         status = fc_value_file_write_state(options->paths.state, state, &place, err);
     if (status == FC_OK && self->client_states)
@@ -233,8 +241,13 @@ static fc_status save_cohorts(fc_saving *self, fc_error *err) {
     return fc_wrap(err, status, "--cohorts-out");
 }
 
-static void remark_on_first_round(const fc_saving *self) {
+static void remark_on_going_on(const fc_saving *self) {
     const char *path = self->options.paths.state;
+    const fc_run_record *run = &self->entry->run.record;
+    if (path && !self->has_state_file && !fc_value_file_holds_place(path) &&
+        (run->noised_steps || run->ledger.size > 0))
+        fc_remark(self->options.remarks,
+                  "%s is not a file, so the state goes without its record of spent privacy", path);
     const fc_state_place place = fc_saved_state_place(self->entry, self->job);
     if (!self->has_state_file || fc_value_file_holds_place(path) || place.step[0]) return;
     fc_remark(self->options.remarks,
@@ -270,7 +283,7 @@ static void save_after_failure(fc_saving *self) {
         remark_on_place(self, to->state, "the state");
         remark_on_place(self, to->db, "the trained rows");
         remark_on_place(self, to->client_states, "the clients' states");
-        remark_on_first_round(self);
+        remark_on_going_on(self);
     }
     if (write_numbered_states(self, &err) != FC_OK) fc_remark(remarks, "%s", err.message);
     if (save_cohorts(self, &err) != FC_OK) fc_remark(remarks, "%s", err.message);
@@ -284,7 +297,7 @@ fc_status fc_saving_finish(fc_saving *saving, fc_status status, fc_error *err) {
     status = save_checkpoint(saving, false, err);
     if (status == FC_OK) status = write_numbered_states(saving, err);
     if (status == FC_OK) status = save_cohorts(saving, err);
-    if (status == FC_OK) remark_on_first_round(saving);
+    if (status == FC_OK) remark_on_going_on(saving);
     fc_privacy_remark_on_end(saving->entry, saving->options.remarks);
     return status == FC_ERR_INPUT ? FC_ERR_COMPUTE : status; /* The input had been accepted. */
 }

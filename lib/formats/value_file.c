@@ -4,11 +4,10 @@
 #include "formats/csv/value_file.h"
 #include "formats/file_name.h"
 #include "formats/format.h"
+#include "formats/ledger_file.h"
 #include "formats/tensors/shards.h"
 
 #include <unistd.h>
-
-#define MOST_LEDGER_BYTES FC_MIB
 
 /* JSON is tried under any name, because the first release saved state as JSON under any name. */
 static fc_status read_unknown(const char *path, fc_column *value, fc_error *err) {
@@ -74,35 +73,20 @@ bool fc_value_file_holds_place(const char *path) {
     return format && format->read_place;
 }
 
-static char *ledger_path(const char *path) {
-    return fc_format("%s.privacy", path);
-}
-
-/* The ledger comes first, so that a crash between the two never understates it. */
 fc_status fc_value_file_write_state(const char *path, const fc_column *value,
                                     const fc_state_place *place, fc_error *err) {
     if (fc_value_file_holds_place(path))
         return state_format(path)->write_placed_state(path, value, 0, place, err);
-    char *beside = ledger_path(path);
-    const fc_status status =
-        place->ledger.size == 0 || fc_path_is_stream(path)
-            ? FC_OK
-            : fc_value_file_save_text(beside, fc_buffer_bytes(&place->ledger), err);
-    free(beside);
-    return status == FC_OK ? fc_value_file_write(path, value, 0, err) : status;
+    const fc_bytes ledger = fc_buffer_bytes(&place->ledger);
+    fc_status status = fc_ledger_file_begin(path, ledger, err);
+    if (status == FC_OK) status = fc_value_file_write(path, value, 0, err);
+    return status == FC_OK ? fc_ledger_file_finish(path, ledger, err) : status;
 }
 
 fc_status fc_value_file_read_place(const char *path, fc_state_place *place, fc_error *err) {
     *place = (fc_state_place){0};
     if (fc_value_file_holds_place(path)) return state_format(path)->read_place(path, place, err);
-    char *beside = ledger_path(path);
-    const bool exists = access(beside, F_OK) == 0;
-    fc_status status =
-        exists ? fc_file_read(beside, MOST_LEDGER_BYTES, &place->ledger, err) : FC_OK;
-    if (status == FC_OK && exists && place->ledger.size == 0)
-        status = fc_fail(err, FC_ERR_INPUT, "%s: the record of spent privacy is empty", beside);
-    free(beside);
-    return status;
+    return fc_ledger_file_read(path, &place->ledger, err);
 }
 
 fc_status fc_value_file_save_text(const char *path, fc_bytes text, fc_error *err) {

@@ -87,20 +87,44 @@ void fc_ledger_free(fc_ledger *ledger) {
     ledger->clips = NULL;
 }
 
-void fc_ledger_spend(fc_ledger *ledger, double noise_multiplier, double sample_rate) {
+/* Past the last event if there is none of that kind. */
+static fc_privacy_event *find_kind(fc_ledger *ledger, const fc_privacy_event *kind) {
     fc_privacy_event *event = ledger->events, *const end = event + ledger->event_count;
-    while (event < end &&
-           (event->noise_multiplier != noise_multiplier || event->sample_rate != sample_rate))
+    while (event < end && (event->noise_multiplier != kind->noise_multiplier ||
+                           event->sample_rate != kind->sample_rate))
         event++;
-    if (event == end && ledger->event_count < FC_MAX_LEDGER_EVENTS) {
-        ledger->events[ledger->event_count++] =
-            (fc_privacy_event){noise_multiplier, sample_rate, 0};
-    } else if (event == end) {
-        event--;
-        event->noise_multiplier = fmin(event->noise_multiplier, noise_multiplier);
-        event->sample_rate = fmax(event->sample_rate, sample_rate);
+    return event;
+}
+
+static void add_event(fc_ledger *ledger, fc_privacy_event added) {
+    fc_privacy_event *event = find_kind(ledger, &added);
+    const bool is_new = event == ledger->events + ledger->event_count;
+    if (is_new && ledger->event_count < FC_MAX_LEDGER_EVENTS) {
+        ledger->events[ledger->event_count++] = added;
+        return;
     }
-    event->count++;
+    if (is_new) event--;
+    event->noise_multiplier = fmin(event->noise_multiplier, added.noise_multiplier);
+    event->sample_rate = fmax(event->sample_rate, added.sample_rate);
+    event->count += added.count;
+}
+
+void fc_ledger_spend(fc_ledger *ledger, double noise_multiplier, double sample_rate) {
+    add_event(ledger, (fc_privacy_event){noise_multiplier, sample_rate, 1});
+}
+
+void fc_ledger_include(fc_ledger *ledger, const fc_ledger *other) {
+    fc_ledger before = *ledger;
+    for (size_t i = 0; i < other->event_count; i++) {
+        fc_privacy_event lacking = other->events[i];
+        const fc_privacy_event *own = find_kind(&before, &lacking);
+        if (own < before.events + before.event_count)
+            lacking.count -= FC_MIN(lacking.count, own->count);
+        if (lacking.count > 0) add_event(ledger, lacking);
+    }
+    ledger->selections = FC_MAX(ledger->selections, other->selections);
+    ledger->selection_delta = fmax(ledger->selection_delta, other->selection_delta);
+    if (!ledger->clips) ledger->clips = json_incref(other->clips);
 }
 
 double fc_ledger_select(fc_ledger *ledger, double delta) {

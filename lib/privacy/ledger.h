@@ -32,6 +32,9 @@ void fc_ledger_free(fc_ledger *ledger);
 /* Adds one release. Past the limit of kinds, it and the last kind both count as the worse. */
 void fc_ledger_spend(fc_ledger *ledger, double noise_multiplier, double sample_rate);
 
+/* Makes `ledger` hold at least what `other` does. That is exact if one went on from the other. */
+void fc_ledger_include(fc_ledger *ledger, const fc_ledger *other);
+
 /* Adds a selection of keys, and gives the chance that it may take of showing a key that only one
  * client has. A run can always be extended, so the nth gets 1 / (n (n + 1)) of half of `delta`. */
 double fc_ledger_select(fc_ledger *ledger, double delta);

@@ -255,6 +255,53 @@ def test_a_round_that_failed_after_a_private_step_counts_in_the_saved_state(w):
     assert epsilons(lines) == [gaussian_epsilon(2, 2, 2)]
 
 
+def test_an_update_that_failed_on_a_noised_total_counts_in_the_saved_state(w):
+    give(w, [1] * 5)
+    failing = job(private(noise=2))
+    failing["update"]["query"] = "SELECT s + 1 AS state, r / (1 - s) AS output FROM input"
+    run(w, failing, "--rounds", 3, "--state-out", "s.json", status=1, says="round 2: update")
+    lines = run(w, job(private(noise=5)), "--server", "s.json")
+    assert epsilons(lines) == [gaussian_epsilon(2, 2, 5)]
+
+
+@on_both_queues
+@pytest.mark.parametrize("kind", ["json", "safetensors"])
+def test_a_plain_run_passes_on_what_its_first_state_had_spent(w, kind):
+    give(w, [1] * 5)
+    noisy = job(private(noise=2))
+    run(w, noisy, "--state-out", f"a.{kind}")
+    saving = ["--state-out", f"b.{kind}", "--save-every", 2]
+    assert "epsilon" not in run(w, job(None), "--server", f"a.{kind}", "--rounds", 3, *saving)[0]
+    for state in (f"b.{kind}", f"b-2.{kind}"):
+        assert epsilons(run(w, noisy, "--server", state)) == [gaussian_epsilon(2, 2)]
+
+
+def test_the_record_beside_a_state_follows_links_and_is_replaced_only_with_it(w):
+    give(w, [1] * 5)
+    noisy = job(private(noise=2))
+    (w.folder / "latest.json").symlink_to("s.json")
+    for written, read in (("s.json", "latest.json"), ("latest.json", "s.json")):
+        run(w, job(None), "--state-out", written)
+        afresh = run(w, noisy, "--server", read, says="counts as public")
+        assert epsilons(afresh) == [gaussian_epsilon(2)]
+        run(w, noisy, "--state-out", written)
+        run(w, noisy, "--out", "s.json.privacy", status=2, says="record of spent privacy")
+        assert epsilons(run(w, noisy, "--server", read)) == [gaussian_epsilon(2, 2)]
+    run(w, noisy, "--state-out", "/dev/stdout", says="without its record of spent privacy")
+
+
+def test_a_run_from_an_unchanged_state_draws_new_samples_under_one_key_file(w):
+    give(w, [1] * 100)
+    options = ["--sample-rate", 0.5, "--key-file", "key", "--state-out", "s.json"]
+    write(w, "s.json", {})
+    samples = set()
+    for _ in range(3):
+        stateless = echo("float64", private(noise=2))
+        run(w, stateless, *options, "--server", "s.json", "--cohorts-out", "cohorts")
+        samples.add((w.folder / "cohorts").read_text())
+    assert len(samples) == 3
+
+
 @pytest.mark.parametrize(
     "ledger",
     ["", "{", '{"format": 1}', '{"format": 1, "rounds": [{"count": -1}]}', '{"format": 2}'],
@@ -399,6 +446,16 @@ def test_only_selected_keys_are_written_back(w):
     with closing(sqlite3.connect(w.folder / "out.db")) as db:
         rows = [v for (v,) in db.execute("SELECT v FROM t ORDER BY id")]
     assert rows == [10, pytest.approx(16.9, abs=0.01), 10, None]
+
+
+def test_a_trained_database_carries_what_was_spent(w):
+    give(w, [1] * 30)
+    training = trained_table(w, private(noise=2, max_keys=1))
+    saving = ["--db-out", "out.db", "--state-out", "s.json", "--save-every", 1]
+    run(w, training, "--db", "t.db", "--rounds", 2, *saving)
+    third = gaussian_epsilon(*[2] * 6, delta=DELTA * (1 - 1 / 4 - 1 / 12 - 1 / 24))
+    for state in ([], ["--server", "s.json"], ["--server", "s-1.json"], ["--first-round", 3]):
+        assert epsilons(run(w, training, "--db", "out.db", *state)) == [third]
 
 
 def test_clients_with_bad_keys_count_as_zero_and_status_has_their_causes(w):
