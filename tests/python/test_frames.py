@@ -1,7 +1,9 @@
 """Clients from the libraries that hold tables, and results as a data frame."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import datasets
 import duckdb
@@ -169,3 +171,15 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         for batches in ("30", "100")
     )
     assert many < few + 60, "7 million rows more, of 168 MB"
+
+
+def test_the_readmes_example_sums_each_basket(monkeypatch):
+    root = Path(__file__).parents[2]
+    monkeypatch.chdir(root)
+    [example] = re.findall(r"```python\n(.*?)```", (root / "README.md").read_text(), re.S)
+    printed = subprocess.run([sys.executable, "-c", example], capture_output=True, check=True)
+    sums = pd.read_csv("examples/basket/baskets.csv").groupby("shopper")["quantity"].sum()
+    assert all(
+        re.search(rf"{name} +{total}\b", printed.stdout.decode()) for name, total in sums.items()
+    )
+    assert ", ".join(f"{name} {total}" for name, total in sums.items()) in example
