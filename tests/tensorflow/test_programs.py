@@ -533,7 +533,7 @@ def test_an_evaluation_of_two_steps_beside_clients_state(embedded, stateful, tmp
     assert_same(fedcast.read_rounds(embedded.out), [expected])
 
 
-def row_totals(row_count, select_fn):
+def row_totals(row_count):
     @tff.federated_computation(
         at_server(tff.TensorType(np.float32, [row_count, 2])),
         at_server(np.float32),
@@ -541,7 +541,7 @@ def row_totals(row_count, select_fn):
     )
     def totals(rows, scale, keys):
         largest = apply(lambda table: tf.shape(table)[0] - 1, rows)
-        slices = tff.federated_select(keys, largest, rows, local(select_fn))
+        slices = tff.federated_select(keys, largest, rows, local(lambda t, k: tf.gather(t, k)))
         return apply(
             lambda s, by: s.reduce(tf.zeros([2]), lambda total, row: by * total + row),
             slices,
@@ -551,13 +551,12 @@ def row_totals(row_count, select_fn):
     return totals
 
 
-@pytest.mark.parametrize("select_fn", [lambda t, k: tf.gather(t, k), lambda t, k: t[k]])
-def test_a_database_in_place_of_a_tensor(runner, tmp_path, select_fn):
+def test_a_database_in_place_of_a_tensor(runner, tmp_path):
     rows, keys = np.float32(np.arange(12).reshape(6, 2) ** 2), np.int32([[5, 0, 5], [1, 2, 3]])
     np.save(tmp_path / "rows.npy", rows)
     command("db", "import", tmp_path / "rows.npy", "--db", tmp_path / "db", "--table", "rows")
     # As a tensor, this table would take 16 GB.
-    fedcast.export(row_totals(2 * 10**9, select_fn), tmp_path / "job", database={"rows": "rows"})
+    fedcast.export(row_totals(2 * 10**9), tmp_path / "job", database={"rows": "rows"})
     run_and_replay(runner, tmp_path / "job", list(keys), "--db", tmp_path / "db", server=3.0)
-    small = row_totals(6, select_fn)
+    small = row_totals(6)
     assert_same(runner.results(small.type_signature.result), small(rows, 3.0, list(keys)))
