@@ -13,6 +13,7 @@ struct fc_aggregator {
     fc_program *program;
     bool empty; /* No client has been added. */
     fc_privacy_terms terms;
+    fc_key_memory key_memory;
 
     /* Opened at first use, because that runs the job's code and may fail. */
     fc_fold *folds[MAX_FOLDS];
@@ -24,7 +25,12 @@ fc_aggregator *fc_aggregator_new(fc_program *program) {
     fc_aggregator *aggregator = fc_alloc(1, sizeof *aggregator);
     aggregator->program = program;
     aggregator->empty = true;
+    aggregator->key_memory.bytes = SIZE_MAX;
     return aggregator;
+}
+
+void fc_aggregator_limit_keys(fc_aggregator *aggregator, size_t memory_bytes) {
+    aggregator->key_memory = (fc_key_memory){memory_bytes, aggregator->program->pulse};
 }
 
 static void close_folds(fc_aggregator *aggregator) {
@@ -43,6 +49,7 @@ void fc_aggregator_free(fc_aggregator *aggregator) {
 void fc_aggregator_clear(fc_aggregator *aggregator) {
     for (size_t i = 0; i < aggregator->fold_count; i++)
         aggregator->folds[i]->clear(aggregator->folds[i]);
+    if (aggregator->report) fc_column_truncate(aggregator->report, 0);
     aggregator->empty = true;
 }
 
@@ -69,9 +76,10 @@ static fc_status open_fold(fc_aggregator *aggregator, size_t index, fc_error *er
     const fc_type *type = step->result_type;
     if (step->fold->has_secure_sums) type = fc_type_child(type, index);
     if (index > 0) return fc_fold_open_secure(program, parameters[index - 1], type, out, err);
-    if (step->fold->privacy) return fc_fold_open_private(program, &aggregator->terms, out, err);
+    if (step->fold->privacy)
+        return fc_fold_open_private(program, &aggregator->terms, &aggregator->key_memory, out, err);
     if (step->fold->aggregate != FC_AGGREGATE_CUSTOM)
-        return fc_fold_open_built_in(step->fold, type, out, err);
+        return fc_fold_open_built_in(step->fold, type, &aggregator->key_memory, out, err);
     *out = fc_fold_open_custom(program);
     return FC_OK;
 }

@@ -15,6 +15,11 @@ void fc_aggregator_free(fc_aggregator *aggregator); /* Accepts NULL. */
 void fc_aggregator_clear(fc_aggregator *aggregator);
 bool fc_aggregator_is_empty(const fc_aggregator *aggregator); /* No client has been added. */
 
+/* For one that only merges: the keys of a sum_by_key that pass this much memory go under TMPDIR.
+ * Once some have, it cannot be encoded, and gives one report, in which they are mapped
+ * (values/mapped_rows.h). Merging and reporting give FC_ERR_UNEQUIPPED if there is no room. */
+void fc_aggregator_limit_keys(fc_aggregator *aggregator, size_t memory_bytes);
+
 /* What a private step needs beyond its job. */
 typedef struct fc_privacy_terms {
     double clip;
@@ -35,7 +40,7 @@ fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
 /* Appends what has been folded so far (schemas/accumulator.avsc). */
 void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
 
-/* For a sum_by_key: about how many bytes that would be. */
+/* For a sum_by_key: about how many bytes that would be; SIZE_MAX if it cannot be encoded. */
 size_t fc_aggregator_keyed_bytes(const fc_aggregator *aggregator);
 
 /* Merges an encoded aggregator in, after what is here. An empty aggregator becomes exactly the one

@@ -1,10 +1,12 @@
 /* sum, mean and sum_by_key, and the secure sums, which are sums with a range or a modulus. */
 #include "aggregate/fold.h"
+#include "aggregate/key_spill.h"
 #include "aggregate/sums.h"
 #include "values/column_codec.h"
 #include "values/key_set.h"
 #include "values/scalar.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MAX_BITWIDTH = 62 };         /* As in TFF. */
@@ -20,6 +22,7 @@ typedef struct built_in {
 
     fc_key_set keys; /* sum_by_key */
     fc_column *merged_keys;
+    fc_key_spill spill;
 } built_in;
 
 static const fc_slots only_slot = {.count = 1};
@@ -77,6 +80,7 @@ static fc_status add(fc_fold *fold, const fc_column *values, fc_span rows, bool 
 static void encode(const fc_fold *fold, fc_buffer *out) {
     const built_in *self = (const built_in *)fold;
     const fc_column *keys = self->keys.column;
+    assert(!self->keys.is_closed);
     fc_wire_put_long(out, FC_FOLD_BUILT_IN);
     fc_buffer_append(out, &self->total_weight, sizeof(double));
     fc_wire_put_long(out, keys != NULL);
@@ -86,6 +90,7 @@ static void encode(const fc_fold *fold, fc_buffer *out) {
 
 static size_t keyed_bytes(const fc_fold *fold) {
     const built_in *self = (const built_in *)fold;
+    if (self->keys.is_closed) return SIZE_MAX;
     return fc_column_bytes(self->keys.column) + fc_sums_bytes(&self->sums);
 }
 
@@ -101,19 +106,25 @@ static fc_status merge(fc_fold *fold, fc_wire *in, bool first, fc_error *err) {
     if (!keys) return fc_sums_merge(&self->sums, in, 1, only_slot, err);
 
     fc_column_truncate(keys, 0);
-    const fc_status status = fc_column_decode(in, keys, err);
+    fc_status status = fc_column_decode(in, keys, err);
     if (status != FC_OK) return status;
     const fc_slots slots = find_slots(self, fc_key_fields(keys), (fc_span){0, keys->rows});
-    return fc_sums_merge(&self->sums, in, keys->rows, slots, err);
+    status = fc_sums_merge(&self->sums, in, keys->rows, slots, err);
+    return status == FC_OK ? fc_key_spill_make_room(&self->spill, err) : status;
 }
 
-static fc_status report_by_key(built_in *self, fc_column *out, fc_error *err) {
+static fc_status report_held_keys(built_in *self, fc_column *entries, fc_error *err) {
     const fc_slots slots = {fc_key_set_sorted(&self->keys), self->keys.column->rows};
-    fc_column *entries = &out->children[0];
     const fc_column *fields = fc_key_fields(self->keys.column);
     for (size_t i = 0; i < fc_key_field_count(self->keys.column); i++)
         fc_column_gather(&entries->children[i], &fields[i], slots.of_row, slots.count);
-    const fc_status status = fc_sums_report(&self->sums, slots.count, slots, 1, entries, err);
+    return fc_sums_report(&self->sums, slots.count, slots, 1, entries, err);
+}
+
+static fc_status report_by_key(built_in *self, fc_column *out, fc_error *err) {
+    const fc_status status = self->keys.is_closed
+                                 ? fc_key_spill_report(&self->spill, out->children, err)
+                                 : report_held_keys(self, out->children, err);
     if (status == FC_OK) fc_column_end_row(out);
     return status;
 }
@@ -133,6 +144,7 @@ static void clear(fc_fold *fold) {
     fc_sums_clear(&self->sums);
     self->total_weight = 0;
     if (self->keys.column) fc_key_set_clear(&self->keys);
+    fc_key_spill_clear(&self->spill);
 }
 
 static void close_fold(fc_fold *fold) {
@@ -140,6 +152,7 @@ static void close_fold(fc_fold *fold) {
     fc_sums_close(&self->sums);
     fc_buffer_free(&self->weights);
     fc_key_set_free(&self->keys);
+    fc_key_spill_clear(&self->spill);
     fc_column_free(self->merged_keys);
     free(self);
 }
@@ -180,14 +193,15 @@ static fc_status open_by_key(built_in *self, const fc_type *entry, size_t key_fi
     return fc_sums_open(&self->sums, entry, key_fields, "the update", err);
 }
 
-fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type, fc_fold **out,
-                                fc_error *err) {
+fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type,
+                                const fc_key_memory *memory, fc_fold **out, fc_error *err) {
     const fc_aggregate_kind kind = spec->aggregate;
     if (kind == FC_AGGREGATE_MIN || kind == FC_AGGREGATE_MAX)
         return fc_fold_open_extremes(kind == FC_AGGREGATE_MAX, type, out, err);
     built_in *self = new_built_in(kind, type, out);
     if (kind == FC_AGGREGATE_SUM) return fc_sums_open(&self->sums, type, 0, "the update", err);
     if (kind == FC_AGGREGATE_MEAN) return open_mean(self, type, err);
+    self->spill = (fc_key_spill){.memory = memory, .keys = &self->keys, .sums = &self->sums};
     return open_by_key(self, fc_type_child(type, 0), spec->key_fields, err);
 }
 

@@ -6,6 +6,18 @@
 #include "aggregate/aggregator.h"
 #include "values/wire.h"
 
+/* What the merged keys of a sum by key may take before more go to disk, and the pulse of that work.
+ */
+typedef struct fc_key_memory {
+    size_t bytes;
+    fc_pulse pulse;
+} fc_key_memory;
+
+/* How much of the keys' totals is handled at a time. */
+static inline size_t fc_key_memory_batch_bytes(const fc_key_memory *memory) {
+    return memory->bytes / 64;
+}
+
 typedef struct fc_fold fc_fold;
 struct fc_fold {
     const fc_type *report_type;
@@ -34,14 +46,15 @@ struct fc_fold {
 /* The branches of such an item. */
 enum { FC_FOLD_BUILT_IN, FC_FOLD_CUSTOM, FC_FOLD_EXTREMES, FC_FOLD_PRIVATE };
 
-/* The caller closes *out, even on failure. `type` is what each client gives. */
-fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type, fc_fold **out,
-                                fc_error *err);
+/* The caller closes *out, even on failure. `type` is what each client gives. `memory` is
+ * borrowed. */
+fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type,
+                                const fc_key_memory *memory, fc_fold **out, fc_error *err);
 fc_status fc_fold_open_extremes(bool is_max, const fc_type *type, fc_fold **out, fc_error *err);
 fc_status fc_fold_open_secure(fc_program *program, fc_part parameter, const fc_type *type,
                               fc_fold **out, fc_error *err);
-fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *terms, fc_fold **out,
-                               fc_error *err);
+fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *terms,
+                               const fc_key_memory *memory, fc_fold **out, fc_error *err);
 fc_fold *fc_fold_open_custom(fc_program *program);
 
 #endif

@@ -109,8 +109,8 @@ static fc_status new_column(const fc_private_fold *self, fc_dtype dtype, fc_colu
     return fc_wrap(err, status, "the private total");
 }
 
-fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *terms, fc_fold **out,
-                               fc_error *err) {
+fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *terms,
+                               const fc_key_memory *memory, fc_fold **out, fc_error *err) {
     const fc_step *step = fc_program_step(program);
     const fc_type *type = step->result_type;
     if (step->fold->aggregate == FC_AGGREGATE_MEAN) type = fc_type_child(type, VALUE_FIELD);
@@ -119,7 +119,8 @@ fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *term
                                        clear, close_fold, keyed_bytes},
                               .program = program,
                               .spec = step->fold,
-                              .terms = terms};
+                              .terms = terms,
+                              .memory = memory};
     *out = &self->fold;
 
     const size_t key_fields = step->fold->key_fields;
@@ -133,5 +134,5 @@ fc_status fc_fold_open_private(const fc_program *program, fc_privacy_terms *term
     const fc_fold_spec plain = {.aggregate =
                                     key_fields ? FC_AGGREGATE_SUM_BY_KEY : FC_AGGREGATE_SUM,
                                 .key_fields = key_fields};
-    return fc_fold_open_built_in(&plain, self->clipped->type, &self->inner, err);
+    return fc_fold_open_built_in(&plain, self->clipped->type, memory, &self->inner, err);
 }

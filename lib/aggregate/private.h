@@ -15,6 +15,7 @@ typedef struct fc_private_fold {
     const fc_program *program;
     const fc_fold_spec *spec;
     fc_privacy_terms *terms;
+    const fc_key_memory *memory;
     fc_sums leaves; /* Lists and checks the tensors; it adds nothing. */
     size_t width;   /* Their elements. */
 

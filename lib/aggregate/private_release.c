@@ -1,10 +1,10 @@
 /* Adds the noise to a private step's totals, selects its keys, and moves its clip. */
 #include "aggregate/private.h"
 
-#include "base/digest.h"
 #include "base/random.h"
 #include "privacy/gaussian.h"
 #include "privacy/selection.h"
+#include "values/mapped_rows.h"
 
 #include <math.h>
 
@@ -23,39 +23,12 @@ static fc_secret noise_secret(const fc_private_fold *self) {
     uint64_t digest = self->spec->privacy->is_adaptive ? (uint64_t)self->balance : 0;
     for (size_t i = 0; i < self->spec->key_fields; i++) {
         const fc_column *field = &self->totals->children[0].children[i];
-        digest = fc_random_derive(digest, fc_digest(fc_buffer_bytes(&field->data)));
-        digest = fc_random_derive(digest, fc_digest(fc_buffer_bytes(&field->text_ends)));
+        digest = fc_random_derive(digest, fc_column_digest_buffer(field, &field->data));
+        digest = fc_random_derive(digest, fc_column_digest_buffer(field, &field->text_ends));
     }
     const fc_column *vectors = fc_private_vectors(self, self->totals);
-    return fc_private_secret(self, "noise",
-                             fc_random_derive(digest, fc_digest(fc_buffer_bytes(&vectors->data))));
-}
-
-/* Fills `rows` with the keys that pass, and packs their totals, without the counts, at the front.
- */
-static size_t select_keys(fc_private_fold *self, const fc_secret *secret, fc_column *vectors) {
-    const fc_privacy_spec *privacy = self->spec->privacy;
-    const size_t width = self->width;
-    int64_t *totals = FC_ITEMS(int64_t, &vectors->data);
-    int64_t *counts = fc_alloc(vectors->rows, sizeof *counts), threshold = INT64_MIN;
-    for (size_t key = 0; key < vectors->rows; key++)
-        counts[key] = (int64_t)((uint64_t)totals[key * (width + 1) + width] * COUNT_UNIT);
-    if (!self->terms->is_exact) {
-        const uint64_t sigma =
-            sigma_for(privacy->noise_multiplier, sqrt((double)privacy->max_keys) * COUNT_UNIT);
-        fc_gaussian_add(secret, COUNTS_STREAM, sigma, counts, vectors->rows);
-        threshold = fc_selection_threshold(sigma, COUNT_UNIT, (uint64_t)privacy->max_keys,
-                                           self->terms->selection_delta);
-    }
-    size_t kept = 0;
-    self->rows.size = 0;
-    for (size_t key = 0; key < vectors->rows; key++) {
-        if (counts[key] < threshold) continue;
-        memmove(totals + kept++ * width, totals + key * (width + 1), width * sizeof *totals);
-        *FC_PUSH(size_t, &self->rows) = key;
-    }
-    free(counts);
-    return kept;
+    return fc_private_secret(
+        self, "noise", fc_random_derive(digest, fc_column_digest_buffer(vectors, &vectors->data)));
 }
 
 /* The noise of the balance, in clients. TFF's is a tenth of the clients, and fails for few. */
@@ -103,9 +76,84 @@ static void store(const fc_private_fold *self, const int64_t *totals, size_t row
     fc_end_struct_rows(out, rows);
 }
 
+/* The noise goes on from one batch of keys to the next. */
+typedef struct selection {
+    fc_private_fold *self;
+    fc_gaussian counts_noise, *totals_noise;
+    int64_t threshold;
+    fc_buffer counts, passed_totals;
+} selection;
+
+/* Adds those of the keys that pass to `out`. */
+static void release_batch(selection *s, fc_span keys, fc_column *out) {
+    fc_private_fold *self = s->self;
+    const size_t width = self->width;
+    const int64_t *totals = fc_column_elements(fc_private_vectors(self, self->totals), keys.first);
+    s->counts.size = s->passed_totals.size = self->rows.size = 0;
+    int64_t *counts = fc_buffer_extend(&s->counts, keys.count * sizeof *counts);
+    for (size_t key = 0; key < keys.count; key++)
+        counts[key] = (int64_t)((uint64_t)totals[key * (width + 1) + width] * COUNT_UNIT);
+    if (!self->terms->is_exact) fc_gaussian_add_next(&s->counts_noise, counts, keys.count);
+
+    const int64_t threshold = s->threshold;
+    for (size_t key = 0; key < keys.count; key++) {
+        if (counts[key] < threshold) continue;
+        fc_buffer_append(&s->passed_totals, totals + key * (width + 1), width * sizeof *totals);
+        *FC_PUSH(size_t, &self->rows) = keys.first + key;
+    }
+    const size_t passed = FC_ITEM_COUNT(size_t, &self->rows);
+    int64_t *passed_totals = FC_ITEMS(int64_t, &s->passed_totals);
+    if (!self->terms->is_exact)
+        fc_gaussian_add_next(s->totals_noise, passed_totals, passed * width);
+    for (size_t i = 0; i < self->spec->key_fields; i++)
+        fc_column_gather(&out->children[i], &self->totals->children[0].children[i],
+                         FC_ITEMS(size_t, &self->rows), passed);
+    store(self, passed_totals, passed, out);
+}
+
+/* If the totals did not fit in memory, those that pass may not either. */
+static fc_status release_batches(selection *s, fc_column *out, fc_error *err) {
+    const fc_key_memory *memory = s->self->memory;
+    const fc_column *all = s->self->totals->children;
+    const size_t batch_bytes = fc_key_memory_batch_bytes(memory);
+    const size_t batch = 1 + batch_bytes / (1 + fc_column_bytes(all) / FC_MAX(all->rows, 1));
+    fc_page_dropper pages = fc_page_dropper_of(all);
+    fc_row_mapper mapper = {0};
+    fc_status status = FC_OK;
+    for (size_t first = 0; status == FC_OK && first < all->rows; first += batch) {
+        release_batch(s, (fc_span){first, FC_MIN(batch, all->rows - first)}, out);
+        fc_page_dropper_count(&pages, batch);
+        if (!fc_pulse_beat(memory->pulse))
+            status = fc_fail(err, FC_ERR_STOPPED, "stopped while selecting keys");
+        else if (fc_column_is_mapped(all) && fc_column_bytes(out) > batch_bytes)
+            status = fc_row_mapper_take(&mapper, out, err);
+    }
+    if (status == FC_OK && mapper.rows > 0) status = fc_row_mapper_finish(&mapper, out, err);
+    fc_row_mapper_free(&mapper);
+    return status;
+}
+
+static fc_status release_keys(fc_private_fold *self, const fc_secret *secret,
+                              fc_gaussian *totals_noise, fc_column *out, fc_error *err) {
+    const fc_privacy_spec *privacy = self->spec->privacy;
+    selection s = {.self = self, .totals_noise = totals_noise, .threshold = INT64_MIN};
+    if (!self->terms->is_exact) {
+        const uint64_t sigma =
+            sigma_for(privacy->noise_multiplier, sqrt((double)privacy->max_keys) * COUNT_UNIT);
+        fc_gaussian_start(&s.counts_noise, secret, COUNTS_STREAM, sigma);
+        s.threshold = fc_selection_threshold(sigma, COUNT_UNIT, (uint64_t)privacy->max_keys,
+                                             self->terms->selection_delta);
+    }
+    const fc_status status = release_batches(&s, out->children, err);
+    if (status == FC_OK) fc_column_end_row(out);
+    fc_buffer_free(&s.counts);
+    fc_buffer_free(&s.passed_totals);
+    fc_column_truncate(self->totals, 0);
+    return status;
+}
+
 fc_status fc_private_release(fc_fold *fold, fc_column *out, fc_error *err) {
     fc_private_fold *self = (fc_private_fold *)fold;
-    const size_t key_fields = self->spec->key_fields;
     const bool is_exact = self->terms->is_exact;
     if (!is_exact && !self->program->randomness.has_key)
         return fc_fail(err, FC_ERR_CORRUPT, "the run has no key to draw its noise from");
@@ -114,18 +162,15 @@ fc_status fc_private_release(fc_fold *fold, fc_column *out, fc_error *err) {
     if (status != FC_OK) return status;
 
     const fc_secret secret = noise_secret(self);
-    fc_column *vectors = fc_private_vectors(self, self->totals);
-    const size_t rows = key_fields ? select_keys(self, &secret, vectors) : 1;
-    int64_t *totals = FC_ITEMS(int64_t, &vectors->data);
-    if (!is_exact)
-        fc_gaussian_add(&secret, TOTALS_STREAM, sigma_for(totals_multiplier(self), FC_GRID_CLIP),
-                        totals, rows * self->width);
     if (self->spec->privacy->is_adaptive) self->terms->next_clip = next_clip(self, &secret);
+    fc_gaussian noise;
+    if (!is_exact)
+        fc_gaussian_start(&noise, &secret, TOTALS_STREAM,
+                          sigma_for(totals_multiplier(self), FC_GRID_CLIP));
+    if (self->spec->key_fields) return release_keys(self, &secret, &noise, out, err);
 
-    for (size_t i = 0; i < key_fields; i++)
-        fc_column_gather(&out->children[0].children[i], &self->totals->children[0].children[i],
-                         FC_ITEMS(size_t, &self->rows), rows);
-    store(self, totals, rows, key_fields ? out->children : out);
-    if (key_fields) fc_column_end_row(out);
+    int64_t *totals = FC_ITEMS(int64_t, &self->totals->data);
+    if (!is_exact) fc_gaussian_add_next(&noise, totals, self->width);
+    store(self, totals, 1, out);
     return FC_OK;
 }

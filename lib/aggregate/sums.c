@@ -176,6 +176,36 @@ size_t fc_sums_bytes(const fc_sums *sums) {
     return bytes;
 }
 
+void fc_sums_keep_slots(fc_sums *sums, size_t count) {
+    for (size_t i = 0; i < sums->leaf_count; i++)
+        sums->leaves[i].totals.size = count * slot_size(&sums->leaves[i]);
+}
+
+size_t fc_sums_slot_bytes(const fc_sums *sums) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < sums->leaf_count; i++)
+        bytes += slot_size(&sums->leaves[i]);
+    return bytes;
+}
+
+void fc_sums_copy_slot(const fc_sums *sums, size_t slot, fc_buffer *out) {
+    for (size_t i = 0; i < sums->leaf_count; i++) {
+        const size_t size = slot_size(&sums->leaves[i]);
+        fc_buffer_append(out, sums->leaves[i].totals.data + slot * size, size);
+    }
+}
+
+void fc_sums_merge_last_slot(fc_sums *sums, size_t slot, const uint8_t *totals) {
+    for (size_t i = 0; i < sums->leaf_count; i++) {
+        fc_leaf *leaf = &sums->leaves[i];
+        const size_t size = slot_size(leaf);
+        make_slots(leaf, slot + 1);
+        fc_lanes_merge(leaf->prototype->dtype, leaf->totals.data + slot * size, totals,
+                       leaf->elements);
+        totals += size;
+    }
+}
+
 void fc_sums_encode(const fc_sums *sums, fc_buffer *out) {
     fc_wire_begin_array(out, sums->leaf_count);
     for (size_t i = 0; i < sums->leaf_count; i++) {

@@ -56,6 +56,12 @@ fc_status fc_sums_add(fc_sums *sums, const fc_column *values, fc_span rows, fc_s
                       const double *weights, fc_error *err);
 
 size_t fc_sums_bytes(const fc_sums *sums);
+void fc_sums_keep_slots(fc_sums *sums, size_t count); /* The first so many. Shapes stay settled. */
+
+/* One slot's totals as bytes, leaf after leaf. Merging them makes the slot if it is the next. */
+size_t fc_sums_slot_bytes(const fc_sums *sums);
+void fc_sums_copy_slot(const fc_sums *sums, size_t slot, fc_buffer *out);
+void fc_sums_merge_last_slot(fc_sums *sums, size_t slot, const uint8_t *totals);
 
 /* An array of fedcast.Total. */
 void fc_sums_encode(const fc_sums *sums, fc_buffer *out);

@@ -9,12 +9,7 @@
 
 __extension__ typedef unsigned __int128 uint128;
 
-typedef struct random_bytes {
-    fc_secret key;
-    uint64_t refills;
-    size_t used;
-    uint8_t bytes[2048];
-} random_bytes;
+typedef fc_gaussian_bytes random_bytes;
 
 static void refill(random_bytes *random) {
     fc_secret_draw(&random->key, random->refills++, random->bytes, sizeof random->bytes);
@@ -104,11 +99,22 @@ static inline uint64_t gaussian(random_bytes *random, uint64_t sigma) {
     }
 }
 
+void fc_gaussian_start(fc_gaussian *noise, const fc_secret *secret, uint64_t stream,
+                       uint64_t sigma) {
+    assert(sigma >= 1 && sigma <= FC_GAUSSIAN_MAX_SIGMA);
+    *noise = (fc_gaussian){.sigma = sigma, .random.used = sizeof noise->random.bytes};
+    fc_secret_draw(secret, stream, noise->random.key.bytes, sizeof noise->random.key.bytes);
+}
+
+void fc_gaussian_add_next(fc_gaussian *noise, int64_t *totals, size_t count) {
+    const uint64_t sigma = noise->sigma;
+    for (size_t i = 0; i < count; i++)
+        totals[i] = (int64_t)((uint64_t)totals[i] + gaussian(&noise->random, sigma));
+}
+
 void fc_gaussian_add(const fc_secret *secret, uint64_t stream, uint64_t sigma, int64_t *totals,
                      size_t count) {
-    assert(sigma >= 1 && sigma <= FC_GAUSSIAN_MAX_SIGMA);
-    random_bytes random = {.used = sizeof random.bytes};
-    fc_secret_draw(secret, stream, random.key.bytes, sizeof random.key.bytes);
-    for (size_t i = 0; i < count; i++)
-        totals[i] = (int64_t)((uint64_t)totals[i] + gaussian(&random, sigma));
+    fc_gaussian noise;
+    fc_gaussian_start(&noise, secret, stream, sigma);
+    fc_gaussian_add_next(&noise, totals, count);
 }

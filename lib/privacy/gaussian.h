@@ -13,4 +13,21 @@
 void fc_gaussian_add(const fc_secret *secret, uint64_t stream, uint64_t sigma, int64_t *totals,
                      size_t count);
 
+typedef struct fc_gaussian_bytes {
+    fc_secret key;
+    uint64_t refills;
+    size_t used;
+    uint8_t bytes[2048];
+} fc_gaussian_bytes;
+
+/* The same noise, for totals that come in pieces. */
+typedef struct fc_gaussian {
+    uint64_t sigma;
+    fc_gaussian_bytes random;
+} fc_gaussian;
+
+void fc_gaussian_start(fc_gaussian *noise, const fc_secret *secret, uint64_t stream,
+                       uint64_t sigma);
+void fc_gaussian_add_next(fc_gaussian *noise, int64_t *totals, size_t count);
+
 #endif

@@ -25,6 +25,7 @@ typedef enum fc_stop_level {
 
 #define FC_DEFAULT_PATIENCE_MS 5000
 #define FC_DEFAULT_SLICE_CACHE_BYTES (64 * FC_MIB)
+#define FC_DEFAULT_KEY_MEMORY_BYTES (64 * FC_MIB)
 #define FC_HEARTBEAT_MS 1000
 
 /* Is shown the board after each reading, on the runner's own thread, so it may not wait. `owned`
@@ -36,7 +37,7 @@ typedef struct fc_runner_options {
     fc_queue *queue;
     fc_engine_policy policy;
     const char *db_path;
-    size_t slice_cache_bytes;
+    size_t slice_cache_bytes, key_memory_bytes;
     int64_t patience_ms;
     fc_log log;
     const atomic_int *stop;             /* fc_stop_level */

@@ -30,6 +30,11 @@ int64_t fc_scope_now_ms(const fc_scope *scope) {
     return runner->options.now_ms ? fc_runner_now_ms(runner) : fc_wall_ms();
 }
 
+size_t fc_scope_key_memory(const fc_scope *scope) {
+    const size_t bytes = runner_of(scope)->options.key_memory_bytes;
+    return bytes ? bytes : FC_DEFAULT_KEY_MEMORY_BYTES;
+}
+
 const fc_message *fc_scope_checkpoint(const fc_scope *scope) {
     const fc_slot *slot = slot_of(scope);
     if (slot->runner->stage->is_transactional) return &slot->checkpoint;

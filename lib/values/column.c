@@ -4,6 +4,7 @@
 #include "values/shape.h"
 
 #include <assert.h>
+#include <sys/mman.h>
 
 /* A buffer that a node never fills points here, so that readers need not test for NULL. Having no
  * capacity, it is never written or freed. */
@@ -73,7 +74,20 @@ fc_column *fc_column_new_texts(void) {
     return column;
 }
 
+/* A mapped buffer has a size, but no capacity. */
+static void unmap(fc_column *tensor) {
+    fc_buffer *const buffers[] = {FC_TENSOR_BUFFERS(tensor)};
+    for (size_t i = 0; i < FC_COUNT_OF(buffers); i++) {
+        if (buffers[i]->size == 0) continue;
+        munmap(buffers[i]->data, buffers[i]->size);
+        *buffers[i] = (fc_buffer){0};
+        open_buffer(buffers[i], true);
+    }
+    tensor->is_mapped = false;
+}
+
 static void release(fc_column *column) {
+    if (column->is_mapped) unmap(column);
     for (size_t i = 0; i < column->child_count; i++)
         release(&column->children[i]);
     free(column->children);
@@ -98,6 +112,10 @@ static size_t truncate_ends(fc_buffer *ends, size_t count) {
 }
 
 static void truncate_tensor(fc_column *tensor, size_t rows) {
+    if (tensor->is_mapped) {
+        assert(rows == 0);
+        unmap(tensor);
+    }
     tensor->missing.size = FC_MIN(tensor->missing.size, rows);
     size_t elements = rows * tensor->row_elements;
     if (tensor->ragged) {

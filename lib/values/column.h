@@ -42,8 +42,11 @@ struct fc_column {
     /* A tensor type with `?`. A missing row takes its place in the buffers above like any other,
      * with the least shape that the type admits, and zeros or empty texts. */
     bool optional;
+    bool is_mapped;    /* A tensor whose FC_TENSOR_BUFFERS lie in a file: see mapped_rows.h. */
     fc_buffer missing; /* A byte for each row, 1 if it is missing. Rows past its end are present. */
 };
+
+#define FC_TENSOR_BUFFERS(c) &(c)->ends, &(c)->data, &(c)->text_ends, &(c)->dims, &(c)->dim_ends
 
 /* FC_ERR_INPUT unless `type` is a data type whose smallest value fits FC_MAX_VALUE_BYTES. */
 fc_status fc_column_check_type(const fc_type *type, fc_error *err);

@@ -23,7 +23,10 @@ int fc_key_compare(const fc_column *keys, size_t a, size_t b) {
         const int32_t *numbers = FC_ITEMS(const int32_t, &keys->data);
         return ORDER(numbers[a], numbers[b]);
     }
-    const fc_bytes x = fc_key_bytes(keys, a), y = fc_key_bytes(keys, b);
+    return fc_key_order(dtype, fc_key_bytes(keys, a), fc_key_bytes(keys, b));
+}
+
+int fc_key_order(fc_dtype dtype, fc_bytes x, fc_bytes y) {
     if (dtype == FC_STR) {
         const size_t shared = FC_MIN(x.size, y.size);
         const int order = shared ? memcmp(x.data, y.data, shared) : 0;

@@ -17,6 +17,7 @@ void fc_key_set_clear(fc_key_set *set) {
     free(set->buckets);
     set->buckets = NULL;
     set->bucket_count = 0;
+    set->is_closed = false;
 }
 
 size_t fc_key_set_bytes(const fc_key_set *set) {
@@ -55,7 +56,7 @@ static void add_key(fc_column *keys, const fc_column *fields, size_t element) {
 }
 
 static size_t intern(fc_key_set *set, const fc_column *fields, size_t element) {
-    if (set->column->rows >= set->bucket_count / 2) grow(set);
+    if (set->column->rows >= set->bucket_count / 2 && !set->is_closed) grow(set);
     uint64_t hash = 0;
     for (size_t i = 0; i < fc_key_field_count(set->column); i++)
         hash = fc_key_hash(hash, fc_key_bytes(&fields[i], element));
@@ -63,6 +64,7 @@ static size_t intern(fc_key_set *set, const fc_column *fields, size_t element) {
         bucket *found = &set->buckets[at & (set->bucket_count - 1)];
         if (!found->slot_end) {
             add_key(set->column, fields, element);
+            if (set->is_closed) return set->column->rows - 1;
             *found = (bucket){hash, set->column->rows};
         }
         const size_t slot = found->slot_end - 1;
@@ -83,10 +85,11 @@ const size_t *fc_key_set_intern(fc_key_set *set, const fc_column *fields, fc_spa
 }
 
 static int compare_slots(const void *a, const void *b, void *keys) {
+    const size_t left = *(const size_t *)a, right = *(const size_t *)b;
     int order = 0;
     for (size_t i = 0; order == 0 && i < fc_key_field_count(keys); i++)
-        order = fc_key_compare(&fc_key_fields(keys)[i], *(const size_t *)a, *(const size_t *)b);
-    return order;
+        order = fc_key_compare(&fc_key_fields(keys)[i], left, right);
+    return order ? order : (left > right) - (left < right);
 }
 
 void fc_key_set_sort(const fc_key_set *set, size_t *slots, size_t count) {

@@ -11,6 +11,10 @@ typedef struct fc_key_set {
     struct fc_key_bucket *buckets;
     size_t bucket_count;
     fc_buffer slots;
+
+    /* If set, a key that it lacks gets a new slot each time, which truncating `column` takes back.
+     * Only one that has a key may be closed. Clearing opens it. */
+    bool is_closed;
 } fc_key_set;
 
 void fc_key_set_free(fc_key_set *set); /* Accepts {0}. */
@@ -30,7 +34,7 @@ static inline size_t fc_key_field_count(const fc_column *keys) {
  * the key. Borrowed until the next call. */
 const size_t *fc_key_set_intern(fc_key_set *set, const fc_column *fields, fc_span elements);
 
-/* Orders slots by rising key, field by field. */
+/* Orders slots by rising key, field by field. Those of equal keys rise too. */
 void fc_key_set_sort(const fc_key_set *set, size_t *slots, size_t count);
 
 /* Every slot, so ordered. Borrowed until the next call. */

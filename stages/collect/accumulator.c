@@ -56,6 +56,8 @@ static fc_status restore(fc_collector *collector, fc_program **program, fc_error
         collector->may_list_shards =
             fc_program_step(*program)->fold->aggregate == FC_AGGREGATE_SUM_BY_KEY &&
             fc_run_has_key(collector->scope->record);
+        if (collector->may_list_shards)
+            fc_aggregator_limit_keys(collector->aggregator, fc_scope_key_memory(collector->scope));
     }
     const fc_payload *saved = &collector->saved.checkpoint.accumulator;
     fc_aggregator_clear(collector->aggregator);

@@ -4,6 +4,7 @@
 #include "aggregate/finite.h"
 #include "stages/rows.h"
 #include "values/key.h"
+#include "values/mapped_rows.h"
 
 #define BATCH_BYTES (4 * FC_MIB)
 
@@ -111,8 +112,11 @@ fc_status fc_collector_write_back(fc_collector *collector, fc_program *program,
                   .trained = fc_program_new_result(program, FC_PART_WRITE_BACK),
                   .stored = fc_results_new(step->select->slice_type)};
     fc_status status = find_overlay(collector, &t.query.overlay, err);
-    for (size_t first = 0; status == FC_OK && first < t.totals->rows; first += t.keys->rows)
+    fc_page_dropper pages = fc_page_dropper_of(t.totals);
+    for (size_t first = 0; status == FC_OK && first < t.totals->rows; first += t.keys->rows) {
         status = train_batch(&t, first, FC_MIN(next_batch(&t), t.totals->rows - first), err);
+        fc_page_dropper_count(&pages, t.keys->rows);
+    }
     fc_column_free(t.keys);
     fc_column_free(t.trained);
     fc_results_free(&t.stored);

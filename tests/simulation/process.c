@@ -11,6 +11,7 @@ enum {
     WATCH_MS = 100,
     /* Clearing the index of one of the usual size would take a third of all the time. */
     SLICE_CACHE_BYTES = 1 << 20,
+    KEY_MEMORY_BYTES = 1100, /* For a few keys. */
 };
 
 static void write_log(void *simulation, fc_log_level level, const char *stage, const char *run,
@@ -25,11 +26,14 @@ static bool is_alive(const fc_process *process) {
 
 static void work(fc_process *process) {
     fc_simulation *sim = process->simulation;
-    fc_runner_options options = {.queue = process->queue,
-                                 .db_path = sim->catalog->db_path,
-                                 .patience_ms = sim->patience_ms,
-                                 .slice_cache_bytes = SLICE_CACHE_BYTES,
-                                 .log = {sim->log ? write_log : NULL, sim}};
+    fc_runner_options options = {
+        .queue = process->queue,
+        .db_path = sim->catalog->db_path,
+        .patience_ms = sim->patience_ms,
+        .slice_cache_bytes = SLICE_CACHE_BYTES,
+        /* So that a run's keys spill with one collector, and fit with the next. */
+        .key_memory_bytes = fc_monotonic_ms() % 2 ? 0 : KEY_MEMORY_BYTES,
+        .log = {sim->log ? write_log : NULL, sim}};
     fc_sim_handicap(process, &options);
     fc_error err;
     fc_crew *crew;

@@ -298,6 +298,10 @@ static int start_list(cursor *self, const fc_sql_key *key, const fc_sql_index *i
 
 /* A key that cannot be hashed leaves the cursor as it was, ready for a whole scan. */
 static int start_search(cursor *self, fc_sql_key *key, const char *dots, sqlite3_value **values) {
+    if (self->table->scans_left > 0) {
+        self->table->scans_left--;
+        return SQLITE_OK;
+    }
     const fc_sql_index *index;
     fc_error err;
     if (fc_sql_table_index(self->table, key, &index, &err) != FC_OK) {
@@ -342,6 +346,7 @@ static int advance(sqlite3_vtab_cursor *base) {
         self->row = *self->listed;
     } else {
         self->row += self->step;
+        fc_page_dropper_count(&self->table->pages, 1);
     }
     return SQLITE_OK;
 }

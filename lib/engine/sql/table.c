@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { SCANS_OF_MAPPED_ROWS = 8 };
+
 typedef union cell {
     int64_t integer;
     double real;
@@ -35,6 +37,7 @@ fc_status fc_sql_table_new(const char *name, const fc_type *type, const fc_sql_p
     table->name = fc_strdup(name);
     table->form = form;
     table->progress = progress;
+    table->pages.left = SIZE_MAX;
     table->columns = fc_alloc(form.column_count, sizeof *table->columns);
     for (size_t i = 0; i < form.column_count; i++) {
         const fc_type *cell_type = fc_sql_column_type(&form, i);
@@ -80,6 +83,9 @@ static void bind_columns(fc_sql_table *table, const fc_column *source, const fc_
 void fc_sql_table_bind(fc_sql_table *table, const fc_column *source, const fc_argument *argument) {
     table->source = source;
     table->shared = argument->shared;
+    const fc_column *rows = source->kind == FC_TYPE_SEQUENCE ? source->children : source;
+    table->pages = fc_page_dropper_of(rows);
+    table->scans_left = fc_column_is_mapped(rows) ? SCANS_OF_MAPPED_ROWS : 0;
     size_t next = 0;
     bind_columns(table, source, argument, &next);
 }
@@ -226,7 +232,7 @@ static uint64_t hash_cell(int storage, cell value) {
     return storage == SQLITE_FLOAT ? fc_sql_hash_real(value.real) : fc_digest(value.bytes);
 }
 
-static fc_status build_index(const fc_sql_table *table, fc_sql_key *key, fc_error *err) {
+static fc_status build_index(fc_sql_table *table, fc_sql_key *key, fc_error *err) {
     const fc_span rows = fc_sql_table_rows(table);
     if (rows.count >= FC_SQL_NO_ROW)
         return fc_fail(err, FC_ERR_COMPUTE, "table %s has too many rows to be searched",
@@ -249,6 +255,7 @@ static fc_status build_index(const fc_sql_table *table, fc_sql_key *key, fc_erro
             hash = fc_random_derive(hash,
                                     is_held ? hash_cell(column->storage, value) : FC_SQL_NULL_HASH);
         }
+        fc_page_dropper_count(&table->pages, 1);
         fc_sql_index_add(&key->index, (uint32_t)row, hash);
     }
     return FC_OK;

@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/sql/form.h"
 #include "engine/sql/index.h"
+#include "values/mapped_rows.h"
 
 #include <sqlite3.h>
 
@@ -50,6 +51,10 @@ typedef struct fc_sql_table {
     bool shared;
     bool collated; /* A query names a collation. */
     fc_buffer keys;
+
+    /* For rows that are mapped, because they are too many for memory. */
+    fc_page_dropper pages;
+    int scans_left; /* So many searches read all the rows, before one makes an index. */
 } fc_sql_table;
 
 /* Borrows `type` and `progress`. FC_ERR_INPUT: the type cannot be a table. */

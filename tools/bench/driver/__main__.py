@@ -45,6 +45,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "cohort": scaling.cohort,
     "rounds": scaling.rounds,
     "context": scaling.context,
+    "keys": scaling.keys,
     "workers": scaling.workers,
     "neighbours": neighbours.neighbours,
     "data-sets": data_sets.data_sets,

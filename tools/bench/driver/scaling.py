@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import itertools
+import shutil
 import sqlite3
+import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +20,7 @@ from .processes import Process, Tree, Word, bytes_under, execute, output_of
 from .results import Timing
 
 MODULUS, MULTIPLIER = 2**31 - 1, 48271  # Of `spin` in jobs/computations.c.
+KEYS_A_CLIENT = 50  # Of jobs/keys.json.
 
 
 def _timing_of_rounds(times: Sequence[float], process: Process | None = None) -> Timing:
@@ -171,6 +174,43 @@ def context(bench: Bench) -> None:
         )
         what = f"{kind}: time against a tenth of the context"
         bench.result.against_itself(what, "at most", 11, (large, small))
+
+
+def _sum_by_key(bench: Bench, kind: str, clients: int, stored: dict[int, int]) -> Timing:
+    """Notes the size of the run's recording: nothing of its one round is freed."""
+    path, values = inputs.integers(clients, MODULUS)
+    queue, run = bench.queue(kind, "keys"), uuid.uuid4().hex
+    printed, recording = bench.path(".jsonl"), bench.path()
+    job: list[Word] = [JOBS / "keys.json", "--clients", path, "--shard-size", 250]
+    process = execute([FEDCAST, "run", *job, "--run-id", run, *queue], printed)
+    totals = [KEYS_A_CLIENT * len(np.unique(values)), KEYS_A_CLIENT * clients]
+    Expected([totals]).check(f"fedcast ({kind})", printed)
+    execute([FEDCAST, "record", run, "--out", recording, *queue])
+    stored[clients] = bytes_under(recording)
+    shutil.rmtree(recording)
+    return Timing.of(process)
+
+
+def keys(bench: Bench) -> None:
+    many, few = bench.scaled(400_000, 100), bench.scaled(40_000, 10)
+    result = bench.result
+    result.title = f"A sum_by_key of {KEYS_A_CLIENT * many:,} keys"
+    for kind in bench.queues:
+        stored: dict[int, int] = {}
+        large, small = bench.race(
+            {
+                f"fedcast, {kind}, {KEYS_A_CLIENT * clients:,} keys": functools.partial(
+                    _sum_by_key, bench, kind, clients, stored
+                )
+                for clients in (many, few)
+            },
+            repeats=1,
+        )
+        against = "against a tenth of the keys"
+        result.beside(f"{kind}: written to the queue", stored[many] / 1e6, " MB")
+        result.at_most(11, f"{kind}: written to the queue, {against}", stored[many] / stored[few])
+        result.at_most(1.25, f"{kind}: memory {against}", large.peak_mb / max(small.peak_mb, 1))
+        result.against_itself(f"{kind}: time {against}", "at most", 12, (large, small))
 
 
 def workers(bench: Bench) -> None:
