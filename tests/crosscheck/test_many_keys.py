@@ -1,5 +1,7 @@
 """A sum_by_key whose keys grow with its clients."""
 
+import json
+
 import pytest
 from test_keys import folder, sql  # noqa: F401
 
@@ -75,5 +77,9 @@ def test_keys_beyond_memory_wait_for_room_in_tmpdir(folder, monkeypatch):  # noq
     assert "the keys of sum_by_key have outgrown memory" in failed.stderr
     assert "missing (TMPDIR)" in failed.stderr
 
-    [line] = folder.run(LONG_KEYS, range(count), *options)
+    folder.fedcast("retry", "long", *folder.queue[:4])
+    line = json.loads(folder.fedcast(*folder.command(LONG_KEYS, range(count), *options)).stdout)
     assert line["output"] == [{"n": n, "x": totals[key]} for n, key in chosen]
+    if "--queue" in folder.queue:
+        folder.fedcast("record", "long", "--out", "recording", *folder.queue)
+        folder.fedcast("replay", "recording", "--stage", "collect")

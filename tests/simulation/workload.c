@@ -107,10 +107,9 @@ static void end_floats(model *m) {
 /* Most keys are a client's own, so that the totals grow. Two are shared, and their float totals
  * show the order of adding. */
 static void keys(model *m, const int64_t *x, size_t count) {
-    static const double terms[] = {1e16, 1, -1e16};
     double shard_totals[KEY_COUNT] = {0};
     for (size_t i = 0; i < count; i++) {
-        shard_totals[x[i] % SHARED_KEYS * (KEY_COUNT / SHARED_KEYS)] += terms[x[i] % 3];
+        shard_totals[x[i] % SHARED_KEYS * (KEY_COUNT / SHARED_KEYS)] += 1e17 / (double)x[i];
         for (int64_t j = 0; j < OWN_KEYS; j++)
             shard_totals[j * (LARGEST_NUMBER + 1) + x[i]] += (double)(m->state + j);
     }
