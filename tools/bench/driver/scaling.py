@@ -181,7 +181,7 @@ def _sum_by_key(bench: Bench, kind: str, clients: int, stored: dict[int, int]) -
     path, values = inputs.integers(clients, MODULUS)
     queue, run = bench.queue(kind, "keys"), uuid.uuid4().hex
     printed, recording = bench.path(".jsonl"), bench.path()
-    job: list[Word] = [JOBS / "keys.json", "--clients", path, "--shard-size", 250]
+    job: list[Word] = [JOBS / "keys.json", "--clients", path, "--shard-size", 25]
     process = execute([FEDCAST, "run", *job, "--run-id", run, *queue], printed)
     totals = [KEYS_A_CLIENT * len(np.unique(values)), KEYS_A_CLIENT * clients]
     Expected([totals]).check(f"fedcast ({kind})", printed)
