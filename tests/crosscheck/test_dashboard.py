@@ -125,7 +125,9 @@ def test_long_curves_are_thinned_and_keep_their_ends_and_extremes(url):
     assert tenth["extremes"] == [[n, 5] for n in range(10, ROUNDS, 10)]
 
 
-@pytest.mark.parametrize(("first", "last"), [(400, 400), (1, 512), (64, 129), (129, 130), (590, 9999)])
+@pytest.mark.parametrize(
+    ("first", "last"), [(400, 400), (1, 512), (64, 129), (129, 130), (590, 9999)]
+)
 def test_any_range_of_rounds_can_be_read_whole(url, first, last):
     whole(url, "runs/train/curves")  # The later request starts from this one's bookmarks.
     report = whole(url, f"runs/train/curves?from={first}&to={last}&find=LOS")

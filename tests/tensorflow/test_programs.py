@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import time
 
 import attrs
 import fedcast
@@ -274,8 +275,8 @@ def heavy_hitters(tmp_path_factory):
     words = [["tea", "jam", "tea", "egg"], ["jam", "tea"], ["fig", "tea"]]
     clients = [tf.data.Dataset.from_tensor_slices(each).batch(2) for each in words]
     expected, job = computation(clients), tmp_path_factory.mktemp("job")
-    fedcast.export(computation, job, timestamp=int(expected.round_timestamp))
-    return job, clients, computation.type_signature.result, expected
+    fedcast.export(computation, job)
+    return job, clients, computation.type_signature.result, expected, time.time()
 
 
 def test_heavy_hitters(runner, heavy_hitters):
@@ -284,9 +285,11 @@ def test_heavy_hitters(runner, heavy_hitters):
         order = np.argsort(found.heavy_hitters)
         return {key: v[order] if np.ndim(v) else v for key, v in attrs.asdict(found).items()}
 
-    job, clients, result_type, expected = heavy_hitters
+    job, clients, result_type, expected, exported = heavy_hitters
     run_and_replay(runner, job, clients)
     [found] = fedcast.read_rounds(runner.out, result_type)
+    assert expected.round_timestamp <= found.round_timestamp <= exported
+    expected = attrs.evolve(expected, round_timestamp=found.round_timestamp)
     assert_same(in_order(found), in_order(expected))
     assert list(in_order(found)["heavy_hitters_counts"]) == [1, 1, 2, 4]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ._errors import ExportError
 from ._files import write_whole
 from ._forms import SelectRound as SelectRound
 from ._graph_file import compile_part
-from ._interpreter import Interpreter
+from ._interpreter import Interpreter, decodes_iblt
 from ._order import Orders, Rule
 from ._part import Part
 from ._tff import tff
@@ -29,8 +30,8 @@ def _parts(piece: Any) -> Iterator[Part]:
             yield from _parts(inner)
 
 
-def _form_job(form: Any, state: Any, rule: Rule | None) -> tuple[Job, Orders]:
-    flow, sources = Interpreter(), []
+def _form_job(flow: Interpreter, form: Any, state: Any, rule: Rule | None) -> tuple[Job, Orders]:
+    sources = []
     if isinstance(form, SelectRound):
         job = _forms.select_job(form)
     elif isinstance(form, tff.backends.mapreduce.BroadcastForm):
@@ -47,9 +48,8 @@ def _form_job(form: Any, state: Any, rule: Rule | None) -> tuple[Job, Orders]:
 
 
 def _plain_job(
-    computation: Any, database: str | Mapping[str, str] | None, rule: Rule | None
+    flow: Interpreter, computation: Any, database: str | Mapping[str, str] | None, rule: Rule | None
 ) -> tuple[Job, Orders]:
-    flow = Interpreter()
     round_ = _programs.plain_round(flow, computation, database)
     orders = Orders(flow.parts, flow.signatures, rule)
     form = "broadcast" if round_.new_state is None else "mapreduce"
@@ -57,6 +57,7 @@ def _plain_job(
 
 
 def _process_job(
+    flow: Interpreter,
     process: Any,
     state: Any,
     client_state: Any,
@@ -65,7 +66,6 @@ def _process_job(
     database: str | Mapping[str, str] | None,
     rule: Rule | None,
 ) -> tuple[Job, Orders]:
-    flow = Interpreter()
     if isinstance(process, tff.templates.IterativeProcess):
         next_, state_type = process.next, process.state_type
         state = process.initialize if state is None else state
@@ -165,17 +165,20 @@ def export(
     if evaluation is None and evaluate_every != 1:
         raise ExportError("evaluate_every needs an `evaluation`")
     forms = tff.backends.mapreduce
+    flow = Interpreter()
     is_computation = isinstance(form, tff.framework.ConcreteComputation)
     if isinstance(form, tff.templates.IterativeProcess) or (is_computation and state is not None):
         every = int(evaluate_every)
-        made = _process_job(form, state, client_state, evaluation, every, database, dataset_order)
+        made = _process_job(
+            flow, form, state, client_state, evaluation, every, database, dataset_order
+        )
     elif client_state is not None or evaluation is not None:
         raise ExportError(
             "`client_state` and `evaluation` go with a process, or with a federated computation "
             "and its first `state`"
         )
     elif is_computation:
-        made = _plain_job(form, database, dataset_order)
+        made = _plain_job(flow, form, database, dataset_order)
     elif not isinstance(form, (forms.BroadcastForm, forms.MapReduceForm, SelectRound)):
         raise ExportError(
             "expected a federated computation with declared types, a process, a BroadcastForm, a "
@@ -184,7 +187,9 @@ def export(
     elif database is not None:
         raise ExportError("`database` goes with a computation that calls tff.federated_select")
     else:
-        made = _form_job(form, state, dataset_order)
+        made = _form_job(flow, form, state, dataset_order)
+    if timestamp is None and any(decodes_iblt(part.graph) for part in flow.parts):
+        timestamp = time.time()  # It only labels its result, which is no reason to refuse it.
     files = _compile(*made, timestamp)
 
     target = Path(folder)

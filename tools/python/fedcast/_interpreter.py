@@ -119,9 +119,13 @@ def _select(signature: Type, arguments: Value) -> Value:
     return Select(Place.CLIENTS, [signature.result.member], inputs, function, stored).leaves[0]
 
 
+def decodes_iblt(graph: GraphDef) -> bool:
+    return any("get_freq_estimates_tf" in name for name in _graphs.functions(graph))
+
+
 def _seed_iblt_decoder(graph: GraphDef) -> None:
     """It peels cells off in a random order, which changes only the order of what it finds."""
-    if any("get_freq_estimates_tf" in name for name in _graphs.functions(graph)):
+    if decodes_iblt(graph):
         for node in _graphs.all_nodes(graph):
             if node.op == "RandomShuffleQueueV2" and not node.attr["seed"].i:
                 node.attr["seed"].i, node.attr["seed2"].i = _randomness.NO_GLOBAL_SEED, 1
