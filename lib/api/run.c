@@ -18,7 +18,7 @@ void fc_run_free(fc_run *run) {
     if (!run) return;
     fc_texts_free(&run->texts);
     fc_queue_choice_free(&run->queue);
-    fc_column_free(run->server);
+    fc_value_free(run->own_server);
     fc_clients_free(run->clients);
     fc_step_sources_free(&run->step_sources);
     fc_value_free(run->final_state);
@@ -26,21 +26,33 @@ void fc_run_free(fc_run *run) {
     free(run);
 }
 
+static void replace_server(fc_run *run, const fc_value *server, fc_value *own) {
+    fc_value_free(run->own_server);
+    run->own_server = own;
+    run->submission.server = server;
+}
+
 void fc_run_set_server_file(fc_run *run, const char *path) {
-    fc_column_free(run->server);
-    run->server = NULL;
+    replace_server(run, NULL, NULL);
     run->submission.server_path = fc_texts_keep(&run->texts, path);
 }
 
 fc_status fc_run_set_server(fc_run *run, const fc_value *value, fc_error *err) {
-    fc_column *server = fc_column_new(run->submission.job->server_type);
-    const fc_status status = fc_value_to_column(value, server, err);
-    if (status != FC_OK) {
-        fc_column_free(server);
-        return fc_wrap(err, status, "the server data");
-    }
-    fc_column_free(run->server);
-    run->server = server;
+    fc_column *column = fc_column_new(run->submission.job->server_type);
+    fc_value *copy = NULL;
+    fc_status status = fc_value_to_column(value, column, err);
+    if (status == FC_OK) status = fc_value_from_column(column, 0, &copy, err);
+    fc_column_free(column);
+    if (status != FC_OK) return fc_wrap(err, status, "the server data");
+    replace_server(run, copy, copy);
+    return FC_OK;
+}
+
+fc_status fc_run_lend_server(fc_run *run, const fc_value *value, fc_error *err) {
+    const fc_status status =
+        fc_type_check_assignable(run->submission.job->server_type, fc_value_type(value), err);
+    if (status != FC_OK) return fc_wrap(err, status, "the server data");
+    replace_server(run, value, NULL);
     return FC_OK;
 }
 
@@ -295,7 +307,6 @@ fc_status fc_run_give_inputs(fc_run *run, fc_watcher *watcher, fc_submission *su
     *submission = run->submission;
     fc_watcher_begin(watcher, run->progress, submission);
     if (!submission->job) return fc_fail(err, FC_ERR_INPUT, "the run was made without a job");
-    submission->server = run->server;
     const fc_status status = fc_step_sources_give(&run->step_sources, submission, err);
     if (status != FC_OK) return status;
     if (!fc_clients_are_named(run->clients) && !fc_participants_shared_type(submission))

@@ -19,8 +19,8 @@ struct fc_run {
     const char *recording;
     fc_progress_listener progress;
     fc_batch_handler on_batch;
-    fc_buffer texts; /* char * */
-    fc_column *server;
+    fc_buffer texts;      /* char * */
+    fc_value *own_server; /* NULL if the submission's is lent. */
     fc_value *final_state;
     fc_buffer final_ledger;
     char chosen_id[FC_MAX_RUN_ID_BYTES + 1]; /* By the last submission. */

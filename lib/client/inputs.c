@@ -7,6 +7,7 @@
 #include "engine/registry.h"
 #include "formats/value_file.h"
 #include "messages/exchange.h"
+#include "values/value_column.h"
 
 #include <inttypes.h>
 
@@ -178,15 +179,16 @@ static fc_status initialize(const fc_submission *submission, fc_program *program
 
 fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *program,
                                 fc_column *server, fc_error *err) {
-    if (submission->server)
-        fc_column_append(server, submission->server, 0, 1);
-    else if (submission->server_path)
+    if (submission->server) {
+        const fc_status status = fc_value_to_column(submission->server, server, err);
+        return status == FC_OK ? FC_OK : fc_wrap(err, status, "the server data");
+    }
+    if (submission->server_path)
         return fc_value_file_read_with(submission->server_path, submission->clients.csv, server,
                                        err);
-    else if (fc_job_shared_part(submission->job, FC_PART_INITIALIZE))
+    if (fc_job_shared_part(submission->job, FC_PART_INITIALIZE))
         return initialize(submission, program, server, err);
-    else
-        add_empty_row(server);
+    add_empty_row(server);
     return FC_OK;
 }
 

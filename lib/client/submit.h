@@ -12,6 +12,8 @@
 #include "job/job.h"
 #include "store/payload.h"
 
+#include <fedcast/value.h>
+
 /* Clients of one step's own: one of the three. Several paths may be given for one step. */
 typedef struct fc_step_clients {
     fc_bytes step;
@@ -29,7 +31,7 @@ typedef struct fc_submission {
                            longer one. */
 
     const char *server_path;
-    const fc_column *server;  /* One row, in place of server_path. */
+    const fc_value *server;   /* In place of server_path. */
     const char *ledger;       /* The privacy spent so far, unless server_path is to tell. */
     fc_client_source clients; /* Its pulse serves the whole submission. */
     /* In place of clients.path; behaves as fc_clients_read does. */

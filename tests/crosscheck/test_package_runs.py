@@ -258,6 +258,27 @@ def test_only_a_terminal_shows_progress(tmp_path):
     assert subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT) == b"2\n"
 
 
+def test_a_run_borrows_the_first_state_and_gives_its_memory_back(tmp_path):
+    program = """
+import fedcast, numpy as np
+held = lambda: int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) >> 10
+np.ones(1 << 21)  # Once this is freed, glibc takes smaller arrays from its heaps.
+state = tuple(np.ones(1 << 16) for _ in range(80))
+work, update = lambda _, state: state, lambda _, total: (total, ())
+fedcast.run(fedcast.mapreduce(work, update, state=0, sample=0), [0], workers=1)
+before = held()
+job = fedcast.mapreduce(work, update, state=state, sample=0)
+results = fedcast.run(job, [0, 0], workers=1)
+assert results.state[79][-1] == 2
+after = held()
+stream = fedcast.stream(job, [0])
+print(after - before, held() - after)
+"""
+    kept, for_a_run = map(int, python(tmp_path, program).split())
+    assert kept < 2.5 * 40, "the job's first state and the results' last one, of 40 MB each"
+    assert for_a_run < 20
+
+
 def test_memory_is_flat_in_the_clients_of_an_iterator(tmp_path):
     program = """
 import os, numpy as np, fedcast

@@ -144,6 +144,7 @@ static void added_clients_are_checked(void **state) {
     fc_run *run = fc_run_new(job);
 
     assert_fails(fc_run_set_server(run, zero, &err), FC_ERR_INPUT, "the server data");
+    assert_fails(fc_run_lend_server(run, zero, &err), FC_ERR_INPUT, "the server data");
     assert_fails(fc_run_add_client(run, "a", wrong, &err), FC_ERR_INPUT, "client \"a\"");
     assert_fails(fc_run_add_client(run, "\xff", zero, &err), FC_ERR_INPUT, "UTF-8");
     assert_ok(fc_run_add_client(run, "a", zero, &err));

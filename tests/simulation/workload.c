@@ -6,6 +6,7 @@
 #include "formats/json/value.h"
 #include "simulation/training.h"
 #include "store/cohort.h"
+#include "values/value_column.h"
 
 #include <inttypes.h>
 
@@ -375,6 +376,14 @@ static fc_status set_up_training(const fc_catalog *catalog, const plan *p, fc_wo
     return status;
 }
 
+static fc_status read_server(const fc_job *job, const char *json, fc_value **out, fc_error *err) {
+    fc_column *column = fc_column_new(job->server_type);
+    fc_status status = fc_json_read_value(fc_bytes_of(json), column, err);
+    if (status == FC_OK) status = fc_value_from_column(column, 0, out, err);
+    fc_column_free(column);
+    return status;
+}
+
 static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_workload *workload,
                                fc_error *err) {
     const recipe *job = &recipes[p->recipe];
@@ -386,7 +395,8 @@ static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_work
     free(path);
     if (status != FC_OK) return status;
 
-    fc_column *server = fc_column_new(loaded->server_type);
+    fc_value *server = NULL;
+    status = read_server(loaded, job->server, &server, err);
     workload->submission = (fc_submission){.job = loaded,
                                            .server = server,
                                            .read_clients = read_clients,
@@ -398,7 +408,6 @@ static fc_status open_workload(const fc_catalog *catalog, const plan *p, fc_work
                                            .shard_size = p->shard_size,
                                            .seed = (uint64_t)(p - plans),
                                            .skips_failures = p->skips_failures};
-    status = fc_json_read_value(fc_bytes_of(job->server), server, err);
     if (status != FC_OK) return status;
     if (!job->compute) return set_up_training(catalog, p, workload, err);
 
@@ -464,7 +473,7 @@ void fc_catalog_close(fc_catalog *catalog) {
     for (size_t i = 0; i < catalog->count; i++) {
         fc_workload *workload = &catalog->workloads[i];
         fc_job_free((fc_job *)workload->submission.job);
-        fc_column_free((fc_column *)workload->submission.server);
+        fc_value_free((fc_value *)workload->submission.server);
         fc_buffer_free(&workload->numbers);
         fc_buffer_free(&workload->own_numbers);
         fc_buffer_free(&workload->snapshots);

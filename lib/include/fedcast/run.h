@@ -19,6 +19,8 @@ FC_API void fc_run_free(fc_run *run); /* Accepts NULL. */
 /* The server data, or the first state. The later call wins. FC_ERR_INPUT: the type is wrong. */
 FC_API void fc_run_set_server_file(fc_run *run, const char *path);
 FC_API fc_status fc_run_set_server(fc_run *run, const fc_value *value, fc_error *err);
+/* Makes no copy: the value must outlive the run, unchanged. */
+FC_API fc_status fc_run_lend_server(fc_run *run, const fc_value *value, fc_error *err);
 
 /* The run's clients, to be filled in. Borrowed until the run is freed. */
 FC_API fc_clients *fc_run_clients(fc_run *run);

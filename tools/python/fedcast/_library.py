@@ -160,7 +160,7 @@ _QUICK = {
     "run_clients": "pp",
     "run_step_clients": "!psp",
     "run_set_step_data": "!pss",
-    "run_set_server": "!pp",
+    "run_lend_server": "!pp",
     "run_set_seed": "-pu",
     "run_set_sample_rate": "-pd",
     "run_set_workers": "-pi",
@@ -314,6 +314,11 @@ class Handle:
         self.borrowed.clear()
 
     __del__ = close
+
+
+def release_freed_memory() -> None:
+    """glibc keeps it for the thread that allocated it, though each run has threads of its own."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def encode(text: StrPath | None) -> bytes | None:

@@ -48,7 +48,7 @@ def _give_server(run: Handle, job: Job, server: Any) -> Handle | None:
     except InputError as error:
         raise InputError(f"server=: {error}") from None
     if value:
-        c.run_set_server(run, value)
+        c.run_lend_server(run, run.keep(value))
         c.run_set_ledger(run, _ledgers.of(value))
     return value
 

@@ -78,10 +78,12 @@ class Task:
                 return self._items.put(item, timeout=_POLL_SECONDS)
 
     def _work(self, work: Callable[[], Any]) -> None:
+        _library.release_freed_memory()
         try:
             self._result = work()
         except BaseException as error:
             self._failure = self._failure or error
+        _library.release_freed_memory()
         self._has_ended.set()
         _running.discard(self)
         with contextlib.suppress(queue.Full):
