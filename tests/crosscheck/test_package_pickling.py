@@ -1,7 +1,9 @@
 """Functions travel by value, and give the same job in every process."""
 
+import random
 import threading
 
+import numpy as np
 import pytest
 from package_rig import fedcast, python
 
@@ -66,6 +68,23 @@ def test_another_process_takes_up_the_same_run(tmp_path):
 
     changed = SCRIPT.replace("OFFSET = 100", "OFFSET = 101").replace('"one"', '"two"')
     assert run("third", changed)[0] != first[0]
+
+
+def test_captured_generators_start_anew_for_each_call(tmp_path):
+    own = np.random.default_rng(0), np.random.default_rng(), random.Random(0)
+    draws = [each.random for each in own] + [random.random, np.random.rand]
+
+    def work(*_):
+        return np.array([draw() for draw in draws])
+
+    job = fedcast.mapreduce(work, lambda s, total: (s, (total, work())), sample=0)
+    results = fedcast.run(job, [0], rounds=2, seed=1)
+    assert len(np.unique(results.outputs)) == 2 * 2 * len(draws)
+
+    job = fedcast.broadcast(work, sample=0)
+    results = fedcast.run(job, [0] * 3, workers=1, record=tmp_path / "recording")
+    assert len(np.unique(list(results.by_client.values()))) == 3 * len(draws)
+    fedcast.replay(tmp_path / "recording", client="2")  # In a child that has served no other.
 
 
 class Singleton:

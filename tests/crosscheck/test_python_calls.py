@@ -33,6 +33,23 @@ def test_draws_follow_from_the_key_and_the_client_alone(project):
     assert len(set(draws)) == 3 * 6 * 5
 
 
+def test_a_modules_seeded_generators_repeat_whoever_ran_before(project):
+    source = """
+    import random
+    new, old, own = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
+    constant = new.random()
+    work = lambda *_: (new.random(), old.normal(), own.gauss(0, 1), constant)
+    """
+    job = project.broadcast("(<<>,int32> -> float64[4])", source, dict.fromkeys("abcd", 0))
+    first = project.run(*job, "--workers", 1, "--record", "recording")
+    project.call("replay", "recording", "--client", "d")
+    assert project.run(*job, "--workers", 2, "--shard-size", 1) == first
+    seeded = project.run(*job, "--seed", 1)
+    draws = [draw for run in (first, seeded) for own in run.values() for draw in own[:3]]
+    assert len(set(draws)) == 2 * 4 * 3
+    assert {own[3] for own in first.values()} == {0.6369616873214543}  # NumPy's, for the seed 0.
+
+
 def test_draws_are_uniform_across_clients(project):
     source = "import random\nwork = lambda *_: (random.random(), np.random.rand())"
     job = project.broadcast(

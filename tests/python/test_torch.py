@@ -218,6 +218,47 @@ def test_refusals(make_model, arguments, message):
         fedcast.torch.fedavg(make_model(), **arguments)
 
 
+def test_functions_may_not_use_the_model_from_outside():
+    model = models.make_cnn(dropout=0)
+    first = copy.deepcopy(model)
+    last_layer = list(model[-1].parameters())  # As an optimizer holds them.
+
+    def make(**functions):
+        return fedcast.torch.fedavg(model, **{"train": models.train, **functions}, sample=SAMPLE)
+
+    with pytest.raises(fedcast.InputError, match="^train refers to the model"):
+        make(train=lambda own, data: last_layer and models.train(own, data))
+    with pytest.raises(fedcast.InputError, match="^evaluate refers to the model"):
+        make(evaluate=lambda _, data: models.evaluate(model, data))
+    make(evaluate=lambda _, data: models.evaluate(first, data))
+
+
+def test_a_generator_in_the_model_draws_anew_in_each_round():
+    model = nn.Linear(1, 1)
+    model.generator = torch.Generator().manual_seed(0)
+    outer = torch.Generator().manual_seed(1)
+
+    def train(model, _):
+        return {
+            "inner": torch.rand((), generator=model.generator),
+            "outer": torch.rand((), generator=outer),
+        }
+
+    job = fedcast.torch.fedavg(model, train, sample=SAMPLE)
+    once, twice = (
+        fedcast.run(job, {"a": SAMPLE}, first_round=first, rounds=rounds, workers=1).outputs
+        for first, rounds in ((2, 1), (1, 2))
+    )
+    assert len({draw for output in twice for draw in output["train"].values()}) == 4
+    assert once == twice[1:]
+
+
+def test_a_data_loader_is_refused():
+    loader = torch.utils.data.DataLoader([1, 2])
+    with pytest.raises(fedcast.InputError, match="not a DataLoader: make that in train"):
+        fedcast.torch.fedavg(nn.Linear(1, 1), models.train, sample=loader)
+
+
 def test_a_state_of_another_model_is_refused():
     state = {"model": {"weight": np.zeros((1, 3), np.float32)}}
     with pytest.raises(fedcast.InputError, match=re.escape('no "weight" of shape [2, 3]')):

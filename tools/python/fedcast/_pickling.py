@@ -6,6 +6,7 @@ ids, addresses and the order of hashes, so Python's slower pickler writes the pi
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import functools
 import hashlib
@@ -18,18 +19,20 @@ import sys
 import sysconfig
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ._child import seeded
 from ._exceptions import InputError
 
 cloudpickle: Any = import_module("cloudpickle")
 
 PROTOCOL = 4
+_CANNOT_PICKLE = (TypeError, AttributeError, ValueError, RecursionError, pickle.PicklingError)
 _CachedFunction = type(functools.cache(len))
 _MODULE_PLACE = {"__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__"}
 
@@ -169,6 +172,7 @@ class _Pickler(pickle._Pickler):
         self._equals: dict[Any, Any] = {}
         self._registered: list[types.ModuleType] = []
         self.sources: dict[str, list[str]] = {}
+        self.generators: dict[str, Any] = {}
 
     def dump(self, obj: Any) -> None:
         try:
@@ -229,6 +233,10 @@ class _Pickler(pickle._Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         torch = sys.modules.get("torch")
+        if seeded.is_generator(obj):
+            if place := seeded.global_place(obj):
+                return getattr, (_Call(import_module, place[0]), place[1])
+            self.generators[f"_generator {len(self.generators)}"] = obj
         if type(obj) in (set, frozenset):
             return type(obj), (sorted(obj, key=lambda item: dumps(item)[0]),)
         if torch and type(obj) is torch.Tensor and obj.layout == torch.strided:
@@ -251,18 +259,27 @@ class _Pickler(pickle._Pickler):
 
 
 def dumps(obj: Any) -> tuple[bytes, dict[str, list[str]]]:
-    """The pickle, and the lines of its functions by the file names that it gives them."""
+    """The pickle of it and of the random generators that it holds, and the lines of its functions
+    by the file names that it gives them."""
     file = io.BytesIO()
     pickler = _Pickler(file)
-    pickler.dump(obj)
+    pickler.dump((obj, pickler.generators))  # They are all known once their turn has come.
     return file.getvalue(), pickler.sources
+
+
+def holds_any(function: Any, parts: Iterable[Any]) -> bool:
+    """Whether one of those very objects would travel with the function."""
+    pickler = _Pickler(io.BytesIO())
+    with contextlib.suppress(*_CANNOT_PICKLE):  # dump_functions will tell.
+        pickler.dump(function)
+    return any(id(part) in pickler.memo for part in parts)  # type: ignore[attr-defined]
 
 
 def dump_functions(functions: Mapping[str, Any]) -> bytes:
     """For `load_functions`. They are pickled together, and so go on sharing what they share."""
     try:
         pickled, sources = dumps(dict(functions))
-    except (TypeError, AttributeError, ValueError, RecursionError, pickle.PicklingError) as error:
+    except _CANNOT_PICKLE as error:
         if len(functions) > 1:
             for name, function in functions.items():
                 dump_functions({name: function})
@@ -287,15 +304,16 @@ if sys.version_info[:2] != {version}:
     raise ImportError("the job's functions need Python {version[0]}.{version[1]}")
 
 with open(Path(__file__).with_name("functions.pickle"), "rb") as _file:
-    for _name, _lines in pickle.load(_file).items():
+    for _name, _lines in pickle.load(_file)[0].items():
         linecache.cache[_name] = (0, None, _lines, _name)
-    globals().update(pickle.load(_file))
+    for _names in pickle.load(_file):  # A child restarts the generators that it finds here.
+        globals().update(_names)
 '''.format(version=tuple(sys.version_info[:2]))
 
 
 def load_functions(pickled: bytes) -> dict[str, Any]:
     """Copies of the functions, as a child will have them."""
     file = io.BytesIO(pickled)
-    for name, lines in pickle.load(file).items():
+    for name, lines in pickle.load(file)[0].items():
         linecache.cache[name] = (0, None, lines, name)
-    return dict(pickle.load(file))
+    return dict(pickle.load(file)[0])

@@ -14,12 +14,18 @@ from typing import Any
 import numpy as np
 import torch
 
+from ._child.seeded import is_generator
 from ._exceptions import InputError
 
 Arrays = Mapping[str, Any]
 
 # What clients may share, as pickle would store it by name.
 _CODE = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
+
+
+def _is_shared(value: Any) -> bool:
+    """A child restarts a generator for each call, while each copy of it would draw the same."""
+    return isinstance(value, _CODE) or is_generator(value)
 
 
 @dataclass(frozen=True)
@@ -82,8 +88,9 @@ def weights_of(model: torch.nn.Module) -> list[tuple[Weight, torch.Tensor]]:
 
 
 def arrays_of(model: torch.nn.Module) -> dict[str, np.ndarray[Any, Any]]:
+    """They may share the model's memory."""
     return {
-        weight.field: tensor.detach().to("cpu", weight.stored_dtype).numpy().copy()
+        weight.field: tensor.detach().to("cpu", weight.stored_dtype).numpy()
         for weight, tensor in weights_of(model)
     }
 
@@ -101,7 +108,8 @@ class _Pickler(pickle.Pickler):
 
     def persistent_id(self, value: Any) -> int | None:
         # A tensor's own pickle holds an address, and a set's depends on the process.
-        if not (isinstance(value, (torch.Tensor, *_CODE)) or isinstance(value, set) and value):
+        is_unstable = isinstance(value, torch.Tensor) or isinstance(value, set) and value
+        if not is_unstable and not _is_shared(value):
             return None
         if id(value) not in self.places:
             self.refuse_closure(value)
@@ -141,7 +149,7 @@ class Template:
             if weight.is_parameter:
                 tensor = torch.nn.Parameter(tensor, weight.is_trained)
             tensors[field] = tensor
-        others = (each if isinstance(each, _CODE) else copy.deepcopy(each) for each in self._others)
+        others = (each if _is_shared(each) else copy.deepcopy(each) for each in self._others)
         unpickler = _Unpickler(io.BytesIO(self._structure), [*tensors.values(), *others])
         return unpickler.load(), tensors
 

@@ -12,6 +12,7 @@ import torch
 
 from . import Job, Step, steps
 from ._exceptions import InputError
+from ._pickling import holds_any
 from ._torch_model import Arrays, Template, Weight, arrays_of, weights_of
 
 __all__ = ["adam", "fedavg", "state_dict"]
@@ -44,6 +45,12 @@ def fedavg(
         raise InputError(f"the model must be a torch.nn.Module, not {model!r}")
     if privacy is not None and weight is not None:
         raise InputError("with privacy all clients weigh the same, so leave out `weight`")
+    if isinstance(sample, (torch.utils.data.Dataset, torch.utils.data.DataLoader)):
+        raise InputError(
+            f'a client\'s data is tensors, such as {{"x": x, "y": y}}, not a '
+            f"{type(sample).__name__}: make that in train"
+        )
+    _refuse_outer_model(model, train=train, evaluate=evaluate, server_optimizer=server_optimizer)
     template = Template(model)
     trained = [field for field, each in template.weights.items() if each.is_trained]
     if not trained:
@@ -94,6 +101,18 @@ def state_dict(model: torch.nn.Module, state: State) -> dict[str, torch.Tensor]:
             raise InputError(f'the state has no "{weight.field}" of shape {list(own.shape)}')
         tensors.update(dict.fromkeys(weight.names, weight.tensor(np.array(array))))
     return {name: tensors[name] for name in model.state_dict()}
+
+
+def _refuse_outer_model(model: torch.nn.Module, **functions: Any) -> None:
+    """It would be trained or evaluated in place of the round's, and nothing would fail."""
+    trained = [each for each in model.parameters() if each.requires_grad]
+    for name, function in functions.items():
+        if holds_any(function, trained):
+            raise InputError(
+                f"{name} refers to the model, or an optimizer of it, from outside: use its own "
+                "argument, and make the optimizer inside. For the first weights, refer to a "
+                "copy.deepcopy of the model"
+            )
 
 
 @dataclass(frozen=True)

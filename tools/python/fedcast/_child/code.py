@@ -116,6 +116,13 @@ class Code:
             loader.exec_module(module)
         self.modules[file] = module
 
+    def global_values(self) -> Iterator[Any]:
+        """Of the job's own modules."""
+        for module in [*self.modules.values(), *sys.modules.values()]:
+            names = vars(module) if type(module) is types.ModuleType else {}
+            if str(names.get("__file__")).startswith(self.folder + os.sep):
+                yield from names.values()
+
     def find(self, module: types.ModuleType, name: str) -> Callable[..., Any]:
         function: Callable[..., Any] | None = getattr(module, name, None)
         if not callable(function):

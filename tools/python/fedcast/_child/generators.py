@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from . import bridge
+from . import bridge, seeded
 
 _WORDS = 624  # In the state of a Mersenne Twister, which all three are.
 _STANDARD, _NUMPY, _TORCH, _FIRST_OTHER = range(4)  # The streams of fc_bridge_fill.
@@ -39,6 +39,7 @@ class Generators:
         self.handle = ctypes.c_void_p(handle)
         self.torch: Any = None
         self.of_modules: list[np.random.Generator] = []
+        self.seeded: list[seeded.Seeded] = []
         self.next_stream = _FIRST_OTHER
 
         self.standard: Any = vars(random)["_inst"]
@@ -99,6 +100,19 @@ class Generators:
             generator.set_state(state)
         if self.torch.version.cuda or getattr(self.torch.version, "hip", None):
             self.torch.cuda.manual_seed_all(seed)
+
+    def adopt_seeded(self, values: Iterable[Any]) -> None:
+        """Those among the values that `seed` would leave as the last call left them."""
+        found = {id(each): each for each in values if seeded.is_generator(each)}
+        self.seeded = [
+            seeded.Seeded(each)
+            for each in found.values()
+            if not seeded.global_place(each) and each not in self.of_modules
+        ]
+
+    def restart_seeded(self, round: int, function: bytes) -> None:
+        for each in self.seeded:
+            each.restart(b"%d %d %s" % (bridge.seed(self.handle, 0), round, function))
 
     def adopt_torch(self, torch: Any) -> None:
         """Also in the middle of a call, if that is where it is first imported."""

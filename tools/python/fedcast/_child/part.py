@@ -15,10 +15,11 @@ class Part:
         self,
         handle: int,
         results: int,
+        name: bytes,
         function: Callable[..., Any],
         shard_function: Callable[..., Any] | None,
     ) -> None:
-        self.handle = handle
+        self.handle, self.name = handle, name
         self.function, self.shard_function = function, shard_function
         self.write = writer(handle, bridge.Column(results)).write
         self.views = Views(handle)

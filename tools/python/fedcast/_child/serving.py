@@ -44,6 +44,7 @@ class Server:
         with self.generators.importing():
             for file in self.files:
                 self.code.load(file)
+        self.generators.adopt_seeded(self.code.global_values())
 
     def load(
         self, handle: int, results: int, type: bytes, file: bytes, name: bytes, shard: bytes | None
@@ -59,7 +60,7 @@ class Server:
             module = self.code.modules[os.fsdecode(file)]
             function = self.code.find(module, name.decode())
             shard_function = self.code.find(module, shard.decode()) if shard else None
-            self.parts[results] = Part(handle, results, function, shard_function)
+            self.parts[results] = Part(handle, results, name, function, shard_function)
             for package, version in self.code.versions(b"bfloat16" in type):
                 bridge.add_version(handle, package.encode(), version.encode())
             gc.freeze()  # Later collections then skip all that was imported.
@@ -85,6 +86,7 @@ class Server:
         status = bridge.OK
         try:
             self.generators.seed()
+            self.generators.restart_seeded(self.round, part.name)
             if count == 1:
                 part.call(first)
             else:
