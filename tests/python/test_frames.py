@@ -152,6 +152,32 @@ def test_a_frame_keeps_large_integers_beside_skipped_clients():
     assert frame["inner.v"][2].tolist() == [1, 1] and "ZeroDivisionError" in frame["error"][1]
 
 
+@pytest.mark.parametrize("convert", [lambda x: x, pl.from_pandas, pa.table])
+def test_a_frame_for_each_client_has_gaps_as_a_table_does(convert):
+    frame = pd.DataFrame(
+        {
+            "n": pd.array([2**53 + 1, None, 2], "Int64"),
+            "x": [1.0, 2.0, np.nan],
+            "word": pd.Categorical([None, "b", "c"]),
+        }
+    )
+    clients = {"gaps": convert(frame)}
+    job = fedcast.broadcast(
+        lambda _, rows: (rows["n"].sum(), rows["x"].mean(), rows["word"].count()),
+        sample=clients["gaps"],
+    )
+    assert job.data_type == "<n=int64?,x=float64?,word=str?>*"
+    assert fedcast.run(job, clients).by_client == {"gaps": (2**53 + 3, 1.5, 2)}
+
+
+def test_a_series_is_not_added_by_position():
+    def work(words, _):
+        return {"counts": pd.Series(words).value_counts()}
+
+    with pytest.raises(fedcast.InputError, match="Series would be aggregated by position"):
+        fedcast.mapreduce(work, lambda state, total: (state, total), sample=["x", "y", "y"])
+
+
 def test_memory_is_flat_in_the_rows_of_a_stream():
     program = """
 import sys, numpy as np, pyarrow as pa, fedcast

@@ -41,6 +41,29 @@ def columns_of(value: Any) -> Mapping[str, Any] | None:
     return {name: value[name] for name in (value.columns if names is None else names)}
 
 
+def _first_method(column: Any, *names: str) -> Any:
+    """Each library has its own name: pandas, Polars and pyarrow, in this order."""
+    return next((getattr(column, name) for name in names if hasattr(column, name)), None)
+
+
+def without_gaps(column: Any) -> Any:
+    """A column of a data frame, less its missing cells."""
+    drop = _first_method(column, "dropna", "drop_nulls", "drop_null")
+    return drop() if drop else column
+
+
+def with_none_in_gaps(column: Any, is_optional: bool) -> Any:
+    """NumPy would make NaN of them, and floats of integers. A NaN of pandas may stay a number."""
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind == "f" and not is_optional:
+        return column
+    if len(without_gaps(column)) == len(column):
+        return column
+    gaps = np.asarray(_first_method(column, "isna", "is_null")())
+    cells = _first_method(column, "tolist", "to_list", "to_pylist")()
+    return [None if is_gap else cell for cell, is_gap in zip(cells, gaps)]
+
+
 def as_array(value: Any) -> Array:
     """Texts come as objects, and bfloat16 as float32."""
     if is_torch_tensor(value):

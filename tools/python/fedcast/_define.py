@@ -127,11 +127,24 @@ def _aggregate_name(aggregate: AggregateOption) -> str | None:
 _WEIGHTED = '{"value": ..., "weight": ...}'
 
 
+def _refuse_series(update: Any) -> None:
+    if hasattr(update, "reindex") and update.ndim == 1:
+        raise InputError(
+            "a pandas Series would be aggregated by position, whatever its labels: give its "
+            '.to_numpy() if all clients\' are in one order, or its .reset_index() to "sum_by_key"'
+        )
+    if isinstance(update, (Mapping, tuple, list)):
+        for field in update.values() if isinstance(update, Mapping) else update:
+            _refuse_series(field)
+
+
 def _update_type(aggregate: AggregateOption, update: Any) -> Type:
     """The built-ins add element by element, so their shapes are fixed."""
     name = _aggregate_name(aggregate)
     if name == "sum_by_key":
         return infer_sequence(update)
+    if name is not None:
+        _refuse_series(update)
     if name != "mean":
         return infer(update, fixed=name is not None)
     if isinstance(update, Mapping) and update.keys() == {"value", "weight"}:

@@ -47,7 +47,7 @@ def _read_tensor(dtype: str, value: Any) -> Any:
     return array if rank else array[()]
 
 
-def _pack(type_: Struct, fields: list[Any]) -> Any:
+def pack(type_: Struct, fields: list[Any]) -> Any:
     return dict(zip(type_.names, fields)) if type_.is_named else tuple(fields)
 
 
@@ -55,7 +55,7 @@ def _column(rows: list[Any], type_: Type) -> Any:
     if isinstance(type_, Struct):
         keys: Any = type_.names if type_.is_named else range(len(type_.fields))
         pairs = zip(keys, type_.fields)
-        return _pack(type_, [_column([row[key] for row in rows], of) for key, of in pairs])
+        return pack(type_, [_column([row[key] for row in rows], of) for key, of in pairs])
     assert isinstance(type_, Tensor)
     if type_.is_ragged:
         return rows
@@ -97,7 +97,7 @@ def reader_of(type_: Type) -> Reader:
     if isinstance(type_, Sequence):
         return functools.partial(_read_sequence, type_.element)
     readers = list(enumerate(map(reader_of, type_.fields)))
-    return lambda value: _pack(type_, [read(c.value_child(value, i)) for i, read in readers])
+    return lambda value: pack(type_, [read(c.value_child(value, i)) for i, read in readers])
 
 
 @functools.lru_cache(256)

@@ -10,9 +10,9 @@ import numpy as np
 
 from . import _arrays
 from ._exceptions import InputError
-from ._from_c import reader_of
+from ._from_c import pack, reader_of
 from ._notation import DTYPES, Sequence, Struct, Tensor, Type, parse, unnamed
-from ._to_c import to_c
+from ._to_c import map_fields, to_c
 
 
 def _tensor(value: Any, fixed: bool) -> Tensor:
@@ -81,14 +81,28 @@ def _row_of(columns: Type) -> Type:
     return dataclasses.replace(columns, dims=columns.dims[1:])
 
 
+def _row_of_frame(columns: Mapping[str, Any]) -> Struct:
+    known = {name: _arrays.without_gaps(column) for name, column in columns.items()}
+    found = _named(known, fixed=True)
+    fields = []
+    for name, of in zip(known, map(_row_of, found.fields)):
+        has_gaps = isinstance(of, Tensor) and len(known[name]) < len(columns[name])
+        fields.append(parse(f"{of}?") if has_gaps else of)
+    return Struct(found.names, tuple(fields))
+
+
 def infer_sequence(value: Any) -> Sequence:
     """Of a list of rows, or of columns."""
-    found = infer(_arrays.columns_of(value) or value, fixed=True)
+    if (columns := _arrays.columns_of(value)) is not None:
+        return Sequence(_row_of_frame(columns))
+    found = infer(value, fixed=True)
     return found if isinstance(found, Sequence) else Sequence(_row_of(found))
 
 
 def conform(value: Any, type_: Type) -> Any:
     """A copy of the value, as a computation would get it."""
+    if isinstance(type_, Struct):  # So that C holds only one tensor of a model at a time.
+        return pack(type_, map_fields(conform, value, type_))
     return reader_of(type_)(to_c(value, type_))
 
 

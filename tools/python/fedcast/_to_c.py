@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -84,13 +84,19 @@ def fields_of(value: Any, type_: Struct) -> list[Any]:
     return list(value)
 
 
-def _struct(value: Any, type_: Struct) -> Handle:
+def map_fields(convert: Callable[[Any, Type], Any], value: Any, type_: Struct) -> list[Any]:
+    """An error names its field."""
     fields = []
     for index, (field, of) in enumerate(zip(fields_of(value, type_), type_.fields)):
         try:
-            fields.append(to_c(field, of))
+            fields.append(convert(field, of))
         except InputError as error:
             raise InputError(f"{type_.names[index] or f'field {index}'}: {error}") from None
+    return fields
+
+
+def _struct(value: Any, type_: Struct) -> Handle:
+    fields = map_fields(to_c, value, type_)
     names = (ctypes.c_char_p * len(fields))(*map(encode, type_.names))
     pointers = (ctypes.c_void_p * len(fields))(*(field.release() for field in fields))
     out = Handle(c.value_free)
@@ -131,6 +137,11 @@ def _rows(columns: Any, element: Type) -> list[Any]:
 
 def _sequence(value: Any, element: Type) -> Handle:
     out = Handle(c.value_free)
+    if isinstance(element, Struct) and _arrays.columns_of(value) is not None:
+        value = tuple(
+            _arrays.with_none_in_gaps(column, isinstance(of, Tensor) and of.optional)
+            for column, of in zip(fields_of(value, element), element.fields)
+        )
     if not (isinstance(value, list) and isinstance(element, Struct)):
         count = _count_rows(value, element)
         try:
