@@ -171,3 +171,28 @@ def test_a_state_in_safetensors(embedded, tmp_path):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(ValueError, match="state.safetensors: "):
         fedcast.read_value(path)
+
+
+def test_readers_take_a_type_as_tff_does(tmp_path):
+    path = tmp_path / "value.json"
+    path.write_text("[1, 2]")
+    count, mean = fedcast.read_value(path, (np.int32, np.float32))
+    assert (count, count.dtype, mean, mean.dtype) == (1, np.int32, 2, np.float32)
+    with pytest.raises(TypeError, match="a function's type: give its `result`"):
+        fedcast.read_value(path, tff.FunctionType(None, np.int32))
+
+
+def test_ragged_and_sparse_results_are_read_as_such(embedded):
+    @tff.tensorflow.computation(tff.TensorType(np.int32, [3]))
+    def spread(counts):
+        return tf.ragged.range(counts), tf.sparse.from_dense(counts)
+
+    program = tff.federated_computation(
+        lambda counts: tff.federated_map(spread, counts),
+        tff.FederatedType(spread.type_signature.parameter, tff.CLIENTS),
+    )
+    fedcast.export(program, embedded.folder / "job")
+    embedded.run(embedded.folder / "job", [[1, 0, 2]])
+    [(ragged, sparse)] = embedded.results(program.type_signature.result)
+    assert ragged.to_list() == [[0], [], [0, 1]]
+    assert tf.sparse.to_dense(sparse).numpy().tolist() == [1, 0, 2]

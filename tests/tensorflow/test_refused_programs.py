@@ -69,6 +69,11 @@ def selecting(select_fn=lambda table, key: table[key], also=lambda table: ()):
     return lambda: federated(select, at_server(table), at_clients(keys))
 
 
+def keeping(state):
+    return lambda: federated(lambda state, _: state, at_server(state), CLIENTS)
+
+
+NAMED, UNNAMED = keeping({"w": np.float32, "n": np.int32}), keeping((np.int32, np.int32))
 TABLE = {"database": "rows"}
 CASES = [
     (with_jax, {}, r"JAX computation, \(int32 -> int32\).*tff.tensorflow.computation"),
@@ -92,6 +97,11 @@ CASES = [
     (counting, {"client_state": 0}, "must take an argument at the clients and return"),
     (counting, {"state": [1, 2]}, r"`state` does not fit int32: found the shape \[2\]"),
     (counting, {"state": local(lambda: 1.5)}, "`state` must take nothing and give int32"),
+    (counting, {"state": lambda: 0}, "`state` is a Python function: pass the value"),
+    (NAMED, {"state": 0}, "found int for the struct <"),
+    (NAMED, {"state": {"w": 1.0, "m": 2}}, "found the fields w, m for <"),
+    (NAMED, {"state": {"w": None, "n": 2}}, "found None for float32"),
+    (UNNAMED, {"state": {"b": 1, "a": 2}}, "found the fields b, a for <int32,int32>"),
     (counting, {"evaluate_every": 2}, "needs an `evaluation`"),
     (counting, {"evaluation": zero, "evaluate_every": 0}, "must be a number of rounds"),
     (counting, {"evaluation": add}, "`evaluation` must be a tff.learning process"),

@@ -275,8 +275,31 @@ def evaluation_round(flow: Interpreter, evaluation: Any, training: Any, state: T
     return Round(state, data, _at(Place.SERVER, result_type, value), new_state=state)
 
 
+def _holds_none(value: Any) -> bool:
+    return value is None or (isinstance(value, (list, tuple)) and any(map(_holds_none, value)))
+
+
+def _field_values(value: Any, struct: Type) -> list[Any]:
+    """In the struct's order: by name if the value has names, and else by position."""
+    try:
+        given = tff.structure.from_container(value)
+    except TypeError:
+        raise ValueError(f"found {type(value).__name__} for the struct {struct}") from None
+    if len(given) != len(struct):
+        raise ValueError(f"found {len(given)} fields for {struct}")
+    names, wanted = tff.structure.name_list(given), tff.structure.name_list(struct)
+    if names and sorted(names) != sorted(wanted):
+        raise ValueError(f"found the fields {', '.join(names)} for {struct}")
+    return [
+        given[name if name and names else index]
+        for index, (name, _) in enumerate(_types.fields(struct))
+    ]
+
+
 def _constants(value: Any, type_: Type) -> list[Leaf]:
     if isinstance(type_, tff.TensorType):
+        if _holds_none(value):  # NumPy would make NaN of it.
+            raise ValueError(f"found None for {type_}")
         converted = _types.convert(value, type_)
         shape = _types.spec(type_).shape
         if not shape.is_compatible_with(np.shape(converted)):
@@ -285,20 +308,18 @@ def _constants(value: Any, type_: Type) -> list[Leaf]:
         return [constant(converted, type_)]
     if not isinstance(type_, tff.StructType):
         raise ValueError("it holds a sequence: give a computation that makes it")
-    given = tff.structure.from_container(value)
-    if len(given) != len(type_):
-        raise ValueError(f"found {len(given)} fields for {type_}")
-    by_name = bool(tff.structure.name_list(given))
-    return [
-        leaf
-        for index, (name, inner) in enumerate(_types.fields(type_))
-        for leaf in _constants(given[name if name and by_name else index], inner)
-    ]
+    fields = zip(_field_values(value, type_), type_)
+    return [leaf for field, inner in fields for leaf in _constants(field, inner)]
 
 
 def first_value(flow: Interpreter, name: str, given: Any, type_: Type) -> Typed:
     """`given` is a value, or a computation that makes it."""
     if not isinstance(given, tff.Computation):
+        if callable(given):
+            raise ExportError(
+                f"`{name}` is a Python function: pass the value that it returns or, to have it run "
+                "in the job, wrap it in tff.tensorflow.computation"
+            )
         try:
             return Typed(type_, _constants(given, type_))
         except (AttributeError, OverflowError, TypeError, ValueError) as error:

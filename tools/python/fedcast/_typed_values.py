@@ -8,13 +8,23 @@ from typing import Any
 import numpy as np
 
 from . import _types
-from ._tff import Type, tff
+from ._tff import Type, tf, tff
+
+
+def type_of_data(spec: Any) -> Type:
+    """`spec` is whatever TFF's decorators take for a type, such as np.float32 or a tuple."""
+    type_ = tff.to_type(spec)
+    if isinstance(type_, tff.FunctionType):
+        raise TypeError(f"{type_} is a function's type: give its `result`, or a part of that")
+    return type_
 
 
 def _in_container(items: list[Any], struct: Type) -> Any:
     names, container = [name for name, _ in _types.fields(struct)], struct.python_container
     if container in (list, tuple) or not all(names):
         return tuple(items) if container is tuple else items
+    if container is tf.RaggedTensor:
+        return tf.RaggedTensor.from_nested_row_splits(*items)
     return (container or dict)(**{str(name): items[i] for i, name in enumerate(names)})
 
 

@@ -65,9 +65,9 @@ def write_clients(path: str | os.PathLike[str], clients: Any) -> None:
 def _from_json(value: Any, type_: Any) -> Any:
     if type_ is None:
         return value
-    from ._typed_values import from_json
+    from ._typed_values import from_json, type_of_data
 
-    return from_json(value, type_)
+    return from_json(value, type_of_data(type_))
 
 
 def _read_safetensors(path: str | os.PathLike[str], type_: Any) -> Any:
@@ -77,9 +77,9 @@ def _read_safetensors(path: str | os.PathLike[str], type_: Any) -> Any:
         tensors = safetensors.numpy.load_file(path)
         if type_ is None:
             return tensors
-        from ._typed_values import from_tensors
+        from ._typed_values import from_tensors, type_of_data
 
-        return from_tensors(tensors, type_)
+        return from_tensors(tensors, type_of_data(type_))
     except (safetensors.SafetensorError, ValueError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from error
 
