@@ -13,6 +13,9 @@
 fc_sql_guard *fc_server_db_guard(fc_server_db *db);
 const char *fc_server_db_path(const fc_server_db *db);
 
+/* The type of an imported table's rows, which the caller owns. For any other, *type stays NULL. */
+fc_status fc_db_read_recorded_type(sqlite3 *db, const char *table, fc_type **type, fc_error *err);
+
 /* The column of a `table` lookup that holds this cell of its type. Borrowed from the lookup. */
 const char *fc_lookup_column_name(const fc_lookup *lookup, size_t cell);
 

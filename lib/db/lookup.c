@@ -1,6 +1,7 @@
 #include "db/db_file.h"
 
 #include "base/text.h"
+#include "db/import.h"
 #include "engine/sql/reader.h"
 #include "values/key.h"
 #include "values/scalar.h"
@@ -149,8 +150,8 @@ static fc_status prepare_query(fc_lookup *lookup, const char *query, fc_error *e
     return FC_OK;
 }
 
-fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup **out,
-                         fc_error *err) {
+fc_status fc_lookup_open_reinterpreting(fc_server_db *db, const fc_select_spec *spec,
+                                        fc_lookup **out, fc_error *err) {
     const char *query = spec->lookup_query, *table = spec->lookup_table;
     assert(!query != !table);
     fc_lookup *lookup = fc_alloc(1, sizeof *lookup);
@@ -173,6 +174,70 @@ fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup
     fc_lookup_close(lookup);
     return fc_wrap(err, status == FC_ERR_UNEQUIPPED ? status : FC_ERR_INPUT, "%s",
                    fc_server_db_path(db));
+}
+
+fc_status fc_db_read_recorded_type(sqlite3 *db, const char *table, fc_type **type, fc_error *err) {
+    sqlite3_stmt *query = NULL;
+    fc_status status = FC_OK;
+    if (sqlite3_prepare_v2(db, "SELECT type FROM " FC_DB_CATALOG " WHERE name = ?", -1, &query,
+                           NULL) == SQLITE_OK &&
+        sqlite3_bind_text(query, 1, table, -1, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(query) == SQLITE_ROW && sqlite3_column_type(query, 0) == SQLITE_TEXT)
+        status = fc_type_parse((const char *)sqlite3_column_text(query, 0), type, err);
+    sqlite3_finalize(query);
+    return fc_wrap(err, status, FC_DB_CATALOG);
+}
+
+/* A BLOB does not show its dtype. A vector of uint8 is plain bytes, which may hold any. */
+static fc_status check_dtype(const fc_sql_form *recorded, const char *column, const fc_type *wanted,
+                             fc_error *err) {
+    for (size_t i = 0; i < recorded->column_count; i++) {
+        const fc_type *stored = fc_sql_column_type(recorded, i);
+        const fc_dtype dtype = fc_type_dtype(stored);
+        if (!fc_sql_column_is_blob(recorded, i) || dtype == fc_type_dtype(wanted) ||
+            (dtype == FC_UINT8 && fc_type_rank(stored) == 1))
+            continue;
+        char *name = fc_sql_column_name(recorded, i);
+        const bool is_read = sqlite3_stricmp(name, column) == 0;
+        free(name);
+        if (is_read)
+            return fc_fail(err, FC_ERR_INPUT,
+                           "column %s was imported as %s, but the job reads %s: import it again, "
+                           "with --replace and the job's dtypes in --type",
+                           fc_quote(fc_bytes_of(column)).text, fc_type_compact(stored),
+                           fc_type_compact(wanted));
+    }
+    return FC_OK;
+}
+
+static fc_status check_dtypes(const fc_lookup *lookup, fc_error *err) {
+    const char *table = lookup->spec->lookup_table;
+    fc_type *type = NULL;
+    fc_sql_form wanted, recorded;
+    lookup->guard->confined = false;
+    fc_status status = fc_db_read_recorded_type(lookup->guard->db, table, &type, err);
+    lookup->guard->confined = true;
+    if (status != FC_OK || !type) goto done;
+    status = fc_sql_row_form(type, &recorded, err);
+    if (status == FC_OK) status = fc_sql_row_form(lookup->spec->slice_type, &wanted, err);
+    for (size_t i = 0; status == FC_OK && i < wanted.column_count; i++)
+        if (fc_sql_column_is_blob(&wanted, i))
+            status = check_dtype(&recorded, fc_lookup_column_name(lookup, i),
+                                 fc_sql_column_type(&wanted, i), err);
+done:
+    fc_type_free(type);
+    return fc_wrap(err, status, "table %s", fc_quote(fc_bytes_of(table)).text);
+}
+
+fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup **out,
+                         fc_error *err) {
+    fc_status status = fc_lookup_open_reinterpreting(db, spec, out, err);
+    if (status != FC_OK || !spec->lookup_table) return status;
+    status = check_dtypes(*out, err);
+    if (status == FC_OK) return FC_OK;
+    fc_lookup_close(*out);
+    *out = NULL;
+    return fc_wrap(err, status, "%s", fc_server_db_path(db));
 }
 
 void fc_lookup_close(fc_lookup *lookup) {

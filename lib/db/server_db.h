@@ -21,6 +21,9 @@ bool fc_server_db_has_changed(fc_server_db *db);
 /* Borrows `spec`, which is of a lookup. FC_ERR_INPUT: it does not fit the database. */
 fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup **out,
                          fc_error *err);
+/* The same, but it reads an imported tensor's bytes as whatever dtype the type has. */
+fc_status fc_lookup_open_reinterpreting(fc_server_db *db, const fc_select_spec *spec,
+                                        fc_lookup **out, fc_error *err);
 void fc_lookup_close(fc_lookup *lookup); /* Accepts NULL. */
 
 /* Gives each key the timeout and the bounds of one of `calls`. Until then it has none. */

@@ -176,20 +176,6 @@ static fc_status execute(fc_trained_db *db, fc_error *err, const char *format, .
     return status;
 }
 
-/* *type stays NULL if the table was not imported. */
-static fc_status read_recorded_type(fc_trained_db *db, fc_type **type, fc_error *err) {
-    sqlite3_stmt *query = NULL;
-    fc_status status = FC_OK;
-    if (sqlite3_prepare_v2(db->draft.db, "SELECT type FROM " FC_DB_CATALOG " WHERE name = ?", -1,
-                           &query, NULL) == SQLITE_OK &&
-        sqlite3_bind_text(query, 1, db->layout.spec->lookup_table, -1, SQLITE_STATIC) ==
-            SQLITE_OK &&
-        sqlite3_step(query) == SQLITE_ROW && sqlite3_column_type(query, 0) == SQLITE_TEXT)
-        status = fc_type_parse((const char *)sqlite3_column_text(query, 0), type, err);
-    sqlite3_finalize(query);
-    return fc_wrap(err, status, FC_DB_CATALOG);
-}
-
 /* Untrained rows may have missing values that the lookup never met. */
 static fc_status add_field(const table_layout *layout, const fc_sql_form *recorded, size_t index,
                            fc_fields *fields, fc_error *err) {
@@ -214,7 +200,8 @@ static fc_status record_trained_type(fc_trained_db *db, fc_error *err) {
     fc_type *old = NULL, *type = NULL;
     fc_fields fields = {0};
     fc_sql_form form;
-    fc_status status = read_recorded_type(db, &old, err);
+    fc_status status =
+        fc_db_read_recorded_type(db->draft.db, db->layout.spec->lookup_table, &old, err);
     if (status != FC_OK || !old) goto done;
     status = fc_sql_row_form(old, &form, err);
     for (size_t i = 0; status == FC_OK && i < form.column_count; i++)

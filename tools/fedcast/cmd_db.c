@@ -212,7 +212,7 @@ static fc_status run_get(const void *given, fc_words operands, fc_error *err) {
     const fc_select_spec spec = {
         .key_dtype = keys->dtype, .slice_type = type, .lookup_table = table->name};
     if (status == FC_OK) status = parse_keys(operands.items + first, count, keys, err);
-    if (status == FC_OK) status = fc_lookup_open(db, &spec, &lookup, err);
+    if (status == FC_OK) status = fc_lookup_open_reinterpreting(db, &spec, &lookup, err);
     if (status == FC_OK) status = print_rows(lookup, type, keys, err);
 done:
     fc_lookup_close(lookup);

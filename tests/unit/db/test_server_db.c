@@ -256,10 +256,41 @@ static void a_batch_that_is_stopped_or_overtaken_gives_nothing(void **state) {
     tear_down(&f);
 }
 
+static void an_imported_tensor_is_read_only_as_its_dtype(void **state) {
+    static const struct {
+        const char *type, *table, *cause;
+    } cases[] = {
+        {"int32[?]", "lone", NULL},
+        {"float32[1]", "LONE", "\"value\" was imported as int32[1], but the job reads float32[1]"},
+        {"<raw=float32[1],n=float32>", "fields", NULL},
+        {"<raw=int8[4],W=uint32[1]>", "fields",
+         "imported as int32[1], but the job reads uint32[1]"},
+        {"float32[1]", "by_hand", NULL},
+    };
+    (void)state;
+    write_db("typed.db", "CREATE TABLE lone(key INTEGER PRIMARY KEY, value);"
+                         "CREATE TABLE by_hand(key INTEGER PRIMARY KEY, value);"
+                         "CREATE TABLE fields(key INTEGER PRIMARY KEY, n, w, raw);"
+                         "CREATE TABLE fedcast_tables(name TEXT COLLATE NOCASE, format, type);"
+                         "INSERT INTO fedcast_tables VALUES ('lone', 1, 'int32[1]'),"
+                         "('fields', 1, '<n=int64,w=int32[1],raw=uint8[?]>');");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        fixture f;
+        fc_error err;
+        if (cases[i].cause)
+            assert_fails(set_up(&f, "typed.db", cases[i].type, cases[i].table, &err), FC_ERR_INPUT,
+                         cases[i].cause);
+        else
+            assert_ok(set_up(&f, "typed.db", cases[i].type, cases[i].table, &err));
+        tear_down(&f);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(each_key_gets_its_row_or_a_cause),
         folder_test(a_lookup_that_cannot_work_is_refused),
+        folder_test(an_imported_tensor_is_read_only_as_its_dtype),
         folder_test(max_key_is_the_largest_stored_key),
         folder_test(a_file_that_cannot_be_read_says_why),
         folder_test(a_change_is_noticed_in_every_journal_mode),
