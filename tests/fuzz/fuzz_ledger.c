@@ -11,7 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         fc_ledger_write(&ledger, &text);
         const fc_status status = fc_ledger_parse(fc_buffer_bytes(&text), &again, &err);
         assert(status == FC_OK || text.size > FC_MAX_LEDGER_BYTES);
-        assert(status != FC_OK || memcmp(again.events, ledger.events, sizeof again.events) == 0);
+        for (size_t i = 0; status == FC_OK && i < ledger.event_count; i++) {
+            const fc_privacy_event *a = &ledger.events[i], *b = &again.events[i];
+            assert(a->noise_multiplier == b->noise_multiplier && a->sample_rate == b->sample_rate &&
+                   a->count == b->count);
+        }
     }
     fc_ledger_free(&ledger);
     fc_ledger_free(&again);

@@ -138,7 +138,7 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .limits = {settings->client_timeout_ms, settings->server_timeout_ms,
                                       settings->client_memory_mb * (int64_t)FC_MIB,
                                       settings->client_disk_mb * (int64_t)FC_MIB},
-                           .patience = {FC_DEFAULT_OUTAGE_MS, {is_uninterrupted}},
+                           .patience = {FC_DEFAULT_OUTAGE_MS, {is_uninterrupted, NULL}},
                            .key_path = settings->key_file,
                            .seed = (uint64_t)settings->seed.value,
                            .has_seed = settings->seed.is_given,
