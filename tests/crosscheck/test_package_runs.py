@@ -260,6 +260,9 @@ def test_only_a_terminal_shows_progress(tmp_path):
 
 def test_a_run_borrows_the_first_state_and_gives_its_memory_back(tmp_path):
     program = """
+import ctypes
+# M_ARENA_MAX: glibc cannot trim the top of a thread's arena, whose size depends on timing.
+ctypes.CDLL(None).mallopt(-8, 1)
 import fedcast, numpy as np
 held = lambda: int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) >> 10
 np.ones(1 << 21)  # Once this is freed, glibc takes smaller arrays from its heaps.
