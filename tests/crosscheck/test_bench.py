@@ -11,9 +11,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/bench"))
 from driver import report  # noqa: E402
 from driver.answers import Expected  # noqa: E402
 from driver.processes import Failure  # noqa: E402
-from driver.results import Check, Result, Timing  # noqa: E402
+from driver.results import Check, Result  # noqa: E402
 
-FIXTURE = Path(__file__).resolve().parents[1] / "fixtures/bench-result-1.json"
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 
 
 def write(path, results):
@@ -39,57 +39,42 @@ def test_a_wrong_answer_fails_after_a_right_one(tmp_path, results, message):
         expected.check("peer", write(tmp_path / "out.jsonl", results))
 
 
-@pytest.mark.parametrize(
-    ("bound", "value", "is_met"),
-    [
-        ("at least", 2, True),
-        ("at least", 1.99, False),
-        ("at most", 2, True),
-        ("at most", 2.01, False),
-    ],
-)
-def test_a_target_is_met_up_to_its_bound(bound, value, is_met):
-    assert Check("speed", value, bound, 2).is_met == is_met
+@pytest.mark.parametrize(("value", "is_met"), [(2, True), (2.01, False), (float("nan"), False)])
+def test_a_target_is_met_up_to_its_bound(value, is_met):
+    assert Check("time", value, 2).is_met == is_met
 
 
-def test_saved_results_of_format_1_open():
-    result = Result.load(FIXTURE)
-    assert result.timings == {"floor": Timing(3, 1, 20, 10, 3)}
-    assert result.checks == [Check("speed", 4, "at least", 3)]
+def test_results_without_the_peers_start_up_are_not_reported():
+    with pytest.raises(Failure, match="run its workload again"):
+        Result.load(FIXTURES / "bench-result-1.json")
 
 
-def test_fedcast_is_held_against_itself_with_its_start_up():
-    result = Result("workers")
-    result.against_itself("two against one", "at least", 1.8, (Timing(5, 1), Timing(3, 1)))
-    assert [(check.value, check.bound) for check in result.checks] == [
-        (5 / 3, "at least"),
-        (2, None),
-    ]
+@pytest.fixture
+def pages(tmp_path, monkeypatch):
+    """Blank ones, and the sample's saved results beside them."""
+    markers = {"PAGE": ["summary", "peers", "promises", "model"], "README": ["headlines"]}
+    for page, names in markers.items():
+        text = "".join(f"<!-- bench:{name} -->\nstale\n<!-- /bench:{name} -->\n" for name in names)
+        (tmp_path / page).write_text(f"before\n{text}after\n")
+        monkeypatch.setattr(report, page, tmp_path / page)
+    Result.load(FIXTURES / "bench-result-2.json").save(tmp_path)
+    return tmp_path
 
 
-BLANK_PAGE = "".join(
-    f"<!-- bench:{name} -->\n<!-- /bench:{name} -->\n" for name in ("targets", "timings", "model")
-)
+def test_the_report_names_the_fastest_peer_and_marks_missed_targets(pages):
+    report.write(pages, ["sample"])
+    page, readme = (pages / "PAGE").read_text(), (pages / "README").read_text()
+    row = "| Sums | 3 s, 20 MB | Quick: 2 s, 400 MB | "
+    assert f"{row}**1.5×** | 1× | Slow 0.5× (target 0.8×) |" in page
+    assert "| Heap | embedded 90 MB, Kafka **300 MB** | 256 MB |" in page
+    assert "2 of 4 targets are met on any.\n" in page
+    assert f"{row}1.5× |" in readme
+    for text in page, readme:
+        assert text.startswith("before") and text.endswith("after\n") and "stale" not in text
 
 
-@pytest.mark.parametrize(
-    ("names", "scale", "flaw", "gap"),
-    [
-        (["a"], 1, {}, None),
-        (["a", "b"], 1, {}, "Not measured: `b`."),
-        (["a"], 0.5, {}, "The scale is 0.5."),
-        (["a"], 1, {"has_failed": True}, "Failed: `a`."),
-        (["a"], 1, {"is_partial": True}, "Without some peers or Kafka: `a`."),
-    ],
-)
-def test_only_a_full_run_replaces_the_page(tmp_path, monkeypatch, names, scale, flaw, gap):
-    page, saved = tmp_path / "performance.md", tmp_path / "saved"
-    page.write_text(BLANK_PAGE)
-    monkeypatch.setattr(report, "PAGE", page)
-    Result("a", checks=[Check("speed", 4, "at least", 3)], **flaw).save(saved)
-    said = report.write(saved, names, scale)
-    written = saved / page.name if gap else page
-    assert said == " ".join(filter(None, [f"Wrote {written}.", gap]))
-    assert "1 of 1 targets are met" in written.read_text()
-    assert (page.read_text() == BLANK_PAGE) == bool(gap)
-    assert (tmp_path / "performance.svg").exists() != bool(gap)
+def test_the_report_says_what_it_lacks(pages):
+    Result("broken", "any", has_failed=True, notes=["Slow is left out."]).save(pages)
+    report.write(pages, ["sample", "broken", "absent"])
+    lacks = "`absent` was not measured. `broken` failed, and lacks rows. Slow is left out."
+    assert lacks in (pages / "PAGE").read_text()

@@ -13,10 +13,10 @@ endforeach()
 
 file(GLOB floors CONFIGURE_DEPENDS floors/*.c)
 add_executable(bench-floor ${floors})
-target_include_directories(bench-floor PRIVATE jobs ${PROJECT_SOURCE_DIR})
-target_link_libraries(bench-floor PRIVATE fc_api example_idx example_linear example_network
-                      PkgConfig::RDKAFKA PkgConfig::SQLITE Threads::Threads)
+target_include_directories(bench-floor PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(bench-floor PRIVATE fc_api example_idx example_network
+                      PkgConfig::RDKAFKA Threads::Threads)
 
 add_custom_target(benchmarks DEPENDS $<TARGET_NAME_IF_EXISTS:fedcast-tensorflow>)
-add_dependencies(benchmarks bench bench-floor fedcast_program fedcast-host fashion_eval fedavg
+add_dependencies(benchmarks bench bench-floor fedcast_program fedcast-host fedavg
                  private_fedavg)

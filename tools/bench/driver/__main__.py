@@ -1,4 +1,11 @@
-"""Runs fedcast, its peers and a floor on the same inputs. See docs/performance.md."""
+"""Runs fedcast and its peers on the same inputs, checks every result, and prints the figures.
+
+Each workload's results are saved as it ends, in build/bench-results, in place of its last at that
+scale. A workload that fails or disagrees does not stop the others, but makes the exit status 1.
+A missed target is only reported. Peers, Kafka and inputs are installed or made on first use, under
+${XDG_CACHE_HOME:-~/.cache}/fedcast; they need Java 17, unshare and ip. FEDCAST_BUILD names a build
+to use as it is. See docs/performance.md.
+"""
 
 import argparse
 import contextlib
@@ -8,20 +15,19 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from . import (
     analytics,
     changed_rows,
-    data_sets,
+    frameworks,
     learning,
     model,
     neighbours,
     privacy,
     report,
     scaling,
-    tables,
 )
 from .bench import EMBEDDED, KAFKA, Bench, Settings, say
 from .peers import PEERS
@@ -30,67 +36,53 @@ from .processes import Failure
 from .results import Result
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
-    "sql": analytics.sql,
-    "tiny": analytics.tiny,
-    "fashion": learning.fashion,
-    "fedavg": learning.fedavg,
-    "exported": learning.exported,
-    "private-fedavg": privacy.fedavg,
-    "private-counts": privacy.counts,
+    "totals": analytics.totals,
     "select": analytics.select,
-    "select-heap": analytics.select_heap,
+    "private-counts": privacy.counts,
+    **frameworks.WORKLOADS,
+    "fedavg": learning.fedavg,
+    "private-fedavg": privacy.fedavg,
     "table": changed_rows.table,
     "client-state": changed_rows.client_state,
-    "empty-round": scaling.empty_round,
-    "cohort": scaling.cohort,
     "rounds": scaling.rounds,
-    "context": scaling.context,
-    "keys": scaling.keys,
+    "cohort": scaling.cohort,
+    "data-sets": scaling.data_sets,
     "workers": scaling.workers,
     "neighbours": neighbours.neighbours,
-    "data-sets": data_sets.data_sets,
     "stages": model.stages,
 }
-PEER_NAMES = ["sqlite3", *PEERS]
+PEER_NAMES = [peer.name for peer in (*PEERS, *frameworks.PEERS)]
 SMOKE_SCALE = 0.001
-SMOKE_ON_KAFKA = ("tiny", "empty-round")  # These have the floors that use the broker.
+SMOKE_ON_KAFKA = ("fedavg",)
 
 
-def _list_of(known: Iterable[str]) -> Callable[[str], list[str]]:
+def _list_of(known: Collection[str]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
-        names = [] if text == "none" else text.split(",")
-        if unknown := set(names) - set(known):
-            raise argparse.ArgumentTypeError(
-                f"{min(unknown)} is not one of {', '.join(known)} or none"
-            )
-        return names
+        if unknown := set(text.split(",")) - set(known):
+            raise argparse.ArgumentTypeError(f"{min(unknown)} is not one of {', '.join(known)}")
+        return text.split(",")
 
     return parse
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench/run", description=__doc__)
-    add = parser.add_argument
+    add, optional = parser.add_argument, ["kafka", *PEER_NAMES]
     add("--only", type=_list_of(WORKLOADS), metavar="NAME,...", help=", ".join(WORKLOADS))
+    add("--without", type=_list_of(optional), metavar="NAME,...", help=", ".join(optional))
     add("--scale", type=float, default=1, metavar="X", help="multiplies the workloads' sizes")
     add("--repeats", type=int, default=3, metavar="N", help="of all but the slow contenders (3)")
-    add(
-        "--peers",
-        type=_list_of(PEER_NAMES),
-        metavar="NAME,...",
-        help=f"{', '.join(PEER_NAMES)} or none",
-    )
-    add("--no-kafka", action="store_true", help="use the embedded queue alone")
-    add("--smoke", action="store_true", help="a quick check at tiny scale, without Python peers")
-    add("--report", action="store_true", help="rewrite docs/performance.md from saved results")
-    parser.set_defaults(only=list(WORKLOADS), peers=PEER_NAMES)
+    add("--smoke", action="store_true", help="only check agreement: once, tiny, and without peers")
+    add("--report", action="store_true", help="write saved figures into the docs and the README")
+    parser.set_defaults(only=list(WORKLOADS), without=[])
     arguments = parser.parse_args()
-    if arguments.smoke:
-        if any(vars(arguments)[name] != parser.get_default(name) for name in ("scale", "repeats")):
-            say("--smoke has a scale and a number of repeats of its own")
-        arguments.scale, arguments.repeats, arguments.peers = SMOKE_SCALE, 1, ["sqlite3"]
     if not 0 < arguments.scale < math.inf or arguments.repeats < 1:
         parser.error("--scale and --repeats must be positive and finite")
+    if arguments.scale != 1 and (arguments.smoke or arguments.report):
+        parser.error("--smoke and --report take no --scale")
+    if arguments.smoke:
+        arguments.scale, arguments.repeats = SMOKE_SCALE, 1
+        arguments.without += PEER_NAMES
     return arguments
 
 
@@ -107,35 +99,28 @@ def _machine() -> str:
 
 def _run(bench: Bench, name: str, folder: Path) -> Result:
     say(f"{name}:")
-    started = time.monotonic()
-    skips_kafka = bench.settings.is_smoke and name not in SMOKE_ON_KAFKA
-    bench.begin(name, [EMBEDDED] if skips_kafka else bench.settings.queues)
-    try:
+    started, settings = time.monotonic(), bench.settings
+    bench.result = result = Result(name, _machine())
+    skips_kafka = "kafka" in settings.without or (settings.is_smoke and name not in SMOKE_ON_KAFKA)
+    bench.queues = [EMBEDDED] if skips_kafka else [EMBEDDED, KAFKA]
+    if skips_kafka:
+        result.notes.append(f"Kafka is left out of `{name}`.")
+    with bench.attempt():
         WORKLOADS[name](bench)
-    except Failure as failure:
-        say(f"  FAILED: {failure}")
-        bench.result.has_failed = True
-        bench.result.notes.append(f"`{name}` failed before its end, so it has rows missing.")
-    for note in bench.result.notes:
-        say(f"  {note}")
-    bench.result.is_partial = KAFKA not in bench.queues or {*bench.settings.peers} != {*PEER_NAMES}
-    bench.result.machine = _machine()
-    bench.result.save(folder)
-    bench.tidy()
+    with bench.attempt():
+        bench.tidy()
+    result.save(folder)
     say(f"  ({time.monotonic() - started:.0f} s in all)")
-    return bench.result
+    return result
 
 
-def main() -> int:
+def main() -> None:
     arguments = _arguments()
     folder = BUILD / "bench-results" / f"scale-{arguments.scale:g}"
     if arguments.report:
-        say(report.write(folder, WORKLOADS, arguments.scale))
-        return 0
-    queues = [EMBEDDED] if arguments.no_kafka else [EMBEDDED, KAFKA]
-    settings = Settings(
-        arguments.scale, arguments.repeats, queues, arguments.peers, arguments.smoke
-    )
+        report.write(folder, list(WORKLOADS))
+        return
+    settings = Settings(arguments.scale, arguments.repeats, arguments.without, arguments.smoke)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         tempfile.TemporaryDirectory(prefix="bench") as scratch,
@@ -143,21 +128,16 @@ def main() -> int:
     ):
         results = [_run(bench, name, folder) for name in arguments.only]
     if not arguments.smoke:
-        print(
-            tables.timings(results),
-            tables.targets(results),
-            "".join(map(model.describe, results)),
-            sep="\n",
-        )
+        blocks = report.blocks(results)
+        print(*(blocks[name] for name in ("peers", "promises", "model", "summary")), sep="\n")
     if failed := [result.name for result in results if result.has_failed]:
         raise Failure(f"failed: {', '.join(failed)}")
     say("All results agree.")
-    return 0
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        main()
     except Failure as failure:
         sys.exit(f"tools/bench/run: {failure}")
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import fastavro
 import numpy as np
@@ -15,11 +15,14 @@ from .processes import Failure
 Array = NDArray[Any]
 
 
-def _records(path: Path) -> Iterator[Any]:
-    """A folder is Spark's: a file of JSON Lines for each of its partitions."""
-    for part in sorted(path.glob("part-*")) if path.is_dir() else [path]:
-        with part.open("rb") as file:
-            yield from fastavro.reader(file) if part.suffix == ".avro" else map(json.loads, file)
+class Checker(Protocol):
+    def check(self, who: str, path: Path) -> None:
+        """Raises Failure unless the file holds the right answer."""
+
+
+def records(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        yield from fastavro.reader(file) if path.suffix == ".avro" else map(json.loads, file)
 
 
 def _numbers(value: Any) -> list[float]:
@@ -44,7 +47,7 @@ def table_of(records: Iterable[Any], member: Sequence[str] = ()) -> Array:
 
 
 def read(path: Path, member: Sequence[str] = ()) -> Array:
-    return np.asarray(np.load(path)) if path.suffix == ".npy" else table_of(_records(path), member)
+    return np.asarray(np.load(path)) if path.suffix == ".npy" else table_of(records(path), member)
 
 
 class Expected:
@@ -74,8 +77,7 @@ class Expected:
 
     def check(self, who: str, path: Path) -> None:
         """Parsing is slow, so it is not done again for bytes that have passed."""
-        digest = hashlib.sha256(path.read_bytes()).digest() if path.is_file() else None
+        digest = hashlib.sha256(path.read_bytes()).digest()
         if digest not in self._accepted:
             self.check_table(who, read(path, self._member))
-        if digest:
-            self._accepted.add(digest)
+        self._accepted.add(digest)

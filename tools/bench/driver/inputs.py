@@ -1,7 +1,6 @@
 """Seeded inputs. Files are made once and kept in the cache; a client's id is its position."""
 
 import gzip
-import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -84,10 +83,10 @@ def visits(clients: int, pages: int) -> tuple[Path, Array]:
     return cached(f"visits-{clients}-{pages}.csv", write), visited
 
 
-def numbers(clients: int) -> tuple[Path, Array]:
-    """A float32 for each client."""
-    values = np.random.default_rng(2).random(clients, dtype=np.float32)
-    return avro(f"numbers-{clients}", "float", map(float, values)), values
+def visitors(visited: Array) -> Array:
+    """How many clients visited each page."""
+    ordered = np.sort(visited, axis=1)
+    return np.bincount(ordered[np.diff(ordered, axis=1, prepend=-1) > 0])
 
 
 def ones(clients: int) -> Path:
@@ -172,14 +171,3 @@ def batched_clients(pixels: Array, labels: Array) -> Path:
     )
     schema = array_of_records(x="bytes", y={"type": "array", "items": "int"})
     return avro(f"batches-{labels.shape[0]}-{labels.shape[1]}", schema, data)
-
-
-def byte_tensors(name: str, **tensors: Array) -> Path:
-    """A safetensors file of uint8 tensors."""
-    header, at = {}, 0
-    for key, tensor in tensors.items():
-        header[key] = {"dtype": "U8", "shape": tensor.shape, "data_offsets": [at, at + tensor.size]}
-        at += tensor.size
-    text = json.dumps(header).encode()
-    parts = [len(text).to_bytes(8, "little"), text, *(each.tobytes() for each in tensors.values())]
-    return cached(f"{name}.safetensors", lambda path: path.write_bytes(b"".join(parts)))

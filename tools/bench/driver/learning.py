@@ -1,4 +1,4 @@
-"""Workloads on Fashion-MNIST."""
+"""examples/fedavg against its floor, and the inputs that other contenders need to train alike."""
 
 from collections.abc import Sequence
 
@@ -6,36 +6,15 @@ import numpy as np
 
 from . import inputs
 from .answers import Array, Expected, read
-from .bench import EMBEDDED, Bench, Contender
-from .peers import FLOWER, PFL, TFF
-from .places import EXAMPLES, FLOOR, TENSORFLOW_ENGINE
+from .bench import EMBEDDED, KAFKA, Bench
+from .places import EXAMPLES, FLOOR
 from .processes import Word, execute
 from .results import Timing
 
-RIDGE = 10
 WEIGHTS = 199_210
 COHORT = 10
-
-
-def _race_the_floor(bench: Bench, job: list[Word], floor: Contender, expected: Expected) -> Timing:
-    """Gives the timing on the embedded queue."""
-    ours = {f"fedcast, {kind}": bench.fedcast(kind, job, expected) for kind in bench.queues}
-    least, *timings = bench.race({"floor": floor, **ours}, bench.many_repeats)
-    for kind, timing in zip(bench.queues, timings, strict=True):
-        what = f"{kind}: share of the floor's speed"
-        target = 85 if kind == EMBEDDED else 70
-        bench.result.at_least(target, what, 100 * least.total_s / timing.steady_s, "%")
-        bench.result.beside(f"{what}, with start-up", 100 * least.total_s / timing.total_s, "%")
-    return timings[0]
-
-
-def _race_the_peers(
-    bench: Bench, task: str, files: dict[str, Word], expected: Expected, ours: Timing
-) -> None:
-    for peer in filter(bench.has, (PFL, FLOWER, TFF)):
-        repeats = bench.settings.repeats if peer is PFL else 1
-        theirs = bench.peer(peer, task, files, expected, repeats=repeats)
-        bench.result.at_least(3, f"speed against {peer.title}", theirs.steady_s / ours.total_s)
+LOOP = "a plain C loop"
+SHARES = {EMBEDDED: 0.9, KAFKA: 0.75}  # Of the floor's speed.
 
 
 def _as_files(name: str, pixels: Array, labels: Array) -> dict[str, Word]:
@@ -44,43 +23,6 @@ def _as_files(name: str, pixels: Array, labels: Array) -> dict[str, Word]:
         f"{name}_pixels": inputs.npy(f"{name}-pixels-{size}", pixels),
         f"{name}_labels": inputs.npy(f"{name}-labels-{size}", labels),
     }
-
-
-def _scores(server: tuple[Array, Array], pixels: Array, labels: Array) -> Array:
-    """For each client: images seen and correct by class, and the squared error."""
-
-    def features(images: Array) -> Array:
-        return np.concatenate([images / 255, np.ones((*images.shape[:-1], 1))], axis=-1)
-
-    x, one_hot = features(server[0]), np.eye(10)
-    weights = np.linalg.solve(x.T @ x + RIDGE * np.eye(785), x.T @ one_hot[server[1]])
-    outputs, truth = np.array([features(each) @ weights for each in pixels]), one_hot[labels]
-    correct = truth * (outputs.argmax(axis=-1) == labels)[..., None]
-    errors = ((outputs - truth) ** 2).sum(axis=(1, 2))
-    return np.column_stack([truth.sum(axis=1), correct.sum(axis=1), errors])
-
-
-def evaluated_clients(bench: Bench) -> int:
-    return min(1000, bench.scaled(1000, 2))
-
-
-def evaluation_job(bench: Bench) -> tuple[list[Word], dict[str, Word], Expected]:
-    """Gives fedcast's arguments, the peers' files and the answer."""
-    clients, pixels, labels = inputs.image_clients(evaluated_clients(bench), 60)
-    test = inputs.fashion_mnist("t10k", min(10_000, bench.scaled(10_000, 100)))
-    server = inputs.byte_tensors(f"test-{len(test[1])}", pixels=test[0], labels=test[1])
-    job: list[Word] = [EXAMPLES / "fashion-eval", "--server", server, "--clients", clients]
-    files = _as_files("client", pixels, labels) | _as_files("test", *test)
-    return job, files, Expected(_scores(test, pixels, labels), 1e-6)
-
-
-def fashion(bench: Bench) -> None:
-    clients = evaluated_clients(bench)
-    bench.result.title = f"Fashion-MNIST evaluation, {clients:,} clients"
-    job, files, expected = evaluation_job(bench)
-    floor = bench.command([FLOOR, "fashion", job[2], job[4]], expected)
-    ours = _race_the_floor(bench, job, floor, expected)
-    _race_the_peers(bench, "fashion", files, expected, ours)
 
 
 def _shuffle(seed: int, count: int) -> list[int]:
@@ -134,31 +76,19 @@ class Training:
 
 
 def fedavg(bench: Bench) -> None:
-    training = Training(bench, bench.scaled(100, 2))
-    bench.result.title = f"FedAvg, {training.rounds} rounds of {COHORT} clients"
-    printed = bench.path(".jsonl")
+    training, printed = Training(bench, bench.scaled(100, 2)), bench.path(".jsonl")
     first_run = [Timing.of(execute(training.floor, printed))]  # It gives the curve, and counts too.
     expected = training.expect(read(printed))
     again = bench.command(training.floor, expected)
     job = training.job + training.options
-    ours = _race_the_floor(bench, job, lambda: first_run.pop() if first_run else again(), expected)
-    _race_the_peers(bench, "fedavg", training.files(), expected, ours)
-
-
-def exported(bench: Bench) -> None:
-    training = Training(bench, bench.scaled(100, 2))
-    bench.result.title = f"Exported TFF FedAvg, {training.rounds} rounds of {COHORT} clients"
-    if not bench.has(TFF):
-        bench.result.notes.append("`exported` was left out: it needs the peer `tff`.")
-        return
-    if not TENSORFLOW_ENGINE.exists():
-        bench.result.notes.append("`exported` needs the engine: run `ops/setup tensorflow`.")
-        return
-    files = training.files()
-    tff, folder = bench.run_peer(TFF, "export_and_train", files)
-    bench.result.timings[TFF.title] = tff
-    expected = training.expect(read(folder / "results.npy"), ("client_work", "train", "loss"))
-    clients = inputs.batched_clients(training.pixels, training.labels)
-    job: list[Word] = [folder / "job", "--clients", clients, *training.options]
-    [ours] = bench.race({"fedcast, embedded": bench.fedcast(EMBEDDED, job, expected)}, 1)
-    bench.result.at_least(3, f"speed against {TFF.title}", tff.steady_s / ours.total_s)
+    ours = {kind: bench.fedcast(kind, job, expected) for kind in bench.queues}
+    times = bench.race({LOOP: lambda: first_run.pop() if first_run else again(), **ours})
+    for kind in bench.queues:
+        title = f"FedAvg in C, {training.rounds} rounds of {COHORT} clients"
+        bench.result.compare(
+            title if kind == EMBEDDED else f"{title}, on Kafka",
+            times[kind],
+            {LOOP: times[LOOP]},
+            {LOOP: 1 / SHARES[kind]},
+            is_headline=True,
+        )

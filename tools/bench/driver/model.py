@@ -8,10 +8,10 @@ import numpy as np
 from . import analytics, inputs, learning
 from .answers import Expected, read
 from .bench import KAFKA, Bench, say
+from .markdown import figure, table
 from .places import FEDCAST, FLOOR, JOBS
 from .processes import Tree, Word, execute, output_of
 from .results import Result
-from .tables import figure, table
 
 WORKERS, CLIENTS = 1000, 100_000_000
 STAGES = ("context", "fanout", "map", "collect")
@@ -104,7 +104,6 @@ def _client_costs(
 
 def stages(bench: Bench) -> None:
     result = bench.result
-    result.title = "Each stage's costs"
     if KAFKA not in bench.queues:
         return
     queue = bench.queue(KAFKA, "standing")
@@ -121,10 +120,6 @@ def stages(bench: Bench) -> None:
         result.costs["SQL count and sum"] = costs
         # The other jobs have too few clients to show it.
         result.costs[UNIT_COSTS]["results_byte_s"] = costs["results_s"] / costs["output_bytes"]
-
-        job, _, expected = learning.evaluation_job(bench)
-        clients = learning.evaluated_clients(bench)
-        result.costs["evaluation"] = _client_costs(cluster, fixed, job, clients, expected)
 
         # One held-out image, so that the costs are those of training.
         training, printed = learning.Training(bench, 1, test=(1, 1)), bench.path(".jsonl")

@@ -1,4 +1,4 @@
-"""Installs and runs the peers that are written in Python. Their scripts are in ../peers."""
+"""Installs and runs the peers, which are Python scripts in ../peers."""
 
 import functools
 import json
@@ -22,30 +22,30 @@ QUIET = {
     "FLWR_DISABLE_UPDATE_CHECK": "1",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray on 127.0.0.1.
-    "SPARK_LOCAL_IP": "127.0.0.1",
-    "SPARK_LOCAL_HOSTNAME": "localhost",
     "TF_CPP_MIN_LOG_LEVEL": "2",
 }
 
 
 @dataclass(frozen=True)
 class Peer:
+    """Its script is peers/run_NAME.py."""
+
     name: str
     title: str
-    requirements: tuple[str, ...] = ()  # None for TFF, which ops/setup-tff installs.
+    requirements: tuple[str, ...] = ()  # For an environment of its own; or else:
+    setup: str = ""  # a script that makes one, and prints its Python.
 
 
-TFF = Peer("tff", "TFF 0.87.0")
-FLOWER = Peer("flower", "Flower 1.42.0", ("flwr[simulation]==1.42.0", "numpy==2.4.6"))
-PFL = Peer("pfl", "pfl 0.6.0", ("pfl==0.6.0", "threadpoolctl", "numpy==2.4.6"))
-SPARK = Peer("spark", "Spark 4.3.0", ("pyspark[sql]==4.3.0",))
+DUCKDB = Peer("duckdb", "DuckDB 2.0.1", ("duckdb==2.0.1",))
+POLARS = Peer("polars", "Polars 2.2.0", ("polars==2.2.0",))
 PIPELINE_DP = Peer("pipelinedp", "PipelineDP 0.3.1", ("pipeline-dp==0.3.1", "python-dp==1.1.5"))
-PEERS = {peer.name: peer for peer in (TFF, FLOWER, PFL, SPARK, PIPELINE_DP)}
+TFF = Peer("tff", "TFF 0.87.0", setup="ops/setup-tff")
+PEERS = (DUCKDB, POLARS, PIPELINE_DP, TFF)
 
 
 def _install(peer: Peer) -> Path:
-    if not peer.requirements:
-        return Path(output_of([ROOT / "ops/setup-tff"]).splitlines()[-1])
+    if peer.setup:
+        return Path(output_of([ROOT / peer.setup]).splitlines()[-1])
     python = CACHE / peer.name / "bin/python"
     if not python.exists():
         execute([UV, "venv", "--python", sys.executable, CACHE / peer.name])
@@ -64,7 +64,8 @@ def prepare(peer: Peer) -> Path | str:
 
 
 def run(peer: Peer, task: str, settings: Mapping[str, Word], folder: Path) -> Timing:
-    """The task leaves its results in `folder`, which is also its home."""
+    """Times the whole command. The task leaves its results in `folder`, which is also its home."""
+    folder.mkdir(exist_ok=True)
     # Without this file Ray asks cloud metadata services where it runs, even with statistics off.
     (folder / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     (folder / "task.json").write_text(json.dumps({"cores": CORES, **settings}, default=str))
@@ -73,5 +74,4 @@ def run(peer: Peer, task: str, settings: Mapping[str, Word], folder: Path) -> Ti
     for handicap in ("OPENBLAS_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"):
         env.pop(handicap, None)
     script = ROOT / f"tools/bench/peers/run_{peer.name}.py"
-    process = execute([*LOOPBACK_ONLY, "sh", prepare(peer), script, task, folder], env=env)
-    return Timing.of(process).with_steady(float((folder / "steady_s").read_text()))
+    return Timing.of(execute([*LOOPBACK_ONLY, "sh", prepare(peer), script, task, folder], env=env))

@@ -14,7 +14,7 @@ from typing import IO, Self
 
 Word = str | int | float | Path
 SAMPLE_S = 0.025
-TIMEOUT_S = 900
+TIMEOUT_S = 300
 
 
 class Failure(Exception):
@@ -23,6 +23,7 @@ class Failure(Exception):
 
 @dataclass(frozen=True)
 class Memory:
+    peak_mb: float
     resident_mb: float
     heap_mb: float
 
@@ -43,9 +44,9 @@ def _memory(pid: int) -> Memory:
     sizes = {
         line.split(":")[0]: int(line.split()[1]) * 1024 / 1e6
         for line in lines
-        if line.startswith(("VmRSS", "RssAnon"))
+        if line.startswith(("VmHWM", "VmRSS", "RssAnon"))
     }
-    return Memory(sizes.get("VmRSS", 0), sizes.get("RssAnon", 0))
+    return Memory(sizes.get("VmHWM", 0), sizes.get("VmRSS", 0), sizes.get("RssAnon", 0))
 
 
 class Tree:
@@ -104,7 +105,7 @@ class Process:
         tree = Tree(self.pid)
         while not self._ended.is_set():
             now = tree.memory().values()
-            self.peak_mb = max(self.peak_mb, sum(each.resident_mb for each in now))
+            self.peak_mb = max(self.peak_mb, sum(each.peak_mb for each in now))
             self.heap_mb = max([self.heap_mb, *(each.heap_mb for each in now)])
             if time.perf_counter() - self.started > TIMEOUT_S:
                 self._signal(signal.SIGKILL)

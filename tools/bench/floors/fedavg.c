@@ -55,8 +55,7 @@ static uint64_t seed_of(const training *run, size_t member) {
     return fc_random_derive(fc_random_derive(0, run->round), fc_digest(fc_bytes_of(id)));
 }
 
-static void train(void *context, size_t member, size_t thread) {
-    (void)thread;
+static void train(void *context, size_t member) {
     const training *run = context;
     trainer *self = &run->trainers[member];
     const image_set set = image_clients_at(&run->clients, (size_t)run->members[member]);
@@ -92,8 +91,7 @@ typedef struct testing {
     network_score *scores; /* For each client. */
 } testing;
 
-static void test_client(void *context, size_t client, size_t thread) {
-    (void)thread;
+static void test_client(void *context, size_t client) {
     testing *test = context;
     test->scores[client] =
         network_evaluate(test->weights, image_clients_at(&test->clients, client));

@@ -1,4 +1,4 @@
-/* The benchmarks' floors, and the few chores that their driver needs C for. */
+/* The benchmark's floor, and the few chores that its driver needs C for. */
 #include "floor.h"
 
 static const struct command {
@@ -7,15 +7,8 @@ static const struct command {
     const char *operands;
     void (*run)(char **operands);
 } commands[] = {
-    {"totals", 2, "CSV CLIENT_COUNT", floor_totals},
-    {"tiny", 3, "CONTEXT CLIENTS OUT", floor_tiny},
-    {"embed", 3, "DATABASE CLIENTS OUT", floor_embed},
-    {"fashion", 2, "SERVER CLIENTS", floor_fashion},
     {"fedavg", 4, "CLIENTS ROUNDS COHORT TEST_CLIENTS", floor_fedavg},
     {"fedavg-plan", 3, "CLIENTS ROUNDS COHORT", floor_fedavg_plan},
-    {"embedded-hops", 2, "FOLDER ROUNDS", floor_embedded_hops},
-    {"kafka-hops", 4, "BROKERS NAMESPACE ROUNDS plain|transaction", floor_kafka_hops},
-    {"kafka-bytes", 4, "BROKERS NAMESPACE FILE FILE", floor_kafka_bytes},
     {"kafka-drop", 2, "BROKERS NAMESPACE", floor_kafka_drop},
     {"shard-size", 3, "JOB CLIENT_COUNT BYTES_PER_CLIENT", floor_shard_size},
 };

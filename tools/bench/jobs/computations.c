@@ -1,16 +1,11 @@
 /* The native computations of the job files in this folder. */
-#include "maths.h"
-
 #include <fedcast/native.h>
 #include <string.h>
 
+#define EMBEDDING_WIDTH ((size_t)64)
+
 static fc_view_float32 floats_at(fc_in in, size_t field) {
     return fc_in_float32(fc_in_field_at(in, field));
-}
-
-FC_EXPORT(tiny);
-void tiny(fc_in in, fc_out out) {
-    fc_out_float32(out).data[0] = tiny_result(floats_at(in, 0).data[0], floats_at(in, 1).data[0]);
 }
 
 FC_EXPORT(keys);
@@ -19,12 +14,17 @@ void keys(fc_in in, fc_out out) {
     memcpy(fc_out_int32(out).data, data.data, data.count * sizeof *data.data);
 }
 
+static void add_row(const float *restrict row, float *restrict sum) {
+    for (size_t i = 0; i < EMBEDDING_WIDTH; i++)
+        sum[i] += row[i];
+}
+
 FC_EXPORT(embed);
 void embed(fc_in in, fc_out out) {
     const fc_view_float32 rows = fc_in_float32(fc_in_items(fc_in_field_at(in, 2)));
     float *sum = fc_out_float32(out).data;
     for (size_t at = 0; at < rows.count; at += EMBEDDING_WIDTH)
-        embedding_add(rows.data + at, sum);
+        add_row(rows.data + at, sum);
 }
 
 /* The clients' positions are spread over the whole context. */

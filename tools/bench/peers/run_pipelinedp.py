@@ -21,12 +21,10 @@ def counts(task: Task) -> None:
         partition_extractor=itemgetter(1),
         value_extractor=itemgetter(1),
     )
-    with task.steady():
-        budget = dp.NaiveBudgetAccountant(task.settings["epsilon"], task.settings["delta"])
-        pages = dp.DPEngine(budget, dp.LocalBackend()).aggregate(rows, parameters, extractors)
-        budget.compute_budgets()
-        found = [(page, metrics.privacy_id_count) for page, metrics in pages]
-    task.save(found)
+    budget = dp.NaiveBudgetAccountant(task.settings["epsilon"], task.settings["delta"])
+    pages = dp.DPEngine(budget, dp.LocalBackend()).aggregate(rows, parameters, extractors)
+    budget.compute_budgets()
+    task.save([(page, metrics.privacy_id_count) for page, metrics in pages])
 
 
 if __name__ == "__main__":

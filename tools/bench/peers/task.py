@@ -1,19 +1,14 @@
-"""How the driver and a peer's script talk: `run_PEER.py TASK FOLDER`, and files in that folder."""
+"""How the driver and a peer's script talk: `run_PEER.py TASK FOLDER`, and files in that folder.
 
-import contextlib
+The whole process is timed, so this imports nothing that a peer would not."""
+
 import json
 import os
 import sys
-import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
 
 
 class Task:
@@ -23,19 +18,13 @@ class Task:
         self.cores: int = self.settings["cores"]
 
     def load(self, name: str) -> Any:
+        import numpy as np
+
         return np.load(self.settings[name])
 
-    @contextlib.contextmanager
-    def steady(self) -> Iterator[None]:
-        """Times the steady work. All else in the process counts as start-up."""
-        started = time.perf_counter()
-        yield
-        self.note_steady(time.perf_counter() - started)
-
-    def note_steady(self, seconds: float) -> None:
-        (self.folder / "steady_s").write_text(str(seconds))
-
     def save(self, rows: Any) -> None:
+        import numpy as np
+
         np.save(self.folder / "results.npy", np.asarray(rows, dtype=np.float64))
 
 
