@@ -75,7 +75,8 @@ static fc_status start(void *state, fc_scope *scope, fc_error *err) {
     if (scope->is_resumed && stage->checkpoint.checkpoint.serial > 0)
         fc_fanout_request_context(stage, 0);
     if (scope->is_resumed && stage->checkpoint.checkpoint.state == FC_RUN_RUNNING) {
-        stage->issued_before = stage->checkpoint.checkpoint.next_shard + fc_run_lead(run);
+        if (scope->patience_ms > 0)
+            stage->issued_before = stage->checkpoint.checkpoint.next_shard + fc_run_lead(run);
         fc_fanout_request_checkpoint(stage);
     }
     return FC_OK;
@@ -99,10 +100,9 @@ static void fill_window(fc_fanout *stage) {
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
     for (stage->issued = FC_MAX(stage->issued, next_shard); stage->issued < end; stage->issued++) {
         fc_flight *flight = fc_fanout_flight(stage, stage->issued);
-        const bool is_repeat = stage->issued < stage->issued_before;
-        if (is_repeat && flight->is_repeat) continue;
-        *flight = (fc_flight){.issued_ms = now_ms, .is_repeat = is_repeat};
-        if (!fc_fanout_has_arrived(stage, stage->issued))
+        *flight =
+            (fc_flight){.issued_ms = now_ms, .is_in_doubt = stage->issued < stage->issued_before};
+        if (!flight->is_in_doubt && !fc_fanout_has_arrived(stage, stage->issued))
             fc_fanout_issue(
                 stage, stage->issued,
                 fc_lane_choice_next(&stage->task_lanes, FC_NO_LANE, FC_LANE_SLOW, now_ms));
@@ -135,13 +135,10 @@ static fc_status take_context(fc_fanout *stage, const fc_message *context, fc_er
     return FC_OK;
 }
 
-/* A new collector lacks the partials that the last one had read and not counted. Only some are
- * known, so the whole window is issued again. If yet another follows, as when workers come back one
- * by one, those repeats are mostly still on their way: the few that are not will become overdue. */
+/* A new collector lacks the partials that the last one had read and not counted, so all that is in
+ * flight is in doubt. After a retry, or in a private run, it is certainly lost. */
 static void note_new_collector(fc_fanout *stage, const fc_checkpoint *after) {
     const fc_checkpoint *before = &stage->checkpoint.checkpoint;
-    for (size_t i = 0; i < before->held_count; i++)
-        fc_fanout_flight(stage, before->held[i])->is_repeat = false;
     if (stage->scope->patience_ms == 0 || after->retries != before->retries)
         stage->issued_before = 0;
     else if (fc_fanout_has_context(stage))

@@ -12,7 +12,7 @@ typedef struct fc_flight {
     int64_t claimed_ms; /* When a worker last said that it is computing it. */
     int32_t lane, attempts, shortages;
     bool is_refused;        /* It is with no worker, and waits for a lane. */
-    bool is_repeat;         /* It was issued again, in case a takeover had lost it. */
+    bool is_in_doubt;       /* It dates from before a takeover, which may have lost it. */
     int32_t claimants_lane; /* One of the worker that claimed it last. */
     int64_t backed_up_ms;   /* When two workers were last heard computing it. */
 } fc_flight;
@@ -29,7 +29,7 @@ typedef struct fc_fanout {
     fc_flight context_request;
 
     fc_lane_choice task_lanes, context_lanes;
-    int64_t progress_ms, reissued_ms, usual_gap_ms;
+    int64_t progress_ms, claimed_ms, reissued_ms, usual_gap_ms;
 
     /* Nothing is issued again on the word of an old checkpoint: the answers may only be waiting for
      * a collector that is slow or down. */
@@ -54,7 +54,7 @@ void fc_fanout_issue(fc_fanout *stage, int64_t shard, int32_t lane);
 void fc_fanout_request_context(fc_fanout *stage, int32_t lane);
 void fc_fanout_request_checkpoint(fc_fanout *stage);
 
-/* recovery.c: work that is refused or overdue. */
+/* recovery.c: work that is refused, in doubt or overdue. */
 void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message);
 void fc_fanout_take_refusal(fc_fanout *stage, const fc_message *message);
 void fc_fanout_recover(fc_fanout *stage);

@@ -5,6 +5,7 @@ enum {
     MOST_DOUBLINGS = 5,
     SUSPICION_IN_PATIENCES = 6, /* How long a lane that let a shard go overdue is avoided. */
     LEAST_CLAIM_MS = 3000,      /* Workers renew theirs at least once a second. */
+    LULL_MS = 250,
 };
 
 static int64_t allowance_ms(const fc_fanout *stage, int32_t repeats) {
@@ -38,6 +39,12 @@ static void note_claimant(const fc_fanout *stage, fc_flight *flight, const fc_cl
     flight->claimants_lane = (int32_t)FC_MIN(claim->lanes[0], INT32_MAX);
 }
 
+static void end_doubt(fc_flight *flight, const fc_claim *claim) {
+    if (!flight->is_in_doubt || claim->lane_count == 0) return;
+    flight->is_in_doubt = false;
+    flight->lane = (int32_t)FC_MIN(claim->lanes[0], INT32_MAX);
+}
+
 void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message) {
     const fc_claim *claim = &message->claim;
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
@@ -46,12 +53,16 @@ void fc_fanout_take_claim(fc_fanout *stage, const fc_message *message) {
         stage->context_request.claimed_ms = now_ms;
         return;
     }
+    stage->claimed_ms = now_ms;
     for (size_t i = 0; i < claim->waiting_shard_count; i++) {
         fc_flight *waiting = find_flight(stage, claim->waiting_shards[i]);
-        if (waiting) waiting->queued_ms = now_ms;
+        if (!waiting) continue;
+        waiting->queued_ms = now_ms;
+        end_doubt(waiting, claim);
     }
     fc_flight *computed = find_flight(stage, message->shard);
     if (!computed) return;
+    end_doubt(computed, claim);
     /* It has been at this shard for long enough to say so twice. */
     if (stands(stage, computed->claimed_ms, now_ms))
         fc_lane_choice_mark(&stage->task_lanes, claim->lanes, claim->lane_count, FC_LANE_SLOW,
@@ -88,7 +99,7 @@ void fc_fanout_take_refusal(fc_fanout *stage, const fc_message *message) {
                         now_ms + stage->scope->patience_ms);
     fc_flight *flight =
         is_of_context ? &stage->context_request : find_flight(stage, message->shard);
-    if (!flight || flight->is_refused ||
+    if (!flight || flight->is_refused || flight->is_in_doubt ||
         !fc_lanes_have(refusal->lanes, refusal->lane_count, flight->lane))
         return;
     *flight = (fc_flight){.lane = flight->lane,
@@ -108,7 +119,7 @@ static bool request_is_overdue(const fc_fanout *stage, const fc_flight *request,
 static bool shard_is_overdue(const fc_fanout *stage, int64_t shard, int64_t now_ms) {
     const fc_checkpoint *progress = &stage->checkpoint.checkpoint;
     const fc_flight *flight = fc_fanout_flight(stage, shard);
-    if (fc_fanout_has_arrived(stage, shard) || flight->is_refused ||
+    if (fc_fanout_has_arrived(stage, shard) || flight->is_refused || flight->is_in_doubt ||
         stands(stage, flight->queued_ms, now_ms))
         return false;
     /* One backup tells a slow worker from a slow client. More would only take up every worker. */
@@ -156,6 +167,27 @@ static void reissue_overdue(fc_fanout *stage, int64_t now_ms) {
     fc_buffer_free(&overdue);
 }
 
+/* After a takeover many shards are still on their way, and map workers that died too get theirs
+ * again from the queue. So what is in doubt is repeated only in a lull, and until some worker has
+ * been heard of, only its first shard. */
+static void repeat_doubted(fc_fanout *stage, int64_t now_ms) {
+    const int64_t next_shard = stage->checkpoint.checkpoint.next_shard;
+    const int64_t heard_ms = FC_MAX(stage->progress_ms, stage->claimed_ms);
+    for (int64_t shard = next_shard; shard < stage->issued; shard++) {
+        fc_flight *flight = fc_fanout_flight(stage, shard);
+        if (!flight->is_in_doubt || fc_fanout_has_arrived(stage, shard)) continue;
+        if (now_ms - FC_MAX(flight->issued_ms, stage->progress_ms) < LULL_MS) return;
+        if (heard_ms <= flight->issued_ms && shard > next_shard) return;
+        if (!stage->is_fresh) {
+            fc_fanout_request_checkpoint(stage);
+            return;
+        }
+        flight->is_in_doubt = false;
+        fc_fanout_issue(stage, shard,
+                        fc_lane_choice_next(&stage->task_lanes, FC_NO_LANE, FC_LANE_SLOW, now_ms));
+    }
+}
+
 void fc_fanout_recover(fc_fanout *stage) {
     const int64_t now_ms = fc_scope_now_ms(stage->scope);
     fc_flight *request = &stage->context_request;
@@ -164,7 +196,8 @@ void fc_fanout_recover(fc_fanout *stage) {
         if (request_is_overdue(stage, &stage->checkpoint_request, now_ms))
             fc_fanout_request_checkpoint(stage);
     } else if (fc_fanout_has_context(stage)) {
-        reissue_overdue(stage, now_ms);
+        repeat_doubted(stage, now_ms);
+        if (!stage->awaits_checkpoint) reissue_overdue(stage, now_ms);
     } else if (request_is_overdue(stage, request, now_ms)) {
         request->attempts++;
         fc_fanout_request_context(
