@@ -18,5 +18,5 @@ target_link_libraries(bench-floor PRIVATE fc_api example_idx example_network
                       PkgConfig::RDKAFKA Threads::Threads)
 
 add_custom_target(benchmarks DEPENDS $<TARGET_NAME_IF_EXISTS:fedcast-tensorflow>)
-add_dependencies(benchmarks bench bench-floor fedcast_program fedcast-host fedavg
+add_dependencies(benchmarks bench bench-floor fedcast_program fedcast_library fedcast-host fedavg
                  private_fedavg)
