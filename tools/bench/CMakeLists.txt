@@ -14,9 +14,9 @@ endforeach()
 file(GLOB floors CONFIGURE_DEPENDS floors/*.c)
 add_executable(bench-floor ${floors})
 target_include_directories(bench-floor PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(bench-floor PRIVATE fc_api example_idx example_network
-                      PkgConfig::RDKAFKA Threads::Threads)
+target_link_libraries(bench-floor PRIVATE fc_api example_idx example_network Threads::Threads)
 
-add_custom_target(benchmarks DEPENDS $<TARGET_NAME_IF_EXISTS:fedcast-tensorflow>)
+add_custom_target(benchmarks DEPENDS $<TARGET_NAME_IF_EXISTS:fedcast-tensorflow>
+                  $<TARGET_NAME_IF_EXISTS:fedcast-parquet>)
 add_dependencies(benchmarks bench bench-floor fedcast_program fedcast_library fedcast-host fedavg
                  private_fedavg)

@@ -21,13 +21,15 @@ from pathlib import Path
 from . import (
     analytics,
     changed_rows,
+    contexts,
     frameworks,
+    growth,
     learning,
-    model,
     neighbours,
     privacy,
     report,
     scaling,
+    stages,
 )
 from .bench import EMBEDDED, KAFKA, Bench, Settings, say
 from .peers import PEERS
@@ -37,11 +39,15 @@ from .results import Result
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "totals": analytics.totals,
+    "users": analytics.users,
+    "sessions": analytics.sessions,
     "select": analytics.select,
     "private-counts": privacy.counts,
     **frameworks.WORKLOADS,
     "fedavg": learning.fedavg,
     "private-fedavg": privacy.fedavg,
+    "context": contexts.context,
+    "slices": contexts.slices,
     "table": changed_rows.table,
     "client-state": changed_rows.client_state,
     "rounds": scaling.rounds,
@@ -49,11 +55,13 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "data-sets": scaling.data_sets,
     "workers": scaling.workers,
     "neighbours": neighbours.neighbours,
-    "stages": model.stages,
+    "growth": growth.growth,
+    "stages": stages.stages,
+    "large-model": contexts.large_model,  # Last, since it empties the page cache.
 }
 PEER_NAMES = [peer.name for peer in (*PEERS, *frameworks.PEERS)]
 SMOKE_SCALE = 0.001
-SMOKE_ON_KAFKA = ("fedavg",)
+SMOKE_ON_KAFKA = ("fedavg", "growth")
 
 
 def _list_of(known: Collection[str]) -> Callable[[str], list[str]]:

@@ -8,6 +8,10 @@ from typing import Any, Protocol
 
 import fastavro
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.json
+import pyarrow.parquet
 from numpy.typing import ArrayLike, NDArray
 
 from .processes import Failure
@@ -25,29 +29,57 @@ def records(path: Path) -> Iterator[Any]:
         yield from fastavro.reader(file) if path.suffix == ".avro" else map(json.loads, file)
 
 
-def _numbers(value: Any) -> list[float]:
-    if isinstance(value, dict):
-        return [number for member in value.values() for number in _numbers(member)]
-    return value if isinstance(value, list) else [value]
+def read_file(path: Path) -> Any:
+    """As an Arrow table."""
+    match path.suffix:
+        case ".csv":
+            return pyarrow.csv.read_csv(path)
+        case ".parquet":
+            return pyarrow.parquet.read_table(path)
+        case ".avro":
+            return pa.Table.from_pylist(list(records(path)))
+        case ".json":
+            return pa.Table.from_pylist(json.loads(path.read_bytes()))
+    one_block = pyarrow.json.ReadOptions(block_size=path.stat().st_size + 1)  # A line may be long.
+    return pyarrow.json.read_json(path, one_block)
 
 
-def table_of(records: Iterable[Any], member: Sequence[str] = ()) -> Array:
+def numbers(values: Any) -> Array:
+    """A row for each row of an Arrow table or column, with all its numbers at any depth."""
+    if isinstance(values, pa.Table):
+        return np.hstack([numbers(column) for column in values.columns])
+    if pa.types.is_struct(values.type):
+        return np.hstack([numbers(field) for field in values.flatten()])
+    if pa.types.is_nested(values.type):
+        elements = pa.chunked_array([chunk.flatten() for chunk in values.chunks])
+        return numbers(elements).reshape(len(values), -1)
+    return np.asarray(values.cast(pa.float64(), safe=False)).reshape(-1, 1)
+
+
+def _in_order(table: Any, member: Sequence[str]) -> Array:
     """A row of numbers for each client or round, in the order of their ids."""
-    ids, rows = [], []
-    for record in records:
-        is_round = "round" in record
-        ids.append(record["round"] - 1 if is_round else int(record["client_id"]))
-        value = record["output" if is_round else "result"]
-        for name in member:
-            value = value[name]
-        rows.append(_numbers(value))
-    if not np.array_equal(np.sort(ids), np.arange(len(ids))):
+    is_round = "round" in table.schema.names
+    ids = numbers(table["round"]) - 1 if is_round else numbers(table["client_id"])
+    order = np.argsort(ids.ravel())
+    if not np.array_equal(ids.ravel()[order], np.arange(len(ids))):
         raise Failure("a client or a round is missing or repeated")
-    return np.array(rows, dtype=np.float64)[np.argsort(ids)]
+    if is_round or "result" in table.schema.names:
+        values = table["output" if is_round else "result"]
+    else:  # A peer's columns.
+        values = table.drop_columns("client_id")
+    for name in member:
+        values = values.flatten()[values.type.names.index(name)]
+    return numbers(values)[order]
+
+
+def table_of(lines: Iterable[Any], member: Sequence[str] = ()) -> Array:
+    return _in_order(pa.Table.from_pylist(list(lines)), member)
 
 
 def read(path: Path, member: Sequence[str] = ()) -> Array:
-    return np.asarray(np.load(path)) if path.suffix == ".npy" else table_of(records(path), member)
+    return (
+        np.asarray(np.load(path)) if path.suffix == ".npy" else _in_order(read_file(path), member)
+    )
 
 
 class Expected:

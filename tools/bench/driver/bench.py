@@ -184,10 +184,10 @@ class Bench:
 
     @contextlib.contextmanager
     def workers(
-        self, queue: Sequence[Word], stages: Sequence[str], threads: int = 1
+        self, queue: Sequence[Word], stages: Sequence[str]
     ) -> Iterator[Mapping[str, Process]]:
-        """A standing worker process for each stage."""
-        options: list[Word] = ["--workers", threads, *queue]
+        """A standing worker process for each stage, with one map worker among them."""
+        options: list[Word] = ["--workers", 1, *queue]
         for folder in (JOBS, *(each.parent for each in EXAMPLES.glob("*/*.so"))):
             options += ["--plugin-dir", folder]
         with contextlib.ExitStack() as stack:

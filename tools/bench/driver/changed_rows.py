@@ -9,21 +9,21 @@ import numpy as np
 from . import inputs
 from .answers import Array, Expected
 from .bench import EMBEDDED, Bench
+from .contexts import HEAP_MB
 from .places import JOBS
 from .processes import Word, bytes_under
 from .scaling import MODULUS, later_rounds
 
 COHORT = 100
 STATE_NUMBERS = 25_000  # Of jobs/states.json.
-HEAP_MB = 256
 
 
-def _draw_cohorts(clients: int, size: int, rounds: int) -> Array:
+def draw_cohorts(clients: int, size: int, rounds: int) -> Array:
     random = np.random.default_rng(7)
     return np.array([random.choice(clients, size, replace=False) for _ in range(rounds)])
 
 
-def _cohort_options(bench: Bench, cohorts: Array) -> list[Word]:
+def cohort_options(bench: Bench, cohorts: Array) -> list[Word]:
     path = bench.path(".jsonl")
     path.write_text("".join(f"{json.dumps(each)}\n" for each in cohorts.astype(str).tolist()))
     return ["--cohorts", path, "--rounds", len(cohorts)]
@@ -33,10 +33,10 @@ class TableTraining:
     """The arguments of jobs/table.json, and what NumPy makes of the same training."""
 
     def __init__(self, bench: Bench, rows: int, clients: int, rounds: int) -> None:
-        path, keys, _ = inputs.zipf_keys(clients, rows)
-        cohorts = _draw_cohorts(clients, COHORT, rounds)
+        path, keys = inputs.zipf_keys(clients, rows)
+        cohorts = draw_cohorts(clients, COHORT, rounds)
         self.words: list[Word] = [JOBS / "table.json", "--db", inputs.embedding_database(rows)]
-        self.words += ["--clients", path, *_cohort_options(bench, cohorts)]
+        self.words += ["--clients", path, *cohort_options(bench, cohorts)]
 
         changed = np.unique(keys[cohorts])
         table, outputs = (64 * inputs.embedding_rows(changed)).astype(np.int64), []
@@ -80,7 +80,7 @@ def table(bench: Bench) -> None:
     result.at_most(1.1, what, long / short)
 
 
-def remembered(values: Array, cohorts: Array) -> Expected:
+def _remembered(values: Array, cohorts: Array) -> Expected:
     """The outputs of jobs/states.json, whose clients add value * (1, 2, ...) to their states."""
     visits, outputs = np.zeros_like(values), []
     for cohort in cohorts:
@@ -94,7 +94,7 @@ def client_state(bench: Bench) -> None:
     clients = bench.scaled(20_000, 20)
     path, values = inputs.integers(clients, MODULUS)
     words: list[Word] = [JOBS / "states.json", "--clients", path, "--rounds", 2]
-    expected = remembered(values, np.tile(np.arange(clients), (2, 1)))
+    expected = _remembered(values, np.tile(np.arange(clients), (2, 1)))
     what = f"{clients:,} clients with {4 * STATE_NUMBERS // 1000} kB of state each: heap"
     for kind in bench.queues:
         [ours] = bench.race({kind: bench.fedcast(kind, words, expected)}, repeats=1).values()

@@ -1,5 +1,6 @@
 """Seeded inputs. Files are made once and kept in the cache; a client's id is its position."""
 
+import functools
 import gzip
 import os
 from collections.abc import Callable, Iterable
@@ -14,7 +15,6 @@ from .places import CACHE, FASHION_MNIST, FEDCAST
 from .processes import execute
 
 FOLDER = CACHE / "inputs-1"  # The number rises whenever a generator changes.
-ROWS_PER_CLIENT = 10
 KEYS_PER_CLIENT = 32
 EMBEDDING_WIDTH = 64
 STEP = 100_000
@@ -26,8 +26,9 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
         FOLDER.mkdir(parents=True, exist_ok=True)
         draft = FOLDER / f"draft-{os.getpid()}-{name}"
         write(draft)
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())  # Or the disk would still be busy during the timings.
+        descriptor = os.open(draft, os.O_RDONLY)
+        os.fsync(descriptor)  # Or the disk would still be busy during the timings.
+        os.close(descriptor)
         draft.replace(path)
     return path
 
@@ -52,49 +53,19 @@ def array_of_records(**fields: Any) -> Any:
     return {"type": "array", "items": {"type": "record", "name": "Element", "fields": listed}}
 
 
-def purchases(clients: int) -> tuple[Path, Array]:
-    """A CSV whose clients' rows are scattered, and each client's count and total."""
-    random = np.random.default_rng(1)
-    owners = random.permutation(clients * ROWS_PER_CLIENT) % clients
-    cents = random.integers(1, 100_000, len(owners))
-
-    def write(path: Path) -> None:
-        with path.open("w") as file:
-            file.write("client,amount\n")
-            for at in range(0, len(owners), STEP):
-                part = slice(at, at + STEP)
-                rows = zip(owners[part].tolist(), cents[part].tolist(), strict=True)
-                file.write("".join(f"{owner},{amount / 100:.2f}\n" for owner, amount in rows))
-
-    totals = np.column_stack([np.bincount(owners), np.bincount(owners, cents) / 100])
-    return cached(f"purchases-{clients}.csv", write), totals
-
-
-def visits(clients: int, pages: int) -> tuple[Path, Array]:
-    """A CSV of the pages that clients visited, by Zipf's law, and a row of them for each."""
-    random = np.random.default_rng(6)
-    mass = np.cumsum(1 / np.arange(1, pages + 1))
-    visited = np.searchsorted(mass, random.random((clients, ROWS_PER_CLIENT)) * mass[-1])
-
-    def write(path: Path) -> None:
-        rows = np.column_stack([np.arange(visited.size) // ROWS_PER_CLIENT, visited.ravel()])
-        np.savetxt(path, random.permutation(rows), "%d", ",", header="client,page", comments="")
-
-    return cached(f"visits-{clients}-{pages}.csv", write), visited
-
-
-def visitors(visited: Array) -> Array:
-    """How many clients visited each page."""
-    ordered = np.sort(visited, axis=1)
-    return np.bincount(ordered[np.diff(ordered, axis=1, prepend=-1) > 0])
+def zipf(random: np.random.Generator, end: int, shape: tuple[int, int]) -> Array:
+    """Ranks below `end`, by Zipf's law with exponent 1."""
+    mass = np.cumsum(1 / np.arange(1, end + 1))
+    return np.asarray(np.searchsorted(mass, random.random(shape) * mass[-1]))
 
 
 def ones(clients: int) -> Path:
     """Ten ones for each client, so that any cohort has a known sum."""
-    row = np.ones(ROWS_PER_CLIENT, dtype="<f4").tobytes()
+    row = np.ones(10, dtype="<f4").tobytes()
     return avro(f"ones-{clients}", "bytes", (row for _ in range(clients)))
 
 
+@functools.lru_cache(4)
 def integers(clients: int, end: int) -> tuple[Path, Array]:
     """An int32 in [1, end) for each client."""
     values = np.random.default_rng(3).integers(1, end, clients)
@@ -114,10 +85,6 @@ def _write_embeddings(path: Path, rows: int) -> None:
         matrix[at : at + STEP] = embedding_rows(np.arange(at, min(at + STEP, rows)))
 
 
-def embedding_matrix(rows: int) -> Path:
-    return cached(f"embeddings-{rows}.npy", lambda path: _write_embeddings(path, rows))
-
-
 def embedding_database(rows: int) -> Path:
     def write(path: Path) -> None:
         matrix = path.with_suffix(".npy")
@@ -128,15 +95,12 @@ def embedding_database(rows: int) -> Path:
     return cached(f"embeddings-{rows}.db", write)
 
 
-def zipf_keys(clients: int, rows: int) -> tuple[Path, Array, Array]:
-    """Clients whose keys follow Zipf's law with exponent 1, their keys, and their rows' sums."""
+def zipf_keys(clients: int, rows: int) -> tuple[Path, Array]:
+    """Clients whose keys follow Zipf's law, with the hot ones spread over the table."""
     random = np.random.default_rng(5)
-    mass = np.cumsum(1 / np.arange(1, rows + 1))
-    ranks = np.searchsorted(mass, random.random((clients, KEYS_PER_CLIENT)) * mass[-1])
+    ranks = zipf(random, rows, (clients, KEYS_PER_CLIENT))
     keys = random.permutation(rows).astype("<i4")[ranks]
-    sums = [embedding_rows(keys[at : at + 1000]).sum(axis=1) for at in range(0, clients, 1000)]
-    path = avro(f"keys-{clients}-{rows}", "bytes", (row.tobytes() for row in keys))
-    return path, keys, np.concatenate(sums)
+    return avro(f"keys-{clients}-{rows}", "bytes", (row.tobytes() for row in keys)), keys
 
 
 def fashion_mnist(part: str, count: int) -> tuple[Array, Array]:

@@ -3,13 +3,14 @@
 import functools
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from .places import CACHE, CORES, ROOT
-from .processes import Failure, Word, execute, output_of
+from .processes import Failure, Word, execute
 from .results import Timing
 
 UV = CACHE / "uv/bin/uv"
@@ -43,13 +44,21 @@ TFF = Peer("tff", "TFF 0.87.0", setup="ops/setup-tff")
 PEERS = (DUCKDB, POLARS, PIPELINE_DP, TFF)
 
 
+def _output_of(*words: Word) -> str:
+    """With no limit on its time, since a first installation downloads gigabytes."""
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
+    if done.returncode:
+        raise Failure(done.stderr)
+    return done.stdout
+
+
 def _install(peer: Peer) -> Path:
     if peer.setup:
-        return Path(output_of([ROOT / peer.setup]).splitlines()[-1])
+        return Path(_output_of(ROOT / peer.setup).splitlines()[-1])
     python = CACHE / peer.name / "bin/python"
     if not python.exists():
-        execute([UV, "venv", "--python", sys.executable, CACHE / peer.name])
-    execute([UV, "pip", "install", "--compile-bytecode", "--python", python, *peer.requirements])
+        _output_of(UV, "venv", "--python", sys.executable, CACHE / peer.name)
+    _output_of(UV, "pip", "install", "--compile-bytecode", "--python", python, *peer.requirements)
     return python
 
 

@@ -7,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from . import inputs
+from . import inputs, rows
 from .answers import records
 from .bench import EMBEDDED, Bench
 from .peers import PIPELINE_DP
 from .places import EXAMPLES, JOBS
 from .processes import Failure, Word
-
-PAGES = 100_000
 
 
 def _gaussian_delta(noise_multiplier: float, epsilon: float) -> float:
@@ -66,11 +64,10 @@ class PrivateCounts:
     rare page may show."""
 
     def __init__(self, clients: int) -> None:
-        csv, visited = inputs.visits(clients, PAGES)
+        csv, self._truth = rows.visits(clients, 10)
         job = JOBS / "visitors.json"
         self.words: list[Word] = [job, "--clients", csv, "--client-column", "client"]
         self.settings = {"csv": csv, **json.loads(job.read_text())["privacy"]}
-        self._truth = inputs.visitors(visited)
 
     def check(self, who: str, path: Path) -> None:
         least = most = self.settings["clip"] * self.settings["noise_multiplier"]

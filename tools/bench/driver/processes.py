@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from typing import IO, Self
 Word = str | int | float | Path
 SAMPLE_S = 0.025
 TIMEOUT_S = 300
+MAPPING = re.compile(r"^\w+-\w+ \S+ \S+ \S+ (\d+) (?:.*\n)+?Pss: +(\d+)", re.MULTILINE)  # Of smaps.
 
 
 class Failure(Exception):
@@ -47,6 +49,29 @@ def _memory(pid: int) -> Memory:
         if line.startswith(("VmHWM", "VmRSS", "RssAnon"))
     }
     return Memory(sizes.get("VmHWM", 0), sizes.get("VmRSS", 0), sizes.get("RssAnon", 0))
+
+
+def _memory_files(pid: int) -> dict[int, int]:
+    """The bytes of each that the process has open, by inode."""
+    sizes = {}
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(OSError):
+            if os.readlink(link).startswith(("/memfd:", "/dev/shm/")):
+                about = link.stat()
+                sizes[about.st_ino] = about.st_blocks * 512
+    return sizes
+
+
+def _footprint_mb(pids: set[int]) -> float:
+    """Memory files count whole, mapped or not. Other pages are divided among their sharers."""
+    files: dict[int, int] = {}
+    mappings: list[tuple[str, str]] = []
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            files |= _memory_files(pid)
+            mappings += MAPPING.findall(Path(f"/proc/{pid}/smaps").read_text())
+    mapped = sum(1024 * int(kib) for inode, kib in mappings if int(inode) not in files)
+    return (mapped + sum(files.values())) / 1e6
 
 
 class Tree:
@@ -83,7 +108,9 @@ class Process:
         words: Sequence[Word],
         stdout: IO[bytes] | int = subprocess.PIPE,
         env: Mapping[str, str] | None = None,
+        counts_pages_once: bool = False,  # This slows the command, so it is not for timings.
     ) -> None:
+        self._counts_pages_once = counts_pages_once
         self._words = [str(word) for word in words]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.started = time.perf_counter()
@@ -105,7 +132,10 @@ class Process:
         tree = Tree(self.pid)
         while not self._ended.is_set():
             now = tree.memory().values()
-            self.peak_mb = max(self.peak_mb, sum(each.peak_mb for each in now))
+            if self._counts_pages_once:
+                self.peak_mb = max(self.peak_mb, _footprint_mb(tree.pids()))
+            else:
+                self.peak_mb = max(self.peak_mb, sum(each.peak_mb for each in now))
             self.heap_mb = max([self.heap_mb, *(each.heap_mb for each in now)])
             if time.perf_counter() - self.started > TIMEOUT_S:
                 self._signal(signal.SIGKILL)

@@ -7,7 +7,6 @@
 /* Each takes the operands that main.c lists for it. */
 void floor_fedavg(char **operands);
 void floor_fedavg_plan(char **operands);
-void floor_kafka_drop(char **operands);
 void floor_shard_size(char **operands);
 
 __attribute__((noreturn, format(printf, 1, 2))) void floor_die(const char *format, ...);

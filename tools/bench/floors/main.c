@@ -9,7 +9,6 @@ static const struct command {
 } commands[] = {
     {"fedavg", 4, "CLIENTS ROUNDS COHORT TEST_CLIENTS", floor_fedavg},
     {"fedavg-plan", 3, "CLIENTS ROUNDS COHORT", floor_fedavg_plan},
-    {"kafka-drop", 2, "BROKERS NAMESPACE", floor_kafka_drop},
     {"shard-size", 3, "JOB CLIENT_COUNT BYTES_PER_CLIENT", floor_shard_size},
 };
 

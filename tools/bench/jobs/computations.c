@@ -27,13 +27,16 @@ void embed(fc_in in, fc_out out) {
         add_row(rows.data + at, sum);
 }
 
-/* The clients' positions are spread over the whole context. */
-FC_EXPORT(pick);
-void pick(fc_in in, fc_out out) {
-    const fc_view_float32 context = floats_at(in, 0);
-    const size_t position = (size_t)fc_in_int32(fc_in_field_at(in, 1)).data[0];
-    if (position >= context.count) fc_call_fail(in.call, "the position is past the context");
-    fc_out_float32(out).data[0] = context.data[position];
+/* The result depends on every number of the context, and on its place. */
+FC_EXPORT(scan);
+void scan(fc_in in, fc_out out) {
+    uint32_t sum = 0;
+    for (uint32_t field = 0; field < 3; field++) {
+        const fc_view_uint32 tensor = fc_in_uint32(fc_in_field_at(fc_in_field_at(in, 0), field));
+        for (size_t i = 0; i < tensor.count; i++)
+            sum += (field + 1) * (uint32_t)i * tensor.data[i];
+    }
+    fc_out_int64(out).data[0] = (int64_t)sum + fc_in_int32(fc_in_field_at(in, 1)).data[0];
 }
 
 /* A chain of multiplications that touches no memory, and whose end is a modular power. */
