@@ -27,6 +27,11 @@ int64_t fc_run_last_round(const fc_run_record *run, const fc_checkpoint *checkpo
     return FC_MAX(run->rounds_before + run->rounds, checkpoint->last_round);
 }
 
+bool fc_run_is_recordable(const fc_run_record *run, int64_t last_round, int64_t exchange) {
+    return run->keeps_rounds || last_round - run->rounds_before <= 1 ||
+           exchange <= fc_run_first_exchange(run);
+}
+
 /* A private step always does. Its skipped clients pass to and from the others of its `before`. */
 static bool skips_failures(const fc_run_record *run, int64_t exchange) {
     int64_t each = fc_exchange_of_owner(run, exchange);

@@ -67,6 +67,9 @@ int64_t fc_run_first_exchange(const fc_run_record *run);
 /* As far as the checkpoint knows of extensions. `stop` may end the run before it. */
 int64_t fc_run_last_round(const fc_run_record *run, const fc_checkpoint *checkpoint);
 
+/* Whether all that a recording needs is still there when the run has reached `exchange`. */
+bool fc_run_is_recordable(const fc_run_record *run, int64_t last_round, int64_t exchange);
+
 /* The last round that a job of so many steps may reach. */
 static inline int64_t fc_most_rounds(int64_t steps) {
     return steps > 1 ? FC_MAX_ROUNDS / steps - 1 : FC_MAX_ROUNDS;

@@ -236,9 +236,8 @@ static fc_status check_recordable(fc_queue *queue, const fc_run_entry *entry,
     if (!fc_run_entry_has_ended(entry) && entry->checkpoint.checkpoint.serial != resting_serial)
         return fc_fail(err, FC_ERR_UNAVAILABLE, "the run %s is still %s: wait for it, or cancel it",
                        entry->run.run, fc_run_state_name(fc_run_entry_state(entry)));
-    const int64_t rounds =
-        fc_run_last_round(run, &entry->checkpoint.checkpoint) - run->rounds_before;
-    if (!run->keeps_rounds && rounds > 1 && entry->checkpoint.round > fc_run_first_exchange(run))
+    if (!fc_run_is_recordable(run, fc_run_last_round(run, &entry->checkpoint.checkpoint),
+                              entry->checkpoint.round))
         return fc_fail(err, FC_ERR_GONE,
                        "the run %s freed its early rounds as it went: start it with --keep",
                        entry->run.run);

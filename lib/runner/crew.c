@@ -12,8 +12,6 @@ typedef struct hand {
 struct fc_crew {
     fc_runner_options options;
     atomic_int stop, working;
-    fc_feed **feeds; /* For each post. */
-    size_t post_count;
     hand *hands;
     size_t started;
 
@@ -62,18 +60,16 @@ fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
     fc_crew *crew = fc_alloc(1, sizeof *crew);
     crew->options = *options;
     crew->options.stop = &crew->stop;
-    crew->feeds = fc_alloc(post_count, sizeof *crew->feeds);
-    crew->post_count = post_count;
     crew->hands = fc_alloc(runners, sizeof *crew->hands);
 
-    /* Every feed is open before any runner can emit a record for it. */
+    fc_feed **feeds = crew->options.feeds;
+    for (size_t i = 0; private_run && i < post_count; i++)
+        feeds[posts[i].stage->input] =
+            fc_feed_new(private_run->run, (int32_t)private_run->record.home);
     fc_status status = FC_OK;
-    for (size_t i = 0; private_run && status == FC_OK && i < post_count; i++)
-        status = fc_feed_open(options->queue, posts[i].stage->input, private_run->run,
-                              (int32_t)private_run->record.home, &crew->feeds[i], err);
     for (size_t i = 0; i < post_count; i++) {
         for (int n = 0; status == FC_OK && n < posts[i].runners; n++)
-            status = start_hand(crew, posts[i].stage, crew->feeds[i], err);
+            status = start_hand(crew, posts[i].stage, feeds[posts[i].stage->input], err);
     }
 
     *out = status == FC_OK ? crew : NULL;
@@ -95,11 +91,10 @@ fc_status fc_crew_finish(fc_crew *crew, fc_error *err) {
     fc_crew_stop(crew, FC_STOP_NOW);
     for (size_t i = 0; i < crew->started; i++)
         fc_thread_join(crew->hands[i].thread);
-    for (size_t i = 0; i < crew->post_count; i++)
-        fc_feed_close(crew->feeds[i]);
+    for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
+        fc_feed_close(crew->options.feeds[topic]);
     const fc_status status = crew->status;
     if (status != FC_OK) *err = crew->err;
-    free(crew->feeds);
     free(crew->hands);
     free(crew);
     return status;

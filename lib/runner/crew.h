@@ -12,7 +12,7 @@ typedef struct fc_crew_post {
 } fc_crew_post;
 
 /* With `private_run`, a borrowed Run, they serve it alone, and those of a post share one feed.
- * options->stop is ignored. The threads receive no signals. */
+ * options->stop and options->feeds are the crew's to set. The threads receive no signals. */
 fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
                         const fc_runner_options *options, const fc_message *private_run,
                         fc_crew **out, fc_error *err);

@@ -15,6 +15,7 @@
 /* What a thread needs to take steps. */
 typedef struct fc_workspace {
     fc_outbox outbox;
+    fc_outbox for_feeds; /* Handed over once the outbox is sent or committed. */
     fc_buffer scratch;
     fc_server_db *db;
 } fc_workspace;
@@ -158,6 +159,12 @@ void fc_slots_close_all(fc_runner *runner);
 void fc_slot_step(fc_slot *slot, fc_workspace *workspace);
 void fc_slot_stop_stage(fc_slot *slot); /* Between steps, or by the step. */
 bool fc_slot_beat(void *slot);          /* An fc_pulse. */
+
+/* sending.c */
+int32_t fc_slot_lane_partition(const fc_slot *slot, fc_topic topic, int64_t lane);
+
+/* Sends a Notice at once, outside any transaction. The outboxes must be empty. */
+fc_status fc_slot_report(fc_slot *slot, const fc_message *notice, fc_error *err);
 
 /* schedule.c. All but the first take the lock. */
 void fc_schedule_arrival(fc_slot *slot); /* Before an idle slot is given work. */

@@ -18,6 +18,7 @@ fc_stop_level fc_runner_stop_level(const fc_runner *runner) {
 
 void fc_workspace_clear(fc_workspace *workspace) {
     fc_outbox_free(&workspace->outbox);
+    fc_outbox_free(&workspace->for_feeds);
     fc_buffer_free(&workspace->scratch);
 }
 

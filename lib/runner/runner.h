@@ -47,6 +47,7 @@ typedef struct fc_runner_options {
     /* For a private run. */
     int64_t board_offset; /* Its Run record lies at or above this. */
     const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
+    fc_feed *feeds[FC_TOPIC_COUNT]; /* Where set, what is sent to that topic is handed over. */
 
     /* For replay, which steps time. */
     int64_t (*now_ms)(void *context);

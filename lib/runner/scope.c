@@ -3,7 +3,6 @@
 
 #include "values/column_codec.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
 enum { RECEIVE_WAIT_MS = 50 };
@@ -189,72 +188,6 @@ fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loa
     return status;
 }
 
-int32_t fc_scope_lanes(const fc_scope *scope, fc_topic topic) {
-    if (runner_of(scope)->intake->only_run) return 1;
-    return fc_queue_partitions(runner_of(scope)->options.queue, topic);
-}
-
-static int32_t partition_of(const fc_scope *scope, fc_topic topic, int64_t lane) {
-    const int32_t partitions = fc_queue_partitions(runner_of(scope)->options.queue, topic);
-    if (topic == FC_TOPIC_RUNS) return 0;
-    return (int32_t)((scope->record->home + lane % fc_scope_lanes(scope, topic)) % partitions);
-}
-
-/* Others read the topic runs, so its checkpoints keep the layout that they know. */
-static void add_to_outbox(fc_scope *scope, fc_topic topic, int32_t partition,
-                          const fc_message *message) {
-    fc_message stamped = *message;
-    stamped.nonce = topic == FC_TOPIC_RUNS ? 0 : slot_of(scope)->run.nonce;
-    fc_outbox_add(&workspace_of(scope)->outbox, topic, partition, &stamped);
-}
-
-void fc_scope_emit_to(fc_scope *scope, fc_topic topic, int64_t lane, const fc_message *message) {
-    add_to_outbox(scope, topic, partition_of(scope, topic, lane), message);
-}
-
-void fc_scope_emit(fc_scope *scope, fc_topic topic, const fc_message *message) {
-    fc_scope_emit_to(scope, topic, 0, message);
-}
-
-void fc_scope_reply(fc_scope *scope, int32_t partition, const fc_message *slices) {
-    add_to_outbox(scope, FC_TOPIC_SLICES, partition, slices);
-}
-
-static fc_shared_writer *writer_of(const fc_scope *scope) {
-    return &runner_of(scope)->writers[slot_of(scope)->partition];
-}
-
-static fc_status begin_transaction(fc_scope *scope, fc_error *err) {
-    fc_slot *slot = slot_of(scope);
-    fc_shared_writer *shared = writer_of(scope);
-    if (slot->holds_writer) return FC_OK;
-    fc_lock_take(shared->lock);
-    slot->holds_writer = slot->generation == atomic_load(&shared->generation);
-    if (slot->holds_writer) return FC_OK;
-    fc_lock_release(shared->lock);
-    return fc_fail(err, FC_ERR_STOPPED, "another collector may have served the run meanwhile");
-}
-
-fc_status fc_scope_flush(fc_scope *scope, fc_error *err) {
-    fc_runner *runner = runner_of(scope);
-    fc_outbox *outbox = &workspace_of(scope)->outbox;
-    if (outbox->records.size == 0) return FC_OK;
-    if (!runner->stage->is_transactional) return fc_outbox_send(outbox, runner->options.queue, err);
-    const fc_status status = begin_transaction(scope, err);
-    return status == FC_OK ? fc_outbox_write(outbox, writer_of(scope)->writer, err) : status;
-}
-
-fc_status fc_scope_commit(fc_scope *scope, fc_error *err) {
-    fc_status status = fc_scope_flush(scope, err);
-    if (status != FC_OK) return status;
-    assert(slot_of(scope)->holds_writer);
-    status = fc_writer_commit(writer_of(scope)->writer, err);
-    if (status != FC_OK) return status;
-    slot_of(scope)->holds_writer = false;
-    fc_lock_release(writer_of(scope)->lock);
-    return FC_OK;
-}
-
 static fc_outbox *spent_in(const fc_scope *scope, int64_t round) {
     return round < FC_FIRST_CHANGES_ROUND ? &slot_of(scope)->spent : &slot_of(scope)->spent_changes;
 }
@@ -264,12 +197,6 @@ void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload) {
     /* Round 0 belongs to the whole run, though a round's context may be the server data itself. */
     if (payload->round > 0)
         fc_payload_list_records(&shelf, payload, spent_in(scope, payload->round));
-}
-
-void fc_scope_spend_message(fc_scope *scope, fc_topic topic, const fc_message *message) {
-    const fc_message identity =
-        fc_message_of(message->kind, message->run, message->round, message->shard);
-    fc_outbox_add(&slot_of(scope)->spent, topic, partition_of(scope, topic, 0), &identity);
 }
 
 fc_status fc_scope_release(fc_scope *scope, int64_t round, fc_error *err) {
@@ -284,7 +211,7 @@ fc_status fc_scope_release(fc_scope *scope, int64_t round, fc_error *err) {
 
 fc_status fc_scope_open_inbox(fc_scope *scope, int64_t lane, fc_inbox *inbox, fc_error *err) {
     int64_t first;
-    inbox->partition = partition_of(scope, FC_TOPIC_SLICES, lane);
+    inbox->partition = fc_slot_lane_partition(slot_of(scope), FC_TOPIC_SLICES, lane);
     return fc_queue_bounds(runner_of(scope)->options.queue, FC_TOPIC_SLICES, inbox->partition,
                            &first, &inbox->offset, err);
 }

@@ -36,6 +36,7 @@ void fc_slot_stop_stage(fc_slot *slot) {
 /* What a step has written and not committed must not pass for the next one's. */
 static void abandon_output(fc_slot *slot) {
     fc_outbox_clear(&slot->workspace->outbox);
+    fc_outbox_clear(&slot->workspace->for_feeds);
     if (!slot->holds_writer) return;
     fc_shared_writer *shared = &slot->runner->writers[slot->partition];
     fc_writer_close(shared->writer);
@@ -102,13 +103,11 @@ static fc_status report_fault(fc_slot *slot, const fc_message *message, fc_statu
     fc_message notice = fc_message_of(FC_MESSAGE_NOTICE, slot->scope.run,
                                       concerns_work ? message->round : slot->scope.round,
                                       concerns_work ? message->shard : FC_NO_SHARD);
-    notice.nonce = slot->run.nonce;
     notice.fault = fc_bytes_of(err->message);
     fc_runner_log(runner, FC_LOG_ERROR, slot->scope.run, "%s", err->message);
 
     fc_error send_err;
-    const fc_status sent = fc_message_send(runner->options.queue, FC_TOPIC_PARTIALS,
-                                           (int32_t)slot->run.record.home, &notice, &send_err);
+    const fc_status sent = fc_slot_report(slot, &notice, &send_err);
     if (!fc_status_passes(sent)) return sent == FC_OK ? FC_OK : status;
     *err = send_err;
     return sent;
