@@ -48,7 +48,7 @@ def fedavg(task: Task) -> None:
     if "PFL_WORKER_RANK" not in os.environ:
         addresses = ",".join(f"127.0.0.1:{FIRST_PORT + rank}" for rank in range(task.cores))
         os.environ.update(PFL_WORKER_RANK="0", PFL_WORKER_ADDRESSES=addresses)
-        os.environ.update(OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
+        os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
         for rank in range(1, task.cores):
             environment = {**os.environ, "PFL_WORKER_RANK": str(rank)}
             others.append(subprocess.Popen([sys.executable, *sys.argv], env=environment))

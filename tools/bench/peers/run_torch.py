@@ -1,6 +1,10 @@
 """A plain PyTorch loop, forked into a process for each core. They add up in shared memory."""
 
 import multiprocessing
+import os
+
+# torch.set_num_threads would not outlast the fork, and OpenMP's threads would then spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 
 import networks
 import torch
@@ -8,7 +12,6 @@ from task import Task, main
 
 
 def fedavg(task: Task) -> None:
-    torch.set_num_threads(1)
     model, clients = networks.make_model(task.settings["model"]), networks.read_clients(task)
     cohorts = task.load("plan")["members"]
     weights = [parameter.detach() for parameter in model.parameters()]
