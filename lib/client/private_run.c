@@ -3,23 +3,6 @@
 #include "client/lifecycle.h"
 #include "runner/crew.h"
 
-typedef struct relay {
-    const fc_output_sink *sink;
-    const fc_crew *crew;
-} relay;
-
-static fc_status take(void *context, int64_t round, const fc_results *results, fc_error *err) {
-    const fc_output_sink *sink = ((const relay *)context)->sink;
-    return sink->take(sink->context, round, results, err);
-}
-
-static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {
-    const relay *to = context;
-    if (fc_crew_has_failed(to->crew) && !fc_run_entry_has_ended(entry))
-        return fc_fail(err, FC_ERR_SYSTEM, "a stage has failed");
-    return to->sink->watch ? to->sink->watch(to->sink->context, entry, err) : FC_OK;
-}
-
 fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission,
                                 fc_private_run *run, fc_error *err) {
     *run = (fc_private_run){.submission = *submission, .board.queue = queue};
@@ -89,14 +72,19 @@ static bool keeps_rows_on_disk(const fc_step *step) {
     return step->parts[FC_PART_SELECT_FN] || fc_step_changes_rows(step);
 }
 
-fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
-                               const fc_output_sink *sink, fc_error *err) {
+typedef struct service {
+    fc_private_run *run;
+    const fc_stage *const *stages;
+    const fc_output_sink *sink;
+    fc_crew *crew;
+} service;
+
+static fc_status start_stages(service *self, fc_error *err) {
+    const fc_private_run *run = self->run;
+    const fc_stage *const *stages = self->stages;
     const fc_submission *submission = &run->submission;
     const fc_run_entry *entry = run->entry;
-    fc_board *board = &run->board;
     const fc_job *job = submission->job;
-    if (fc_run_entry_has_ended(entry)) return fc_follow_run(board, entry, job, sink, err);
-
     const int maps = (int)FC_MIN(submission->private_workers, most_shards(&entry->run.record));
     /* Each replica has its own cache, so there are fewer of them than maps. */
     const int replicas = fc_job_any_step(job, keeps_rows_on_disk) ? 1 : FC_MIN((maps + 3) / 4, 3);
@@ -105,22 +93,51 @@ fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stage
         {stages[FC_STAGE_CONTEXT], 1},       {stages[FC_STAGE_MAP], maps},
         {stages[FC_STAGE_SELECT], replicas},
     };
-    const fc_runner_options options = {.queue = board->queue,
+    const fc_runner_options options = {.queue = run->board.queue,
                                        .policy = run->policy,
                                        .db_path = submission->db_path,
                                        .board_offset = run->receipt.board_offset,
                                        .job = job};
-    fc_crew *crew;
-    fc_status status = fc_crew_start(
-        posts, FC_COUNT_OF(posts) - (fc_job_any_step(job, fc_step_asks_select) ? 0 : 1), &options,
-        &entry->run, &crew, err);
-    if (status != FC_OK) return status;
+    return fc_crew_start(posts,
+                         FC_COUNT_OF(posts) - (fc_job_any_step(job, fc_step_asks_select) ? 0 : 1),
+                         &options, &entry->run, &self->crew, err);
+}
 
-    relay to = {sink, crew};
-    status = fc_follow_run(board, entry, job, &(fc_output_sink){take, watch, &to}, err);
+static fc_status stop_stages(service *self, fc_error *err) {
+    const fc_status status = fc_crew_finish(self->crew, err);
+    self->crew = NULL;
+    return status == FC_ERR_INPUT ? FC_ERR_SYSTEM : status;
+}
+
+static fc_status take(void *context, int64_t round, const fc_results *results, fc_error *err) {
+    const fc_output_sink *sink = ((const service *)context)->sink;
+    return sink->take(sink->context, round, results, err);
+}
+
+static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) {
+    service *self = context;
+    if (fc_crew_has_failed(self->crew) && !fc_run_entry_has_ended(entry)) {
+        fc_status status = stop_stages(self, err);
+        if (status == FC_ERR_STOPPED) status = start_stages(self, err);
+        if (status != FC_OK) return status;
+    }
+    return self->sink->watch ? self->sink->watch(self->sink->context, entry, err) : FC_OK;
+}
+
+fc_status fc_private_run_serve(fc_private_run *run, const fc_stage *const *stages,
+                               const fc_output_sink *sink, fc_error *err) {
+    const fc_job *job = run->submission.job;
+    if (fc_run_entry_has_ended(run->entry))
+        return fc_follow_run(&run->board, run->entry, job, sink, err);
+    service self = {run, stages, sink, NULL};
+    fc_status status = start_stages(&self, err);
+    if (status != FC_OK) return status;
+    status =
+        fc_follow_run(&run->board, run->entry, job, &(fc_output_sink){take, watch, &self}, err);
     fc_error crew_err;
-    const fc_status crew_status = fc_crew_finish(crew, &crew_err);
-    if (crew_status == FC_OK || fc_run_entry_has_ended(entry)) return status;
+    const fc_status crew_status = stop_stages(&self, &crew_err);
+    if (crew_status == FC_OK || crew_status == FC_ERR_STOPPED || fc_run_entry_has_ended(run->entry))
+        return status;
     *err = crew_err;
-    return crew_status == FC_ERR_INPUT ? FC_ERR_SYSTEM : crew_status;
+    return crew_status;
 }

@@ -105,6 +105,7 @@ struct fc_runner {
     fc_buffer unread;     /* fc_unread */
     fc_delivery delivery; /* A record stays here until it has been sorted. */
     int64_t next_refresh_ms, next_tick_ms;
+    bool has_misled_feeds; /* They were told of a commit that then failed. */
 
     fc_lock *lock;
     fc_buffer slots;      /* fc_slot *. Only the dispatcher changes the list. */

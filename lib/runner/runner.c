@@ -205,6 +205,7 @@ fc_status fc_runner_serve(fc_runner *runner, fc_error *err) {
         if (fc_monotonic_ms() - outage_began_ms > intake->outage_ms) return status;
         if (intake->only_run && status == FC_ERR_FENCED)
             return fc_wrap(err, status, "another process has taken over the run");
+        if (runner->has_misled_feeds) return FC_ERR_STOPPED;
         fc_sleep_ms(RETRY_PAUSE_MS);
     }
     return FC_OK;

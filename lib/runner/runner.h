@@ -68,7 +68,9 @@ void fc_runner_free(fc_runner *runner); /* Accepts NULL. */
  * After FC_ERR_UNAVAILABLE or FC_ERR_FENCED, a later turn takes up what was left. */
 fc_status fc_runner_turn(fc_runner *runner, int wait_ms, fc_error *err);
 
-/* Takes turns until told to stop, or until a failure that waiting does not mend. */
+/* Takes turns until told to stop, or until a failure that waiting does not mend.
+ * FC_ERR_STOPPED: a commit failed after the feeds had heard of it, so all stages must begin anew.
+ */
 fc_status fc_runner_serve(fc_runner *runner, fc_error *err);
 
 #endif

@@ -15,13 +15,17 @@ int32_t fc_slot_lane_partition(const fc_slot *slot, fc_topic topic, int64_t lane
                      partitions);
 }
 
+static bool is_recordable(const fc_slot *slot, int64_t exchange) {
+    const fc_run_record *run = slot->scope.record;
+    return fc_run_is_recordable(run, fc_run_last_round(run, &slot->checkpoint.checkpoint),
+                                exchange);
+}
+
 /* What a feed delivers is on the queue only to be recorded. A Context also says how to run a failed
  * client again. */
 static bool needs_queue(const fc_slot *slot, fc_topic topic, const fc_message *message) {
-    const fc_run_record *run = slot->scope.record;
-    const int64_t last_round = fc_run_last_round(run, &slot->checkpoint.checkpoint);
     return !slot->runner->options.feeds[topic] || message->kind == FC_MESSAGE_CONTEXT ||
-           fc_run_is_recordable(run, last_round, message->round);
+           is_recordable(slot, message->round);
 }
 
 static void add_to_outboxes(fc_slot *slot, fc_topic topic, int32_t partition,
@@ -68,6 +72,7 @@ static fc_status hand_over(fc_slot *slot, fc_status status) {
 
 static fc_status send_outboxes(fc_slot *slot, fc_error *err) {
     fc_outbox *outbox = &slot->workspace->outbox;
+    if (slot->letter && !is_recordable(slot, slot->letter->message.round)) hand_over(slot, FC_OK);
     return hand_over(slot, outbox->records.size > 0
                                ? fc_outbox_send(outbox, slot->runner->options.queue, err)
                                : FC_OK);
@@ -101,12 +106,25 @@ fc_status fc_scope_flush(fc_scope *scope, fc_error *err) {
     return status == FC_OK ? fc_outbox_write(outbox, writer_of(slot)->writer, err) : status;
 }
 
+/* The next exchange need not wait for the commit, unless it could end up in a recording. */
+static bool may_run_ahead(const fc_slot *slot) {
+    size_t count;
+    const fc_record *records = fc_outbox_records(&slot->workspace->for_feeds, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (records[i].topic == FC_TOPIC_ROUNDS) return !is_recordable(slot, slot->scope.round);
+    }
+    return false;
+}
+
 fc_status fc_scope_commit(fc_scope *scope, fc_error *err) {
     fc_slot *slot = (fc_slot *)scope;
     fc_status status = fc_scope_flush(scope, err);
     if (status != FC_OK) return status;
     assert(slot->holds_writer);
+    const bool runs_ahead = may_run_ahead(slot);
+    if (runs_ahead) hand_over(slot, FC_OK);
     status = hand_over(slot, fc_writer_commit(writer_of(slot)->writer, err));
+    if (runs_ahead && status != FC_OK) slot->runner->has_misled_feeds = true;
     if (status != FC_OK) return status;
     slot->holds_writer = false;
     fc_lock_release(writer_of(slot)->lock);
