@@ -111,6 +111,20 @@ static void cohorts_are_the_same_after_a_restart(void **state) {
     assert_results("run", unbroken);
 }
 
+static bool is_of_last_round(const fc_message *message) {
+    return message->round == 3;
+}
+
+static void a_private_run_queues_its_partials_only_to_be_recorded(void **state) {
+    (void)state;
+    const char *command = keep(fc_format("run jobs/cohorts.json --clients %s --shard-size 10",
+                                         clients_file((clients){0, 60})));
+    const char *printed = succeed("%s --rounds 3", command);
+    assert_int_equal(count_messages(FC_TOPIC_PARTIALS, is_of_last_round), 0);
+    assert_string_equal(succeed("%s --rounds 3 --keep", command), printed);
+    assert_int_equal(count_messages(FC_TOPIC_PARTIALS, is_of_last_round), 6);
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -119,6 +133,7 @@ int main(int argc, char **argv) {
         rig_test(a_non_finite_update_is_its_clients_error),
         rig_test(a_total_weight_of_zero_fails_and_keeps_the_state),
         rig_test(cohorts_are_the_same_after_a_restart),
+        rig_test(a_private_run_queues_its_partials_only_to_be_recorded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
