@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define STEPS_BETWEEN_CHECKS 250
+#define CELLS_BETWEEN_CHECKS 10000
 #define BEAT_INTERVAL_MS 20
 
 /* Left out, beside all that is not deterministic: printf, format and instr, one call of which can
@@ -224,6 +225,15 @@ void fc_sql_guard_lift_bounds(fc_sql_guard *guard) {
     fc_sql_meter_swap(NULL);
     fc_budget_reset(&guard->budget);
     guard->timeout_ms = 0;
+}
+
+fc_status fc_sql_guard_end_query(fc_sql_guard *guard, fc_status status, fc_error *err) {
+    fc_budget *budget = &guard->budget;
+    if (budget->result > FC_MAX_VALUE_BYTES) fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
+    if (budget->overrun) return fc_budget_explain(budget, err);
+    if (status != FC_OK || guard->unchecked_cells < CELLS_BETWEEN_CHECKS) return status;
+    guard->unchecked_cells = 0;
+    return should_interrupt(guard) ? fc_sql_guard_explain(guard, SQLITE_INTERRUPT, err) : FC_OK;
 }
 
 fc_status fc_sql_guard_explain(const fc_sql_guard *guard, int code, fc_error *err) {

@@ -22,6 +22,8 @@ typedef struct fc_sql_guard {
     int64_t next_beat_ms, timeout_ms, deadline_ms;
     const char *timeout_flag;
     bool stopped, is_timing;
+    size_t
+        unchecked_cells; /* Computed without SQLite, since the pulse and the time were checked. */
 
     fc_budget budget;       /* Of the call that is being made. */
     int64_t compiled_bytes; /* Of the queries compiled together; the owner clears it. */
@@ -53,6 +55,9 @@ static inline void fc_sql_guard_begin_call(fc_sql_guard *guard) {
     guard->is_timing = false;
     fc_budget_reset(&guard->budget);
 }
+
+/* Gives a query's `status`, unless the call has overrun its budget or must be interrupted. */
+fc_status fc_sql_guard_end_query(fc_sql_guard *guard, fc_status status, fc_error *err);
 
 /* Explains the result code of a failed step. FC_ERR_COMPUTE: the query or its data is to blame, or
  * its time is up. FC_ERR_STOPPED: the pulse said so. FC_ERR_UNEQUIPPED: memory or a file failed.

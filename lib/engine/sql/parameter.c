@@ -70,6 +70,18 @@ void fc_sql_parameter_free(fc_sql_parameter *parameter) {
     fc_buffer_free(&parameter->tables);
 }
 
+static bool is_spelt(fc_bytes name, const char *as) {
+    return name.size == strlen(as) &&
+           sqlite3_strnicmp((const char *)name.data, as, (int)name.size) == 0;
+}
+
+const fc_sql_table *fc_sql_parameter_find_table(const fc_sql_parameter *parameter, fc_bytes name) {
+    if (table_count(parameter) == 1 && is_spelt(name, "input")) return table_at(parameter, 0);
+    for (size_t i = 0; i < table_count(parameter); i++)
+        if (is_spelt(name, table_at(parameter, i)->name)) return table_at(parameter, i);
+    return NULL;
+}
+
 static void bind_tables(fc_sql_parameter *parameter, const fc_type *type, const fc_column *column,
                         const fc_argument *argument, size_t *next_table) {
     if (fc_sql_is_table(type)) {

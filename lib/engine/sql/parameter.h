@@ -18,6 +18,9 @@ fc_status fc_sql_parameter_declare(fc_sql_parameter *parameter, const fc_computa
                                    fc_sql_guard *guard, fc_error *err);
 void fc_sql_parameter_free(fc_sql_parameter *parameter); /* After the connection is closed. */
 
+/* The table that a query calls so, or NULL. */
+const fc_sql_table *fc_sql_parameter_find_table(const fc_sql_parameter *parameter, fc_bytes name);
+
 /* Starts a batch, borrowing `calls`. The tables then show the call numbered progress.call. */
 void fc_sql_parameter_bind(fc_sql_parameter *parameter, const fc_calls *calls);
 

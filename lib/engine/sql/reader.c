@@ -107,6 +107,14 @@ void fc_sql_reader_free(fc_sql_reader *reader) {
     free(reader);
 }
 
+int fc_sql_reader_position(const fc_sql_reader *reader, size_t column) {
+    return reader->cells[column].position;
+}
+
+int64_t fc_sql_reader_row_count(const fc_sql_reader *reader) {
+    return reader->row_count;
+}
+
 static fc_bytes bytes_of(sqlite3_value *value) {
     const uint8_t *data = sqlite3_value_blob(value);
     const size_t size = (size_t)sqlite3_value_bytes(value);
@@ -301,7 +309,5 @@ fc_status fc_sql_reader_read(const fc_sql_reader *reader, fc_sql_guard *guard,
                              sqlite3_stmt *statement, fc_column *out, fc_error *err) {
     const fc_status status = add_value(reader, guard, statement, out, err);
     sqlite3_reset(statement);
-    fc_budget *budget = &guard->budget;
-    if (budget->result > FC_MAX_VALUE_BYTES) fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
-    return budget->overrun ? fc_budget_explain(budget, err) : status;
+    return fc_sql_guard_end_query(guard, status, err);
 }

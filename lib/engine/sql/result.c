@@ -1,13 +1,14 @@
 #include "engine/sql/result.h"
 
 #include "base/text.h"
-#include "engine/sql/reader.h"
+#include "engine/sql/direct/direct.h"
 
 /* A value that one query gives, or a struct whose fields are parts. */
 typedef struct part {
     const fc_sql_query *query;
     sqlite3_stmt *statement;
     fc_sql_reader *reader;
+    fc_direct *direct; /* Tried first, if it is set. */
 
     struct part *fields;
     size_t field_count;
@@ -18,6 +19,10 @@ struct fc_sql_result {
     fc_sql_guard *guard;
     bool *used; /* For each of the spec's queries. */
     part root;
+
+    const fc_sql_parameter *direct;
+    fc_buffer scratch;
+    size_t direct_count;
 };
 
 static fc_status name_query(const fc_sql_query *query, fc_status status, fc_error *err) {
@@ -51,7 +56,11 @@ static fc_status compile(fc_sql_result *result, const fc_type *type, part *self,
     if (status != FC_OK) return status;
     if (sqlite3_bind_parameter_count(self->statement) > 0)
         return fc_fail(err, FC_ERR_INPUT, "a query has no variables: its parameter is in tables");
-    return fc_sql_reader_new(&form, self->statement, &self->reader, err);
+    status = fc_sql_reader_new(&form, self->statement, &self->reader, err);
+    if (status == FC_OK && result->direct)
+        self->direct =
+            fc_direct_new(self->query->text, &form, self->reader, result->direct, result->guard);
+    return status;
 }
 
 static fc_status plan_part(fc_sql_result *result, const char *name, const fc_type *type, part *self,
@@ -89,7 +98,7 @@ static fc_status check_left_over(fc_sql_result *result, const fc_sql_query *quer
 }
 
 fc_status fc_sql_result_new(const fc_computation_spec *spec, fc_sql_guard *guard,
-                            fc_sql_result **out, fc_error *err) {
+                            const fc_sql_parameter *direct, fc_sql_result **out, fc_error *err) {
     *out = NULL;
     const fc_type *type = fc_type_result(spec->type);
     const size_t table_count = fc_sql_table_count(type);
@@ -104,6 +113,7 @@ fc_status fc_sql_result_new(const fc_computation_spec *spec, fc_sql_guard *guard
     fc_sql_result *result = fc_alloc(1, sizeof *result);
     result->spec = spec;
     result->guard = guard;
+    result->direct = direct;
     guard->compiled_bytes = 0;
     result->used = fc_alloc(spec->query_count, sizeof *result->used);
     fc_status status = plan_part(result, NULL, type, &result->root, err);
@@ -121,6 +131,7 @@ static void free_part(part *self) {
     for (size_t i = 0; i < self->field_count; i++)
         free_part(&self->fields[i]);
     free(self->fields);
+    fc_direct_free(self->direct);
     fc_sql_reader_free(self->reader);
     sqlite3_finalize(self->statement);
 }
@@ -128,28 +139,38 @@ static void free_part(part *self) {
 void fc_sql_result_free(fc_sql_result *result) {
     if (!result) return;
     free_part(&result->root);
+    fc_buffer_free(&result->scratch);
     free(result->used);
     free(result);
 }
 
-static fc_status compute_part(const part *self, fc_sql_guard *guard, fc_column *out,
+static fc_status run_query(fc_sql_result *result, const part *self, fc_column *out, fc_error *err) {
+    if (!self->direct || !fc_direct_compute(self->direct, &result->scratch, out))
+        return fc_sql_reader_read(self->reader, result->guard, self->statement, out, err);
+    result->direct_count++;
+    return fc_sql_guard_end_query(result->guard, FC_OK, err);
+}
+
+static fc_status compute_part(fc_sql_result *result, const part *self, fc_column *out,
                               fc_error *err) {
-    if (self->query)
-        return name_query(self->query,
-                          fc_sql_reader_read(self->reader, guard, self->statement, out, err), err);
+    if (self->query) return name_query(self->query, run_query(result, self, out, err), err);
     for (size_t i = 0; i < self->field_count; i++) {
-        const fc_status status = compute_part(&self->fields[i], guard, &out->children[i], err);
+        const fc_status status = compute_part(result, &self->fields[i], &out->children[i], err);
         if (status != FC_OK) return status;
     }
     fc_column_end_row(out);
     return FC_OK;
 }
 
-fc_status fc_sql_result_compute(const fc_sql_result *result, fc_column *out, fc_error *err) {
+fc_status fc_sql_result_compute(fc_sql_result *result, fc_column *out, fc_error *err) {
     const size_t rows = out->rows;
-    const fc_status status = compute_part(&result->root, result->guard, out, err);
+    const fc_status status = compute_part(result, &result->root, out, err);
     if (status == FC_OK) return FC_OK;
     fc_column_truncate(out, rows);
     if (result->guard->budget.overrun) fc_budget_give_back(out);
     return status;
+}
+
+size_t fc_sql_result_direct_count(const fc_sql_result *result) {
+    return result->direct_count;
 }

@@ -11,6 +11,7 @@ typedef struct sql_computation {
     sqlite3 *db;
     fc_sql_guard guard;
     fc_sql_parameter parameter;
+    const fc_sql_parameter *direct; /* The same, or NULL if SQLite is to run every query. */
     fc_sql_result *result;
     unsigned planned_sharing; /* A bit for each argument that the plans take as shared. */
 } sql_computation;
@@ -37,7 +38,8 @@ static fc_status plan_for_sharing(sql_computation *self, const fc_calls *calls, 
     if (sharing == self->planned_sharing) return FC_OK;
 
     fc_sql_result *result = NULL;
-    const fc_status status = fc_sql_result_new(self->spec, &self->guard, &result, err);
+    const fc_status status =
+        fc_sql_result_new(self->spec, &self->guard, self->direct, &result, err);
     if (status != FC_OK) return status;
     fc_sql_result_free(self->result);
     self->result = result;
@@ -101,22 +103,36 @@ static fc_status set_up(sql_computation *self, fc_error *err) {
     if (status != FC_OK) return status;
     status = fc_sql_parameter_declare(&self->parameter, self->spec, &self->guard, err);
     if (status != FC_OK) return status;
-    status = fc_sql_result_new(self->spec, &self->guard, &self->result, err);
+    status = fc_sql_result_new(self->spec, &self->guard, self->direct, &self->result, err);
     if (status == FC_ERR_INPUT &&
         (strstr(err->message, "no such table:") || strstr(err->message, "no such column:")))
         fc_sql_parameter_add_hint(&self->parameter, err);
     return status;
 }
 
-fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err) {
+static fc_status open_sql(const fc_computation_spec *spec, bool is_direct, fc_computation **out,
+                          fc_error *err) {
     sql_computation *self = fc_alloc(1, sizeof *self);
     self->base = (fc_computation){.map = map, .close = close_computation};
     self->spec = spec;
+    self->direct = is_direct ? &self->parameter : NULL;
     const fc_status status = set_up(self, err);
     fc_sql_guard_add_versions(&self->guard, &self->base.versions);
     if (status != FC_OK) close_computation(&self->base);
     *out = status == FC_OK ? &self->base : NULL;
     return status;
+}
+
+fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err) {
+    return open_sql(spec, true, out, err);
+}
+
+fc_status fc_sql_open_plain(const fc_computation_spec *spec, fc_computation **out, fc_error *err) {
+    return open_sql(spec, false, out, err);
+}
+
+size_t fc_sql_direct_count(const fc_computation *computation) {
+    return fc_sql_result_direct_count(((const sql_computation *)computation)->result);
 }
 
 static fc_status open_computation(const fc_computation_spec *spec, const fc_engine_policy *policy,

@@ -9,6 +9,11 @@
  * order of unsorted rows may depend on which arguments are shared, but on nothing else. */
 fc_status fc_sql_open(const fc_computation_spec *spec, fc_computation **out, fc_error *err);
 
+/* For comparing direct/direct.h with SQLite: a computation that leaves every query to SQLite, and
+ * how often one has done without it since the sharing of its arguments last changed. */
+fc_status fc_sql_open_plain(const fc_computation_spec *spec, fc_computation **out, fc_error *err);
+size_t fc_sql_direct_count(const fc_computation *computation);
+
 /* For main(), before any thread starts or anything uses SQLite. It turns off SQLite's memory
  * statistics for the whole process: they put one lock around every allocation of every thread. And
  * it makes sure that each call's memory is counted. */

@@ -90,21 +90,12 @@ void fc_sql_table_bind(fc_sql_table *table, const fc_column *source, const fc_ar
     bind_columns(table, source, argument, &next);
 }
 
-static size_t current_row(const fc_sql_table *table, const fc_argument *argument) {
-    return argument->first + (argument->shared ? 0 : table->progress->call);
-}
-
-fc_span fc_sql_table_rows(const fc_sql_table *table) {
-    if (table->form.rows == FC_SQL_ONE_ROW) return (fc_span){0, 1};
-    const size_t row = current_row(table, table->columns[0].argument);
-    return fc_column_is_missing(table->source, row) ? (fc_span){0, 1}
-                                                    : fc_column_span(table->source, row);
-}
-
 /* The row of the column's source that a place lies in. */
 static size_t source_row(const fc_sql_table *table, const fc_sql_table_column *column,
                          size_t place) {
-    return table->form.rows == FC_SQL_SEQUENCE_ROWS ? place : current_row(table, column->argument);
+    return table->form.rows == FC_SQL_SEQUENCE_ROWS
+               ? place
+               : fc_sql_table_current_row(table, column->argument);
 }
 
 static inline bool is_null(const fc_sql_table *table, const fc_sql_table_column *column,
@@ -132,7 +123,8 @@ static bool load_json(const fc_sql_table *table, fc_sql_table_column *column, si
 static inline bool load_cell(const fc_sql_table *table, const fc_sql_table_column *column,
                              size_t place, cell *out) {
     const fc_column *source = column->source;
-    if (table->form.rows == FC_SQL_ONE_ROW) place = current_row(table, column->argument);
+    if (table->form.rows == FC_SQL_ONE_ROW)
+        place = fc_sql_table_current_row(table, column->argument);
     if (column->storage == SQLITE_TEXT || column->storage == SQLITE_BLOB) {
         /* SQLite takes a null pointer for NULL, even with a size of 0. */
         out->bytes = (fc_bytes){(const uint8_t *)"", 0};

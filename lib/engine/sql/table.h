@@ -67,8 +67,18 @@ void fc_sql_table_bind(fc_sql_table *table, const fc_column *source, const fc_ar
 void fc_sql_table_bind_column(fc_sql_table *table, size_t column, const fc_column *source,
                               const fc_argument *argument);
 
+static inline size_t fc_sql_table_current_row(const fc_sql_table *table,
+                                              const fc_argument *argument) {
+    return argument->first + (argument->shared ? 0 : table->progress->call);
+}
+
 /* The current call's rows, as places in the sources. */
-fc_span fc_sql_table_rows(const fc_sql_table *table);
+static inline fc_span fc_sql_table_rows(const fc_sql_table *table) {
+    if (table->form.rows == FC_SQL_ONE_ROW) return (fc_span){0, 1};
+    const size_t row = fc_sql_table_current_row(table, table->columns[0].argument);
+    return fc_column_is_missing(table->source, row) ? (fc_span){0, 1}
+                                                    : fc_column_span(table->source, row);
+}
 
 /* Makes a cell the result of `context`, or an error if SQLite cannot hold it. */
 void fc_sql_table_give_cell(const fc_sql_table *table, int column, size_t place,
