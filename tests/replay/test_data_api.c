@@ -53,6 +53,34 @@ static void a_run_reads_several_files_as_it_is_told(void **state) {
     fc_job_free(job);
 }
 
+static void rows_without_an_id_are_refused_or_skipped(void **state) {
+    (void)state;
+    fc_error err;
+    fc_job *job = new_job();
+    fc_run *run = fc_run_new(job);
+    fc_test_write_file("gaps.csv", "user,x\na,5\n,9\nb,2\n");
+    fc_run_set_clients_file(run, "gaps.csv", "user");
+    assert_fails(fc_run_execute(run, NULL, NULL, &err), FC_ERR_INPUT, "line 3");
+    fc_clients_set_skip_missing_ids(fc_run_clients(run), true);
+    assert_totals(run);
+    fc_run_free(run);
+    fc_job_free(job);
+}
+
+static void each_file_may_be_a_client(void **state) {
+    (void)state;
+    fc_job *job = new_job();
+    fc_run *run = fc_run_new(job);
+    fc_test_write_file("a.csv", "x\n1\n4\n");
+    fc_test_write_file("b.csv", "x\n2\n");
+    fc_clients_add_file(fc_run_clients(run), "a.csv");
+    fc_clients_add_file(fc_run_clients(run), "b.csv");
+    fc_clients_set_one_per_file(fc_run_clients(run), true);
+    assert_totals(run);
+    fc_run_free(run);
+    fc_job_free(job);
+}
+
 static void note_description(const fc_data_description *set, void *text) {
     fc_buffer_printf(text, "%s %s %" PRId64 ";", set->name, set->type, set->clients);
 }
@@ -98,6 +126,8 @@ static void a_data_set_is_added_listed_run_and_removed(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_run_reads_several_files_as_it_is_told),
+        folder_test(rows_without_an_id_are_refused_or_skipped),
+        folder_test(each_file_may_be_a_client),
         folder_test(a_data_set_is_added_listed_run_and_removed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
