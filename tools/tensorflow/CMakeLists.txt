@@ -18,8 +18,10 @@ endif()
 add_library(fedcast-tensorflow MODULE feeds.c fetches.c graph_def.c graph_file.c module.c
                                       repeatable.c session.c)
 target_include_directories(fedcast-tensorflow SYSTEM PRIVATE ${headers})
-target_link_libraries(fedcast-tensorflow PRIVATE fc_engine ${CMAKE_DL_LIBS} ${library}
-                      ${FEDCAST_TENSORFLOW_PREFIX}/lib/libtensorflow_framework.so)
+# As flags, or CMake warns that this folder hides system libraries which the module does not use.
+set(folder ${FEDCAST_TENSORFLOW_PREFIX}/lib)
+target_link_libraries(fedcast-tensorflow PRIVATE fc_engine ${CMAKE_DL_LIBS}
+                      "-Wl,-rpath,\"${folder}\",\"${library}\",\"${folder}/libtensorflow_framework.so\"")
 
 # The linker's name for absl::SetMinLogLevel, which holds Abseil's version.
 if(EXISTS ${headers}/absl/base/options.h)
@@ -32,6 +34,6 @@ target_compile_definitions(fedcast-tensorflow PRIVATE
   FC_SET_MIN_LOG_LEVEL="_ZN4absl${length}${abseil}14SetMinLogLevelENS0_18LogSeverityAtLeastE")
 
 target_link_options(fedcast-tensorflow PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
-set_target_properties(fedcast-tensorflow PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON
+set_target_properties(fedcast-tensorflow PROPERTIES PREFIX ""
                                                     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS fedcast-tensorflow LIBRARY DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/fedcast)
