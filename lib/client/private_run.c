@@ -10,6 +10,7 @@ fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission
     run->policy = (fc_engine_policy){.allow_tensorflow = true,
                                      .allow_python = true,
                                      .python = submission->python,
+                                     .log = submission->log,
                                      .take_spare = fc_head_start_take,
                                      .spare_context = run->submission.head_start};
     fc_status status = fc_submit_run(queue, &run->submission, &run->receipt, err);
@@ -96,6 +97,7 @@ static fc_status start_stages(service *self, fc_error *err) {
     const fc_runner_options options = {.queue = run->board.queue,
                                        .policy = run->policy,
                                        .db_path = submission->db_path,
+                                       .reports_timings = !fc_queue_is_temporary(run->board.queue),
                                        .board_offset = run->receipt.board_offset,
                                        .job = job};
     return fc_crew_start(posts,

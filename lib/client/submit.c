@@ -415,6 +415,7 @@ fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_rec
                .checkpoint = fc_message_of(FC_MESSAGE_CHECKPOINT, receipt->run, 1, FC_NO_SHARD)};
     fc_engine_policy policy = *d.program.policy;
     policy.python = submission->python;
+    policy.log = fc_log_about(submission->log, "submit", receipt->run);
     d.program.policy = &policy;
     d.program.randomness.seed = submission->seed;
     d.program.limits = submission->limits;

@@ -65,6 +65,7 @@ typedef struct fc_submission {
     int private_workers;
     const char *python; /* As in fc_engine_policy. */
     fc_remarks remarks;
+    fc_log log;                /* As in fc_engine_policy. */
     fc_head_start *head_start; /* Optional; begun unless the run exists. */
     int64_t *clients_read; /* If set, it counts the clients read so far, for the pulse to show. */
 } fc_submission;

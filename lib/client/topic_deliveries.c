@@ -82,12 +82,11 @@ done:
 }
 
 static void report(const delivery *self, const fc_run_entry *entry, const char *cause) {
-    const fc_log log = self->all->log;
     fc_error text;
     if (fc_bytes_equal(entry->delivery.mark.cause, fc_bytes_of(cause))) return;
     fc_run_mark_delivery(self->all->queue, entry, false, cause, &text);
     fc_error_set(&text, "its results are held: %s", cause);
-    if (log.write) log.write(log.context, FC_LOG_WARNING, "collect", self->run, text.message);
+    fc_log_text(fc_log_about(self->all->log, "collect", self->run), FC_LOG_WARNING, text.message);
 }
 
 static fc_status deliver(void *context, fc_error *err) {

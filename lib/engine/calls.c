@@ -10,3 +10,10 @@ void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t c
     for (size_t i = 0; i < count; i++)
         words[i] = i == 0 ? seed : 0;
 }
+
+void fc_calls_note_time(const fc_calls *calls, size_t call, int64_t duration_us) {
+    if (!calls->timesheet || !calls->ids || call >= calls->count || duration_us < FC_SLOW_CALL_US)
+        return;
+    fc_timesheet_add_call(calls->timesheet, fc_column_text(calls->ids, calls->first_id + call),
+                          calls->round, calls->part, duration_us);
+}

@@ -37,7 +37,9 @@ fc_status fc_computation_open(const fc_computation_spec *spec, const fc_engine_p
                               fc_pulse pulse, fc_computation **out, fc_error *err) {
     *out = policy->take_spare ? policy->take_spare(policy->spare_context, spec) : NULL;
     if (*out) return FC_OK;
+    fc_timesheet_enter(policy->timesheet, FC_ACTIVITY_LOADING);
     const fc_status status = fc_engine_of(spec)->open(spec, policy, pulse, out, err);
+    fc_timesheet_leave(policy->timesheet, FC_ACTIVITY_LOADING);
     if (status != FC_OK || !policy->wrap) return status;
     const fc_versions versions = (*out)->versions;
     *out = policy->wrap(policy->wrap_context, spec, *out);
@@ -53,7 +55,10 @@ fc_status fc_computation_map(fc_computation *computation, const fc_calls *calls,
                              fc_failures *failures, size_t *done, fc_error *err) {
     *done = 0;
     if (calls->count == 0) return FC_OK;
-    return computation->map(computation, calls, results, failures, done, err);
+    fc_timesheet_enter(calls->timesheet, FC_ACTIVITY_CODE);
+    const fc_status status = computation->map(computation, calls, results, failures, done, err);
+    fc_timesheet_leave(calls->timesheet, FC_ACTIVITY_CODE);
+    return status;
 }
 
 fc_status fc_computation_call(fc_computation *computation, const fc_calls *calls,

@@ -3,7 +3,9 @@
 #define FC_ENGINE_ENGINE_H
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/secret.h"
+#include "engine/timesheet.h"
 #include "engine/versions.h"
 #include "values/column.h"
 #include "values/failures.h"
@@ -70,6 +72,10 @@ typedef struct fc_engine_policy {
     /* For a debugger: native code runs in this process, and Python's child has the terminal. */
     bool in_process;
 
+    /* Optional: takes what users' code prints, which otherwise goes straight to standard error. */
+    fc_log log;
+    fc_timesheet *timesheet; /* Optional. */
+
     /* Optional: any versions will do, and those that are used are added here. */
     fc_versions *used_versions;
 
@@ -114,7 +120,16 @@ typedef struct fc_calls {
     size_t byte_budget;   /* Stop after the call that takes `results` past this; 0 is no limit. */
     bool stop_at_failure; /* Stop after the first call that fails. */
     fc_pulse pulse;
+
+    /* Optional, and only for people: the part's name, and the rest as in fc_engine_policy. */
+    const char *part;
+    fc_log log;
+    fc_timesheet *timesheet;
 } fc_calls;
+
+/* Enters a call in the timesheet, if it is a client's and has been slow. It may be entered again.
+ */
+void fc_calls_note_time(const fc_calls *calls, size_t call, int64_t duration_us);
 
 /* What starts the generators that users' code did not seed, in call number `call`: a stream of the
  * secret that the call's seed picks or, without a secret, that seed followed by zeros. */

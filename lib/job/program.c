@@ -66,7 +66,10 @@ fc_calls fc_program_calls(fc_program *program, fc_part part) {
                       .memory_bytes = is_for_a_client ? (size_t)limits->client_memory_bytes : 0,
                       .disk_bytes = is_for_a_client ? (size_t)limits->client_disk_bytes : 0,
                       .blames_shortage = program->blames_shortage,
-                      .pulse = program->pulse};
+                      .pulse = program->pulse,
+                      .part = fc_program_step(program)->part_names[part],
+                      .log = program->policy->log,
+                      .timesheet = program->policy->timesheet};
 }
 
 static fc_status open_spec(const fc_program *program, const fc_computation_spec *spec,

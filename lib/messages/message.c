@@ -88,6 +88,10 @@ void fc_message_key(const fc_message *message, fc_buffer *out) {
     case FC_MESSAGE_OUTPUT:
         fc_buffer_printf(out, "/%" PRId64 "/%" PRId64, m->output.sequence, m->output.chunk);
         break;
+    case FC_MESSAGE_TIMING:
+        fc_buffer_printf(out, "/%" PRId64 "/", m->timing.serial);
+        fc_buffer_append(out, m->timing.worker.data, m->timing.worker.size);
+        break;
     default: break;
     }
 }

@@ -265,6 +265,21 @@ typedef struct fc_rejection {
     int64_t time_ms;
 } fc_rejection;
 
+typedef struct fc_slow_call {
+    int64_t round;
+    fc_bytes part, client_id;
+    int64_t duration_us;
+} fc_slow_call;
+
+typedef struct fc_timing {
+    fc_bytes worker;
+    int64_t serial;
+    fc_bytes stage;
+    int64_t code_us, loading_us, waiting_us, other_us;
+    const fc_slow_call *slow_calls;
+    size_t slow_call_count;
+} fc_timing;
+
 typedef enum fc_message_kind {
     FC_MESSAGE_NONE,
     FC_MESSAGE_CHUNK,
@@ -287,6 +302,7 @@ typedef enum fc_message_kind {
     FC_MESSAGE_CHANGES,
     FC_MESSAGE_SAVEDSTATE,
     FC_MESSAGE_SHARDLIST,
+    FC_MESSAGE_TIMING,
     FC_MESSAGE_KIND_COUNT,
 } fc_message_kind;
 
@@ -314,6 +330,7 @@ typedef struct fc_message {
         fc_output output;
         fc_heartbeat heartbeat;
         fc_rejection rejection;
+        fc_timing timing;
         fc_claim claim;
         fc_refusal refusal;
         fc_changes changes;

@@ -33,6 +33,16 @@ static fc_status send_records(void *context, fc_record *records, size_t count, f
     return status;
 }
 
+/* Heartbeats, whose keys name no run, stay behind: their workers do not serve this queue. */
+static fc_status send_timings(void *context, fc_record *records, size_t count, fc_error *err) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fc_key_parse(records[i].key, &(fc_bytes){0}, &(int64_t){0}))
+            records[kept++] = records[i];
+    }
+    return kept ? send_records(context, records, kept, err) : FC_OK;
+}
+
 static fc_status write_records(void *context, fc_record *records, size_t count, fc_error *err) {
     const loader *l = context;
     fc_record *copies = place_copies(l, records, count);
@@ -116,8 +126,9 @@ fc_status fc_recording_load(const fc_recording *recording, fc_queue *queue, fc_e
     loader l = {recording, queue, recording->entry.run, recording->entry.checkpoint,
                 .relocation.blobs = {queue, FC_TOPIC_BLOBS, recording->entry.run.run, &nonces}};
     l.run.record.out_topic = (fc_bytes){0}; /* Loading is for looking, and delivers nothing. */
-    const fc_status status = publish(&l, err);
-    /* Workers would reject these before the run is known, and pass over them once it has ended.
-     * Heartbeats stay behind: their workers do not serve this queue. */
+    fc_status status = publish(&l, err);
+    if (status == FC_OK)
+        status = fc_recording_read(recording, FC_TOPIC_EVENTS, send_timings, &l, err);
+    /* Workers would reject these before the run is known, and pass over them once it has ended. */
     return status == FC_OK ? send_topics(&l, FC_TOPIC_ROUNDS, FC_TOPIC_PARTIALS, err) : status;
 }

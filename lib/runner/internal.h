@@ -31,10 +31,17 @@ typedef struct fc_shared_writer {
     bool has_writer;
 } fc_shared_writer;
 
+/* How far a slot's timesheet has been reported. */
+typedef struct fc_slot_timing {
+    int64_t serial, began_ms, next_ms, reported_us;
+} fc_slot_timing;
+
 /* A run that a runner has open. */
 typedef struct fc_slot {
     fc_scope scope; /* First, so that a scope leads back here. */
     fc_runner *runner;
+    fc_engine_policy policy; /* The runner's, with this run's log and timesheet. */
+    fc_slot_timing timing;
 
     /* Set by the dispatcher when it prepares the slot, which it does only between steps. */
     fc_message run, checkpoint;
@@ -80,6 +87,8 @@ typedef struct fc_presence {
     char run[FC_MAX_RUN_ID_BYTES + 1];
     int64_t next_ms, beats;
     bool is_known;
+    int64_t timings_begun;
+    fc_outbox timings; /* Not sent yet. */
 } fc_presence;
 
 /* A record that a newer fedcast wrote. It is never acknowledged while its run may be live. */
@@ -183,6 +192,11 @@ void fc_claims_renew(fc_runner *runner);
 
 /* The run's lanes that this worker owns, as int64_t. The caller holds the lock. */
 void fc_slot_list_lanes(const fc_slot *slot, fc_buffer *lanes);
+
+/* timings.c: the dispatcher's. Only the last uses the queue, and so is called without the lock. */
+void fc_timings_begin(fc_slot *slot);
+void fc_timings_end(fc_slot *slot);
+void fc_timings_send(fc_runner *runner);
 
 /* presence.c */
 void fc_presence_start(fc_runner *runner);

@@ -30,7 +30,20 @@ void fc_runner_log(const fc_runner *runner, fc_log_level level, const char *run,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    log->write(log->context, level, runner->stage->name, run, text);
+    fc_log_text(fc_log_about(*log, runner->stage->name, run), level, text);
+}
+
+void fc_scope_log_failure(const fc_scope *scope, int64_t exchange, fc_bytes id, const char *cause) {
+    const fc_runner *runner = ((const fc_slot *)scope)->runner;
+    if (!runner->options.log.write) return;
+    char *text = fc_format("failed: %s", cause);
+    fc_log_write(fc_log_about(runner->options.log, runner->stage->name, scope->run),
+                 (fc_log_entry){.level = FC_LOG_WARNING,
+                                .round = fc_exchange_round(scope->record, exchange),
+                                .has_client = true,
+                                .client_id = id,
+                                .text = fc_bytes_of(text)});
+    free(text);
 }
 
 void fc_presence_start(fc_runner *runner) {

@@ -8,15 +8,6 @@
 
 #include <stdatomic.h>
 
-typedef enum fc_log_level { FC_LOG_INFO, FC_LOG_WARNING, FC_LOG_ERROR } fc_log_level;
-
-/* Called from any runner's thread; `run` may be NULL. {0} logs nothing. */
-typedef struct fc_log {
-    void (*write)(void *context, fc_log_level level, const char *stage, const char *run,
-                  const char *text);
-    void *context;
-} fc_log;
-
 typedef enum fc_stop_level {
     FC_STOP_NEVER,
     FC_STOP_DRAIN, /* Finish the steps under way. */
@@ -39,8 +30,9 @@ typedef struct fc_runner_options {
     const char *db_path;
     size_t slice_cache_bytes, key_memory_bytes;
     int64_t patience_ms;
-    fc_log log;
-    const atomic_int *stop;             /* fc_stop_level */
+    fc_log log;             /* Of its own events. What users' code prints goes to the policy's. */
+    bool reports_timings;   /* For `status`. */
+    const atomic_int *stop; /* fc_stop_level */
     fc_board_hook *on_collectors_board; /* Called by the runner of that stage alone. */
     void *board_context;
 

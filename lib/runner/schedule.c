@@ -114,7 +114,9 @@ static bool take_a_step(fc_runner *runner, fc_workspace *workspace) {
     const int64_t began_us = fc_monotonic_us();
     slot->parked_us = 0;
     slot->handled += !slot->wants_tick;
+    fc_timesheet_enter(slot->policy.timesheet, FC_ACTIVITY_STEP);
     fc_slot_step(slot, workspace);
+    fc_timesheet_leave(slot->policy.timesheet, FC_ACTIVITY_STEP);
     const int64_t step_us = fc_monotonic_us() - began_us - slot->parked_us;
     slot->used_us += step_us;
     slot->own_us += step_us;

@@ -68,7 +68,7 @@ static fc_status load_job(fc_slot *slot, const fc_job **job, fc_error *err) {
 
 static fc_status load_program(fc_slot *slot, fc_error *err) {
     const fc_run_record *run = slot->scope.record;
-    fc_program program = {.policy = &slot->runner->options.policy,
+    fc_program program = {.policy = &slot->policy,
                           .randomness = {.seed = run->seed, .clients_follow_seed = run->has_seed},
                           .versions = run->versions,
                           .limits = {run->client_timeout_ms, run->server_timeout_ms,
@@ -251,8 +251,10 @@ fc_status fc_scope_receive(fc_scope *scope, fc_inbox *inbox, fc_message *reply, 
                     .offset = inbox->offset,
                     .reach = FC_SCAN_FOLLOW,
                     .wait_ms = RECEIVE_WAIT_MS};
+    fc_timesheet_enter(slot_of(scope)->policy.timesheet, FC_ACTIVITY_WAITING);
     fc_status status =
         fc_queue_scan(runner->options.queue, &scan, take_reply, &(listener){scope, reply}, err);
+    fc_timesheet_leave(slot_of(scope)->policy.timesheet, FC_ACTIVITY_WAITING);
     inbox->offset = scan.offset;
     set_parked(slot_of(scope), reply->kind == FC_MESSAGE_NONE, began_us);
     if (status != FC_OK || reply->kind != FC_MESSAGE_NONE) return status;

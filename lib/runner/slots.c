@@ -34,6 +34,9 @@ fc_slot *fc_slot_open(fc_runner *runner, const fc_run_entry *entry, bool is_resu
     slot->runner = runner;
     slot->nonces.state = fc_random_nonce();
     fc_message_copy(&entry->run, &slot->run);
+    slot->policy = runner->options.policy;
+    slot->policy.log = fc_log_about(slot->policy.log, runner->stage->name, slot->run.run);
+    fc_timings_begin(slot);
     slot->cohorts = (fc_cohorts){.queue = runner->options.queue, .run = &slot->run};
     slot->scope =
         (fc_scope){.run = slot->run.run,
@@ -64,6 +67,7 @@ static void close_slot(fc_runner *runner, size_t index) {
     fc_slot *slot = fc_slot_at(runner, index);
     FC_REMOVE(fc_slot *, &runner->slots, index);
     fc_slot_stop_stage(slot);
+    fc_timings_end(slot);
     fc_overlay_free(slot->overlay);
     fc_job_cache_release(runner->jobs, slot->cached_job);
     if (runner->last_served == slot) runner->last_served = NULL;
@@ -78,6 +82,7 @@ static void close_slot(fc_runner *runner, size_t index) {
 void fc_slots_close_all(fc_runner *runner) {
     while (fc_slot_count(runner) > 0)
         close_slot(runner, 0);
+    fc_timings_send(runner);
 }
 
 static void stop_step(fc_slot *slot, bool drops_letter) {
@@ -212,6 +217,7 @@ fc_status fc_slots_prune(fc_runner *runner, fc_error *err) {
     forget_ended_shortfalls(runner);
     runner->has_handled = true;
     fc_lock_release(runner->lock);
+    fc_timings_send(runner);
     return status;
 }
 

@@ -64,6 +64,7 @@ typedef struct fc_stage {
 } fc_stage;
 
 int64_t fc_scope_now_ms(const fc_scope *scope);
+void fc_scope_log_failure(const fc_scope *scope, int64_t exchange, fc_bytes id, const char *cause);
 size_t fc_scope_key_memory(const fc_scope *scope); /* For fc_aggregator_limit_keys. */
 
 /* For a stage that follows runs: the latest known or, for one that commits them, the one that it

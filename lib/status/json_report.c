@@ -1,6 +1,7 @@
 #include "status/json_report.h"
 
 #include "status/json_writer.h"
+#include "status/time_report.h"
 
 #include <inttypes.h>
 
@@ -165,6 +166,7 @@ void fc_report_run(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *ou
     put_summary(out, &view);
     put_steps(out, entry);
     put_stages(out, &view);
+    fc_put_times(out, monitor, &view);
     put_workers(out, monitor, &view);
     fc_put_name(out, "latest_output");
     if (!fc_run_latest_output(monitor, entry, out)) fc_buffer_append_text(out, "null");

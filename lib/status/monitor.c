@@ -16,6 +16,8 @@ void fc_monitor_free(fc_monitor *monitor) {
     fc_board_free(&monitor->board);
     fc_roster_free(&monitor->roster);
     fc_page_owners_free(&monitor->page_owners);
+    for (size_t i = 0; i < FC_FOLLOWED_TIMINGS; i++)
+        fc_timings_free(&monitor->timings[i]);
     for (size_t i = 0; i < FC_MONITOR_JOBS; i++)
         fc_job_free(monitor->jobs[i].job);
 }

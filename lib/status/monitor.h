@@ -6,7 +6,7 @@
 #include "runner/stage.h"
 #include "status/page_owners.h"
 #include "status/roster.h"
-#include "store/board.h"
+#include "status/timings.h"
 
 #define FC_UNKNOWN (-1) /* For a count, a time or a rate. */
 #define FC_MONITOR_JOBS 64
@@ -21,6 +21,7 @@ typedef struct fc_monitor {
     fc_board board;
     fc_roster roster;
     fc_page_owners page_owners;
+    fc_timings timings[FC_FOLLOWED_TIMINGS];
     int64_t lag[FC_STAGE_COUNT]; /* Of each stage's input, over all runs. */
     bool has_hidden_runs;
     int64_t awaited_offset, awaited_since_ms; /* The end of the topic runs, at that time. */

@@ -1,6 +1,7 @@
 #include "status/text_report.h"
 
 #include "base/text.h"
+#include "status/time_report.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -225,6 +226,7 @@ void fc_show_run(fc_monitor *monitor, const fc_run_entry *entry, fc_buffer *out)
     fc_buffer_free(&output);
     show_steps(entry, out);
     show_stages(&view, out);
+    fc_show_times(monitor, &view, out);
     show_failures(&entry->checkpoint.checkpoint, out);
     show_rejections(&monitor->roster, out);
 }

@@ -81,6 +81,7 @@ static void add_failure(fc_shard_outcome *outcome, fc_bytes id, const char *part
                         const char *cause) {
     fc_error text;
     fc_error_set(&text, "%s%s%s", part_name, *part_name ? ": " : "", cause);
+    fc_scope_log_failure(outcome->scope, outcome->partial.round, id, text.message);
     /* The parts of a step in a `before` never reach the output. */
     if (!fc_step_privacy(outcome->step) || outcome->is_before) {
         fc_failures_add(&outcome->part.failures, outcome->part.ids->rows, text.message);

@@ -13,7 +13,7 @@ import fastavro
 
 RECORDS = {schema["name"]: schema for schema in consumer.BY_NAME.values()}
 NOT_MESSAGES = {"Page", "Index", "Results", "Column", "Accumulator", "Job", "Recorded", "Manifest"}
-PARTS = {"Payload", "Reference", "ClientFailure", "Lack", "Step", "ChangedPage"}
+PARTS = {"Payload", "Reference", "ClientFailure", "Lack", "Step", "ChangedPage", "SlowCall"}
 
 
 def sample(node, field, earlier, rng):

@@ -122,7 +122,7 @@ def test_a_failure_costs_only_its_client(project):
         assert cause in results.pop(id)
     assert list(results.values()) == [1] * 10
     assert "printed by before raise" in done.stderr and "echoed" in done.stderr
-    traceback = r"""client 'raise':\nTraceback.*\n  File "job.py", line 9, in work\n"""
+    traceback = r"""client="raise" .*\| Traceback.*\n.*\|   File "job.py", line 9, in work\n"""
     assert re.search(traceback, done.stderr) and "return {}['gone']" in done.stderr
     assert "\x1b" not in done.stderr
     assert list(project.temp.iterdir()) == []

@@ -14,10 +14,9 @@ enum {
     KEY_MEMORY_BYTES = 1100, /* For a few keys. */
 };
 
-static void write_log(void *simulation, fc_log_level level, const char *stage, const char *run,
-                      const char *text) {
-    (void)level;
-    fc_sim_log(simulation, "%s %s: %s", stage, run ? run : "", text);
+static void write_log(void *simulation, const fc_log_entry *entry) {
+    fc_sim_log(simulation, "%s %s: %.*s", entry->stage, entry->run ? entry->run : "",
+               (int)entry->text.size, (const char *)entry->text.data);
 }
 
 static bool is_alive(const fc_process *process) {
@@ -33,7 +32,7 @@ static void work(fc_process *process) {
         .slice_cache_bytes = SLICE_CACHE_BYTES,
         /* So that a run's keys spill with one collector, and fit with the next. */
         .key_memory_bytes = fc_monotonic_ms() % 2 ? 0 : KEY_MEMORY_BYTES,
-        .log = {sim->log ? write_log : NULL, sim}};
+        .log = {.write = sim->log ? write_log : NULL, .context = sim}};
     fc_sim_handicap(process, &options);
     fc_error err;
     fc_crew *crew;

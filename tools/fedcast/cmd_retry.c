@@ -1,6 +1,7 @@
 #include "client/lifecycle.h"
 #include "client/private_run.h"
 #include "commands.h"
+#include "log.h"
 #include "progress.h"
 #include "queue_options.h"
 #include "signals.h"
@@ -85,13 +86,14 @@ static fc_status serve(const retry_settings *settings, fc_queue *queue, const ch
                                  .db_path = settings->db,
                                  .private_workers = settings->workers ? (int)settings->workers
                                                                       : fc_default_workers()};
+    fc_progress progress = fc_progress_new();
     const fc_engine_policy policy = {.plugin_dirs = settings->plugin_dirs.items,
                                      .plugin_dir_count = settings->plugin_dirs.count,
                                      .allow_tensorflow = settings->allow_tensorflow,
-                                     .allow_python = settings->allow_python};
+                                     .allow_python = settings->allow_python,
+                                     .log = fc_log_over_progress(progress.is_enabled)};
     fc_private_run run;
     fc_job *job;
-    fc_progress progress = fc_progress_new();
     bool is_unchanged;
     fc_error note;
 

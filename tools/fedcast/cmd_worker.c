@@ -69,7 +69,7 @@ static fc_status check_paths(const worker_settings *settings, fc_error *err) {
 
 static void say(const worker_settings *settings, fc_log_level level, const char *message) {
     const fc_log log = fc_log_to_stderr((fc_log_format)settings->log_format);
-    log.write(log.context, level, stage_names[settings->stage], NULL, message);
+    fc_log_text(fc_log_about(log, stage_names[settings->stage], NULL), level, message);
 }
 
 static bool is_lost(fc_queue *queue) {
@@ -107,11 +107,13 @@ static fc_status serve(const worker_settings *settings, fc_queue *queue, fc_erro
         .policy = {.plugin_dirs = settings->plugin_dirs.items,
                    .plugin_dir_count = settings->plugin_dirs.count,
                    .allow_tensorflow = settings->allow_tensorflow,
-                   .allow_python = settings->allow_python},
+                   .allow_python = settings->allow_python,
+                   .log = log},
         .db_path = settings->db,
         .slice_cache_bytes = (size_t)settings->cache_mb * FC_MIB,
         .patience_ms = settings->patience_ms,
         .log = log,
+        .reports_timings = true,
         .on_collectors_board = fc_topic_deliveries_tend,
         .board_context = deliveries,
     };

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "client/defaults.h"
+#include "log.h"
 #include "signals.h"
 
 #define AT(member) offsetof(fc_input_settings, member)
@@ -127,6 +128,7 @@ fc_submission fc_input_settings_submission(const fc_input_settings *settings, co
                            .db_path = settings->db,
                            .client_state_path = settings->client_state,
                            .remarks = fc_progress_remarks(progress),
+                           .log = fc_log_over_progress(progress->is_enabled),
                            .rounds = settings->rounds,
                            .first_round = settings->first_round,
                            .save_every = settings->save_every,

@@ -1,9 +1,11 @@
 #include "log.h"
 
-#include "cli.h"
-#include "formats/json/value.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "status/json_writer.h"
 
-#include <time.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 static const char *const level_names[] = {"info", "warning", "error"};
 
@@ -22,29 +24,61 @@ static stamp now(void) {
     return result;
 }
 
-static void write_text(void *context, fc_log_level level, const char *stage, const char *run,
-                       const char *text) {
-    (void)context;
-    flockfile(stderr);
-    fc_cli_print_line(stderr, "%s %s stage=%s%s%s %s", now().text, level_names[level], stage,
-                      run ? " run=" : "", run ? run : "", text);
-    funlockfile(stderr);
+/* One write, so that no other thread's line comes between. */
+static void emit(fc_buffer *line) {
+    fc_buffer_append_text(line, "\n");
+    fwrite(line->data, 1, line->size, stderr);
+    fc_buffer_free(line);
 }
 
-static void write_json(void *context, fc_log_level level, const char *stage, const char *run,
-                       const char *text) {
-    (void)context;
+static void write_text(void *prefix, const fc_log_entry *entry) {
     fc_buffer line = {0};
-    fc_buffer_printf(&line, "{\"time\":\"%s\",\"level\":\"%s\",\"stage\":\"%s\",", now().text,
-                     level_names[level], stage);
-    if (run) fc_buffer_printf(&line, "\"run\":\"%s\",", run);
-    fc_buffer_append_text(&line, "\"message\":");
-    fc_json_write_string(fc_bytes_of(text), &line);
-    fc_buffer_append_text(&line, "}\n");
-    fputs(fc_buffer_text(&line), stderr);
-    fc_buffer_free(&line);
+    fc_buffer_printf(&line, "%s%s %s stage=%s", (const char *)prefix, now().text,
+                     level_names[entry->level], entry->stage);
+    if (entry->run) fc_buffer_printf(&line, " run=%s", entry->run);
+    if (entry->round) fc_buffer_printf(&line, " round=%" PRId64, entry->round);
+    if (entry->has_client) fc_buffer_printf(&line, " client=%s", fc_quote(entry->client_id).text);
+    if (entry->part) {
+        fc_buffer_append_text(&line, " part=");
+        fc_text_append_printable(&line, fc_bytes_of(entry->part));
+    }
+    fc_buffer_append_text(&line, entry->is_printed ? " | " : " ");
+    fc_text_append_printable(&line, entry->text);
+    emit(&line);
+}
+
+/* Many readers of logs refuse the lone surrogates that stand for stray bytes in results. */
+static void put_text(fc_buffer *line, const char *name, fc_bytes text) {
+    fc_buffer spelled = {0};
+    if (!fc_text_is_utf8(text)) {
+        fc_text_append_printable(&spelled, text);
+        text = fc_buffer_bytes(&spelled);
+    }
+    fc_put_bytes(line, name, text);
+    fc_buffer_free(&spelled);
+}
+
+static void write_json(void *unused, const fc_log_entry *entry) {
+    (void)unused;
+    fc_buffer line = {0};
+    fc_buffer_append_text(&line, "{");
+    fc_put_text(&line, "time", now().text);
+    fc_put_text(&line, "level", level_names[entry->level]);
+    fc_put_text(&line, "stage", entry->stage);
+    if (entry->run) fc_put_text(&line, "run", entry->run);
+    if (entry->round) fc_put_count(&line, "round", entry->round);
+    if (entry->has_client) put_text(&line, "client_id", entry->client_id);
+    if (entry->part) put_text(&line, "part", fc_bytes_of(entry->part));
+    if (entry->is_printed) fc_put_flag(&line, "printed", true);
+    put_text(&line, "message", entry->text);
+    fc_buffer_append_text(&line, "}");
+    emit(&line);
 }
 
 fc_log fc_log_to_stderr(fc_log_format format) {
-    return (fc_log){.write = format == FC_LOG_JSON ? write_json : write_text};
+    return (fc_log){.write = format == FC_LOG_JSON ? write_json : write_text, .context = ""};
+}
+
+fc_log fc_log_over_progress(bool is_progress_enabled) {
+    return (fc_log){.write = write_text, .context = is_progress_enabled ? "\r\033[K" : ""};
 }

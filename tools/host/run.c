@@ -2,13 +2,13 @@
 #include "serve.h"
 
 #include "base/file.h"
+#include "prints.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -30,7 +30,6 @@ static void *follow_parent(void *self) {
 static fc_status settle_in(host *self, fc_error *err) {
     for (int fd = FC_HOST_SOCKET_FD; fd < FC_HOST_FILE_FD(FC_HOST_FILE_COUNT); fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
-    setvbuf(stdout, NULL, _IOLBF, 0); /* This process is killed, not asked to exit. */
     pthread_t thread;
     errno = pthread_create(&thread, NULL, follow_parent, self);
     if (errno) return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot start a thread");
@@ -79,6 +78,7 @@ void host_run(host *self) {
     fc_host_reply reply = {0};
     fc_status status = settle_in(self, &reply.error);
     progress = self->progress;
+    if (status == FC_OK) host_watch_prints(progress);
     do {
         fc_host_request request;
         if (!receive_request(&request)) end_as_orphan(self);

@@ -3,6 +3,7 @@
 #include "engine/budget.h"
 #include "engine/child/description.h"
 #include "engine/child/image.h"
+#include "prints.h"
 #include "values/column_codec.h"
 
 #include <errno.h>
@@ -151,6 +152,17 @@ static fc_status check_result(host *self, const fc_calls *calls, size_t bytes, f
     return FC_OK;
 }
 
+static void note_time(fc_host_progress *progress, int64_t duration_us) {
+    if (duration_us == 0) return;
+    fc_host_slow_call *quickest = progress->slowest;
+    for (size_t i = 1; i < FC_SLOWEST_CLIENTS; i++) {
+        if (progress->slowest[i].duration_us < quickest->duration_us)
+            quickest = &progress->slowest[i];
+    }
+    if (duration_us > quickest->duration_us)
+        *quickest = (fc_host_slow_call){atomic_load(&progress->running), duration_us};
+}
+
 static fc_status make_calls(host *self, const fc_host_request *request, fc_error *err) {
     fc_calls calls;
     fc_status status = bind_arguments(self, request, &calls, err);
@@ -161,6 +173,7 @@ static fc_status make_calls(host *self, const fc_host_request *request, fc_error
     calls.byte_budget = whole ? request->byte_budget : 0;
     size_t room = request->byte_budget ? request->byte_budget : SIZE_MAX, published = 0;
     begin_piece(self);
+    fc_stopwatch watch = fc_stopwatch_start();
 
     for (size_t call = request->first, before = 0;;) {
         atomic_store_explicit(&self->progress->is_publishing, false, memory_order_relaxed);
@@ -171,6 +184,8 @@ static fc_status make_calls(host *self, const fc_host_request *request, fc_error
         errno = 0; /* So that a crash tells whether this call was refused memory. */
         status = self->part->computation->map(self->part->computation, &calls, self->part->results,
                                               &self->failures, &done, err);
+        host_hand_over_prints(self->progress);
+        if (request->is_timed) note_time(self->progress, fc_stopwatch_lap(&watch));
         if (status != FC_OK) return status;
         size_t bytes = fc_column_bytes(self->part->results);
         if (!whole && bytes - before > SMALL_RESULT_BYTES) {

@@ -116,6 +116,7 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     request.stop_at_failure = calls->stop_at_failure;
     request.memory_bytes = calls->memory_bytes;
     request.blames_shortage = calls->blames_shortage;
+    request.is_timed = calls->timesheet && calls->ids;
     request.careful = part->careful;
     request.argument_count = calls->argument_count;
     for (size_t i = 0; i < calls->argument_count; i++) {
@@ -242,8 +243,8 @@ static fc_status weigh_death(hosted *self, window *part, const fc_host_request *
 }
 
 /* The library that a new process loads may have been upgraded since the last one. */
-static fc_status start_child(hosted *self, fc_pulse pulse, fc_error *err) {
-    const fc_status status = fc_child_load(self->child, &self->part, pulse, err);
+static fc_status start_child(hosted *self, const fc_calls *calls, fc_error *err) {
+    const fc_status status = fc_child_load(self->child, &self->part, calls, err);
     if (status != FC_OK) return status;
     const fc_versions loaded = self->child->entries[self->child->current].versions;
     if (fc_versions_differ(fc_bytes_of(self->base.versions.text), &loaded, err)) {
@@ -255,12 +256,14 @@ static fc_status start_child(hosted *self, fc_pulse pulse, fc_error *err) {
 }
 
 static fc_status attempt(hosted *self, window *part, fc_error *err) {
-    const fc_calls *calls = part->calls;
+    fc_calls calls = *part->calls;
+    calls.first_id += part->offset;
+    calls.count = part->count;
     if (part->next == part->suspect) fc_child_kill(self->child);
-    fc_status status = start_child(self, calls->pulse, err);
+    fc_status status = start_child(self, &calls, err);
     if (status != FC_OK) return status;
     const fc_host_request request = make_request(self, part);
-    status = fc_child_ask(self->child, &request, calls, err);
+    status = fc_child_ask(self->child, &request, &calls, err);
     if (status != FC_OK && status != FC_ERR_COMPUTE) return status;
 
     const bool intact = take_published(self, part, &request);
@@ -321,9 +324,9 @@ static fc_status open_in_process(const fc_computation_spec *spec, const fc_engin
 /* All that goes into starting a child. */
 static uint64_t pool_key(const fc_child_part *part, const char *code) {
     const fc_computation_spec *spec = part->spec;
-    char *text =
-        fc_format("%" PRIx64 " %d %s\n%s", spec->family ? spec->family : part->id,
-                  part->policy.in_process, code, part->policy.python ? part->policy.python : "");
+    char *text = fc_format("%" PRIx64 " %d %d %s\n%s", spec->family ? spec->family : part->id,
+                           part->policy.in_process, part->policy.log.write != NULL, code,
+                           part->policy.python ? part->policy.python : "");
     const uint64_t key = fc_digest(fc_bytes_of(text));
     free(text);
     return key;
@@ -332,7 +335,7 @@ static uint64_t pool_key(const fc_child_part *part, const char *code) {
 static fc_status load_once(hosted *self, fc_pulse pulse, fc_error *err) {
     fc_status status = fc_pool_borrow(self->pool, &self->part, &self->child, err);
     if (status != FC_OK) return status;
-    status = start_child(self, pulse, err);
+    status = start_child(self, &(fc_calls){.pulse = pulse, .log = self->part.policy.log}, err);
     fc_pool_give_back(self->pool, self->child);
     return status;
 }

@@ -44,6 +44,7 @@ static void free_texts(fc_buffer *texts) {
 void fc_launch_free(fc_launch *launch) {
     free_texts(&launch->arguments);
     free_texts(&launch->environment);
+    if (launch->output) close(launch->output);
     if (launch->folder) fc_folder_remove(launch->folder);
     free(launch->folder);
 }
@@ -64,6 +65,7 @@ static void hand_over_descriptors(const fc_launch *launch, const int *files, int
                                   posix_spawn_file_actions_t *actions) {
     if (!launch->has_terminal)
         posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (launch->output) posix_spawn_file_actions_adddup2(actions, launch->output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(actions, socket, FC_HOST_SOCKET_FD);
     for (int i = 0; i < FC_HOST_FILE_COUNT; i++)

@@ -12,6 +12,7 @@ typedef struct fc_launch {
     fc_buffer environment; /* char *, each NAME=VALUE. They replace this process's own. */
     char *folder;          /* Optional: made for the child, and to be removed when it has ended. */
     bool has_terminal;     /* It reads our standard input, and gets the terminal's signals. */
+    int output;            /* Lifted: where it prints, or 0 for our standard error. */
     const char *advice;    /* Optional and static: what to do if the program cannot be started. */
 } fc_launch;
 

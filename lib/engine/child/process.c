@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -94,6 +93,7 @@ void fc_child_free(fc_child *child) {
         if (child->files[i].size) munmap(child->files[i].data, child->files[i].size);
         if (child->files[i].fd) close(child->files[i].fd);
     }
+    fc_prints_free(&child->prints);
     free(child->entries);
     free(child);
 }
@@ -169,12 +169,15 @@ static fc_status spawn(fc_child *child, const fc_child_part *part, const char *c
     fc_status status = engine->prepare_launch
                            ? engine->prepare_launch(part->spec, &part->policy, code, &launch, err)
                            : prepare_host_launch(code, &launch, err);
+    if (status == FC_OK && part->policy.log.write && !launch.has_terminal)
+        status = fc_prints_open(&child->prints, child->progress, &launch.output, err);
     if (status != FC_OK) goto done;
     int files[FC_HOST_FILE_COUNT];
     for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++)
         files[i] = child->files[i].fd;
     status = fc_launch_start(&launch, files, &child->pid, &child->socket, err);
     if (status != FC_OK) goto done;
+    fc_prints_follow(&child->prints, child->pid);
     snprintf(child->program, sizeof child->program, "%s", *FC_ITEMS(char *, &launch.arguments));
     child->folder = launch.folder;
     launch.folder = NULL;
@@ -218,8 +221,8 @@ static fc_status await_reply(fc_child *child, const fc_calls *calls, const char 
             return fc_fail(err, FC_ERR_STOPPED, "the computation was stopped");
         }
         const int64_t before_ms = fc_monotonic_ms();
-        struct pollfd socket = {.fd = child->socket, .events = POLLIN};
-        if (poll(&socket, 1, TICK_MS) > 0) return read_reply(child, err);
+        if (fc_prints_await(&child->prints, calls, child->socket, TICK_MS))
+            return read_reply(child, err);
         /* A process that it forked may be holding the socket open. */
         if (reap(child, WNOHANG)) return FC_ERR_COMPUTE;
 
@@ -227,6 +230,7 @@ static fc_status await_reply(fc_child *child, const fc_calls *calls, const char 
         const int64_t tick_ms = fc_monotonic_ms() - before_ms;
         waited_ms = running == watched ? waited_ms + FC_MIN(tick_ms, 10 * (int64_t)TICK_MS) : 0;
         watched = running;
+        fc_calls_note_time(calls, running, 1000 * waited_ms); /* It may never end. */
         const fc_overrun overrun = check_memory(child, calls);
         if (overrun) {
             fc_child_kill(child);
@@ -274,18 +278,23 @@ static void switch_to(fc_child *child, size_t entry) {
     child->current = entry;
 }
 
-static fc_status send_request(fc_child *child, const fc_host_request *request) {
+static fc_status send_and_await(fc_child *child, const fc_host_request *request,
+                                const fc_calls *calls, const char *timeout_name, fc_error *err) {
+    fc_status status = FC_ERR_COMPUTE;
+    fc_prints_begin(&child->prints, calls);
     if (send(child->socket, request, sizeof *request, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
-        return FC_OK;
-    fc_child_kill(child);
-    return FC_ERR_COMPUTE;
+        status = await_reply(child, calls, timeout_name, err);
+    else
+        fc_child_kill(child);
+    fc_prints_end(&child->prints, calls, !child->pid);
+    return status;
 }
 
 static bool is_beside_job(const fc_computation_spec *spec) {
     return spec->library_path || spec->python.folder;
 }
 
-static fc_status ask_to_load(fc_child *child, const fc_child_part *part, fc_pulse pulse,
+static fc_status ask_to_load(fc_child *child, const fc_child_part *part, const fc_calls *calls,
                              fc_error *err) {
     fc_child_entry *entry = &child->entries[child->current];
     fc_host_request request;
@@ -295,9 +304,11 @@ static fc_status ask_to_load(fc_child *child, const fc_child_part *part, fc_puls
     request.is_beside_job = is_beside_job(part->spec);
     /* A person may be stepping through it. */
     const fc_calls loading = {.timeout_ms = part->policy.in_process ? 0 : LOAD_TIMEOUT_MS,
-                              .pulse = pulse};
-    fc_status status = send_request(child, &request);
-    if (status == FC_OK) status = await_reply(child, &loading, "the limit on loading", err);
+                              .pulse = calls->pulse,
+                              .log = calls->log};
+    fc_timesheet_enter(calls->timesheet, FC_ACTIVITY_LOADING);
+    const fc_status status = send_and_await(child, &request, &loading, "the limit on loading", err);
+    fc_timesheet_leave(calls->timesheet, FC_ACTIVITY_LOADING);
     if (status != FC_OK) return status;
     entry->is_loaded = true;
     entry->versions = child->progress->versions;
@@ -306,7 +317,8 @@ static fc_status ask_to_load(fc_child *child, const fc_child_part *part, fc_puls
     return FC_OK;
 }
 
-fc_status fc_child_load(fc_child *child, const fc_child_part *part, fc_pulse pulse, fc_error *err) {
+fc_status fc_child_load(fc_child *child, const fc_child_part *part, const fc_calls *calls,
+                        fc_error *err) {
     size_t entry = 0;
     while (entry < child->entry_count && child->entries[entry].id != part->id)
         entry++;
@@ -321,7 +333,7 @@ fc_status fc_child_load(fc_child *child, const fc_child_part *part, fc_pulse pul
     if (status != FC_OK) goto done;
     for (int attempt = 0; attempt < LOAD_ATTEMPTS; attempt++) {
         status = child->pid ? FC_OK : spawn(child, part, code, err);
-        if (status == FC_OK) status = ask_to_load(child, part, pulse, err);
+        if (status == FC_OK) status = ask_to_load(child, part, calls, err);
         if (status != FC_ERR_COMPUTE) goto done;
     }
     /* What fails beside the job is the job's fault; another worker may load what this one cannot.
@@ -339,6 +351,11 @@ fc_status fc_child_ask(fc_child *child, const fc_host_request *request, const fc
     atomic_store(&child->progress->running, request->first);
     atomic_store(&child->progress->published, 0);
     child->overrun = FC_NO_OVERRUN;
-    const fc_status status = send_request(child, request);
-    return status == FC_OK ? await_reply(child, calls, fc_calls_timeout_flag(calls), err) : status;
+    fc_host_slow_call *slowest = child->progress->slowest;
+    memset(slowest, 0, sizeof child->progress->slowest);
+    const fc_status status =
+        send_and_await(child, request, calls, fc_calls_timeout_flag(calls), err);
+    for (size_t i = 0; i < FC_SLOWEST_CLIENTS; i++)
+        fc_calls_note_time(calls, slowest[i].call, slowest[i].duration_us);
+    return status;
 }

@@ -3,7 +3,7 @@
 #define FC_ENGINE_CHILD_PROCESS_H
 
 #include "engine/budget.h"
-#include "engine/child/protocol.h"
+#include "engine/child/prints.h"
 
 #include <sys/types.h>
 
@@ -40,6 +40,7 @@ typedef struct fc_child {
 
     pid_t pid; /* 0 while none runs. */
     int socket;
+    fc_prints prints;
     char program[256];     /* For messages. */
     char *folder;          /* Of the running process; may be NULL. */
     char fate[160];        /* How the last one ended, such as "crashed with SIGSEGV (...)". */
@@ -57,12 +58,14 @@ void fc_child_free(fc_child *child); /* Accepts NULL. */
 fc_status fc_child_reserve(fc_child_file *file, size_t size, fc_error *err);
 
 /* Makes `part` the current one. Unless that is so already, it starts the process and waits until it
- * has loaded the part. */
-fc_status fc_child_load(fc_child *child, const fc_child_part *part, fc_pulse pulse, fc_error *err);
+ * has loaded the part. Of `calls` it uses only the pulse, the log and the timesheet. */
+fc_status fc_child_load(fc_child *child, const fc_child_part *part, const fc_calls *calls,
+                        fc_error *err);
 void fc_child_kill(fc_child *child); /* If it runs. */
 
-/* Has the running process serve a request. FC_ERR_COMPUTE: it died or overran the time or memory of
- * one of `calls`, as `fate` or `overrun` says. After any failure the process is gone. */
+/* Has the running process serve a request, which numbers `calls` from 0. FC_ERR_COMPUTE: it died or
+ * overran the time or memory of one of `calls`, as `fate` or `overrun` says. After any failure the
+ * process is gone. */
 fc_status fc_child_ask(fc_child *child, const fc_host_request *request, const fc_calls *calls,
                        fc_error *err);
 

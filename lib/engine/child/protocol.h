@@ -9,6 +9,7 @@
 
 #include "engine/engine.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 
 #define FC_HOST_PROGRAM "fedcast-host"
@@ -36,12 +37,25 @@ static inline int fc_host_argument_file(size_t index, uint64_t digest) {
 
 #define FC_HOST_WHOLE_SHARD SIZE_MAX
 
+/* Tells the child that it has printed (prints.h). Without a handler it is ignored. */
+#define FC_HOST_PRINT_SIGNAL SIGURG
+
+typedef struct fc_host_slow_call {
+    size_t call;
+    int64_t duration_us;
+} fc_host_slow_call;
+
 typedef struct fc_host_progress {
     atomic_size_t running;     /* A call's number, or FC_HOST_WHOLE_SHARD. */
     atomic_size_t published;   /* The bytes of whole pieces, since the request. */
     atomic_bool is_publishing; /* Its memory then holds copies that are no call's. */
     atomic_bool lacked_memory; /* It crashed just after it was refused memory. */
     fc_versions versions;      /* Of the part that was last loaded. */
+
+    bool is_piped;                                 /* The parent reads what it prints. */
+    atomic_bool has_printed;                       /* Since its process began. */
+    atomic_uint reads;                             /* Of that pipe; a futex. */
+    fc_host_slow_call slowest[FC_SLOWEST_CLIENTS]; /* Since the request, in no order. */
 } fc_host_progress;
 
 typedef struct fc_host_request {
@@ -58,7 +72,7 @@ typedef struct fc_host_request {
     size_t memory_bytes; /* As in fc_calls, and so is blames_shortage. */
     bool shared[FC_MAX_ARGUMENTS];
     fc_secret secret;
-    bool seeded, has_ids, has_secret, stop_at_failure, blames_shortage;
+    bool seeded, has_ids, has_secret, stop_at_failure, blames_shortage, is_timed;
     bool careful; /* Makes calls one by one, and publishes each before it starts the next. */
 } fc_host_request;
 

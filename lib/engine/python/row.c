@@ -55,6 +55,7 @@ static fc_status prepare_launch(const fc_computation_spec *spec, const fc_engine
     for (size_t at = 0; at < files.size; at += strlen((const char *)files.data + at) + 1)
         fc_launch_add_argument(launch, (const char *)files.data + at);
     fix_environment(&spec->python, launch);
+    fc_launch_set(launch, "PYTHONUNBUFFERED", "1"); /* A crash must not take half a line with it. */
     return FC_OK;
 }
 

@@ -50,10 +50,14 @@ static fc_status plan_for_sharing(sql_computation *self, const fc_calls *calls, 
 static fc_status make_calls(sql_computation *self, const fc_calls *calls, fc_column *results,
                             fc_failures *failures, size_t *done, fc_error *err) {
     fc_error cause;
+    const bool is_timed = calls->timesheet && calls->ids;
+    fc_stopwatch watch = is_timed ? fc_stopwatch_start() : (fc_stopwatch){0};
     for (size_t i = 0; i < calls->count; i++) {
         self->parameter.progress.call = i;
         fc_sql_guard_begin_call(&self->guard);
         const fc_status status = fc_sql_result_compute(self->result, results, &cause);
+        const int64_t slow_us = is_timed ? fc_stopwatch_lap(&watch) : 0;
+        if (slow_us) fc_calls_note_time(calls, i, slow_us);
         if (status != FC_OK && status != FC_ERR_COMPUTE)
             return fc_fail(err, status, "%s", cause.message);
 

@@ -36,6 +36,7 @@ static const struct kind {
     {"Changes", "changes"},
     {"SavedState", "saved_state"},
     {"ShardList", "shard_list"},
+    {"Timing", "timing"},
 };
 
 /* The fields of a message that lie elsewhere in fc_message. A kind of NULL is any. */
@@ -52,7 +53,8 @@ static const struct {
 } items[] = {{"ClientFailure", "fc_client_failure"},
              {"Lack", "fc_lack"},
              {"Step", "fc_step_record"},
-             {"ChangedPage", "fc_changed_page"}};
+             {"ChangedPage", "fc_changed_page"},
+             {"SlowCall", "fc_slow_call"}};
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

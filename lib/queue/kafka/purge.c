@@ -294,7 +294,7 @@ fc_status fc_kafka_purge(fc_queue *queue, const fc_purge *asked, uint64_t *freed
     if (status == FC_OK) status = open_db(&self, err);
     if (status == FC_OK) learn_kept(&self, asked);
     for (fc_topic topic = 0; status == FC_OK && topic < FC_TOPIC_COUNT; topic++)
-        if (!fc_kafka_topic_is_table(topic)) status = list_topic(&self, topic, err);
+        if (topic != FC_TOPIC_RUNS) status = list_topic(&self, topic, err);
     if (status == FC_OK) status = choose_runs(&self, asked->ended, asked->context, err);
 
     for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(partition_log, &self.logs); i++)

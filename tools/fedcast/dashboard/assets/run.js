@@ -8,6 +8,7 @@ import { metricsCard } from "./metrics.js";
 import { card, cell, faint, notice, remedy, table, textCell, visible } from "./parts.js";
 import { pipeline } from "./pipeline.js";
 import { badge, clientsTotal, hasRounds, isMoving } from "./runs.js";
+import { slowestCard, timesCard } from "./times.js";
 import { setAsideCard, workersCard } from "./workers.js";
 
 const tile = (name, value, note) =>
@@ -65,6 +66,8 @@ export async function runPage(answers, id) {
     metrics,
     failures,
     card("Pipeline", pipeline(run.stages, picture)),
+    timesCard(run),
+    slowestCard(run),
     stepsCard(run),
     jobCard(run, job),
     workersCard(run),

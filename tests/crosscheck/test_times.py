@@ -1,0 +1,111 @@
+"""What `status` says of a round's time. Code that sleeps gives the least that it may say."""
+
+import json
+
+import pytest
+from operating import MARKUP, sql, until
+from python_jobs import python
+
+SLEEPER = """
+import time
+
+def work(ms, state):
+    time.sleep(ms / 1000)
+    while ms == 1 and not os.path.exists(os.environ["TMPDIR"] + "/go"):
+        time.sleep(0.01)
+    return 1.0
+
+def update(state, total):
+    time.sleep(0.05)
+    return state, total
+"""
+JOB = {
+    "form": "mapreduce",
+    "aggregate": "sum",
+    "work": python("(<int32,<>> -> float64)", "work"),
+    "update": python("(<<>,float64> -> <<>,float64>)", "update"),
+}
+SLOW = "\x1b[2J" + MARKUP
+
+
+def status(project, *flags):
+    return project.call("status", "r", *flags, *project.queue).stdout
+
+
+def report(project):
+    found = json.loads(status(project, "--json"))
+    return found | {each["stage"]: each for each in found["stage_times"]}
+
+
+def timings(project):
+    lines = project.call("topic", "events", *project.queue).stdout.splitlines()
+    return [each for each in map(json.loads, lines) if each["kind"] == "Timing"]
+
+
+@pytest.mark.parametrize(
+    ("queue", "command"),
+    [("embedded", "run"), ("kafka", "run"), ("embedded", "submit"), ("kafka", "submit")],
+)
+def test_an_ended_run_shows_its_stages_and_slowest_clients_until_gc(project, queue, command):
+    project.use_queue(queue)
+    clients = {str(n): 0 for n in range(50)} | {SLOW: 200, "second": 60}
+    job = [*project.define(JOB, SLEEPER, clients), "--run-id", "r", "--rounds", 2]
+    project.call(command, *job, *project.queue)
+    if command == "submit":
+        with project.worker("--allow-python"):
+            project.await_status("r", "succeeded")
+    found = report(project)
+    assert found["map"]["code_ms"] >= 260 and found["collect"]["code_ms"] >= 50
+    assert found["fanout"]["code_ms"] == found["map"]["slices_ms"] == 0 < found["map"]["other_ms"]
+    assert found["round_ms"] == found["elapsed_ms"] / 2
+    slowest = {each["client_id"]: each for each in found["slowest_clients"]}
+    assert slowest[SLOW]["time_ms"] >= 200 and slowest["second"]["time_ms"] >= 60
+    assert slowest[SLOW]["part"] == "work" and len(slowest) == len(found["slowest_clients"])
+    text = status(project)
+    assert "Time in a mean round" in text and 'client "\\u001b[2J<img' in text
+
+    project.call("gc", *project.queue)
+    assert report(project)["slowest_clients"] == []
+    assert queue == "kafka" or timings(project) == []
+
+
+def test_a_live_run_shows_the_client_that_holds_it_up(project):
+    project.use_queue("embedded")
+    job = project.define(JOB, SLEEPER, {"quick": 0, "stuck": 1})
+    run = project.start("run", *job, "--run-id", "r")
+    until(lambda: (project.folder / "queue").exists() and timings(project))
+    until(lambda: "stuck" in [each["client_id"] for each in report(project)["slowest_clients"]])
+    assert "Time in the round so far" in status(project)
+    (project.temp / "go").touch()
+    assert run.wait(60) == 0
+
+
+def test_a_job_with_privacy_names_no_client(project):
+    project.use_queue("embedded")
+    job = JOB | {"privacy": {"clip": 1, "noise_multiplier": 1, "delta": 1e-6}}
+    arguments = project.define(job, SLEEPER, {"member": 30, "another": 30})
+    project.call("run", *arguments, "--run-id", "r", *project.queue)
+    assert [each["client_id"] for each in report(project)["slowest_clients"]] == [None, None]
+    calls = [call for each in timings(project) for call in each["message"]["slow_calls"]]
+    assert [call["client_id"] for call in calls] == [{"bytes": 0}] * 2
+
+
+def test_sql_clients_are_timed_and_reports_do_not_pile_up(project):
+    project.use_queue("embedded")
+    count = """WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n
+               WHERE i < (SELECT x FROM input) AND (SELECT s FROM input) = 70)
+               SELECT max(i) FROM n"""
+    job = {"form": "mapreduce", "aggregate": "sum", "initialize": sql("( -> int64)", "SELECT 1")}
+    job["work"] = sql("(<x=int64,s=int64> -> int64)", count)
+    job["update"] = sql(
+        "(<s=int64,t=int64> -> <state=int64,output=int64>)",
+        {"state": "SELECT s + 1 FROM input", "output": "SELECT t FROM input"},
+    )
+    arguments = project.define(job, "", {"light": 1, "heavy": 1_000_000, "last": 1})
+    project.call(
+        "run", *arguments, "--run-id", "r", "--rounds", 100, "--workers", 1, *project.queue
+    )
+    slowest = report(project)["slowest_clients"]
+    assert ("heavy", 70) in [(each["client_id"], each["round"]) for each in slowest]
+    stages = sorted(each["message"]["stage"] for each in timings(project))
+    assert stages == ["collect", "context", "fanout", "map"]
