@@ -32,6 +32,9 @@ static fc_status look_up_originals(const fc_row_query *query, const fc_column *k
                                  ? FC_OK
                                  : fc_scope_database(scope, &db, err);
     if (status != FC_OK) return status;
+    /* The maps of a private run share what they receive, and so ask for an untrained row once. */
+    if (scope->record->is_private && !query->overlay)
+        return source.fetch(source.context, keys, rows->values, &rows->failures, err);
     return fc_slice_store_get(fc_scope_slice_store(scope), &source, keys, rows->values,
                               &rows->failures, err);
 }

@@ -207,13 +207,13 @@ static fc_status try_lookup(fc_server_db *db, const fc_step *step, int64_t *max_
     return step->name ? fc_wrap(err, status, "step %s", step->name) : status;
 }
 
-fc_status fc_inputs_read_database(const fc_submission *submission, uint64_t *digest,
+fc_status fc_inputs_read_database(const fc_submission *submission, fc_db_identity *identity,
                                   fc_step_record *steps, fc_versions *versions, fc_error *err) {
     const fc_job *job = submission->job;
     fc_server_db *db = NULL;
     fc_status status =
         submission->db_path ? fc_server_db_open(submission->db_path, &db, err) : FC_OK;
-    if (db) *digest = fc_server_db_digest(db);
+    if (db) *identity = fc_server_db_identity(db);
     for (size_t i = 0; status == FC_OK && i < job->step_count; i++) {
         const fc_step *step = &job->steps[i];
         steps[i].max_key = step->select ? step->select->max_key : -1;

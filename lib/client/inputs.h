@@ -34,8 +34,8 @@ bool fc_inputs_draw_server(const fc_submission *submission);
 fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *program,
                                 fc_column *server, fc_error *err);
 
-/* Sets the database's digest and each step's max_key, and adds the lookups' versions. */
-fc_status fc_inputs_read_database(const fc_submission *submission, uint64_t *digest,
+/* Sets the database's identity and each step's max_key, and adds the lookups' versions. */
+fc_status fc_inputs_read_database(const fc_submission *submission, fc_db_identity *identity,
                                   fc_step_record *steps, fc_versions *versions, fc_error *err);
 
 #endif

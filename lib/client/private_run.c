@@ -3,6 +3,8 @@
 #include "client/lifecycle.h"
 #include "runner/crew.h"
 
+enum { MOST_REPLICAS = 8 };
+
 fc_status fc_private_run_submit(fc_queue *queue, const fc_submission *submission,
                                 fc_private_run *run, fc_error *err) {
     *run = (fc_private_run){.submission = *submission, .board.queue = queue};
@@ -87,8 +89,7 @@ static fc_status start_stages(service *self, fc_error *err) {
     const fc_run_entry *entry = run->entry;
     const fc_job *job = submission->job;
     const int maps = (int)FC_MIN(submission->private_workers, most_shards(&entry->run.record));
-    /* Each replica has its own cache, so there are fewer of them than maps. */
-    const int replicas = fc_job_any_step(job, keeps_rows_on_disk) ? 1 : FC_MIN((maps + 3) / 4, 3);
+    const int replicas = fc_job_any_step(job, keeps_rows_on_disk) ? 1 : FC_MIN(maps, MOST_REPLICAS);
     const fc_crew_post posts[] = {
         {stages[FC_STAGE_COLLECT], 1},       {stages[FC_STAGE_FANOUT], 1},
         {stages[FC_STAGE_CONTEXT], 1},       {stages[FC_STAGE_MAP], maps},
@@ -98,6 +99,7 @@ static fc_status start_stages(service *self, fc_error *err) {
                                        .policy = run->policy,
                                        .db_path = submission->db_path,
                                        .reports_timings = !fc_queue_is_temporary(run->board.queue),
+                                       .database = run->receipt.database,
                                        .board_offset = run->receipt.board_offset,
                                        .job = job};
     return fc_crew_start(posts,

@@ -36,6 +36,7 @@ typedef struct draft {
     fc_buffer ledger;
     fc_input_digests digests;
     fc_versions versions;
+    fc_db_identity database;
     fc_program program;
     fc_secret users_key;
     fc_hold *hold;
@@ -386,8 +387,8 @@ static fc_status read_all_but_clients(draft *d, fc_error *err) {
     if (submission->head_start && !d->is_repeat) fc_inputs_load_graphs(&d->program);
     status = fc_inputs_add_versions(&d->program, &d->versions, err);
     if (status == FC_OK)
-        status = fc_inputs_read_database(submission, &d->run.record.db_digest, d->steps,
-                                         &d->versions, err);
+        status = fc_inputs_read_database(submission, &d->database, d->steps, &d->versions, err);
+    d->run.record.db_digest = d->database.digest;
     return status == FC_OK ? read_server(d, err) : status;
 }
 
@@ -423,6 +424,7 @@ fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_rec
     plan_rounds(&d);
     status = fc_hold_take(queue, receipt->run, &d.hold, err);
     if (status == FC_OK) status = read_all_but_clients(&d, err);
+    receipt->database = d.database;
     if (!submission->run_id) receipt->board_offset = d.board.offset;
     if (status == FC_OK) status = store_clients(&d, err);
     if (status == FC_OK) status = store_client_states(&d, err);

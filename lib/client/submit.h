@@ -6,6 +6,7 @@
 #include "client/hold.h"
 #include "client/patient_queue.h"
 #include "client/remarks.h"
+#include "db/server_db.h"
 #include "formats/clients.h"
 #include "formats/grouping.h"
 #include "formats/result_file.h"
@@ -94,6 +95,7 @@ typedef struct fc_receipt {
     fc_error note;        /* Says why more rounds changed nothing, if that is so. */
     fc_hold *hold; /* On a private run, whose results are yet to be read. The caller releases it. */
     fc_buffer data_holds; /* fc_hold *: likewise on its data sets, which may have to be recorded. */
+    fc_db_identity database;
 } fc_receipt;
 
 /* Workers see the run only once all of its input has been checked and stored. */

@@ -12,17 +12,11 @@
 #define FILE_TIME_TICK_MS 20
 #define DIGEST_BLOCK_BYTES (64 * FC_KIB)
 
-/* What any write to the database, or its replacement, alters. */
-typedef struct stamp {
-    int64_t device, inode, size, modified_ns, changed_ns;
-    int64_t log_size, log_modified_ns; /* Of a write-ahead log that is not empty. */
-} stamp;
-
 struct fc_server_db {
     char *path, *real_path, *log_path;
     sqlite3 *connection;
     fc_sql_guard guard;
-    stamp opened;
+    fc_db_stamp opened;
     uint64_t digest;
 };
 
@@ -30,14 +24,14 @@ static int64_t to_ns(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
 }
 
-static bool take_stamp(const fc_server_db *db, stamp *out) {
+static bool take_stamp(const fc_server_db *db, fc_db_stamp *out) {
     struct stat file;
     if (stat(db->path, &file) != 0 || !S_ISREG(file.st_mode)) return false;
-    *out = (stamp){.device = (int64_t)file.st_dev,
-                   .inode = (int64_t)file.st_ino,
-                   .size = file.st_size,
-                   .modified_ns = to_ns(file.st_mtim),
-                   .changed_ns = to_ns(file.st_ctim)};
+    *out = (fc_db_stamp){.device = (int64_t)file.st_dev,
+                         .inode = (int64_t)file.st_ino,
+                         .size = file.st_size,
+                         .modified_ns = to_ns(file.st_mtim),
+                         .changed_ns = to_ns(file.st_ctim)};
     if (stat(db->log_path, &file) == 0 && file.st_size > 0) {
         out->log_size = file.st_size;
         out->log_modified_ns = to_ns(file.st_mtim);
@@ -46,12 +40,12 @@ static bool take_stamp(const fc_server_db *db, stamp *out) {
 }
 
 bool fc_server_db_has_changed(fc_server_db *db) {
-    stamp now;
+    fc_db_stamp now;
     return !take_stamp(db, &now) || memcmp(&now, &db->opened, sizeof now) != 0;
 }
 
 /* File times advance in ticks, so a write in the same tick as the last would leave no trace. */
-static void outwait_tick(const stamp *last) {
+static void outwait_tick(const fc_db_stamp *last) {
     const int64_t age_ms = fc_wall_ms() - FC_MAX(last->changed_ns, last->log_modified_ns) / 1000000;
     if (age_ms >= 0 && age_ms < FILE_TIME_TICK_MS) fc_sleep_ms(FILE_TIME_TICK_MS - age_ms);
 }
@@ -127,7 +121,7 @@ static fc_status compute_digest(fc_server_db *db, fc_error *err) {
     return status;
 }
 
-static fc_status set_up(fc_server_db *db, fc_error *err) {
+static fc_status set_up(fc_server_db *db, const fc_db_identity *known, fc_error *err) {
     db->real_path = realpath(db->path, NULL);
     if (!db->real_path) return fc_fail_errno(err, FC_ERR_INPUT, "cannot open the database");
     db->log_path = fc_format("%s-wal", db->real_path);
@@ -136,16 +130,24 @@ static fc_status set_up(fc_server_db *db, fc_error *err) {
     outwait_tick(&db->opened);
 
     fc_status status = connect_read_only(db, err);
-    if (status == FC_OK) status = compute_digest(db, err);
+    if (memcmp(&known->stamp, &db->opened, sizeof db->opened) == 0)
+        db->digest = known->digest;
+    else if (status == FC_OK)
+        status = compute_digest(db, err);
     if (status == FC_OK && fc_server_db_has_changed(db))
         return fc_fail(err, FC_ERR_INPUT, "the database is being written to");
     return status == FC_OK ? FC_OK : FC_ERR_INPUT;
 }
 
 fc_status fc_server_db_open(const char *path, fc_server_db **out, fc_error *err) {
+    return fc_server_db_reopen(path, &(fc_db_identity){0}, out, err);
+}
+
+fc_status fc_server_db_reopen(const char *path, const fc_db_identity *known, fc_server_db **out,
+                              fc_error *err) {
     fc_server_db *db = fc_alloc(1, sizeof *db);
     db->path = fc_strdup(path);
-    const fc_status status = set_up(db, err);
+    const fc_status status = set_up(db, known, err);
     if (status != FC_OK) fc_server_db_close(db);
     *out = status == FC_OK ? db : NULL;
     return fc_wrap(err, status, "%s", path);
@@ -162,6 +164,10 @@ void fc_server_db_close(fc_server_db *db) {
 
 uint64_t fc_server_db_digest(const fc_server_db *db) {
     return db->digest;
+}
+
+fc_db_identity fc_server_db_identity(const fc_server_db *db) {
+    return (fc_db_identity){db->opened, db->digest};
 }
 
 fc_sql_guard *fc_server_db_guard(fc_server_db *db) {

@@ -15,6 +15,24 @@ void fc_server_db_close(fc_server_db *db); /* After its lookups. Accepts NULL. *
 /* Names the content as it was when opened. */
 uint64_t fc_server_db_digest(const fc_server_db *db);
 
+/* What any write to the database, or its replacement, alters. */
+typedef struct fc_db_stamp {
+    int64_t device, inode, size, modified_ns, changed_ns;
+    int64_t log_size, log_modified_ns; /* Of a write-ahead log that is not empty. */
+} fc_db_stamp;
+
+/* A file that has been read for its digest, on this machine. {0} is none. */
+typedef struct fc_db_identity {
+    fc_db_stamp stamp;
+    uint64_t digest;
+} fc_db_identity;
+
+fc_db_identity fc_server_db_identity(const fc_server_db *db);
+
+/* As fc_server_db_open, without reading the whole file if it is the `known` one, unchanged. */
+fc_status fc_server_db_reopen(const char *path, const fc_db_identity *known, fc_server_db **out,
+                              fc_error *err);
+
 /* Whether the file has since been written to or replaced; cheap enough to ask for each request. */
 bool fc_server_db_has_changed(fc_server_db *db);
 

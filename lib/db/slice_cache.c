@@ -114,13 +114,3 @@ void fc_slice_cache_add(fc_slice_cache *cache, uint64_t scope, fc_bytes key, fc_
     cache->end = &added->newer;
     cache->in_use += cost;
 }
-
-void fc_slice_cache_forget(fc_slice_cache *cache, uint64_t scope) {
-    for (entry **link = &cache->oldest; *link;) {
-        if ((*link)->scope == scope)
-            drop(cache, link);
-        else
-            link = &(*link)->newer;
-    }
-    if (!*cache->hand) cache->hand = &cache->oldest;
-}

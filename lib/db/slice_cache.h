@@ -10,11 +10,10 @@ typedef struct fc_slice_cache fc_slice_cache;
 fc_slice_cache *fc_slice_cache_new(size_t memory_bytes);
 void fc_slice_cache_free(fc_slice_cache *cache);
 
-/* Borrowed until the next add or forget; `data` is NULL if it is not there. */
+/* Borrowed until the next add; `data` is NULL if it is not there. */
 fc_bytes fc_slice_cache_find(fc_slice_cache *cache, uint64_t scope, fc_bytes key);
 
 /* For a key that is not there. Bytes that would take over a quarter of the cache are not kept. */
 void fc_slice_cache_add(fc_slice_cache *cache, uint64_t scope, fc_bytes key, fc_bytes bytes);
-void fc_slice_cache_forget(fc_slice_cache *cache, uint64_t scope);
 
 #endif

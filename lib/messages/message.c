@@ -79,10 +79,14 @@ void fc_message_key(const fc_message *message, fc_buffer *out) {
     if (m->shard != FC_NO_SHARD) fc_buffer_printf(out, "/%" PRId64, m->shard);
     switch (m->kind) {
     case FC_MESSAGE_MARK: fc_buffer_printf(out, "/%d", (int)m->mark.action); break;
-    case FC_MESSAGE_REQUEST: fc_buffer_printf(out, "/%" PRId64, m->request.batch); break;
+    /* Two workers that take one shard ask for different keys, and a recording needs both replies.
+     */
+    case FC_MESSAGE_REQUEST:
+        fc_buffer_printf(out, "/%" PRId64 "/%016" PRIx64, m->request.batch, m->request.keys.digest);
+        break;
     case FC_MESSAGE_SLICES:
-        fc_buffer_printf(out, "/%" PRId64 "%s", m->slices.batch,
-                         m->slices.refusal.size ? "/refusal" : "");
+        fc_buffer_printf(out, "/%" PRId64 "/%016" PRIx64 "%s", m->slices.batch,
+                         m->slices.keys_digest, m->slices.refusal.size ? "/refusal" : "");
         break;
     case FC_MESSAGE_NOTICE: fc_buffer_append_text(out, m->fault.size ? "/fault" : ""); break;
     case FC_MESSAGE_OUTPUT:

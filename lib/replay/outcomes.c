@@ -88,8 +88,8 @@ bool fc_find_reply(fc_rig *rig, fc_side side, const fc_message *request, fc_mess
     fc_message identity =
         fc_message_of(FC_MESSAGE_SLICES, request->run, request->round, request->shard);
     identity.slices.batch = request->request.batch;
-    return fc_rig_find(rig, side, FC_TOPIC_SLICES, &identity, reply) &&
-           reply->slices.keys_digest == request->request.keys.digest;
+    identity.slices.keys_digest = request->request.keys.digest;
+    return fc_rig_find(rig, side, FC_TOPIC_SLICES, &identity, reply);
 }
 
 static fc_status decode_keys(const fc_request *request, fc_bytes bytes, fc_column *keys,

@@ -60,6 +60,7 @@ fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
     fc_crew *crew = fc_alloc(1, sizeof *crew);
     crew->options = *options;
     crew->options.stop = &crew->stop;
+    crew->options.received = fc_received_pool_new(fc_slice_cache_bytes(options));
     crew->hands = fc_alloc(runners, sizeof *crew->hands);
 
     fc_feed **feeds = crew->options.feeds;
@@ -95,6 +96,7 @@ fc_status fc_crew_finish(fc_crew *crew, fc_error *err) {
         fc_feed_close(crew->options.feeds[topic]);
     const fc_status status = crew->status;
     if (status != FC_OK) *err = crew->err;
+    fc_received_pool_free(crew->options.received);
     free(crew->hands);
     free(crew);
     return status;

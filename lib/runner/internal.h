@@ -68,6 +68,7 @@ typedef struct fc_slot {
     fc_page_reader *pages[FC_MAX_STEPS];
     fc_cohorts cohorts;
     fc_overlay *overlay; /* It is slow to make again, and so outlasts the stage's state. */
+    fc_received_slices *received[FC_MAX_STEPS]; /* So do these. */
     fc_outbox spent, spent_changes;
     fc_random nonces;
     bool holds_writer;
@@ -106,6 +107,7 @@ struct fc_runner {
     fc_shared_writer *writers; /* For each. */
     fc_job_cache *jobs;
     fc_slice_store *slice_store;
+    fc_received_pool *own_received; /* Unless the options have one. */
 
     /* The dispatcher's alone. */
     fc_board board;

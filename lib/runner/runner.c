@@ -24,18 +24,20 @@ void fc_workspace_clear(fc_workspace *workspace) {
 
 fc_runner *fc_runner_new(const fc_stage *stage, const fc_runner_options *options, fc_feed *feed) {
     fc_runner *runner = fc_alloc(1, sizeof *runner);
-    *runner = (fc_runner){
-        .stage = stage,
-        .options = *options,
-        .intake = feed ? fc_intake_of_feed(feed) : fc_intake_of_group(options->queue, stage),
-        .partitions = fc_queue_partitions(options->queue, stage->input),
-        .jobs = fc_job_cache_new(),
-        .slice_store = fc_slice_store_new(
-            options->slice_cache_bytes ? options->slice_cache_bytes : FC_DEFAULT_SLICE_CACHE_BYTES),
-        .board = {.queue = options->queue, .offset = options->board_offset},
-        .lock = fc_lock_new()};
+    *runner = (fc_runner){.stage = stage,
+                          .options = *options,
+                          .intake = feed ? fc_intake_of_feed(feed)
+                                         : fc_intake_of_group(options->queue, stage),
+                          .partitions = fc_queue_partitions(options->queue, stage->input),
+                          .jobs = fc_job_cache_new(),
+                          .slice_store = fc_slice_store_new(fc_slice_cache_bytes(options)),
+                          .board = {.queue = options->queue, .offset = options->board_offset},
+                          .lock = fc_lock_new()};
     runner->has_executors = stage->pass_on && !runner->intake->only_run;
     if (!options->patience_ms) runner->options.patience_ms = FC_DEFAULT_PATIENCE_MS;
+    if (!options->received)
+        runner->options.received = runner->own_received =
+            fc_received_pool_new(fc_slice_cache_bytes(options));
     if (!options->job) {
         runner->options.policy.take_spare = fc_job_cache_take;
         runner->options.policy.spare_context = runner->jobs;
@@ -66,6 +68,7 @@ void fc_runner_free(fc_runner *runner) {
     runner->intake->ops->close(runner->intake);
     fc_job_cache_free(runner->jobs);
     fc_slice_store_free(runner->slice_store);
+    fc_received_pool_free(runner->own_received);
     fc_workspace_clear(&runner->workspace);
     fc_server_db_close(runner->workspace.db);
     fc_board_free(&runner->board);

@@ -36,9 +36,12 @@ typedef struct fc_runner_options {
     fc_board_hook *on_collectors_board; /* Called by the runner of that stage alone. */
     void *board_context;
 
+    fc_received_pool *received; /* Shared by a process's runners. With NULL each has its own. */
+
     /* For a private run. */
-    int64_t board_offset; /* Its Run record lies at or above this. */
-    const fc_job *job;    /* Stands in for the queued job, which has no paths to libraries. */
+    int64_t board_offset;    /* Its Run record lies at or above this. */
+    fc_db_identity database; /* As the submission found it. */
+    const fc_job *job;       /* Stands in for the queued job, which has no paths to libraries. */
     fc_feed *feeds[FC_TOPIC_COUNT]; /* Where set, what is sent to that topic is handed over. */
 
     /* For replay, which steps time. */
@@ -47,6 +50,10 @@ typedef struct fc_runner_options {
     /* As fc_scope_recorded_slices. Its context is `clock` too. */
     bool (*find_slices)(void *context, int64_t exchange, fc_slice_source *source);
 } fc_runner_options;
+
+static inline size_t fc_slice_cache_bytes(const fc_runner_options *options) {
+    return options->slice_cache_bytes ? options->slice_cache_bytes : FC_DEFAULT_SLICE_CACHE_BYTES;
+}
 
 /* For one thread at a time. */
 typedef struct fc_runner fc_runner;

@@ -122,7 +122,8 @@ fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {
         fc_server_db_close(*own);
         *own = NULL;
     }
-    if (!*own && fc_server_db_open(path, own, err) != FC_OK) return FC_ERR_UNEQUIPPED;
+    if (!*own && fc_server_db_reopen(path, &runner_of(scope)->options.database, own, err) != FC_OK)
+        return FC_ERR_UNEQUIPPED;
     *db = *own;
     if (fc_server_db_digest(*db) == scope->record->db_digest) return FC_OK;
     return fc_fail(err, FC_ERR_UNEQUIPPED,
@@ -133,6 +134,15 @@ fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err) {
 
 fc_slice_store *fc_scope_slice_store(fc_scope *scope) {
     return runner_of(scope)->slice_store;
+}
+
+fc_received_slices *fc_scope_received_slices(fc_scope *scope) {
+    fc_slot *slot = slot_of(scope);
+    const size_t step = slot->program.step;
+    if (!slot->received[step])
+        slot->received[step] = fc_received_slices_open(slot->runner->options.received, scope->run,
+                                                       slot->run.nonce, step);
+    return slot->received[step];
 }
 
 bool fc_scope_recorded_slices(const fc_scope *scope, int64_t exchange, fc_slice_source *source) {

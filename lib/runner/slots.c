@@ -69,6 +69,8 @@ static void close_slot(fc_runner *runner, size_t index) {
     fc_slot_stop_stage(slot);
     fc_timings_end(slot);
     fc_overlay_free(slot->overlay);
+    for (size_t i = 0; i < FC_MAX_STEPS; i++)
+        fc_received_slices_close(slot->received[i]);
     fc_job_cache_release(runner->jobs, slot->cached_job);
     if (runner->last_served == slot) runner->last_served = NULL;
     fc_mailbox_drop(&slot->mailbox, NULL, NULL);

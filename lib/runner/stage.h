@@ -4,6 +4,7 @@
 #define FC_RUNNER_STAGE_H
 
 #include "base/random.h"
+#include "db/received_slices.h"
 #include "db/server_db.h"
 #include "db/slice_store.h"
 #include "job/program.h"
@@ -85,6 +86,9 @@ fc_status fc_scope_read_clients(fc_scope *scope, int64_t position, size_t count,
 /* For one step. FC_ERR_UNEQUIPPED: this worker has none, or not the run's. */
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err);
 fc_slice_store *fc_scope_slice_store(fc_scope *scope);
+
+/* Those of the program's step. Borrowed for as long as the scope. */
+fc_received_slices *fc_scope_received_slices(fc_scope *scope);
 
 /* In a replay, gives what stands in for the exchange's database or select_fn. */
 bool fc_scope_recorded_slices(const fc_scope *scope, int64_t exchange, fc_slice_source *source);

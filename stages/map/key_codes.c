@@ -60,28 +60,36 @@ static void sort_keys(uint32_t *keys, size_t count) {
     free(spare); /* After an even number of passes the keys are back in place. */
 }
 
-static void encode_numbered(const fc_key_set *set, int32_t *wanted, size_t count,
-                            fc_buffer *encoded) {
+static size_t *new_slots(const fc_buffer *wanted) {
+    const size_t count = FC_ITEM_COUNT(int32_t, wanted);
     size_t *slots = fc_alloc(count, sizeof *slots);
     for (size_t i = 0; i < count; i++)
-        slots[i] = (size_t)wanted[i];
-    fc_key_set_sort(set, slots, count);
+        slots[i] = (size_t)FC_ITEMS(int32_t, wanted)[i];
+    return slots;
+}
+
+void fc_key_codes_sort(const fc_key_codes *codes, fc_buffer *wanted) {
+    const size_t count = FC_ITEM_COUNT(int32_t, wanted);
+    if (!codes->numbered.column) {
+        sort_keys(FC_ITEMS(uint32_t, wanted), count);
+        return;
+    }
+    size_t *slots = new_slots(wanted);
+    fc_key_set_sort(&codes->numbered, slots, count);
     for (size_t i = 0; i < count; i++)
-        wanted[i] = (int32_t)slots[i];
-    fc_column *keys = fc_column_new(set->column->type);
-    fc_column_gather(keys, set->column, slots, count);
-    fc_keys_encode(keys, encoded);
-    fc_column_free(keys);
+        FC_ITEMS(int32_t, wanted)[i] = (int32_t)slots[i];
     free(slots);
 }
 
-void fc_key_codes_encode(const fc_key_codes *codes, fc_buffer *wanted, fc_buffer *encoded) {
+void fc_key_codes_to_keys(const fc_key_codes *codes, const fc_buffer *wanted, fc_column *keys) {
     const size_t count = FC_ITEM_COUNT(int32_t, wanted);
-    encoded->size = 0;
-    if (codes->numbered.column) {
-        encode_numbered(&codes->numbered, FC_ITEMS(int32_t, wanted), count, encoded);
+    fc_column_truncate(keys, 0);
+    if (!codes->numbered.column) {
+        fc_buffer_append(&keys->data, wanted->data, wanted->size);
+        keys->rows = count;
         return;
     }
-    sort_keys(FC_ITEMS(uint32_t, wanted), count);
-    fc_buffer_append(encoded, wanted->data, wanted->size);
+    size_t *slots = new_slots(wanted);
+    fc_column_gather(keys, codes->numbered.column, slots, count);
+    free(slots);
 }

@@ -21,7 +21,10 @@ size_t fc_key_codes_bytes(const fc_key_codes *codes);
 void fc_key_codes_assign(fc_key_codes *codes, const fc_column *keys, int64_t max_key,
                          fc_buffer *out);
 
-/* Orders `wanted`, distinct codes, by their keys, and replaces `encoded` by those keys. */
-void fc_key_codes_encode(const fc_key_codes *codes, fc_buffer *wanted, fc_buffer *encoded);
+/* Orders `wanted`, distinct codes, by their keys. */
+void fc_key_codes_sort(const fc_key_codes *codes, fc_buffer *wanted);
+
+/* Replaces the content of `keys`, a column of keys, by those of the codes in `wanted`. */
+void fc_key_codes_to_keys(const fc_key_codes *codes, const fc_buffer *wanted, fc_column *keys);
 
 #endif

@@ -32,6 +32,7 @@ static void stop(void *state) {
     }
     fc_key_codes_free(&map->codes);
     fc_slice_table_free(&map->table);
+    fc_column_free(map->wanted_keys);
     fc_results_free(&map->answer);
     fc_column_free(map->selected);
     fc_buffer_free(&map->rows);

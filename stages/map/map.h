@@ -41,6 +41,7 @@ typedef struct fc_map {
     /* With select. */
     fc_key_codes codes;
     fc_slice_table table;
+    fc_column *wanted_keys;
     fc_results answer;
     fc_column *selected; /* Of V*, for the clients about to be computed. */
     fc_buffer rows;      /* size_t */

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* Past this, a shard forgets its slices and asks again for those that it still needs. */
+/* Past this, a shard forgets its slices and finds those that it still needs among the received. */
 #define TABLE_BYTES (16 * FC_MIB)
 #define SELECTED_BYTES (256 * FC_KIB)
 
@@ -19,6 +19,7 @@ fc_status fc_map_start_select(fc_map *map, fc_error *err) {
     fc_type_free(sequence);
     map->codes = fc_key_codes_new(map->step->select);
     map->table = fc_slice_table_new(slice_type);
+    map->wanted_keys = fc_key_column_new(map->step->select->key_dtype);
     map->answer = fc_results_new(slice_type);
     for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++)
         map->batches[i].keys = fc_program_new_result(map->program, FC_PART_CLIENT_KEYS);
@@ -77,6 +78,31 @@ static fc_status compute_keys(fc_map *map, fc_batch *batch, fc_error *err) {
     return FC_OK;
 }
 
+/* The database never changes. Trained rows and what select_fn gives hold for one exchange. */
+static int64_t version_of_slices(const fc_map *map) {
+    return fc_step_has_lookup(map->step) && !map->step->select->table ? 0 : map->task->round;
+}
+
+/* Fills the table with those of `wanted` that this process has received, and leaves the others. */
+static void take_received(fc_map *map, fc_buffer *wanted) {
+    fc_key_codes_to_keys(&map->codes, wanted, map->wanted_keys);
+    map->rows.size = 0;
+    fc_failures_clear(&map->failures);
+    fc_received_slices_find(fc_scope_received_slices(map->scope), version_of_slices(map),
+                            map->wanted_keys, &map->rows, map->table.values, &map->failures);
+    const size_t *found = FC_ITEMS(size_t, &map->rows), count = FC_ITEM_COUNT(size_t, &map->rows);
+    int32_t *codes = FC_ITEMS(int32_t, wanted), *found_codes = fc_alloc(count, sizeof *found_codes);
+    for (size_t i = 0, passed = 0; i < map->wanted_keys->rows; i++) {
+        if (passed < count && found[passed] == i)
+            found_codes[passed++] = codes[i];
+        else
+            codes[i - passed] = codes[i];
+    }
+    wanted->size -= count * sizeof *codes;
+    fc_slice_table_fill(&map->table, found_codes, count, &map->failures);
+    free(found_codes);
+}
+
 static fc_status ask_for_slices(fc_map *map, fc_batch *batch, int64_t number, fc_error *err) {
     fc_buffer *wanted = &batch->request.codes;
     wanted->size = 0;
@@ -91,8 +117,12 @@ static fc_status ask_for_slices(fc_map *map, fc_batch *batch, int64_t number, fc
         if (codes[i] >= 0 && fc_slice_table_want(&map->table, codes[i]))
             *FC_PUSH(int32_t, wanted) = codes[i];
     }
+    if (wanted->size > 0) take_received(map, wanted);
     if (wanted->size == 0) return FC_OK;
-    fc_key_codes_encode(&map->codes, wanted, &batch->request.keys);
+    fc_key_codes_sort(&map->codes, wanted);
+    fc_key_codes_to_keys(&map->codes, wanted, map->wanted_keys);
+    batch->request.keys.size = 0;
+    fc_keys_encode(map->wanted_keys, &batch->request.keys);
     return fc_slice_request_send(&batch->request, map->scope, map->task, number, err);
 }
 
@@ -121,10 +151,15 @@ static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err
 static fc_status receive_slices(fc_map *map, fc_batch *batch, fc_error *err) {
     fc_slice_request *request = &batch->request;
     if (request->codes.size == 0) return FC_OK;
-    fc_status status = fc_slice_request_await(
-        request, map->scope, FC_ITEM_COUNT(int32_t, &request->codes), &map->answer, err);
+    const size_t count = FC_ITEM_COUNT(int32_t, &request->codes);
+    fc_results *answer = &map->answer;
+    const fc_status status = fc_slice_request_await(request, map->scope, count, answer, err);
     if (status != FC_OK) return status;
-    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->codes), &map->answer);
+    fc_column_append(map->table.values, answer->values, 0, answer->values->rows);
+    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->codes), count, &answer->failures);
+    fc_key_codes_to_keys(&map->codes, &request->codes, map->wanted_keys);
+    fc_received_slices_add(fc_scope_received_slices(map->scope), version_of_slices(map),
+                           map->wanted_keys, answer->values, &answer->failures);
     fc_shard_outcome_add_request(&map->outcome, request);
     return FC_OK;
 }

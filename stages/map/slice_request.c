@@ -1,6 +1,7 @@
 #include "stages/map/slice_request.h"
 
-#define INLINE_KEYS_BYTES (256 * FC_KIB)
+/* On Kafka a round frees its payloads, but not what rides in a request. */
+#define INLINE_KEYS_BYTES (16 * FC_KIB)
 
 enum { MOST_DOUBLINGS = 4 };
 

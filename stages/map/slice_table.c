@@ -64,10 +64,10 @@ bool fc_slice_table_want(fc_slice_table *table, int32_t key) {
     return true;
 }
 
-void fc_slice_table_fill(fc_slice_table *table, const int32_t *keys, const fc_results *answer) {
-    const fc_failures *failures = &answer->failures;
-    size_t row = table->values->rows, failure = 0;
-    for (size_t i = 0; i < answer->values->rows + failures->count; i++) {
+void fc_slice_table_fill(fc_slice_table *table, const int32_t *keys, size_t count,
+                         const fc_failures *failures) {
+    size_t row = table->values->rows - (count - failures->count), failure = 0;
+    for (size_t i = 0; i < count; i++) {
         cell *found = probe(table, (uint32_t)keys[i] + 1);
         if (failure < failures->count && fc_failures_position(failures, failure) == i) {
             found->place = ~(int32_t)table->failures.count;
@@ -77,7 +77,6 @@ void fc_slice_table_fill(fc_slice_table *table, const int32_t *keys, const fc_re
             found->place = (int32_t)row++;
         }
     }
-    fc_column_append(table->values, answer->values, 0, answer->values->rows);
 }
 
 const char *fc_slice_table_find(const fc_slice_table *table, int32_t key, size_t *row) {

@@ -66,17 +66,14 @@ static void a_replica_refuses_once_its_database_changes(void **state) {
         run_once_more(&serial);
 }
 
-/* The last shards lie beyond the window, so their slices are asked for only after the change. */
 static void the_run_waits_while_every_replica_is_wrong(void **state) {
     (void)state;
     write_database("server.db", 0);
     write_database("yesterday.db", 0);
-    set_trap("hold", 1, 0);
-    start_worker("all");
+    start_stages_but("fanout", "--db server.db --patience 500ms");
     submit("run", "select", all, "--db server.db --shard-size 1 --on-client-error skip");
-    first_call(1, 0);
     write_database("server.db", 1);
-    clear_trap("hold", 1, 0);
+    start_worker("fanout");
 
     await_waiting("run", "no select worker can serve it: select: server.db has changed");
 

@@ -136,7 +136,7 @@ static void a_max_key_that_only_the_database_knows_is_refused(void **state) {
 
 typedef struct lossy_copy {
     fc_queue *queue;
-    fc_topic lossy; /* Loses its records of round 2. */
+    fc_topic lossy; /* Loses its records of round 2, or the slices, which are all of round 1. */
 } lossy_copy;
 
 static fc_status copy_records(void *context, fc_record *records, size_t count, fc_error *err) {
@@ -145,7 +145,8 @@ static fc_status copy_records(void *context, fc_record *records, size_t count, f
     for (fc_record *record = records; status == FC_OK && record < records + count; record++) {
         fc_bytes run;
         int64_t round;
-        if (record->topic != to->lossy || !fc_key_parse(record->key, &run, &round) || round != 2)
+        if (record->topic != to->lossy || !fc_key_parse(record->key, &run, &round) ||
+            round != (to->lossy == FC_TOPIC_SLICES ? 1 : 2))
             status = fc_queue_send(to->queue, record, 1, err);
     }
     return status;

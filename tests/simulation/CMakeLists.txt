@@ -2,8 +2,8 @@ add_library(fc_faulty_queue STATIC faulty_queue.c faulty_queue_member.c faulty_q
 target_include_directories(fc_faulty_queue PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fc_faulty_queue PUBLIC fc_queue)
 
-add_library(fc_simulation STATIC audit.c audit_training.c handicaps.c mishaps.c process.c
-                                 scheduler.c simulation.c training.c workload.c)
+add_library(fc_simulation STATIC audit.c audit_requests.c audit_training.c handicaps.c mishaps.c
+                                 process.c scheduler.c simulation.c training.c workload.c)
 target_compile_definitions(fc_simulation PRIVATE
                            FC_SIMULATION_JOBS="${CMAKE_CURRENT_SOURCE_DIR}/jobs")
 target_link_libraries(fc_simulation PUBLIC fc_faulty_queue fc_api)

@@ -26,6 +26,7 @@ static void observe_message(fc_simulation *sim, const fc_message *message) {
     fc_sim_run *run = find_run(sim, message->run);
     if (!run) return;
     if (message->kind == FC_MESSAGE_PARTIAL) count_partial(run, message);
+    if (message->kind == FC_MESSAGE_REQUEST) fc_sim_audit_request(sim, run, message);
     if (!run->workload->is_training) return;
     if (message->kind == FC_MESSAGE_RUN) fc_sim_model_training(sim, run, message);
     if (message->kind == FC_MESSAGE_SLICES && message->slices.slices.size > 0)
@@ -81,6 +82,7 @@ void fc_sim_observe(void *simulation, const fc_record *record) {
     sim->tally->trace = fc_random_derive(sim->tally->trace, facts);
     sim->tally->records++;
     const bool is_audited = record->topic == FC_TOPIC_PARTIALS ||
+                            record->topic == FC_TOPIC_REQUESTS ||
                             record->topic == FC_TOPIC_SLICES || record->topic == FC_TOPIC_RUNS;
     if (!is_audited && !sim->log) return;
 

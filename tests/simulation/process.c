@@ -11,6 +11,7 @@ enum {
     WATCH_MS = 100,
     /* Clearing the index of one of the usual size would take a third of all the time. */
     SLICE_CACHE_BYTES = 1 << 20,
+    FEW_SLICES_BYTES = 100,  /* The others go to files, and so do most of their places. */
     KEY_MEMORY_BYTES = 1100, /* For a few keys. */
 };
 
@@ -29,7 +30,7 @@ static void work(fc_process *process) {
         .queue = process->queue,
         .db_path = sim->catalog->db_path,
         .patience_ms = sim->patience_ms,
-        .slice_cache_bytes = SLICE_CACHE_BYTES,
+        .slice_cache_bytes = fc_monotonic_ms() % 3 ? SLICE_CACHE_BYTES : FEW_SLICES_BYTES,
         /* So that a run's keys spill with one collector, and fit with the next. */
         .key_memory_bytes = fc_monotonic_ms() % 2 ? 0 : KEY_MEMORY_BYTES,
         .log = {.write = sim->log ? write_log : NULL, .context = sim}};

@@ -164,7 +164,7 @@ static void remake_queue(fc_simulation *sim) {
         run->retries = 0;
         run->user = NULL;
         plan_extension(sim, run);
-        run->done.size = 0;
+        run->done.size = run->requests.size = run->asked_keys.size = 0;
         fc_process_start(sim, (fc_process){.run = run});
     }
 }
@@ -243,6 +243,8 @@ static bool conclude(fc_simulation *sim, fc_error *err) {
     for (size_t i = 0; i < sim->run_count; i++) {
         fc_sim_audit(sim, &sim->runs[i]);
         fc_buffer_free(&sim->runs[i].done);
+        fc_buffer_free(&sim->runs[i].requests);
+        fc_buffer_free(&sim->runs[i].asked_keys);
     }
     sim->tally->runs += sim->run_count;
     for (fc_fault fault = 0; fault < FC_FAULT_COUNT; fault++)

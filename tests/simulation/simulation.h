@@ -67,6 +67,7 @@ typedef struct fc_sim_run {
     bool uses_data_set; /* Which its processes first add, perhaps beside those of other runs. */
     fc_buffer done;     /* The round and shard of each Partial, as one int64_t, without repeats. */
     int64_t repeats;    /* Partials beyond those. */
+    fc_buffer requests, asked_keys; /* audit_requests.c's. */
 
     int64_t first_rounds; /* If positive, it is submitted with so many, and extended to the rest. */
     bool is_extended;
@@ -168,6 +169,9 @@ void fc_sim_roll_out(fc_simulation *sim); /* Replaces enough workers for every r
 void fc_sim_observe(void *simulation, const fc_record *record);
 void fc_sim_observe_release(void *simulation, const char *run);
 void fc_sim_audit(fc_simulation *sim, const fc_sim_run *run);
+
+/* audit_requests.c */
+void fc_sim_audit_request(fc_simulation *sim, fc_sim_run *run, const fc_message *request);
 
 /* audit_training.c, for workloads that are training. */
 void fc_sim_model_training(fc_simulation *sim, const fc_sim_run *run, const fc_message *record);

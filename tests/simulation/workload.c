@@ -75,6 +75,11 @@ static void select_fn(model *m, const int64_t *x, size_t count) {
         m->sum += m->state * (x[i] % 7 + 2 * (2 + x[i] % 5));
 }
 
+static void lookup_sum(model *m, const int64_t *x, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        m->sum += m->state + x[i] * x[i] + 2 * (1 + x[i] % 5) * (1 + x[i] % 5);
+}
+
 static void end_sum(model *m) {
     fc_buffer_printf(&m->workload->expected, "%" PRId64, m->sum);
     m->state = (m->state + m->sum) % 1009;
@@ -158,7 +163,8 @@ enum {
     EXPERIMENT,
     CHAIN,
     BOTH,
-    PRIVATE
+    PRIVATE,
+    LOOKUP_SUM
 };
 
 static const recipe recipes[] = {
@@ -172,6 +178,8 @@ static const recipe recipes[] = {
     [PRIVATE] = {"private", "17", private_sum, end_private_sum, .fails_on_zero = true,
                  .affordable_rounds = 4},
     [KEYS] = {"keys", "17", keys, .end_round = end_keys},
+    [LOOKUP_SUM] = {"lookup_sum", "17", lookup_sum, end_sum, .fails_on_zero = true,
+                    .has_database = true},
     /* training.c has the models of these. */
     [STEPS] = {"steps", .server = "\"17\""},
     [STATES] = {"states", .server = "17"},
@@ -241,6 +249,8 @@ static const plan plans[] = {
     {PRIVATE, .clients = 40, .shard_size = 1, .rounds = 2, .cohort = 36},
     {KEYS, .clients = 70, .shard_size = 1, .rounds = 2},
     {KEYS, .clients = 60, .shard_size = 2, .rounds = 3, .cohort = 30},
+    {LOOKUP_SUM, .clients = 60, .shard_size = 2, .rounds = 3, .cohort = 24, .zero_period = 7,
+     .skips_failures = true},
 };
 
 /* Gives false if the shard fails the run, which then has none of the shard's results. */

@@ -34,7 +34,7 @@ static const fc_option own_options[] = {
     {"--db", FC_OPTION_TEXT, AT(db), "FILE",
      .help = "the server database, for select and for the write_back of collect"},
     {"--cache-mb", FC_OPTION_INTEGER, AT(cache_mb), "N", .fallback = "64", .min = 1, .max = 1 << 20,
-     .help = "the bound on select's cache of hot slices, in MiB"},
+     .help = "the memory for hot slices of a select or map worker, in MiB"},
     {"--plugin-dir", FC_OPTION_LIST, AT(plugin_dirs), "DIR",
      .help = "a folder of native libraries that jobs may use"},
     {"--allow-tensorflow", FC_OPTION_FLAG, AT(allow_tensorflow),
