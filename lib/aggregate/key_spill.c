@@ -4,7 +4,8 @@
 
 #define BLOCK_BYTES (32 * FC_KIB)
 
-enum { RUNS_IN_MEMORY = 4 }; /* The run being filled adds a quarter to the keys' memory. */
+/* The run being filled adds an eighth to the keys' memory, and sorting it about twice that. */
+enum { RUNS_IN_MEMORY = 8 };
 
 /* In a run, each slot is its key's fields and then its totals. A text comes after its size. */
 
@@ -184,6 +185,7 @@ static fc_status merge_runs(merger *m, fc_column *entries, fc_error *err) {
 }
 
 fc_status fc_key_spill_report(fc_key_spill *spill, fc_column *entries, fc_error *err) {
+    fc_key_set_free_buckets(spill->keys);
     fc_status status = write_run(spill, spill->kept_keys, err);
     if (status == FC_OK) status = write_run(spill, 0, err);
     if (status != FC_OK) return explain(status, err);

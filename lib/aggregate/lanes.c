@@ -66,11 +66,16 @@ size_t fc_lanes_size(fc_dtype dtype) {
                (to[2 * i] += (uint32_t)from[i], to[2 * i + 1] += (uint64_t)(from[i] >> 32)))
 
 #define DEFINE_MERGE(name, lane)                                                                   \
-    VECTORISED static void name(lane *restrict to, const uint8_t *restrict from, size_t size) {    \
-        for (size_t i = 0; i < size / sizeof(lane); i++) {                                         \
-            lane term;                                                                             \
-            memcpy(&term, from + i * sizeof term, sizeof term);                                    \
-            to[i] += term;                                                                         \
+    VECTORISED static void name(void *totals, const fc_terms *other, size_t size) {                \
+        const size_t count = size / sizeof(lane);                                                  \
+        for (size_t row = 0; row < other->rows; row++) {                                           \
+            const uint8_t *restrict from = (const uint8_t *)other->data + row * size;              \
+            lane *restrict to = (lane *)totals + (other->slots ? other->slots[row] : 0) * count;   \
+            for (size_t i = 0; i < count; i++) {                                                   \
+                lane term;                                                                         \
+                memcpy(&term, from + i * sizeof term, sizeof term);                                \
+                to[i] += term;                                                                     \
+            }                                                                                      \
         }                                                                                          \
     }
 
@@ -121,8 +126,8 @@ void fc_lanes_add(fc_dtype dtype, void *totals, const fc_terms *terms) {
     adders[real_dtype(dtype)](totals, &reals);
 }
 
-void fc_lanes_merge(fc_dtype dtype, void *totals, const uint8_t *other, size_t count) {
-    const size_t size = count * fc_lanes_size(dtype);
+void fc_lanes_merge(fc_dtype dtype, void *totals, const fc_terms *other) {
+    const size_t size = other->row_elements * fc_lanes_size(dtype);
     if (fc_lanes_are_integers(dtype))
         merge_integers(totals, other, size);
     else if (real_dtype(dtype) == FC_FLOAT64)

@@ -25,7 +25,9 @@ bool fc_lanes_are_integers(fc_dtype dtype);
 size_t fc_lanes_size(fc_dtype dtype); /* Bytes in one element's total. */
 bool fc_lanes_all_finite(fc_dtype dtype, const void *elements, size_t count);
 void fc_lanes_add(fc_dtype dtype, void *totals, const fc_terms *terms);
-void fc_lanes_merge(fc_dtype dtype, void *totals, const uint8_t *other, size_t count);
+
+/* The rows of `other` are totals, which need no alignment, and have no weights. */
+void fc_lanes_merge(fc_dtype dtype, void *totals, const fc_terms *other);
 
 fc_wide fc_lanes_integer(fc_dtype dtype, const void *totals, size_t index);
 

@@ -2,48 +2,34 @@
 #include "aggregate/private.h"
 
 #include "values/key.h"
-
-/* One of the client's elements. Sorted by rank, equal keys are adjacent and in a random order. */
-typedef struct entry {
-    uint64_t rank;
-    size_t row;
-} entry;
+#include "values/key_sort.h"
 
 typedef struct keys {
     const fc_column *fields;
     size_t count;
 } keys;
 
-static int compare_keys(const keys *of, const entry *a, const entry *b) {
-    if (a->rank != b->rank) return a->rank < b->rank ? -1 : 1;
-    int order = 0;
-    for (size_t i = 0; order == 0 && i < of->count; i++)
-        order = fc_key_compare(&of->fields[i], a->row, b->row);
-    return order;
+static int compare_keys(const void *context, size_t a, size_t b) {
+    const keys *of = context;
+    return fc_key_compare_fields(of->fields, of->count, a, b);
 }
 
-static int compare_entries(const void *left, const void *right, void *of) {
-    const entry *a = left, *b = right;
-    const int order = compare_keys(of, a, b);
-    return order ? order : (a->row > b->row) - (a->row < b->row);
-}
-
-static const entry *shuffle(fc_private_fold *self, keys *of, fc_span elements) {
+/* The client's elements, with equal keys adjacent and in a random order. */
+static const fc_ranked_row *shuffle(fc_private_fold *self, const keys *of, fc_span elements) {
     if (self->clients == 0) {
         const fc_secret secret = fc_private_secret(self, "keys", (uint64_t)self->program->shard);
         fc_secret_draw(&secret, 0, &self->salts.state, sizeof self->salts.state);
     }
     const uint64_t salt = fc_random_next(&self->salts);
     self->entries.size = 0;
-    entry *entries = fc_buffer_extend(&self->entries, elements.count * sizeof *entries);
+    fc_ranked_row *entries = fc_buffer_extend(&self->entries, 2 * elements.count * sizeof *entries);
     for (size_t i = 0; i < elements.count; i++) {
-        entries[i] = (entry){salt, elements.first + i};
+        entries[i] = (fc_ranked_row){salt, elements.first + i};
         for (size_t field = 0; field < of->count; field++)
             entries[i].rank = fc_random_derive(
                 entries[i].rank, fc_digest(fc_key_bytes(&of->fields[field], entries[i].row)));
     }
-    if (elements.count > 1) qsort_r(entries, elements.count, sizeof *entries, compare_entries, of);
-    return entries;
+    return fc_sort_ranked(entries, elements.count, compare_keys, of);
 }
 
 static void append_numbers(fc_private_fold *self, const fc_column *elements, size_t row) {
@@ -65,12 +51,13 @@ static void add_last_to_previous(fc_buffer *merged, size_t width) {
 
 /* Fills `rows` with an element for each key that is kept, and `merged` with the keys' sums. */
 static size_t keep_first_keys(fc_private_fold *self, const fc_column *elements, fc_span span) {
-    keys of = {elements->children, self->spec->key_fields};
-    const entry *entries = shuffle(self, &of, span);
+    const keys of = {elements->children, self->spec->key_fields};
+    const fc_ranked_row *entries = shuffle(self, &of, span);
     size_t kept = 0;
     self->rows.size = self->merged.size = 0;
     for (size_t i = 0; i < span.count; i++) {
-        const bool is_new = i == 0 || compare_keys(&of, &entries[i - 1], &entries[i]) != 0;
+        const bool is_new = i == 0 || entries[i - 1].rank != entries[i].rank ||
+                            compare_keys(&of, entries[i - 1].row, entries[i].row) != 0;
         if (is_new && kept == (size_t)self->spec->privacy->max_keys) break;
         append_numbers(self, elements, entries[i].row);
         if (is_new)

@@ -200,8 +200,8 @@ void fc_sums_merge_last_slot(fc_sums *sums, size_t slot, const uint8_t *totals) 
         fc_leaf *leaf = &sums->leaves[i];
         const size_t size = slot_size(leaf);
         make_slots(leaf, slot + 1);
-        fc_lanes_merge(leaf->prototype->dtype, leaf->totals.data + slot * size, totals,
-                       leaf->elements);
+        fc_lanes_merge(leaf->prototype->dtype, leaf->totals.data,
+                       &(fc_terms){totals, 1, leaf->elements, &slot, NULL});
         totals += size;
     }
 }
@@ -234,9 +234,8 @@ static fc_status merge_leaf(fc_leaf *leaf, fc_wire *in, size_t rows, fc_slots sl
     const fc_status status = agree_on_shape(leaf, dims, rank, elements, err);
     if (status != FC_OK) return status;
     make_slots(leaf, slots.count);
-    for (size_t row = 0; row < rows && elements > 0; row++)
-        fc_lanes_merge(dtype, row_totals(leaf, slots, row), totals.data + row * slot_size(leaf),
-                       elements);
+    fc_lanes_merge(dtype, leaf->totals.data,
+                   &(fc_terms){totals.data, rows, elements, slots.of_row, NULL});
     return FC_OK;
 }
 

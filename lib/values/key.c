@@ -26,6 +26,13 @@ int fc_key_compare(const fc_column *keys, size_t a, size_t b) {
     return fc_key_order(dtype, fc_key_bytes(keys, a), fc_key_bytes(keys, b));
 }
 
+int fc_key_compare_fields(const fc_column *fields, size_t count, size_t a, size_t b) {
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < count; i++)
+        order = fc_key_compare(&fields[i], a, b);
+    return order;
+}
+
 int fc_key_order(fc_dtype dtype, fc_bytes x, fc_bytes y) {
     if (dtype == FC_STR) {
         const size_t shared = FC_MIN(x.size, y.size);

@@ -33,7 +33,8 @@ static inline uint64_t fc_key_hash(uint64_t seed, fc_bytes key) {
 
 /* Below 0 if key `a` comes first. Texts are ordered by their bytes. */
 int fc_key_compare(const fc_column *keys, size_t a, size_t b);
-int fc_key_order(fc_dtype dtype, fc_bytes x, fc_bytes y); /* The same, of fc_key_bytes. */
+int fc_key_compare_fields(const fc_column *fields, size_t count, size_t a, size_t b);
+int fc_key_order(fc_dtype dtype, fc_bytes x, fc_bytes y); /* Of fc_key_bytes. */
 
 /* For messages: the digits of an integer, or a text in quotes. */
 fc_quoted fc_key_quote(const fc_column *keys, size_t index);

@@ -10,7 +10,7 @@ typedef struct fc_key_set {
     fc_column *column;
     struct fc_key_bucket *buckets;
     size_t bucket_count;
-    fc_buffer slots;
+    fc_buffer slots, hashes;
 
     /* If set, a key that it lacks gets a new slot each time, which truncating `column` takes back.
      * Only one that has a key may be closed. Clearing opens it. */
@@ -20,6 +20,9 @@ typedef struct fc_key_set {
 void fc_key_set_free(fc_key_set *set); /* Accepts {0}. */
 void fc_key_set_clear(fc_key_set *set);
 size_t fc_key_set_bytes(const fc_key_set *set);
+
+/* Frees as much as sorting every key takes. No key may be interned until the set is cleared. */
+void fc_key_set_free_buckets(fc_key_set *set);
 
 /* A column of such keys as an array, with a tensor column for each field. */
 static inline fc_column *fc_key_fields(fc_column *keys) {

@@ -196,7 +196,7 @@ static void a_full_disk_is_the_workers_fault(void **state) {
         fc_error err;
         const fc_column *report;
         total *totals = fc_alloc(KEYS, sizeof *totals);
-        rig *r = new_rig(OPEN_SHAPE, 2, NULL, 200000);
+        rig *r = new_rig(OPEN_SHAPE, 2, NULL, 300000);
         setrlimit(RLIMIT_FSIZE, while_merging ? &small : &usual);
         fc_status status = merge_shards(r, 1, totals, &err);
         const bool has_merged = status == FC_OK;

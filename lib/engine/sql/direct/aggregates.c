@@ -1,7 +1,7 @@
 #include "engine/sql/direct/aggregates.h"
 
 /* Below this, every SQLite adds integers to a real sum without loss. */
-#define LARGE_INTEGER (INT64_C(1) << 52)
+#define LARGE_INTEGER (UINT64_C(1) << 51)
 
 /* From this version on, sums of reals are compensated by the Kahan-Babuska-Neumaier method. */
 enum { COMPENSATING_SQLITE = 3043000 };
@@ -11,34 +11,42 @@ typedef fc_direct_cell cell;
 /* Starts as {0}. */
 typedef struct accumulator {
     int64_t count, integer;
-    double real, error; /* Of all the numbers. */
-    bool has_real, has_large_integer, overflowed;
+    double real, error;  /* Of all the numbers. */
+    uint64_t magnitudes; /* The bits of any integer, or sum of integers, so far. */
+    uint32_t types;
+    bool overflowed;
     cell extreme;
 } accumulator;
 
-static bool is_large(int64_t value) {
-    return value <= -LARGE_INTEGER || value >= LARGE_INTEGER;
+static uint64_t magnitude_of(int64_t value) {
+    return (uint64_t)(value < 0 ? ~value : value);
 }
 
-static void add_numbers(accumulator *total, const cell *cells, size_t count) {
-    const bool compensates = sqlite3_libversion_number() >= COMPENSATING_SQLITE;
-    accumulator sum = *total;
+__attribute__((always_inline)) static inline void
+add_terms(accumulator *restrict total, const cell *cells, size_t count, bool compensates) {
     for (const cell *term = cells; term < cells + count; term++) {
-        if (!term->type) continue;
-        sum.count++;
+        double real = term->real;
         if (term->type == FC_DIRECT_INTEGER) {
-            sum.overflowed |= __builtin_add_overflow(sum.integer, term->integer, &sum.integer);
-            sum.has_large_integer |= is_large(term->integer) || is_large(sum.integer);
-        } else {
-            sum.has_real = true;
+            const int64_t integer = term->integer;
+            total->overflowed |= __builtin_add_overflow(total->integer, integer, &total->integer);
+            total->magnitudes |= magnitude_of(integer) | magnitude_of(total->integer);
+            real = (double)integer;
         }
-        const double before = sum.real, real = fc_direct_as_real(term);
-        sum.real += real;
+        /* NULL has the bits of 0.0, which changes no sum. */
+        total->count += term->type != 0;
+        total->types |= term->type;
+        const double before = total->real, sum = total->real += real;
         if (compensates)
-            sum.error +=
-                fabs(before) > fabs(real) ? (before - sum.real) + real : (real - sum.real) + before;
+            total->error +=
+                fabs(before) > fabs(real) ? (before - sum) + real : (real - sum) + before;
     }
-    *total = sum;
+}
+
+static void add_numbers(accumulator *restrict total, const cell *cells, size_t count) {
+    if (sqlite3_libversion_number() >= COMPENSATING_SQLITE)
+        add_terms(total, cells, count, true);
+    else
+        add_terms(total, cells, count, false);
 }
 
 static void add_extremes(accumulator *total, bool keeps_least, const cell *cells, size_t count) {
@@ -68,13 +76,13 @@ static bool report_sum(const accumulator *total, fc_direct_op op, cell *out) {
         *out = (cell){0};
         return true;
     }
-    if (op == FC_DIRECT_SUM && !total->has_real) {
+    if (op == FC_DIRECT_SUM && total->types == FC_DIRECT_INTEGER) {
         *out = fc_direct_integer(total->integer);
         return !total->overflowed;
     }
     const double sum = total->real + total->error;
     *out = fc_direct_real(op == FC_DIRECT_AVG ? sum / (double)total->count : sum);
-    return !total->has_large_integer && isfinite(sum) && fc_direct_is_valid_real(*out);
+    return total->magnitudes < LARGE_INTEGER && isfinite(sum) && fc_direct_is_valid_real(*out);
 }
 
 static inline bool report(const accumulator *total, fc_direct_op op, cell *out) {

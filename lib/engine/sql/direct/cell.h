@@ -61,4 +61,10 @@ static inline int fc_direct_compare(const fc_direct_cell *a, const fc_direct_cel
                                         : -fc_direct_compare_mixed(b->integer, a->real);
 }
 
+/* NULL equals NULL. */
+static inline bool fc_direct_equals(const fc_direct_cell *a, const fc_direct_cell *b) {
+    if (a->type == b->type && a->type != FC_DIRECT_TEXT) return a->integer == b->integer;
+    return a->type && b->type && fc_direct_compare(a, b) == 0;
+}
+
 #endif

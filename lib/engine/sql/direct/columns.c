@@ -76,7 +76,7 @@ bool fc_direct_load(const fc_sql_table *table, size_t column, size_t most_bytes,
     return true;
 }
 
-static inline bool store_element(const cell *value, fc_column *tensor, size_t *bytes) {
+static bool store_element(const cell *value, fc_column *tensor, size_t *bytes) {
     const fc_dtype dtype = tensor->dtype;
     if (dtype == FC_STR || value->type == FC_DIRECT_TEXT) {
         if (dtype != FC_STR || value->type != FC_DIRECT_TEXT) return false;
@@ -86,17 +86,28 @@ static inline bool store_element(const cell *value, fc_column *tensor, size_t *b
     }
     void *element = fc_column_add_elements(tensor, 1);
     *bytes += tensor->element_size;
-    if (dtype == (value->type == FC_DIRECT_REAL ? FC_FLOAT64 : FC_INT64)) {
-        memcpy(element, &value->integer, sizeof value->integer);
-        return true;
-    }
     return value->type == FC_DIRECT_REAL ? fc_scalar_from_double(dtype, value->real, element)
                                          : fc_scalar_from_int64(dtype, value->integer, element);
 }
 
+/* Adds the first cells, for as long as they need no converting, and counts them. */
+static size_t store_words(const cell *cells, size_t count, fc_column *tensor) {
+    if (tensor->dtype != FC_INT64 && tensor->dtype != FC_FLOAT64) return 0;
+    const uint32_t type = tensor->dtype == FC_INT64 ? FC_DIRECT_INTEGER : FC_DIRECT_REAL;
+    uint8_t *words = fc_column_add_elements(tensor, count);
+    size_t stored = 0;
+    for (; stored < count && cells[stored].type == type; stored++)
+        memcpy(words + stored * sizeof(int64_t), &cells[stored].integer, sizeof(int64_t));
+    tensor->data.size -= (count - stored) * sizeof(int64_t);
+    return stored;
+}
+
 bool fc_direct_store(const fc_direct_cell *cells, size_t count, fc_column *tensor, size_t *bytes) {
     const bool has_scalars = fc_type_rank(tensor->type) == 0;
-    for (const cell *value = cells; value < cells + count; value++) {
+    const size_t words = store_words(cells, count, tensor);
+    *bytes += words * sizeof(int64_t);
+    tensor->rows += has_scalars ? words : 0;
+    for (const cell *value = cells + words; value < cells + count; value++) {
         if (value->type) {
             if (!store_element(value, tensor, bytes)) return false;
             tensor->rows += has_scalars;

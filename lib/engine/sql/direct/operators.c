@@ -54,7 +54,7 @@ static void compare(int64_t outcomes, const cell *a, const cell *b, size_t count
 
 static void identify(const cell *a, const cell *b, size_t count, cell *out) {
     for (size_t i = 0; i < count; i++)
-        out[i] = fc_direct_integer(fc_direct_compare(&a[i], &b[i]) == 0);
+        out[i] = fc_direct_integer(fc_direct_equals(&a[i], &b[i]));
 }
 
 /* Without branches, which the data would decide. */

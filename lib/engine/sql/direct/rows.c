@@ -1,87 +1,53 @@
 #include "engine/sql/direct/rows.h"
 
+#include "values/key_sort.h"
+
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-enum { INSERTION_ROWS = 32, MAX_COLLISIONS_FOR_A_ROW = 16 };
+enum { MAX_COLLISIONS_FOR_A_ROW = 16 };
 
-typedef struct entry {
-    uint64_t prefix; /* Rises with the first key, but may be the same for unequal ones. */
-    uint32_t row;
-} entry;
-
-_Static_assert(2 * sizeof(entry) <= FC_DIRECT_WORK_CELLS * sizeof(fc_direct_cell), "two arrays");
+_Static_assert(2 * sizeof(fc_ranked_row) <= FC_DIRECT_WORK_CELLS * sizeof(fc_direct_cell),
+               "room to sort");
 
 typedef struct ordering {
     const fc_direct_key *keys;
     int key_count;
 } ordering;
 
-static uint64_t rising_prefix(const fc_direct_cell *cell, unsigned types) {
+static uint64_t rank_of(const fc_direct_cell *cell, unsigned types) {
     if (!cell->type) return 0;
-    if (types == FC_DIRECT_INTEGER) return (uint64_t)cell->integer ^ SIGN_BIT;
-    if (types == FC_DIRECT_TEXT) {
-        uint64_t prefix = 0;
-        for (size_t i = 0; i < FC_MIN(cell->size, sizeof prefix); i++)
-            prefix |= (uint64_t)cell->text[i] << (56 - 8 * i);
-        return prefix;
-    }
+    if (types == FC_DIRECT_INTEGER) return fc_rank_of_integer(cell->integer);
+    if (types == FC_DIRECT_TEXT) return fc_rank_of_text(fc_direct_text(cell));
     const uint64_t bits = (uint64_t)fc_direct_real(fc_direct_as_real(cell)).integer;
     return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
 }
 
-static bool row_precedes(ordering by, uint32_t a, uint32_t b) {
-    for (const fc_direct_key *key = by.keys; key < by.keys + by.key_count; key++) {
+static int compare_rows(const void *context, size_t a, size_t b) {
+    const ordering *by = context;
+    for (const fc_direct_key *key = by->keys; key < by->keys + by->key_count; key++) {
         const int order = fc_direct_compare(&key->cells[a], &key->cells[b]);
-        if (order != 0) return (order < 0) != key->descending;
+        if (order != 0) return (order < 0) != key->descending ? -1 : 1;
     }
-    return false;
-}
-
-static inline bool precedes(ordering by, const entry *a, const entry *b) {
-    return a->prefix != b->prefix ? a->prefix < b->prefix : row_precedes(by, a->row, b->row);
-}
-
-static void sort_by_insertion(ordering by, entry *entries, size_t count) {
-    for (size_t i = 1; i < count; i++) {
-        const entry moved = entries[i];
-        size_t at = i;
-        for (; at > 0 && precedes(by, &moved, &entries[at - 1]); at--)
-            entries[at] = entries[at - 1];
-        entries[at] = moved;
-    }
-}
-
-static void sort_entries(ordering by, entry *entries, size_t count, entry *spare) {
-    if (count <= INSERTION_ROWS) {
-        sort_by_insertion(by, entries, count);
-        return;
-    }
-    const size_t half = count / 2;
-    sort_entries(by, entries, half, spare);
-    sort_entries(by, entries + half, count - half, spare);
-    const entry *left = memcpy(spare, entries, half * sizeof *spare), *right = entries + half;
-    for (entry *out = entries; left < spare + half; out++) {
-        const bool takes_right = right < entries + count && precedes(by, right, left);
-        *out = takes_right ? *right++ : *left++;
-    }
+    return 0;
 }
 
 void fc_direct_sort(const fc_direct_key *keys, int key_count, void *work, fc_direct_rows *rows) {
-    entry *entries = work;
+    fc_ranked_row *ranked = work;
     const size_t count = rows->count;
-    for (uint32_t row = 0; row < count; row++) {
-        const uint64_t prefix = key_count ? rising_prefix(&keys->cells[row], keys->types) : 0;
-        entries[row] = (entry){key_count && keys->descending ? ~prefix : prefix, row};
+    const fc_direct_key first = key_count ? keys[0] : (fc_direct_key){0};
+    for (size_t row = 0; row < count; row++) {
+        const uint64_t rank = first.cells ? rank_of(&first.cells[row], first.types) : 0;
+        ranked[row] = (fc_ranked_row){first.descending ? ~rank : rank, row};
     }
-    sort_entries((ordering){keys, key_count}, entries, count, entries + count);
+    const fc_ranked_row *sorted =
+        fc_sort_ranked(ranked, count, compare_rows, &(ordering){keys, key_count});
     for (size_t i = 0; i < count; i++)
-        rows->sources[i] = entries[i].row;
+        rows->sources[i] = (uint32_t)sorted[i].row;
 }
 
 static inline int count_equal_keys(const fc_direct_key *keys, int key_count, size_t a, size_t b) {
     int equal = 0;
-    while (equal < key_count &&
-           fc_direct_compare(&keys[equal].cells[a], &keys[equal].cells[b]) == 0)
+    while (equal < key_count && fc_direct_equals(&keys[equal].cells[a], &keys[equal].cells[b]))
         equal++;
     return equal;
 }
