@@ -127,10 +127,14 @@ bool fc_path_is_standard_output(const char *path) {
     return path && (strcmp(path, "-") == 0 || descriptor_named(path) == STDOUT_FILENO);
 }
 
+static bool is_written_directly(const char *path, const struct stat *about) {
+    return !S_ISREG(about->st_mode) || descriptor_named(path) >= 0;
+}
+
 bool fc_path_is_stream(const char *output) {
     struct stat about;
-    return strcmp(output, "-") == 0 || (stat(output, &about) == 0 &&
-                                        (!S_ISREG(about.st_mode) || descriptor_named(output) >= 0));
+    return strcmp(output, "-") == 0 ||
+           (stat(output, &about) == 0 && is_written_directly(output, &about));
 }
 
 /* Takes the descriptor, which may be -1. */
@@ -147,12 +151,13 @@ fc_status fc_draft_open(const char *path, fc_draft *draft, fc_error *err) {
     }
     struct stat about;
     const bool exists = stat(path, &about) == 0;
-    if (exists && !S_ISREG(about.st_mode)) {
-        *draft = (fc_draft){.path = fc_strdup(path), .stream = fopen(path, "wbe")};
-    } else if (exists && descriptor_named(path) >= 0) {
-        /* The shell opened this file, and others may write to it before and after us. */
+    if (exists && is_written_directly(path, &about)) {
+        /* A regular file was opened by the shell, and others may write to it before and after us.
+         */
         *draft = (fc_draft){.path = fc_strdup(path)};
-        draft->stream = stream_over(fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0), "wb");
+        draft->stream = S_ISREG(about.st_mode)
+                            ? stream_over(fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0), "wb")
+                            : fopen(path, "wbe");
     } else {
         *draft = (fc_draft){.path = without_links(path)};
         draft->draft_path =

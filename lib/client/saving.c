@@ -37,10 +37,9 @@ static fc_status check_path(const char *flag, const char *path, fc_error *err) {
     return fc_path_check_outside_queues(flag, path, err);
 }
 
-static fc_status try_draft(const char *path, bool *is_file, fc_error *err) {
+static fc_status try_draft(const char *path, fc_error *err) {
     fc_draft trial = {0};
     const fc_status status = fc_draft_open(path, &trial, err);
-    *is_file = trial.draft_path != NULL;
     fc_draft_close(&trial);
     return status;
 }
@@ -51,17 +50,17 @@ static fc_status open_state(fc_saving *self, const char *path, fc_error *err) {
         return fc_fail(err, FC_ERR_INPUT,
                        "--state-out needs a mapreduce job: a broadcast has no state");
     const fc_status status = fc_value_file_check(path, self->job->server_type, err);
-    return status == FC_OK ? try_draft(path, &self->has_state_file, err) : status;
+    self->has_state_file = !fc_path_is_stream(path);
+    return status == FC_OK ? try_draft(path, err) : status;
 }
 
 static fc_status open_db(fc_saving *self, const char *path, fc_error *err) {
     if (check_path("--db-out", path, err) != FC_OK) return FC_ERR_INPUT;
-    bool is_file = false;
     fc_status status = fc_saved_rows_check_job(self->job, err);
     if (status == FC_OK && !self->db_path)
         status = fc_fail(err, FC_ERR_INPUT, "it is a copy of the run's database: give --db");
-    if (status == FC_OK) status = try_draft(path, &is_file, err);
-    if (status == FC_OK && !is_file)
+    if (status == FC_OK) status = try_draft(path, err);
+    if (status == FC_OK && fc_path_is_stream(path))
         status = fc_fail(err, FC_ERR_INPUT, "%s: a database must be a regular file", path);
     if (status == FC_OK) status = fc_server_db_open(self->db_path, &self->original, err);
     if (status == FC_OK) status = fc_saved_rows_check_database(self->job, self->original, err);

@@ -1,5 +1,7 @@
 #include "formats/flat_tensor.h"
 
+#include <inttypes.h>
+
 size_t fc_flat_tensor_open_dims(const fc_type *tensor) {
     const size_t rank = fc_type_rank(tensor);
     if (rank == FC_UNKNOWN_RANK) return 1;
@@ -51,4 +53,12 @@ fc_status fc_flat_tensor_unpack(fc_column *tensor, fc_bytes bytes, fc_error *err
     if (bytes.size)
         memcpy(fc_column_add_elements(tensor, bytes.size / size), bytes.data, bytes.size);
     return fc_flat_tensor_end(tensor, bytes.size / size, err);
+}
+
+fc_status fc_flat_tensor_note_length(size_t length, const char *noun, int64_t *dim, fc_error *err) {
+    if (*dim != FC_UNKNOWN_DIM && *dim != (int64_t)length)
+        return fc_fail(err, FC_ERR_INPUT, "has %zu items, but the %s before it has %" PRId64,
+                       length, noun, *dim);
+    *dim = (int64_t)length;
+    return FC_OK;
 }

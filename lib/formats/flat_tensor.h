@@ -1,4 +1,5 @@
-/* Tensors that arrive as a flat run of elements, so that only their type tells their shape. */
+/* Tensors that arrive as a flat run of elements, whose shape follows from their type, or from the
+ * lists that held them. */
 #ifndef FC_FORMATS_FLAT_TENSOR_H
 #define FC_FORMATS_FLAT_TENSOR_H
 
@@ -13,5 +14,10 @@ fc_status fc_flat_tensor_end(fc_column *tensor, size_t count, fc_error *err);
 
 /* Adds a whole row from its little-endian elements. Not for str. */
 fc_status fc_flat_tensor_unpack(fc_column *tensor, fc_bytes bytes, fc_error *err);
+
+/* For a tensor that arrives as lists of lists: notes the length of one, where *dim is that of the
+ * others at its depth, or FC_UNKNOWN_DIM. FC_ERR_INPUT: they differ. `noun` is what the format
+ * calls a list. */
+fc_status fc_flat_tensor_note_length(size_t length, const char *noun, int64_t *dim, fc_error *err);
 
 #endif

@@ -109,10 +109,7 @@ static fc_status add_elements(const fc_arrow_field *field, const struct ArrowArr
 static fc_status add_list(const fc_arrow_field *list, const struct ArrowArray *array, size_t index,
                           fc_column *tensor, int64_t *dims, fc_error *err) {
     const fc_span span = fc_arrow_span(list, array, index);
-    if (*dims != FC_UNKNOWN_DIM && *dims != (int64_t)span.count)
-        return fc_fail(err, FC_ERR_INPUT, "has %zu items, but the list before it has %" PRId64,
-                       span.count, *dims);
-    *dims = (int64_t)span.count;
+    if (fc_flat_tensor_note_length(span.count, "list", dims, err) != FC_OK) return FC_ERR_INPUT;
     const fc_arrow_field *item = list->children;
     const struct ArrowArray *items = fc_arrow_child(array, item);
     size_t failed = 0;

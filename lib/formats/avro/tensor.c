@@ -226,11 +226,7 @@ static fc_status read_arrays(const fc_avro_type *type, size_t depth, fc_wire *in
             if (status != FC_OK) return fc_wrap(err, status, "index %zu", length + i);
         }
     }
-    if (*dims != FC_UNKNOWN_DIM && *dims != (int64_t)length)
-        return fc_fail(err, FC_ERR_INPUT, "has %zu items, but the array before it has %" PRId64,
-                       length, *dims);
-    *dims = (int64_t)length;
-    return FC_OK;
+    return fc_flat_tensor_note_length(length, "array", dims, err);
 }
 
 static fc_status read_packed(const fc_avro_type *type, fc_wire *in, fc_column *tensor,
