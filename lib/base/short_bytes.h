@@ -24,7 +24,10 @@ static inline void fc_copy_short(void *target, const void *source, size_t size) 
 
 static inline bool fc_equal_short(fc_bytes a, fc_bytes b) {
     const size_t size = a.size;
-    if (size != b.size || size < 4 || size > 8) return fc_bytes_equal(a, b);
+    if (size != b.size || size < 4 || size > 16) return fc_bytes_equal(a, b);
+    if (size > 8)
+        return memcmp(a.data + size - 8, b.data + size - 8, 8) == 0 &&
+               memcmp(a.data, b.data, 8) == 0;
     return memcmp(a.data + size - 4, b.data + size - 4, 4) == 0 && memcmp(a.data, b.data, 4) == 0;
 }
 

@@ -5,8 +5,20 @@
 #include <ctype.h>
 #include <unistr.h>
 
+bool fc_text_is_ascii(fc_bytes text) {
+    uint64_t all = 0, word;
+    size_t at = 0;
+    for (; text.size - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        all |= word;
+    }
+    for (; at < text.size; at++)
+        all |= text.data[at];
+    return (all & UINT64_MAX / 255 * 0x80) == 0;
+}
+
 bool fc_text_is_utf8(fc_bytes text) {
-    return text.size == 0 || u8_check(text.data, text.size) == NULL;
+    return fc_text_is_ascii(text) || u8_check(text.data, text.size) == NULL;
 }
 
 size_t fc_text_bom_size(const char *text) {

@@ -6,6 +6,7 @@
 
 #define FC_BOM "\xEF\xBB\xBF"
 
+bool fc_text_is_ascii(fc_bytes text);
 bool fc_text_is_utf8(fc_bytes text);
 
 /* The size of the byte order mark that `text` begins with, if any. */

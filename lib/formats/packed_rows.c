@@ -34,13 +34,13 @@ void fc_packer_free(fc_packer *packer) {
     fc_buffer_free(&packer->structs);
 }
 
-static void put_size(fc_buffer *out, size_t size) {
+static inline void put_size(fc_buffer *out, size_t size) {
     for (; size >= 0x80; size >>= 7)
         *FC_PUSH(uint8_t, out) = (uint8_t)(size | 0x80);
     *FC_PUSH(uint8_t, out) = (uint8_t)size;
 }
 
-static size_t get_size(const uint8_t **at) {
+static inline size_t get_size(const uint8_t **at) {
     size_t size = 0;
     for (unsigned shift = 0;; shift += 7) {
         const uint8_t byte = *(*at)++;
@@ -129,15 +129,84 @@ static void unpack_row(fc_column *column, const uint8_t **at) {
     fc_column_end_row(column);
 }
 
+/* Most leaves are one number or one text in each row, and are spared the general case. */
+static inline bool is_plain(const fc_column *leaf) {
+    return leaf->row_elements == 1 && !leaf->optional;
+}
+
+static inline void pack_leaves(const fc_packer *packer, size_t row, fc_buffer *out) {
+    fc_column *const *leaves = FC_ITEMS(fc_column *, &packer->leaves);
+    const size_t before = out->size;
+    for (size_t i = 0, count = FC_ITEM_COUNT(fc_column *, &packer->leaves); i < count; i++) {
+        const fc_column *leaf = leaves[i];
+        if (!is_plain(leaf)) {
+            pack_row(leaf, row, out);
+        } else if (leaf->dtype == FC_STR) {
+            const fc_bytes text = fc_column_text(leaf, row);
+            put_size(out, text.size);
+            fc_copy_short(fc_buffer_extend(out, text.size), text.data, text.size);
+        } else {
+            const size_t size = leaf->element_size;
+            fc_copy_short(fc_buffer_extend(out, size), leaf->data.data + row * size, size);
+        }
+    }
+    if (out->size == before) *FC_PUSH(uint8_t, out) = 0;
+}
+
+/* Gives the end of the row. It leaves the structs to the caller. */
+static inline const uint8_t *unpack_leaves(const fc_packer *packer, const uint8_t *row) {
+    fc_column *const *leaves = FC_ITEMS(fc_column *, &packer->leaves);
+    const uint8_t *at = row;
+    for (size_t i = 0, count = FC_ITEM_COUNT(fc_column *, &packer->leaves); i < count; i++) {
+        fc_column *leaf = leaves[i];
+        if (!is_plain(leaf)) {
+            const uint8_t *next = at; /* A copy, so that `at` can stay in a register. */
+            unpack_row(leaf, &next);
+            at = next;
+            continue;
+        }
+        const bool is_text = leaf->dtype == FC_STR;
+        const size_t size = is_text ? get_size(&at) : leaf->element_size;
+        uint8_t *to = fc_buffer_extend(&leaf->data, size);
+        if (is_text) *FC_PUSH(size_t, &leaf->text_ends) = leaf->data.size;
+        leaf->rows++;
+        fc_copy_short(to, at, size);
+        at += size;
+    }
+    return at + (at == row);
+}
+
+static void end_structs(const fc_packer *packer, size_t count) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &packer->structs); i++)
+        FC_ITEMS(fc_column *, &packer->structs)[i]->rows += count;
+}
+
+static inline void copy_each(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
+                             size_t size, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        fc_copy_short(to + i * to_step, from + i * from_step, size);
+}
+
+/* Copies `count` items of `size` bytes. A constant size makes each copy one instruction. */
+static inline void copy_items(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
+                              size_t size, size_t count) {
+    if (to_step == from_step)
+        memcpy(to, from, count * size);
+    else if (size == 8)
+        copy_each(to, to_step, from, from_step, 8, count);
+    else if (size == 4)
+        copy_each(to, to_step, from, from_step, 4, count);
+    else
+        copy_each(to, to_step, from, from_step, size, count);
+}
+
 /* Rows of one size are copied a leaf at a time. */
 static void pack_fixed(const fc_packer *packer, size_t first, size_t count, fc_buffer *out) {
     uint8_t *to = fc_buffer_extend(out, count * packer->row_size);
     for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &packer->leaves); i++) {
         const fc_column *leaf = FC_ITEMS(fc_column *, &packer->leaves)[i];
         const size_t size = leaf_size(leaf);
-        for (size_t row = 0; size && row < count; row++)
-            fc_copy_short(to + row * packer->row_size, leaf->data.data + (first + row) * size,
-                          size);
+        copy_items(to, packer->row_size, leaf->data.data + first * size, size, size, count);
         to += size;
     }
 }
@@ -149,35 +218,38 @@ static void unpack_fixed(const fc_packer *packer, fc_bytes rows) {
         fc_column *leaf = FC_ITEMS(fc_column *, &packer->leaves)[i];
         const size_t size = leaf_size(leaf);
         uint8_t *to = fc_buffer_extend(&leaf->data, count * size);
-        for (size_t row = 0; row < count; row++)
-            fc_copy_short(to + row * size, from + row * packer->row_size, size);
+        copy_items(to, size, from, packer->row_size, size, count);
         leaf->rows += count;
         from += size;
     }
-    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &packer->structs); i++)
-        FC_ITEMS(fc_column *, &packer->structs)[i]->rows += count;
+    end_structs(packer, count);
 }
 
-void fc_packer_pack(const fc_packer *packer, size_t first, size_t count, fc_buffer *out) {
-    if (packer->row_size) {
-        pack_fixed(packer, first, count, out);
+void fc_packer_pack(const fc_packer *packer, size_t first, size_t *ends, size_t count,
+                    fc_buffer *out) {
+    const size_t start = out->size, row_size = packer->row_size;
+    if (row_size) {
+        pack_fixed(packer, first, ends[count - 1], out);
+        for (size_t i = 0; i < count; i++)
+            ends[i] = start + ends[i] * row_size;
         return;
     }
-    for (size_t row = first; row < first + count; row++) {
-        const size_t before = out->size;
-        pack_row(packer->column, row, out);
-        if (out->size == before) *FC_PUSH(uint8_t, out) = 0;
+    for (size_t i = 0, row = first; i < count; i++) {
+        for (const size_t end = first + ends[i]; row < end; row++)
+            pack_leaves(packer, row, out);
+        ends[i] = out->size;
     }
 }
 
-void fc_packer_unpack(const fc_packer *packer, fc_bytes rows) {
+size_t fc_packer_unpack(const fc_packer *packer, fc_bytes rows) {
     if (packer->row_size) {
         unpack_fixed(packer, rows);
-        return;
+        return rows.size;
     }
-    for (const uint8_t *at = rows.data; at < rows.data + rows.size;) {
-        const uint8_t *before = at;
-        unpack_row(packer->column, &at);
-        at += at == before;
-    }
+    const size_t first_bytes = fc_column_bytes(packer->column);
+    size_t count = 0;
+    for (const uint8_t *at = rows.data; at < rows.data + rows.size; count++)
+        at = unpack_leaves(packer, at);
+    end_structs(packer, count);
+    return fc_column_bytes(packer->column) - first_bytes;
 }

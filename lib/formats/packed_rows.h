@@ -14,10 +14,13 @@ typedef struct fc_packer {
 fc_packer fc_packer_over(fc_column *column); /* Borrows `column`. */
 void fc_packer_free(fc_packer *packer);
 
-/* Appends rows of the column, at least a byte for each. */
-void fc_packer_pack(const fc_packer *packer, size_t first, size_t count, fc_buffer *out);
+/* Appends rows of the column, at least a byte for each, as `count` adjacent pieces, which is not 0.
+ * Each of `ends` is where one ends: before the call in rows from `first`, and after it in the bytes
+ * of `out`. */
+void fc_packer_pack(const fc_packer *packer, size_t first, size_t *ends, size_t count,
+                    fc_buffer *out);
 
-/* Adds any number of packed rows to the column. */
-void fc_packer_unpack(const fc_packer *packer, fc_bytes rows);
+/* Adds any number of packed rows to the column. Gives by how much fc_column_bytes grew. */
+size_t fc_packer_unpack(const fc_packer *packer, fc_bytes rows);
 
 #endif

@@ -2,10 +2,8 @@
  * the first client is delivered. */
 #include "formats/row_clients.h"
 
-#include "base/short_bytes.h"
 #include "base/text.h"
-#include "formats/grouping.h"
-#include "formats/packed_rows.h"
+#include "formats/row_groups.h"
 #include "formats/rows.h"
 
 fc_status fc_client_id_check(fc_bytes id, fc_error *err) {
@@ -40,19 +38,10 @@ static fc_status end_client(const fc_client_sink *sink, fc_bytes id, fc_error *e
 typedef struct gatherer {
     const fc_parts *parts;
     const fc_client_sink *sink;
-    fc_grouping *grouping;
+    fc_row_groups *groups;
     fc_packer packer, unpacker;
-    fc_buffer packed;
-    fc_buffer ends; /* As for fc_parts_locate. */
-    size_t last_place;
     size_t rows, rows_without_id;
 } gatherer;
-
-static size_t place_before(gatherer *self, size_t part) {
-    while (FC_ITEM_COUNT(size_t, &self->ends) < part)
-        *FC_PUSH(size_t, &self->ends) = self->last_place;
-    return fc_ends_start(&self->ends, part);
-}
 
 static fc_status refuse_empty_id(const fc_row_batch *batch, size_t row, fc_error *err) {
     return fc_fail(err, FC_ERR_INPUT,
@@ -63,59 +52,47 @@ static fc_status refuse_empty_id(const fc_row_batch *batch, size_t row, fc_error
                    fc_column_is_missing(batch->ids, row) ? "missing" : "empty");
 }
 
-/* Adjacent rows of one client go into the grouping together. */
-static fc_status put_aside(void *context, const fc_row_batch *batch, fc_error *err) {
-    gatherer *self = context;
-    if (!self->packer.column) self->packer = fc_packer_over(batch->rows);
-    const size_t count = batch->rows->rows, row_size = self->packer.row_size;
-    const size_t before = place_before(self, batch->part);
-    self->last_place = before + batch->places[count - 1];
-    self->rows += count;
-    self->packed.size = 0;
-    if (row_size) fc_packer_pack(&self->packer, 0, count, &self->packed);
-
-    fc_bytes next = fc_column_text(batch->ids, 0);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        const fc_bytes id = next;
-        while (++end < count && fc_equal_short(id, next = fc_column_text(batch->ids, end))) {
-        }
-        if (id.size == 0) {
-            if (!self->parts->source.skips_missing_ids) return refuse_empty_id(batch, first, err);
-            self->rows_without_id += end - first;
-            continue;
-        }
-        if (!row_size) {
-            self->packed.size = 0;
-            fc_packer_pack(&self->packer, first, end - first, &self->packed);
-        }
-        const fc_bytes run = {self->packed.data + first * row_size,
-                              row_size ? (end - first) * row_size : self->packed.size};
-        fc_status status =
-            run.size > FC_MAX_VALUE_BYTES ? check_size(self->parts, id, run.size, err) : FC_OK;
-        if (status == FC_OK)
-            status = fc_grouping_add(self->grouping, id, before + batch->places[first], run, err);
-        if (status != FC_OK) return status;
+/* Gives the first row from `row` on whose id is empty or at fault, or else the end. */
+static size_t find_unfit_id(const fc_column *ids, size_t row, bool is_ascii) {
+    fc_error unused;
+    for (; row < ids->rows; row++) {
+        const fc_bytes id = fc_column_text(ids, row);
+        if (id.size == 0 || id.size > FC_MAX_CLIENT_ID_BYTES) break;
+        if (!is_ascii && fc_client_id_check(id, &unused) != FC_OK) break;
     }
+    return row;
+}
+
+static fc_status leave_out(gatherer *self, const fc_row_batch *batch, size_t row, fc_error *err) {
+    const fc_bytes id = fc_column_text(batch->ids, row);
+    if (id.size)
+        return fc_wrap(err, fc_client_id_check(id, err), "%s", fc_row_batch_place(batch, row).text);
+    if (!self->parts->source.skips_missing_ids) return refuse_empty_id(batch, row, err);
+    self->rows_without_id++;
     return FC_OK;
 }
 
-static fc_status locate(const gatherer *self, size_t place, fc_error *err) {
-    const fc_client_source file = fc_parts_file(self->parts, fc_parts_locate(&self->ends, &place));
-    const fc_file_format *format;
-    fc_error unused;
-    if (fc_file_format_find(&file, FC_READS_ROWS, &format, &unused) == FC_OK)
-        fc_error_prefix(err, "%s", fc_file_format_place(format, &file, place).text);
-    return FC_ERR_INPUT;
+static fc_status put_aside(void *context, const fc_row_batch *batch, fc_error *err) {
+    gatherer *self = context;
+    if (!self->packer.column) self->packer = fc_packer_over(batch->rows);
+    const size_t count = batch->rows->rows;
+    const bool is_ascii = fc_text_is_ascii(fc_buffer_bytes(&batch->ids->data));
+    self->rows += count;
+    fc_status status = FC_OK;
+    for (size_t first = 0, end; status == FC_OK && first < count; first = end + 1) {
+        end = find_unfit_id(batch->ids, first, is_ascii);
+        status = fc_row_groups_add(self->groups, batch->ids, &self->packer,
+                                   (fc_span){first, end - first}, err);
+        if (status == FC_OK && end < count) status = leave_out(self, batch, end, err);
+    }
+    return status;
 }
 
-static fc_status deliver(void *context, const fc_group *group, fc_error *err) {
+static fc_status deliver(void *context, fc_bytes id, fc_bytes rows, fc_error *err) {
     const gatherer *self = context;
-    if (fc_client_id_check(group->key, err) != FC_OK) return locate(self, group->first_place, err);
-    const size_t first_bytes = fc_column_bytes(self->sink->data);
-    fc_packer_unpack(&self->unpacker, group->content);
-    const fc_status status =
-        check_size(self->parts, group->key, fc_column_bytes(self->sink->data) - first_bytes, err);
-    return status == FC_OK ? end_client(self->sink, group->key, err) : status;
+    const size_t bytes = fc_packer_unpack(&self->unpacker, rows);
+    const fc_status status = check_size(self->parts, id, bytes, err);
+    return status == FC_OK ? end_client(self->sink, id, err) : status;
 }
 
 static fc_status report_rows_without_id(const gatherer *self, fc_error *err) {
@@ -136,17 +113,15 @@ fc_status fc_row_clients_by_column(const fc_parts *parts, const fc_client_sink *
     if (status != FC_OK) return status;
     gatherer self = {.parts = parts,
                      .sink = sink,
-                     .grouping =
-                         fc_grouping_new((fc_grouping_options){.pulse = parts->source.pulse}),
+                     .groups =
+                         fc_row_groups_new((fc_row_groups_options){.pulse = parts->source.pulse}),
                      .unpacker = fc_packer_over(sink->data->children)};
     status = fc_rows_read(parts, sink->data->children->type, put_aside, &self, err);
-    fc_buffer_free(&self.packed);
     if (status == FC_OK) status = report_rows_without_id(&self, err);
-    if (status == FC_OK) status = fc_grouping_visit(self.grouping, deliver, &self, err);
-    fc_grouping_free(self.grouping);
+    if (status == FC_OK) status = fc_row_groups_visit(self.groups, deliver, &self, err);
+    fc_row_groups_free(self.groups);
     fc_packer_free(&self.packer);
     fc_packer_free(&self.unpacker);
-    fc_buffer_free(&self.ends);
     return status;
 }
 

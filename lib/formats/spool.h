@@ -53,6 +53,15 @@ static inline void fc_tape_write(fc_spool *spool, fc_tape *tape, const void *dat
     }
 }
 
+/* Gives room to write `size` bytes in place, or NULL if they do not fit the block in memory. */
+static inline uint8_t *fc_tape_claim(fc_tape *tape, size_t size) {
+    if (size > tape->room) return NULL;
+    tape->size += size;
+    tape->room -= size;
+    tape->at += size;
+    return tape->at - size;
+}
+
 /* Ends writing. */
 void fc_tape_rewind(fc_spool *spool, fc_tape *tape);
 

@@ -3,7 +3,7 @@
 
 #include "formats/packed_rows.h"
 
-static void rows_come_back_in_the_order_of_packing(void **state) {
+static void rows_come_back_in_the_order_of_unpacking(void **state) {
     enum { ROWS = 9 };
     (void)state;
     for (uint64_t seed = 0; seed < 3000; seed++) {
@@ -13,11 +13,15 @@ static void rows_come_back_in_the_order_of_packing(void **state) {
         fc_packer packer = fc_packer_over(source), unpacker = fc_packer_over(copy);
         fc_random_rows(&random, source, ROWS);
 
-        const size_t cut = fc_random_below(&random, ROWS + 1);
+        const size_t cut = 1 + fc_random_below(&random, ROWS - 1);
+        size_t ends[] = {cut, ROWS};
         fc_buffer packed = {0};
-        fc_packer_pack(&packer, cut, ROWS - cut, &packed);
-        fc_packer_pack(&packer, 0, cut, &packed);
-        fc_packer_unpack(&unpacker, fc_buffer_bytes(&packed));
+        fc_packer_pack(&packer, 0, ends, 2, &packed);
+        assert_int_equal(ends[1], packed.size);
+        size_t bytes =
+            fc_packer_unpack(&unpacker, (fc_bytes){packed.data + ends[0], ends[1] - ends[0]});
+        bytes += fc_packer_unpack(&unpacker, (fc_bytes){packed.data, ends[0]});
+        assert_int_equal(bytes, fc_column_bytes(copy));
         assert_int_equal(copy->rows, ROWS);
         for (size_t row = 0; row < ROWS; row++) {
             if (!fc_column_rows_equal(copy, row, source, (row + cut) % ROWS))
@@ -33,6 +37,6 @@ static void rows_come_back_in_the_order_of_packing(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(rows_come_back_in_the_order_of_packing)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(rows_come_back_in_the_order_of_unpacking)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,164 @@
+/* A hash table with open addressing. It is far larger than the nearest caches, so ids are looked up
+ * many at a time, in steps that each fetch what the next will read. */
+#include "formats/id_numbers.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/short_bytes.h"
+
+/* A slot is 0, or some bits of an id's hash above its number plus 1. */
+enum { NUMBER_BITS = 21, NUMBER_MASK = (1 << NUMBER_BITS) - 1 };
+enum { FIRST_SLOTS = 1 << 9, MANY_SLOTS = 1 << 15, MOST_SLOTS = 1 << NUMBER_BITS };
+
+/* A search begins at a multiple of BUCKET_SLOTS, and nearly always ends within so many. */
+enum { BUCKET_SLOTS = 4, STEP_IDS = 128 };
+
+struct fc_id_numbers {
+    size_t most_bytes;
+    bool is_full;
+    uint32_t *slots;
+    size_t slot_count;
+
+    /* uint64_t for each number, little-endian: the code of a short id, or 0xFF, 24 bits of size and
+     * 32 of position in `long_ids`. */
+    fc_buffer entries;
+    fc_buffer long_ids;
+};
+
+fc_id_numbers *fc_id_numbers_new(size_t most_bytes) {
+    fc_id_numbers *numbers = fc_alloc(1, sizeof *numbers);
+    *numbers = (fc_id_numbers){.most_bytes = most_bytes,
+                               .slots = fc_alloc(FIRST_SLOTS, sizeof(uint32_t)),
+                               .slot_count = FIRST_SLOTS};
+    fc_buffer_reserve(&numbers->entries, 0);
+    fc_buffer_reserve(&numbers->long_ids, 0);
+    return numbers;
+}
+
+void fc_id_numbers_free(fc_id_numbers *numbers) {
+    if (!numbers) return;
+    free(numbers->slots);
+    fc_buffer_free(&numbers->entries);
+    fc_buffer_free(&numbers->long_ids);
+    free(numbers);
+}
+
+static inline const uint64_t *entry_at(const fc_id_numbers *numbers, size_t number) {
+    return &FC_ITEMS(const uint64_t, &numbers->entries)[number];
+}
+
+static inline fc_bytes id_at(const fc_id_numbers *numbers, size_t number) {
+    const uint64_t *place = entry_at(numbers, number), entry = le64toh(*place);
+    if (entry >> 56 <= FC_MOST_SHORT_ID_BYTES)
+        return (fc_bytes){(const uint8_t *)place, entry >> 56};
+    return (fc_bytes){numbers->long_ids.data + (uint32_t)entry, entry >> 32 & 0xFFFFFF};
+}
+
+fc_bytes fc_id_numbers_id(const fc_id_numbers *numbers, size_t number) {
+    return id_at(numbers, number);
+}
+
+static inline size_t first_slot(const fc_id_numbers *numbers, uint64_t hash) {
+    return hash & (numbers->slot_count - BUCKET_SLOTS);
+}
+
+static inline uint32_t tag_of(uint64_t hash) {
+    return (uint32_t)(hash >> 32) & ~(uint32_t)NUMBER_MASK;
+}
+
+static inline bool is_id(const fc_id_numbers *numbers, size_t number, const uint8_t *text,
+                         const fc_coded_id *id) {
+    if (id->size <= FC_MOST_SHORT_ID_BYTES) return le64toh(*entry_at(numbers, number)) == id->code;
+    return fc_equal_short(id_at(numbers, number), (fc_bytes){text + id->at, id->size});
+}
+
+static void enter_again(fc_id_numbers *numbers, size_t first, size_t count) {
+    uint64_t hashes[STEP_IDS];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = fc_random_mix(fc_id_code(id_at(numbers, first + i)));
+        __builtin_prefetch(&numbers->slots[first_slot(numbers, hashes[i])]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t at = first_slot(numbers, hashes[i]);
+        while (numbers->slots[at])
+            at = (at + 1) & (numbers->slot_count - 1);
+        numbers->slots[at] = tag_of(hashes[i]) | (uint32_t)(first + i + 1);
+    }
+}
+
+static void grow(fc_id_numbers *numbers) {
+    /* Room that is not used takes no memory, while each step of growth may leave the old behind. */
+    if (numbers->slot_count == MANY_SLOTS) {
+        fc_buffer_reserve(&numbers->entries, numbers->most_bytes);
+        fc_buffer_reserve(&numbers->long_ids, numbers->most_bytes);
+    }
+    free(numbers->slots);
+    numbers->slot_count *= 4;
+    numbers->slots = fc_alloc(numbers->slot_count, sizeof(uint32_t));
+    const size_t count = FC_ITEM_COUNT(uint64_t, &numbers->entries);
+    for (size_t first = 0; first < count; first += STEP_IDS)
+        enter_again(numbers, first, FC_MIN(count - first, (size_t)STEP_IDS));
+}
+
+static uint32_t add(fc_id_numbers *numbers, const uint8_t *text, const fc_coded_id *id,
+                    uint32_t *slot, uint32_t tag) {
+    const size_t number = FC_ITEM_COUNT(uint64_t, &numbers->entries);
+    const uint64_t long_size = id->size > FC_MOST_SHORT_ID_BYTES ? id->size : 0;
+    const size_t bytes = (number + 1) * sizeof(uint64_t) + numbers->long_ids.size + long_size;
+    numbers->is_full |= number == FC_MOST_NUMBERED_IDS || bytes > numbers->most_bytes;
+    if (numbers->is_full) return FC_NO_ID_NUMBER;
+
+    *FC_PUSH(uint64_t, &numbers->entries) = htole64(
+        long_size ? UINT64_C(0xFF) << 56 | long_size << 32 | numbers->long_ids.size : id->code);
+    fc_buffer_append(&numbers->long_ids, text + id->at, long_size);
+    *slot = tag | (uint32_t)(number + 1);
+    if (2 * number >= numbers->slot_count && numbers->slot_count < MOST_SLOTS) grow(numbers);
+    return (uint32_t)number;
+}
+
+static uint32_t find_or_add(fc_id_numbers *numbers, const uint8_t *text, const fc_coded_id *id,
+                            uint64_t hash) {
+    const uint32_t tag = tag_of(hash);
+    for (size_t at = first_slot(numbers, hash);; at = (at + 1) & (numbers->slot_count - 1)) {
+        uint32_t *slot = &numbers->slots[at];
+        if (!*slot) return add(numbers, text, id, slot, tag);
+        if ((*slot ^ tag) <= NUMBER_MASK && is_id(numbers, (*slot ^ tag) - 1, text, id))
+            return (*slot ^ tag) - 1;
+    }
+}
+
+/* Without a branch, so that no fetch waits for another: a number from the id's bucket that has its
+ * tag, or FC_NO_ID_NUMBER. */
+static inline uint32_t guess_number(const fc_id_numbers *numbers, uint64_t hash) {
+    const uint32_t *bucket = &numbers->slots[first_slot(numbers, hash)];
+    const uint32_t tag = tag_of(hash);
+    uint32_t least = FC_NO_ID_NUMBER;
+    for (size_t i = 0; i < BUCKET_SLOTS; i++)
+        least = FC_MIN(least, (bucket[i] ^ tag) - 1);
+    return least | -(uint32_t)(least >= FC_ITEM_COUNT(uint64_t, &numbers->entries));
+}
+
+static void find_some(fc_id_numbers *numbers, const uint8_t *text, const fc_coded_id *ids,
+                      size_t count, uint32_t *out) {
+    uint64_t hashes[STEP_IDS];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = fc_random_mix(ids[i].code);
+        __builtin_prefetch(&numbers->slots[first_slot(numbers, hashes[i])]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        out[i] = guess_number(numbers, hashes[i]);
+        __builtin_prefetch(entry_at(numbers, out[i] + (out[i] == FC_NO_ID_NUMBER)));
+    }
+    for (size_t i = 0; numbers->long_ids.size && i < count; i++)
+        __builtin_prefetch(id_at(numbers, out[i] + (out[i] == FC_NO_ID_NUMBER)).data);
+    for (size_t i = 0; i < count; i++) {
+        if (out[i] == FC_NO_ID_NUMBER || !is_id(numbers, out[i], text, &ids[i]))
+            out[i] = find_or_add(numbers, text, &ids[i], hashes[i]);
+    }
+}
+
+void fc_id_numbers_find(fc_id_numbers *numbers, const uint8_t *text, const fc_coded_id *ids,
+                        size_t count, uint32_t *out) {
+    for (size_t first = 0; first < count; first += STEP_IDS)
+        find_some(numbers, text, ids + first, FC_MIN(count - first, (size_t)STEP_IDS), out + first);
+}
