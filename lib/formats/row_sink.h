@@ -30,8 +30,10 @@ static inline fc_status fc_row_sink_add(fc_row_sink *sink, size_t place, size_t 
 
 /* The same for any number of rows that were added together, whose places count up. */
 static inline fc_status fc_row_sink_add_many(fc_row_sink *sink, size_t first_place, fc_error *err) {
-    while (FC_ITEM_COUNT(size_t, &sink->places) < sink->rows->rows)
-        *FC_PUSH(size_t, &sink->places) = first_place++;
+    const size_t count = sink->rows->rows - FC_ITEM_COUNT(size_t, &sink->places);
+    size_t *places = fc_buffer_extend(&sink->places, count * sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[i] = first_place + i;
     return sink->flush(sink, err);
 }
 

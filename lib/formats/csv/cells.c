@@ -1,6 +1,7 @@
 #include "formats/csv/cells.h"
 
 #include "base/text.h"
+#include "formats/csv/block_numbers.h"
 #include "formats/csv/header.h"
 #include "formats/csv/list_cell.h"
 #include "formats/csv/number.h"
@@ -22,11 +23,9 @@ static size_t binding_count(const fc_csv_cells *cells) {
     return FC_ITEM_COUNT(binding, &cells->bindings);
 }
 
-bool fc_csv_is_missing_text(const fc_csv_options *options, const fc_csv_splitter *record,
-                            size_t index) {
-    const fc_bytes cell = fc_csv_cell(record, index);
+bool fc_csv_is_missing_text(const fc_csv_options *options, fc_bytes cell, bool is_bare) {
     const bool is_null = options->null_count ? fc_csv_options_is_null(options, cell) : !cell.size;
-    if (is_null && fc_csv_is_bare(record, index)) return true;
+    if (is_null && is_bare) return true;
     return !cell.size && fc_csv_options_is_null(options, fc_bytes_of("\"\""));
 }
 
@@ -119,6 +118,7 @@ static void bind_leaf(fc_csv_cells *cells, const fc_csv_leaf *leaf) {
                            .list.json = kind == LIST ? fc_json_reader_new(column) : NULL};
     *FC_PUSH(binding, &cells->bindings) = bound;
     cells->takes_empty &= kind == TEXT || column->optional;
+    cells->has_texts |= kind == TEXT;
     cells->takes_missing |= column->optional;
 }
 
@@ -182,12 +182,11 @@ static __attribute__((noinline)) fc_status read_unusual(const fc_csv_cells *cell
     return status;
 }
 
-static inline fc_status read_cell(const fc_csv_cells *cells, binding *bound,
-                                  const fc_csv_splitter *record, fc_error *err) {
+static inline fc_status read_cell(const fc_csv_cells *cells, binding *bound, fc_bytes cell,
+                                  bool is_bare, fc_error *err) {
     fc_column *column = bound->column;
-    const fc_bytes cell = fc_csv_cell(record, bound->index);
     if (bound->checks_first &&
-        (bound->kind == TEXT ? fc_csv_is_missing_text(cells->options, record, bound->index)
+        (bound->kind == TEXT ? fc_csv_is_missing_text(cells->options, cell, is_bare)
                              : fc_csv_is_missing_value(cells->options, cell)))
         return add_missing(column, cell, err);
     if (bound->kind == NUMBER) {
@@ -206,6 +205,15 @@ static inline fc_status read_cell(const fc_csv_cells *cells, binding *bound,
     return FC_OK;
 }
 
+static inline void end_rows(const fc_csv_cells *cells, size_t count) {
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &cells->absent); i++) {
+        for (size_t row = 0; row < count; row++)
+            fc_column_add_missing(FC_ITEMS(fc_column *, &cells->absent)[i]);
+    }
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &cells->structs); i++)
+        FC_ITEMS(fc_column *, &cells->structs)[i]->rows += count;
+}
+
 fc_status fc_csv_cells_read(fc_csv_cells *cells, const fc_csv_splitter *record, size_t *faulty,
                             fc_error *err) {
     binding *bindings = FC_ITEMS(binding, &cells->bindings);
@@ -214,14 +222,57 @@ fc_status fc_csv_cells_read(fc_csv_cells *cells, const fc_csv_splitter *record, 
         if (fc_csv_is_misquoted(record, *faulty)) return fc_csv_refuse_misquoted(err);
     }
     for (size_t i = 0, count = binding_count(cells); i < count; i++) {
-        const fc_status status = read_cell(cells, &bindings[i], record, err);
+        binding *bound = &bindings[i];
+        const bool is_bare = !bound->checks_first || fc_csv_is_bare(record, bound->index);
+        const fc_status status =
+            read_cell(cells, bound, fc_csv_cell(record, bound->index), is_bare, err);
         if (status == FC_OK) continue;
-        *faulty = bindings[i].index;
+        *faulty = bound->index;
         return status;
     }
-    for (size_t i = 0; i < FC_ITEM_COUNT(fc_column *, &cells->absent); i++)
-        fc_column_add_missing(FC_ITEMS(fc_column *, &cells->absent)[i]);
-    for (size_t i = 0, count = FC_ITEM_COUNT(fc_column *, &cells->structs); i < count; i++)
-        FC_ITEMS(fc_column *, &cells->structs)[i]->rows++;
+    end_rows(cells, 1);
     return FC_OK;
+}
+
+/* Reads the first *count rows. A failure leaves the faulty row there. */
+static fc_status read_column(const fc_csv_cells *cells, binding *bound, const fc_csv_block *block,
+                             size_t *count, fc_error *err) {
+    const bool is_plain_number = bound->kind == NUMBER && !bound->checks_first;
+    if (bound->kind == TEXT && !bound->checks_first && cells->block_is_utf8) {
+        fc_csv_block_add_texts(block, bound->index, *count, bound->column);
+        return FC_OK;
+    }
+    for (size_t row = 0; row < *count; row++) {
+        if (is_plain_number)
+            row += fc_csv_block_add_numbers(block, bound->index, (fc_span){row, *count - row},
+                                            bound->notation.mark == '.', bound->column);
+        if (row == *count) break;
+        const fc_bytes cell = fc_csv_block_text(block, row, bound->index);
+        const fc_status status =
+            read_cell(cells, bound, cell, fc_csv_block_is_bare(block, cell), err);
+        if (status == FC_OK) continue;
+        *count = row;
+        return status;
+    }
+    return FC_OK;
+}
+
+fc_status fc_csv_cells_read_block(fc_csv_cells *cells, const fc_csv_block *block, size_t *row,
+                                  size_t *faulty, fc_error *err) {
+    fc_status status = FC_OK;
+    *row = block->rows;
+    /* Cells end at ASCII bytes, so those of a valid text are valid. */
+    cells->block_is_utf8 = cells->has_texts && fc_text_is_utf8(block->text);
+    /* After a fault, the later columns may yet have one in an earlier row. */
+    for (size_t i = 0; i < binding_count(cells); i++) {
+        binding *bound = &FC_ITEMS(binding, &cells->bindings)[i];
+        fc_error cause;
+        const fc_status own = read_column(cells, bound, block, row, &cause);
+        if (own == FC_OK) continue;
+        status = own;
+        *err = cause;
+        *faulty = bound->index;
+    }
+    if (status == FC_OK) end_rows(cells, block->rows);
+    return status;
 }

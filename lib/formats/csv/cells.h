@@ -2,6 +2,7 @@
 #ifndef FC_FORMATS_CSV_CELLS_H
 #define FC_FORMATS_CSV_CELLS_H
 
+#include "formats/csv/block.h"
 #include "formats/csv/options.h"
 #include "formats/csv/splitter.h"
 #include "formats/field_notes.h"
@@ -15,6 +16,7 @@ typedef struct fc_csv_cells {
     uint8_t separator;
     bool takes_empty;   /* Each cell that is read may be empty. */
     bool takes_missing; /* Some may be missing. */
+    bool has_texts, block_is_utf8;
 } fc_csv_cells;
 
 /* One of the leaves of a column of rows. */
@@ -41,10 +43,12 @@ void fc_csv_cells_free(fc_csv_cells *cells);
 fc_status fc_csv_cells_read(fc_csv_cells *cells, const fc_csv_splitter *record, size_t *faulty,
                             fc_error *err);
 
-/* Whether the cell at `index` is a missing value where text is expected, or where anything else
- * is. */
-bool fc_csv_is_missing_text(const fc_csv_options *options, const fc_csv_splitter *record,
-                            size_t index);
+/* The same for all the rows of a block, with the same first fault, which is in *row. */
+fc_status fc_csv_cells_read_block(fc_csv_cells *cells, const fc_csv_block *block, size_t *row,
+                                  size_t *faulty, fc_error *err);
+
+/* Whether a cell is a missing value where text is expected, or where anything else is. */
+bool fc_csv_is_missing_text(const fc_csv_options *options, fc_bytes cell, bool is_bare);
 bool fc_csv_is_missing_value(const fc_csv_options *options, fc_bytes cell);
 
 #endif

@@ -214,7 +214,7 @@ static void add_cell(fc_csv_tally *tally, const fc_csv_splitter *row, size_t ind
                              !(options->decimal == ',' && has_byte(cell, '.'));
     if (is_ordinary && add_short_number(column, cell, row->line != tally->next_line)) return;
     column->breaks_count = true;
-    const bool is_missing_text = fc_csv_is_missing_text(options, row, index);
+    const bool is_missing_text = fc_csv_is_missing_text(options, cell, fc_csv_is_bare(row, index));
     column->has_missing_text |= is_missing_text;
     if (!is_missing_text && !fc_text_is_utf8(cell)) note_first(&column->not_utf8, row->line, cell);
     if (fc_csv_is_misquoted(row, index)) note_first(&column->misquoted, row->line, cell);

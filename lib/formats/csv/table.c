@@ -9,6 +9,7 @@
 #include "formats/csv/headerless.h"
 #include "formats/csv/rows.h"
 #include "formats/file_name.h"
+#include "formats/vectors.h"
 
 #include <strings.h>
 
@@ -19,6 +20,7 @@ struct fc_csv_table {
     fc_csv_header header;
     fc_csv_rows rows;
     fc_csv_cells cells;
+    fc_csv_block block;
     fc_field_notes *notes;
 };
 
@@ -59,6 +61,7 @@ fc_status fc_csv_table_open(const fc_client_source *file, fc_csv_role role, cons
     fc_csv_table *table = fc_alloc(1, sizeof *table);
     table->splitter = (fc_csv_splitter){.input = &table->input, .next_line = 1, .line = 1};
     table->notes = file->notes;
+    table->block.with_vectors = fc_has_vectors();
     fc_csv_names wanted = {0};
     if (key_name) fc_csv_names_add(&wanted, key_name);
     if (row_type) fc_csv_names_add_cells(&wanted, row_type, "value");
@@ -78,6 +81,7 @@ fc_status fc_csv_table_open(const fc_client_source *file, fc_csv_role role, cons
 void fc_csv_table_close(fc_csv_table *table) {
     if (!table) return;
     fc_csv_cells_free(&table->cells);
+    fc_csv_block_free(&table->block);
     fc_csv_header_free(&table->header);
     fc_csv_splitter_free(&table->splitter);
     fc_input_close(&table->input);
@@ -181,13 +185,9 @@ fc_status fc_csv_table_read(fc_csv_table *table, bool *found, fc_error *err) {
     return read_row(table, found, err);
 }
 
-static inline fc_status add_id(const fc_csv_table *table, size_t index, fc_column *ids,
+static inline fc_status add_id(const fc_csv_table *table, fc_bytes id, bool is_bare, fc_column *ids,
                                fc_error *err) {
-    const fc_bytes id = fc_csv_cell(&table->splitter, index);
-    if (table->splitter.misquoted.size && fc_csv_is_misquoted(&table->splitter, index))
-        return locate_cell(table, index, fc_csv_refuse_misquoted(err), err);
-    if (table->options.null_count &&
-        fc_csv_is_missing_text(&table->options, &table->splitter, index))
+    if (table->options.null_count && fc_csv_is_missing_text(&table->options, id, is_bare))
         return fc_client_id_add_missing(ids, err);
     fc_copy_short(fc_buffer_extend(&ids->data, id.size), id.data, id.size);
     *FC_PUSH(size_t, &ids->text_ends) = ids->data.size;
@@ -195,19 +195,57 @@ static inline fc_status add_id(const fc_csv_table *table, size_t index, fc_colum
     return FC_OK;
 }
 
-fc_status fc_csv_table_read_all(fc_csv_table *table, size_t id_index, fc_row_sink *sink,
-                                fc_error *err) {
+static inline fc_status pass_row_on(const fc_csv_table *table, size_t id_index, fc_row_sink *sink,
+                                    fc_error *err) {
     const fc_csv_splitter *record = &table->splitter;
-    for (;;) {
-        bool found;
-        fc_status status = read_row(table, &found, err);
-        if (status != FC_OK) return status;
-        if (!found)
-            return fc_wrap(err, fc_csv_cells_note_marks(&table->cells, err), "%s",
-                           table->input.name);
-        if (sink->ids) status = add_id(table, id_index, sink->ids, err);
-        if (status != FC_OK) return status;
-        status = fc_row_sink_add(sink, record->line, fc_csv_record_text(record).size, err);
+    if (sink->ids) {
+        if (record->misquoted.size && fc_csv_is_misquoted(record, id_index))
+            return locate_cell(table, id_index, fc_csv_refuse_misquoted(err), err);
+        const bool is_bare = !table->options.null_count || fc_csv_is_bare(record, id_index);
+        const fc_status status =
+            add_id(table, fc_csv_cell(record, id_index), is_bare, sink->ids, err);
         if (status != FC_OK) return status;
     }
+    return fc_row_sink_add(sink, record->line, fc_csv_record_text(record).size, err);
+}
+
+static fc_status add_block_ids(const fc_csv_table *table, size_t index, fc_column *ids,
+                               fc_error *err) {
+    const fc_csv_block *block = &table->block;
+    if (!table->options.null_count) {
+        fc_csv_block_add_texts(block, index, block->rows, ids);
+        return FC_OK;
+    }
+    fc_status status = FC_OK;
+    for (size_t row = 0; status == FC_OK && row < block->rows; row++) {
+        const fc_bytes id = fc_csv_block_text(block, row, index);
+        status = add_id(table, id, fc_csv_block_is_bare(block, id), ids, err);
+    }
+    return status;
+}
+
+static fc_status read_block(fc_csv_table *table, size_t id_index, fc_row_sink *sink,
+                            fc_error *err) {
+    const fc_csv_block *block = &table->block;
+    size_t row, faulty;
+    fc_status status = fc_csv_cells_read_block(&table->cells, block, &row, &faulty, err);
+    table->splitter.line = block->first_line + FC_MIN(row, block->rows - 1);
+    if (status != FC_OK) return locate_cell(table, faulty, status, err);
+    if (sink->ids) status = add_block_ids(table, id_index, sink->ids, err);
+    return status == FC_OK ? fc_row_sink_add_many(sink, block->first_line, err) : status;
+}
+
+fc_status fc_csv_table_read_all(fc_csv_table *table, size_t id_index, fc_row_sink *sink,
+                                fc_error *err) {
+    fc_status status = FC_OK;
+    for (bool found = true; status == FC_OK && found;) {
+        if (fc_csv_block_take(&table->block, &table->rows)) {
+            status = read_block(table, id_index, sink, err);
+            continue;
+        }
+        status = read_row(table, &found, err);
+        if (status == FC_OK && found) status = pass_row_on(table, id_index, sink, err);
+    }
+    if (status != FC_OK) return status;
+    return fc_wrap(err, fc_csv_cells_note_marks(&table->cells, err), "%s", table->input.name);
 }
