@@ -261,8 +261,8 @@ static fc_status add_clients(fc_topic_output *self, const fc_results *results, f
     const fc_failures *failures = &results->failures;
     fc_status status = FC_OK;
     for (size_t i = 0, failed = 0; status == FC_OK && i < results->ids->rows; i++) {
-        fc_result_entry entry = {fc_column_text(results->ids, i), results->values, i - failed, NULL,
-                                 NULL};
+        fc_result_entry entry = {fc_column_text(results->ids, i), results->values,
+                                 .row = i - failed};
         if (failed < failures->count && fc_failures_position(failures, failed) == i)
             entry.error = fc_failures_cause(failures, failed++);
         status = add(self, &entry, err);
@@ -275,9 +275,9 @@ static fc_status add_round(fc_topic_output *self, int64_t round, const fc_result
     if (results->ids->rows > 0) return FC_OK; /* Its skipped clients, which have no line. */
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, round);
-    return add(self,
-               &(fc_result_entry){fc_bytes_of(number), results->values, 0, NULL, results->epsilon},
-               err);
+    return add(
+        self, &(fc_result_entry){fc_bytes_of(number), results->values, .epsilon = results->epsilon},
+        err);
 }
 
 static fc_status take(void *context, int64_t round, const fc_results *results, fc_error *err) {

@@ -1,15 +1,13 @@
 #include "formats/client_id.h"
 
+#include "formats/digits.h"
+
 #include <math.h>
 
 void fc_client_id_add_integer(fc_column *ids, int64_t id) {
-    uint8_t digits[sizeof "-9223372036854775808"], *end = digits + sizeof digits, *at = end;
-    uint64_t rest = id < 0 ? -(uint64_t)id : (uint64_t)id;
-    do {
-        *--at = (uint8_t)('0' + rest % 10);
-    } while (rest /= 10);
-    if (id < 0) *--at = '-';
-    fc_column_add_text(ids, (fc_bytes){at, (size_t)(end - at)});
+    char text[FC_DIGITS_ROOM];
+    const size_t size = (size_t)(fc_digits_write_signed(id, text) - text);
+    fc_column_add_text(ids, (fc_bytes){(const uint8_t *)text, size});
     fc_column_end_row(ids);
 }
 

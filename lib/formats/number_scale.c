@@ -68,7 +68,7 @@ static inline uint64_t limb(const big_number *number, size_t index) {
     return index < number->count ? number->limbs[index] : 0;
 }
 
-uint64_t fc_number_scale(uint64_t x, int twos, int fives, bool *exact) {
+__attribute__((noinline)) static uint64_t scale_any(uint64_t x, int twos, int fives, bool *exact) {
     big_number number;
     number.limbs[0] = x;
     number.count = 1;
@@ -86,4 +86,12 @@ uint64_t fc_number_scale(uint64_t x, int twos, int fives, bool *exact) {
     lost |= limb(&number, first) & ((UINT64_C(1) << bits) - 1);
     *exact = lost == 0;
     return (uint64_t)(((wide)limb(&number, first + 1) << 64 | limb(&number, first)) >> bits);
+}
+
+uint64_t fc_number_scale(uint64_t x, int twos, int fives, bool *exact) {
+    if (fives < 0 || fives > MOST_FIVES || twos >= 0 || twos < -MOST_TWOS)
+        return scale_any(x, twos, fives, exact);
+    const wide product = (wide)x * powers_of_five[fives];
+    *exact = (uint64_t)product << (64 + twos) == 0;
+    return (uint64_t)(product >> (-twos & MOST_TWOS));
 }

@@ -1,27 +1,14 @@
 #include "formats/number.h"
 
 #include "base/memory.h"
+#include "formats/digits.h"
 #include "formats/number_scale.h"
 #include "values/scalar.h"
 
 #include <math.h>
 
-enum { MOST_DIGITS = 20, MOST_CHARS = 32 };
-
-/* Fills backwards from `end`, and gives the first digit. */
-static char *spell_digits(uint64_t value, char *end) {
-    do {
-        *--end = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    return end;
-}
-
-static void write_integer(bool negative, uint64_t magnitude, fc_buffer *out) {
-    char text[MOST_CHARS], *end = text + sizeof text, *first = spell_digits(magnitude, end);
-    if (negative) *--first = '-';
-    fc_buffer_append(out, first, (size_t)(end - first));
-}
+/* Texts are copied in pieces of a fixed size, which may reach past their end. */
+enum { ROOM = 64 };
 
 /* significand * 2^exponent, in the precision of its own dtype. */
 typedef struct binary_float {
@@ -48,19 +35,16 @@ static binary_float take_apart(fc_dtype dtype, double positive) {
                           exponent, fraction == 0 && exponent > least};
 }
 
-/* The decimals low..high, times 10^exponent, all read back as one float. */
-typedef struct candidates {
-    uint64_t low, high, dropped; /* `dropped` is the power of ten that has been divided out. */
-    int exponent;
-} candidates;
+static inline uint64_t drop_zeros(uint64_t digits, uint64_t power, int count, int *exponent) {
+    const uint64_t fewer = digits / power, drops = -(uint64_t)(fewer * power == digits);
+    *exponent += count & (int)drops;
+    return (fewer & drops) | (digits & ~drops);
+}
 
-static inline void drop_digits(candidates *range, uint64_t power, int count) {
-    while ((range->low + power - 1) / power <= range->high / power) {
-        range->low = (range->low + power - 1) / power;
-        range->high /= power;
-        range->dropped *= power;
-        range->exponent += count;
-    }
+/* The multiple of `step` that is nearest to half of `doubled`, in steps. */
+static inline uint64_t round_to(uint64_t step, uint64_t doubled, bool is_exact) {
+    const uint64_t steps = doubled / (2 * step), rest = doubled % (2 * step);
+    return steps + (rest + (!is_exact || steps % 2) > step);
 }
 
 /* The shortest decimal between the midpoints to the neighbouring floats, and of those the nearest.
@@ -70,45 +54,59 @@ static uint64_t shortest_digits(binary_float value, int *exponent) {
     const int unit = (value.exponent * 78913 >> 18) - 1, twos = value.exponent - 2 - unit;
     const uint64_t quarters = 4 * value.significand;
     const bool owns_midpoints = value.significand % 2 == 0;
-    candidates range = {.dropped = 1, .exponent = unit};
     bool exact;
-    range.low = fc_number_scale(quarters - 2 + value.closer_below, twos, -unit, &exact);
-    range.low += !(exact && owns_midpoints);
-    range.high = fc_number_scale(quarters + 2, twos, -unit, &exact);
-    range.high -= exact && !owns_midpoints;
-    drop_digits(&range, 10000, 4);
-    drop_digits(&range, 10, 1);
-    *exponent = range.exponent;
-    if (range.low == range.high) return range.low;
+    uint64_t low = fc_number_scale(quarters - 2 + value.closer_below, twos, -unit, &exact);
+    low += !(exact && owns_midpoints);
+    uint64_t high = fc_number_scale(quarters + 2, twos, -unit, &exact);
+    high -= exact && !owns_midpoints;
 
+    /* So from low to high, which all read back as this float, is at most one multiple of 100. */
+    if (high / 100 * 100 >= low) {
+        *exponent = unit + 2;
+        uint64_t digits = drop_zeros(high / 100, 100000000, 8, exponent);
+        digits = drop_zeros(digits, 10000, 4, exponent);
+        return drop_zeros(drop_zeros(digits, 100, 2, exponent), 10, 1, exponent);
+    }
     const uint64_t doubled = fc_number_scale(2 * quarters, twos, -unit, &exact);
-    uint64_t digits = doubled / (2 * range.dropped);
-    const uint64_t rest = doubled % (2 * range.dropped);
-    digits += rest > range.dropped || (rest == range.dropped && (!exact || digits % 2));
-    return FC_MIN(FC_MAX(digits, range.low), range.high);
+    const bool has_tens = high / 10 * 10 >= low;
+    *exponent = unit + has_tens;
+    if (!has_tens) return FC_MIN(FC_MAX(round_to(1, doubled, exact), low), high);
+    return FC_MIN(FC_MAX(round_to(10, doubled, exact), (low + 9) / 10), high / 10);
 }
 
-static char *put(char *at, const char *text, int count) {
-    memcpy(at, text, (size_t)count);
+/* `text` has FC_DIGITS_ROOM bytes, of which `count` matter. */
+static inline char *put(char *at, const char *text, int count) {
+    memcpy(at, text, FC_DIGITS_ROOM);
     return at + count;
 }
 
 /* Laid out as by Python's repr(). Gives the end of the text. */
 static char *spell_decimal(uint64_t digits, int exponent, char *at) {
-    static const char zeros[] = "0000000000000000";
-    char room[MOST_DIGITS];
-    const char *text = spell_digits(digits, room + sizeof room);
-    const int count = (int)(room + sizeof room - text), point = count + exponent;
+    static const char zeros[2 + FC_DIGITS_ROOM] = "0.0000000000000000";
+    char text[2 * FC_DIGITS_ROOM] = "";
+    const int count = (int)(fc_digits_write(digits, text) - text), point = count + exponent;
     if (point > 16 || point < -3) {
-        *at++ = text[0];
-        if (count > 1) at = put(put(at, ".", 1), text + 1, count - 1);
-        at = put(at, point > 0 ? "e+0" : "e-0", abs(point - 1) < 10 ? 3 : 2);
-        text = spell_digits((uint64_t)abs(point - 1), room + sizeof room);
-        return put(at, text, (int)(room + sizeof room - text));
+        at[0] = text[0];
+        at[1] = '.';
+        at = put(at + 1 + (count > 1), text + 1, count - 1);
+        *at++ = 'e';
+        *at++ = point > 0 ? '+' : '-';
+        *at = '0';
+        return fc_digits_write((uint64_t)abs(point - 1), at + (abs(point - 1) < 10));
     }
-    if (point <= 0) return put(put(at, "0.000", 2 - point), text, count);
-    if (exponent >= 0) return put(put(put(at, text, count), zeros, exponent), ".0", 2);
-    return put(put(put(at, text, point), ".", 1), text + point, count - point);
+    if (point <= 0) return put(put(at, zeros, 2 - point), text, count);
+    if (exponent >= 0) return put(put(put(at, text, count), zeros + 2, exponent), zeros + 1, 2);
+    at = put(at, text, point);
+    *at++ = '.';
+    return put(at, text + point, count - point);
+}
+
+static inline char *begin_text(fc_buffer *out) {
+    return fc_buffer_extend(out, ROOM);
+}
+
+static inline void end_text(const char *end, fc_buffer *out) {
+    out->size = (size_t)((const uint8_t *)end - out->data);
 }
 
 static void write_float(fc_dtype dtype, double value, bool quote_words, fc_buffer *out) {
@@ -121,22 +119,28 @@ static void write_float(fc_dtype dtype, double value, bool quote_words, fc_buffe
     int exponent = 0;
     const uint64_t digits =
         value == 0 ? 0 : shortest_digits(take_apart(dtype, fabs(value)), &exponent);
-    char *at = fc_buffer_extend(out, MOST_CHARS);
-    if (signbit(value)) *at++ = '-';
-    out->size = (size_t)((uint8_t *)spell_decimal(digits, exponent, at) - out->data);
+    char *at = begin_text(out);
+    *at = '-';
+    end_text(spell_decimal(digits, exponent, at + (signbit(value) != 0)), out);
 }
 
 void fc_number_write(fc_dtype dtype, const void *element, bool quote_words, fc_buffer *out) {
+    if (dtype == FC_INT64) {
+        int64_t value;
+        memcpy(&value, element, sizeof value);
+        end_text(fc_digits_write_signed(value, begin_text(out)), out);
+        return;
+    }
     switch (fc_dtype_class_of(dtype)) {
     case FC_CLASS_BOOL:
         fc_buffer_append_text(out, *(const uint8_t *)element ? "true" : "false");
         break;
-    case FC_CLASS_SIGNED: {
-        const int64_t value = fc_scalar_to_int64(dtype, element);
-        write_integer(value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value, out);
+    case FC_CLASS_SIGNED:
+        end_text(fc_digits_write_signed(fc_scalar_to_int64(dtype, element), begin_text(out)), out);
         break;
-    }
-    case FC_CLASS_UNSIGNED: write_integer(false, fc_scalar_to_uint64(dtype, element), out); break;
+    case FC_CLASS_UNSIGNED:
+        end_text(fc_digits_write(fc_scalar_to_uint64(dtype, element), begin_text(out)), out);
+        break;
     default: write_float(dtype, fc_scalar_to_double(dtype, element), quote_words, out);
     }
 }

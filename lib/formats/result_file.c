@@ -220,17 +220,16 @@ fc_status fc_result_file_add_clients(fc_result_file *file, const fc_column *ids,
     if (file->writer) return file->writer->add_clients(file->written, ids, results, failures, err);
     fc_status status = fc_result_file_check_ids(file, ids, err);
     if (status != FC_OK) return status;
-    size_t failed = 0;
-    for (size_t i = 0; i < ids->rows; i++) {
-        entry item = {fc_column_text(ids, i), results, i - failed, NULL, NULL};
+    fc_json_template prepared = fc_json_template_of(results);
+    for (size_t i = 0, failed = 0; status == FC_OK && i < ids->rows; i++) {
+        entry item = {fc_column_text(ids, i), results, i - failed, .prepared = &prepared};
         if (failed < failures->count && fc_failures_position(failures, failed) == i)
             item.error = fc_failures_cause(failures, failed++);
         write_entry(file, &item);
-        if (file->text.size < FLUSH_BYTES) continue;
-        status = write_text(file, err);
-        if (status != FC_OK) return status;
+        if (file->text.size >= FLUSH_BYTES) status = write_text(file, err);
     }
-    return write_text(file, err);
+    fc_json_template_free(&prepared);
+    return status == FC_OK ? write_text(file, err) : status;
 }
 
 fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc_column *output,
@@ -245,7 +244,7 @@ fc_status fc_result_file_add_round(fc_result_file *file, int64_t round, const fc
     } else {
         char number[24];
         snprintf(number, sizeof number, "%" PRId64, round);
-        write_entry(file, &(entry){fc_bytes_of(number), output, 0, NULL, epsilon});
+        write_entry(file, &(entry){fc_bytes_of(number), output, .epsilon = epsilon});
         status = write_text(file, err);
     }
     if (status == FC_OK && !file->draft.draft_path && fflush(file->draft.stream) != 0)

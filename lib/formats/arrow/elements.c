@@ -1,6 +1,7 @@
 #include "formats/arrow/elements.h"
 
 #include "base/text.h"
+#include "formats/digits.h"
 #include "formats/escaped_text.h"
 #include "formats/number.h"
 #include "values/scalar.h"
@@ -133,25 +134,70 @@ fc_status fc_arrow_element_store(const fc_arrow_field *field, const struct Arrow
     return fail_number(field->dtype, item.data, dtype, err);
 }
 
-/* A client's rows are often adjacent, and copying its id costs less than spelling it again. */
-static bool repeat_text(fc_bytes item, fc_bytes previous, fc_column *texts) {
-    if (item.size != sizeof(int64_t) || !fc_bytes_equal(item, previous)) return false;
-    const size_t count = FC_ITEM_COUNT(size_t, &texts->text_ends);
-    fc_buffer_reserve(&texts->data, fc_column_text(texts, count - 1).size);
-    fc_column_add_text(texts, fc_column_text(texts, count - 1));
+/* Such are most ids. A client's rows are often adjacent, and copying its id costs less than
+ * spelling it again. */
+static inline void spell_integers(const uint8_t *items, size_t width, size_t count,
+                                  fc_column *texts) {
+    size_t *ends = fc_buffer_extend(&texts->text_ends, count * sizeof *ends);
+    fc_buffer_reserve(&texts->data, count * FC_DIGITS_ROOM);
+    char *const text = (char *)texts->data.data, *at = text + texts->data.size;
+    char spelled[FC_DIGITS_ROOM] = "0";
+    size_t size = 1;
+    int64_t last = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t narrow = 0;
+        int64_t value = 0;
+        memcpy(width == sizeof value ? (void *)&value : &narrow, items + i * width, width);
+        value += narrow;
+        if (value != last) size = (size_t)(fc_digits_write_signed(value, spelled) - spelled);
+        last = value;
+        for (size_t word = 0; word < size; word += sizeof(uint64_t))
+            memcpy(at + word, spelled + word, sizeof(uint64_t));
+        at += size;
+        ends[i] = (size_t)(at - text);
+    }
+    texts->data.size = (size_t)(at - text);
+}
+
+/* Texts that lie side by side are copied at once. */
+static void copy_texts(const struct ArrowArray *array, fc_span items, fc_column *texts) {
+    const uint8_t *offsets = array->buffers[1];
+    offsets += ((size_t)array->offset + items.first) * sizeof(int32_t);
+    size_t *ends = fc_buffer_extend(&texts->text_ends, items.count * sizeof *ends);
+    int32_t first, end = 0;
+    memcpy(&first, offsets, sizeof first);
+    for (size_t i = 0; i < items.count; i++) {
+        memcpy(&end, offsets + (i + 1) * sizeof end, sizeof end);
+        ends[i] = texts->data.size + (size_t)(end - first);
+    }
+    if (end > first)
+        fc_buffer_append(&texts->data, (const uint8_t *)array->buffers[2] + first,
+                         (size_t)(end - first));
+}
+
+static bool add_texts_at_once(const fc_arrow_field *field, const struct ArrowArray *array,
+                              fc_span items, fc_column *texts) {
+    const bool is_number = field->kind == FC_ARROW_NUMBER;
+    if (is_number && field->dtype == FC_INT64)
+        spell_integers(fc_arrow_bytes(field, array, items.first).data, 8, items.count, texts);
+    else if (is_number && field->dtype == FC_INT32)
+        spell_integers(fc_arrow_bytes(field, array, items.first).data, 4, items.count, texts);
+    else if ((field->kind == FC_ARROW_TEXT || field->kind == FC_ARROW_BINARY) &&
+             field->layout == FC_ARROW_OFFSETS && field->dtype == FC_INT32 && !field->is_escaped)
+        copy_texts(array, items, texts);
+    else
+        return false;
     return true;
 }
 
 static fc_status add_texts(const fc_arrow_field *field, const struct ArrowArray *array,
                            fc_span items, fc_column *texts, size_t *failed, fc_error *err) {
     const fc_arrow_field *values = fc_arrow_field_values(field);
-    fc_bytes previous = {0};
+    if (add_texts_at_once(field, array, items, texts)) return FC_OK;
     for (size_t i = items.first; i < items.first + items.count; i++) {
         const fc_bytes item = values == field ? fc_arrow_bytes(field, array, i)
                                               : fc_arrow_bytes(values, array->dictionary,
                                                                fc_arrow_entry(field, array, i));
-        if (repeat_text(item, previous, texts)) continue;
-        if (values->kind == FC_ARROW_NUMBER) previous = item;
         const fc_status status = add_text(values, item, texts, err);
         *failed = i - items.first;
         if (status != FC_OK) return status;

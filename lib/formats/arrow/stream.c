@@ -35,7 +35,8 @@ static fc_status open_stream(const fc_client_source *source, opened_stream *self
                        fc_quote(fc_bytes_of(cause ? cause : strerror(code))).text);
     }
     self->table =
-        (fc_arrow_table){name, &self->schema, move_stream, stream, source->pulse, source->notes};
+        (fc_arrow_table){name,          &self->schema,          move_stream, stream, source->pulse,
+                         source->notes, .may_read_ahead = false};
     return FC_OK;
 }
 

@@ -1,11 +1,12 @@
 #include "formats/arrow/table.h"
 
 #include "base/text.h"
+#include "base/work_ring.h"
 #include "formats/arrow/decoder.h"
 #include "formats/arrow/survey.h"
 
 /* A producer's batch may be a whole data frame, so it is passed on in pieces. */
-enum { PIECE_ROWS = 2048 };
+enum { PIECE_ROWS = 2048, BATCHES_AHEAD = 3 };
 
 /* `before` rows came in earlier batches. */
 typedef fc_status piece_visitor(void *context, const struct ArrowArray *batch, fc_span rows,
@@ -40,23 +41,59 @@ static fc_status check_schema(struct ArrowArrayStream *stream, const fc_arrow_fi
     return agrees ? FC_OK : fc_fail(err, FC_ERR_INPUT, "its rows do not follow its schema");
 }
 
+/* The batches of a stream, some of which may have been read ahead. Starts as {.stream}. */
+typedef struct batch_reader {
+    struct ArrowArrayStream *stream;
+    struct ArrowArray batches[BATCHES_AHEAD];
+    size_t rows;
+    bool has_ended;
+} batch_reader;
+
+/* After the last, the batch is left released. */
+static fc_status read_batch(void *context, size_t slot, fc_pulse pulse, fc_error *err) {
+    (void)pulse;
+    batch_reader *self = context;
+    if (self->has_ended) return FC_OK;
+    struct ArrowArray batch = {0};
+    const int code = self->stream->get_next(self->stream, &batch);
+    if (code) return fail_stream(self->stream, code, self->rows, err);
+    self->batches[slot] = batch;
+    self->has_ended = !batch.release;
+    if (batch.release) self->rows += (size_t)batch.length;
+    return FC_OK;
+}
+
+static fc_status visit_batches(const fc_arrow_table *table, const fc_arrow_field *root,
+                               struct ArrowArrayStream *stream, piece_visitor *visit, void *context,
+                               fc_error *err) {
+    batch_reader reader = {.stream = stream};
+    fc_work_ring *ring = fc_work_ring_new(table->may_read_ahead ? BATCHES_AHEAD : 1, read_batch,
+                                          &reader, table->pulse);
+    fc_status status = FC_OK;
+    for (size_t before = 0, slot; status == FC_OK;) {
+        status = fc_work_ring_fetch(ring, &slot, err);
+        struct ArrowArray *batch = &reader.batches[slot];
+        if (status != FC_OK || !batch->release) break;
+        status = fc_arrow_field_fits(root, batch)
+                     ? visit_batch(table, batch, before, visit, context, err)
+                     : fc_fail(err, FC_ERR_INPUT, "its rows do not follow its schema");
+        before += (size_t)batch->length;
+        batch->release(batch);
+    }
+    fc_work_ring_free(ring);
+    for (size_t i = 0; i < BATCHES_AHEAD; i++) {
+        if (reader.batches[i].release) reader.batches[i].release(&reader.batches[i]);
+    }
+    return status;
+}
+
 static fc_status visit_all(const fc_arrow_table *table, fc_arrow_field *root, piece_visitor *visit,
                            void *context, fc_error *err) {
     struct ArrowArrayStream stream;
     fc_status status = table->open(table->context, root, &stream, err);
     if (status != FC_OK) return status;
     status = check_schema(&stream, root, err);
-    for (size_t before = 0; status == FC_OK;) {
-        struct ArrowArray batch = {0};
-        const int code = stream.get_next(&stream, &batch);
-        if (code) status = fail_stream(&stream, code, before, err);
-        if (code || !batch.release) break;
-        status = fc_arrow_field_fits(root, &batch)
-                     ? visit_batch(table, &batch, before, visit, context, err)
-                     : fc_fail(err, FC_ERR_INPUT, "its rows do not follow its schema");
-        before += (size_t)batch.length;
-        batch.release(&batch);
-    }
+    if (status == FC_OK) status = visit_batches(table, root, &stream, visit, context, err);
     stream.release(&stream);
     return status;
 }

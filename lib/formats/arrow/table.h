@@ -19,6 +19,7 @@ typedef struct fc_arrow_table {
     void *context;
     fc_pulse pulse;
     fc_field_notes *notes; /* As the source's. */
+    bool may_read_ahead;   /* Another thread may ask the stream for its batches. */
 } fc_arrow_table;
 
 /* `client_column` is read if the sink has ids. */

@@ -10,6 +10,16 @@ fc_status fc_json_read_value(fc_bytes text, fc_column *column, fc_error *err);
 /* Appends a row, on one line. Floats read back exactly. */
 void fc_json_write_value(const fc_column *column, size_t row, fc_buffer *out);
 
+/* For writing many rows as fc_json_write_value does, with the fields' names spelled once. It
+ * borrows the column, which may not change. */
+typedef struct fc_json_template {
+    fc_buffer text, leaves;
+} fc_json_template;
+
+fc_json_template fc_json_template_of(const fc_column *column);
+void fc_json_template_write(const fc_json_template *self, size_t row, fc_buffer *out);
+void fc_json_template_free(fc_json_template *self);
+
 /* As fc_json_write_value, but an empty tensor whose shape would not read back from arrays is
  * written as {"shape":[0,3]}. */
 void fc_json_write_state(const fc_column *column, size_t row, fc_buffer *out);

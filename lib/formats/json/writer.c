@@ -1,5 +1,6 @@
 #include "formats/json/value.h"
 
+#include "base/short_bytes.h"
 #include "formats/json/reader.h"
 #include "formats/number.h"
 
@@ -22,13 +23,17 @@ static void write_escape(unsigned code, fc_buffer *out) {
         put("0123456789abcdef"[code >> shift & 15], out);
 }
 
-void fc_json_write_string(fc_bytes text, fc_buffer *out) {
+static inline bool is_plain(uint8_t c) {
+    return c >= ' ' && c < 0x7F && c != '"' && c != '\\';
+}
+
+static void write_any_string(fc_bytes text, fc_buffer *out) {
     put('"', out);
     size_t written = 0;
     for (size_t at = 0, size; at < text.size; at += size) {
         ucs4_t code = text.data[at];
         size = 1;
-        if (code >= ' ' && code < 0x7F && code != '"' && code != '\\') continue;
+        if (is_plain(text.data[at])) continue;
         const int taken = u8_mbtoucr(&code, text.data + at, text.size - at);
         if (taken > 0) size = (size_t)taken;
         /* Terminals obey the controls up to U+009F, and some readers end lines at the other two. */
@@ -39,6 +44,17 @@ void fc_json_write_string(fc_bytes text, fc_buffer *out) {
     }
     if (written < text.size) fc_buffer_append(out, text.data + written, text.size - written);
     put('"', out);
+}
+
+void fc_json_write_string(fc_bytes text, fc_buffer *out) {
+    for (size_t at = 0; at < text.size; at++) {
+        if (is_plain(text.data[at])) continue;
+        write_any_string(text, out);
+        return;
+    }
+    uint8_t *to = fc_buffer_extend(out, text.size + 2);
+    to[0] = to[text.size + 1] = '"';
+    fc_copy_short(to + 1, text.data, text.size);
 }
 
 static void write_element(const fc_column *tensor, size_t index, fc_buffer *out) {
@@ -105,6 +121,13 @@ static void write_tensor(const fc_column *tensor, size_t row, bool keep_shapes, 
     fc_buffer_append_text(out, "]}");
 }
 
+static void begin_field(const fc_column *column, size_t index, bool is_object, fc_buffer *out) {
+    if (index) put(',', out);
+    if (!is_object) return;
+    fc_json_write_string(fc_bytes_of(fc_type_field_name(column->type, index)), out);
+    put(':', out);
+}
+
 static void write_row(const fc_column *column, size_t row, bool keep_shapes, fc_buffer *out) {
     if (column->kind == FC_TYPE_TENSOR) {
         write_tensor(column, row, keep_shapes, out);
@@ -120,11 +143,7 @@ static void write_row(const fc_column *column, size_t row, bool keep_shapes, fc_
         }
     } else {
         for (size_t i = 0; i < column->child_count; i++) {
-            if (i) put(',', out);
-            if (is_object) {
-                fc_json_write_string(fc_bytes_of(fc_type_field_name(column->type, i)), out);
-                put(':', out);
-            }
+            begin_field(column, i, is_object, out);
             write_row(&column->children[i], row, keep_shapes, out);
         }
     }
@@ -137,4 +156,62 @@ void fc_json_write_value(const fc_column *column, size_t row, fc_buffer *out) {
 
 void fc_json_write_state(const fc_column *column, size_t row, fc_buffer *out) {
     write_row(column, row, true, out);
+}
+
+/* What is no struct, after the text that leads up to it. */
+typedef struct template_leaf {
+    const fc_column *column;
+    size_t text_end;
+    bool is_number; /* One in each row. */
+} template_leaf;
+
+static void add_to_template(fc_json_template *self, const fc_column *column) {
+    if (column->kind != FC_TYPE_STRUCT) {
+        const bool is_number = column->kind == FC_TYPE_TENSOR && fc_type_rank(column->type) == 0 &&
+                               column->dtype != FC_STR && !column->missing.size &&
+                               fc_json_part_dtype(column->dtype) == column->dtype;
+        *FC_PUSH(template_leaf, &self->leaves) =
+            (template_leaf){column, self->text.size, is_number};
+        return;
+    }
+    const bool is_object = fc_json_is_object(column->type);
+    put(is_object ? '{' : '[', &self->text);
+    for (size_t i = 0; i < column->child_count; i++) {
+        begin_field(column, i, is_object, &self->text);
+        add_to_template(self, &column->children[i]);
+    }
+    put(is_object ? '}' : ']', &self->text);
+}
+
+fc_json_template fc_json_template_of(const fc_column *column) {
+    fc_json_template self = {0};
+    fc_buffer_reserve(&self.text, 0);
+    add_to_template(&self, column);
+    return self;
+}
+
+void fc_json_template_free(fc_json_template *self) {
+    fc_buffer_free(&self->text);
+    fc_buffer_free(&self->leaves);
+}
+
+static inline void copy_text(const fc_json_template *self, size_t start, size_t end,
+                             fc_buffer *out) {
+    fc_copy_short(fc_buffer_extend(out, end - start), self->text.data + start, end - start);
+}
+
+void fc_json_template_write(const fc_json_template *self, size_t row, fc_buffer *out) {
+    size_t written = 0;
+    for (size_t i = 0; i < FC_ITEM_COUNT(template_leaf, &self->leaves); i++) {
+        const template_leaf *leaf = &FC_ITEMS(const template_leaf, &self->leaves)[i];
+        const fc_column *column = leaf->column;
+        copy_text(self, written, leaf->text_end, out);
+        written = leaf->text_end;
+        if (leaf->is_number)
+            fc_number_write(column->dtype, column->data.data + row * column->element_size, true,
+                            out);
+        else
+            write_row(column, row, false, out);
+    }
+    copy_text(self, written, self->text.size, out);
 }

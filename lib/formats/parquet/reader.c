@@ -78,8 +78,8 @@ static fc_status open_reader(const fc_client_source *file, parquet_file *self, f
 }
 
 static fc_status open_file(const fc_client_source *file, parquet_file *self, fc_error *err) {
-    self->table = (fc_arrow_table){fc_source_name(file), &self->schema, open_batches, self,
-                                   file->pulse,          file->notes};
+    self->table = (fc_arrow_table){fc_source_name(file), &self->schema, open_batches,          self,
+                                   file->pulse,          file->notes,   .may_read_ahead = true};
     return fc_wrap(err, open_reader(file, self, err), "%s", self->table.name);
 }
 

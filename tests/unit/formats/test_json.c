@@ -263,8 +263,33 @@ static void value_files_name_what_is_wrong(void **state) {
     fc_column_free(scalar);
 }
 
+static void a_template_writes_each_row_as_it_is_written_alone(void **state) {
+    enum { ROWS = 4 };
+    (void)state;
+    fc_buffer got = {0}, expected = {0};
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        fc_random random = {seed};
+        fc_type *type = seed % 2 ? fc_random_type_with_optional(&random) : fc_random_type(&random);
+        fc_column *column = fc_column_new(type);
+        fc_random_rows(&random, column, ROWS);
+        fc_json_template prepared = fc_json_template_of(column);
+        got.size = expected.size = 0;
+        for (size_t row = 0; row < ROWS; row++) {
+            fc_json_template_write(&prepared, row, &got);
+            fc_json_write_value(column, row, &expected);
+        }
+        assert_string_equal(fc_buffer_text(&got), fc_buffer_text(&expected));
+        fc_json_template_free(&prepared);
+        fc_column_free(column);
+        fc_type_free(type);
+    }
+    fc_buffer_free(&got);
+    fc_buffer_free(&expected);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_template_writes_each_row_as_it_is_written_alone),
         cmocka_unit_test(values_are_read_by_their_type),
         cmocka_unit_test(null_and_absent_keys_are_missing_values),
         cmocka_unit_test(numbers_may_be_in_quotes),

@@ -114,6 +114,26 @@ static void floats_print_as_the_shortest_text_that_libc_reads_back(void **state)
     fc_buffer_free(&text);
 }
 
+static void integers_print_as_in_libc(void **state) {
+    (void)state;
+    fc_random random = {3};
+    fc_buffer text = {0};
+    uint64_t power = 1;
+    for (int i = 0; i < 30000; i++) {
+        uint64_t value = fc_random_next(&random) >> i % 64;
+        if (i < 40) value = power - (uint64_t)(i % 2);
+        if (i < 40 && i % 2) power *= 10;
+        const int64_t negative = i == 40 ? INT64_MIN : (int64_t)-value;
+        char expected[64];
+        snprintf(expected, sizeof expected, "%" PRIu64 "%" PRId64, value, negative);
+        text.size = 0;
+        fc_number_write(FC_UINT64, &value, false, &text);
+        fc_number_write(FC_INT64, &negative, false, &text);
+        assert_string_equal(fc_buffer_text(&text), expected);
+    }
+    fc_buffer_free(&text);
+}
+
 static void decimals_round_as_in_libc(void **state) {
     (void)state;
     fc_random random = {2};
@@ -152,6 +172,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_read_and_print_as_listed),
         cmocka_unit_test(floats_print_as_the_shortest_text_that_libc_reads_back),
+        cmocka_unit_test(integers_print_as_in_libc),
         cmocka_unit_test(decimals_round_as_in_libc),
         cmocka_unit_test(every_16_bit_float_reads_back),
     };
