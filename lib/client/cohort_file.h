@@ -13,6 +13,7 @@ typedef struct fc_cohort_file {
 
     fc_row_file *positions;
     int64_t population;
+    fc_column *listed; /* The ids of the line that is being read. */
     fc_page_writer pages;
 } fc_cohort_file;
 

@@ -6,6 +6,7 @@
 #include "store/cohort.h"
 #include "table/row_file.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 #define FLUSH_BYTES (64 * FC_KIB)
@@ -20,13 +21,16 @@ typedef struct lister {
     fc_draft *out;
 } lister;
 
-static fc_bytes key_of(const int64_t *position) {
-    return (fc_bytes){(const uint8_t *)position, sizeof *position};
+/* Big-endian, so that the file is in the order in which cohorts ask for the ids. */
+static fc_bytes key_of(int64_t position, uint64_t *key) {
+    *key = htobe64((uint64_t)position);
+    return (fc_bytes){(const uint8_t *)key, sizeof *key};
 }
 
 static fc_status find_id(lister *self, int64_t position, fc_bytes *id, fc_error *err) {
     fc_filed_row row;
-    fc_status status = fc_row_file_find(self->known, 0, key_of(&position), &row, err);
+    uint64_t key;
+    fc_status status = fc_row_file_find(self->known, 0, key_of(position, &key), &row, err);
     if (status != FC_OK) return status;
     *id = row.bytes;
     if (row.link) return FC_OK;
@@ -35,7 +39,7 @@ static fc_status find_id(lister *self, int64_t position, fc_bytes *id, fc_error 
     status = fc_page_reader_read(self->pages, position, SIZE_MAX, self->ids, self->data, err);
     for (size_t i = 0; status == FC_OK && i < self->ids->rows; i++, position++) {
         row = (fc_filed_row){.link = 1, .bytes = fc_column_text(self->ids, i)};
-        status = fc_row_file_put(self->known, 0, key_of(&position), &row, err);
+        status = fc_row_file_put(self->known, 0, key_of(position, &key), &row, err);
     }
     if (status == FC_OK) *id = fc_column_text(self->ids, 0);
     return status;

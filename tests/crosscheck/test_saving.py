@@ -434,6 +434,23 @@ def test_listed_cohorts_are_the_clients_that_took_part(w, sampling):
     assert run(w, job, *rounds, "--cohorts", "k.jsonl") == outputs
 
 
+def test_a_file_of_cohorts_may_list_ids_in_any_order_but_each_once(w):
+    """The ids begin alike, and their order as texts is not that of the clients."""
+    names = [f"customer-{n}" for n in range(200)]
+    write(w, "c.jsonl", *clients({name: n * n for n, name in enumerate(names)}))
+    job = steps(step(name="sum", state="s", output="r"))
+    write(w, "k.jsonl", names[::-2], names[::3])
+    outputs = run(w, job, "--rounds", 2, "--cohorts", "k.jsonl")
+    totals = [sum(n * n for n in cohort) for cohort in (range(199, 0, -2), range(0, 200, 3))]
+    assert [output["sum"] for output in outputs.values()] == totals
+    for extra, says in (
+        ("customer-17", 'line 2: the client "customer-17" is listed twice'),
+        ("customer-", 'line 2: there is no client "customer-"'),
+    ):
+        write(w, "k.jsonl", names, [*names, extra], names)
+        run(w, job, "--rounds", 3, "--cohorts", "k.jsonl", status=2, says=says)
+
+
 def test_cohorts_name_the_data_set_that_took_their_ids_away(w):
     write(w, "job.json", ADDING)
     w.run("data", "add", "d", "--clients", "c.jsonl", "--type", "int64")
