@@ -25,6 +25,7 @@ from .scaling import MODULUS, spin_job, spun
 
 TIME, QUEUE = 12, 11  # The bounds leave room for sorting, and for longer ids.
 FLAT, HELD = 2, 10  # Of memory: where nothing should grow, and where one value must be held.
+ROW_FILE_MB, KEYS_MB, SLICES_MB = 17, 67, 67
 KEYS_A_CLIENT = 50  # Of jobs/keys.json.
 
 
@@ -245,6 +246,7 @@ class Feature:
     unit: str
     run: Callable[[Trial], object]
     memory: float = FLAT
+    cache_mb: float = 0  # Of bounded caches that only the larger size fills.
     least: int = 2
 
 
@@ -269,14 +271,28 @@ FEATURES = [
     Feature("Output as Avro", 100_000, "clients", _writing(".avro")),
     Feature("Output as Parquet", 300_000, "clients", _writing(".parquet")),
     Feature("Steps", 50, "rounds", _steps),
-    Feature("`before` with `keeps`, as in TFF's programs", 30_000, "clients", _before),
-    Feature("`min` and `max`", 100_000, "clients", _extremes),
-    Feature("`--cohorts`", 100_000, "clients", _cohort_file),
-    Feature("`--sample-rate`", 100_000, "clients", _sample_rate),
-    Feature("Clients' states, saved", 30_000, "clients", _client_states),
-    Feature("`write_back`", 10, "rounds", _write_back),
-    Feature("`db import`, and lookups by text", 30_000, "rows and clients", _text_lookup),
-    Feature("`sum_by_key` of texts", 100_000, "keys", _sum_by_key("words.json", 1)),
+    Feature(
+        "`before` with `keeps`, as in TFF's programs",
+        30_000,
+        "clients",
+        _before,
+        cache_mb=ROW_FILE_MB,
+    ),
+    Feature("`min` and `max`", 300_000, "clients", _extremes),
+    Feature("`--cohorts`", 100_000, "clients", _cohort_file, cache_mb=ROW_FILE_MB),
+    Feature("`--sample-rate`", 100_000, "clients", _sample_rate, cache_mb=ROW_FILE_MB),
+    Feature("Clients' states, saved", 30_000, "clients", _client_states, cache_mb=ROW_FILE_MB),
+    Feature("`write_back`", 10, "rounds", _write_back, cache_mb=SLICES_MB),
+    Feature(
+        "`db import`, and lookups by text",
+        30_000,
+        "rows and clients",
+        _text_lookup,
+        cache_mb=ROW_FILE_MB,
+    ),
+    Feature(
+        "`sum_by_key` of texts", 100_000, "keys", _sum_by_key("words.json", 1), cache_mb=KEYS_MB
+    ),
     Feature(
         f"`sum_by_key` of {KEYS_A_CLIENT} keys a client",
         40_000,
@@ -284,10 +300,10 @@ FEATURES = [
         _sum_by_key("keys.json", KEYS_A_CLIENT, "--shard-size", 25),
     ),
     Feature("SQL statistics", 300_000, "rows a client", _statistics, HELD),
-    Feature("A private sum", 100_000, "clients", _private_sum),
+    Feature("A private sum", 300_000, "clients", _private_sum),
     Feature("Private keys", 50_000, "clients", _private_keys, least=5000),
-    Feature("The Python engine", 30_000, "clients", _python),
-    Feature("`record` and `replay`", 100_000, "clients", _replay),
+    Feature("The Python engine", 100_000, "clients", _python),
+    Feature("`record` and `replay`", 300_000, "clients", _replay),
     Feature("`status`", 300, "runs", _status),
     Feature("`gc`", 300, "runs", _gc),
 ]
@@ -311,7 +327,9 @@ def _compare(bench: Bench, feature: Feature) -> None:
     what = f"{feature.title}: {10 * size:,} {feature.unit} against a tenth"
     result = bench.result
     result.at_most(TIME, what, large.total_s / small.total_s, label="time")
-    result.at_most(feature.memory, what, large.peak_mb / max(small.peak_mb, 1), label="memory")
+    small_mb = max(small.peak_mb, 1)  # A very short run can end before it is sampled.
+    memory = feature.memory + feature.cache_mb / small_mb
+    result.at_most(memory, what, large.peak_mb / small_mb, label="memory")
     result.at_most(QUEUE, what, stored[10 * size] / stored[size], label="queue")
 
 
