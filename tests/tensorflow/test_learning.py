@@ -104,12 +104,13 @@ def fed_eval():
     return process, process.set_model_weights(process.initialize(), doubled), 2
 
 
-def fed_avg(aggregator=None):
+def fed_avg(aggregator=None, **options):
     process = tff.learning.algorithms.build_weighted_fed_avg(
         model_fn,
         client_optimizer_fn=tff.learning.optimizers.build_sgdm(0.1),
         server_optimizer_fn=tff.learning.optimizers.build_sgdm(1.0, momentum=0.5),
         model_aggregator=aggregator,
+        **options,
     )
     return process, None, ROUNDS
 
@@ -118,7 +119,10 @@ def clipped_fed_avg():
     norm = tff.aggregators.PrivateQuantileEstimationProcess.no_noise(
         initial_estimate=0.1, target_quantile=0.5, learning_rate=0.2
     )
-    return fed_avg(tff.aggregators.clipping_factory(norm, tff.aggregators.MeanFactory()))
+    return fed_avg(
+        tff.aggregators.clipping_factory(norm, tff.aggregators.MeanFactory()),
+        loop_implementation=tff.learning.LoopImplementation.DATASET_ITERATOR,
+    )
 
 
 @pytest.fixture(scope="module", params=[fed_eval, fed_avg, clipped_fed_avg])
@@ -144,4 +148,5 @@ def test_learning_process(runner, clients, learning):
 
 def test_training_needs_no_dataset(learning):
     content = (learning[0] / "work.fcgraph").read_bytes()
-    assert b"fedcast_loop" in content and b"RangeDataset" not in content
+    assert b"fedcast_loop" in content or b"fedcast_counter" in content
+    assert b"RangeDataset" not in content

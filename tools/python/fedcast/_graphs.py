@@ -30,6 +30,14 @@ class Scope:
         node = self.by_name.get(self.origin(tensor, ("Identity", "Enter")))
         return node.attr["value"].tensor if node is not None and node.op == "Const" else None
 
+    def waits(self, node: NodeDef, tensor: str) -> list[str]:
+        """What a node waits for, itself or through the Identity nodes before its input `tensor`."""
+        waits = control_inputs(node)
+        while (link := self.by_name[tensor.split(":")[0]]).op == "Identity":
+            waits += control_inputs(link)
+            tensor = link.input[0]
+        return list(dict.fromkeys(waits))
+
     def output(self, node: NodeDef, argument: str) -> str:
         """How other nodes refer to a node's only output, which its op calls `argument`."""
         return f"{node.name}:{argument}:0" if self.is_function else str(node.name)

@@ -71,23 +71,14 @@ def _rewrite(graph: GraphDef, node: NodeDef, element_at: Any, feeds: list[str]) 
     _graphs.redefine(
         node,
         "While",
-        [*initial, first, *feeds, *_control_inputs(graph, node, dataset)],
+        [*initial, first, *feeds, *_graphs.Scope(graph).waits(node, dataset)],
         T={"list": {"type": dtypes}},
         cond={"func": {"name": condition.signature.name}},
         body={"func": {"name": body.signature.name}},
         output_shapes={"list": {"shape": shapes}},
         parallel_iterations={"i": 1},
+        _lower_using_switch_merge={"b": True},
     )
-
-
-def _control_inputs(graph: GraphDef, node: NodeDef, dataset: str) -> list[str]:
-    """What the reduction waited for, itself or through the Identity nodes before it."""
-    nodes = _graphs.Scope(graph).by_name
-    waits = _graphs.control_inputs(node)
-    while (link := nodes[dataset.split(":")[0]]).op == "Identity":
-        waits += _graphs.control_inputs(link)
-        dataset = link.input[0]
-    return list(dict.fromkeys(waits))
 
 
 def rewrite_reductions(graph: GraphDef, dataset: str, element_at: Any, feeds: list[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _graphs, _loops, _types
+from . import _graphs, _iterators, _loops, _types
 from ._order import Order
 from ._tff import GraphDef, Tensor, Type, tf
 
@@ -19,18 +19,22 @@ def _feed_specs(component: Any) -> list[Any]:
     return [tf.TensorSpec([None], dtype) for dtype in (component.dtype, *[tf.int64] * 3)]
 
 
-def _stretch(values: Tensor, offsets: Tensor, index: Tensor) -> Tensor:
-    """values[offsets[index] : offsets[index + 1]], in fewer ops than Python's slices make."""
-    first, end = (tf.gather(offsets, index + np.array([step], np.int64)) for step in (0, 1))
-    return tf.raw_ops.Slice(input=values, begin=first, size=end - first)
-
-
 def _component(spec: Any, feeds: list[Tensor], index: Tensor) -> Tensor:
+    """This runs for every element, so it takes as few ops as it can."""
     if spec.shape.is_fully_defined():
         return tf.gather(feeds[0], index)
     values, offsets, dims, dim_offsets = feeds
-    shape = _stretch(dims, dim_offsets, index)
-    return tf.ensure_shape(tf.reshape(_stretch(values, offsets, index), shape), spec.shape)
+    this, following = (index + np.array([step], np.int64) for step in (0, 1))
+
+    def stretch(items: Tensor, starts: Tensor) -> Tensor:
+        first, end = tf.gather(starts, this), tf.gather(starts, following)
+        return tf.raw_ops.Slice(input=items, begin=first, size=end - first)
+
+    known = spec.shape.as_list() if spec.shape.rank is not None else []
+    if known.count(None) == 1 and 0 not in known:  # The number of values then tells the shape.
+        return tf.reshape(stretch(values, offsets), [-1 if n is None else n for n in known])
+    shaped = tf.reshape(stretch(values, offsets), stretch(dims, dim_offsets))
+    return tf.ensure_shape(shaped, spec.shape)
 
 
 def bind_parameter(
@@ -69,7 +73,8 @@ def bind_parameter(
     names = [tensor.op.name for tensor in (length, *feeds)]
     scope = _graphs.Scope(graph)
     dataset_name = scope.origin(placeholder)
-    _loops.rewrite_reductions(graph, dataset_name, element_at.function_def.signature, names)
+    for rewrite in (_loops.rewrite_reductions, _iterators.rewrite_iterators):
+        rewrite(graph, dataset_name, element_at.function_def.signature, names)
     _graphs.redefine(scope.by_name[dataset_name], "Identity", [variant.op.name], T=_VARIANT)
     return names
 
