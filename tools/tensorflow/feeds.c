@@ -2,7 +2,7 @@
 
 #include "tensors.h"
 
-enum { FEEDS_FOR_OPEN_SHAPE = 4 };
+enum { FEEDS_FOR_OPEN_SHAPE = 4, TENSOR_ALIGNMENT = 64 };
 
 static bool has_open_shape(const fc_type *tensor) {
     if (fc_type_rank(tensor) == FC_UNKNOWN_RANK) return true;
@@ -47,6 +47,11 @@ static void add_texts(fc_buffer *tensors, const fc_column *column, fc_span eleme
     }
 }
 
+static void leave_to_owner(void *data, size_t bytes, void *context) {
+    (void)data, (void)bytes, (void)context;
+}
+
+/* TensorFlow writes to no memory that it does not own, but its kernels need it to be aligned. */
 static void add_elements(fc_buffer *tensors, const fc_column *column, fc_span elements,
                          const int64_t *dims, size_t rank) {
     if (column->dtype == FC_STR) {
@@ -54,8 +59,15 @@ static void add_elements(fc_buffer *tensors, const fc_column *column, fc_span el
         return;
     }
     const size_t bytes = elements.count * column->element_size;
-    void *data = add_tensor(tensors, fc_tensors_dtype(column->dtype), dims, rank, bytes);
-    if (bytes) memcpy(data, column->data.data + elements.first * column->element_size, bytes);
+    const TF_DataType dtype = fc_tensors_dtype(column->dtype);
+    uint8_t *data = bytes ? column->data.data + elements.first * column->element_size : NULL;
+    if (data && (uintptr_t)data % TENSOR_ALIGNMENT == 0) {
+        *FC_PUSH(TF_Tensor *, tensors) =
+            TF_NewTensor(dtype, dims, (int)rank, data, bytes, leave_to_owner, NULL);
+        return;
+    }
+    void *copy = add_tensor(tensors, dtype, dims, rank, bytes);
+    if (data) memcpy(copy, data, bytes);
 }
 
 static void add_stacked(fc_buffer *tensors, const fc_type *type, const fc_column *column,

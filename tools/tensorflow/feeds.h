@@ -9,7 +9,8 @@
 
 #include "values/column.h"
 
-/* Appends copies to a list of tensors (tensors.h). The column's type is assignable to `type`. */
+/* Appends to a list of tensors (tensors.h), which may borrow the column's memory. The column's type
+ * is assignable to `type`. */
 void fc_feeds_add(fc_buffer *tensors, const fc_type *type, const fc_column *column, size_t row);
 void fc_feeds_add_int64(fc_buffer *tensors, int64_t value);
 int64_t *fc_feeds_add_int64s(fc_buffer *tensors,

@@ -1,5 +1,6 @@
 /* The tensorflow engine: a computation that feeds each call's arguments to an exported graph. */
 #include "engine/child/module.h"
+#include "base/random.h"
 #include "engine/child/protocol.h"
 #include "feeds.h"
 #include "fetches.h"
@@ -7,10 +8,11 @@
 #include "tensors.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 
 typedef struct argument {
     fc_buffer tensors;
-    uint64_t digest; /* Of the shared value that the tensors hold, or 0. */
+    uint64_t digest; /* Of the shared value that the tensors show and of its addresses, or 0. */
 } argument;
 
 typedef struct computation {
@@ -25,11 +27,18 @@ typedef struct computation {
     fc_buffer fed; /* Borrows the tensors of `randomness` and `arguments`. */
 } computation;
 
-/* A context is copied once a round. TensorFlow never writes to a tensor that we still hold. */
+static uint64_t with_addresses(uint64_t digest, const fc_column *column) {
+    for (size_t i = 0; i < column->child_count; i++)
+        digest = with_addresses(digest, &column->children[i]);
+    return fc_random_derive(digest, (uintptr_t)column->data.data);
+}
+
+/* A context's tensors serve call after call, for as long as it lies in the same place. */
 static void feed_argument(computation *self, const fc_calls *calls, size_t index, size_t call) {
     const fc_argument *given = &calls->arguments[index];
     argument *held = &self->arguments[index];
-    const uint64_t digest = given->shared ? given->digest : 0;
+    const uint64_t digest =
+        given->shared && given->digest ? with_addresses(given->digest, given->column) : 0;
     if (!digest || digest != held->digest || self->argument_count != calls->argument_count) {
         fc_tensors_clear(&held->tensors);
         fc_feeds_add(&held->tensors,
@@ -117,10 +126,18 @@ static void apply_log_level(void) {
     if (level && set_level) set_level((int)strtol(level, NULL, 10));
 }
 
+/* A step of training frees and allocates tensors of the model's size. malloc would hand those back
+ * to the kernel each time, until it had raised these limits to the same values by itself. */
+static void keep_freed_tensors(void) {
+    mallopt(M_MMAP_THRESHOLD, 32 * FC_MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * FC_MIB);
+}
+
 static fc_status open_computation(const fc_computation_spec *spec, fc_computation **out,
                                   fc_error *err) {
     *out = NULL;
     apply_log_level();
+    keep_freed_tensors();
     fc_graph_file file;
     fc_session *session = NULL;
     fc_status status = fc_graph_file_read(fc_buffer_bytes(&spec->graph), spec->type, &file, err);
