@@ -1,6 +1,7 @@
 #include "client/head_start.h"
 
 #include "base/thread.h"
+#include "engine/registry.h"
 
 #include <stdatomic.h>
 
@@ -17,8 +18,18 @@ typedef struct early_context {
     atomic_bool is_unwanted;
 } early_context;
 
+/* A computation that is opened, and kept open, only so that its process is there for others. */
+typedef struct early_child {
+    const fc_computation_spec *spec;
+    fc_engine_policy policy;
+    fc_computation *computation;
+    fc_errand errand;
+} early_child;
+
 struct fc_head_start {
     const fc_job *job;
+    early_child *children;
+    size_t child_count;
     _Atomic(fc_computation *) *spares; /* For each of the job's computations. */
 };
 
@@ -115,8 +126,36 @@ fc_head_start *fc_head_start_new(const fc_job *job) {
     return head_start;
 }
 
+static fc_status start_child(void *context, fc_error *err) {
+    early_child *self = context;
+    return fc_computation_open(self->spec, &self->policy, (fc_pulse){0}, &self->computation, err);
+}
+
+void fc_head_start_children(fc_head_start *head_start, const fc_engine_policy *policy,
+                            size_t count) {
+    const fc_computation_spec *spec = head_start->job->steps[0].parts[FC_PART_CLIENT];
+    if (count == 0 || !spec || !fc_engine_of(spec)->starts_slowly) return;
+    head_start->children = fc_alloc(count, sizeof *head_start->children);
+    head_start->child_count = count;
+    for (size_t i = 0; i < count; i++) {
+        early_child *child = &head_start->children[i];
+        *child = (early_child){.spec = spec, .policy = *policy};
+        fc_errand_start(&child->errand, start_child, child);
+    }
+}
+
+/* A map thread that found them all still loading would start yet another. */
+void fc_head_start_await_children(fc_head_start *head_start) {
+    fc_error left_to_recur;
+    for (size_t i = 0; i < head_start->child_count; i++)
+        fc_errand_wait(&head_start->children[i].errand, &left_to_recur);
+}
+
 void fc_head_start_free(fc_head_start *head_start) {
     if (!head_start) return;
+    for (size_t i = 0; i < head_start->child_count; i++)
+        fc_computation_close(head_start->children[i].computation);
+    free(head_start->children);
     for (size_t i = 0; i < head_start->job->computation_count; i++)
         fc_computation_close(head_start->spares[i]);
     free((void *)head_start->spares);

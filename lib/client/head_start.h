@@ -13,6 +13,13 @@ fc_head_start *fc_head_start_new(const fc_job *job);
 /* Accepts NULL. The computations that it gave out must have been closed. */
 void fc_head_start_free(fc_head_start *head_start);
 
+/* Begins to start `count` further processes for the clients' computation, if it has an engine whose
+ * processes start slowly, and so lets them load while the job is being checked. At most once, and
+ * to be awaited before anything that `policy` borrows is freed. */
+void fc_head_start_children(fc_head_start *head_start, const fc_engine_policy *policy,
+                            size_t count);
+void fc_head_start_await_children(fc_head_start *head_start);
+
 /* Takes the computations that `program`, which is at the first exchange, has open. If that computes
  * a context, it may also take *server, whose encoding has `server_digest`, and begin on that.
  * *server may be NULL. At most once. */

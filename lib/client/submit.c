@@ -392,6 +392,22 @@ static fc_status read_all_but_clients(draft *d, fc_error *err) {
     return status == FC_OK ? read_server(d, err) : status;
 }
 
+/* How many map threads will have work at once. Only a cohort tells before the clients are read. */
+static int64_t busy_workers(const fc_submission *s) {
+    const int64_t shard_size =
+        s->shard_size > 0 ? s->shard_size : fc_shard_size(&s->job->steps[0], s->cohort, 0);
+    return FC_MAX(FC_MIN(s->private_workers, (s->cohort - 1) / shard_size + 1), 1);
+}
+
+static fc_status read_while_children_start(draft *d, fc_error *err) {
+    fc_head_start *head_start = d->submission->head_start;
+    if (!head_start || d->submission->cohort < 2) return read_all_but_clients(d, err);
+    fc_head_start_children(head_start, d->program.policy, (size_t)busy_workers(d->submission) - 1);
+    const fc_status status = read_all_but_clients(d, err);
+    fc_head_start_await_children(head_start);
+    return status;
+}
+
 fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_receipt *receipt,
                         fc_error *err) {
     fc_submission numbered = *submission;
@@ -423,7 +439,7 @@ fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_rec
     fc_job_encode(submission->job, &d.job);
     plan_rounds(&d);
     status = fc_hold_take(queue, receipt->run, &d.hold, err);
-    if (status == FC_OK) status = read_all_but_clients(&d, err);
+    if (status == FC_OK) status = read_while_children_start(&d, err);
     receipt->database = d.database;
     if (!submission->run_id) receipt->board_offset = d.board.offset;
     if (status == FC_OK) status = store_clients(&d, err);

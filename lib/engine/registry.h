@@ -31,6 +31,7 @@ typedef struct fc_engine {
     bool names_clients;    /* It reads fc_calls' `ids`. */
     bool refuses_missing;  /* Its types may not have `?`. */
     bool varies_by_export; /* Two exports of one program may draw differently. */
+    bool starts_slowly;    /* A child may take seconds to load. */
     bool runs_in_process;  /* Though hosted, if the policy asks for that. */
 
     /* As fc_computation_open, without spares or wrapping. */

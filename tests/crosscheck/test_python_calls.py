@@ -205,6 +205,37 @@ def test_children_that_work_at_once_have_indexes_from_zero(project):
     assert sorted(project.run(*job, "--workers", 3).values()) == [[0, 0], [1, 1], [2, 2]]
 
 
+COUNTING = {
+    "form": "mapreduce",
+    "aggregate": "sum",
+    "work": python("(<int32,<>> -> int32)", "work"),
+    "update": python("(<<>,int32> -> <<>,int32>)", "update"),
+}
+
+
+def test_a_cohorts_children_load_side_by_side(project):
+    source = """
+    import glob, time
+    open(f"arrived-{os.getpid()}", "w").close()
+    deadline = time.monotonic() + 30
+    while len(glob.glob("arrived-*")) < 3:
+        assert time.monotonic() < deadline, "no other child is loading"
+        time.sleep(0.01)
+    work = lambda *_: 1
+    update = lambda state, count: (state, count)
+    """
+    job = project.define(COUNTING, source, dict.fromkeys("abcdefgh", 0))
+    done = project.call("run", *job, "--cohort", 6, "--shard-size", 2, "--workers", 8)
+    assert json.loads(done.stdout)["output"] == 6
+    assert len(list(project.folder.glob("arrived-*"))) == 3
+
+
+def test_children_that_fail_to_load_give_one_traceback(project):
+    job = project.define(COUNTING, "1 / 0", dict.fromkeys("abc", 0))
+    said = project.call("run", *job, "--cohort", 3, "--workers", 3, status=2).stderr
+    assert said.count("Traceback") == 1 and "line 2, in <module>: ZeroDivisionError" in said
+
+
 def test_replaying_a_client_stops_at_its_breakpoint(project):
     source = "def work(context, x):\n    doubled = 2 * x\n    breakpoint()\n    return doubled"
     job = project.broadcast("(<<>,int32> -> int32)", source, {"a": 4, "b": 617})

@@ -65,6 +65,7 @@ const fc_engine fc_python_engine = {
     .first_opening = FC_OPENS_AT_SUBMIT,
     .draws = true,
     .names_clients = true,
+    .starts_slowly = true,
     .open = fc_hosted_open,
     .find_code = find_script,
     .prepare_launch = prepare_launch,

@@ -51,6 +51,7 @@ const fc_engine fc_tensorflow_engine = {
     .draws = true,
     .refuses_missing = true,
     .varies_by_export = true,
+    .starts_slowly = true,
     .open = fc_hosted_open,
     .find_code = find_module,
     .load = load_module,

@@ -47,8 +47,8 @@ def _describe(error: BaseException, folder: str) -> str:
     return "".join(places[-1:]) + type(error).__name__ + (f": {message}" if message else "")
 
 
-def explain(error: BaseException, occasion: str, code: Code) -> tuple[int, str]:
-    """An fc_status and its message."""
+def explain(error: BaseException, occasion: str | None, code: Code) -> tuple[int, str]:
+    """An fc_status and its message. Given an occasion, the traceback is logged too."""
     if isinstance(error, Mistake):
         return bridge.COMPUTE, str(error)
     folder = code.folder + os.sep
@@ -57,7 +57,8 @@ def explain(error: BaseException, occasion: str, code: Code) -> tuple[int, str]:
             f"{sys.executable} lacks the Python module {error.name}; install it there, name "
             'another interpreter in FEDCAST_PYTHON, or "include" it in the job'
         )
-    with contextlib.suppress(Exception):
-        _log(error, occasion, folder)
+    if occasion:
+        with contextlib.suppress(Exception):
+            _log(error, occasion, folder)
     status = bridge.EXHAUSTED if isinstance(error, MemoryError) else bridge.COMPUTE
     return status, _describe(error, folder)

@@ -66,7 +66,8 @@ class Server:
             gc.freeze()  # Later collections then skip all that was imported.
             return bridge.OK
         except BaseException as error:
-            return self.fail(error, "loading the job")
+            # Children load side by side, and one traceback of a faulty file is enough.
+            return self.fail(error, "loading the job" if self.index == 0 else None)
         finally:
             flush()
 
@@ -122,7 +123,7 @@ class Server:
         id = self.client_id(0)
         return f"round {self.round}" + ("" if id is None else f", client {id!r}")
 
-    def fail(self, error: BaseException, occasion: str) -> int:
+    def fail(self, error: BaseException, occasion: str | None) -> int:
         status, cause = explain(error, occasion, self.code)
         bridge.set_cause(self.handle, cause.replace("\0", "\\0").encode(errors="backslashreplace"))
         return status
