@@ -199,6 +199,7 @@ fc_status fc_fold_open_built_in(const fc_fold_spec *spec, const fc_type *type,
     if (kind == FC_AGGREGATE_MIN || kind == FC_AGGREGATE_MAX)
         return fc_fold_open_extremes(kind == FC_AGGREGATE_MAX, type, out, err);
     built_in *self = new_built_in(kind, type, out);
+    self->sums.is_unchecked = spec->is_unchecked;
     if (kind == FC_AGGREGATE_SUM) return fc_sums_open(&self->sums, type, 0, "the update", err);
     if (kind == FC_AGGREGATE_MEAN) return open_mean(self, type, err);
     self->spill = (fc_key_spill){.memory = memory, .keys = &self->keys, .sums = &self->sums};

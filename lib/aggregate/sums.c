@@ -101,6 +101,7 @@ static fc_status check_range(const fc_leaf *leaf, const fc_column *tensor, fc_sp
 }
 
 fc_status fc_sums_check(const fc_sums *sums, const fc_column *values, fc_span rows, fc_error *err) {
+    if (sums->is_unchecked) return FC_OK;
     for (size_t i = 0; i < sums->leaf_count; i++) {
         const fc_leaf *leaf = &sums->leaves[i];
         const fc_column *tensor = fc_leaf_tensor(leaf, values);
@@ -261,15 +262,32 @@ static bool store_integers(const fc_leaf *leaf, const void *totals, fc_dtype dty
     return true;
 }
 
-static fc_status report_leaf(fc_leaf *leaf, size_t rows, fc_slots slots, double divisor,
-                             fc_column *tensor, fc_error *err) {
+static void store_wrapped(const fc_leaf *leaf, const void *totals, uint8_t *out) {
+    const fc_column *tensor = leaf->prototype;
+    for (size_t i = 0; i < leaf->elements; i++) {
+        const uint64_t low = (uint64_t)fc_lanes_integer(tensor->dtype, totals, i);
+        memcpy(out + i * tensor->element_size, &low, tensor->element_size);
+    }
+}
+
+/* Gives false if a total does not fit the dtype. */
+static bool store_totals(const fc_sums *sums, const fc_leaf *leaf, const void *totals,
+                         double divisor, fc_dtype dtype, void *out) {
+    if (!fc_lanes_are_integers(dtype))
+        return fc_lanes_divide(dtype, totals, leaf->elements, divisor, out) || sums->is_unchecked;
+    if (!sums->is_unchecked) return store_integers(leaf, totals, dtype, out);
+    store_wrapped(leaf, totals, out);
+    return true;
+}
+
+static fc_status report_leaf(const fc_sums *sums, fc_leaf *leaf, size_t rows, fc_slots slots,
+                             double divisor, fc_column *tensor, fc_error *err) {
     const bool integers = fc_lanes_are_integers(tensor->dtype);
     make_slots(leaf, slots.count);
     for (size_t row = 0; row < rows; row++) {
         const void *totals = row_totals(leaf, slots, row);
         void *out = fc_column_add_elements(tensor, leaf->elements);
-        if (integers ? !store_integers(leaf, totals, tensor->dtype, out)
-                     : !fc_lanes_divide(tensor->dtype, totals, leaf->elements, divisor, out))
+        if (!store_totals(sums, leaf, totals, divisor, tensor->dtype, out))
             return fc_fail(err, FC_ERR_COMPUTE, "the sum of %s %s %s", leaf->name,
                            integers ? "overflows" : "is not finite in",
                            fc_dtype_name(tensor->dtype));
@@ -290,7 +308,7 @@ fc_status fc_sums_report(fc_sums *sums, size_t rows, fc_slots slots, double divi
     for (size_t i = 0; i < sums->leaf_count; i++) {
         fc_leaf *leaf = &sums->leaves[i];
         fc_column *tensor = (fc_column *)fc_leaf_tensor(leaf, out);
-        const fc_status status = report_leaf(leaf, rows, slots, divisor, tensor, err);
+        const fc_status status = report_leaf(sums, leaf, rows, slots, divisor, tensor, err);
         if (status != FC_OK) return status;
     }
     fc_end_struct_rows(out, rows);

@@ -33,6 +33,7 @@ typedef struct fc_sums {
     fc_column *prototype; /* Empty, of the summed type. */
     fc_leaf *leaves;
     size_t leaf_count;
+    bool is_unchecked; /* Any term will do, and a total that does not fit wraps or is infinite. */
 } fc_sums;
 
 /* Sums values of `type`, except for its first `skipped_fields`. Messages call it `name`.

@@ -80,6 +80,8 @@ static void set_aggregate(json_t *root, const fc_fold_spec *fold) {
         json_object_set_new(
             root, "aggregate",
             json_pack("{ss sI}", "name", name, "key_fields", (json_int_t)fold->key_fields));
+    else if (fold->is_unchecked)
+        json_object_set_new(root, "aggregate", json_pack("{ss sb}", "name", name, "unchecked", 1));
     else
         set_text(root, "aggregate", name);
 }

@@ -81,6 +81,7 @@ typedef struct fc_privacy_spec fc_privacy_spec; /* job/privacy.h */
 typedef struct fc_fold_spec {
     fc_aggregate_kind aggregate;
     size_t key_fields;    /* Of a sum_by_key: how many leading fields are the key. */
+    bool is_unchecked;    /* Of a sum: infinity and NaN pass, and integers wrap around. */
     bool has_secure_sums; /* work and update have TFF's full shapes. */
     bool allows_non_finite_state;
     fc_privacy_spec *privacy; /* Or NULL. */

@@ -67,6 +67,8 @@ static fc_status check_aggregate(const fc_fold_spec *fold, fc_error *err) {
     if (fold->aggregate != FC_AGGREGATE_SUM && fold->aggregate != FC_AGGREGATE_MEAN &&
         fold->aggregate != FC_AGGREGATE_SUM_BY_KEY)
         return fc_fail(err, FC_ERR_INPUT, "it needs the aggregate sum, mean or sum_by_key");
+    if (fold->is_unchecked)
+        return fc_fail(err, FC_ERR_INPUT, "it does not go with an unchecked sum");
     if (!fold->has_secure_sums) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "it does not go with secure sums, which would be exact");
 }

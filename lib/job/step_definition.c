@@ -188,11 +188,15 @@ static fc_status read_aggregate_name(json_t *object, const char *key, fc_fold_sp
 }
 
 static fc_status read_aggregate_object(json_t *object, fc_fold_spec *fold, fc_error *err) {
-    static const char *const keys[] = {"name", "key_fields"};
+    static const char *const keys[] = {"name", "key_fields", "unchecked"};
     fc_status status = fc_members_check(object, keys, FC_COUNT_OF(keys), err);
     if (status == FC_OK) status = read_aggregate_name(object, "name", fold, err);
+    if (status == FC_OK) status = fc_member_flag(object, "unchecked", &fold->is_unchecked, err);
+    if (status != FC_OK) return status;
+    if (fold->is_unchecked && fold->aggregate != FC_AGGREGATE_SUM)
+        return fc_fail(err, FC_ERR_INPUT, "only a sum can be \"unchecked\"");
     const json_t *key_fields = json_object_get(object, "key_fields");
-    if (status != FC_OK || !key_fields) return status;
+    if (!key_fields) return FC_OK;
     if (fold->aggregate != FC_AGGREGATE_SUM_BY_KEY)
         return fc_fail(err, FC_ERR_INPUT, "only sum_by_key has \"key_fields\"");
     if (json_integer_value(key_fields) < 1)

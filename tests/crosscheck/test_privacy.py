@@ -545,6 +545,7 @@ def test_totals_that_differ_never_share_their_noise(w):
         (job(private(max_keys=1)), "only sum_by_key"),
         (job(private(adaptive_clip={"quantile": 2})), '"quantile" must be'),
         (job(private(), aggregate="max"), "sum, mean or sum_by_key"),
+        (job(private(), aggregate={"name": "sum", "unchecked": True}), "an unchecked sum"),
         (job(private(noise=0.5, max_epsilon=1)), "the first round would take epsilon"),
         (echo(WORDS, private(), "sum_by_key"), '"max_keys" is missing'),
         (echo("float32[?]", private()), "state its size"),

@@ -93,6 +93,8 @@ static const char *const mapreduce_jobs[][2] = {
     {AGGREGATE("`name`:`sum_by_key`,`key_fields`:2", "<str,float32>*"), "the key of work"},
     {AGGREGATE("`name`:`sum_by_key`", "<str,str>*"), "only numeric tensors"},
     {AGGREGATE("`name`:`sum`,`key_fields`:1", "int8"), "only sum_by_key has"},
+    {AGGREGATE("`name`:`sum`,`unchecked`:true", "int8"), NULL},
+    {AGGREGATE("`name`:`min`,`unchecked`:true", "int8"), "only a sum can be"},
     {AGGREGATE("`name`:`min`", "<int8,float16[2]>"), NULL},
     {AGGREGATE("`name`:`max`", "complex64"), "only integer or float tensors"},
     {WITH_GAPS("max", "<int8,<int8?>>"), "may not hold missing values"},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from . import _steps, _tables
+from . import _steps, _sums, _tables
 from ._dataflow import Aggregate, Argument, Fold, Function, Leaf, Node, SecureSum, Select, walk
 from ._errors import ExportError
 from ._interpreter import SECURE_SUMS
@@ -71,6 +71,8 @@ def _aggregate(aggregates: list[Aggregate], orders: Orders) -> dict[str, Any]:
     """All of a step's aggregates as one."""
     if not aggregates:
         return {"aggregate": "sum"}
+    if all(map(_sums.is_plain_sum, aggregates)):
+        return {"aggregate": {"name": "sum", "unchecked": True}}
     for node in aggregates:
         _check_constant(node.zero, "the zero of a federated_aggregate", may_draw=True)
         for function in (node.accumulate, node.merge, node.report):
