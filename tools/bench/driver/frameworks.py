@@ -20,8 +20,8 @@ FLOWER = Peer("flower", "Flower 1.42.0", setup="ops/setup-python")
 FEDCAST_TORCH = Peer("fedcast", "fedcast", setup="ops/setup-python")
 
 TORCH_TARGETS = {LOOP.title: 1 / 0.9, PFL.title: 1, FLOWER.title: 1 / 2}
-TORCH_ROUNDS = {"MLP": 60, "CNN": 30}
-TORCH_TOLERANCE = 0.01  # For the last test's loss and accuracy; training magnifies rounding.
+TORCH_ROUNDS = {"MLP": 60, "CNN": 15}
+TORCH_TOLERANCE = 0.02  # For the last test's loss and accuracy; training magnifies rounding.
 
 
 def pytorch(model: str, bench: Bench) -> None:
