@@ -6,6 +6,7 @@
 #include "client/private_run.h"
 #include "client/topic_output.h"
 #include "replay/destination.h"
+#include "replay/queued_run.h"
 #include "replay/record.h"
 #include "stages/stages.h"
 
@@ -58,7 +59,23 @@ static fc_status serve(const fc_execution *execution, fc_private_run *run, fc_to
     return execution->recording ? record(execution, run, status, err) : status;
 }
 
-fc_status fc_execute(const fc_execution *execution, fc_error *err) {
+void fc_failed_run_clear(fc_failed_run *failed) {
+    free(failed->kept_queue);
+    *failed = (fc_failed_run){0};
+}
+
+static void note_failure(const fc_private_run *run, fc_failed_run *failed) {
+    if (!fc_run_failed_for_a_client(run->entry)) return;
+    if (fc_queue_is_temporary(run->board.queue)) {
+        const char *keeps = getenv("FEDCAST_KEEP_FAILED");
+        if (keeps && strcmp(keeps, "0") == 0) return;
+        failed->kept_queue = fc_queue_keep(run->board.queue);
+        if (!failed->kept_queue) return;
+    }
+    memcpy(failed->run, run->entry->run.run, sizeof failed->run);
+}
+
+fc_status fc_execute(const fc_execution *execution, fc_failed_run *failed, fc_error *err) {
     fc_queue *queue = NULL;
     fc_private_run run = {0};
     fc_topic_output *topic = NULL;
@@ -88,6 +105,7 @@ fc_status fc_execute(const fc_execution *execution, fc_error *err) {
         status = serve(execution, &run, topic, saving, err);
     else
         fc_private_run_abandon(&run, status, false);
+    if (status == FC_ERR_COMPUTE) note_failure(&run, failed);
 done:
     fc_saving_close(saving);
     fc_topic_output_close(topic);

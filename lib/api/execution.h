@@ -26,6 +26,14 @@ typedef struct fc_execution {
     void (*warn)(void *context, const char *message);
 } fc_execution;
 
-fc_status fc_execute(const fc_execution *execution, fc_error *err);
+/* Where a run that failed for a client can be debugged. Starts as {0}. */
+typedef struct fc_failed_run {
+    char run[FC_MAX_RUN_ID_BYTES + 1]; /* Empty if it did not fail so, or its queue is gone. */
+    char *kept_queue;                  /* The folder of a queue that was temporary; or NULL. */
+} fc_failed_run;
+
+void fc_failed_run_clear(fc_failed_run *failed);
+
+fc_status fc_execute(const fc_execution *execution, fc_failed_run *failed, fc_error *err);
 
 #endif

@@ -23,6 +23,7 @@ void fc_run_free(fc_run *run) {
     fc_step_sources_free(&run->step_sources);
     fc_value_free(run->final_state);
     fc_buffer_free(&run->final_ledger);
+    fc_failed_run_clear(&run->failed);
     free(run);
 }
 
@@ -300,6 +301,14 @@ const char *fc_run_id(const fc_run *run) {
     return run->submission.run_id ? run->submission.run_id
            : run->chosen_id[0]    ? run->chosen_id
                                   : NULL;
+}
+
+const char *fc_run_failed_id(const fc_run *run) {
+    return run->failed.run[0] ? run->failed.run : NULL;
+}
+
+const char *fc_run_kept_queue(const fc_run *run) {
+    return run->failed.kept_queue;
 }
 
 fc_status fc_run_give_inputs(fc_run *run, fc_watcher *watcher, fc_submission *submission,

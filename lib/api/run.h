@@ -2,6 +2,7 @@
 #ifndef FC_API_RUN_H
 #define FC_API_RUN_H
 
+#include "api/execution.h"
 #include "api/queue_choice.h"
 #include "api/step_clients.h"
 #include "client/result_output.h"
@@ -24,6 +25,7 @@ struct fc_run {
     fc_value *final_state;
     fc_buffer final_ledger;
     char chosen_id[FC_MAX_RUN_ID_BYTES + 1]; /* By the last submission. */
+    fc_failed_run failed;                    /* The last execution. */
 };
 
 /* Completes a copy of the run's submission, which then borrows the run and the begun watcher. */

@@ -20,6 +20,7 @@ fc_status fc_run_submit(fc_run *run, fc_error *err) {
     fc_watcher watcher;
     fc_submission submission;
 
+    fc_failed_run_clear(&run->failed);
     fc_status status = check_for_workers(run, err);
     if (status == FC_OK) status = fc_run_give_inputs(run, &watcher, &submission, err);
     if (status == FC_OK) status = fc_inputs_check(&submission, err);

@@ -8,6 +8,7 @@
 #include "messages/exchange.h"
 #include "queue/user_topic.h"
 #include "replay/outcomes.h"
+#include "replay/queued_run.h"
 #include "values/value_column.h"
 
 typedef struct relay {
@@ -147,6 +148,7 @@ static fc_execution execution_for(relay *to) {
 
 fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context, fc_error *err) {
     drop_final_state(run);
+    fc_failed_run_clear(&run->failed);
     relay to = {.handler = handler, .context = context, .run = run, .job = run->submission.job};
     fc_execution execution = execution_for(&to);
     execution.recording = run->recording;
@@ -156,7 +158,7 @@ fc_status fc_run_execute(fc_run *run, fc_outcome_handler handler, void *context,
     if (status == FC_OK) status = fc_check_files_are_kept(&execution.submission, &files, err);
     if (status == FC_OK)
         status = fc_csv_text_parse(run->out.csv_text, &execution.saving.csv_text, err);
-    if (status == FC_OK) status = fc_execute(&execution, err);
+    if (status == FC_OK) status = fc_execute(&execution, &run->failed, err);
     if (status != FC_OK) drop_final_state(run);
     fc_buffer_free(&to.client_id);
     fc_result_file_close(to.file);
@@ -184,6 +186,8 @@ static fc_status follow(relay *to, fc_held_run *held, fc_error *err) {
     const fc_output_sink sink = fc_saving_sink(saving, &execution.sink);
     status = fc_follow_run(&held->board, held->entry, to->job, &sink, err);
     if (to->is_given_up) fc_fail(err, status, "the handler stopped following the run");
+    if (status == FC_ERR_COMPUTE && fc_run_failed_for_a_client(held->entry))
+        memcpy(to->run->failed.run, held->entry->run.run, sizeof to->run->failed.run);
     status = finish(to, held->board.queue, held->entry, status, err);
     status = fc_saving_finish(saving, status, err);
 done:
@@ -193,6 +197,7 @@ done:
 
 fc_status fc_run_follow(fc_run *run, fc_outcome_handler handler, void *context, fc_error *err) {
     drop_final_state(run);
+    fc_failed_run_clear(&run->failed);
     fc_status status = fc_run_check_is_named(run, "followed", err);
     if (status != FC_OK) return status;
     fc_held_run held;

@@ -73,6 +73,7 @@ struct fc_member {
 /* `options` has its namespace and partitions filled in and checked. */
 fc_status fc_kafka_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
 fc_status fc_embedded_open(const fc_queue_options *options, fc_queue **out, fc_error *err);
+char *fc_embedded_keep(fc_queue *queue); /* As fc_queue_keep. */
 
 /* How far a partition is handled, if it has been delivered up to `end`. */
 int64_t fc_handled_end(int32_t partition, int64_t end, const fc_place *unhandled, size_t count);

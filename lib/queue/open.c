@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "queue/backend.h"
 
+#include <assert.h>
+
 enum { MAX_NAMESPACE_BYTES = 100, MAX_PARTITIONS = 10000 };
 
 /* A namespace names topics and a folder, so it keeps to what is safe in both. */
@@ -48,6 +50,11 @@ static fc_queue_options *copy_for_user_topics(const fc_queue_options *options, i
     for (size_t i = 0; i < options->topic_setting_count; i++)
         *list++ = copy_text(options->topic_settings[i], &room);
     return copy;
+}
+
+char *fc_queue_keep(fc_queue *queue) {
+    assert(queue->is_temporary);
+    return fc_embedded_keep(queue);
 }
 
 fc_status fc_queue_open(const fc_queue_options *options, fc_queue **out, fc_error *err) {

@@ -76,6 +76,10 @@ fc_status fc_queue_check(fc_queue *queue, fc_error *err);
 
 bool fc_queue_is_temporary(const fc_queue *queue); /* It ends with its handle. */
 
+/* Lets a temporary queue outlast its handle, in a folder that a later temporary queue removes. The
+ * caller frees the folder's path. NULL if none could be made. */
+char *fc_queue_keep(fc_queue *queue);
+
 /* As when the handle was opened. Partitions that were added since can be read and written, but no
  * member takes them. */
 int32_t fc_queue_partitions(const fc_queue *queue, fc_topic topic);

@@ -197,7 +197,7 @@ static fc_status drive_dialogue(fc_rig *rig, fc_stage_kind stage, fc_report *rep
 
 fc_status fc_drive_shard(fc_rig *rig, fc_message *task, fc_report *report, fc_error *err) {
     fc_message pair[FC_SIDE_COUNT] = {0};
-    fc_status status = fc_rig_start(rig, false, err);
+    fc_status status = fc_rig_start(rig, rig->server.size > 0, err);
     if (status == FC_OK &&
         find_answer(rig, FC_RECORDED, &dialogues[FC_STAGE_MAP], task, &pair[FC_RECORDED]))
         status = ask_again(rig, FC_STAGE_MAP, task, pair, report, err);

@@ -69,7 +69,7 @@ static bool has_comparable_initialize(const fc_job *job) {
 
 fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {
     const fc_job *job = rig->jobs[FC_REPLAYED];
-    if (job == rig->recorded_job || !has_comparable_initialize(job) ||
+    if (job == rig->recorded_job || rig->server.size || !has_comparable_initialize(job) ||
         !has_comparable_initialize(rig->recorded_job))
         return FC_OK;
 

@@ -1,7 +1,9 @@
 #include "replay/report.h"
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "formats/json/value.h"
+#include "replay/type_changes.h"
 #include "values/scalar.h"
 #include "values/shape.h"
 
@@ -18,6 +20,7 @@ fc_site fc_site_in(const fc_rig *rig, int64_t exchange, const fc_bytes *client_i
 }
 
 void fc_report_free(fc_report *report) {
+    fc_buffer_free(&report->compared_types);
     fc_buffer_free(&report->lines);
 }
 
@@ -33,7 +36,7 @@ static void append_shown(fc_buffer *out, const char *text) {
     if (text[size]) fc_buffer_append_text(out, "...");
 }
 
-static void add(fc_report *report, fc_site site, const char *recorded, const char *replayed) {
+static void tell(fc_report *report, fc_site site, const char *recorded, const char *replayed) {
     fc_buffer text = {0}, client_id = {0};
     fc_buffer_printf(&text, "round %" PRId64 ": ", site.round);
     if (site.step) fc_buffer_printf(&text, "step %s: ", site.step);
@@ -55,11 +58,15 @@ static void add(fc_report *report, fc_site site, const char *recorded, const cha
                                       .replayed = replayed,
                                       .text = fc_buffer_text(&text),
                                       .step = site.step};
-    report->differences++;
     fc_buffer_printf(&report->lines, "\n%s", difference.text);
     if (report->on_difference) report->on_difference(&difference, report->context);
     fc_buffer_free(&client_id);
     fc_buffer_free(&text);
+}
+
+static void add(fc_report *report, fc_site site, const char *recorded, const char *replayed) {
+    report->differences++;
+    tell(report, site, recorded, replayed);
 }
 
 void fc_report_texts(fc_report *report, fc_site site, const char *recorded, const char *replayed) {
@@ -196,11 +203,15 @@ static void descend_tensor(descent *d, row a, row b) {
 
 static void descend(descent *d, row a, row b);
 
+static bool have_one_type(const fc_column *a, const fc_column *b) {
+    const char *x = fc_type_compact(a->type), *y = fc_type_compact(b->type);
+    return x == y || strcmp(x, y) == 0;
+}
+
 /* Gives false if the rows are known to be the same, which spares spelling out their path. */
 static bool may_differ(row a, row b) {
-    const char *x = fc_type_compact(a.column->type), *y = fc_type_compact(b.column->type);
-    const bool is_same_type = x == y || strcmp(x, y) == 0;
-    return !is_same_type || !fc_column_rows_equal(a.column, a.index, b.column, b.index);
+    return !have_one_type(a.column, b.column) ||
+           !fc_column_rows_equal(a.column, a.index, b.column, b.index);
 }
 
 static void descend_sequence(descent *d, row a, row b) {
@@ -220,39 +231,46 @@ static void descend_sequence(descent *d, row a, row b) {
 
 static void descend_struct(descent *d, row a, row b) {
     const size_t path_size = d->path.size;
-    for (size_t i = 0; i < a.column->child_count && !has_ended(d); i++) {
-        const char *name = fc_type_field_name(a.column->type, i);
-        if (name) {
-            fc_buffer_append_text(&d->path, ".");
-            fc_buffer_append_text(&d->path, name);
-        } else {
-            fc_buffer_printf(&d->path, "[%zu]", i);
-        }
-        descend(d, (row){&a.column->children[i], a.index}, (row){&b.column->children[i], b.index});
+    for (size_t i = 0, match = 0; i < a.column->child_count && !has_ended(d); i++) {
+        if (!fc_field_find(a.column, i, b.column, &match)) continue;
+        fc_field_append_name(a.column, i, &d->path);
+        descend(d, (row){&a.column->children[i], a.index},
+                (row){&b.column->children[match], b.index});
         d->path.size = path_size;
     }
 }
 
-static bool are_alike(const fc_column *a, const fc_column *b) {
-    if (a->kind != b->kind || a->child_count != b->child_count) return false;
-    if (a->kind == FC_TYPE_TENSOR) return a->dtype == b->dtype;
-    for (size_t i = 0; a->kind == FC_TYPE_STRUCT && i < a->child_count; i++) {
-        const char *x = fc_type_field_name(a->type, i), *y = fc_type_field_name(b->type, i);
-        if (x && y ? strcmp(x, y) != 0 : x != y) return false;
-    }
-    return true;
-}
-
 static void descend(descent *d, row a, row b) {
-    if (!are_alike(a.column, b.column))
-        add_here(d, fc_format("the type %s", fc_type_compact(a.column->type)),
-                 fc_format("the type %s", fc_type_compact(b.column->type)));
-    else if (a.column->kind == FC_TYPE_TENSOR)
+    if (!fc_columns_are_comparable(a.column, b.column)) return;
+    if (a.column->kind == FC_TYPE_TENSOR)
         descend_tensor(d, a, b);
     else if (a.column->kind == FC_TYPE_SEQUENCE)
         descend_sequence(d, a, b);
     else
         descend_struct(d, a, b);
+}
+
+static void add_type_change(void *context, const char *path, const char *recorded,
+                            const char *replayed) {
+    const descent *d = context;
+    d->report->type_changes++;
+    tell(d->report, (fc_site){d->site.round, d->site.step, NULL, path}, recorded, replayed);
+}
+
+/* What the types change holds for every client, key, shard and round alike. */
+static void compare_types_once(descent *d, const fc_column *a, const fc_column *b) {
+    const char *colon = strrchr(d->site.name, ':'), *name = colon ? colon + 2 : d->site.name;
+    const char *facts[] = {d->site.step ? d->site.step : "", name, fc_type_compact(a->type),
+                           fc_type_compact(b->type)};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < FC_COUNT_OF(facts); i++)
+        digest = fc_random_derive(digest, fc_digest(fc_bytes_of(facts[i])));
+    fc_buffer *known = &d->report->compared_types;
+    for (size_t i = 0; i < FC_ITEM_COUNT(uint64_t, known); i++) {
+        if (FC_ITEMS(uint64_t, known)[i] == digest) return;
+    }
+    *FC_PUSH(uint64_t, known) = digest;
+    fc_type_changes_visit(name, a, b, add_type_change, d);
 }
 
 static char *describe(const fc_outcome_view *outcome) {
@@ -274,10 +292,13 @@ void fc_report_outcomes(fc_report *report, fc_site site, const fc_outcome_view *
     descent d = {report, site,
                  .last = FC_MIN(report->differences + MOST_IN_ONE_VALUE, FC_MAX_DIFFERENCES)};
     fc_buffer_append_text(&d.path, site.name);
-    if (recorded->error || replayed->error)
+    if (recorded->error || replayed->error) {
         add_here(&d, describe(recorded), describe(replayed));
-    else
+    } else {
+        if (!have_one_type(recorded->values, replayed->values))
+            compare_types_once(&d, recorded->values, replayed->values);
         descend(&d, (row){recorded->values, recorded->row}, (row){replayed->values, replayed->row});
+    }
     fc_buffer_free(&d.path);
 }
 

@@ -13,7 +13,9 @@ typedef struct fc_report {
     void *context;
 
     int64_t compared, differences;
-    fc_buffer lines; /* The text of each difference, after a newline. */
+    int64_t type_changes;     /* Each is told once, and they do not fill the report. */
+    fc_buffer compared_types; /* uint64_t: a digest of each pair of types and their place. */
+    fc_buffer lines;          /* The text of each difference, after a newline. */
 } fc_report;
 
 /* Where a comparison is being made. */
@@ -40,6 +42,7 @@ void fc_report_booleans(fc_report *report, fc_site site, bool recorded, bool rep
 /* The tolerance applies only to totals of floats. */
 void fc_report_totals(fc_report *report, fc_site site, double recorded, double replayed,
                       bool are_floats);
+/* Of values of two types, it compares the fields that both have. */
 void fc_report_outcomes(fc_report *report, fc_site site, const fc_outcome_view *recorded,
                         const fc_outcome_view *replayed);
 /* For a value that only one side has. `lack` stands for it on the other. */

@@ -5,7 +5,6 @@
 #include "client/output.h"
 #include "engine/child/paths.h"
 #include "engine/registry.h"
-#include "job/privacy.h"
 #include "store/payload.h"
 #include "values/column_codec.h"
 
@@ -40,17 +39,16 @@ static fc_status file_records(void *context, fc_record *records, size_t count, f
     return fc_archive_status(rig->archive, err);
 }
 
-static fc_status swap_in(fc_rig *rig, const fc_job *job, fc_error *err) {
-    const fc_status status = fc_rig_check_fit(job, rig->recorded_job, err);
-    if (status != FC_OK) return fc_wrap(err, status, "the job does not fit the recording");
-    rig->jobs[FC_REPLAYED] = job;
-    rig->run.record.noised_steps = fc_job_private_steps(job);
-    for (size_t i = 0; i < job->step_count; i++) {
-        const fc_select_spec *select = job->steps[i].select;
-        if (!select || select->max_key < 0) continue;
-        rig->steps[i].max_key = select->max_key;
-        if (i == 0) rig->run.record.max_key = select->max_key;
-    }
+static bool has_other_server(const fc_replay_options *options) {
+    return options->server || options->server_path;
+}
+
+static fc_status swap_in(fc_rig *rig, const fc_replay_options *options, fc_error *err) {
+    const fc_job *job = options->job;
+    const fc_status status = fc_rig_fit_job(rig, job, has_other_server(options), err);
+    if (status != FC_OK)
+        return fc_wrap(err, status, "the job does not fit the %s",
+                       rig->source ? "run" : "recording");
     fc_program program = fc_inputs_program(job);
     fc_engine_policy policy = *program.policy;
     policy.python = rig->policy.python;
@@ -65,7 +63,7 @@ static void list_plugin_dirs(fc_rig *rig, const char *const *given, size_t count
         *FC_PUSH(char *, &rig->plugin_dirs) = fc_strdup(given[i]);
     for (size_t i = 0; i < rig->recorded_job->computation_count; i++) {
         const fc_computation_spec *spec = rig->recorded_job->computations[i].spec;
-        if (spec->library)
+        if (spec->library && !rig->source)
             *FC_PUSH(char *, &rig->plugin_dirs) =
                 fc_recording_library_folder(rig->recording.folder, spec);
     }
@@ -110,32 +108,72 @@ static bool is_of_form(const fc_job *job, const fc_run_record *run) {
            (int64_t)job->step_count == fc_run_step_count(run);
 }
 
-fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const char *folder,
-                      const fc_job *job, const char *const *plugin_dirs, size_t plugin_dir_count,
-                      const char *python, fc_error *err) {
+static fc_status load_jobs(fc_rig *rig, const fc_replay_options *options, fc_error *err) {
+    const fc_status status =
+        fc_run_load_job(&rig->queue, &rig->recording.entry, &rig->recorded_job, err);
+    if (status != FC_OK) return status;
+    if (!is_of_form(rig->recorded_job, &rig->run.record))
+        return fc_fail(err, FC_ERR_CORRUPT, "the recorded job is not of the run's form");
+    rig->jobs[FC_RECORDED] = rig->jobs[FC_REPLAYED] = rig->recorded_job;
+    list_plugin_dirs(rig, options->plugin_dirs, options->plugin_dir_count);
+    return options->job ? swap_in(rig, options, err) : FC_OK;
+}
+
+static fc_status store_server(fc_rig *rig, const fc_replay_options *options, fc_error *err) {
+    const fc_submission given = {.job = rig->jobs[FC_REPLAYED],
+                                 .server = options->server,
+                                 .server_path = options->server_path,
+                                 .clients.csv = options->csv};
+    fc_column *state = fc_column_new(given.job->server_type);
+    const fc_status status = fc_inputs_read_server(&given, NULL, state, err);
+    if (status == FC_OK) fc_column_encode(state, 0, 1, &rig->server_bytes);
+    fc_column_free(state);
+    if (status != FC_OK) return status;
+    fc_random nonces = {fc_random_nonce()};
+    const fc_shelf shelf = {&rig->queue, FC_TOPIC_BLOBS, rig->run.run, &nonces};
+    return fc_payload_store(&shelf, 0, fc_buffer_bytes(&rig->server_bytes), FC_SMALL_PAYLOAD_BYTES,
+                            &rig->server, err);
+}
+
+static void init(fc_rig *rig, const fc_stage *const *stages, const fc_replay_options *options) {
     *rig = (fc_rig){.queue = fc_rig_queue(),
                     .archive = fc_archive_new(),
                     .policy = {.allow_tensorflow = true,
                                .allow_python = true,
-                               .python = python,
+                               .python = options->python,
                                .used_versions = &rig->used_versions},
                     .stages = stages,
                     .now_ms = 1};
-    fc_status status = fc_recording_open(folder, &rig->recording, err);
+}
+
+fc_status fc_rig_open(fc_rig *rig, const fc_stage *const *stages, const fc_replay_options *options,
+                      fc_error *err) {
+    init(rig, stages, options);
+    fc_status status = fc_recording_open(options->folder, &rig->recording, err);
     if (status != FC_OK) return status;
     adopt_run(rig);
 
     for (fc_topic topic = FC_TOPIC_CLIENTS; status == FC_OK && topic < FC_TOPIC_COUNT; topic++)
         status = fc_recording_read(&rig->recording, topic, file_records, rig, err);
-    if (status == FC_OK)
-        status = fc_run_load_job(&rig->queue, &rig->recording.entry, &rig->recorded_job, err);
-    if (status != FC_OK) return status;
-    if (!is_of_form(rig->recorded_job, &rig->run.record))
-        return fc_fail(err, FC_ERR_CORRUPT, "the recorded job is not of the run's form");
-    rig->jobs[FC_RECORDED] = rig->jobs[FC_REPLAYED] = rig->recorded_job;
-    list_plugin_dirs(rig, plugin_dirs, plugin_dir_count);
-    if (job) status = swap_in(rig, job, err);
-    return status == FC_OK ? find_code(rig, err) : status;
+    if (status == FC_OK) status = load_jobs(rig, options, err);
+    if (status == FC_OK) status = find_code(rig, err);
+    return status == FC_OK && has_other_server(options) ? store_server(rig, options, err) : status;
+}
+
+fc_status fc_rig_open_run(fc_rig *rig, const fc_stage *const *stages, fc_queue *source,
+                          const fc_run_entry *entry, const fc_replay_options *options,
+                          fc_error *err) {
+    init(rig, stages, options);
+    rig->source = source;
+    rig->db_path = options->db_path;
+    /* With a job of the user's own, none of the queue's code is opened. */
+    rig->policy.allow_python = options->allow_python || options->job;
+    rig->policy.allow_tensorflow = options->allow_tensorflow || options->job;
+    rig->recording.entry.is_freed = entry->is_freed;
+    fc_message_copy(&entry->run, &rig->recording.entry.run);
+    fc_message_copy(&entry->checkpoint, &rig->recording.entry.checkpoint);
+    adopt_run(rig);
+    return load_jobs(rig, options, err);
 }
 
 static void free_stages(fc_rig *rig) {
@@ -149,8 +187,9 @@ static void free_stages(fc_rig *rig) {
 
 void fc_rig_stop(fc_rig *rig) {
     free_stages(rig);
-    for (int name = 0; name < FC_SECTION_COUNT; name++)
-        fc_archive_clear(rig->archive, (fc_section){FC_REPLAYED, name});
+    for (int name = 0; name < FC_SECTION_COUNT; name++) {
+        if (name != FC_TOPIC_BLOBS) fc_archive_clear(rig->archive, (fc_section){FC_REPLAYED, name});
+    }
 }
 
 void fc_rig_close(fc_rig *rig) {
@@ -159,6 +198,7 @@ void fc_rig_close(fc_rig *rig) {
         free(FC_ITEMS(char *, &rig->plugin_dirs)[i]);
     fc_buffer_free(&rig->plugin_dirs);
     fc_buffer_free(&rig->loaded);
+    fc_buffer_free(&rig->server_bytes);
     fc_job_free(rig->recorded_job);
     fc_archive_free(rig->archive);
     fc_recording_close(&rig->recording);
@@ -167,7 +207,7 @@ void fc_rig_close(fc_rig *rig) {
 static fc_status announce(fc_rig *rig, fc_error *err) {
     const fc_message *last = &rig->recording.entry.checkpoint;
     const int64_t exchange = fc_run_first_exchange(&rig->run.record);
-    const bool has_moved = last->round > exchange;
+    const bool has_moved = last->round > exchange && !rig->source;
     fc_message round = {0};
     if (has_moved &&
         !fc_rig_find_at(rig, FC_RECORDED, FC_MESSAGE_ROUND, exchange, FC_NO_SHARD, &round)) {
@@ -179,6 +219,7 @@ static fc_status announce(fc_rig *rig, fc_error *err) {
     first.checkpoint.changes = rig->run.record.changes;
     first.checkpoint.server_state =
         has_moved ? round.task.server_state : last->checkpoint.server_state;
+    if (rig->server.size) first.checkpoint.server_state = rig->server;
     fc_rig_send(rig, FC_TOPIC_RUNS, &rig->run);
     fc_rig_send(rig, FC_TOPIC_RUNS, &first);
     fc_message_free(&round);
@@ -192,13 +233,15 @@ static int64_t read_clock(void *rig) {
 fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
     const fc_runner_options options = {.queue = &rig->queue,
                                        .policy = rig->policy,
+                                       .db_path = rig->db_path,
+                                       .database = rig->database,
                                        .job = rig->jobs[FC_REPLAYED],
                                        .now_ms = read_clock,
                                        .clock = rig,
-                                       .find_slices = fc_rig_find_slices};
+                                       .find_slices = rig->source ? NULL : fc_rig_find_slices};
     rig->calls_select_fn = calls_select_fn;
     fc_status status = announce(rig, err);
-    if (status == FC_OK) status = fc_rig_index_slices(rig, err);
+    if (status == FC_OK && !rig->source) status = fc_rig_index_slices(rig, err);
     for (fc_stage_kind kind = 0; status == FC_OK && kind < FC_STAGE_COUNT; kind++) {
         const fc_stage *stage = rig->stages[kind];
         status = fc_feed_open(&rig->queue, stage->input, rig->run.run, 0, &rig->feeds[kind], err);
@@ -228,6 +271,27 @@ fc_status fc_rig_settle(fc_rig *rig, fc_stage_kind stage, fc_error *err) {
     return status;
 }
 
+fc_status fc_rig_ask(fc_rig *rig, fc_stage_kind stage, const fc_message *question,
+                     fc_message_kind kind, fc_message *answer, fc_error *err) {
+    fc_rig_send(rig, rig->stages[stage]->input, question);
+    const fc_status status = fc_rig_settle(rig, stage, err);
+    if (status != FC_OK ||
+        fc_rig_find_at(rig, FC_REPLAYED, kind, question->round, question->shard, answer))
+        return status;
+    if (!fc_rig_find_fault(rig, FC_REPLAYED, question, answer))
+        return fc_fail(err, FC_ERR_COMPUTE, "the %s stage gave no answer",
+                       rig->stages[stage]->name);
+    return fc_fail(err, FC_ERR_COMPUTE, "%.*s", (int)answer->fault.size,
+                   (const char *)answer->fault.data);
+}
+
+fc_status fc_rig_make_context(fc_rig *rig, int64_t exchange, const fc_payload *state,
+                              fc_message *context, fc_error *err) {
+    fc_message round = fc_message_of(FC_MESSAGE_ROUND, rig->run.run, exchange, FC_NO_SHARD);
+    round.task.server_state = *state;
+    return fc_rig_ask(rig, FC_STAGE_CONTEXT, &round, FC_MESSAGE_CONTEXT, context, err);
+}
+
 bool fc_rig_find(fc_rig *rig, fc_side side, fc_topic topic, const fc_message *identity,
                  fc_message *found) {
     fc_buffer key = {0};
@@ -244,15 +308,19 @@ bool fc_rig_find(fc_rig *rig, fc_side side, fc_topic topic, const fc_message *id
     return exists;
 }
 
-bool fc_rig_find_at(fc_rig *rig, fc_side side, fc_message_kind kind, int64_t exchange,
-                    int64_t shard, fc_message *found) {
+fc_topic fc_rig_topic_of(fc_message_kind kind) {
     static const fc_topic topics[FC_MESSAGE_KIND_COUNT] = {
         [FC_MESSAGE_CHECKPOINT] = FC_TOPIC_RUNS,  [FC_MESSAGE_ROUND] = FC_TOPIC_ROUNDS,
         [FC_MESSAGE_CONTEXT] = FC_TOPIC_CONTEXTS, [FC_MESSAGE_TASK] = FC_TOPIC_TASKS,
         [FC_MESSAGE_PARTIAL] = FC_TOPIC_PARTIALS,
     };
+    return topics[kind];
+}
+
+bool fc_rig_find_at(fc_rig *rig, fc_side side, fc_message_kind kind, int64_t exchange,
+                    int64_t shard, fc_message *found) {
     const fc_message identity = fc_message_of(kind, rig->run.run, exchange, shard);
-    return fc_rig_find(rig, side, topics[kind], &identity, found);
+    return fc_rig_find(rig, side, fc_rig_topic_of(kind), &identity, found);
 }
 
 bool fc_rig_find_fault(fc_rig *rig, fc_side side, const fc_message *input, fc_message *notice) {

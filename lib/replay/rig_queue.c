@@ -64,6 +64,30 @@ static fc_status report_silence(fc_rig *rig, fc_error *err) {
     return FC_ERR_COMPUTE;
 }
 
+typedef struct search {
+    fc_rig *rig;
+    fc_bytes key;
+    fc_record_visitor visit;
+    void *context;
+} search;
+
+static bool pass_record(void *context, const fc_record *record) {
+    const search *s = context;
+    if (fc_bytes_equal(record->key, s->key)) s->rig->source_lacks_data = false;
+    return s->visit(s->context, record);
+}
+
+static fc_status scan_source(fc_rig *rig, fc_scan *scan, fc_record_visitor visit, void *context,
+                             fc_error *err) {
+    /* The run may be a recording that was loaded into fewer partitions. */
+    scan->partition %= fc_queue_partitions(rig->source, scan->topic);
+    rig->source_lacks_data = true;
+    const fc_status status = fc_queue_scan(rig->source, scan, pass_record,
+                                           &(search){rig, scan->sought_key, visit, context}, err);
+    if (status != FC_OK) rig->source_lacks_data = false;
+    return status;
+}
+
 static fc_status scan_records(fc_queue *queue, fc_scan *scan, fc_record_visitor visit,
                               void *context, fc_error *err) {
     fc_rig *rig = rig_of(queue);
@@ -76,6 +100,8 @@ static fc_status scan_records(fc_queue *queue, fc_scan *scan, fc_record_visitor 
     const bool has_any = find_start(rig, scan, &section, &item);
     if (has_any) deliver(rig, section, &item, scan, visit, context);
     fc_item_free(&item);
+    if (!has_any && rig->source && scan->sought_key.size)
+        return scan_source(rig, scan, visit, context, err);
     status = fc_archive_status(rig->archive, err);
     return status == FC_OK && awaits_slices && !has_any ? report_silence(rig, err) : status;
 }

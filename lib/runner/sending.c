@@ -22,10 +22,13 @@ static bool is_recordable(const fc_slot *slot, int64_t exchange) {
 }
 
 /* What a feed delivers is on the queue only to be recorded. A Context also says how to run a failed
- * client again. */
+ * client again, as the last round's messages do for a skipped one. */
 static bool needs_queue(const fc_slot *slot, fc_topic topic, const fc_message *message) {
+    const fc_run_record *run = slot->scope.record;
     return !slot->runner->options.feeds[topic] || message->kind == FC_MESSAGE_CONTEXT ||
-           is_recordable(slot, message->round);
+           is_recordable(slot, message->round) ||
+           fc_exchange_round(run, message->round) >=
+               fc_run_last_round(run, &slot->checkpoint.checkpoint);
 }
 
 static void add_to_outboxes(fc_slot *slot, fc_topic topic, int32_t partition,

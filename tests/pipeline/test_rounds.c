@@ -111,8 +111,8 @@ static void cohorts_are_the_same_after_a_restart(void **state) {
     assert_results("run", unbroken);
 }
 
-static bool is_of_last_round(const fc_message *message) {
-    return message->round == 3;
+static bool is_of_middle_round(const fc_message *message) {
+    return message->round == 2;
 }
 
 static void a_private_run_queues_its_partials_only_to_be_recorded(void **state) {
@@ -120,9 +120,9 @@ static void a_private_run_queues_its_partials_only_to_be_recorded(void **state) 
     const char *command = keep(fc_format("run jobs/cohorts.json --clients %s --shard-size 10",
                                          clients_file((clients){0, 60})));
     const char *printed = succeed("%s --rounds 3", command);
-    assert_int_equal(count_messages(FC_TOPIC_PARTIALS, is_of_last_round), 0);
+    assert_int_equal(count_messages(FC_TOPIC_PARTIALS, is_of_middle_round), 0);
     assert_string_equal(succeed("%s --rounds 3 --keep", command), printed);
-    assert_int_equal(count_messages(FC_TOPIC_PARTIALS, is_of_last_round), 6);
+    assert_int_equal(count_messages(FC_TOPIC_PARTIALS, is_of_middle_round), 6);
 }
 
 int main(int argc, char **argv) {

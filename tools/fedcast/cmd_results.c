@@ -1,9 +1,11 @@
 #include "client/held_run.h"
 #include "client/topic_output.h"
 #include "commands.h"
+#include "debug_hint.h"
 #include "messages/exchange.h"
 #include "printer.h"
 #include "queue_source.h"
+#include "replay/queued_run.h"
 #include "signals.h"
 
 typedef struct results_settings {
@@ -104,6 +106,8 @@ static fc_status print_results(const void *untyped, fc_words operands, int *exit
     if (status != FC_OK) goto done;
     if (settings->timeout_ms) printer.deadline_ms = began_ms + settings->timeout_ms;
     status = follow(&printer, saving, &run, err);
+    if (status == FC_ERR_COMPUTE && fc_run_failed_for_a_client(entry))
+        fc_debug_hint_print_after(&(fc_debug_hint){entry->run.run, .queue = &settings->queue}, err);
 done:
     if (status != FC_OK && entry && settings->detailed_exit_status)
         *exit_status = exit_status_of(entry, status, is_too_early || printer.has_timed_out);

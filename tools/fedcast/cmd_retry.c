@@ -1,9 +1,11 @@
 #include "client/lifecycle.h"
 #include "client/private_run.h"
 #include "commands.h"
+#include "debug_hint.h"
 #include "log.h"
 #include "progress.h"
 #include "queue_options.h"
+#include "replay/queued_run.h"
 #include "signals.h"
 #include "stages/stages.h"
 
@@ -107,6 +109,8 @@ static fc_status serve(const retry_settings *settings, fc_queue *queue, const ch
     fc_progress_erase(&progress);
     if (fc_run_explain_stop(run.entry, &note))
         fc_cli_print_line(stderr, "fedcast: %s", note.message);
+    if (status == FC_ERR_COMPUTE && fc_run_failed_for_a_client(run.entry))
+        fc_debug_hint_print_after(&(fc_debug_hint){id, &settings->queue, .db = settings->db}, err);
 done:
     fc_progress_free(&progress);
     fc_private_run_free(&run);

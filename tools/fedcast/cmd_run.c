@@ -1,5 +1,6 @@
 #include "api/execution.h"
 #include "commands.h"
+#include "debug_hint.h"
 #include "input_options.h"
 #include "printer.h"
 #include "queue/user_topic.h"
@@ -69,6 +70,7 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     const run_settings *settings = untyped;
     fc_job *job = NULL;
     fc_buffer step_clients = {0};
+    fc_failed_run failed = {0};
     session s = {.outputs = &settings->outputs, .progress = fc_progress_new()};
 
     fc_status status = fc_job_load(operands.items[0], &job, err);
@@ -91,8 +93,12 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     if (status == FC_OK) status = fc_check_files_are_kept(&execution.submission, &files, err);
     if (status == FC_OK)
         status = fc_printer_saving(&s.printer, s.outputs, &s.progress, &execution.saving, err);
-    if (status == FC_OK) status = fc_execute(&execution, err);
+    if (status == FC_OK) status = fc_execute(&execution, &failed, err);
+    const fc_debug_hint hint = {failed.run, &settings->queue, failed.kept_queue, operands.items[0],
+                                execution.submission.db_path};
+    if (failed.run[0]) fc_debug_hint_print_after(&hint, err);
 done:
+    fc_failed_run_clear(&failed);
     fc_printer_close(&s.printer);
     fc_progress_free(&s.progress);
     fc_buffer_free(&step_clients);
@@ -106,7 +112,8 @@ const fc_command fc_command_run = {
     .summary = "Run a job from start to end, and print its results",
     .usage = "JOB (--clients FILE | --data NAME) [OPTIONS]",
     .description =
-        "Runs every stage in this process. With no queue named, it uses a temporary one.\n"
+        "Runs every stage in this process. With no queue named, it uses a temporary one,\n"
+        "which is kept for `debug` if a client fails the run.\n"
         "With a queue and --run-id, the same command resumes a run that was interrupted or\n"
         "killed, and with more --rounds it extends one.",
     .example = "fedcast run my_job --server prices.json --clients baskets.jsonl\n"

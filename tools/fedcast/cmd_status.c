@@ -1,8 +1,10 @@
 #include "base/text.h"
 #include "client/output.h"
 #include "commands.h"
+#include "debug_hint.h"
 #include "formats/json/value.h"
 #include "queue_options.h"
+#include "replay/queued_run.h"
 #include "stages/stages.h"
 #include "status/failure_cursor.h"
 #include "status/json_report.h"
@@ -120,6 +122,19 @@ static fc_status look_for_hidden_runs(fc_monitor *monitor, fc_error *err) {
     return status;
 }
 
+static void name_debug_command(const status_settings *settings, const fc_run_entry *entry,
+                               fc_buffer *report) {
+    if (entry->is_freed ||
+        (entry->checkpoint.checkpoint.clients_failed == 0 && !fc_run_failed_for_a_client(entry)))
+        return;
+    fc_buffer command = {0};
+    fc_debug_hint_write(&(fc_debug_hint){entry->run.run, .queue = &settings->queue}, &command);
+    fc_buffer_append_text(report, "\nTo run a failed client again: ");
+    fc_text_append_printable(report, fc_buffer_bytes(&command));
+    fc_buffer_append_text(report, "\n");
+    fc_buffer_free(&command);
+}
+
 /* Without `entry`, of all runs. */
 static fc_status compose(const status_settings *settings, fc_monitor *monitor,
                          const fc_run_entry *entry, fc_buffer *report, fc_error *err) {
@@ -132,6 +147,7 @@ static fc_status compose(const status_settings *settings, fc_monitor *monitor,
         (settings->json ? fc_report_run : fc_show_run)(monitor, entry, report);
     else
         (settings->json ? fc_report_runs : fc_show_runs)(monitor, report);
+    if (entry && !settings->json) name_debug_command(settings, entry, report);
     if (settings->json) fc_buffer_append_text(report, "\n");
     return FC_OK;
 }

@@ -9,6 +9,7 @@ extern const fc_command fc_command_cohorts;
 extern const fc_command fc_command_completion;
 extern const fc_command fc_command_data;
 extern const fc_command fc_command_db;
+extern const fc_command fc_command_debug;
 extern const fc_command fc_command_doctor;
 extern const fc_command fc_command_epsilon;
 extern const fc_command fc_command_gc;

@@ -23,6 +23,7 @@ static const fc_command *const commands[] = {
     &fc_command_cancel,
     &fc_command_retry,
     &fc_command_gc,
+    &fc_command_debug,
     &fc_command_record,
     &fc_command_replay,
     &fc_command_load,

@@ -190,4 +190,9 @@ FC_API void fc_run_set_out(fc_run *run, const char *path);
 FC_API void fc_run_set_out_format(fc_run *run, const char *name);
 FC_API void fc_run_set_csv_text(fc_run *run, const char *word);
 
+/* If a client failed the run that was last executed or followed, both tell where to debug it: the
+ * run's id and, if its queue was temporary, the folder in which that is kept. Otherwise NULL. */
+FC_API const char *fc_run_failed_id(const fc_run *run);
+FC_API const char *fc_run_kept_queue(const fc_run *run);
+
 #endif

@@ -1,6 +1,7 @@
 #include "queue/embedded/embedded.h"
 
 #include "base/clock.h"
+#include "queue/embedded/kept.h"
 
 static void close_queue(fc_queue *base) {
     fc_embedded *queue = fc_embedded_of(base);
@@ -41,6 +42,13 @@ static const fc_queue_ops ops = {
     .member_close = fc_embedded_member_close,
     .check = check,
 };
+
+char *fc_embedded_keep(fc_queue *queue) {
+    fc_queue_folder *folder = &fc_embedded_of(queue)->folder;
+    char *kept = fc_kept_folder_make(folder->path);
+    if (kept) folder->kept_path = fc_format("%s/%s", kept, folder->name_space);
+    return kept;
+}
 
 fc_status fc_embedded_open(const fc_queue_options *options, fc_queue **out, fc_error *err) {
     fc_embedded *queue = fc_alloc(1, sizeof *queue);

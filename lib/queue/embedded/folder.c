@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "queue/embedded/kept.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -160,6 +161,7 @@ static fc_status check_local(const char *path, fc_error *err) {
 
 static fc_status open_temporary(const char *parent, fc_queue_folder *folder, fc_error *err) {
     sweep_temporaries(parent);
+    fc_kept_folders_sweep(parent);
     folder->path = fc_format("%s/" TEMPORARY_PREFIX "XXXXXX", parent);
     folder->temporary = mkdtemp(folder->path) != NULL;
     if (folder->temporary) folder->root = open_folder(folder->path);
@@ -260,7 +262,8 @@ bool fc_queue_folder_is_in_place(fc_queue_folder *folder) {
 
 fc_status fc_queue_folder_open(const fc_queue_options *options, fc_queue_folder *folder,
                                fc_error *err) {
-    *folder = (fc_queue_folder){.read_only = options->read_only,
+    *folder = (fc_queue_folder){.name_space = fc_strdup(options->name_space),
+                                .read_only = options->read_only,
                                 .must_exist = options->must_exist,
                                 .root = -1,
                                 .locks = -1,
@@ -284,12 +287,15 @@ fc_status fc_queue_folder_open(const fc_queue_options *options, fc_queue_folder 
 void fc_queue_folder_close(fc_queue_folder *folder) {
     if (folder->signals) munmap(folder->signals, sizeof(fc_signals));
     if (folder->locks >= 0) close(folder->locks);
-    if (folder->temporary) fc_folder_remove(folder->path);
+    const bool is_kept = folder->kept_path && rename(folder->path, folder->kept_path) == 0;
+    if (folder->temporary && !is_kept) fc_folder_remove(folder->path);
     if (folder->root >= 0) close(folder->root);
     if (folder->index >= 0) close(folder->index);
     free(folder->path);
     free(folder->index_path);
     free(folder->named_path);
+    free(folder->name_space);
+    free(folder->kept_path);
 }
 
 static bool has_entry(const char *folder, const char *name) {

@@ -30,6 +30,8 @@ typedef struct fc_signals {
 typedef struct fc_queue_folder {
     char *path, *index_path; /* Absolute, with the links above the folder resolved. */
     char *named_path;        /* Absolute, as the user gave it. NULL for a temporary queue. */
+    char *name_space;
+    char *kept_path; /* NULL, or where a temporary queue moves when it is closed. */
     bool temporary, read_only, must_exist;
     bool is_shared; /* It is setgid and its group may write. */
     int root;       /* The folder itself; -1 if it is read-only and missing. */

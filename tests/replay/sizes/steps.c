@@ -128,6 +128,29 @@ static void await_progress(test_queue *on, const trial *t, const char *run,
     fc_board_free(&board);
 }
 
+static bool contains(const char *text, const fc_buffer *part) {
+    return memmem(text, strlen(text), part->data, part->size) != NULL;
+}
+
+static void assert_shows_client(const char *const *words, const expectation *expected) {
+    char *shown = fc_test_run_ok(words, NULL);
+    if (!contains(shown, &expected->inputs) || !contains(shown, &expected->result))
+        fail_with("%s showed other values: %.300s", words[0], shown);
+    free(shown);
+}
+
+static void debug_client(const test_queue *on, const trial *t, const expectation *expected,
+                         const char *run) {
+    char *client = fc_format("c%" PRId32, trial_chosen_client(t));
+    command c = {0};
+    add_words(&c, ARGS("debug", run, "--client", client, "--plugin-dir", ".", "--full"));
+    if (t->form == STEPS) add_words(&c, ARGS("--step", "train"));
+    if (t->select == LOOKUP) add_words(&c, ARGS("--db", "slices.db"));
+    add_queue(&c, on, on->name_space);
+    assert_shows_client(c.words, expected);
+    free(client);
+}
+
 /* Without a recording, the run frees its rounds as it goes. */
 static void kill_and_resume(test_queue *on, const trial *t, const expectation *expected,
                             const char *recording) {
@@ -147,6 +170,7 @@ static void kill_and_resume(test_queue *on, const trial *t, const expectation *e
     assert_int_equal(unlink(HOLD_FILE), 0);
 
     assert_results(c, t, expected);
+    debug_client(on, t, expected, run);
     free(run);
 }
 
@@ -232,22 +256,16 @@ static void replay_stages(const trial *t, const char *recording) {
     assert_differs(recording, "all", round);
 }
 
-static bool contains(const char *text, const fc_buffer *part) {
-    return memmem(text, strlen(text), part->data, part->size) != NULL;
-}
-
 static void replay_client(const trial *t, const expectation *expected, const char *recording) {
     static const char *const places[] = {"result: recorded", ": aggregate", ": aggregate",
                                          "new_client_state: recorded"};
     char *client = fc_format("c%" PRId32, trial_chosen_client(t));
     char *round = fc_format("%" PRId32, trial_rounds(t));
-    char *shown = fc_test_run_ok(
-        ARGS("replay", recording, "--plugin-dir", ".", "--client", client, "--round", round), NULL);
-    if (!contains(shown, &expected->inputs) || !contains(shown, &expected->result))
-        fail_with("replay --client showed other values: %.300s", shown);
+    assert_shows_client(ARGS("replay", recording, "--plugin-dir", ".", "--client", client,
+                             "--round", round, "--full"),
+                        expected);
     fc_test_run_fails(ARGS("replay", recording, "--job", "changed.json", "--client", client), NULL,
                       1, places[t->form]);
-    free(shown);
     free(round);
     free(client);
 }

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._queue import Run
 
 
 class Error(Exception):
@@ -15,7 +19,13 @@ class InputError(Error, ValueError):
 
 
 class RunFailed(Error):
-    """The run failed. The message names the client, if one is to blame."""
+    """The run failed. The message names the client, if one is to blame.
+
+    Attributes:
+        run: if a client is to blame, the run, whose `debug` runs that client again.
+    """
+
+    run: Run | None = None
 
 
 class Cancelled(Error):
@@ -43,8 +53,14 @@ class Difference:
 
 
 class ReplayDiffers(Error, AssertionError):
-    """A replay does not give what was recorded."""
+    """A replay does not give what was recorded. `values` are those of a lone client."""
 
-    def __init__(self, message: str, differences: Sequence[Difference] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        differences: Sequence[Difference] = (),
+        values: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__(message)
         self.differences = list(differences)
+        self.values = dict(values or {})

@@ -157,6 +157,8 @@ _QUICK = {
     "clients_set_reader": "-ppp",
     "run_new": "pp",
     "run_id": "sp",
+    "run_failed_id": "sp",
+    "run_kept_queue": "sp",
     "run_clients": "pp",
     "run_step_clients": "!psp",
     "run_set_step_data": "!pss",
@@ -171,6 +173,8 @@ _QUICK = {
     "data_new": "p",
     "data_free": "-p",
     "replay_new": "ps",
+    "replay_new_of_run": "pp",
+    "replay_lend_server": "-pp",
     "replay_free": "-p",
     "replay_set_job": "-pp",
     "replay_add_plugin_dir": "-ps",
@@ -191,7 +195,9 @@ for _owners, _prototype, _names in [
     ("run", "-pl", "rounds cohort first_round save_every shard_size client_timeout_ms"),
     ("run", "-pl", "server_timeout_ms client_memory_bytes client_disk_bytes"),
     ("run", "-pb", "skip_failures keep seed_given"),
-    ("replay", "-ps", "stage step python"),
+    ("replay", "-ps", "stage step python server_file out"),
+    ("replay", "-pb", "allow_python allow_tensorflow isolate"),
+    ("replay", "-ppp", "remark_handler"),
 ]:
     _QUICK |= {f"{of}_set_{name}": _prototype for of in _owners.split() for name in _names.split()}
 _QUICK |= {f"{of}_add_{to}_setting": "-pss" for of in ("run", "data") for to in ("kafka", "topic")}
@@ -227,6 +233,7 @@ _KEYWORDS |= {
         "clients data server db rounds first-round save-every cohort cohorts sample-rate seed",
         "key-file client-state clients-of shard-size state-out client-state-out db-out run-id",
         "out out-format csv-text",
+        "job client round step stage isolate allow-python allow-tensorflow",
         "cohorts-out workers record skip-missing-ids client-timeout server-timeout",
     ]
     for flag in flags.split()

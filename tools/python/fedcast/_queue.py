@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
+import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _library, _options
-from ._exceptions import InputError
+from ._exceptions import InputError, RunFailed
 from ._job import Job
 from ._library import Handle, StrPath, c, encode
 from ._progress import ProgressOption
 from ._reading import Reading, Stream
+from ._replaying import Choice, debug
 from ._results import Results
 from ._sources import as_clients
 from ._task import Task
@@ -195,7 +198,8 @@ class Run:
         task = Task(options.get("progress", True))
         if (timeout := options.get("timeout")) is not None:
             task.deadline = time.monotonic() + _options.milliseconds("timeout", timeout) / 1000
-        return Reading(c.run_follow, run, task)
+        explain = functools.partial(with_debug_hint, self.queue, options.get("db"))
+        return Reading(c.run_follow, run, task, explain=explain)
 
     def results(self, **options: Unpack[_options.FollowOptions]) -> Results:
         """Waits for the run's end, and gives every outcome from the first."""
@@ -215,3 +219,56 @@ class Run:
         run = self.queue._run(self.id)
         _options.give(run, {"rounds": rounds})
         Task().wait(lambda: c.run_retry(run) if rounds is None else c.run_extend(run))
+
+    def debug(
+        self,
+        job: Job | StrPath | None = None,
+        *,
+        client: str | int | None = None,
+        round: int | None = None,
+        step: str | None = None,
+        db: StrPath | None = None,
+        isolate: bool = False,
+        allow_python: bool = False,
+        allow_tensorflow: bool = False,
+        plugin_dirs: Sequence[StrPath] = (),
+        python: StrPath | None = None,
+    ) -> dict[str, Any]:
+        """Runs a failed client again here, as `fedcast debug` does with these flags.
+
+        Returns:
+            Its "client_id", "round", inputs, and "result" or "error", by name.
+
+        Raises:
+            Gone: its round has been freed.
+        """
+        run = self.queue._run(self.id)
+        c.run_set_database(run, encode(db))
+        handle = Handle(c.replay_free, c.replay_new_of_run(run))
+        handle.keep(run)
+        c.replay_set_allow_python(handle, allow_python)
+        c.replay_set_allow_tensorflow(handle, allow_tensorflow)
+        return debug(handle, Choice(job, client, round, step, isolate, plugin_dirs, python))
+
+
+def with_debug_hint(
+    queue: Queue | None, db: StrPath | None, error: RunFailed, run: Handle
+) -> RunFailed:
+    """If a client failed the run, the error also says how to run that client again."""
+    id_, kept = _library.decode(c.run_failed_id(run)), c.run_kept_queue(run)
+    queue = Queue(os.fsdecode(kept)) if kept else queue
+    if id_ is None or queue is None:
+        return error
+    flags = {"--queue": queue.folder, "--brokers": queue.brokers}
+    flags |= {"--namespace": queue.namespace, "--db": os.fspath(db) if db else None}
+    words = [word for flag, text in flags.items() if text for word in (flag, text)]
+    lines = [str(error)]
+    if kept:
+        lines.append(
+            f"The run's queue, with its clients' data, is kept for a while in {queue.folder}"
+        )
+    command = shlex.join(["fedcast", "debug", id_, *words])
+    lines.append(f"To run the client again: this error's .run.debug(job), or {command}")
+    failure = RunFailed("\n".join(lines))
+    failure.run = Run(queue, id_)
+    return failure

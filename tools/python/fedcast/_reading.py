@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from . import _ledgers, _library
-from ._exceptions import Error
+from ._exceptions import Error, RunFailed
 from ._from_c import from_c
 from ._library import Handle, c
 from ._results import Outcome, Results
@@ -35,8 +35,15 @@ class Reading:
     """One call of `function` on the run, which it then frees."""
 
     def __init__(
-        self, function: Any, run: Handle, task: Task, first_state: Handle | None = None
+        self,
+        function: Any,
+        run: Handle,
+        task: Task,
+        first_state: Handle | None = None,
+        *,
+        explain: Callable[[RunFailed, Handle], RunFailed],
     ) -> None:
+        self._explain = explain
         self._function, self._run, self._task = function, run, task
         self._first_state = first_state
         self.states: list[Any] = []  # The last one, once the run has succeeded.
@@ -63,7 +70,10 @@ class Reading:
             c.run_set_progress_handler(run, self._task.on_progress, None)
             c.run_set_remark_handler(run, self._task.on_remark, None)
             c.run_set_batch_handler(run, run.keep(_library.BatchHandler(take_batch)))
-            self._function(run, _library.OutcomeHandler(take), None)
+            try:
+                self._function(run, _library.OutcomeHandler(take), None)
+            except RunFailed as error:
+                raise self._explain(error, run) from None
             state = from_c(c.run_final_state(run))
             _ledgers.note(state, c.run_final_ledger(run), self._first_state)
             self.states.append(state)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import os
 import sys
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from ._job import Job, as_job
 from ._library import Handle, StrPath, c, encode
 from ._notation import Tensor
 from ._options import RunOptions, SubmitOptions
-from ._queue import DataSet, Queue, Run
+from ._queue import DataSet, Queue, Run, with_debug_hint
 from ._reading import Reading, Stream
 from ._results import Results
 from ._sources import as_clients
@@ -89,7 +90,8 @@ def _prepare(
 
 def _execution(job: Job | StrPath, clients: Any, options: RunOptions) -> Reading:
     _options.check_names(options, RunOptions)
-    return Reading(c.run_execute, *_prepare(job, clients, options))
+    explain = functools.partial(with_debug_hint, _queue_of(clients, options), options.get("db"))
+    return Reading(c.run_execute, *_prepare(job, clients, options), explain=explain)
 
 
 def run(job: Job | StrPath, clients: Any = None, **options: Unpack[RunOptions]) -> Results:
