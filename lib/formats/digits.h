@@ -19,6 +19,11 @@ static inline uint64_t fc_digits_of(uint32_t below_1e8) {
     return tens | (twos - 10 * tens) << 8;
 }
 
+/* The last digit does not count. */
+static inline unsigned fc_digits_first_zeros(uint64_t digits) {
+    return (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+}
+
 static inline char *fc_digits_put(uint64_t digits, unsigned skipped, char *at) {
     const uint64_t text = htole64(digits >> 8 * skipped | UINT64_MAX / 255 * '0');
     memcpy(at, &text, sizeof text);
@@ -27,7 +32,7 @@ static inline char *fc_digits_put(uint64_t digits, unsigned skipped, char *at) {
 
 static inline char *fc_digits_write_short(uint32_t below_1e8, char *at) {
     const uint64_t digits = fc_digits_of(below_1e8);
-    return fc_digits_put(digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8, at);
+    return fc_digits_put(digits, fc_digits_first_zeros(digits), at);
 }
 
 /* These two give the end of the text. */

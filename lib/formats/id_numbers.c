@@ -94,7 +94,9 @@ static void grow(fc_id_numbers *numbers) {
     }
     free(numbers->slots);
     numbers->slot_count *= 4;
-    numbers->slots = fc_alloc(numbers->slot_count, sizeof(uint32_t));
+    /* A fresh page that is read before it is written costs two faults. */
+    numbers->slots = fc_realloc(NULL, numbers->slot_count, sizeof(uint32_t));
+    memset(numbers->slots, 0, numbers->slot_count * sizeof(uint32_t));
     const size_t count = FC_ITEM_COUNT(uint64_t, &numbers->entries);
     for (size_t first = 0; first < count; first += STEP_IDS)
         enter_again(numbers, first, FC_MIN(count - first, (size_t)STEP_IDS));

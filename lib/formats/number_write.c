@@ -35,20 +35,25 @@ static binary_float take_apart(fc_dtype dtype, double positive) {
                           exponent, fraction == 0 && exponent > least};
 }
 
-static inline uint64_t drop_zeros(uint64_t digits, uint64_t power, int count, int *exponent) {
-    const uint64_t fewer = digits / power, drops = -(uint64_t)(fewer * power == digits);
-    *exponent += count & (int)drops;
-    return (fewer & drops) | (digits & ~drops);
+/* Without a branch, which could not be predicted. */
+static inline uint64_t choose(bool first, uint64_t a, uint64_t b) {
+    return b ^ ((a ^ b) & -(uint64_t)first);
 }
 
 /* The multiple of `step` that is nearest to half of `doubled`, in steps. */
 static inline uint64_t round_to(uint64_t step, uint64_t doubled, bool is_exact) {
     const uint64_t steps = doubled / (2 * step), rest = doubled % (2 * step);
-    return steps + (rest + (!is_exact || steps % 2) > step);
+    return steps + (rest + ((uint64_t)!is_exact | steps % 2) > step);
+}
+
+static inline uint64_t clamp(uint64_t value, uint64_t least, uint64_t most) {
+    value = FC_MAX(value, least);
+    return FC_MIN(value, most);
 }
 
 /* The shortest decimal between the midpoints to the neighbouring floats, and of those the nearest.
- * The method is Ryu's (Adams, 2018), with exact arithmetic in place of its tables. */
+ * The method is Ryu's (Adams, 2018), with exact arithmetic in place of its tables. The digits may
+ * end in zeros. */
 static uint64_t shortest_digits(binary_float value, int *exponent) {
     /* 78913 / 2^18 is log10(2): in this unit, neighbouring floats are 10 to 100 apart. */
     const int unit = (value.exponent * 78913 >> 18) - 1, twos = value.exponent - 2 - unit;
@@ -56,22 +61,39 @@ static uint64_t shortest_digits(binary_float value, int *exponent) {
     const bool owns_midpoints = value.significand % 2 == 0;
     bool exact;
     uint64_t low = fc_number_scale(quarters - 2 + value.closer_below, twos, -unit, &exact);
-    low += !(exact && owns_midpoints);
+    low += !(exact & owns_midpoints);
     uint64_t high = fc_number_scale(quarters + 2, twos, -unit, &exact);
-    high -= exact && !owns_midpoints;
+    high -= exact & !owns_midpoints;
+
+    const uint64_t doubled = fc_number_scale(2 * quarters, twos, -unit, &exact);
 
     /* So from low to high, which all read back as this float, is at most one multiple of 100. */
-    if (high / 100 * 100 >= low) {
-        *exponent = unit + 2;
-        uint64_t digits = drop_zeros(high / 100, 100000000, 8, exponent);
-        digits = drop_zeros(digits, 10000, 4, exponent);
-        return drop_zeros(drop_zeros(digits, 100, 2, exponent), 10, 1, exponent);
-    }
-    const uint64_t doubled = fc_number_scale(2 * quarters, twos, -unit, &exact);
-    const bool has_tens = high / 10 * 10 >= low;
-    *exponent = unit + has_tens;
-    if (!has_tens) return FC_MIN(FC_MAX(round_to(1, doubled, exact), low), high);
-    return FC_MIN(FC_MAX(round_to(10, doubled, exact), (low + 9) / 10), high / 10);
+    const uint64_t hundreds = high / 100 * 100;
+    const uint64_t tens = 10 * clamp(round_to(10, doubled, exact), (low + 9) / 10, high / 10);
+    const uint64_t ones = clamp(round_to(1, doubled, exact), low, high);
+    *exponent = unit;
+    return choose(hundreds >= low, hundreds, choose(tens >= low, tens, ones));
+}
+
+/* Of eight digits from fc_digits_of. */
+static inline int count_last_zeros(uint64_t digits) {
+    return __builtin_clzll(digits | 1) / 8 + (digits == 0);
+}
+
+/* Writes 24 digits. Gives the first that is not 0, and counts those up to the last that is not. */
+static inline const char *spell_significant(uint64_t value, char *text, int *count, int *zeros) {
+    const uint64_t unit = 100000000, high = fc_digits_of((uint32_t)(value / unit / unit));
+    const uint64_t middle = fc_digits_of((uint32_t)(value / unit % unit));
+    const uint64_t low = fc_digits_of((uint32_t)(value % unit));
+    fc_digits_put(low, 0, fc_digits_put(middle, 0, fc_digits_put(high, 0, text)));
+    const int first = (int)(high     ? fc_digits_first_zeros(high)
+                            : middle ? 8 + fc_digits_first_zeros(middle)
+                                     : 16 + fc_digits_first_zeros(low));
+    *zeros = count_last_zeros(low) +
+             !low * (count_last_zeros(middle) + !middle * count_last_zeros(high));
+    *zeros = FC_MIN(*zeros, 23 - first); /* The number 0 keeps a digit. */
+    *count = 24 - first - *zeros;
+    return text + first;
 }
 
 /* `text` has FC_DIGITS_ROOM bytes, of which `count` matter. */
@@ -83,8 +105,11 @@ static inline char *put(char *at, const char *text, int count) {
 /* Laid out as by Python's repr(). Gives the end of the text. */
 static char *spell_decimal(uint64_t digits, int exponent, char *at) {
     static const char zeros[2 + FC_DIGITS_ROOM] = "0.0000000000000000";
-    char text[2 * FC_DIGITS_ROOM] = "";
-    const int count = (int)(fc_digits_write(digits, text) - text), point = count + exponent;
+    char room[2 * FC_DIGITS_ROOM] = "";
+    int count, dropped;
+    const char *text = spell_significant(digits, room, &count, &dropped);
+    exponent += dropped;
+    const int point = count + exponent;
     if (point > 16 || point < -3) {
         at[0] = text[0];
         at[1] = '.';

@@ -15,9 +15,11 @@
 #include <strings.h>
 
 #define FLUSH_BYTES (64 * FC_KIB)
+#define STREAM_BYTES (512 * FC_KIB)
 
 struct fc_result_file {
     fc_draft draft;
+    char *stream_buffer;
     const fc_result_writer *writer; /* NULL for text. */
     void *written;                  /* The writer's own. */
     fc_result_text style;
@@ -104,6 +106,11 @@ static fc_status begin(fc_result_file *file, const fc_result_target *target, fc_
     fc_status status = choose_format(target, &format, err);
     if (status == FC_OK) status = fc_draft_open(target->path, &file->draft, err);
     if (status != FC_OK) return status;
+    if (file->draft.draft_path) {
+        /* The system takes far less time for writes that are large and aligned. */
+        file->stream_buffer = fc_realloc(NULL, STREAM_BYTES, 1);
+        setvbuf(file->draft.stream, file->stream_buffer, _IOFBF, STREAM_BYTES);
+    }
     file->style = format->result_text;
     file->writer = format->result_writer;
     const bool is_table = file->style == FC_RESULT_TEXT_CSV || file->style == FC_RESULT_TEXT_TSV;
@@ -267,5 +274,6 @@ void fc_result_file_close(fc_result_file *file) {
     fc_csv_writer_free(&file->csv);
     fc_buffer_free(&file->text);
     fc_draft_close(&file->draft);
+    free(file->stream_buffer);
     free(file);
 }

@@ -55,10 +55,10 @@ static fc_status refuse_empty_id(const fc_row_batch *batch, size_t row, fc_error
 /* Gives the first row from `row` on whose id is empty or at fault, or else the end. */
 static size_t find_unfit_id(const fc_column *ids, size_t row, bool is_ascii) {
     fc_error unused;
-    for (; row < ids->rows; row++) {
-        const fc_bytes id = fc_column_text(ids, row);
-        if (id.size == 0 || id.size > FC_MAX_CLIENT_ID_BYTES) break;
-        if (!is_ascii && fc_client_id_check(id, &unused) != FC_OK) break;
+    const size_t *ends = FC_ITEMS(const size_t, &ids->text_ends), count = ids->rows;
+    for (size_t start = fc_ends_start(&ids->text_ends, row); row < count; start = ends[row++]) {
+        if (ends[row] - start - 1 >= FC_MAX_CLIENT_ID_BYTES) break; /* 0 wraps. */
+        if (!is_ascii && fc_client_id_check(fc_column_text(ids, row), &unused) != FC_OK) break;
     }
     return row;
 }

@@ -137,19 +137,21 @@ static size_t find_pieces(piece_batch *batch, const fc_column *ids, fc_span rows
 
     const uint8_t *text = batch->text.data;
     fc_coded_id *coded = (void *)(batch->ids.data + batch->ids.size);
-    fc_coded_id last = {.code = UINT64_MAX, .at = (uint32_t)before};
     size_t count = 0;
-    for (size_t row = 0; row < rows.count; row++) {
-        const uint32_t at = last.at + last.size;
+    uint64_t last_code = UINT64_MAX;
+    for (size_t row = 0, at = before, last_size = 0; row < rows.count; row++) {
         const fc_bytes id = {text + at, id_ends[row] - from + before - at};
-        const bool is_long = id.size > FC_MOST_SHORT_ID_BYTES;
-        const bool repeats_long =
-            is_long && fc_equal_short(id, (fc_bytes){text + last.at, last.size});
-        const uint64_t code = repeats_long ? last.code : fc_id_code(id);
-        count += is_long ? !repeats_long : code != last.code;
-        last = (fc_coded_id){code, at, (uint32_t)id.size};
-        coded[count - 1] = last;
+        if (id.size <= FC_MOST_SHORT_ID_BYTES) {
+            const uint64_t code = fc_id_code(id);
+            count += code != last_code;
+            last_code = code;
+        } else if (!fc_equal_short(id, (fc_bytes){id.data - last_size, last_size})) {
+            count++;
+            last_code = fc_id_code(id);
+        }
+        coded[count - 1] = (fc_coded_id){last_code, (uint32_t)at, (uint32_t)id.size};
         ends[count - 1] = row + 1;
+        at += last_size = id.size;
     }
     batch->ids.size += count * sizeof *coded;
     return count;

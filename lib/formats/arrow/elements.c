@@ -134,27 +134,32 @@ fc_status fc_arrow_element_store(const fc_arrow_field *field, const struct Arrow
     return fail_number(field->dtype, item.data, dtype, err);
 }
 
+static inline int64_t integer_at(const uint8_t *items, size_t width, size_t index) {
+    int32_t narrow = 0;
+    int64_t wide = 0;
+    memcpy(width == sizeof wide ? (void *)&wide : &narrow, items + index * width, width);
+    return wide + narrow;
+}
+
 /* Such are most ids. A client's rows are often adjacent, and copying its id costs less than
  * spelling it again. */
-static inline void spell_integers(const uint8_t *items, size_t width, size_t count,
-                                  fc_column *texts) {
+static inline __attribute__((always_inline)) void spell_integers(const uint8_t *items, size_t width,
+                                                                 size_t count, fc_column *texts) {
     size_t *ends = fc_buffer_extend(&texts->text_ends, count * sizeof *ends);
     fc_buffer_reserve(&texts->data, count * FC_DIGITS_ROOM);
     char *const text = (char *)texts->data.data, *at = text + texts->data.size;
-    char spelled[FC_DIGITS_ROOM] = "0";
-    size_t size = 1;
-    int64_t last = 0;
-    for (size_t i = 0; i < count; i++) {
-        int32_t narrow = 0;
-        int64_t value = 0;
-        memcpy(width == sizeof value ? (void *)&value : &narrow, items + i * width, width);
-        value += narrow;
-        if (value != last) size = (size_t)(fc_digits_write_signed(value, spelled) - spelled);
-        last = value;
-        for (size_t word = 0; word < size; word += sizeof(uint64_t))
-            memcpy(at + word, spelled + word, sizeof(uint64_t));
-        at += size;
-        ends[i] = (size_t)(at - text);
+    for (size_t i = 0; i < count;) {
+        const int64_t value = integer_at(items, width, i);
+        if (value < 0 || value >= 100000000) {
+            at = fc_digits_write_signed(value, at);
+            ends[i++] = (size_t)(at - text);
+            continue;
+        }
+        const uint64_t digits = fc_digits_of((uint32_t)value);
+        do {
+            at = fc_digits_put(digits, fc_digits_first_zeros(digits), at);
+            ends[i++] = (size_t)(at - text);
+        } while (i < count && integer_at(items, width, i) == value);
     }
     texts->data.size = (size_t)(at - text);
 }
