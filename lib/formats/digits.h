@@ -19,6 +19,13 @@ static inline uint64_t fc_digits_of(uint32_t below_1e8) {
     return tens | (twos - 10 * tens) << 8;
 }
 
+/* The reverse. */
+static inline uint32_t fc_digits_value(uint64_t digits) {
+    const uint64_t twos = (digits * 10 + (digits >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    const uint64_t fours = (twos * 100 + (twos >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    return (uint32_t)(fours * 10000 + (fours >> 32));
+}
+
 /* The last digit does not count. */
 static inline unsigned fc_digits_first_zeros(uint64_t digits) {
     return (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;

@@ -15,7 +15,7 @@
 #include <strings.h>
 
 #define FLUSH_BYTES (64 * FC_KIB)
-#define STREAM_BYTES (512 * FC_KIB)
+#define STREAM_BYTES (256 * FC_KIB)
 
 struct fc_result_file {
     fc_draft draft;

@@ -13,7 +13,7 @@
 #include "formats/id_numbers.h"
 #include "formats/piece_sort.h"
 
-enum { ADDING_SLOTS = 4, VISITING_SLOTS = 3, BLOCKS_IN_BATCH = 12 };
+enum { ADDING_SLOTS = 4, VISITING_SLOTS = 3, BLOCKS_IN_BATCH = 24 };
 
 /* Adjacent rows with one id are a piece. */
 typedef struct piece_batch {
@@ -80,17 +80,17 @@ static void clear_batch(piece_batch *batch) {
 
 fc_row_groups *fc_row_groups_new(fc_row_groups_options options) {
     fc_row_groups *self = fc_alloc(1, sizeof *self);
+    self->rest = fc_grouping_new((fc_grouping_options){.block_bytes = options.block_bytes,
+                                                       .memory_bytes = options.memory_bytes,
+                                                       .pulse = options.pulse});
     if (!options.id_bytes) options.id_bytes = 12 * FC_MIB;
-    if (!options.block_bytes) options.block_bytes = 32 * FC_KIB;
+    if (!options.block_bytes) options.block_bytes = 16 * FC_KIB;
     if (!options.memory_bytes) options.memory_bytes = 4 * FC_MIB;
     self->options = options;
     self->ring = fc_work_ring_new(ADDING_SLOTS, store_batch, self, options.pulse);
     self->numbers = fc_id_numbers_new(options.id_bytes);
     self->sort = fc_piece_sort_new(
         (fc_piece_sort_limits){options.block_bytes, options.memory_bytes, 2 * FC_MAX_VALUE_BYTES});
-    self->rest = fc_grouping_new((fc_grouping_options){.block_bytes = options.block_bytes,
-                                                       .memory_bytes = options.memory_bytes,
-                                                       .pulse = options.pulse});
     clear_batch(&self->batches[0]);
     return self;
 }

@@ -30,9 +30,13 @@ static fc_status describe(void *context, fc_bytes id, fc_bytes rows, fc_error *e
     return FC_OK;
 }
 
-/* Sizes are on both sides of a short id's, and some ids differ only by the zero bytes at their end.
- */
-static void spell_id(size_t index, fc_buffer *out) {
+/* By the seed, all ids are numbers, or all but one. Or else their sizes are on both sides of a
+ * short id's, and some differ only by a zero byte at their end. */
+static void spell_id(uint64_t seed, size_t index, fc_buffer *out) {
+    if (seed % 3 == 1 || (seed % 3 == 2 && index != 8999)) {
+        fc_buffer_printf(out, "%zu", index * 97);
+        return;
+    }
     fc_buffer_printf(out, "%*zu", (int)(index / 2 % 20), index / 2);
     if (index % 2) *FC_PUSH(char, out) = 0;
 }
@@ -61,7 +65,7 @@ static void compare_with_naive(uint64_t seed, table_shape shape, fc_row_groups_o
             index = row * shape.ids / shape.rows;
         else if (fc_random_below(&random, shape.run) == 0)
             index = fc_random_below(&random, shape.ids);
-        spell_id(index, &ids->data);
+        spell_id(seed, index, &ids->data);
         fc_column_add_text(ids, (fc_bytes){0});
         fc_column_end_row(ids);
         add_row(&random, shape.text_bytes, rows);
@@ -71,7 +75,7 @@ static void compare_with_naive(uint64_t seed, table_shape shape, fc_row_groups_o
     for (size_t i = 0; i < FC_ITEM_COUNT(size_t, &order); i++) {
         const size_t index = FC_ITEMS(size_t, &order)[i];
         fc_buffer_append_text(&expected, "\n");
-        spell_id(index, &expected);
+        spell_id(seed, index, &expected);
         fc_buffer_append(&expected, naive[index].data, naive[index].size);
         fc_buffer_free(&naive[index]);
     }
@@ -114,8 +118,9 @@ static void groups_match_a_naive_grouping_at_any_limits(void **state) {
         {.id_bytes = 100000, .block_bytes = 1024, .memory_bytes = 20000},
     };
     (void)state;
-    for (size_t i = 0; i < FC_COUNT_OF(shapes) * FC_COUNT_OF(limits); i++)
-        compare_with_naive(i, shapes[i / FC_COUNT_OF(limits)], limits[i % FC_COUNT_OF(limits)]);
+    for (size_t seed = 0; seed < 3 * FC_COUNT_OF(shapes) * FC_COUNT_OF(limits); seed++)
+        compare_with_naive(seed, shapes[seed / 3 / FC_COUNT_OF(limits)],
+                           limits[seed / 3 % FC_COUNT_OF(limits)]);
 }
 
 static void rows_of_megabytes_are_kept(void **state) {
@@ -129,18 +134,54 @@ static void ids_are_numbered_up_to_the_most_that_a_slot_can_name(void **state) {
     fc_id_numbers *numbers = fc_id_numbers_new(16 * FC_MIB);
     fc_coded_id *ids = fc_alloc(COUNT, sizeof *ids);
     uint32_t *found = fc_alloc(COUNT, sizeof *found);
-    for (uint64_t i = 0; i < COUNT; i++)
-        ids[i] = (fc_coded_id){fc_id_code((fc_bytes){(uint8_t *)&(uint64_t){htole64(i)}, 3}), 0, 3};
+    uint32_t *text = fc_alloc(COUNT + 1, sizeof *text);
+    for (uint32_t i = 0; i < COUNT; i++)
+        text[i] = htole32(i);
+    for (uint32_t i = 0; i < COUNT; i++)
+        ids[i] = (fc_coded_id){fc_id_code((fc_bytes){(uint8_t *)&text[i], 4}), 4 * i, 4};
     for (int pass = 0; pass < 2; pass++) {
-        fc_id_numbers_find(numbers, (const uint8_t *)"", ids, COUNT, found);
+        fc_id_numbers_find(numbers, (const uint8_t *)text, ids, COUNT, found);
         for (uint32_t i = 0; i < COUNT; i++) {
             if (found[i] != (i < FC_MOST_NUMBERED_IDS ? i : FC_NO_ID_NUMBER))
                 fail_with("the id %u has the number %u", i, found[i]);
         }
     }
+    free(text);
     free(found);
     free(ids);
     fc_id_numbers_free(numbers);
+}
+
+static void an_id_that_comes_again_has_its_number_whatever_came_between(void **state) {
+    static const struct {
+        const char *ids[7], *numbers; /* With room for four short ids; "-" is none. */
+    } cases[] = {
+        {{"8", "9", "9", "10", "9", "8"}, "011210"},
+        {{"1", "10", "2", "10"}, "0121"},
+        {{"2", "10", "3", "10", "2"}, "01210"},
+        {{"a", "ab", "a"}, "010"},
+        {{"7", "0", "07", "7", "00", "0"}, "012031"},
+        {{"20", "3", "1:", "2/", "20"}, "01230"},
+        {{"2097151", "1", "2097152", "2097151", "1"}, "01201"},
+        {{"4", "3", "2", "1", "0", "1"}, "0123-3"},
+        {{"a long id", "a long id", "b", "a long id"}, "0010"},
+        {{"a", "b", "c", "d", "e", "d", "a"}, "0123-30"},
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(cases); i++) {
+        fc_id_numbers *numbers = fc_id_numbers_new(32);
+        char got[8] = "";
+        for (size_t k = 0; cases[i].numbers[k]; k++) {
+            char text[16] = "";
+            snprintf(text, sizeof text, "%s", cases[i].ids[k]);
+            const fc_coded_id id = {fc_id_code(fc_bytes_of(text)), 0, (uint32_t)strlen(text)};
+            uint32_t number;
+            fc_id_numbers_find(numbers, (const uint8_t *)text, &id, 1, &number);
+            got[k] = (char)(number == FC_NO_ID_NUMBER ? '-' : '0' + number);
+        }
+        assert_string_equal(got, cases[i].numbers);
+        fc_id_numbers_free(numbers);
+    }
 }
 
 static void a_whole_over_the_limit_is_refused_by_its_number(void **state) {
@@ -194,6 +235,7 @@ int main(void) {
         cmocka_unit_test(groups_match_a_naive_grouping_at_any_limits),
         cmocka_unit_test(rows_of_megabytes_are_kept),
         cmocka_unit_test(ids_are_numbered_up_to_the_most_that_a_slot_can_name),
+        cmocka_unit_test(an_id_that_comes_again_has_its_number_whatever_came_between),
         cmocka_unit_test(a_whole_over_the_limit_is_refused_by_its_number),
         folder_test(an_unusable_temporary_folder_is_reported_early),
     };
