@@ -13,6 +13,7 @@
 
 #define BULK "bulk"
 #define OUTPUT "output"
+#define WRITE_OUT_BYTES ((off_t)512 * 1024)
 
 typedef struct lot_path {
     char text[FC_LOT_MAX_RUN_BYTES + 32];
@@ -79,6 +80,11 @@ fc_status fc_lot_append(const fc_queue_folder *folder, const fc_lot *lot, int fi
         if (written < 0 && errno == EINTR) continue;
         const off_t end = written < 0 ? -1 : lseek(file, 0, SEEK_CUR);
         if (end < 0) return fail_to("write", folder, lot, FC_ERR_SYSTEM, err);
+        /* The disk works meanwhile, so that the next commit has little left to wait for. */
+        const off_t from = (end - written) / WRITE_OUT_BYTES, to = end / WRITE_OUT_BYTES;
+        if (!folder->temporary && to > from)
+            sync_file_range(file, from * WRITE_OUT_BYTES, (to - from) * WRITE_OUT_BYTES,
+                            SYNC_FILE_RANGE_WRITE);
         for (off_t at = end - written; done < count && (off_t)values[done].iov_len <= end - at;) {
             positions[done] = at;
             at += (off_t)values[done++].iov_len;
@@ -121,11 +127,18 @@ static bool sync_if_present(int root, const char *path) {
     return synced;
 }
 
-fc_status fc_lot_sync(const fc_queue_folder *folder, const fc_lot *lot, fc_error *err) {
-    const bool synced = sync_if_present(folder->root, file_of(lot).text) &&
-                        sync_if_present(folder->root, folder_of(lot).text) &&
-                        sync_if_present(folder->root, BULK);
-    return synced ? FC_OK : fail_to("write", folder, lot, FC_ERR_SYSTEM, err);
+fc_status fc_lots_sync(const fc_queue_folder *folder, const fc_lot *lots, size_t count,
+                       fc_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        const bool is_last = i + 1 == count;
+        const bool ends_run = is_last || strcmp(lots[i].run, lots[i + 1].run) != 0;
+        const bool synced =
+            sync_if_present(folder->root, file_of(&lots[i]).text) &&
+            (!ends_run || sync_if_present(folder->root, folder_of(&lots[i]).text)) &&
+            (!is_last || sync_if_present(folder->root, BULK));
+        if (!synced) return fail_to("write", folder, &lots[i], FC_ERR_SYSTEM, err);
+    }
+    return FC_OK;
 }
 
 static DIR *open_listing(const fc_queue_folder *folder, const char *path) {

@@ -37,8 +37,9 @@ bool fc_lot_was_removed(int file);
 fc_status fc_lot_read(const fc_queue_folder *folder, const fc_lot *lot, int *file, int64_t position,
                       struct iovec value, fc_error *err);
 
-/* Puts the lot's bytes and its name on the disk, unless it has been removed. */
-fc_status fc_lot_sync(const fc_queue_folder *folder, const fc_lot *lot, fc_error *err);
+/* Puts each lot's bytes and its name on the disk, unless it has been removed. */
+fc_status fc_lots_sync(const fc_queue_folder *folder, const fc_lot *lots, size_t count,
+                       fc_error *err);
 
 /* Appends an fc_lot for each file of `run` with a number from `first` to `last`. */
 void fc_bulk_list_lots(const fc_queue_folder *folder, fc_bytes run, int64_t first, int64_t last,

@@ -84,12 +84,16 @@ static fc_status sync_lots(const fc_embedded_batch *batch, fc_buffer *synced, fc
             *FC_PUSH(unsynced_lot, synced) = lot;
     }
     fc_status status = fc_index_end(link, err);
-    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(unsynced_lot, synced); i++)
-        status = fc_lot_sync(folder, &FC_ITEMS(unsynced_lot, synced)[i].name, err);
-    for (size_t i = 0; status == FC_OK && i < FC_ITEM_COUNT(fc_batch_lot, &batch->lots); i++) {
+    if (status != FC_OK) return status;
+    fc_buffer lots = {0};
+    for (size_t i = 0; i < FC_ITEM_COUNT(unsynced_lot, synced); i++)
+        *FC_PUSH(fc_lot, &lots) = FC_ITEMS(unsynced_lot, synced)[i].name;
+    for (size_t i = 0; i < FC_ITEM_COUNT(fc_batch_lot, &batch->lots); i++) {
         const fc_lot *lot = &FC_ITEMS(fc_batch_lot, &batch->lots)[i].name;
-        if (!lists(synced, lot)) status = fc_lot_sync(folder, lot, err);
+        if (!lists(synced, lot)) *FC_PUSH(fc_lot, &lots) = *lot;
     }
+    status = fc_lots_sync(folder, FC_ITEMS(fc_lot, &lots), FC_ITEM_COUNT(fc_lot, &lots), err);
+    fc_buffer_free(&lots);
     return status;
 }
 
