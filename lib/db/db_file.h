@@ -2,6 +2,7 @@
 #ifndef FC_DB_DB_FILE_H
 #define FC_DB_DB_FILE_H
 
+#include "db/blob_reader.h"
 #include "db/server_db.h"
 #include "engine/sql/guard.h"
 
@@ -12,6 +13,9 @@
 
 fc_sql_guard *fc_server_db_guard(fc_server_db *db);
 const char *fc_server_db_path(const fc_server_db *db);
+
+/* For use between fc_server_db_begin and its end. NULL if the database has a write-ahead log. */
+fc_blob_reader *fc_server_db_blob_reader(fc_server_db *db);
 
 /* The type of an imported table's rows, which the caller owns. For any other, *type stays NULL. */
 fc_status fc_db_read_recorded_type(sqlite3 *db, const char *table, fc_type **type, fc_error *err);

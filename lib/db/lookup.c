@@ -2,12 +2,16 @@
 
 #include "base/text.h"
 #include "db/import.h"
+#include "engine/sql/meter.h"
 #include "engine/sql/reader.h"
 #include "values/key.h"
 #include "values/scalar.h"
 
 #include <assert.h>
 #include <inttypes.h>
+
+/* The blob reader has to find its column first, and is left alone once it misses most keys. */
+enum { LEAST_KEYS_FOR_BLOB_READER = 32, SPARE_MISSES = 16, KEYS_PER_BEAT = 256 };
 
 struct fc_lookup {
     fc_server_db *db;
@@ -210,29 +214,39 @@ static fc_status check_dtype(const fc_sql_form *recorded, const char *column, co
     return FC_OK;
 }
 
-static fc_status check_dtypes(const fc_lookup *lookup, fc_error *err) {
-    const char *table = lookup->spec->lookup_table;
+/* Does nothing unless the statement's column at `position` is one of an imported table. */
+static fc_status check_origin(const fc_lookup *lookup, int position, const fc_type *wanted,
+                              fc_error *err) {
+    const char *table = sqlite3_column_table_name(lookup->by_key, position);
+    if (!table) return FC_OK;
     fc_type *type = NULL;
-    fc_sql_form wanted, recorded;
+    fc_sql_form recorded;
     lookup->guard->confined = false;
     fc_status status = fc_db_read_recorded_type(lookup->guard->db, table, &type, err);
     lookup->guard->confined = true;
-    if (status != FC_OK || !type) goto done;
-    status = fc_sql_row_form(type, &recorded, err);
-    if (status == FC_OK) status = fc_sql_row_form(lookup->spec->slice_type, &wanted, err);
-    for (size_t i = 0; status == FC_OK && i < wanted.column_count; i++)
-        if (fc_sql_column_is_blob(&wanted, i))
-            status = check_dtype(&recorded, fc_lookup_column_name(lookup, i),
-                                 fc_sql_column_type(&wanted, i), err);
-done:
+    if (status == FC_OK && type) status = fc_sql_row_form(type, &recorded, err);
+    if (status == FC_OK && type)
+        status = check_dtype(&recorded, sqlite3_column_origin_name(lookup->by_key, position),
+                             wanted, err);
     fc_type_free(type);
     return fc_wrap(err, status, "table %s", fc_quote(fc_bytes_of(table)).text);
+}
+
+static fc_status check_dtypes(const fc_lookup *lookup, fc_error *err) {
+    fc_sql_form wanted;
+    fc_status status = fc_sql_row_form(lookup->spec->slice_type, &wanted, err);
+    for (size_t i = 0; status == FC_OK && i < wanted.column_count; i++) {
+        if (fc_sql_column_is_blob(&wanted, i))
+            status = check_origin(lookup, fc_sql_reader_position(lookup->reader, i),
+                                  fc_sql_column_type(&wanted, i), err);
+    }
+    return status;
 }
 
 fc_status fc_lookup_open(fc_server_db *db, const fc_select_spec *spec, fc_lookup **out,
                          fc_error *err) {
     fc_status status = fc_lookup_open_reinterpreting(db, spec, out, err);
-    if (status != FC_OK || !spec->lookup_table) return status;
+    if (status != FC_OK) return status;
     status = check_dtypes(*out, err);
     if (status == FC_OK) return FC_OK;
     fc_lookup_close(*out);
@@ -331,15 +345,66 @@ static fc_status fetch_key(fc_lookup *lookup, const fc_column *keys, size_t inde
     return status;
 }
 
+/* Starts as {0} where SQLite is to read every row. */
+typedef struct short_cut {
+    fc_blob_reader *reader;
+    fc_blob_column column;
+    size_t hits, misses;
+} short_cut;
+
+/* Whether any BLOB of the right size is a row, just as it is. */
+static bool takes_any_blob(const fc_column *values) {
+    return values->kind == FC_TYPE_TENSOR && fc_type_rank(values->type) != 0 && !values->ragged &&
+           values->dtype != FC_STR && values->dtype != FC_BOOL;
+}
+
+static short_cut find_short_cut(fc_lookup *lookup, const fc_column *keys, const fc_column *values) {
+    const char *table = lookup->spec->lookup_table;
+    if (!table || keys->rows < LEAST_KEYS_FOR_BLOB_READER || keys->dtype == FC_STR ||
+        !takes_any_blob(values))
+        return (short_cut){0};
+    short_cut cut = {.reader = fc_server_db_blob_reader(lookup->db)};
+    lookup->guard->confined = false;
+    const bool is_found =
+        cut.reader &&
+        fc_blob_reader_find_column(cut.reader, table, fc_lookup_column_name(lookup, 0),
+                                   values->row_elements * values->element_size, &cut.column);
+    lookup->guard->confined = true;
+    return is_found ? cut : (short_cut){0};
+}
+
+static bool take_short_cut(short_cut *cut, const fc_column *keys, size_t index, fc_column *values) {
+    if (!cut->reader || cut->misses > cut->hits + SPARE_MISSES) return false;
+    const int64_t key = fc_scalar_to_int64(keys->dtype, fc_key_bytes(keys, index).data);
+    const uint8_t *blob = fc_blob_reader_read(cut->reader, &cut->column, key);
+    *(blob ? &cut->hits : &cut->misses) += 1;
+    if (!blob) return false;
+    fc_buffer_append(&values->data, blob, cut->column.size);
+    fc_column_end_row(values);
+    return true;
+}
+
+/* SQLite beats the pulse only while it reads rows itself. A beat may use it for work of its own. */
+static fc_status beat(fc_pulse pulse, fc_error *err) {
+    fc_budget *budget = fc_sql_meter_swap(NULL);
+    const bool goes_on = fc_pulse_beat(pulse);
+    fc_sql_meter_swap(budget);
+    return goes_on ? FC_OK : fc_fail(err, FC_ERR_STOPPED, "the lookup was stopped");
+}
+
 fc_status fc_lookup_fetch(fc_lookup *lookup, const fc_column *keys, fc_pulse pulse,
                           fc_column *values, fc_failures *failures, fc_error *err) {
     const size_t rows = values->rows;
     fc_failures found = {0};
     fc_error cause;
     fc_status status = fc_server_db_begin(lookup->db, pulse, &cause);
+    short_cut cut = status == FC_OK ? find_short_cut(lookup, keys, values) : (short_cut){0};
     fc_sql_guard_set_bounds(lookup->guard, &lookup->bounds);
     for (size_t i = 0; status == FC_OK && i < keys->rows; i++) {
-        status = fetch_key(lookup, keys, i, values, &cause);
+        if (!take_short_cut(&cut, keys, i, values))
+            status = fetch_key(lookup, keys, i, values, &cause);
+        else if (cut.hits % KEYS_PER_BEAT == 0)
+            status = beat(pulse, &cause);
         if (status != FC_ERR_COMPUTE) continue;
         fc_failures_add(&found, i, cause.message);
         status = FC_OK;

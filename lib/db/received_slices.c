@@ -5,6 +5,8 @@
 #include "db/slice_spill.h"
 #include "values/key.h"
 
+enum { KEYS_AHEAD = 8 };
+
 struct fc_received_pool {
     fc_spill_memory memory;
     fc_lock *lock;
@@ -111,6 +113,8 @@ static void add_answers(fc_slice_spill *spill, const fc_column *keys, fc_answer_
     fc_buffer answer = {0};
     fc_error forgotten;
     for (size_t i = 0; i < keys->rows; i++) {
+        if (i + KEYS_AHEAD < keys->rows)
+            fc_slice_spill_expect(spill, fc_key_bytes(keys, i + KEYS_AHEAD));
         answer.size = 0;
         fc_answer_encode_next(&walk, &answer);
         if (!fc_answer_names_a_flag(fc_buffer_bytes(&answer)))

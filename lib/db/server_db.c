@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/random.h"
+#include "db/db_digest.h"
 #include "engine/sql/meter.h"
 
 #include <sys/stat.h>
@@ -10,7 +11,6 @@
 #define LOCK_WAIT_MS 2000
 #define LOCK_RETRY_MS 20
 #define FILE_TIME_TICK_MS 20
-#define DIGEST_BLOCK_BYTES (64 * FC_KIB)
 
 struct fc_server_db {
     char *path, *real_path, *log_path;
@@ -18,6 +18,7 @@ struct fc_server_db {
     fc_sql_guard guard;
     fc_db_stamp opened;
     uint64_t digest;
+    fc_blob_reader *blob_reader;
 };
 
 static int64_t to_ns(struct timespec time) {
@@ -60,13 +61,6 @@ static int wait_for_lock(void *context, int attempts) {
     return waits;
 }
 
-/* Reading through SQLite's own handle matters: closing another would drop the process's locks. */
-static int read_block(sqlite3 *connection, void *block, size_t size, int64_t offset) {
-    sqlite3_file *file = NULL;
-    const int code = sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-    return code == SQLITE_OK ? file->pMethods->xRead(file, block, (int)size, offset) : code;
-}
-
 static int connect_to(fc_server_db *db, const char *options) {
     fc_buffer uri = {0};
     fc_buffer_append_text(&uri, "file:");
@@ -85,7 +79,7 @@ static fc_status connect_read_only(fc_server_db *db, fc_error *err) {
     enum { READ_VERSION_OFFSET = 19, WAL_VERSION = 2 };
     uint8_t version = 0;
     int code = connect_to(db, "");
-    if (code == SQLITE_OK) read_block(db->connection, &version, 1, READ_VERSION_OFFSET);
+    if (code == SQLITE_OK) fc_db_read_block(db->connection, &version, 1, READ_VERSION_OFFSET);
     /* SQLite would create a log and its index beside the file, which a read-only folder forbids.
      * With no log, the file is the whole database, and the stamp stands in for locks. */
     if (version == WAL_VERSION && db->opened.log_size == 0) code = connect_to(db, "?immutable=1");
@@ -104,19 +98,11 @@ static fc_status connect_read_only(fc_server_db *db, fc_error *err) {
 }
 
 static fc_status compute_digest(fc_server_db *db, fc_error *err) {
-    uint8_t *block = fc_alloc(DIGEST_BLOCK_BYTES, 1);
-    int code = SQLITE_OK;
-    for (int64_t at = 0; code == SQLITE_OK && at < db->opened.size; at += DIGEST_BLOCK_BYTES) {
-        const size_t size = FC_MIN(DIGEST_BLOCK_BYTES, (size_t)(db->opened.size - at));
-        code = read_block(db->connection, block, size, at);
-        db->digest = fc_random_derive(db->digest, fc_digest((fc_bytes){block, size}));
-    }
-    free(block);
-    if (code != SQLITE_OK) return fc_fail(err, FC_ERR_INPUT, "%s", sqlite3_errstr(code));
-    if (db->opened.log_size == 0) return FC_OK;
+    fc_status status = fc_db_digest(db->connection, db->opened.size, &db->digest, err);
+    if (status != FC_OK || db->opened.log_size == 0) return status;
 
     uint64_t log_digest = 0;
-    const fc_status status = fc_digest_file(db->log_path, &log_digest, err);
+    status = fc_digest_file(db->log_path, &log_digest, err);
     db->digest = fc_random_derive(db->digest, log_digest);
     return status;
 }
@@ -155,6 +141,7 @@ fc_status fc_server_db_reopen(const char *path, const fc_db_identity *known, fc_
 
 void fc_server_db_close(fc_server_db *db) {
     if (!db) return;
+    fc_blob_reader_free(db->blob_reader);
     sqlite3_close(db->connection);
     free(db->path);
     free(db->real_path);
@@ -176,6 +163,12 @@ fc_sql_guard *fc_server_db_guard(fc_server_db *db) {
 
 const char *fc_server_db_path(const fc_server_db *db) {
     return db->path;
+}
+
+fc_blob_reader *fc_server_db_blob_reader(fc_server_db *db) {
+    if (!db->blob_reader && db->opened.log_size == 0)
+        db->blob_reader = fc_blob_reader_new(db->connection);
+    return db->blob_reader;
 }
 
 static int run_own(fc_server_db *db, const char *sql) {

@@ -6,10 +6,13 @@
 #include "db/place_file.h"
 #include "values/key.h"
 
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #define MAX_ENTRY_BYTES FC_GIB
+#define HUGE_PAGE_BYTES (2 * FC_MIB)
+#define MOST_RESERVED_BYTES (256 * FC_MIB)
 #define TAIL_BYTES (256 * FC_KIB)
 
 enum { FIRST_CELLS = 16, CELLS_FOR_EACH_BUCKET = 4, KEYS_AHEAD = 8, CACHE_LINE_BYTES = 64 };
@@ -74,6 +77,14 @@ static bool take_memory(fc_slice_spill *spill, size_t bytes, size_t limit) {
     atomic_fetch_add(&spill->memory->used, bytes);
     spill->taken += bytes;
     return true;
+}
+
+/* Cells and entries are read at random, where small pages would miss the TLB each time. */
+static void prefer_huge_pages(void *memory, size_t size) {
+    const size_t before = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (size >= before + HUGE_PAGE_BYTES)
+        madvise((uint8_t *)memory + before, (size - before) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
 }
 
 static uint32_t hash_of(const fc_slice_spill *spill, fc_bytes key) {
@@ -176,6 +187,7 @@ static fc_status make_room_for_places(fc_slice_spill *spill, fc_error *err) {
     const bool grows = take_memory(spill, old_count * sizeof *old, spill->memory->limit);
     if (grows) spill->cell_count *= 2;
     spill->cells = fc_alloc(spill->cell_count, sizeof *old);
+    prefer_huge_pages(spill->cells, spill->cell_count * sizeof *old);
     spill->used_cells = 0;
     size_t moved = 0;
     for (size_t i = 0; i < old_count; i++) {
@@ -207,17 +219,30 @@ static fc_status write_tail(fc_slice_spill *spill, fc_error *err) {
     return FC_OK;
 }
 
+/* Gives false once an entry has not fitted. A quarter of the memory is left for later places. */
+static bool make_room_in_head(fc_slice_spill *spill, size_t size) {
+    const size_t limit = spill->memory->limit / 4 * 3;
+    if (spill->file_size + spill->tail.size > 0 || !take_memory(spill, size, limit)) return false;
+    fc_buffer *head = &spill->head;
+    /* Growing would break huge pages up, so a large head gets all its addresses at once. */
+    if (head->size < HUGE_PAGE_BYTES && head->size + size >= HUGE_PAGE_BYTES) {
+        fc_buffer_reserve(head, FC_MIN(limit, MOST_RESERVED_BYTES));
+        prefer_huge_pages(head->data, head->capacity);
+    }
+    return true;
+}
+
+void fc_slice_spill_expect(const fc_slice_spill *spill, fc_bytes key) {
+    __builtin_prefetch(cell_at(spill, hash_of(spill, key)), 1);
+}
+
 fc_status fc_slice_spill_add(fc_slice_spill *spill, fc_bytes key, fc_bytes bytes, fc_error *err) {
     const uint32_t key_size = (uint32_t)key.size;
     const size_t size = sizeof key_size + key.size + bytes.size;
     if (size > MAX_ENTRY_BYTES) return FC_OK;
-    const size_t beyond_head = spill->file_size + spill->tail.size;
-    put_place(spill, (fc_spill_place){spill->head.size + beyond_head, (uint32_t)size,
-                                      hash_of(spill, key)});
-    /* A quarter of the memory is left for the places of later entries. */
-    const bool is_in_head =
-        beyond_head == 0 && take_memory(spill, size, spill->memory->limit / 4 * 3);
-    fc_buffer *log = is_in_head ? &spill->head : &spill->tail;
+    const size_t offset = spill->head.size + spill->file_size + spill->tail.size;
+    put_place(spill, (fc_spill_place){offset, (uint32_t)size, hash_of(spill, key)});
+    fc_buffer *log = make_room_in_head(spill, size) ? &spill->head : &spill->tail;
     fc_buffer_append(log, &key_size, sizeof key_size);
     fc_buffer_append(log, key.data, key.size);
     fc_buffer_append(log, bytes.data, bytes.size);

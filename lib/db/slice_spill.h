@@ -34,6 +34,9 @@ typedef void fc_spill_visitor(void *context, size_t index, fc_bytes bytes);
 fc_status fc_slice_spill_find(fc_slice_spill *spill, const fc_column *keys, fc_spill_visitor *visit,
                               void *context, fc_error *err);
 
+/* Hints that the key is soon to be added. */
+void fc_slice_spill_expect(const fc_slice_spill *spill, fc_bytes key);
+
 /* A key may be added again, with the same bytes. More than 1 GiB is not kept. */
 fc_status fc_slice_spill_add(fc_slice_spill *spill, fc_bytes key, fc_bytes bytes, fc_error *err);
 

@@ -136,6 +136,10 @@ fc_slice_store *fc_scope_slice_store(fc_scope *scope) {
     return runner_of(scope)->slice_store;
 }
 
+bool fc_scope_is_unrecorded(const fc_scope *scope) {
+    return !scope->record->keeps_rounds && fc_queue_is_temporary(runner_of(scope)->options.queue);
+}
+
 fc_received_slices *fc_scope_received_slices(fc_scope *scope) {
     fc_slot *slot = slot_of(scope);
     const size_t step = slot->program.step;

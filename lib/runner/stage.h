@@ -87,6 +87,9 @@ fc_status fc_scope_read_clients(fc_scope *scope, int64_t position, size_t count,
 fc_status fc_scope_database(fc_scope *scope, fc_server_db **db, fc_error *err);
 fc_slice_store *fc_scope_slice_store(fc_scope *scope);
 
+/* Whether the run lives and dies with this process, so that nobody will record its slices. */
+bool fc_scope_is_unrecorded(const fc_scope *scope);
+
 /* Those of the program's step. Borrowed for as long as the scope. */
 fc_received_slices *fc_scope_received_slices(fc_scope *scope);
 

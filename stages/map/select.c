@@ -2,6 +2,8 @@
  * slices and states asked for, while the batch before it is still being computed. */
 #include "stages/map/map.h"
 
+#include "stages/rows.h"
+
 #include <inttypes.h>
 
 /* Past this, a shard forgets its slices and finds those that it still needs among the received. */
@@ -83,6 +85,11 @@ static int64_t version_of_slices(const fc_map *map) {
     return fc_step_has_lookup(map->step) && !map->step->select->table ? 0 : map->task->round;
 }
 
+/* The queue then adds nothing but its cost. */
+static bool reads_database_itself(const fc_map *map) {
+    return version_of_slices(map) == 0 && fc_scope_is_unrecorded(map->scope);
+}
+
 /* Fills the table with those of `wanted` that this process has received, and leaves the others. */
 static void take_received(fc_map *map, fc_buffer *wanted) {
     fc_key_codes_to_keys(&map->codes, wanted, map->wanted_keys);
@@ -120,6 +127,7 @@ static fc_status ask_for_slices(fc_map *map, fc_batch *batch, int64_t number, fc
     if (wanted->size > 0) take_received(map, wanted);
     if (wanted->size == 0) return FC_OK;
     fc_key_codes_sort(&map->codes, wanted);
+    if (reads_database_itself(map)) return FC_OK;
     fc_key_codes_to_keys(&map->codes, wanted, map->wanted_keys);
     batch->request.keys.size = 0;
     fc_keys_encode(map->wanted_keys, &batch->request.keys);
@@ -148,19 +156,31 @@ static fc_status ask(fc_map *map, fc_batch *batch, int64_t number, fc_error *err
     return fc_map_ask_for_states(map, batch, 2 * number + 1, err);
 }
 
+/* For `wanted_keys`, into `answer`. */
+static fc_status fetch_slices(fc_map *map, fc_slice_request *request, fc_error *err) {
+    if (reads_database_itself(map)) {
+        const fc_row_query query = {map->scope, map->program, .exchange = map->task->round};
+        fc_results_clear(&map->answer);
+        return fc_wrap(err, fc_rows_look_up(&query, map->wanted_keys, &map->answer, err), "select");
+    }
+    const fc_status status =
+        fc_slice_request_await(request, map->scope, map->wanted_keys->rows, &map->answer, err);
+    if (status == FC_OK) fc_shard_outcome_add_request(&map->outcome, request);
+    return status;
+}
+
 static fc_status receive_slices(fc_map *map, fc_batch *batch, fc_error *err) {
-    fc_slice_request *request = &batch->request;
-    if (request->codes.size == 0) return FC_OK;
-    const size_t count = FC_ITEM_COUNT(int32_t, &request->codes);
-    fc_results *answer = &map->answer;
-    const fc_status status = fc_slice_request_await(request, map->scope, count, answer, err);
+    const fc_buffer *codes = &batch->request.codes;
+    if (codes->size == 0) return FC_OK;
+    fc_key_codes_to_keys(&map->codes, codes, map->wanted_keys);
+    const fc_status status = fetch_slices(map, &batch->request, err);
     if (status != FC_OK) return status;
+    const fc_results *answer = &map->answer;
     fc_column_append(map->table.values, answer->values, 0, answer->values->rows);
-    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, &request->codes), count, &answer->failures);
-    fc_key_codes_to_keys(&map->codes, &request->codes, map->wanted_keys);
+    fc_slice_table_fill(&map->table, FC_ITEMS(int32_t, codes), map->wanted_keys->rows,
+                        &answer->failures);
     fc_received_slices_add(fc_scope_received_slices(map->scope), version_of_slices(map),
                            map->wanted_keys, answer->values, &answer->failures);
-    fc_shard_outcome_add_request(&map->outcome, request);
     return FC_OK;
 }
 

@@ -113,12 +113,35 @@ static void each_recording_has_the_slices_of_every_shard(void **state) {
     assert_non_null(strstr(succeed("replay recording --client %d", FEW - 1), last));
 }
 
+static bool has_slices(const fc_message *message) {
+    return message->slices.slices.size > 0;
+}
+
+/* The worker that ends has asked for the first shards' keys in batches that its successor repeats
+ * with other keys. On Kafka, a kill would cost the wait for the group's timeout. */
+static void a_worker_that_dies_costs_one_more_table_and_the_recording_nothing(void **state) {
+    (void)state;
+    write_table();
+    start_stages_but("map", "--db rows.db");
+    fc_test_process *first = start("worker --stage map --workers 1");
+    const char *expected = write_clients(MANY / 2);
+    succeed("submit %s --clients clients.jsonl --shard-size 20 --run-id r", sources[0]);
+    await(count_messages(FC_TOPIC_SLICES, has_slices) >= 3);
+    fc_test_signal(first, rig_is_kafka() ? SIGTERM : SIGKILL);
+    start("worker --stage map --workers 1");
+    assert_results("r", expected);
+    assert_tables_sent(select_bytes(), 2);
+    succeed("record r --out recording");
+    succeed("replay recording --stage map");
+}
+
 int main(int argc, char **argv) {
     rig_choose_queue(argc, argv);
     const struct CMUnitTest tests[] = {
         rig_test(ten_times_the_clients_move_no_more_in_a_run),
         rig_test(a_standing_worker_asks_once_also_for_more_than_its_memory_holds),
         rig_test(each_recording_has_the_slices_of_every_shard),
+        rig_test(a_worker_that_dies_costs_one_more_table_and_the_recording_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

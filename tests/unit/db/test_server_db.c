@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include "base/file.h"
 #include "db/server_db.h"
 #include "formats/json/value.h"
 #include "values/key.h"
@@ -266,6 +267,15 @@ static void an_imported_tensor_is_read_only_as_its_dtype(void **state) {
         {"<raw=int8[4],W=uint32[1]>", "fields",
          "imported as int32[1], but the job reads uint32[1]"},
         {"float32[1]", "by_hand", NULL},
+        {"int32[1]", "SELECT value FROM lone WHERE key = :key", NULL},
+        {"float32[1]", "SELECT v FROM (SELECT key, value AS v FROM lone) WHERE key = :key",
+         "table \"lone\": column \"value\" was imported as int32[1], but the job reads float32[1]"},
+        {"<a=float32[1],b=int32[1]>", "SELECT w AS b, raw AS a FROM fields WHERE key = :key", NULL},
+        {"<a=int32[1],b=float32[1]>",
+         "SELECT w AS b, value AS a FROM fields JOIN lone USING (key) WHERE key = :key",
+         "table \"fields\": column \"w\" was imported as int32[1]"},
+        {"float32[1]", "SELECT value FROM by_hand WHERE key = :key", NULL},
+        {"float32[1]", "SELECT substr(value, 1) FROM lone WHERE key = :key", NULL},
     };
     (void)state;
     write_db("typed.db", "CREATE TABLE lone(key INTEGER PRIMARY KEY, value);"
@@ -286,11 +296,52 @@ static void an_imported_tensor_is_read_only_as_its_dtype(void **state) {
     }
 }
 
+/* Stored runs name their databases by this rule. */
+static void a_digest_chains_those_of_the_blocks_at_any_size(void **state) {
+    static const char *const inserts[] = {"INSERT INTO t VALUES (5, randomblob(100000))",
+                                          "INSERT INTO t VALUES (6, randomblob(26000000))"};
+    (void)state;
+    write_db("a.db", NAMES);
+    for (size_t i = 0; i < FC_COUNT_OF(inserts); i++) {
+        write_db("a.db", inserts[i]);
+        fc_error err;
+        fc_buffer file = {0};
+        assert_ok(fc_file_read("a.db", FC_GIB, &file, &err));
+        uint64_t digest = 0;
+        for (size_t at = 0; at < file.size; at += 65536)
+            digest = fc_random_derive(
+                digest, fc_digest((fc_bytes){file.data + at, FC_MIN(65536, file.size - at)}));
+        assert_int_equal(digest_of("a.db"), digest);
+        fc_buffer_free(&file);
+    }
+}
+
+static void a_known_digest_stands_only_for_the_unchanged_file(void **state) {
+    (void)state;
+    fc_error err;
+    fc_server_db *db;
+    write_db("a.db", NAMES);
+    assert_ok(fc_server_db_open("a.db", &db, &err));
+    fc_db_identity known = fc_server_db_identity(db);
+    fc_server_db_close(db);
+    known.digest = 7;
+    assert_ok(fc_server_db_reopen("a.db", &known, &db, &err));
+    assert_int_equal(fc_server_db_digest(db), 7);
+    fc_server_db_close(db);
+
+    write_db("a.db", "UPDATE t SET name = 'x'");
+    assert_ok(fc_server_db_reopen("a.db", &known, &db, &err));
+    assert_int_equal(fc_server_db_digest(db), digest_of("a.db"));
+    fc_server_db_close(db);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(each_key_gets_its_row_or_a_cause),
         folder_test(a_lookup_that_cannot_work_is_refused),
         folder_test(an_imported_tensor_is_read_only_as_its_dtype),
+        folder_test(a_digest_chains_those_of_the_blocks_at_any_size),
+        folder_test(a_known_digest_stands_only_for_the_unchanged_file),
         folder_test(max_key_is_the_largest_stored_key),
         folder_test(a_file_that_cannot_be_read_says_why),
         folder_test(a_change_is_noticed_in_every_journal_mode),
