@@ -11,9 +11,11 @@ void fc_calls_draw(const fc_calls *calls, size_t call, uint64_t *words, size_t c
         words[i] = i == 0 ? seed : 0;
 }
 
-void fc_calls_note_time(const fc_calls *calls, size_t call, int64_t duration_us) {
+void fc_calls_note_time(const fc_calls *calls, size_t call, int64_t duration_us, bool is_first) {
     if (!calls->timesheet || !calls->ids || call >= calls->count || duration_us < FC_SLOW_CALL_US)
         return;
-    fc_timesheet_add_call(calls->timesheet, fc_column_text(calls->ids, calls->first_id + call),
-                          calls->round, calls->part, duration_us);
+    const fc_timed_call timed = {calls->round, fc_bytes_of(calls->part),
+                                 fc_column_text(calls->ids, calls->first_id + call), duration_us,
+                                 is_first};
+    fc_timesheet_add_call(calls->timesheet, &timed);
 }

@@ -129,7 +129,7 @@ typedef struct fc_calls {
 
 /* Enters a call in the timesheet, if it is a client's and has been slow. It may be entered again.
  */
-void fc_calls_note_time(const fc_calls *calls, size_t call, int64_t duration_us);
+void fc_calls_note_time(const fc_calls *calls, size_t call, int64_t duration_us, bool is_first);
 
 /* What starts the generators that users' code did not seed, in call number `call`: a stream of the
  * secret that the call's seed picks or, without a secret, that seed followed by zeros. */

@@ -10,39 +10,46 @@ struct fc_timesheet {
     int64_t counted_us; /* `times` goes up to then. */
 };
 
-static void set_bytes(fc_buffer *buffer, fc_bytes bytes) {
-    buffer->size = 0;
-    fc_buffer_append(buffer, bytes.data, bytes.size);
+static void remove_client(fc_times *times, size_t index) {
+    free(times->slowest[index].texts);
+    times->slow_count--;
+    memmove(&times->slowest[index], &times->slowest[index + 1],
+            (times->slow_count - index) * sizeof *times->slowest);
 }
 
-/* The client's own place, or else a free one, or else that of the quickest. */
-static size_t place_for(fc_times *times, fc_bytes id) {
-    for (size_t i = 0; i < times->slow_count && id.size > 0; i++) {
-        if (fc_bytes_equal(fc_buffer_bytes(&times->slowest[i].id), id)) return i;
+static fc_slow_client copy_of(const fc_timed_call *call) {
+    fc_buffer texts = {0};
+    fc_buffer_reserve(&texts, 1);
+    fc_buffer_append(&texts, call->part.data, call->part.size);
+    fc_buffer_append(&texts, call->client_id.data, call->client_id.size);
+    fc_slow_client copy = {*call, texts.data};
+    copy.call.part.data = texts.data;
+    copy.call.client_id.data = texts.data + call->part.size;
+    return copy;
+}
+
+void fc_times_add_call(fc_times *times, const fc_timed_call *call) {
+    fc_slow_client *slowest = times->slowest;
+    for (size_t i = 0; i < times->slow_count && call->client_id.size > 0; i++) {
+        if (!fc_bytes_equal(slowest[i].call.client_id, call->client_id)) continue;
+        if (slowest[i].call.duration_us >= call->duration_us) return;
+        remove_client(times, i);
+        break;
     }
-    if (times->slow_count < FC_SLOWEST_CLIENTS) times->slow_count++;
-    return times->slow_count - 1;
-}
-
-void fc_times_add_call(fc_times *times, fc_bytes id, int64_t round, fc_bytes part,
-                       int64_t duration_us) {
-    size_t place = place_for(times, id);
-    fc_slow_client client = times->slowest[place];
-    if (duration_us <= client.duration_us) return;
-    client.round = round;
-    client.duration_us = duration_us;
-    set_bytes(&client.id, id);
-    set_bytes(&client.part, part);
-    for (; place > 0 && times->slowest[place - 1].duration_us < duration_us; place--)
-        times->slowest[place] = times->slowest[place - 1];
-    times->slowest[place] = client;
+    size_t place = times->slow_count++;
+    for (; place > 0 && slowest[place - 1].call.duration_us < call->duration_us; place--)
+        slowest[place] = slowest[place - 1];
+    slowest[place] = copy_of(call);
+    for (size_t i = 0, alike = 0; i < times->slow_count; i++) {
+        if (slowest[i].call.is_first != call->is_first || ++alike <= FC_SLOWEST_CLIENTS) continue;
+        remove_client(times, i);
+        break;
+    }
 }
 
 void fc_times_free(fc_times *times) {
-    for (size_t i = 0; i < times->slow_count; i++) {
-        fc_buffer_free(&times->slowest[i].id);
-        fc_buffer_free(&times->slowest[i].part);
-    }
+    for (size_t i = 0; i < times->slow_count; i++)
+        free(times->slowest[i].texts);
     *times = (fc_times){0};
 }
 
@@ -84,11 +91,10 @@ void fc_timesheet_leave(fc_timesheet *sheet, fc_activity activity) {
     change(sheet, activity, -1);
 }
 
-void fc_timesheet_add_call(fc_timesheet *sheet, fc_bytes id, int64_t round, const char *part,
-                           int64_t duration_us) {
+void fc_timesheet_add_call(fc_timesheet *sheet, const fc_timed_call *call) {
     if (!sheet) return;
     fc_lock_take(sheet->lock);
-    fc_times_add_call(&sheet->times, id, round, fc_bytes_of(part), duration_us);
+    fc_times_add_call(&sheet->times, call);
     fc_lock_release(sheet->lock);
 }
 
@@ -96,11 +102,8 @@ void fc_timesheet_read(fc_timesheet *sheet, fc_times *times) {
     fc_times_free(times);
     fc_lock_take(sheet->lock);
     count_up_to_now(sheet);
-    memcpy(times->spent_us, sheet->times.spent_us, sizeof times->spent_us);
-    for (size_t i = 0; i < sheet->times.slow_count; i++) {
-        const fc_slow_client *each = &sheet->times.slowest[i];
-        fc_times_add_call(times, fc_buffer_bytes(&each->id), each->round,
-                          fc_buffer_bytes(&each->part), each->duration_us);
-    }
+    *times = sheet->times;
+    for (size_t i = 0; i < times->slow_count; i++)
+        times->slowest[i] = copy_of(&sheet->times.slowest[i].call);
     fc_lock_release(sheet->lock);
 }

@@ -18,21 +18,28 @@ typedef enum fc_activity {
     FC_ACTIVITY_COUNT
 } fc_activity;
 
+typedef struct fc_timed_call {
+    int64_t round;
+    fc_bytes part, client_id;
+    int64_t duration_us;
+    bool is_first; /* Of its part in a child, where it may have paid for imports and caches. */
+} fc_timed_call;
+
 typedef struct fc_slow_client {
-    int64_t round, duration_us;
-    fc_buffer id, part;
+    fc_timed_call call;
+    uint8_t *texts; /* That it points to. */
 } fc_slow_client;
 
 /* Starts as {0}. */
 typedef struct fc_times {
     int64_t spent_us[FC_ACTIVITY_COUNT];
-    fc_slow_client slowest[FC_SLOWEST_CLIENTS]; /* The slowest first. */
+    fc_slow_client slowest[2 * FC_SLOWEST_CLIENTS + 1]; /* The slowest first. */
     size_t slow_count;
 } fc_times;
 
-/* A client is listed once, with its longest call. Those with an empty id count as different. */
-void fc_times_add_call(fc_times *times, fc_bytes id, int64_t round, fc_bytes part,
-                       int64_t duration_us);
+/* A client is listed once, with its longest call; those with an empty id count as different. First
+ * calls have FC_SLOWEST_CLIENTS places of their own, so that they crowd out no others. */
+void fc_times_add_call(fc_times *times, const fc_timed_call *call);
 void fc_times_free(fc_times *times); /* Leaves it as {0}. */
 
 /* Any thread may use it. */
@@ -42,8 +49,7 @@ fc_timesheet *fc_timesheet_new(void);
 void fc_timesheet_free(fc_timesheet *sheet); /* This and the next three accept NULL. */
 void fc_timesheet_enter(fc_timesheet *sheet, fc_activity activity);
 void fc_timesheet_leave(fc_timesheet *sheet, fc_activity activity);
-void fc_timesheet_add_call(fc_timesheet *sheet, fc_bytes id, int64_t round, const char *part,
-                           int64_t duration_us);
+void fc_timesheet_add_call(fc_timesheet *sheet, const fc_timed_call *call);
 
 /* Replaces *times by those up to now. */
 void fc_timesheet_read(fc_timesheet *sheet, fc_times *times);

@@ -269,6 +269,7 @@ typedef struct fc_slow_call {
     int64_t round;
     fc_bytes part, client_id;
     int64_t duration_us;
+    bool is_first;
 } fc_slow_call;
 
 typedef struct fc_timing {

@@ -23,12 +23,12 @@ static void add_message(fc_slot *slot, const fc_times *times) {
     fc_runner *runner = slot->runner;
     /* Who is in a sample must stay secret, if sampling is to lower the epsilon. */
     const bool names_clients = !slot->run.record.noised_steps;
-    fc_slow_call calls[FC_SLOWEST_CLIENTS];
+    fc_slow_call calls[FC_COUNT_OF(times->slowest)];
     for (size_t i = 0; i < times->slow_count; i++) {
-        const fc_slow_client *each = &times->slowest[i];
-        calls[i] = (fc_slow_call){each->round, fc_buffer_bytes(&each->part),
-                                  names_clients ? fc_buffer_bytes(&each->id) : (fc_bytes){0},
-                                  each->duration_us};
+        const fc_timed_call *each = &times->slowest[i].call;
+        calls[i] =
+            (fc_slow_call){each->round, each->part, names_clients ? each->client_id : (fc_bytes){0},
+                           each->duration_us, each->is_first};
     }
     fc_message message = fc_message_of(FC_MESSAGE_TIMING, slot->run.run, 0, FC_NO_SHARD);
     message.nonce = slot->run.nonce;

@@ -87,14 +87,14 @@ void fc_show_times(fc_monitor *monitor, const fc_run_view *view, fc_buffer *out)
         fc_buffer_printf(out, "\nSlowest clients%s:\n",
                          names_clients(view) ? "" : ", whom a job with privacy does not name");
     for (size_t i = 0; i < times.clients.slow_count; i++) {
-        const fc_slow_client *client = &times.clients.slowest[i];
-        show_time(out, 8, (double)client->duration_us / 1000);
-        fc_buffer_printf(out, "  round %" PRId64, client->round);
+        const fc_timed_call *call = &times.clients.slowest[i].call;
+        show_time(out, 8, (double)call->duration_us / 1000);
+        fc_buffer_printf(out, "  round %" PRId64, call->round);
         if (names_clients(view))
-            fc_buffer_printf(out, ", client %s", fc_quote(fc_buffer_bytes(&client->id)).text);
+            fc_buffer_printf(out, ", client %s", fc_quote(call->client_id).text);
         fc_buffer_append_text(out, ", in ");
-        fc_text_append_printable(out, fc_buffer_bytes(&client->part));
-        fc_buffer_append_text(out, "\n");
+        fc_text_append_printable(out, call->part);
+        fc_buffer_append_text(out, call->is_first ? ", as a new process's first call\n" : "\n");
     }
     fc_times_free(&times.clients);
 }
@@ -123,15 +123,16 @@ void fc_put_times(fc_buffer *out, fc_monitor *monitor, const fc_run_view *view) 
     put_stages(out, &times, view);
     fc_put_raw(out, "slowest_clients", "[");
     for (size_t i = 0; i < times.clients.slow_count; i++) {
-        const fc_slow_client *client = &times.clients.slowest[i];
+        const fc_timed_call *call = &times.clients.slowest[i].call;
         fc_put_raw(out, NULL, "{");
-        fc_put_count(out, "round", client->round);
+        fc_put_count(out, "round", call->round);
         if (names_clients(view))
-            fc_put_bytes(out, "client_id", fc_buffer_bytes(&client->id));
+            fc_put_bytes(out, "client_id", call->client_id);
         else
             fc_put_raw(out, "client_id", "null");
-        fc_put_bytes(out, "part", fc_buffer_bytes(&client->part));
-        fc_put_rate(out, "time_ms", (double)client->duration_us / 1000);
+        fc_put_bytes(out, "part", call->part);
+        fc_put_rate(out, "time_ms", (double)call->duration_us / 1000);
+        fc_put_flag(out, "first_call", call->is_first);
         fc_buffer_append_text(out, "}");
     }
     fc_buffer_append_text(out, "]");

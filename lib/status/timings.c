@@ -92,7 +92,8 @@ void fc_timings_list_slowest(const fc_timings *timings, fc_times *times) {
         const fc_timing *timing = &report_at(timings, i)->timing;
         for (size_t j = 0; j < timing->slow_call_count; j++) {
             const fc_slow_call *call = &timing->slow_calls[j];
-            fc_times_add_call(times, call->client_id, call->round, call->part, call->duration_us);
+            fc_times_add_call(times, &(fc_timed_call){call->round, call->part, call->client_id,
+                                                      call->duration_us, call->is_first});
         }
     }
 }

@@ -61,6 +61,7 @@ def test_an_ended_run_shows_its_stages_and_slowest_clients_until_gc(project, que
     slowest = {each["client_id"]: each for each in found["slowest_clients"]}
     assert slowest[SLOW]["time_ms"] >= 200 and slowest["second"]["time_ms"] >= 60
     assert slowest[SLOW]["part"] == "work" and len(slowest) == len(found["slowest_clients"])
+    assert not slowest[SLOW]["first_call"]
     text = status(project)
     assert "Time in a mean round" in text and 'client "\\u001b[2J<img' in text
 
@@ -88,6 +89,18 @@ def test_a_job_with_privacy_names_no_client(project):
     assert [each["client_id"] for each in report(project)["slowest_clients"]] == [None, None]
     calls = [call for each in timings(project) for call in each["message"]["slow_calls"]]
     assert [call["client_id"] for call in calls] == [{"bytes": 0}] * 2
+
+
+def test_the_first_calls_of_processes_are_marked_and_crowd_out_no_client(project):
+    project.use_queue("embedded")
+    source = SLEEPER.replace("ms / 1000", "ms / 1000 + cold.pop() * 0.1") + "cold = [0] * 9 + [1]"
+    clients = {f"c{n}": 0 if n == 0 else 15 for n in range(7)}
+    job = project.define(JOB, source, clients)
+    project.call("run", *job, "--run-id", "r", "--workers", 1, *project.queue)
+    slowest = report(project)["slowest_clients"]
+    assert [each["client_id"] for each in slowest if each["first_call"]] == ["c0"]
+    times = [each["time_ms"] for each in slowest]
+    assert len(times) == 6 and times == sorted(times, reverse=True) and times[-1] >= 15
 
 
 def test_sql_clients_are_timed_and_reports_do_not_pile_up(project):

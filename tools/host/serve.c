@@ -155,7 +155,7 @@ static fc_status check_result(host *self, const fc_calls *calls, size_t bytes, f
 static void note_time(fc_host_progress *progress, int64_t duration_us) {
     if (duration_us == 0) return;
     fc_host_slow_call *quickest = progress->slowest;
-    for (size_t i = 1; i < FC_SLOWEST_CLIENTS; i++) {
+    for (size_t i = 1; i < FC_COUNT_OF(progress->slowest); i++) {
         if (progress->slowest[i].duration_us < quickest->duration_us)
             quickest = &progress->slowest[i];
     }

@@ -114,7 +114,7 @@ static void forget_process(fc_child *child) {
     close(child->socket);
     child->pid = 0;
     for (size_t i = 0; i < child->entry_count; i++) {
-        child->entries[i].is_loaded = false;
+        child->entries[i].is_loaded = child->entries[i].has_served = false;
         child->entries[i].held_bytes = 0;
     }
     if (child->folder) fc_folder_remove(child->folder);
@@ -209,6 +209,11 @@ static fc_overrun check_memory(const fc_child *child, const fc_calls *calls) {
     return is_short ? FC_SHORT_OF_MEMORY : FC_NO_OVERRUN;
 }
 
+static void note_time(const fc_child *child, const fc_calls *calls, size_t call,
+                      int64_t duration_us) {
+    fc_calls_note_time(calls, call, duration_us, call == child->first_call);
+}
+
 /* Time is counted in ticks that we saw go by, so that a pause of the whole machine or container is
  * held against no call. */
 static fc_status await_reply(fc_child *child, const fc_calls *calls, const char *timeout_name,
@@ -230,7 +235,7 @@ static fc_status await_reply(fc_child *child, const fc_calls *calls, const char 
         const int64_t tick_ms = fc_monotonic_ms() - before_ms;
         waited_ms = running == watched ? waited_ms + FC_MIN(tick_ms, 10 * (int64_t)TICK_MS) : 0;
         watched = running;
-        fc_calls_note_time(calls, running, 1000 * waited_ms); /* It may never end. */
+        note_time(child, calls, running, 1000 * waited_ms); /* It may never end. */
         const fc_overrun overrun = check_memory(child, calls);
         if (overrun) {
             fc_child_kill(child);
@@ -351,11 +356,13 @@ fc_status fc_child_ask(fc_child *child, const fc_host_request *request, const fc
     atomic_store(&child->progress->running, request->first);
     atomic_store(&child->progress->published, 0);
     child->overrun = FC_NO_OVERRUN;
+    child->first_call = child->entries[child->current].has_served ? SIZE_MAX : request->first;
+    child->entries[child->current].has_served = true;
     fc_host_slow_call *slowest = child->progress->slowest;
     memset(slowest, 0, sizeof child->progress->slowest);
     const fc_status status =
         send_and_await(child, request, calls, fc_calls_timeout_flag(calls), err);
-    for (size_t i = 0; i < FC_SLOWEST_CLIENTS; i++)
-        fc_calls_note_time(calls, slowest[i].call, slowest[i].duration_us);
+    for (size_t i = 0; i < FC_COUNT_OF(child->progress->slowest); i++)
+        note_time(child, calls, slowest[i].call, slowest[i].duration_us);
     return status;
 }

@@ -25,6 +25,7 @@ typedef struct fc_child_entry {
     uint64_t id;
     fc_span description; /* In the file of specs. */
     bool is_loaded;      /* By the running process. */
+    bool has_served;     /* Likewise. */
     fc_versions versions;
     size_t held_bytes; /* What its calls have left in the process's memory. */
 } fc_child_entry;
@@ -37,6 +38,9 @@ typedef struct fc_child {
     fc_host_progress *progress;
     fc_child_entry *entries;
     size_t entry_count, current; /* `current` is the entry that requests are for. */
+
+    size_t
+        first_call; /* Of the request under way, if the process is new to the part; or SIZE_MAX. */
 
     pid_t pid; /* 0 while none runs. */
     int socket;

@@ -52,10 +52,10 @@ typedef struct fc_host_progress {
     atomic_bool lacked_memory; /* It crashed just after it was refused memory. */
     fc_versions versions;      /* Of the part that was last loaded. */
 
-    bool is_piped;                                 /* The parent reads what it prints. */
-    atomic_bool has_printed;                       /* Since its process began. */
-    atomic_uint reads;                             /* Of that pipe; a futex. */
-    fc_host_slow_call slowest[FC_SLOWEST_CLIENTS]; /* Since the request, in no order. */
+    bool is_piped;                                     /* The parent reads what it prints. */
+    atomic_bool has_printed;                           /* Since its process began. */
+    atomic_uint reads;                                 /* Of that pipe; a futex. */
+    fc_host_slow_call slowest[FC_SLOWEST_CLIENTS + 1]; /* Since the request, in no order. */
 } fc_host_progress;
 
 typedef struct fc_host_request {

@@ -57,7 +57,7 @@ static fc_status make_calls(sql_computation *self, const fc_calls *calls, fc_col
         fc_sql_guard_begin_call(&self->guard);
         const fc_status status = fc_sql_result_compute(self->result, results, &cause);
         const int64_t slow_us = is_timed ? fc_stopwatch_lap(&watch) : 0;
-        if (slow_us) fc_calls_note_time(calls, i, slow_us);
+        if (slow_us) fc_calls_note_time(calls, i, slow_us, false);
         if (status != FC_OK && status != FC_ERR_COMPUTE)
             return fc_fail(err, status, "%s", cause.message);
 

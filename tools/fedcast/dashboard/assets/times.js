@@ -14,6 +14,6 @@ export function timesCard({ round_ms: round, stage_times: stages }) {
 
 export function slowestCard({ slowest_clients: clients }) {
   const row = (each) => [each.client_id === null ? cell("not named, for privacy") : textCell(each.client_id),
-    cell(count(each.round)), textCell(each.part), cell(time(each.time_ms))];
+    cell(count(each.round)), textCell(each.part), cell(time(each.time_ms), each.first_call && ", as a new process's first call")];
   return clients.length > 0 && card("Slowest clients", table(["Client", "Round", "Part", "Time"], clients.map(row)));
 }
