@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 from confluent_kafka import Producer
 from operating import COUNTER, MARKUP, NAMES, PATHS, Site, until
+from python_jobs import python
 from test_before import CENTRED, SPREAD
 from test_dashboard import (
     PRIVATE,
@@ -256,10 +257,24 @@ def test_steps_before_a_server_result_and_python_are_shown(browser, site, url, m
     assert {"same in job.py", "server_result"} <= set(browser.texts("td"))
 
 
+def test_a_round_s_time_and_the_slowest_clients_are_shown(browser, site, url, monkeypatch):
+    job = {"form": "broadcast", "client_processing": python("(<<>,float64> -> int32)", "work")}
+    run = site.inputs("slow", job, {"quick": 0, MARKUP: 0.05})
+    source = "import time\ndef work(context, x):\n    time.sleep(x)\n    return 1\n"
+    (run[0] / "job.py").write_text(source)
+    monkeypatch.setenv("FEDCAST_PYTHON", sys.executable)
+    site.call("run", *run)
+    browser.open(f"{url}#slow", "Slowest clients")
+    assert MARKUP in browser.texts("[data-label='Slow client']")
+    stages = browser.texts("[data-key='Time in a round'] td:first-child")
+    assert stages == ["context", "fanout", "map", "collect"]
+
+
 def test_markup_in_ids_and_causes_stays_text(browser, url):
     browser.open(f"{url}#odd", "Failed clients")
     assert browser.texts("[data-label=Client]") == [MARKUP]
-    assert browser.text().count("<script>alert(1)</script>") == 5
+    slow = browser.texts("[data-label='Slow client']").count(MARKUP)  # On a busy machine.
+    assert browser.text().count("<script>alert(1)</script>") == 5 + slow
     assert len(browser.texts("img, script")) == 2  # The page's own.
 
 

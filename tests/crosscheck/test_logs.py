@@ -23,7 +23,7 @@ void work(fc_in in, fc_out out) {
     if (x == -1) fwrite("\x1b[2J\xff\0\"}\r\n{\n", 1, 12, stdout);
     if (x == -2) printf("last words"), abort();
     if (x == -3) fc_call_fail(in.call, "not today");
-    if (x == -4) system("seq 0 199999 | sed 's/^/line /'"), printf("the end"), abort();
+    if (x == -4) system("seq -f %04000g 0 19999"), printf("the end"), abort();
     if (x == -5) system("head -c 150000000 /dev/zero");
     if (x == -7) printf("%08192d\n%08193d\n", 0, 0);
     if (x == -6) for (;;) puts("again");
@@ -87,12 +87,12 @@ def test_floods_are_cut_but_keep_their_last_words(project):
     assert int(peak[1]) < 100_000  # "long" has printed 150 MB.
     lines = parse((project.folder / "log").read_text())
     many = [line[-1] for line in lines if line[4] == '"many"' and line[6]]
-    assert many[:30_000] == [f"line {n}" for n in range(30_000)]
-    assert many[-2:] == ["line 199999", "the end"]
+    assert many[:4000] == [f"{n:04000}" for n in range(4000)]
+    assert many[-2:] == [f"{19999:04000}", "the end"]
     notices = (re.fullmatch(r"left out (\d+) printed lines.*", line[-1]) for line in lines)
     left_out = sum(int(notice[1]) for notice in notices if notice)
     long = [line[-1] for line in lines if line[4] == '"long"']
-    assert left_out > 200_000 and len(many) + len(long) + left_out == 2 * 200_001 + 1
+    assert left_out > 10_000 and len(many) + len(long) + left_out == 2 * 20_001 + 1
 
 
 def test_a_long_line_is_cut_and_an_endless_flood_times_out(project):
@@ -155,7 +155,7 @@ def test_run_tags_what_python_prints_in_every_part(project):
 def test_a_process_that_keeps_printing_holds_up_no_client(project):
     source = """
     import subprocess
-    subprocess.Popen(["yes"])
+    subprocess.Popen(["yes", "y" * 8000])
 
     def work(context, x):
         return x

@@ -1,8 +1,10 @@
 """What `status` says of a round's time. Code that sleeps gives the least that it may say."""
 
+import contextlib
 import json
 
 import pytest
+from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from operating import MARKUP, sql, until
 from python_jobs import python
 
@@ -42,6 +44,18 @@ def timings(project):
     return [each for each in map(json.loads, lines) if each["kind"] == "Timing"]
 
 
+def latest_values(project):
+    """Of the run's keys in the topic events: what compaction will keep."""
+    brokers, namespace = project.queue[1], project.queue[project.queue.index("--namespace") + 1]
+    settings = {"bootstrap.servers": brokers, "group.id": "times", "enable.partition.eof": True}
+    with contextlib.closing(Consumer(settings | {"fetch.wait.max.ms": 10})) as reader:
+        reader.assign([TopicPartition(f"{namespace}.events", 0, OFFSET_BEGINNING)])
+        latest = {}
+        while not (record := reader.poll(60)).error():
+            latest[record.key()] = record.value()
+    return [value for key, value in latest.items() if value and key.startswith(b"r/")]
+
+
 @pytest.mark.parametrize(
     ("queue", "command"),
     [("embedded", "run"), ("kafka", "run"), ("embedded", "submit"), ("kafka", "submit")],
@@ -61,13 +75,14 @@ def test_an_ended_run_shows_its_stages_and_slowest_clients_until_gc(project, que
     slowest = {each["client_id"]: each for each in found["slowest_clients"]}
     assert slowest[SLOW]["time_ms"] >= 200 and slowest["second"]["time_ms"] >= 60
     assert slowest[SLOW]["part"] == "work" and len(slowest) == len(found["slowest_clients"])
-    assert not slowest[SLOW]["first_call"]
     text = status(project)
     assert "Time in a mean round" in text and 'client "\\u001b[2J<img' in text
 
+    stored = latest_values if queue == "kafka" else timings
+    assert len(stored(project)) >= 4
     project.call("gc", *project.queue)
     assert report(project)["slowest_clients"] == []
-    assert queue == "kafka" or timings(project) == []
+    assert stored(project) == []
 
 
 def test_a_live_run_shows_the_client_that_holds_it_up(project):

@@ -1,5 +1,7 @@
 """A client's result does not depend on which clients ran before it, or beside it."""
 
+import re
+
 import fedcast
 import numpy as np
 import pytest
@@ -30,6 +32,18 @@ def test_variables_start_afresh_on_several_threads(embedded):
     clients = [{"start": i, "numbers": list(range(i % 7))} for i in range(600)]
     results = embedded.map(function, clients, "--workers", 4, "--shard-size", 10)
     assert results == [reference(**client) for client in clients]
+
+
+def test_what_a_graph_prints_is_tagged_with_its_client(embedded):
+    @tff.tensorflow.computation(np.int32)
+    def function(number):
+        with tf.control_dependencies([tf.print("got", number)]):
+            return tf.identity(number)
+
+    fedcast.export(form_of(function), embedded.folder / "job")
+    log = embedded.run(embedded.folder / "job", {f"c{n}": n for n in range(300)}, server=0).stderr
+    printed = re.findall(r'round=1 client="c(\d+)" .*\| got (\d+)\n', log)
+    assert sorted(printed) == sorted((str(n), str(n)) for n in range(300))
 
 
 def test_a_table_filled_from_the_parameter(embedded):

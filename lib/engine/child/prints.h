@@ -14,8 +14,8 @@
 #define FC_PRINT_LINE_BYTES (8 * FC_KIB)
 
 /* What one child may log at once, and then in each second. A line counts as at least the third. */
-#define FC_PRINT_BURST_BYTES (4 * FC_MIB)
-#define FC_PRINT_BYTES_PER_SECOND (256 * FC_KIB)
+#define FC_PRINT_BURST_BYTES (16 * FC_MIB)
+#define FC_PRINT_BYTES_PER_SECOND (512 * FC_KIB)
 #define FC_PRINT_LEAST_BYTES 128
 
 /* Starts as {0}, and serves one process after another. */

@@ -43,9 +43,10 @@ static fc_status map_one_by_one(native *self, const fc_calls *calls, fc_column *
  * Gives the copy that makes it so here too, or NULL if none is needed. */
 static fc_column *use_declared_type(const native *self, fc_calls *calls, size_t index) {
     fc_argument *argument = &calls->arguments[index];
-    const fc_type *type = fc_host_argument_type(self->type, index, calls->argument_count);
     const fc_type *given = argument->column->type;
-    if (!fc_type_has_optional(given) || fc_type_is_equivalent(type, given)) return NULL;
+    if (!fc_type_has_optional(given)) return NULL;
+    const fc_type *type = fc_host_argument_type(self->type, index, calls->argument_count);
+    if (fc_type_is_equivalent(type, given)) return NULL;
     fc_column *copy = fc_column_new(type);
     fc_column_append(copy, argument->column, argument->first, argument->shared ? 1 : calls->count);
     argument->column = copy;
@@ -67,7 +68,7 @@ static fc_status native_map(fc_computation *base, const fc_calls *given, fc_colu
         *done = fc_slices_map(calls, run_slice, self, results);
     const fc_status status = map_one_by_one(self, calls, results, failures, done, err);
     fc_budget_reset(&self->call.budget);
-    for (size_t i = 0; i < FC_MAX_ARGUMENTS; i++)
+    for (size_t i = 0; i < calls->argument_count; i++)
         fc_column_free(copies[i]);
     return status;
 }

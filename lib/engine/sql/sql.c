@@ -47,17 +47,34 @@ static fc_status plan_for_sharing(sql_computation *self, const fc_calls *calls, 
     return FC_OK;
 }
 
+/* A query that is evaluated without SQLite is slow only over much data. Otherwise it is so quick
+ * that even the coarse clock would add to its time. */
+static bool has_much_data(const fc_calls *calls) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < calls->argument_count; i++)
+        bytes += fc_column_bytes(calls->arguments[i].column);
+    return bytes > 2 * FC_MIB;
+}
+
+static bool has_used_sqlite(const sql_computation *self, size_t *direct_count) {
+    const size_t before = *direct_count;
+    *direct_count = fc_sql_result_direct_count(self->result);
+    return *direct_count - before < self->spec->query_count;
+}
+
 static fc_status make_calls(sql_computation *self, const fc_calls *calls, fc_column *results,
                             fc_failures *failures, size_t *done, fc_error *err) {
     fc_error cause;
     const bool is_timed = calls->timesheet && calls->ids;
+    const bool times_all = is_timed && has_much_data(calls);
+    size_t direct_count = fc_sql_result_direct_count(self->result);
     fc_stopwatch watch = is_timed ? fc_stopwatch_start() : (fc_stopwatch){0};
     for (size_t i = 0; i < calls->count; i++) {
         self->parameter.progress.call = i;
         fc_sql_guard_begin_call(&self->guard);
         const fc_status status = fc_sql_result_compute(self->result, results, &cause);
-        const int64_t slow_us = is_timed ? fc_stopwatch_lap(&watch) : 0;
-        if (slow_us) fc_calls_note_time(calls, i, slow_us, false);
+        if (is_timed && (times_all || has_used_sqlite(self, &direct_count)))
+            fc_calls_note_time(calls, i, fc_stopwatch_lap(&watch), false);
         if (status != FC_OK && status != FC_ERR_COMPUTE)
             return fc_fail(err, status, "%s", cause.message);
 

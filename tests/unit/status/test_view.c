@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "beats.h"
 #include "runner/runner.h"
 #include "stages/stages.h"
@@ -147,6 +148,51 @@ static void the_largest_numbers_and_oddest_texts_are_reported(void **state) {
     fc_buffer_free(&out);
 }
 
+static void send_timing(fc_monitor *monitor, uint64_t nonce, fc_timing timing) {
+    fc_error err;
+    fc_message message = fc_message_of(FC_MESSAGE_TIMING, "r", 0, FC_NO_SHARD);
+    message.nonce = nonce;
+    message.timing = timing;
+    message.timing.stage = fc_bytes_of("map");
+    assert_ok(fc_message_send(monitor->board.queue, FC_TOPIC_EVENTS, 0, &message, &err));
+}
+
+/* The fixture's worker has 1.2 s of code, 0.3 s of waiting, 0.03 s of the rest and 2 s of loading.
+ * The run has done a round and a half. */
+static void the_latest_times_of_each_worker_add_up_to_a_mean_round(void **state) {
+    fc_monitor *monitor = *state;
+    const fc_run_entry entry = run_midway(0);
+    const fc_bytes a = fc_bytes_of("map-a"), b = fc_bytes_of("map-b");
+    const fc_slow_call again = {1, fc_bytes_of("work"), fc_bytes_of("ada"), 50000, false};
+    fc_buffer stored = {0}, out = {0};
+    fc_message fixture = {0};
+    fc_error err;
+    send_timing(monitor, 0, (fc_timing){.worker = a, .code_us = 77000});
+    fc_show_run(monitor, &entry, &out);
+    assert_ok(
+        fc_file_read(FC_SOURCE_DIR "/tests/fixtures/values/timing-v1.bin", FC_MIB, &stored, &err));
+    assert_ok(fc_message_decode(fc_buffer_bytes(&stored), &fixture, &err));
+    send_timing(monitor, 0, fixture.timing);
+    send_timing(monitor, 0, (fc_timing){.worker = a, .serial = 1, .code_us = 300000});
+    send_timing(
+        monitor, 0,
+        (fc_timing){.worker = b, .code_us = 1500000, .slow_calls = &again, .slow_call_count = 1});
+    send_timing(monitor, 9, (fc_timing){.worker = b, .code_us = 99000000}); /* An earlier run's. */
+
+    out.size = 0;
+    fc_show_run(monitor, &entry, &out);
+    assert_string_equal(
+        strstr(fc_buffer_text(&out), "STAGE     WORKERS     BUSY"),
+        "STAGE     WORKERS     BUSY     CODE   SLICES    OTHER  LOADING IN ALL\n"
+        "map             2    2.22s    2.00s    200ms   20.0ms           2.00s\n"
+        "\nSlowest clients:\n"
+        "    450ms  round 2, client \"ada\", in work\n"
+        "   20.0ms  round 1, client \"bo\", in work, as a new process's first call\n");
+    fc_message_free(&fixture);
+    fc_buffer_free(&stored);
+    fc_buffer_free(&out);
+}
+
 static void a_runner_is_heard_until_it_leaves(void **state) {
     fc_monitor *monitor = *state;
     const fc_runner_options options = {.queue = monitor->board.queue};
@@ -168,6 +214,7 @@ int main(void) {
         monitor_test(a_private_run_waits_once_its_process_is_gone),
         monitor_test(only_the_tail_is_read_and_a_record_is_set_aside_once),
         monitor_test(the_largest_numbers_and_oddest_texts_are_reported),
+        monitor_test(the_latest_times_of_each_worker_add_up_to_a_mean_round),
         monitor_test(a_runner_is_heard_until_it_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
