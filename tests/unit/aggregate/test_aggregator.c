@@ -73,7 +73,9 @@ static rig *new_rig(fc_aggregate_kind kind, const char *type) {
     r->fold.key_fields = kind == FC_AGGREGATE_SUM_BY_KEY;
     r->step = (fc_step){.fold = &r->fold, .result_type = r->results->type};
     r->job = (fc_job){.steps = &r->step, .step_count = 1};
+    static const fc_engine_policy policy = {0};
     r->program.job = &r->job;
+    r->program.policy = &policy;
     r->aggregator = fc_aggregator_new(&r->program);
     add_part(r, FC_PART_ZERO, "( -> int32)", "9");
     add_part(r, FC_PART_ACCUMULATE, "(<int32,int32> -> int32)", NULL);

@@ -161,7 +161,8 @@ static void send_timing(fc_monitor *monitor, uint64_t nonce, fc_timing timing) {
  * The run has done a round and a half. */
 static void the_latest_times_of_each_worker_add_up_to_a_mean_round(void **state) {
     fc_monitor *monitor = *state;
-    const fc_run_entry entry = run_midway(0);
+    fc_run_entry entry = run_midway(0);
+    entry.checkpoint.checkpoint.clients_failed = 0;
     const fc_bytes a = fc_bytes_of("map-a"), b = fc_bytes_of("map-b");
     const fc_slow_call again = {1, fc_bytes_of("work"), fc_bytes_of("ada"), 50000, false};
     fc_buffer stored = {0}, out = {0};
@@ -177,7 +178,8 @@ static void the_latest_times_of_each_worker_add_up_to_a_mean_round(void **state)
     send_timing(
         monitor, 0,
         (fc_timing){.worker = b, .code_us = 1500000, .slow_calls = &again, .slow_call_count = 1});
-    send_timing(monitor, 9, (fc_timing){.worker = b, .code_us = 99000000}); /* An earlier run's. */
+    send_timing(monitor, 9,
+                (fc_timing){.worker = fc_bytes_of("of a namesake"), .code_us = 99000000});
 
     out.size = 0;
     fc_show_run(monitor, &entry, &out);
