@@ -3,6 +3,7 @@
 #define FC_FORMATS_ID_NUMBERS_H
 
 #include "base/digest.h"
+#include "base/random.h"
 
 #include <endian.h>
 
@@ -18,12 +19,16 @@ typedef struct fc_coded_id {
     uint32_t at, size;
 } fc_coded_id;
 
-/* Equal ids have equal codes: the bytes of a short one below its size, or a digest below 0xFF. At
+/* Equal ids have equal codes: the bytes of a short one below its size, or a hash below 0xFF. At
  * least 8 bytes can be read from the start of `id`. */
 static inline uint64_t fc_id_code(fc_bytes id) {
-    if (id.size > FC_MOST_SHORT_ID_BYTES) return fc_digest(id) | UINT64_C(0xFF) << 56;
-    uint64_t word;
+    uint64_t word, last;
     memcpy(&word, id.data, sizeof word);
+    if (id.size > 2 * sizeof word) return fc_digest(id) | UINT64_C(0xFF) << 56;
+    if (id.size > FC_MOST_SHORT_ID_BYTES) {
+        memcpy(&last, id.data + id.size - sizeof last, sizeof last);
+        return fc_random_mix(fc_random_mix(word + id.size) ^ last) | UINT64_C(0xFF) << 56;
+    }
     return (le64toh(word) & ((UINT64_C(1) << 8 * id.size) - 1)) | (uint64_t)id.size << 56;
 }
 
