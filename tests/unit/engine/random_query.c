@@ -161,6 +161,31 @@ static void put_expression(const writer *w, kind of, int depth) {
         put_pattern(w, PICK(w->random, reals), of, depth - 1);
 }
 
+/* Often with an equality, from which SQLite's planner draws conclusions about the rest. */
+static void put_condition(const writer *w, const char *clause) {
+    put(w, clause);
+    if (w->columns->count == 0 || one_in(w, 2)) {
+        put_expression(w, INTEGER, 2);
+        return;
+    }
+    static const char *const numbers[] = {"C = N and I",
+                                          "C = 1 and C / 2 = 0",
+                                          "C = 1.0 and C / 2 > 0",
+                                          "C / 2 = 0",
+                                          "C in (1, 2.0, 9007199254740993)",
+                                          "C = 9007199254740993",
+                                          "C is N and N = C",
+                                          "C > N and C <= N"};
+    const named *column = &w->columns->items[fc_random_below(w->random, w->columns->count)];
+    for (const char *at = column->kind == TEXT ? "C = T and I" : PICK(w->random, numbers); *at;
+         at++) {
+        if (*at == 'C')
+            put(w, column->text);
+        else
+            put_pattern(w, (char[]){*at, '\0'}, INTEGER, 0);
+    }
+}
+
 static void put_select(fc_random *random, fc_buffer *sql, fc_buffer *with, int depth, names *out);
 
 static void put_subquery(const writer *w, fc_buffer *with, int depth, names *columns) {
@@ -183,7 +208,7 @@ static void put_sources(const writer *w, fc_buffer *with, int depth, names *colu
         {"s", TEXT},    {"key", TEXT},  {"data.rowid", INTEGER}};
     const bool has_context = one_in(w, 6), context_leads = has_context && one_in(w, 2);
     put(w, context_leads ? " FROM context, " : " FROM ");
-    if (depth < 2 && one_in(w, 3)) {
+    if (depth < 2 && one_in(w, 2 + (uint64_t)depth)) {
         put_subquery(w, with, depth, columns);
     } else if (one_in(w, 12)) {
         put(w, "xs AS v");
@@ -268,6 +293,7 @@ static void put_select(fc_random *random, fc_buffer *sql, fc_buffer *with, int d
     w.sql = sql;
     writer results = w;
     if (has_groups && !one_in(&w, 20)) results.columns = &keys;
+    if (has_windows && keys.count && one_in(&w, 2)) results.columns = &keys;
     if (has_groups) results.grouped = &columns;
     if (has_windows) results.window = fc_buffer_text(&window);
     put(&w, one_in(&w, 4) ? "SELECT DISTINCT" : "select /* ( */ -- from\n");
@@ -275,10 +301,10 @@ static void put_select(fc_random *random, fc_buffer *sql, fc_buffer *with, int d
     results.window = NULL;
     put(&w, fc_buffer_text(&from));
     if (!has_groups && !has_windows && one_in(&w, 3)) add_aliases(&columns, out);
-    if (one_in(&w, 3)) put_pattern(&w, " WHERE I", INTEGER, 2);
+    if (one_in(&w, columns.count < 8 ? 2 : 3)) put_condition(&w, " WHERE ");
     put(&w, fc_buffer_text(&group));
     if (has_groups) add_aliases(&keys, out);
-    if (has_groups && one_in(&w, 4)) put_pattern(&results, " HAVING I", INTEGER, 1);
+    if (has_groups && one_in(&w, 4)) put_condition(&results, " HAVING ");
     if (names_window) fc_buffer_printf(sql, " WINDOW w AS (%s)", fc_buffer_text(&window));
     if (one_in(&w, depth ? 30 : 2)) put_order(&results, out);
     if (one_in(&w, depth ? 30 : 6))

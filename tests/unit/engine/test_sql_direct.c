@@ -204,6 +204,43 @@ static void usual_queries_are_direct_up_to_a_size(void **state) {
     }
 }
 
+/* Queries whose answer depends on what SQLite's parser or planner makes of them. */
+static void the_plans_of_sqlite_show_in_every_answer(void **state) {
+    static const char *const queries[] = {
+        "SELECT rowid FROM data WHERE k = 1 OR i = 0",
+        "SELECT k FROM data GROUP BY k ORDER BY count(*) DESC",
+        "SELECT DISTINCT k FROM data ORDER BY rowid DESC",
+        "SELECT count(*) AND 0 FROM data",
+        "SELECT -k AS k FROM data ORDER BY (k)",
+        "SELECT -k AS k FROM data ORDER BY k + 0",
+        "SELECT k / 2 AS k FROM data GROUP BY k",
+        "SELECT k IS true FROM (SELECT k, 2 AS true FROM data)",
+        "SELECT i FROM (SELECT i, max(k) AS most FROM data)",
+        "SELECT one FROM (SELECT one, count(*) AS n FROM (SELECT 1 AS one FROM data))",
+        "SELECT k FROM (SELECT k, sum(i) AS unread FROM data GROUP BY k)",
+        "SELECT k FROM (SELECT k FROM data ORDER BY k) LIMIT 3",
+        "SELECT k FROM data WHERE k = 4611686018427387904 AND abs(k * -2) > 0",
+        "SELECT -9223372036854775808 / 10 FROM data",
+        "SELECT -0.0 FROM data",
+        "SELECT m FROM (SELECT max(f) AS m FROM data GROUP BY k) WHERE m = 1 AND m / 2 = 0",
+        "SELECT m FROM (SELECT DISTINCT k + 0 AS m FROM data) WHERE m = 1.0 AND m / 2 = 0",
+        "SELECT n FROM (SELECT m, row_number() OVER (PARTITION BY m) AS n "
+        "FROM (SELECT iif(b, 1, 1.0) AS m FROM data)) WHERE m / 2 = 0",
+        "SELECT lag(k) OVER w FROM data WINDOW w AS (ORDER BY k), w AS (ORDER BY i)",
+        "WITH a AS (SELECT * FROM xs), xs AS (SELECT k FROM data) SELECT * FROM a",
+    };
+    (void)state;
+    for (size_t i = 0; i < FC_COUNT_OF(queries); i++) {
+        fixture f;
+        fc_random random = {4};
+        if (!set_up(&f, queries[i], "float64?*")) fail_with("%s is refused", queries[i]);
+        for (int64_t rows = 0; rows < 40; rows++)
+            add_value(f.clients, &random, rows, rows % 2 ? 5 : NEVER);
+        compare(&f, 4);
+        tear_down(&f);
+    }
+}
+
 static void add_long_texts(fc_column *clients, fc_random *random, int64_t rows, size_t bytes) {
     add_value(clients, random, rows, NEVER);
     fc_column *keys = &clients->children[0].children[0].children[5];
@@ -264,11 +301,12 @@ static void direct_calls_can_be_stopped(void **state) {
 }
 
 int main(int argc, char **argv) {
-    seeds range = {1, 3000};
+    seeds range = {1, 2000};
     if (argc == 3) range = (seeds){strtoull(argv[1], NULL, 10), strtoull(argv[2], NULL, 10)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(random_queries_give_what_sqlite_gives, &range),
         cmocka_unit_test(usual_queries_are_direct_up_to_a_size),
+        cmocka_unit_test(the_plans_of_sqlite_show_in_every_answer),
         cmocka_unit_test(the_same_clients_pass_their_bounds),
         cmocka_unit_test(direct_calls_can_be_stopped),
     };

@@ -99,6 +99,21 @@ static bool are_equal(const fc_direct_expression *a, const fc_direct_expression 
            fc_direct_compare(&a->constant, &b->constant) == 0;
 }
 
+static bool is_table_column(const fc_direct_query *query, const fc_direct_expression *self) {
+    return self->op == FC_DIRECT_AT &&
+           query->expressions[self->arguments[0]].op == FC_DIRECT_COLUMN;
+}
+
+static bool is_unsafe_condition(const fc_direct_query *query, const fc_direct_expression *self,
+                                const fc_direct_expression *a, const fc_direct_expression *b) {
+    /* It can fail, and SQLite may test it on rows that another condition rules out, or on none. */
+    if (self->op == FC_DIRECT_ABS) return a->types & FC_DIRECT_INTEGER;
+    /* Given `x = 1`, SQLite reads 1 for x in other conditions, and makes that 1.0 again only if x
+     * has a declared type. */
+    return self->op == FC_DIRECT_COMPARE && self->number == FC_DIRECT_EQUAL &&
+           has_unlike_equals(a->types | b->types) && !(is_table_column(query, a) && b->is_constant);
+}
+
 static void derive(const fc_direct_query *query, fc_direct_expression *self) {
     const fc_direct_expression *a = &query->expressions[self->arguments[0]],
                                *b = &query->expressions[self->arguments[1]],
@@ -108,8 +123,8 @@ static void derive(const fc_direct_query *query, fc_direct_expression *self) {
     self->types = types_of(self, a->types, b->types, c->types);
     self->is_constant = !is_read && self->frame == FC_DIRECT_OWN_ROW && a->is_constant &&
                         b->is_constant && c->is_constant;
-    self->may_fail = (self->op == FC_DIRECT_ABS && (a->types & FC_DIRECT_INTEGER)) || a->may_fail ||
-                     b->may_fail || c->may_fail;
+    self->is_unsafe_condition = is_unsafe_condition(query, self, a, b) || a->is_unsafe_condition ||
+                                b->is_unsafe_condition || c->is_unsafe_condition;
 }
 
 int fc_direct_add_expression(fc_direct_query *query, fc_direct_expression expression) {
@@ -139,10 +154,9 @@ void fc_direct_add_term(fc_direct_query *query, fc_direct_terms *terms, int expr
 }
 
 static bool can_be_key(fc_direct_stage_kind kind, const fc_direct_expression *key) {
-    /* SQLite may test a condition on rows that another one rules out, or on no row. */
-    if (kind == FC_DIRECT_FILTER) return !(key->types & FC_DIRECT_TEXT) && !key->may_fail;
-    return (kind != FC_DIRECT_GROUP && kind != FC_DIRECT_DISTINCT) ||
-           !has_unlike_equals(key->types);
+    if (kind == FC_DIRECT_FILTER)
+        return !(key->types & FC_DIRECT_TEXT) && !key->is_unsafe_condition;
+    return kind == FC_DIRECT_SORT || !has_unlike_equals(key->types);
 }
 
 void fc_direct_add_stage(fc_direct_query *query, fc_direct_stage_kind kind,

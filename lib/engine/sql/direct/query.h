@@ -67,7 +67,8 @@ typedef struct fc_direct_expression {
 
     /* These follow from the above. */
     unsigned types;
-    bool is_constant, may_fail;
+    bool is_constant;
+    bool is_unsafe_condition; /* In WHERE or HAVING, its outcome may depend on SQLite's plan. */
 } fc_direct_expression;
 
 typedef struct fc_direct_terms {
