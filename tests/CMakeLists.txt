@@ -10,6 +10,10 @@ add_library(c11_threads MODULE EXCLUDE_FROM_ALL support/c11_threads.c)
 target_compile_options(c11_threads PRIVATE -fno-sanitize=all)
 target_link_options(c11_threads PRIVATE -fno-sanitize=all)
 
+# Its test compiles it anew; this is for the warnings.
+add_library(fc_large_values_job OBJECT crosscheck/large_values.c)
+target_include_directories(fc_large_values_job PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
+
 # Makes each test_*.c of the current folder a cmocka program, linked with the given targets and
 # registered with ctest as GROUP.NAME.
 function(fedcast_tests group)

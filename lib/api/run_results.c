@@ -83,12 +83,13 @@ static fc_status watch(void *context, const fc_run_entry *entry, fc_error *err) 
 
 static fc_status keep_final_state(const relay *to, fc_queue *queue, const fc_run_entry *entry,
                                   fc_error *err) {
-    fc_column *state = fc_column_new(to->job->server_type);
-    fc_status status = fc_run_load_state(queue, entry, state, err);
-    if (status == FC_OK) status = fc_value_from_column(state, 0, &to->run->final_state, err);
+    fc_shared_value *state;
+    fc_status status = fc_run_load_state(queue, entry, to->job, &state, err);
+    if (status == FC_OK)
+        status = fc_value_from_column(fc_shared_value_column(state), 0, &to->run->final_state, err);
     if (status == FC_OK)
         status = fc_privacy_write_spent(entry, to->job, &to->run->final_ledger, err);
-    fc_column_free(state);
+    fc_shared_value_free(state);
     return status;
 }
 

@@ -4,7 +4,7 @@
 
 fc_status fc_value_save(const fc_value *value, const char *path, fc_error *err) {
     const fc_type *type = fc_value_type(value);
-    fc_status status = fc_column_check_type(type, err);
+    fc_status status = fc_column_check_server_type(type, err);
     if (status == FC_OK) status = fc_value_file_check(path, type, err);
     if (status != FC_OK) return status;
     fc_column *column = fc_column_new(type);

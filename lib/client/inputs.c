@@ -173,6 +173,7 @@ static fc_status initialize(const fc_submission *submission, fc_program *program
     fc_column *result = fc_program_new_result(program, FC_PART_INITIALIZE);
     fc_status status = fc_program_call(program, FC_PART_INITIALIZE, NULL, 0, result, err);
     if (status == FC_OK) fc_column_append(state, result, 0, 1);
+    fc_column_give_back(result);
     fc_column_free(result);
     return status;
 }
@@ -180,7 +181,7 @@ static fc_status initialize(const fc_submission *submission, fc_program *program
 fc_status fc_inputs_read_server(const fc_submission *submission, fc_program *program,
                                 fc_column *server, fc_error *err) {
     if (submission->server) {
-        const fc_status status = fc_value_to_column(submission->server, server, err);
+        const fc_status status = fc_server_value_to_column(submission->server, server, err);
         return status == FC_OK ? FC_OK : fc_wrap(err, status, "the server data");
     }
     if (submission->server_path)

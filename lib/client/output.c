@@ -3,7 +3,6 @@
 #include "base/digest.h"
 #include "client/defaults.h"
 #include "store/payload.h"
-#include "values/column_codec.h"
 
 #include <inttypes.h>
 
@@ -13,11 +12,8 @@ static fc_status report_freed(const fc_run_entry *entry, fc_error *err) {
     return fc_fail(err, FC_ERR_GONE, "the run %s has been freed by gc", entry->run.run);
 }
 
-static fc_status load(fc_queue *queue, const fc_run_entry *entry, const fc_payload *payload,
-                      fc_buffer *scratch, fc_bytes *bytes, fc_error *err) {
-    const fc_shelf shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run};
-    const fc_status status = fc_payload_load(&shelf, payload, scratch, bytes, err);
-    return status != FC_OK && entry->is_freed ? report_freed(entry, err) : status;
+static fc_shelf shelf_of(fc_queue *queue, const fc_run_entry *entry) {
+    return (fc_shelf){.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run};
 }
 
 fc_status fc_run_load_job(fc_queue *queue, const fc_run_entry *entry, fc_job **out, fc_error *err) {
@@ -25,21 +21,19 @@ fc_status fc_run_load_job(fc_queue *queue, const fc_run_entry *entry, fc_job **o
     if (entry->is_freed) return report_freed(entry, err);
     fc_buffer scratch = {0};
     fc_bytes bytes;
-    fc_status status = load(queue, entry, &entry->run.record.job, &scratch, &bytes, err);
+    const fc_shelf shelf = shelf_of(queue, entry);
+    fc_status status = fc_payload_load(&shelf, &entry->run.record.job, &scratch, &bytes, err);
     if (status == FC_OK) status = fc_job_decode(bytes, out, err);
     fc_buffer_free(&scratch);
     return status;
 }
 
-fc_status fc_run_load_state(fc_queue *queue, const fc_run_entry *entry, fc_column *state,
-                            fc_error *err) {
-    fc_buffer scratch = {0};
-    fc_bytes bytes;
-    fc_status status =
-        load(queue, entry, &entry->checkpoint.checkpoint.server_state, &scratch, &bytes, err);
-    if (status == FC_OK) status = fc_column_decode_one(bytes, state, err);
-    fc_buffer_free(&scratch);
-    return status;
+fc_status fc_run_load_state(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
+                            fc_shared_value **state, fc_error *err) {
+    const fc_shelf shelf = shelf_of(queue, entry);
+    const fc_status status = fc_payload_load_value(
+        &shelf, &entry->checkpoint.checkpoint.server_state, job->server_type, state, err);
+    return status != FC_OK && entry->is_freed ? report_freed(entry, err) : status;
 }
 
 typedef struct reader {

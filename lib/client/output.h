@@ -10,8 +10,8 @@
 fc_status fc_run_load_job(fc_queue *queue, const fc_run_entry *entry, fc_job **out, fc_error *err);
 
 /* Replaces the content of `state` by the state after the last finished round. */
-fc_status fc_run_load_state(fc_queue *queue, const fc_run_entry *entry, fc_column *state,
-                            fc_error *err);
+fc_status fc_run_load_state(fc_queue *queue, const fc_run_entry *entry, const fc_job *job,
+                            fc_shared_value **state, fc_error *err);
 
 /* A failure of either function ends the reading. */
 typedef struct fc_output_sink {

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "messages/exchange.h"
-#include "values/column_codec.h"
 
 #include <inttypes.h>
 
@@ -27,7 +26,7 @@ char *fc_saved_state_path(const char *path, int64_t round) {
 typedef struct chain {
     const fc_run_record *run;
     fc_shelf shelf;
-    fc_buffer link_bytes, state_bytes;
+    fc_buffer link_bytes;
     fc_message link; /* Borrows from link_bytes. */
 } chain;
 
@@ -54,19 +53,19 @@ static fc_status list_links(chain *self, fc_payload at, int64_t written, fc_buff
     return FC_OK;
 }
 
-static fc_status write_state(chain *self, const char *path, fc_column *state, fc_error *err) {
-    fc_bytes bytes;
-    fc_status status = fc_payload_load(&self->shelf, &self->link.saved_state.state,
-                                       &self->state_bytes, &bytes, err);
-    if (status == FC_OK) status = fc_column_decode_one(bytes, state, err);
+static fc_status write_state(chain *self, const char *path, const fc_type *type, fc_error *err) {
+    fc_shared_value *state;
+    fc_status status =
+        fc_payload_load_value(&self->shelf, &self->link.saved_state.state, type, &state, err);
     if (status != FC_OK) return status;
     char *numbered = fc_saved_state_path(path, self->link.round);
     const fc_bytes ledger = fc_run_ledger(self->run, self->link.saved_state.ledger);
     fc_state_place place = {.is_known = true, .round = self->link.round};
     fc_buffer_append(&place.ledger, ledger.data, ledger.size);
-    status = fc_value_file_write_state(numbered, state, &place, err);
+    status = fc_value_file_write_state(numbered, fc_shared_value_column(state), &place, err);
     fc_buffer_free(&place.ledger);
     free(numbered);
+    fc_shared_value_free(state);
     return status;
 }
 
@@ -77,20 +76,17 @@ fc_status fc_saved_states_write_new(fc_queue *queue, const fc_run_entry *entry, 
     if (run->save_every == 0 || done / run->save_every <= *written / run->save_every) return FC_OK;
     chain self = {.run = run,
                   .shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run}};
-    fc_column *state = fc_column_new(job->server_type);
     fc_buffer links = {0};
     fc_status status =
         list_links(&self, entry->checkpoint.checkpoint.saved_states, *written, &links, err);
     for (size_t i = FC_ITEM_COUNT(fc_payload, &links); status == FC_OK && i-- > 0;) {
         status = load_link(&self, FC_ITEMS(fc_payload, &links)[i], err);
-        if (status == FC_OK) status = write_state(&self, path, state, err);
+        if (status == FC_OK) status = write_state(&self, path, job->server_type, err);
         if (status == FC_OK) *written = self.link.round;
     }
     fc_buffer_free(&links);
-    fc_column_free(state);
     fc_message_free(&self.link);
     fc_buffer_free(&self.link_bytes);
-    fc_buffer_free(&self.state_bytes);
     return fc_wrap(err, status, "the states of --save-every");
 }
 

@@ -156,12 +156,13 @@ fc_output_sink fc_saving_sink(fc_saving *saving, const fc_output_sink *next) {
     return (fc_output_sink){take, watch, saving};
 }
 
-/* `state` and `rows` may each be NULL. */
-static fc_status load_checkpoint(const fc_saving *self, fc_column *state, fc_overlay *rows,
+/* `state` and `rows` may each be NULL. *state is replaced. */
+static fc_status load_checkpoint(const fc_saving *self, fc_shared_value **state, fc_overlay *rows,
                                  fc_error *err) {
     const fc_run_entry *entry = self->entry;
     fc_queue *queue = self->board->queue;
-    fc_status status = state ? fc_run_load_state(queue, entry, state, err) : FC_OK;
+    if (state) fc_shared_value_free(*state);
+    fc_status status = state ? fc_run_load_state(queue, entry, self->job, state, err) : FC_OK;
     if (status != FC_OK || !rows) return status;
     fc_shelf_blobs stored = {
         .shelf = {.queue = queue, .topic = FC_TOPIC_BLOBS, .run = entry->run.run}};
@@ -176,8 +177,8 @@ static fc_status load_checkpoint(const fc_saving *self, fc_column *state, fc_ove
 
 /* A run that goes on frees what its newer checkpoints do not need. The rows read so far still
  * count, so each attempt has less to read. */
-static fc_status load_newest_checkpoint(const fc_saving *self, fc_column *state, fc_overlay *rows,
-                                        fc_error *err) {
+static fc_status load_newest_checkpoint(const fc_saving *self, fc_shared_value **state,
+                                        fc_overlay *rows, fc_error *err) {
     for (int attempt = 1;; attempt++) {
         const int64_t serial = self->entry->checkpoint.checkpoint.serial;
         const fc_status status = load_checkpoint(self, state, rows, err);
@@ -222,13 +223,14 @@ static fc_status write_checkpoint(const fc_saving *self, const fc_column *state,
 }
 
 static fc_status save_checkpoint(const fc_saving *self, bool may_move_on, fc_error *err) {
-    fc_column *state = self->options.paths.state ? fc_column_new(self->job->server_type) : NULL;
+    fc_shared_value *loaded = NULL, **state = self->options.paths.state ? &loaded : NULL;
     fc_overlay *rows = self->original || self->client_states ? fc_overlay_new(false) : NULL;
     fc_status status = may_move_on ? load_newest_checkpoint(self, state, rows, err)
                                    : load_checkpoint(self, state, rows, err);
-    if (status == FC_OK) status = write_checkpoint(self, state, rows, err);
+    if (status == FC_OK)
+        status = write_checkpoint(self, loaded ? fc_shared_value_column(loaded) : NULL, rows, err);
     fc_overlay_free(rows);
-    fc_column_free(state);
+    fc_shared_value_free(loaded);
     return status;
 }
 

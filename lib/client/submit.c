@@ -1,6 +1,7 @@
 #include "client/submit.h"
 
 #include "base/digest.h"
+#include "base/headroom.h"
 #include "client/first_states.h"
 #include "client/forget.h"
 #include "client/identity.h"
@@ -32,7 +33,9 @@ typedef struct draft {
     bool is_in_doubt; /* A commit failed, and may have happened. */
     fc_random nonces;
     fc_message run, checkpoint;
-    fc_buffer job, server; /* Encoded. */
+    fc_buffer job;     /* Encoded. */
+    fc_column *server; /* NULL once the head start has it. */
+    fc_pieces encoded_server;
     fc_buffer ledger;
     fc_input_digests digests;
     fc_versions versions;
@@ -159,10 +162,10 @@ static void describe_run(draft *d) {
     run->fingerprint = fc_run_fingerprint(run, &d->digests);
 }
 
-static fc_status encode_server(draft *d, fc_column **server, fc_error *err) {
-    *server = fc_column_new(d->submission->job->server_type);
-    const fc_status status = fc_inputs_read_server(d->submission, &d->program, *server, err);
-    if (status == FC_OK) fc_column_encode(*server, 0, 1, &d->server);
+static fc_status encode_server(draft *d, fc_error *err) {
+    d->server = fc_column_new(d->submission->job->server_type);
+    const fc_status status = fc_inputs_read_server(d->submission, &d->program, d->server, err);
+    if (status == FC_OK) fc_column_encode_pieces(d->server, 0, 1, &d->encoded_server);
     return status;
 }
 
@@ -170,11 +173,7 @@ static fc_status encode_server(draft *d, fc_column **server, fc_error *err) {
 static fc_status make_key(draft *d, fc_error *err) {
     d->program.randomness.key = fc_run_derive_key(&d->users_key, &d->run.record, &d->digests);
     d->program.randomness.has_key = true;
-    if (d->server.size > 0) return FC_OK;
-    fc_column *server;
-    const fc_status status = encode_server(d, &server, err);
-    fc_column_free(server);
-    return status;
+    return fc_pieces_size(&d->encoded_server) > 0 ? FC_OK : encode_server(d, err);
 }
 
 static fc_status store_job_and_key(draft *d, fc_error *err) {
@@ -207,8 +206,8 @@ static fc_status place_run(draft *d, fc_error *err) {
                                        &first, &run->output_offset, err);
     if (status == FC_OK) status = store_job_and_key(d, err);
     if (status == FC_OK)
-        status = fc_payload_store(&shelf, 0, fc_buffer_bytes(&d->server), FC_SMALL_PAYLOAD_BYTES,
-                                  &d->checkpoint.checkpoint.server_state, err);
+        status = fc_payload_store_pieces(&shelf, 0, &d->encoded_server, FC_SMALL_PAYLOAD_BYTES,
+                                         &d->checkpoint.checkpoint.server_state, err);
     return status;
 }
 
@@ -336,24 +335,28 @@ static fc_status look_for_namesake(draft *d, fc_error *err) {
     return status;
 }
 
-static void begin_head_start(draft *d, fc_column **server) {
+/* The context of a large state is left to the stages, which compute it without copying the state.
+ */
+static void begin_head_start(draft *d) {
     const fc_run_record *run = &d->run.record;
     const int64_t first = fc_run_first_exchange(run);
     fc_program_set_round(&d->program, fc_exchange_round(run, first), fc_exchange_step(run, first));
-    fc_head_start_begin(d->submission->head_start, &d->program, server, d->digests.server);
+    fc_column *none = NULL;
+    const bool is_small = d->server && fc_column_bytes(d->server) < FC_SMALL_BYTES;
+    if (is_small) fc_pieces_join(&d->encoded_server);
+    fc_head_start_begin(d->submission->head_start, &d->program, is_small ? &d->server : &none,
+                        d->digests.server);
 }
 
 static fc_status read_server(draft *d, fc_error *err) {
     const fc_submission *submission = d->submission;
     const bool has_key = !d->is_repeat || fc_run_has_key(&namesake(d)->run.record);
-    fc_column *server = NULL;
     fc_status status = FC_OK;
     if (!has_key || !fc_inputs_draw_server(submission)) {
-        status = encode_server(d, &server, err);
-        d->digests.server = fc_digest(fc_buffer_bytes(&d->server));
+        status = encode_server(d, err);
+        d->digests.server = fc_pieces_digest(&d->encoded_server);
     }
-    if (status == FC_OK && submission->head_start && !d->is_repeat) begin_head_start(d, &server);
-    fc_column_free(server);
+    if (status == FC_OK && submission->head_start && !d->is_repeat) begin_head_start(d);
     return status;
 }
 
@@ -469,7 +472,9 @@ fc_status fc_submit_run(fc_queue *queue, const fc_submission *submission, fc_rec
     fc_program_close(&d.program);
     fc_participants_free(&d.participants);
     fc_buffer_free(&d.job);
-    fc_buffer_free(&d.server);
+    if (d.server) fc_column_give_back(d.server);
+    fc_column_free(d.server);
+    fc_pieces_free(&d.encoded_server);
     fc_buffer_free(&d.ledger);
     fc_board_free(&d.board);
     fc_queue_close(d.patient_queue);

@@ -3,7 +3,8 @@
 #include <malloc.h>
 #include <stdatomic.h>
 
-/* A result is held in a column and again encoded, each in an array that grows by half. */
+/* A result is held in a column and again encoded, each in an array that grows by half. A
+ * server's value is moved instead. */
 enum { RESULT_COPIES = 3 };
 
 /* The sum of `promised`: all threads draw on one process's memory. */
@@ -12,6 +13,7 @@ static atomic_size_t promised_in_process;
 fc_budget fc_budget_of(const fc_calls *calls) {
     fc_budget budget = {.memory_bytes = calls->memory_bytes,
                         .disk_bytes = calls->disk_bytes,
+                        .server_value_limit = calls->server_value_limit,
                         .blames_shortage = calls->blames_shortage,
                         .first_check = FC_SMALL_BYTES};
     if (calls->memory_bytes)
@@ -36,13 +38,15 @@ bool fc_budget_check(fc_budget *budget, size_t bytes) {
     const size_t memory = (size_t)FC_MAX(budget->memory, 0);
     if (budget->memory_bytes && memory > budget->memory_bytes)
         return fc_budget_refuse(budget, FC_OVER_MEMORY_BOUND);
-    if (budget->result > FC_MAX_VALUE_BYTES) return fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
+    const size_t limit = fc_budget_result_limit(budget);
+    if (budget->result > limit) return fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
 
     size_t step = FC_MAX(FC_SMALL_BYTES, memory / 32);
-    step = FC_MIN(step, FC_MAX_VALUE_BYTES - budget->result);
+    step = FC_MIN(step, limit - budget->result);
     if (budget->memory_bytes) step = FC_MIN(step, budget->memory_bytes - memory);
     fc_budget_release(budget);
-    budget->promised = bytes + (RESULT_COPIES - 1) * budget->result + RESULT_COPIES * step;
+    const size_t copies = budget->server_value_limit ? 1 : RESULT_COPIES;
+    budget->promised = bytes + (copies - 1) * budget->result + RESULT_COPIES * step;
     const size_t others = atomic_fetch_add(&promised_in_process, budget->promised);
     if (others + budget->promised > fc_headroom()) {
         fc_budget_release(budget);
@@ -66,7 +70,7 @@ fc_status fc_budget_explain(const fc_budget *budget, fc_error *err) {
                        budget->disk_bytes / FC_MIB);
     case FC_OVER_VALUE_LIMIT:
         return fc_fail(err, FC_ERR_COMPUTE, "the result is larger than the limit of %zu GiB",
-                       FC_MAX_VALUE_BYTES / FC_GIB);
+                       fc_budget_result_limit(budget) / FC_GIB);
     case FC_SHORT_OF_MEMORY: return fc_fail(err, shortage, "needs more memory than the worker has");
     case FC_SHORT_OF_DISK:
         return fc_fail(err, shortage,

@@ -19,7 +19,7 @@ typedef enum fc_overrun {
 
 /* For one thread at a time. */
 typedef struct fc_budget {
-    size_t memory_bytes, disk_bytes; /* As in fc_calls. */
+    size_t memory_bytes, disk_bytes, server_value_limit; /* As in fc_calls. */
     bool blames_shortage;
     int64_t first_check;
 
@@ -32,6 +32,10 @@ typedef struct fc_budget {
 
 /* With the bounds of `calls`, and ready for the first. */
 fc_budget fc_budget_of(const fc_calls *calls);
+
+static inline size_t fc_budget_result_limit(const fc_budget *budget) {
+    return budget->server_value_limit ? budget->server_value_limit : FC_MAX_VALUE_BYTES;
+}
 
 bool fc_budget_check(fc_budget *budget, size_t bytes);
 void fc_budget_release(fc_budget *budget);

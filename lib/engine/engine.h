@@ -9,6 +9,7 @@
 #include "engine/versions.h"
 #include "values/column.h"
 #include "values/failures.h"
+#include "values/shared_value.h"
 
 /* The rows of engine/registry.h. */
 typedef enum fc_engine_kind {
@@ -93,6 +94,7 @@ typedef struct fc_argument {
     size_t first;
     bool shared;     /* Every call gets row `first`; otherwise call i gets row first + i. */
     uint64_t digest; /* Shared and not 0: names the content, so an engine may keep what it made. */
+    fc_shared_value *value; /* Optional, with a digest: the one whose column this is. */
 } fc_argument;
 
 #define FC_MAX_ARGUMENTS 4
@@ -117,6 +119,9 @@ typedef struct fc_calls {
     /* A call that keeps to those, but is too much for this machine, fails too. Otherwise it ends
      * the batch with FC_ERR_EXHAUSTED, since another machine may do. */
     bool blames_shortage;
+    /* 0, unless the result is a server's value: then the most that it may take. Such calls come
+     * once a round, so their memory is given back instead of kept for the next. */
+    size_t server_value_limit;
     size_t byte_budget;   /* Stop after the call that takes `results` past this; 0 is no limit. */
     bool stop_at_failure; /* Stop after the first call that fails. */
     fc_pulse pulse;

@@ -107,7 +107,9 @@ static const fc_file_format formats[] = {
     {.names = {"npz"},
      .extensions = {".npz"},
      .read_value = fc_npz_read,
-     .find_tensor = fc_npz_find},
+     .find_tensor = fc_npz_find,
+     .check_state = fc_npz_check,
+     .write_state = fc_npz_write},
 };
 
 static bool has_use(const fc_file_format *format, fc_format_use use) {

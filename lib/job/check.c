@@ -242,9 +242,23 @@ static fc_status check_shapes(fc_step *step, fc_error *err) {
     return check_flows(fc_port_result(step, FC_PART_CONTEXT), contexts, FC_COUNT_OF(contexts), err);
 }
 
+/* A computation's own type was allowed all that a server's value may take. */
+static fc_status check_sizes(const fc_step *step, fc_error *err) {
+    for (fc_part part = 0; part < FC_PART_COUNT; part++) {
+        const fc_type *result = fc_port_result(step, part).type;
+        if (result && !fc_part_gives_server_value(part) &&
+            fc_column_check_type(result, err) != FC_OK)
+            return fc_wrap(err, FC_ERR_INPUT, "%s: the result", step->part_names[part]);
+    }
+    if (step->own_type && fc_column_check_type(step->own_type, err) != FC_OK)
+        return fc_wrap(err, FC_ERR_INPUT, "the %s", own_role(step));
+    return fc_wrap(err, fc_column_check_type(step->data_type, err), "the clients' data");
+}
+
 static fc_status settle_types(fc_step *step, fc_error *err) {
     fc_status status = check_handed_on(step, err);
     if (status == FC_OK) status = check_client_data(step, err);
+    if (status == FC_OK) status = check_sizes(step, err);
     if (status == FC_OK && step->fold) status = fc_step_check_reduction(step, err);
     if (status != FC_OK) return status;
     const fc_type *computed = fc_port_result(step, FC_PART_CONTEXT).type;

@@ -35,6 +35,11 @@ typedef enum fc_part {
     FC_PART_COUNT,
 } fc_part;
 
+/* These give a state or a context, which may be larger than other values. */
+static inline bool fc_part_gives_server_value(fc_part part) {
+    return part == FC_PART_INITIALIZE || part == FC_PART_CONTEXT || part == FC_PART_UPDATE;
+}
+
 /* A job has one of each of these, which all of its steps share. */
 static inline bool fc_part_is_shared(fc_part part) {
     return part == FC_PART_INITIALIZE || part == FC_PART_STOP || part == FC_PART_FIRST_CLIENT_STATE;

@@ -53,6 +53,11 @@ static const fc_secret *secret_for(fc_program *program, fc_part part) {
     return &program->secrets[part];
 }
 
+static size_t server_value_limit(const fc_program *program, fc_part part) {
+    if (!fc_part_gives_server_value(part)) return 0;
+    return fc_column_server_limit(fc_type_result(fc_program_step(program)->parts[part]->type));
+}
+
 fc_calls fc_program_calls(fc_program *program, fc_part part) {
     const fc_call_limits *limits = &program->limits;
     const bool is_for_a_client = part == FC_PART_CLIENT || part == FC_PART_CLIENT_KEYS ||
@@ -66,6 +71,7 @@ fc_calls fc_program_calls(fc_program *program, fc_part part) {
                       .memory_bytes = is_for_a_client ? (size_t)limits->client_memory_bytes : 0,
                       .disk_bytes = is_for_a_client ? (size_t)limits->client_disk_bytes : 0,
                       .blames_shortage = program->blames_shortage,
+                      .server_value_limit = server_value_limit(program, part),
                       .pulse = program->pulse,
                       .part = fc_program_step(program)->part_names[part],
                       .log = program->policy->log,

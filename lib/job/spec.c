@@ -185,7 +185,7 @@ static fc_status read_signature(json_t *object, fc_computation_spec *spec, fc_er
     if (status != FC_OK) return status;
     status = fc_type_check_kind(spec->type, FC_TYPE_FUNCTION, err);
     for (size_t i = 0; status == FC_OK && i < fc_type_child_count(spec->type); i++)
-        status = fc_column_check_type(fc_type_child(spec->type, i), err);
+        status = fc_column_check_server_type(fc_type_child(spec->type, i), err);
     if (status == FC_OK) status = fc_computation_check_type(spec, err);
     return fc_wrap(err, status, "type");
 }

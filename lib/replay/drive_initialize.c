@@ -74,10 +74,11 @@ fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {
         return FC_OK;
 
     fc_message start = {0};
-    fc_column *first = fc_column_new(rig->recorded_job->server_type);
+    fc_shared_value *first;
     fc_column *made = fc_column_new(job->server_type);
     fc_rig_find(rig, FC_REPLAYED, FC_TOPIC_RUNS, &rig->recording.entry.checkpoint, &start);
-    fc_status status = fc_rig_load_value(rig, &start.checkpoint.server_state, first, err);
+    fc_status status = fc_rig_load_value(rig, &start.checkpoint.server_state,
+                                         rig->recorded_job->server_type, &first, err);
     if (status != FC_OK) goto done;
 
     status = initialize(rig, FC_REPLAYED, made, err);
@@ -85,10 +86,10 @@ fc_status fc_drive_initialize(fc_rig *rig, fc_report *report, fc_error *err) {
     const fc_error cause = status == FC_OK ? (fc_error){0} : *err;
     const fc_outcome_view replayed = {.values = made,
                                       .error = status == FC_OK ? NULL : cause.message};
-    status = compare(rig, first, &replayed, report, err);
+    status = compare(rig, fc_shared_value_column(first), &replayed, report, err);
 done:
     fc_column_free(made);
-    fc_column_free(first);
+    fc_shared_value_free(first);
     fc_message_free(&start);
     return status;
 }

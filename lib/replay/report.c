@@ -319,16 +319,15 @@ fc_status fc_report_payloads(fc_report *report, fc_site site, fc_rig *rig,
                         payloads[FC_REPLAYED]->size ? "a value" : "none");
         return FC_OK;
     }
-    fc_column *values[FC_SIDE_COUNT] = {0};
+    fc_shared_value *values[FC_SIDE_COUNT] = {0};
     fc_status status = FC_OK;
-    for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++) {
-        values[side] = fc_column_new(types[side]);
-        status = fc_rig_load_value(rig, payloads[side], values[side], err);
-    }
+    for (fc_side side = 0; status == FC_OK && side < FC_SIDE_COUNT; side++)
+        status = fc_rig_load_value(rig, payloads[side], types[side], &values[side], err);
     if (status == FC_OK)
-        fc_report_outcomes(report, site, &(fc_outcome_view){.values = values[FC_RECORDED]},
-                           &(fc_outcome_view){.values = values[FC_REPLAYED]});
-    fc_column_free(values[FC_RECORDED]);
-    fc_column_free(values[FC_REPLAYED]);
+        fc_report_outcomes(
+            report, site, &(fc_outcome_view){.values = fc_shared_value_column(values[FC_RECORDED])},
+            &(fc_outcome_view){.values = fc_shared_value_column(values[FC_REPLAYED])});
+    fc_shared_value_free(values[FC_RECORDED]);
+    fc_shared_value_free(values[FC_REPLAYED]);
     return status;
 }

@@ -194,6 +194,7 @@ void fc_rig_stop(fc_rig *rig) {
 
 void fc_rig_close(fc_rig *rig) {
     free_stages(rig);
+    fc_value_cache_free(rig->values);
     for (size_t i = 0; i < FC_ITEM_COUNT(char *, &rig->plugin_dirs); i++)
         free(FC_ITEMS(char *, &rig->plugin_dirs)[i]);
     fc_buffer_free(&rig->plugin_dirs);
@@ -231,7 +232,9 @@ static int64_t read_clock(void *rig) {
 }
 
 fc_status fc_rig_start(fc_rig *rig, bool calls_select_fn, fc_error *err) {
+    if (!rig->values) rig->values = fc_value_cache_new();
     const fc_runner_options options = {.queue = &rig->queue,
+                                       .values = rig->values,
                                        .policy = rig->policy,
                                        .db_path = rig->db_path,
                                        .database = rig->database,
@@ -358,13 +361,10 @@ fc_status fc_rig_load(fc_rig *rig, const fc_payload *payload, fc_buffer *bytes, 
     return status;
 }
 
-fc_status fc_rig_load_value(fc_rig *rig, const fc_payload *payload, fc_column *value,
-                            fc_error *err) {
-    fc_buffer bytes = {0};
-    fc_status status = fc_rig_load(rig, payload, &bytes, err);
-    if (status == FC_OK) status = fc_column_decode_one(fc_buffer_bytes(&bytes), value, err);
-    fc_buffer_free(&bytes);
-    return status;
+fc_status fc_rig_load_value(fc_rig *rig, const fc_payload *payload, const fc_type *type,
+                            fc_shared_value **value, fc_error *err) {
+    const fc_shelf shelf = {.queue = &rig->queue, .topic = FC_TOPIC_BLOBS, .run = rig->run.run};
+    return fc_payload_load_value(&shelf, payload, type, value, err);
 }
 
 static fc_status load_blob(void *context, const fc_payload *payload, fc_bytes *bytes,

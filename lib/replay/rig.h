@@ -33,6 +33,7 @@ typedef struct fc_rig {
     fc_buffer plugin_dirs; /* char * */
     const fc_stage *const *stages;
     fc_feed *feeds[FC_STAGE_COUNT];
+    fc_value_cache *values;
     fc_runner *runners[FC_STAGE_COUNT];
     int64_t now_ms;
     int64_t deliveries[FC_TOPIC_COUNT];
@@ -113,8 +114,8 @@ void fc_rig_cursor_free(fc_rig_cursor *cursor);
 
 /* Replace the content of their last argument by a payload of either side. */
 fc_status fc_rig_load(fc_rig *rig, const fc_payload *payload, fc_buffer *bytes, fc_error *err);
-fc_status fc_rig_load_value(fc_rig *rig, const fc_payload *payload, fc_column *value,
-                            fc_error *err);
+fc_status fc_rig_load_value(fc_rig *rig, const fc_payload *payload, const fc_type *type,
+                            fc_shared_value **value, fc_error *err);
 
 fc_blobs fc_rig_blobs(fc_rig *rig); /* For reading the changed rows of either side. */
 

@@ -61,6 +61,7 @@ fc_status fc_crew_start(const fc_crew_post *posts, size_t post_count,
     crew->options = *options;
     crew->options.stop = &crew->stop;
     crew->options.received = fc_received_pool_new(fc_slice_cache_bytes(options));
+    crew->options.values = fc_value_cache_new();
     crew->hands = fc_alloc(runners, sizeof *crew->hands);
 
     fc_feed **feeds = crew->options.feeds;
@@ -97,6 +98,7 @@ fc_status fc_crew_finish(fc_crew *crew, fc_error *err) {
     const fc_status status = crew->status;
     if (status != FC_OK) *err = crew->err;
     fc_received_pool_free(crew->options.received);
+    fc_value_cache_free(crew->options.values);
     free(crew->hands);
     free(crew);
     return status;

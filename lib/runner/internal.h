@@ -69,6 +69,7 @@ typedef struct fc_slot {
     fc_cohorts cohorts;
     fc_overlay *overlay; /* It is slow to make again, and so outlasts the stage's state. */
     fc_received_slices *received[FC_MAX_STEPS]; /* So do these. */
+    fc_buffer values; /* const fc_shared_value *: those that the step holds. */
     fc_outbox spent, spent_changes;
     fc_random nonces;
     bool holds_writer;
@@ -106,6 +107,7 @@ struct fc_runner {
     int32_t partitions;        /* Of the stage's input. */
     fc_shared_writer *writers; /* For each. */
     fc_job_cache *jobs;
+    fc_value_cache *own_values; /* Unless the options gave one. They name it then. */
     fc_slice_store *slice_store;
     fc_received_pool *own_received; /* Unless the options have one. */
 
@@ -177,6 +179,9 @@ int32_t fc_slot_lane_partition(const fc_slot *slot, fc_topic topic, int64_t lane
 
 /* Sends a Notice at once, outside any transaction. The outboxes must be empty. */
 fc_status fc_slot_report(fc_slot *slot, const fc_message *notice, fc_error *err);
+
+/* scope_values.c */
+void fc_slot_release_values(fc_slot *slot);
 
 /* schedule.c. All but the first take the lock. */
 void fc_schedule_arrival(fc_slot *slot); /* Before an idle slot is given work. */

@@ -38,6 +38,7 @@ fc_runner *fc_runner_new(const fc_stage *stage, const fc_runner_options *options
     if (!options->received)
         runner->options.received = runner->own_received =
             fc_received_pool_new(fc_slice_cache_bytes(options));
+    if (!options->values) runner->options.values = runner->own_values = fc_value_cache_new();
     if (!options->job) {
         runner->options.policy.take_spare = fc_job_cache_take;
         runner->options.policy.spare_context = runner->jobs;
@@ -67,6 +68,7 @@ void fc_runner_free(fc_runner *runner) {
     fc_presence_leave(runner);
     runner->intake->ops->close(runner->intake);
     fc_job_cache_free(runner->jobs);
+    fc_value_cache_free(runner->own_values);
     fc_slice_store_free(runner->slice_store);
     fc_received_pool_free(runner->own_received);
     fc_workspace_clear(&runner->workspace);

@@ -4,6 +4,7 @@
 
 #include "runner/feed.h"
 #include "runner/stage.h"
+#include "runner/value_cache.h"
 #include "store/board.h"
 
 #include <stdatomic.h>
@@ -29,6 +30,7 @@ typedef struct fc_runner_options {
     fc_engine_policy policy;
     const char *db_path;
     size_t slice_cache_bytes, key_memory_bytes;
+    fc_value_cache *values; /* For runners that are to hold each context once between them. */
     int64_t patience_ms;
     fc_log log;             /* Of its own events. What users' code prints goes to the policy's. */
     bool reports_timings;   /* For `status`. */

@@ -1,8 +1,6 @@
 /* The services of runner/stage.h. */
 #include "runner/internal.h"
 
-#include "values/column_codec.h"
-
 #include <inttypes.h>
 
 enum { RECEIVE_WAIT_MS = 50 };
@@ -184,22 +182,16 @@ fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t 
     return fc_payload_store(&shelf, round, bytes, inline_limit, payload, err);
 }
 
+fc_status fc_scope_store_pieces(fc_scope *scope, int64_t round, fc_pieces *pieces,
+                                size_t inline_limit, fc_payload *payload, fc_error *err) {
+    const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
+    return fc_payload_store_pieces(&shelf, round, pieces, inline_limit, payload, err);
+}
+
 fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes,
                         fc_error *err) {
     const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
     return fc_payload_load(&shelf, payload, &workspace_of(scope)->scratch, bytes, err);
-}
-
-fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loaded_value *value,
-                              fc_error *err) {
-    if (value->column->rows == 1 && value->digest == payload->digest) return FC_OK;
-    fc_column_truncate(value->column, 0);
-    fc_bytes bytes;
-    fc_status status = fc_scope_load(scope, payload, &bytes, err);
-    if (status == FC_OK) status = fc_column_decode_one(bytes, value->column, err);
-    if (status != FC_OK) fc_column_truncate(value->column, 0);
-    value->digest = payload->digest;
-    return status;
 }
 
 static fc_outbox *spent_in(const fc_scope *scope, int64_t round) {

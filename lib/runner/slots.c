@@ -3,7 +3,7 @@
 
 #include "store/collector.h"
 
-/* A stage's state may hold a context and a child process. One that follows runs has no limit. */
+/* A run's state may hold a context and a child process. One that follows runs has no limit. */
 enum { MOST_STATES = 16 };
 
 int32_t fc_slot_partition(const fc_runner *runner, const fc_run_entry *entry) {
@@ -62,12 +62,18 @@ void fc_slots_follow_runs(fc_runner *runner) {
     }
 }
 
+static void forget_values(const fc_slot *slot, int64_t before_exchange, uint64_t kept) {
+    fc_value_cache_forget(slot->runner->options.values, slot->run.nonce, before_exchange, kept);
+}
+
 /* The caller holds the lock, and the slot is idle. */
 static void close_slot(fc_runner *runner, size_t index) {
     fc_slot *slot = fc_slot_at(runner, index);
     FC_REMOVE(fc_slot *, &runner->slots, index);
     fc_slot_stop_stage(slot);
     fc_timings_end(slot);
+    forget_values(slot, INT64_MAX, 0);
+    fc_buffer_free(&slot->values);
     fc_overlay_free(slot->overlay);
     for (size_t i = 0; i < FC_MAX_STEPS; i++)
         fc_received_slices_close(slot->received[i]);
@@ -157,6 +163,7 @@ static bool is_counted(const fc_letter *letter, const void *entry) {
 
 static void prune(fc_slot *slot, const fc_run_entry *entry, bool is_settled) {
     fc_runner *runner = slot->runner;
+    forget_values(slot, entry->checkpoint.round, entry->checkpoint.checkpoint.server_state.digest);
     if (!runner->stage->tick) {
         bool (*is_dropped)(const fc_letter *, const void *) = is_settled ? is_done : is_counted;
         fc_mailbox_drop(&slot->mailbox, is_dropped, entry);
@@ -178,6 +185,7 @@ static void evict_least_used_state(fc_runner *runner) {
     }
     if (states < MOST_STATES) return;
     fc_slot_stop_stage(least);
+    forget_values(least, INT64_MAX, 0);
     evict_least_used_state(runner);
 }
 

@@ -3,6 +3,7 @@
 #ifndef FC_RUNNER_STAGE_H
 #define FC_RUNNER_STAGE_H
 
+#include "base/pieces.h"
 #include "base/random.h"
 #include "db/received_slices.h"
 #include "db/server_db.h"
@@ -104,23 +105,27 @@ fc_status fc_scope_overlay(fc_scope *scope, const fc_payload *head, fc_overlay *
 /* As in store/payload.h. Loaded bytes are borrowed until the next load. */
 fc_status fc_scope_store(fc_scope *scope, int64_t round, fc_bytes bytes, size_t inline_limit,
                          fc_payload *payload, fc_error *err);
+fc_status fc_scope_store_pieces(fc_scope *scope, int64_t round, fc_pieces *pieces,
+                                size_t inline_limit, fc_payload *payload, fc_error *err);
 fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes, fc_error *err);
 
-fc_blobs fc_scope_blobs(fc_scope *scope); /* The same two, for the log of changed rows. */
+fc_blobs fc_scope_blobs(fc_scope *scope); /* Storing and loading, for the log of changed rows. */
 
-/* A value that many steps need, such as a context. Starts with `column` made and the rest zero. */
-typedef struct fc_loaded_value {
-    fc_column *column;
-    uint64_t digest;
-} fc_loaded_value;
+/* Contexts and states are held once for the whole process, until their exchange is over. These two
+ * give such a value, borrowed until the step ends or calls fc_scope_forget_values.
+ *
+ * The first gives the payload's one row, and fetches it only if the process does not hold it. */
+fc_status fc_scope_load_value(fc_scope *scope, int64_t exchange, const fc_payload *payload,
+                              const fc_type *type, fc_argument *value, fc_error *err);
 
-/* Makes `value` the payload's one row, fetching it only if it is not that already. */
-fc_status fc_scope_load_value(fc_scope *scope, const fc_payload *payload, fc_loaded_value *value,
+/* Takes the one row of `made` as fc_shared_value_take_row does. Whoever loads its encoding later
+ * need not fetch it. `encoded` is replaced by that encoding, which borrows from the value. */
+fc_status fc_scope_keep_value(fc_scope *scope, int64_t exchange, fc_column *made,
+                              const fc_type *type, fc_argument *value, fc_pieces *encoded,
                               fc_error *err);
 
-static inline fc_argument fc_loaded_argument(const fc_loaded_value *value) {
-    return (fc_argument){.column = value->column, .shared = true, .digest = value->digest};
-}
+/* Frees the run's values up to `exchange`, except those with the digest `kept`. */
+void fc_scope_forget_values(fc_scope *scope, int64_t exchange, uint64_t kept);
 
 /* How many partitions of `topic` the run may use. */
 int32_t fc_scope_lanes(const fc_scope *scope, fc_topic topic);

@@ -64,6 +64,7 @@ static fc_status run_stage(fc_slot *slot, const fc_message *message, bool *has_s
     *has_started = status == FC_OK;
     if (status == FC_OK)
         status = message ? stage->step(slot->state, message, err) : stage->tick(slot->state, err);
+    fc_slot_release_values(slot);
     if (status == FC_OK) status = answer(slot, err);
     assert(status != FC_OK || !slot->holds_writer);
     return status;

@@ -2,11 +2,15 @@
 
 #include "base/digest.h"
 #include "base/headroom.h"
+#include "base/pages.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define LATER_CHUNK SIZE_MAX
+
+/* malloc maps so much apart from its arenas, so growing from there leaves no copies behind. */
+#define FIRST_ROOM_BYTES (33 * FC_MIB)
 
 typedef struct chunk_key {
     char text[FC_MAX_RUN_ID_BYTES + 96];
@@ -42,15 +46,16 @@ void fc_payload_add_chunk(const fc_shelf *shelf, const fc_payload *payload, fc_b
     add_chunk(shelf, payload, index, data, records);
 }
 
-fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error *err) {
+static fc_status add_pieces(fc_payload_batch *batch, const fc_pieces *pieces, fc_error *err) {
+    const size_t size = fc_pieces_size(pieces);
     const fc_shelf *shelf = &batch->shelf;
     const uint64_t nonce = fc_random_next(shelf->nonces);
     /* Neighbours share a partition, so that one fetch brings many of them. */
     if (batch->owners.size == 0)
         batch->partition =
             (int32_t)(nonce % (uint64_t)fc_queue_partitions(shelf->queue, shelf->topic));
-    const fc_payload payload = {.size = (int64_t)bytes.size,
-                                .digest = fc_digest(bytes),
+    const fc_payload payload = {.size = (int64_t)size,
+                                .digest = fc_pieces_digest(pieces),
                                 .is_stored = true,
                                 .partition = batch->partition,
                                 .round = batch->round,
@@ -59,13 +64,21 @@ fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error
     *FC_PUSH(fc_payload, &batch->payloads) = payload;
 
     fc_status status = FC_OK;
-    for (size_t at = 0; status == FC_OK && at < bytes.size; at += FC_CHUNK_BYTES) {
-        fc_payload_add_chunk(shelf, &payload, bytes, at / FC_CHUNK_BYTES, &batch->outbox);
+    fc_piece_reader reader = {.pieces = pieces};
+    for (size_t at = 0; status == FC_OK && at < size; at += FC_CHUNK_BYTES) {
+        const fc_bytes chunk = fc_pieces_read(&reader, FC_MIN(FC_CHUNK_BYTES, size - at));
+        add_chunk(shelf, &payload, at / FC_CHUNK_BYTES, chunk, &batch->outbox);
         *FC_PUSH(size_t, &batch->owners) = at == 0 ? owner : LATER_CHUNK;
         if (batch->outbox.bytes.size >= FC_OUTBOX_BYTES)
             status = fc_payload_batch_flush(batch, err);
     }
+    fc_buffer_free(&reader.joined);
     return status;
+}
+
+fc_status fc_payload_batch_add(fc_payload_batch *batch, fc_bytes bytes, fc_error *err) {
+    const fc_pieces pieces = fc_pieces_over(bytes);
+    return add_pieces(batch, &pieces, err);
 }
 
 fc_status fc_payload_batch_flush(fc_payload_batch *batch, fc_error *err) {
@@ -90,13 +103,20 @@ void fc_payload_batch_free(fc_payload_batch *batch) {
 
 fc_status fc_payload_store(const fc_shelf *shelf, int64_t round, fc_bytes bytes,
                            size_t inline_limit, fc_payload *payload, fc_error *err) {
-    if (bytes.size <= inline_limit) {
+    fc_pieces pieces = fc_pieces_over(bytes);
+    return fc_payload_store_pieces(shelf, round, &pieces, inline_limit, payload, err);
+}
+
+fc_status fc_payload_store_pieces(const fc_shelf *shelf, int64_t round, fc_pieces *pieces,
+                                  size_t inline_limit, fc_payload *payload, fc_error *err) {
+    if (fc_pieces_size(pieces) <= inline_limit) {
+        const fc_bytes bytes = fc_pieces_join(pieces);
         *payload =
             (fc_payload){.size = (int64_t)bytes.size, .digest = fc_digest(bytes), .bytes = bytes};
         return FC_OK;
     }
     fc_payload_batch batch = {.shelf = *shelf, .round = round};
-    fc_status status = fc_payload_batch_add(&batch, bytes, err);
+    fc_status status = add_pieces(&batch, pieces, err);
     if (status == FC_OK) status = fc_payload_batch_flush(&batch, err);
     if (status == FC_OK) *payload = FC_ITEMS(fc_payload, &batch.payloads)[0];
     fc_payload_batch_free(&batch);
@@ -124,6 +144,16 @@ static bool read_chunk(const fc_record *record, fc_bytes *chunk) {
     return is_chunk;
 }
 
+/* Room follows the bytes that have come, since the payload's size is only a claim. */
+static void append_chunk(fc_buffer *bytes, fc_bytes chunk, size_t claimed) {
+    const size_t needed = bytes->size + chunk.size;
+    if (needed > bytes->capacity) {
+        bytes->capacity = FC_MAX(needed, FC_MIN(claimed, FC_MAX(FIRST_ROOM_BYTES, 2 * needed)));
+        bytes->data = fc_realloc(bytes->data, bytes->capacity, 1);
+    }
+    fc_buffer_append(bytes, chunk.data, chunk.size);
+}
+
 static bool take_chunk(void *context, const fc_record *record) {
     assembly *a = context;
     if (!fc_bytes_equal(record->key, fc_bytes_of(a->wanted.text))) {
@@ -132,7 +162,7 @@ static bool take_chunk(void *context, const fc_record *record) {
     }
     fc_bytes chunk;
     if (read_chunk(record, &chunk)) {
-        fc_buffer_append(a->bytes, chunk.data, chunk.size);
+        append_chunk(a->bytes, chunk, (size_t)a->payload->size);
         a->wanted = key_of(a->shelf, a->payload, ++a->chunks);
     }
     return a->bytes->size < (size_t)a->payload->size;
@@ -152,23 +182,12 @@ static fc_status scan_for_chunks(assembly *a, int64_t offset, fc_error *err) {
     return fc_queue_scan(a->shelf->queue, &scan, take_chunk, a, err);
 }
 
-/* The bytes are held once as they came and once decoded, each in an array that grows by half. What
- * has been loaded before had that room, and has kept it. */
-static fc_status check_room(const fc_payload *payload, const fc_buffer *scratch, fc_error *err) {
-    const size_t size = FC_MIN((size_t)payload->size, SIZE_MAX / 3);
-    if (size <= scratch->capacity) return FC_OK;
-    return fc_wrap(err, fc_headroom_check(3 * (size - scratch->capacity), err),
-                   "a value of %zu MiB is too large for this worker", size / FC_MIB);
-}
-
 static fc_status assemble(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *bytes,
                           fc_error *err) {
-    fc_status status = check_room(payload, bytes, err);
-    if (status != FC_OK) return status;
     assembly a = {
         .shelf = shelf, .payload = payload, .bytes = bytes, .wanted = key_of(shelf, payload, 0)};
     bytes->size = 0;
-    status = scan_for_chunks(&a, payload->offset, err);
+    fc_status status = scan_for_chunks(&a, payload->offset, err);
     /* In a copy of the topic, such as a loaded recording, records have other offsets. A gap there
      * tells only for a round's payload, which may well have been freed. */
     if (status == FC_OK && a.chunks == 0 && !(a.was_deleted && payload->round > 0)) {
@@ -214,14 +233,49 @@ static fc_status load(const fc_shelf *shelf, const fc_payload *payload, fc_buffe
 
 /* A partition beyond those known may have been added since. Only if the queue denies that, the
  * payload is a recording's, loaded into a topic with fewer partitions. */
-fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
-                          fc_bytes *bytes, fc_error *err) {
+static fc_status load_from_any_partition(const fc_shelf *shelf, const fc_payload *payload,
+                                         fc_buffer *scratch, fc_bytes *bytes, fc_error *err) {
     const fc_status status = load(shelf, payload, scratch, bytes, err);
     if (status != FC_ERR_CORRUPT || !payload->is_stored) return status;
     fc_payload moved = *payload;
     moved.partition %= fc_queue_partitions(shelf->queue, shelf->topic);
     if (moved.partition == payload->partition) return status;
     return load(shelf, &moved, scratch, bytes, err);
+}
+
+static fc_status check_room(const fc_payload *payload, size_t bytes, fc_error *err) {
+    if (!payload->is_stored) return FC_OK;
+    return fc_wrap(err, fc_headroom_check(bytes, err),
+                   "a value of %zu MiB is too large for this worker",
+                   (size_t)payload->size / FC_MIB);
+}
+
+/* The bytes are held as they came, and again decoded, in arrays that grow by half. What has been
+ * loaded before had that room, and has kept it. */
+fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
+                          fc_bytes *bytes, fc_error *err) {
+    const size_t size = FC_MIN((size_t)payload->size, SIZE_MAX / 3);
+    *bytes = (fc_bytes){0};
+    const fc_status status = check_room(payload, 3 * (size - FC_MIN(size, scratch->capacity)), err);
+    return status == FC_OK ? load_from_any_partition(shelf, payload, scratch, bytes, err) : status;
+}
+
+fc_status fc_payload_load_value(const fc_shelf *shelf, const fc_payload *payload,
+                                const fc_type *type, fc_shared_value **out, fc_error *err) {
+    _Static_assert(FC_MAX_RECORD_BYTES < FC_LARGE_VALUE_BYTES, "a large value lies in `scratch`");
+    *out = NULL;
+    /* The encoding adds names and shapes, but never as much again. */
+    if ((size_t)payload->size > 2 * fc_column_server_limit(type))
+        return fc_fail(err, FC_ERR_CORRUPT, "%" PRId64 " queued bytes are too many for one value",
+                       payload->size);
+    fc_buffer scratch = {0};
+    fc_bytes bytes;
+    fc_status status = check_room(payload, (size_t)payload->size, err);
+    if (status == FC_OK) status = load_from_any_partition(shelf, payload, &scratch, &bytes, err);
+    if (status == FC_OK) status = fc_shared_value_decode(type, bytes, out, err);
+    if (scratch.size >= FC_LARGE_VALUE_BYTES) fc_pages_give_back(fc_buffer_bytes(&scratch));
+    fc_buffer_free(&scratch);
+    return status;
 }
 
 void fc_payload_list_records(const fc_shelf *shelf, const fc_payload *payload, fc_outbox *records) {

@@ -3,8 +3,10 @@
 #ifndef FC_STORE_PAYLOAD_H
 #define FC_STORE_PAYLOAD_H
 
+#include "base/pieces.h"
 #include "base/random.h"
 #include "store/outbox.h"
+#include "values/shared_value.h"
 
 /* Where a run's or a data set's payloads lie: FC_TOPIC_BLOBS or FC_TOPIC_CLIENTS. All of it is
  * borrowed. */
@@ -20,10 +22,19 @@ typedef struct fc_shelf {
 fc_status fc_payload_store(const fc_shelf *shelf, int64_t round, fc_bytes bytes,
                            size_t inline_limit, fc_payload *payload, fc_error *err);
 
+/* The same. Pieces that stay in *payload are joined first. */
+fc_status fc_payload_store_pieces(const fc_shelf *shelf, int64_t round, fc_pieces *pieces,
+                                  size_t inline_limit, fc_payload *payload, fc_error *err);
+
 /* *bytes is borrowed from the payload or from `scratch`, and matches the digest.
  * FC_ERR_GONE: a chunk has been deleted. FC_ERR_UNEQUIPPED: this process has no room for it. */
 fc_status fc_payload_load(const fc_shelf *shelf, const fc_payload *payload, fc_buffer *scratch,
                           fc_bytes *bytes, fc_error *err);
+
+/* Loads a payload that is one row of `type`, in little more memory than the value takes. The caller
+ * owns *out, which is NULL on failure. */
+fc_status fc_payload_load_value(const fc_shelf *shelf, const fc_payload *payload,
+                                const fc_type *type, fc_shared_value **out, fc_error *err);
 
 /* Adds the record of one chunk of a stored payload, whose content is `bytes`. */
 void fc_payload_add_chunk(const fc_shelf *shelf, const fc_payload *payload, fc_bytes bytes,

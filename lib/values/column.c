@@ -1,5 +1,6 @@
 #include "values/column.h"
 
+#include "base/pages.h"
 #include "types/brief.h"
 #include "values/shape.h"
 
@@ -135,6 +136,19 @@ void fc_column_truncate(fc_column *column, size_t rows) {
     if (column->kind == FC_TYPE_SEQUENCE) rows = truncate_ends(&column->ends, rows);
     for (size_t i = 0; i < column->child_count; i++)
         fc_column_truncate(&column->children[i], rows);
+}
+
+static void give_back_pages(const fc_column *column) {
+    const fc_buffer *const buffers[] = {FC_TENSOR_BUFFERS(column), &column->missing};
+    for (size_t i = 0; i < FC_COUNT_OF(buffers); i++)
+        fc_pages_give_back((fc_bytes){buffers[i]->data, buffers[i]->capacity});
+    for (size_t i = 0; i < column->child_count; i++)
+        give_back_pages(&column->children[i]);
+}
+
+void fc_column_give_back(fc_column *column) {
+    fc_column_truncate(column, 0);
+    give_back_pages(column);
 }
 
 /* An optional tensor has a byte for each row, whichever of them `missing` happens to cover. */

@@ -10,8 +10,11 @@
 
 #include <fedcast/type.h>
 
-/* The limit on one value: a context, one client's data or one result. */
+/* The limit on one tensor, one client's data or one result. */
 #define FC_MAX_VALUE_BYTES (2 * FC_GIB)
+
+/* The limit on a server's value: a context, a state or server data. */
+#define FC_MAX_SERVER_VALUE_BYTES (64 * FC_GIB)
 
 /* The limit on the empty arrays that spell an empty tensor: 6 for the shape [2,3,0]. */
 #define FC_MAX_EMPTY_ARRAYS ((size_t)1 << 24)
@@ -51,15 +54,23 @@ struct fc_column {
 /* FC_ERR_INPUT unless `type` is a data type whose smallest value fits FC_MAX_VALUE_BYTES. */
 fc_status fc_column_check_type(const fc_type *type, fc_error *err);
 
+/* The same for a server's value, of which only each tensor and sequence has to fit that. */
+fc_status fc_column_check_server_type(const fc_type *type, fc_error *err);
+
+/* What a server's value of `type` may take: FC_MAX_VALUE_BYTES for each tensor and sequence, up to
+ * FC_MAX_SERVER_VALUE_BYTES. */
+size_t fc_column_server_limit(const fc_type *type);
+
 /* The bytes of the smallest value of `type`, and whether all its values have that size. */
 size_t fc_column_least_bytes(const fc_type *type, bool *exact);
 
-fc_column *fc_column_new(const fc_type *type); /* `type` has passed fc_column_check_type. */
+fc_column *fc_column_new(const fc_type *type); /* `type` has passed one of those checks. */
 fc_column *fc_column_new_texts(void);          /* Of the type `str`. */
 void fc_column_free(fc_column *column);        /* Accepts NULL. */
 
 /* Keeps the first `rows` rows and the memory. It also drops any half-written row. */
 void fc_column_truncate(fc_column *column, size_t rows);
+void fc_column_give_back(fc_column *column);     /* Keeps no rows, and gives their pages back. */
 size_t fc_column_bytes(const fc_column *column); /* In use; costs one step for each type node. */
 
 /* Reading. Everything is borrowed until the column changes. */

@@ -149,7 +149,7 @@ static bool all_bools(fc_bytes data) {
 
 /* These give false if the input is of a type that the column does not accept. */
 
-static bool get_tensor(fc_wire *in, fc_column *tensor, size_t rows) {
+static bool get_tensor(fc_wire *in, const fc_element_taker *taker, fc_column *tensor, size_t rows) {
     const fc_bytes dtype = fc_wire_get_bytes(in);
     shape declared;
     get_type_shape(in, &declared);
@@ -169,7 +169,11 @@ static bool get_tensor(fc_wire *in, fc_column *tensor, size_t rows) {
 
     const fc_bytes data = fc_wire_get_bytes(in);
     require(in, data.size == size && (tensor->dtype != FC_BOOL || all_bools(data)));
-    if (!in->broken) fc_buffer_append(&tensor->data, data.data, data.size);
+    if (in->broken) return true;
+    if (taker)
+        taker->take(taker->context, &tensor->data, data);
+    else
+        fc_buffer_append(&tensor->data, data.data, data.size);
     return true;
 }
 
@@ -236,6 +240,10 @@ static void rewrite_rows(fc_column *tensor, size_t first) {
     fc_column *copy = fc_column_new(tensor->type);
     fc_column_append(copy, tensor, first, tensor->rows - first);
     fc_column_truncate(tensor, first);
+    if (tensor->data.capacity == 0) { /* It was borrowed from the input. */
+        tensor->data = (fc_buffer){0};
+        fc_buffer_reserve(&tensor->data, 0);
+    }
     fc_column_append(tensor, copy, 0, copy->rows);
     fc_column_free(copy);
 }
@@ -254,8 +262,8 @@ static void get_missing(array *nodes, fc_column *tensor, size_t rows) {
     if (misshapen) rewrite_rows(tensor, first);
 }
 
-static bool get_node(array *nodes, int64_t version, fc_column *column, const char *name,
-                     size_t wanted_rows) {
+static bool get_node(array *nodes, int64_t version, const fc_element_taker *taker,
+                     fc_column *column, const char *name, size_t wanted_rows) {
     fc_wire *in = nodes->in;
     require(in, nodes->left > 0);
     if (fc_wire_get_long(in) != column->kind || !get_name(in, name)) return false;
@@ -269,17 +277,23 @@ static bool get_node(array *nodes, int64_t version, fc_column *column, const cha
 
     if (column->kind != FC_TYPE_TENSOR)
         rows = get_container(in, column, rows);
-    else if (!get_tensor(in, column, rows))
+    else if (!get_tensor(in, taker, column, rows))
         return false;
     finish_item(nodes);
     if (optional) get_missing(nodes, column, rows);
     for (size_t i = 0; i < column->child_count; i++)
-        if (!get_node(nodes, version, &column->children[i], fc_column_child_name(column, i), rows))
+        if (!get_node(nodes, version, taker, &column->children[i], fc_column_child_name(column, i),
+                      rows))
             return false;
     return true;
 }
 
 fc_status fc_column_decode(fc_wire *in, fc_column *column, fc_error *err) {
+    return fc_column_decode_with(in, NULL, column, err);
+}
+
+fc_status fc_column_decode_with(fc_wire *in, const fc_element_taker *taker, fc_column *column,
+                                fc_error *err) {
     const int64_t version = fc_wire_get_long(in);
     if (!in->broken && version != FC_COLUMN_VERSION && version != FC_COLUMN_VERSION_OPTIONAL)
         return fc_fail(err, FC_ERR_CORRUPT,
@@ -287,7 +301,7 @@ fc_status fc_column_decode(fc_wire *in, fc_column *column, fc_error *err) {
                        FC_COLUMN_VERSION, FC_COLUMN_VERSION_OPTIONAL);
     const size_t rows = column->rows;
     array nodes = open_array(in);
-    const bool accepted = get_node(&nodes, version, column, NULL, ANY_ROWS);
+    const bool accepted = get_node(&nodes, version, taker, column, NULL, ANY_ROWS);
     if (accepted) require(in, nodes.left == 0);
     if (accepted && !in->broken) return FC_OK;
 
@@ -298,9 +312,14 @@ fc_status fc_column_decode(fc_wire *in, fc_column *column, fc_error *err) {
 }
 
 fc_status fc_column_decode_one(fc_bytes bytes, fc_column *column, fc_error *err) {
+    return fc_column_decode_one_with(bytes, NULL, column, err);
+}
+
+fc_status fc_column_decode_one_with(fc_bytes bytes, const fc_element_taker *taker,
+                                    fc_column *column, fc_error *err) {
     fc_wire in = fc_wire_over(bytes);
     fc_column_truncate(column, 0);
-    const fc_status status = fc_column_decode(&in, column, err);
+    const fc_status status = fc_column_decode_with(&in, taker, column, err);
     if (status != FC_OK || (column->rows == 1 && fc_wire_finished(&in))) return status;
     const size_t rows = column->rows;
     fc_column_truncate(column, 0);

@@ -60,7 +60,8 @@ static void put_row_shapes(fc_buffer *out, const fc_column *tensor, fc_span rows
     fc_wire_end_array(out);
 }
 
-static void put_tensor(fc_buffer *out, const fc_column *tensor, fc_span rows) {
+/* Gives the elements, which are to follow. */
+static fc_bytes begin_tensor(fc_buffer *out, const fc_column *tensor, fc_span rows) {
     fc_wire_put_bytes(out, fc_bytes_of(fc_dtype_name(tensor->dtype)));
     put_type_shape(out, tensor->type);
     put_row_shapes(out, tensor, tensor->ragged ? rows : (fc_span){0});
@@ -73,7 +74,8 @@ static void put_tensor(fc_buffer *out, const fc_column *tensor, fc_span rows) {
         bytes = put_lengths(out, &tensor->text_ends, elements);
     else
         fc_wire_end_array(out);
-    fc_wire_put_bytes(out, (fc_bytes){tensor->data.data + bytes.first, bytes.count});
+    fc_wire_put_long(out, (int64_t)bytes.count);
+    return (fc_bytes){tensor->data.data + bytes.first, bytes.count};
 }
 
 /* Gives the rows of the children that belong to `rows`. */
@@ -112,23 +114,37 @@ static void put_missing(fc_buffer *out, const fc_column *tensor, fc_span rows) {
         flags[i] = fc_column_is_missing(tensor, rows.first + i);
 }
 
-static void put_node(fc_buffer *out, const fc_column *column, const char *name, fc_span rows) {
+/* `pieces` is NULL, or has `out` as its own bytes. */
+static void put_node(fc_buffer *out, fc_pieces *pieces, const fc_column *column, const char *name,
+                     fc_span rows) {
     put_head(out, column->kind, name, column->optional ? 1 : column->child_count, rows.count);
     if (column->kind == FC_TYPE_TENSOR) {
-        put_tensor(out, column, rows);
+        const fc_bytes elements = begin_tensor(out, column, rows);
+        if (pieces)
+            fc_pieces_add(pieces, elements);
+        else
+            fc_copy_short(fc_buffer_extend(out, elements.size), elements.data, elements.size);
         if (column->optional) put_missing(out, column, rows);
         return;
     }
     const fc_span child_rows = put_container(out, column, rows);
     for (size_t i = 0; i < column->child_count; i++)
-        put_node(out, &column->children[i], fc_column_child_name(column, i), child_rows);
+        put_node(out, pieces, &column->children[i], fc_column_child_name(column, i), child_rows);
 }
 
-void fc_column_encode(const fc_column *column, size_t first, size_t count, fc_buffer *out) {
-    assert(first + count <= column->rows);
+static void put_column(fc_buffer *out, fc_pieces *pieces, const fc_column *column, fc_span rows) {
+    assert(rows.first + rows.count <= column->rows);
     fc_wire_put_long(out, fc_type_has_optional(column->type) ? FC_COLUMN_VERSION_OPTIONAL
                                                              : FC_COLUMN_VERSION);
     fc_wire_begin_array(out, count_nodes(column));
-    put_node(out, column, NULL, (fc_span){first, count});
+    put_node(out, pieces, column, NULL, rows);
     fc_wire_end_array(out);
+}
+
+void fc_column_encode(const fc_column *column, size_t first, size_t count, fc_buffer *out) {
+    put_column(out, NULL, column, (fc_span){first, count});
+}
+
+void fc_column_encode_pieces(const fc_column *column, size_t first, size_t count, fc_pieces *out) {
+    put_column(&out->own, out, column, (fc_span){first, count});
 }

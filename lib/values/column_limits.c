@@ -43,7 +43,7 @@ fc_status fc_column_check_shape(const fc_column *tensor, const int64_t *dims, si
         return fc_fail(err, FC_ERR_INPUT, "expected %s, but the shape is %s",
                        fc_type_compact(tensor->type), fc_shape_format(dims, rank).text);
     if (!shape_fits(tensor->dtype, dims, rank, elements))
-        return fc_fail(err, FC_ERR_INPUT, "the shape %s is too large: one value may take %zu GiB",
+        return fc_fail(err, FC_ERR_INPUT, "the shape %s is too large: one tensor may take %zu GiB",
                        fc_shape_format(dims, rank).text, FC_MAX_VALUE_BYTES / FC_GIB);
     return FC_OK;
 }
@@ -87,26 +87,48 @@ size_t fc_column_least_bytes(const fc_type *type, bool *exact) {
     return bytes;
 }
 
-static fc_status refuse_size(const fc_type *type, fc_error *err) {
-    return fc_fail(err, FC_ERR_INPUT, "one value may take %zu GiB, so this type is too large: %s",
-                   FC_MAX_VALUE_BYTES / FC_GIB, fc_type_compact(type));
-}
-
-fc_status fc_column_check_type(const fc_type *type, fc_error *err) {
+static fc_status check_type(const fc_type *type, size_t limit, fc_error *err) {
     const fc_type_kind kind = fc_type_kind_of(type);
     if (kind == FC_TYPE_TENSOR) {
         int64_t dims[FC_MAX_RANK];
         size_t elements;
         const size_t rank = fc_shape_least(type, dims);
-        return shape_fits(fc_type_dtype(type), dims, rank, &elements) ? FC_OK
-                                                                      : refuse_size(type, err);
+        if (shape_fits(fc_type_dtype(type), dims, rank, &elements)) return FC_OK;
+        return fc_fail(err, FC_ERR_INPUT,
+                       "one tensor may take %zu GiB, so this type is too large: %s",
+                       FC_MAX_VALUE_BYTES / FC_GIB, fc_type_compact(type));
     }
     if (kind != FC_TYPE_STRUCT && kind != FC_TYPE_SEQUENCE)
         return fc_fail(err, FC_ERR_INPUT, "expected a tensor, struct or sequence type, but got %s",
                        fc_type_compact(type));
     for (size_t i = 0; i < fc_type_child_count(type); i++) {
-        const fc_status status = fc_column_check_type(fc_type_child(type, i), err);
+        const fc_status status = check_type(
+            fc_type_child(type, i), kind == FC_TYPE_STRUCT ? limit : FC_MAX_VALUE_BYTES, err);
         if (status != FC_OK) return status;
     }
-    return fc_column_least_bytes(type, NULL) <= FC_MAX_VALUE_BYTES ? FC_OK : refuse_size(type, err);
+    if (fc_column_least_bytes(type, NULL) <= limit) return FC_OK;
+    return fc_fail(err, FC_ERR_INPUT, "%s may take %zu GiB, so this type is too large: %s",
+                   limit > FC_MAX_VALUE_BYTES ? "a context or state" : "one value", limit / FC_GIB,
+                   fc_type_compact(type));
+}
+
+fc_status fc_column_check_type(const fc_type *type, fc_error *err) {
+    return check_type(type, FC_MAX_VALUE_BYTES, err);
+}
+
+fc_status fc_column_check_server_type(const fc_type *type, fc_error *err) {
+    return check_type(type, FC_MAX_SERVER_VALUE_BYTES, err);
+}
+
+static size_t count_fields(const fc_type *type) {
+    if (fc_type_kind_of(type) != FC_TYPE_STRUCT) return 1;
+    size_t count = 0;
+    for (size_t i = 0; i < fc_type_child_count(type); i++)
+        count += count_fields(fc_type_child(type, i));
+    return count;
+}
+
+size_t fc_column_server_limit(const fc_type *type) {
+    const size_t fields = count_fields(type);
+    return FC_MIN(FC_MAX(fields, 1) * FC_MAX_VALUE_BYTES, FC_MAX_SERVER_VALUE_BYTES);
 }

@@ -43,14 +43,37 @@ static fc_status write_value(const fc_value *value, fc_column *column, fc_error 
     return FC_OK;
 }
 
-fc_status fc_value_to_column(const fc_value *value, fc_column *column, fc_error *err) {
+static fc_status add_row(const fc_value *value, size_t limit, fc_column *column, fc_error *err) {
     const size_t rows = column->rows, bytes = fc_column_bytes(column);
     fc_status status = fc_type_check_assignable(column->type, fc_value_type(value), err);
     if (status == FC_OK) status = write_value(value, column, err);
-    if (status == FC_OK && fc_column_bytes(column) - bytes > FC_MAX_VALUE_BYTES)
+    if (status == FC_OK && fc_column_bytes(column) - bytes > limit)
         status = fc_fail(err, FC_ERR_INPUT, "one value may take %zu GiB, but this takes more",
-                         FC_MAX_VALUE_BYTES / FC_GIB);
+                         limit / FC_GIB);
     if (status != FC_OK) fc_column_truncate(column, rows);
+    return status;
+}
+
+fc_status fc_value_to_column(const fc_value *value, fc_column *column, fc_error *err) {
+    return add_row(value, FC_MAX_VALUE_BYTES, column, err);
+}
+
+fc_status fc_server_value_to_column(const fc_value *value, fc_column *column, fc_error *err) {
+    return add_row(value, fc_column_server_limit(column->type), column, err);
+}
+
+fc_status fc_tensor_copy_elements(const fc_column *column, size_t first, fc_tensor *tensor,
+                                  fc_error *err) {
+    if (column->dtype != FC_STR) {
+        memcpy(fc_tensor_mutable_data(tensor), column->data.data + first * column->element_size,
+               fc_tensor_size_bytes(tensor));
+        return FC_OK;
+    }
+    fc_status status = FC_OK;
+    for (size_t i = 0; status == FC_OK && i < fc_tensor_count(tensor); i++) {
+        const fc_bytes text = fc_column_text(column, first + i);
+        status = fc_tensor_set_str(tensor, i, (const char *)text.data, text.size, err);
+    }
     return status;
 }
 
@@ -59,30 +82,22 @@ static fc_status read_tensor(const fc_column *column, size_t row, fc_value **out
     const int64_t *dims = fc_column_shape(column, row, &rank);
     fc_tensor *tensor;
     fc_status status = fc_tensor_new(column->dtype, dims, rank, &tensor, err);
-    if (status != FC_OK) return status;
-    if (column->dtype == FC_STR) {
-        const fc_span span = fc_column_span(column, row);
-        for (size_t i = 0; status == FC_OK && i < span.count; i++) {
-            const fc_bytes text = fc_column_text(column, span.first + i);
-            status = fc_tensor_set_str(tensor, i, (const char *)text.data, text.size, err);
-        }
-    } else {
-        memcpy(fc_tensor_mutable_data(tensor), fc_column_elements(column, row),
-               fc_tensor_size_bytes(tensor));
-    }
+    if (status == FC_OK)
+        status = fc_tensor_copy_elements(column, fc_column_span(column, row).first, tensor, err);
     if (status == FC_OK) status = fc_value_take_tensor(&tensor, out, err);
     fc_tensor_free(tensor);
     return status;
 }
 
-static fc_status read_struct(const fc_column *column, size_t row, fc_value **out, fc_error *err) {
+fc_status fc_value_from_fields(const fc_column *column, size_t row, fc_field_reader *read,
+                               fc_value **out, fc_error *err) {
     const size_t count = column->child_count;
     const char **names = fc_alloc(count, sizeof *names);
     fc_value **fields = fc_alloc(count, sizeof *fields);
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < count; i++) {
         names[i] = fc_type_field_name(column->type, i);
-        status = fc_value_from_column(&column->children[i], row, &fields[i], err);
+        status = read(&column->children[i], row, &fields[i], err);
     }
     if (status == FC_OK) status = fc_value_take_fields(names, fields, count, out, err);
     for (size_t i = 0; i < count; i++)
@@ -111,6 +126,7 @@ fc_status fc_value_from_column(const fc_column *column, size_t row, fc_value **o
     *out = NULL;
     if (fc_column_is_missing(column, row)) return fc_value_new_missing(column->type, out, err);
     if (column->kind == FC_TYPE_TENSOR) return read_tensor(column, row, out, err);
-    if (column->kind == FC_TYPE_STRUCT) return read_struct(column, row, out, err);
+    if (column->kind == FC_TYPE_STRUCT)
+        return fc_value_from_fields(column, row, fc_value_from_column, out, err);
     return read_sequence(column, row, out, err);
 }

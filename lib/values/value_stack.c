@@ -1,20 +1,6 @@
 /* fedcast/value.h: a sequence as one tensor for each of its leaves, and back. */
 #include "values/value_column.h"
 
-static fc_status copy_elements(const fc_column *column, fc_tensor *tensor, fc_error *err) {
-    if (column->dtype != FC_STR) {
-        if (column->data.size)
-            memcpy(fc_tensor_mutable_data(tensor), column->data.data, column->data.size);
-        return FC_OK;
-    }
-    fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && i < fc_tensor_count(tensor); i++) {
-        const fc_bytes text = fc_column_text(column, i);
-        status = fc_tensor_set_str(tensor, i, (const char *)text.data, text.size, err);
-    }
-    return status;
-}
-
 static fc_status check_leaf(const fc_column *column, fc_error *err) {
     if (!column->ragged && fc_type_rank(column->type) < FC_MAX_RANK) return FC_OK;
     return fc_fail(err, FC_ERR_INPUT, "values of %s do not make one tensor",
@@ -31,10 +17,15 @@ static fc_status stack_tensors(const fc_column *column, fc_value **out, fc_error
         dims[i + 1] = fc_type_dims(column->type)[i];
     fc_tensor *tensor;
     fc_status status = fc_tensor_new(column->dtype, dims, rank + 1, &tensor, err);
-    if (status == FC_OK) status = copy_elements(column, tensor, err);
+    if (status == FC_OK) status = fc_tensor_copy_elements(column, 0, tensor, err);
     if (status == FC_OK) status = fc_value_take_tensor(&tensor, out, err);
     fc_tensor_free(tensor);
     return status;
+}
+
+static fc_status stack_field(const fc_column *field, size_t row, fc_value **out, fc_error *err) {
+    (void)row;
+    return fc_value_stack_column(field, out, err);
 }
 
 fc_status fc_value_stack_column(const fc_column *column, fc_value **out, fc_error *err) {
@@ -42,20 +33,7 @@ fc_status fc_value_stack_column(const fc_column *column, fc_value **out, fc_erro
     if (column->kind == FC_TYPE_TENSOR) return stack_tensors(column, out, err);
     if (column->kind == FC_TYPE_SEQUENCE)
         return fc_fail(err, FC_ERR_INPUT, "sequences do not make one tensor");
-    const size_t count = column->child_count;
-    const char **names = fc_alloc(count, sizeof *names);
-    fc_value **fields = fc_alloc(count, sizeof *fields);
-    fc_status status = FC_OK;
-    for (size_t i = 0; status == FC_OK && i < count; i++) {
-        names[i] = fc_type_field_name(column->type, i);
-        status = fc_value_stack_column(&column->children[i], &fields[i], err);
-    }
-    if (status == FC_OK) status = fc_value_take_fields(names, fields, count, out, err);
-    for (size_t i = 0; i < count; i++)
-        fc_value_free(fields[i]);
-    free(fields);
-    free(names);
-    return status;
+    return fc_value_from_fields(column, 0, stack_field, out, err);
 }
 
 fc_status fc_value_stack(const fc_value *sequence, fc_value **out, fc_error *err) {

@@ -240,8 +240,7 @@ static void stop(void *state) {
     fc_message_free(&collector->saved);
     fc_buffer_free(&collector->listed);
     fc_aggregator_free(collector->aggregator);
-    fc_column_free(collector->state.column);
-    fc_buffer_free(&collector->encoded_state);
+    fc_pieces_free(&collector->encoded_state);
     fc_buffer_free(&collector->encoded_accumulator);
     fc_buffer_free(&collector->encoded_output);
     fc_buffer_free(&collector->latest_output);

@@ -22,12 +22,12 @@ typedef struct fc_collector {
     /* In a MapReduceForm. */
     fc_aggregator *aggregator;
     size_t aggregators_step;
-    bool is_restored;      /* The aggregator holds the counted shards of this exchange. */
-    bool may_list_shards;  /* A ShardList may stand for it. Counted partials then keep theirs. */
-    bool is_listed;        /* One does in `saved`. */
-    size_t merged_bytes;   /* Since it was last saved whole. */
-    fc_loaded_value state; /* As of the last step that is in no `before`. */
-    fc_buffer encoded_state, encoded_accumulator, encoded_output, latest_output, step_outputs;
+    bool is_restored;     /* The aggregator holds the counted shards of this exchange. */
+    bool may_list_shards; /* A ShardList may stand for it. Counted partials then keep theirs. */
+    bool is_listed;       /* One does in `saved`. */
+    size_t merged_bytes;  /* Since it was last saved whole. */
+    fc_pieces encoded_state;
+    fc_buffer encoded_accumulator, encoded_output, latest_output, step_outputs;
 
     /* With privacy. */
     fc_accountant *accountant;

@@ -17,48 +17,54 @@ static fc_status list_saved_state(fc_collector *collector, fc_error *err) {
     return status;
 }
 
-/* The state is stored with the exchange that will replace it, or with the whole run if it is to be
- * saved or is the last, which an extension must not take from its readers. It is also kept decoded,
- * for that exchange's end. */
-static fc_status keep_state(fc_collector *collector, const fc_column *state, fc_error *err) {
+static bool saves_state(const fc_collector *collector) {
     const int64_t save_every = collector->scope->record->save_every;
-    const bool is_saved = save_every > 0 && fc_collector_ends_round(collector) &&
-                          fc_collector_round(collector) % save_every == 0;
+    return save_every > 0 && fc_collector_ends_round(collector) &&
+           fc_collector_round(collector) % save_every == 0;
+}
+
+/* The state is stored with the exchange that will replace it, or with the whole run if it is to be
+ * saved or is the last, which an extension must not take from its readers. */
+static fc_status store_state(fc_collector *collector, fc_error *err) {
+    const bool is_saved = saves_state(collector);
     const bool is_last =
         fc_collector_ends_round(collector) && fc_collector_rounds_left(collector) == 0;
-    fc_payload *payload = &collector->next.checkpoint.server_state;
-    fc_column *kept = collector->state.column;
-    if (state != kept) {
-        fc_column_truncate(kept, 0);
-        fc_column_append(kept, state, 0, 1);
-    }
-    collector->encoded_state.size = 0;
-    fc_column_encode(kept, 0, 1, &collector->encoded_state);
     const int64_t replacer =
         fc_exchange_of_owner(collector->scope->record, fc_collector_next_exchange(collector));
-    const fc_status status = fc_scope_store(collector->scope, is_saved || is_last ? 0 : replacer,
-                                            fc_buffer_bytes(&collector->encoded_state),
-                                            FC_SMALL_PAYLOAD_BYTES, payload, err);
-    collector->state.digest = payload->digest;
+    const fc_status status = fc_scope_store_pieces(
+        collector->scope, is_saved || is_last ? 0 : replacer, &collector->encoded_state,
+        FC_SMALL_PAYLOAD_BYTES, &collector->next.checkpoint.server_state, err);
     return status == FC_OK && is_saved ? list_saved_state(collector, err) : status;
 }
 
+static fc_status load_state(fc_collector *collector, const fc_program *program, fc_argument *state,
+                            fc_error *err) {
+    return fc_scope_load_value(collector->scope, collector->saved.round,
+                               &collector->saved.checkpoint.server_state, program->job->server_type,
+                               state, err);
+}
+
 /* Calls a part on the state, or on what was handed on in its place, and on `report` if it is given.
- */
+ * The context is no longer needed, and first makes room for the result. */
 static fc_status call_on_input(fc_collector *collector, fc_program *program, fc_part part,
                                const fc_column *report, fc_column *result, fc_error *err) {
-    const fc_step *step = fc_program_step(program);
-    const bool is_decoded = collector->state.column && !fc_step_follows(step);
-    fc_loaded_value own = {.column = is_decoded ? NULL : fc_column_new(step->state_type)};
-    fc_loaded_value *input = is_decoded ? &collector->state : &own;
-    fc_status status = fc_scope_load_value(
-        collector->scope, fc_checkpoint_input(&collector->saved, collector->scope->record), input,
-        err);
-    const fc_argument arguments[] = {fc_loaded_argument(input), {.column = report, .shared = true}};
-    if (status == FC_OK)
-        status = fc_program_call(program, part, arguments, report ? 2 : 1, result, err);
-    fc_column_free(own.column);
-    return status;
+    const fc_payload *input = fc_checkpoint_input(&collector->saved, collector->scope->record);
+    fc_scope_forget_values(collector->scope, collector->saved.round, input->digest);
+    fc_argument arguments[2] = {[1] = {.column = report, .shared = true}};
+    const fc_status status =
+        fc_scope_load_value(collector->scope, collector->saved.round, input,
+                            fc_program_step(program)->state_type, &arguments[0], err);
+    if (status != FC_OK) return status;
+    return fc_program_call(program, part, arguments, report ? 2 : 1, result, err);
+}
+
+static fc_status check_finite(fc_collector *collector, const fc_program *program,
+                              const fc_column *new_state, fc_error *err) {
+    fc_argument state;
+    const fc_status status = load_state(collector, program, &state, err);
+    if (status != FC_OK) return status;
+    return fc_wrap(err, fc_state_check_finite(state.column, new_state, "state", err), "%s",
+                   fc_program_step(program)->part_names[FC_PART_UPDATE]);
 }
 
 static fc_status call_update(fc_collector *collector, fc_program *program, fc_column *updated,
@@ -71,19 +77,15 @@ static fc_status call_update(fc_collector *collector, fc_program *program, fc_co
     status = call_on_input(collector, program, FC_PART_UPDATE, report, updated, err);
     if (status != FC_OK || fc_step_is_before(step)) return status;
     if (!step->fold->allows_non_finite_state && fc_run_has_key(collector->scope->record))
-        status = fc_wrap(
-            err,
-            fc_state_check_finite(collector->state.column, &updated->children[0], "state", err),
-            "%s", step->part_names[FC_PART_UPDATE]);
+        status = check_finite(collector, program, &updated->children[0], err);
     if (status != FC_OK || !step->parts[FC_PART_WRITE_BACK]) return status;
     return fc_collector_write_back(collector, program, report, err);
 }
 
-static fc_status call_stop(fc_program *program, const fc_column *state, bool *is_stopped,
+static fc_status call_stop(fc_program *program, const fc_argument *state, bool *is_stopped,
                            fc_error *err) {
     fc_column *verdict = fc_program_new_result(program, FC_PART_STOP);
-    const fc_status status = fc_program_call(
-        program, FC_PART_STOP, &(fc_argument){.column = state, .shared = true}, 1, verdict, err);
+    const fc_status status = fc_program_call(program, FC_PART_STOP, state, 1, verdict, err);
     *is_stopped = status == FC_OK && *(const uint8_t *)fc_column_elements(verdict, 0);
     fc_column_free(verdict);
     return status;
@@ -99,30 +101,45 @@ static bool can_update(const fc_collector *collector, const fc_step *step) {
 }
 
 /* `value` is NULL if there is none. */
-static fc_status hand_on(fc_collector *collector, fc_program *program, const fc_column *value,
+static fc_status hand_on(fc_collector *collector, fc_program *program, fc_column *value,
                          fc_error *err) {
     fc_payload *payload = &collector->next.checkpoint.handed_on;
     *payload = (fc_payload){0};
     fc_status status = fc_collector_account(collector, program, err);
-    if (status == FC_OK && value) {
-        collector->encoded_state.size = 0;
-        fc_column_encode(value, 0, 1, &collector->encoded_state);
-        status = fc_scope_store(collector->scope, fc_collector_next_exchange(collector),
-                                fc_buffer_bytes(&collector->encoded_state), FC_SMALL_PAYLOAD_BYTES,
-                                payload, err);
-    }
+    const int64_t exchange = fc_collector_next_exchange(collector);
+    fc_argument kept;
+    if (status == FC_OK && value)
+        status = fc_scope_keep_value(collector->scope, exchange, value, value->type, &kept,
+                                     &collector->encoded_state, err);
+    if (status == FC_OK && value)
+        status = fc_scope_store_pieces(collector->scope, exchange, &collector->encoded_state,
+                                       FC_SMALL_PAYLOAD_BYTES, payload, err);
     return status == FC_OK ? fc_collector_add_output(collector, program, NULL, NULL, err) : status;
 }
 
+/* Gives the state that follows `updated`, and leaves its encoding in the collector. */
+static fc_status take_state(fc_collector *collector, const fc_program *program, fc_column *updated,
+                            fc_argument *state, fc_error *err) {
+    if (updated)
+        return fc_scope_keep_value(collector->scope, fc_collector_next_exchange(collector),
+                                   &updated->children[0], program->job->server_type, state,
+                                   &collector->encoded_state, err);
+    const fc_status status = load_state(collector, program, state, err);
+    fc_pieces_clear(&collector->encoded_state);
+    if (status == FC_OK) fc_column_encode_pieces(state->column, 0, 1, &collector->encoded_state);
+    return status;
+}
+
 /* `updated` is <state,output>, or NULL if the state stays and there is no output. */
-static fc_status move_on(fc_collector *collector, fc_program *program, const fc_column *updated,
+static fc_status move_on(fc_collector *collector, fc_program *program, fc_column *updated,
                          fc_bytes *results, fc_error *err) {
-    const fc_column *state = updated ? &updated->children[0] : collector->state.column;
-    fc_status status = FC_OK;
+    fc_argument state;
+    fc_status status = take_state(collector, program, updated, &state, err);
+    if (status != FC_OK) return status;
     if (fc_program_step(program)->parts[FC_PART_STOP] && fc_collector_ends_round(collector))
-        status = call_stop(program, state, &collector->next.checkpoint.is_stopped, err);
+        status = call_stop(program, &state, &collector->next.checkpoint.is_stopped, err);
     if (status == FC_OK) status = fc_collector_account(collector, program, err);
-    if (status == FC_OK) status = keep_state(collector, state, err);
+    if (status == FC_OK) status = store_state(collector, err);
     if (status != FC_OK) return status;
     return fc_collector_add_output(collector, program, updated ? &updated->children[1] : NULL,
                                    results, err);
@@ -133,11 +150,6 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
     fc_program *program;
     fc_status status = fc_scope_program(collector->scope, collector->next.round, &program, err);
     if (status != FC_OK) return status;
-    if (!collector->state.column)
-        collector->state.column = fc_column_new(program->job->server_type);
-    status = fc_scope_load_value(collector->scope, &collector->saved.checkpoint.server_state,
-                                 &collector->state, err);
-    if (status != FC_OK) return status;
 
     const fc_step *step = fc_program_step(program);
     fc_column *updated =
@@ -147,6 +159,9 @@ fc_status fc_collector_update(fc_collector *collector, fc_bytes *results, fc_err
         status = fc_step_is_before(step) ? hand_on(collector, program, updated, err)
                                          : move_on(collector, program, updated, results, err);
     fc_column_free(updated);
+    /* Before the commit, which sets the next exchange going. */
+    fc_scope_forget_values(collector->scope, collector->saved.round,
+                           collector->next.checkpoint.server_state.digest);
     collector->is_restored = status != FC_OK;
     return status;
 }

@@ -1,8 +1,6 @@
 /* Round -> Context: computes, once an exchange, what every client receives. */
 #include "stages/stages.h"
 
-#include "values/column_codec.h"
-
 typedef struct context_stage {
     fc_scope *scope;
     fc_message latest; /* Sent again to a fan-out that has lost it. */
@@ -27,13 +25,18 @@ static fc_status compute_max_key(fc_program *program, const fc_argument *server,
     return status;
 }
 
-static fc_status compute_context(fc_program *program, const fc_argument *server, fc_buffer *encoded,
+/* *payload may borrow from `encoded`. */
+static fc_status compute_context(fc_scope *scope, fc_program *program, int64_t exchange,
+                                 const fc_argument *server, fc_pieces *encoded, fc_payload *payload,
                                  fc_error *err) {
     fc_column *result = fc_program_new_result(program, FC_PART_CONTEXT);
+    fc_argument context;
     fc_status status = fc_program_call(program, FC_PART_CONTEXT, server, 1, result, err);
-    if (status == FC_OK) fc_column_encode(result, 0, 1, encoded);
+    if (status == FC_OK)
+        status = fc_scope_keep_value(scope, exchange, result, result->type, &context, encoded, err);
     fc_column_free(result);
-    return status;
+    if (status != FC_OK) return status;
+    return fc_scope_store_pieces(scope, exchange, encoded, FC_SMALL_PAYLOAD_BYTES, payload, err);
 }
 
 static fc_status make_context(context_stage *stage, const fc_message *round, fc_error *err) {
@@ -53,21 +56,21 @@ static fc_status make_context(context_stage *stage, const fc_message *round, fc_
     }
     if (parts[FC_PART_SELECT_FN]) context.task.server_state = round->task.server_state;
 
-    fc_loaded_value server = {.column = fc_column_new(fc_program_step(program)->state_type)};
-    fc_buffer encoded = {0};
+    fc_argument server = {0};
+    fc_pieces encoded = {0};
     if (parts[FC_PART_CONTEXT] || parts[FC_PART_MAX_KEY])
-        status = fc_scope_load_value(scope, &round->task.server_state, &server, err);
-    const fc_argument argument = fc_loaded_argument(&server);
+        status = fc_scope_load_value(scope, round->round, &round->task.server_state,
+                                     fc_program_step(program)->state_type, &server, err);
     if (status == FC_OK && parts[FC_PART_MAX_KEY])
-        status = compute_max_key(program, &argument, &context.task.max_key, err);
+        status = compute_max_key(program, &server, &context.task.max_key, err);
     if (status == FC_OK && parts[FC_PART_CONTEXT])
-        status = compute_context(program, &argument, &encoded, err);
-    if (status == FC_OK && parts[FC_PART_CONTEXT])
-        status = fc_scope_store(scope, round->round, fc_buffer_bytes(&encoded),
-                                FC_SMALL_PAYLOAD_BYTES, &context.task.context, err);
+        status = compute_context(scope, program, round->round, &server, &encoded,
+                                 &context.task.context, err);
     if (status == FC_OK) fc_message_copy(&context, &stage->latest);
-    fc_buffer_free(&encoded);
-    fc_column_free(server.column);
+    fc_pieces_free(&encoded);
+    /* Nothing else reads the server data of such a job. */
+    if (!scope->record->has_fold && !parts[FC_PART_SELECT_FN])
+        fc_scope_forget_values(scope, round->round, context.task.context.digest);
     return status;
 }
 

@@ -14,7 +14,6 @@ static fc_status start(void *state, fc_scope *scope, fc_error *err) {
 
 static void stop(void *state) {
     fc_map *map = state;
-    fc_column_free(map->context.column);
     fc_shard_outcome_free(&map->outcome);
     fc_failures_free(&map->failures);
     for (fc_batch *batch = map->batches; batch < map->batches + FC_COUNT_OF(map->batches);
@@ -43,7 +42,6 @@ static void stop(void *state) {
 static fc_status take_up_step(fc_map *map, const fc_step *step, fc_error *err) {
     stop(map);
     *map = (fc_map){.scope = map->scope, .program = map->program, .step = step};
-    map->context.column = fc_column_new(step->context_type);
     map->outcome = fc_shard_outcome_new(map->scope, map->program);
     for (size_t i = 0; i < FC_COUNT_OF(map->batches); i++) {
         map->batches[i].ids = fc_column_new_texts();
@@ -102,7 +100,7 @@ fc_calls fc_map_calls(const fc_map *map, fc_part part, const fc_batch *batch, si
     calls.stop_at_failure = !map->outcome.skips_failures;
     calls.ids = batch->ids;
     calls.first_id = first;
-    calls.arguments[map->step->context_index] = fc_loaded_argument(&map->context);
+    calls.arguments[map->step->context_index] = map->context;
     calls.arguments[map->step->data_index] = (fc_argument){.column = batch->data, .first = first};
     if (selected) calls.arguments[calls.argument_count++] = *selected;
     if (batch->states && (part == FC_PART_CLIENT || fc_step_keys_take_own(map->step)))
@@ -146,8 +144,11 @@ static fc_status map_shard(fc_map *map, fc_error *err) {
 /* There is none if nothing was handed on, and then every client is left out. */
 static fc_status load_context(fc_map *map, fc_error *err) {
     const fc_payload *context = &map->task->task.context;
+    map->context = (fc_argument){0};
     if (context->size == 0 && fc_step_follows(map->step)) return FC_OK;
-    return fc_wrap(err, fc_scope_load_value(map->scope, context, &map->context, err),
+    return fc_wrap(err,
+                   fc_scope_load_value(map->scope, map->task->round, context,
+                                       map->step->context_type, &map->context, err),
                    "the context");
 }
 

@@ -29,12 +29,12 @@ typedef struct fc_map {
     fc_scope *scope;
     fc_program *program;
     const fc_step *step; /* For which all that follows was made; NULL at first. */
-    fc_loaded_value context;
     fc_shard_outcome outcome;
     fc_failures failures;
     fc_batch batches[2]; /* One is computed while the other's slices are on their way. */
 
     const fc_message *task;
+    fc_argument context;
     size_t clients, next_client; /* In the shard. */
     int64_t shard_size;
 

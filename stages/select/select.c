@@ -16,9 +16,7 @@ typedef struct select_stage {
     fc_scope *scope;
     fc_program *program;
     const fc_message *request;
-    fc_loaded_value server;
-    const fc_step *servers_step; /* For which its column was made. */
-    uint64_t computed_scope;     /* The round whose select_fn results are kept, or 0. */
+    uint64_t computed_scope; /* The round whose select_fn results are kept, or 0. */
     int64_t latest_round;
     fc_results slices;
     fc_column *keys;
@@ -39,7 +37,6 @@ static void forget_computed(select_stage *stage) {
 static void stop(void *state) {
     select_stage *stage = state;
     forget_computed(stage);
-    fc_column_free(stage->server.column);
     fc_results_free(&stage->slices);
     fc_column_free(stage->keys);
     fc_buffer_free(&stage->encoded);
@@ -53,24 +50,17 @@ static fc_column *new_key_column(const fc_program *program, const fc_column *key
     return column;
 }
 
-static fc_status load_server(select_stage *stage, fc_error *err) {
-    const fc_step *step = fc_program_step(stage->program);
-    if (stage->servers_step != step) {
-        fc_column_free(stage->server.column);
-        stage->server.column = fc_column_new(step->state_type);
-        stage->servers_step = step;
-    }
-    return fc_scope_load_value(stage->scope, &stage->request->request.server_state, &stage->server,
-                               err);
-}
-
 static fc_status compute(void *context, const fc_column *asked, fc_column *values,
                          fc_failures *failures, fc_error *err) {
     select_stage *stage = context;
     fc_program *program = stage->program;
     fc_computation *select_fn;
     fc_status status = fc_program_open_part(program, FC_PART_SELECT_FN, &select_fn, err);
-    if (status == FC_OK) status = load_server(stage, err);
+    fc_argument server;
+    if (status == FC_OK)
+        status = fc_scope_load_value(stage->scope, stage->request->round,
+                                     &stage->request->request.server_state,
+                                     fc_program_step(program)->state_type, &server, err);
     if (status != FC_OK) return status;
 
     const int32_t *keys = FC_ITEMS(const int32_t, &asked->data);
@@ -80,7 +70,7 @@ static fc_status compute(void *context, const fc_column *asked, fc_column *value
     for (size_t i = 0; i < count; i++)
         seeds[i] = fc_random_derive(program->seed, (uint64_t)keys[i]);
     fc_calls calls = fc_program_calls(program, FC_PART_SELECT_FN);
-    calls.arguments[calls.argument_count++] = fc_loaded_argument(&stage->server);
+    calls.arguments[calls.argument_count++] = server;
     calls.arguments[calls.argument_count++] = (fc_argument){.column = key_column};
     calls.count = count;
     calls.seeds = seeds;

@@ -215,7 +215,7 @@ static void a_name_that_promises_another_format_is_refused(void **state) {
         fc_test_run_fails(RUN("--out", names[i]), NULL, 2, "use .jsonl, .json, .csv");
         fc_test_run_fails(RUN("--out", names[i], "--out-format", "csv"), NULL, 2, "use .jsonl");
         assert_outcome(RUN("--state-out", names[i]), NULL, 2, "",
-                       ".json, .csv, .tsv or .safetensors");
+                       ".json, .csv, .tsv, .safetensors or .npz");
         assert_int_equal(access(names[i], F_OK), -1);
     }
     fc_test_run_fails(RUN("--out", "x.safetensors"), NULL, 2, "cannot be written as .safetensors");

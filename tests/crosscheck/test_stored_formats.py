@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from python_jobs import python
 
 TABLE = ("--clients", "c.db", "--client-column", "user")
 INDEX = "model/model.safetensors.index.json"
@@ -266,3 +267,31 @@ def test_without_the_module_parquet_says_how_to_get_it(fedcast, build):
     ]:
         assert "run `ops/setup parquet`" in fedcast(*arguments, fails=True, program=program)
     assert not list(Path().glob("*o.parquet*"))
+
+
+def test_numpy_reads_a_state_that_was_saved_as_npz(project):
+    arrays = {
+        "flag": np.bool_(True),
+        "grid": np.arange(6, dtype=np.float16).reshape(2, 3),
+        "none": np.zeros((0, 3), np.int64),
+        "wave": np.complex128([1 + 2j]),
+    }
+    np.savez(project.folder / "first.npz", **arrays)
+
+    def run(state, status=0):
+        job = {
+            "form": "mapreduce",
+            "work": python(f"(<int32,{state}> -> int32)", "work"),
+            "aggregate": "sum",
+            "update": python(f"(<{state},int32> -> <{state},int32>)", "update"),
+        }
+        words = project.define(job, "work = lambda x, _: x\nupdate = lambda *both: both", {"a": 1})
+        words += ["--server", "first.npz", "--state-out", "last.npz"]
+        return project.call("run", *words, status=status).stderr
+
+    run("<flag=bool,grid=float16[2,3],none=int64[?,3],wave=complex128[1]>")
+    with np.load(project.folder / "last.npz") as saved:
+        assert list(saved) == list(arrays)
+        for name, array in arrays.items():
+            np.testing.assert_array_equal(saved[name], array, strict=True)
+    assert "last.npz: a .npz file cannot hold bfloat16[2]" in run("bfloat16[2]", status=2)

@@ -67,9 +67,9 @@ static void a_client_past_the_bound_fails_by_its_flag(void **state) {
 }
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* They map terabytes. */
-static fc_test_process *start_small_worker(const char *stage) {
+static fc_test_process *start_small_worker(const char *stage, size_t mib) {
     fc_test_process *worker = start_worker(stage);
-    const struct rlimit limit = {600 * FC_MIB, 600 * FC_MIB};
+    const struct rlimit limit = {mib * FC_MIB, mib * FC_MIB};
     assert_int_equal(prlimit(worker->pid, RLIMIT_DATA, &limit, NULL), 0);
     return worker;
 }
@@ -79,7 +79,7 @@ static void a_client_too_large_for_the_worker_does_not_end_it(void **state) {
     write_job(TEXTS);
     write_clients(1800);
     start_stages_but("map", "");
-    fc_test_process *worker = start_small_worker("map");
+    fc_test_process *worker = start_small_worker("map", 600);
     submit_both("");
     assert_only_the_hog_fails(worker, "client_processing: needs more memory than the worker has");
 }
@@ -94,7 +94,7 @@ static void a_context_too_large_for_one_worker_waits_for_another(void **state) {
         "\"client_processing\":{\"type\":\"(<c=str,x=int64> -> str*)\",\"engine\":\"sql\","
         "\"query\":\"SELECT '1'\"}}");
     start_stages_but("map", "");
-    fc_test_process *worker = start_small_worker("map");
+    fc_test_process *worker = start_small_worker("map", 240);
     submit_both("");
     await(has_exited(worker) || has_logged(worker, "too large for this worker"));
     assert_false(has_exited(worker));

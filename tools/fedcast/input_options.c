@@ -46,7 +46,7 @@ const fc_option fc_input_option_list[] = {
      .help = "clients of a step's own, all of whom take part; read as --clients is"},
     {"--data-of", FC_OPTION_LIST, AT(data_of), "STEP=NAME", .help = "the same from a data set"},
     {"--server", FC_OPTION_TEXT, AT(server), "FILE",
-     .help = "server data, or the first state: JSON, CSV or safetensors"},
+     .help = "server data, or the first state: JSON, CSV, safetensors or .npz"},
     {"--db", FC_OPTION_TEXT, AT(db), "FILE", .help = "the server database, for select's lookup"},
     {"--client-state", FC_OPTION_TEXT, AT(client_state), "FILE",
      .help = "the clients' first states, as --client-state-out saves them"},

@@ -24,7 +24,7 @@ const fc_option fc_output_option_list[] = {
     {"--csv-text", FC_OPTION_TEXT, AT(csv_text), "exact|guarded", .choices = csv_texts,
      .help = "write text such as =1+1 as it is, or after an apostrophe for spreadsheets"},
     {"--state-out", FC_OPTION_TEXT, AT(saved.state), "FILE",
-     .help = "save a mapreduce job's last state, for --server: .json or .safetensors"},
+     .help = "save a mapreduce job's last state, for --server: .json, .safetensors or .npz"},
     {"--client-state-out", FC_OPTION_TEXT, AT(saved.client_states), "FILE",
      .help = "save the clients' states, for --client-state: .jsonl, .csv, .avro or .parquet"},
     {"--db-out", FC_OPTION_TEXT, AT(saved.db), "FILE",

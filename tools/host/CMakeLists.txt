@@ -1,4 +1,4 @@
-add_library(fc_host STATIC prints.c run.c serve.c)
+add_library(fc_host STATIC prints.c run.c serve.c values.c)
 target_link_libraries(fc_host PUBLIC fc_engine Threads::Threads)
 
 add_executable(fedcast-host main.c)

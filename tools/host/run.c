@@ -58,12 +58,34 @@ static void send_reply(const fc_host_reply *reply) {
     }
 }
 
-static bool receive_request(fc_host_request *request) {
+/* *file is the descriptor that came with it, or -1. */
+static bool receive_request(fc_host_request *request, int *file) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *file)];
+    struct msghdr message = {.msg_iov = &(struct iovec){request, sizeof *request},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
     ssize_t size;
     do
-        size = recv(FC_HOST_SOCKET_FD, request, sizeof *request, 0);
+        size = recvmsg(FC_HOST_SOCKET_FD, &message, MSG_CMSG_CLOEXEC);
     while (size < 0 && errno == EINTR);
-    return size == sizeof *request;
+    if (size != sizeof *request) return false;
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    *file = -1;
+    if (rights) memcpy(file, CMSG_DATA(rights), sizeof *file);
+    return true;
+}
+
+static void await_work(host *self, fc_host_request *request) {
+    for (;;) {
+        int file;
+        if (!receive_request(request, &file)) end_as_orphan(self);
+        switch (request->kind) {
+        case FC_HOST_WORK: return;
+        case FC_HOST_OPEN_VALUE: host_open_value(self, &request->value, file); break;
+        case FC_HOST_CLOSE_VALUE: host_close_value(self, request->value.serial); break;
+        }
+    }
 }
 
 static fc_status answer(host *self, const fc_host_request *request, fc_error *err) {
@@ -81,7 +103,7 @@ void host_run(host *self) {
     if (status == FC_OK) host_watch_prints(progress);
     do {
         fc_host_request request;
-        if (!receive_request(&request)) end_as_orphan(self);
+        await_work(self, &request);
         if (status == FC_OK) status = answer(self, &request, &reply.error);
         reply.status = (int32_t)status;
         send_reply(&reply);

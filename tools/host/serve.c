@@ -1,10 +1,11 @@
 #include "serve.h"
 
+#include "base/pages.h"
 #include "engine/budget.h"
 #include "engine/child/description.h"
-#include "engine/child/image.h"
 #include "prints.h"
 #include "values/column_codec.h"
+#include "values/image.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -64,6 +65,17 @@ static void make_views(host_part *part, size_t count) {
     part->argument_count = count;
 }
 
+static fc_status bind_argument(host *self, const fc_host_request *request, size_t index,
+                               fc_error *err) {
+    fc_column *view = self->part->arguments[index];
+    if (request->serials[index])
+        return host_show_value(self, request->serials[index], view, &self->sources[index], err);
+    const int file = fc_host_argument_file(index, request->digests[index]);
+    self->sources[index] = (host_source){FC_HOST_FILE_FD(file), self->files[file].data, 0};
+    fc_image_borrow(view, self->files[file].data);
+    return FC_OK;
+}
+
 static fc_status bind_arguments(host *self, const fc_host_request *request, fc_calls *calls,
                                 fc_error *err) {
     for (int i = FC_HOST_SEEDS; i < FC_HOST_FILE_COUNT; i++) {
@@ -76,11 +88,12 @@ static fc_status bind_arguments(host *self, const fc_host_request *request, fc_c
                         .round = request->round,
                         .secret = request->has_secret ? &request->secret : NULL,
                         .memory_bytes = request->memory_bytes,
+                        .server_value_limit = request->server_value_limit,
                         .blames_shortage = request->blames_shortage,
                         .stop_at_failure = request->stop_at_failure};
     for (size_t i = 0; i < request->argument_count; i++) {
-        const int file = fc_host_argument_file(i, request->digests[i]);
-        fc_image_borrow(part->arguments[i], self->files[file].data);
+        const fc_status status = bind_argument(self, request, i, err);
+        if (status != FC_OK) return status;
         calls->arguments[i] = (fc_argument){.column = part->arguments[i],
                                             .shared = request->shared[i],
                                             .digest = request->digests[i]};
@@ -102,9 +115,9 @@ static void aim(const host *self, const fc_host_request *request, size_t call, f
 static void note_failures(host *self) {
     for (size_t i = 0; i < self->failures.count; i++) {
         const char *cause = fc_failures_cause(&self->failures, i);
-        fc_wire_put_long(&self->piece,
+        fc_wire_put_long(&self->piece.own,
                          (int64_t)(self->pending.calls + fc_failures_position(&self->failures, i)));
-        fc_wire_put_bytes(&self->piece, (fc_bytes){(const uint8_t *)cause, strlen(cause) + 1});
+        fc_wire_put_bytes(&self->piece.own, (fc_bytes){(const uint8_t *)cause, strlen(cause) + 1});
     }
     self->pending.failures += self->failures.count;
     fc_failures_clear(&self->failures);
@@ -112,25 +125,27 @@ static void note_failures(host *self) {
 
 static void begin_piece(host *self) {
     self->pending = (fc_host_piece){0};
-    self->piece.size = 0;
-    fc_buffer_extend(&self->piece, sizeof self->pending);
+    fc_pieces_clear(&self->piece);
+    fc_buffer_extend(&self->piece.own, sizeof self->pending);
     fc_column_truncate(self->part->results, 0);
 }
 
 /* Results are written, not mapped, so that no stray pointer can reach those of earlier calls. */
-static fc_status publish(host *self, size_t *published, fc_error *err) {
+static fc_status publish(host *self, const fc_host_request *request, size_t *published,
+                         fc_error *err) {
     atomic_store(&self->progress->is_publishing, true);
     self->pending.result_bytes = fc_column_bytes(self->part->results);
-    fc_column_encode(self->part->results, 0, self->part->results->rows, &self->piece);
-    self->pending.size = self->piece.size - sizeof self->pending;
-    memcpy(self->piece.data, &self->pending, sizeof self->pending);
-    for (size_t sent = 0; sent < self->piece.size;) {
-        const ssize_t more = pwrite(FC_HOST_FILE_FD(FC_HOST_RESULTS), self->piece.data + sent,
-                                    self->piece.size - sent, (off_t)(*published + sent));
-        if (more < 0) return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot hand over results");
-        sent += (size_t)more;
+    fc_column_encode_pieces(self->part->results, 0, self->part->results->rows, &self->piece);
+    self->pending.size = fc_pieces_size(&self->piece) - sizeof self->pending;
+    memcpy(self->piece.own.data, &self->pending, sizeof self->pending);
+    const bool is_moved = fc_host_moves_result(request->server_value_limit, self->pending.size);
+    for (size_t i = 0; i < fc_pieces_count(&self->piece); i++) {
+        const fc_bytes bytes = fc_pieces_at(&self->piece, i);
+        if (!(is_moved ? fc_pages_move_to_file
+                       : fc_pages_write)(bytes, FC_HOST_FILE_FD(FC_HOST_RESULTS), *published))
+            return fc_fail_errno(err, FC_ERR_SYSTEM, "cannot hand over results");
+        *published += bytes.size;
     }
-    *published += self->piece.size;
     atomic_store(&self->progress->published, *published);
     begin_piece(self);
     return FC_OK;
@@ -200,11 +215,11 @@ static fc_status make_calls(host *self, const fc_host_request *request, fc_error
 
         if (whole || call == request->end || bytes > room ||
             (self->pending.failures && request->stop_at_failure))
-            return publish(self, &published, err);
+            return publish(self, request, &published, err);
         if (bytes < PIECE_BYTES && !request->careful) continue;
         room -= bytes;
         before = 0;
-        status = publish(self, &published, err);
+        status = publish(self, request, &published, err);
         if (status != FC_OK) return status;
     }
 }
@@ -213,9 +228,10 @@ fc_status host_serve(host *self, const fc_host_request *request, fc_error *err) 
     self->part = FC_ITEMS(host_part *, &self->parts)[request->part];
     self->requests++;
     const fc_status status = make_calls(self, request, err);
-    /* What takes no argument, such as `initialize`, is seldom called again. */
-    if (request->argument_count == 0 && self->piece.capacity > FC_SMALL_BYTES) {
-        fc_buffer_free(&self->piece);
+    /* What takes no argument is seldom called again, and a server's value comes once a round. */
+    if ((request->argument_count == 0 || request->server_value_limit) &&
+        atomic_load(&self->progress->published) >= FC_SMALL_BYTES) {
+        fc_pieces_free(&self->piece);
         fc_budget_give_back(self->part->results);
     }
     return status;

@@ -3,12 +3,14 @@
 #include "engine/child/hosted.h"
 
 #include "base/digest.h"
+#include "base/pages.h"
 #include "base/random.h"
-#include "engine/child/image.h"
 #include "engine/child/paths.h"
 #include "engine/child/pool.h"
 #include "engine/registry.h"
 #include "values/column_codec.h"
+#include "values/column_view.h"
+#include "values/image.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -33,6 +35,7 @@ typedef struct window {
     size_t suspect; /* The call that was running when the child last died. */
     bool careful, stopped;
     bool was_redone_whole;
+    uint64_t serials[FC_MAX_ARGUMENTS]; /* As in fc_host_request. */
 } window;
 
 static size_t budget_left(const fc_calls *calls, const fc_column *results) {
@@ -52,10 +55,22 @@ static uint64_t digest_of(const fc_argument *argument) {
     return argument->shared ? argument->digest : 0;
 }
 
-static fc_status share_argument(hosted *self, const window *part, size_t index, fc_error *err) {
+/* Gives 0 unless the child can read the argument, as `type`, from a shared value's own file. */
+static uint64_t serial_of(const fc_argument *argument, const fc_type *type) {
+    fc_value_file file;
+    const bool has_file = argument->value && fc_shared_value_file(argument->value, &file) >= 0;
+    return has_file && fc_column_can_show(type, argument->column) ? file.serial : 0;
+}
+
+static fc_status share_argument(hosted *self, window *part, size_t index, fc_error *err) {
     const fc_argument *argument = &part->calls->arguments[index];
     const fc_type *type =
         fc_host_argument_type(self->part.spec->type, index, part->calls->argument_count);
+    part->serials[index] = serial_of(argument, type);
+    if (part->serials[index]) {
+        fc_pools_follow_value(argument->value);
+        return FC_OK;
+    }
     const uint64_t digest = digest_of(argument);
     const uint64_t name =
         digest ? fc_random_derive(digest, fc_digest(fc_bytes_of(fc_type_compact(type)))) : 0;
@@ -81,7 +96,7 @@ static bool shares_ids(const hosted *self, const fc_calls *calls) {
     return calls->ids && fc_engine_of(self->part.spec)->names_clients;
 }
 
-static fc_status share_window(hosted *self, const window *part, fc_error *err) {
+static fc_status share_window(hosted *self, window *part, fc_error *err) {
     const fc_calls *calls = part->calls;
     fc_status status = FC_OK;
     for (size_t i = 0; status == FC_OK && i < calls->argument_count; i++)
@@ -115,12 +130,14 @@ static fc_host_request make_request(const hosted *self, const window *part) {
     if (calls->secret) request.secret = *calls->secret;
     request.stop_at_failure = calls->stop_at_failure;
     request.memory_bytes = calls->memory_bytes;
+    request.server_value_limit = calls->server_value_limit;
     request.blames_shortage = calls->blames_shortage;
     request.is_timed = calls->timesheet && calls->ids;
     request.careful = part->careful;
     request.argument_count = calls->argument_count;
     for (size_t i = 0; i < calls->argument_count; i++) {
         request.shared[i] = calls->arguments[i].shared;
+        request.serials[i] = part->serials[i];
         request.digests[i] = digest_of(&calls->arguments[i]);
     }
     for (size_t i = 0; i < FC_HOST_FILE_COUNT; i++)
@@ -150,13 +167,24 @@ static void read_failures(fc_wire *in, const fc_host_piece *piece, window *part)
     }
 }
 
+static void move_elements(void *context, fc_buffer *data, fc_bytes elements) {
+    const fc_child *child = context;
+    if (elements.size == 0) return;
+    fc_pages_move_from_file(elements, child->files[FC_HOST_RESULTS].fd,
+                            (size_t)(elements.data - child->results.data), data);
+}
+
 /* Takes all of a piece or, if it is damaged, nothing. */
-static bool take_piece(window *part, const fc_host_piece *piece, fc_bytes bytes) {
+static bool take_piece(hosted *self, window *part, const fc_host_piece *piece, fc_bytes bytes) {
     const size_t rows = part->results->rows;
     fc_wire in = fc_wire_over(bytes);
     fc_error damage;
     read_failures(&in, piece, NULL);
-    if (in.broken || fc_column_decode(&in, part->results, &damage) != FC_OK) return false;
+    const fc_element_taker moving = {move_elements, self->child};
+    const bool is_moved = fc_host_moves_result(part->calls->server_value_limit, bytes.size);
+    if (in.broken ||
+        fc_column_decode_with(&in, is_moved ? &moving : NULL, part->results, &damage) != FC_OK)
+        return false;
     if (!fc_wire_finished(&in) || part->results->rows - rows != piece->calls - piece->failures) {
         fc_column_truncate(part->results, rows);
         return false;
@@ -168,10 +196,11 @@ static bool take_piece(window *part, const fc_host_piece *piece, fc_bytes bytes)
 }
 
 /* The child has held each result against the run's bound, but has limits of its own. */
-static bool has_room_for(hosted *self, const fc_host_piece *piece) {
-    fc_budget budget = fc_budget_of(&(fc_calls){0});
-    const bool fits =
-        fc_budget_take_result(&budget, FC_MIN(piece->result_bytes, FC_MAX_VALUE_BYTES));
+static bool has_room_for(hosted *self, const window *part, const fc_host_piece *piece) {
+    fc_budget budget =
+        fc_budget_of(&(fc_calls){.server_value_limit = part->calls->server_value_limit});
+    const bool fits = fc_budget_take_result(
+        &budget, FC_MIN(piece->result_bytes, fc_budget_result_limit(&budget)));
     fc_budget_release(&budget);
     if (!fits) self->child->overrun = FC_SHORT_OF_MEMORY;
     return fits;
@@ -189,8 +218,8 @@ static bool take_published(hosted *self, window *part, const fc_host_request *re
         memcpy(&piece, bytes + at, sizeof piece);
         at += sizeof piece;
         if (piece.size > published - at || piece.calls > request->end - part->next ||
-            !has_room_for(self, &piece) ||
-            !take_piece(part, &piece, (fc_bytes){bytes + at, piece.size}))
+            !has_room_for(self, part, &piece) ||
+            !take_piece(self, part, &piece, (fc_bytes){bytes + at, piece.size}))
             return false;
         at += piece.size;
     }
@@ -301,6 +330,7 @@ static fc_status hosted_map(fc_computation *base, const fc_calls *calls, fc_colu
         while (status == FC_OK && !part.stopped && part.next < part.count)
             status = attempt(self, &part, err);
     }
+    if (calls->server_value_limit) fc_child_drop_large_files(self->child);
     fc_pool_give_back(self->pool, self->child);
     return status;
 }

@@ -9,6 +9,7 @@ typedef struct place {
     bool is_busy;
     const fc_child_part *last_user; /* Only compared. */
     uint64_t last_part;
+    fc_buffer freed_values; /* uint64_t: the serials of those that were freed while it was busy. */
 } place;
 
 struct fc_pool {
@@ -98,8 +99,12 @@ static size_t choose_place(fc_pool *pool, const fc_child_part *part) {
 
 static void release(fc_pool *pool, size_t index, fc_child *child) {
     pthread_mutex_lock(&lock);
-    pool->places[index].child = child;
-    pool->places[index].is_busy = false;
+    place *own = &pool->places[index];
+    for (size_t i = 0; child && i < FC_ITEM_COUNT(uint64_t, &own->freed_values); i++)
+        fc_child_close_value(child, FC_ITEMS(uint64_t, &own->freed_values)[i]);
+    fc_buffer_free(&own->freed_values);
+    own->child = child;
+    own->is_busy = false;
     pthread_mutex_unlock(&lock);
 }
 
@@ -107,7 +112,8 @@ fc_status fc_pool_borrow(fc_pool *pool, const fc_child_part *part, fc_child **ou
     pthread_mutex_lock(&lock);
     const size_t index = choose_place(pool, part);
     *out = pool->places[index].child;
-    pool->places[index] = (place){*out, true, part, part->id};
+    pool->places[index] =
+        (place){.child = *out, .is_busy = true, .last_user = part, .last_part = part->id};
     pthread_mutex_unlock(&lock);
     const fc_status status = *out ? FC_OK : fc_child_new(index, out, err);
     if (status != FC_OK) release(pool, index, NULL);
@@ -116,4 +122,33 @@ fc_status fc_pool_borrow(fc_pool *pool, const fc_child_part *part, fc_child **ou
 
 void fc_pool_give_back(fc_pool *pool, fc_child *child) {
     release(pool, child->index, child);
+}
+
+static fc_status name_value(void *value, void **out, fc_error *err) {
+    (void)err;
+    *out = value;
+    return FC_OK;
+}
+
+static void close_everywhere(void *value) {
+    fc_value_file file;
+    fc_shared_value_file(value, &file);
+    pthread_mutex_lock(&lock);
+    for (fc_pool *pool = pools; pool; pool = pool->next) {
+        for (size_t i = 0; pool->owner == getpid() && i < pool->place_count; i++) {
+            place *each = &pool->places[i];
+            if (each->is_busy)
+                *FC_PUSH(uint64_t, &each->freed_values) = file.serial;
+            else if (each->child)
+                fc_child_close_value(each->child, file.serial);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void fc_pools_follow_value(fc_shared_value *value) {
+    static const fc_attachment_kind notice = {name_value, close_everywhere};
+    void *attached;
+    fc_error never;
+    fc_shared_value_attach(value, &notice, (fc_bytes){0}, value, &attached, &never);
 }

@@ -16,4 +16,7 @@ void fc_pool_leave(fc_pool *pool);
 fc_status fc_pool_borrow(fc_pool *pool, const fc_child_part *part, fc_child **out, fc_error *err);
 void fc_pool_give_back(fc_pool *pool, fc_child *child);
 
+/* Sees to it that every child lets go of the value's file when the value is freed. */
+void fc_pools_follow_value(fc_shared_value *value);
+
 #endif

@@ -53,13 +53,24 @@ const uint8_t *fc_child_view_results(fc_child *child, size_t size) {
     return view->data = data;
 }
 
-void fc_child_drop_results(fc_child *child) {
-    if (child->results.size) munmap(child->results.data, child->results.size);
-    child->results = (fc_child_file){0};
-    const int fd = child->files[FC_HOST_RESULTS].fd;
+static void drop_content(int fd) {
     struct stat about;
     if (fstat(fd, &about) == 0)
         fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, about.st_size);
+}
+
+void fc_child_drop_results(fc_child *child) {
+    if (child->results.size) munmap(child->results.data, child->results.size);
+    child->results = (fc_child_file){0};
+    drop_content(child->files[FC_HOST_RESULTS].fd);
+}
+
+void fc_child_drop_large_files(fc_child *child) {
+    if (child->results.size >= FC_SMALL_BYTES) fc_child_drop_results(child);
+    for (size_t i = 0; i < FC_MAX_ARGUMENTS; i++) {
+        const fc_child_file *file = &child->files[fc_host_argument_file(i, 0)];
+        if (file->size >= FC_SMALL_BYTES) drop_content(file->fd);
+    }
 }
 
 static fc_status make_files(fc_child *child, fc_error *err) {
@@ -94,6 +105,7 @@ void fc_child_free(fc_child *child) {
         if (child->files[i].fd) close(child->files[i].fd);
     }
     fc_prints_free(&child->prints);
+    fc_buffer_free(&child->open_values);
     free(child->entries);
     free(child);
 }
@@ -113,6 +125,7 @@ static void describe_end(int status, char *fate, size_t size) {
 static void forget_process(fc_child *child) {
     close(child->socket);
     child->pid = 0;
+    child->open_values.size = 0;
     for (size_t i = 0; i < child->entry_count; i++) {
         child->entries[i].is_loaded = child->entries[i].has_served = false;
         child->entries[i].held_bytes = 0;
@@ -287,7 +300,7 @@ static fc_status send_and_await(fc_child *child, const fc_host_request *request,
                                 const fc_calls *calls, const char *timeout_name, fc_error *err) {
     fc_status status = FC_ERR_COMPUTE;
     fc_prints_begin(&child->prints, calls);
-    if (send(child->socket, request, sizeof *request, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
+    if (fc_child_send(child, request, calls))
         status = await_reply(child, calls, timeout_name, err);
     else
         fc_child_kill(child);

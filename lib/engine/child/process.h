@@ -45,6 +45,7 @@ typedef struct fc_child {
     pid_t pid; /* 0 while none runs. */
     int socket;
     fc_prints prints;
+    fc_buffer open_values; /* uint64_t: the serials of those that the process has been sent. */
     char program[256];     /* For messages. */
     char *folder;          /* Of the running process; may be NULL. */
     char fate[160];        /* How the last one ended, such as "crashed with SIGSEGV (...)". */
@@ -73,11 +74,20 @@ void fc_child_kill(fc_child *child); /* If it runs. */
 fc_status fc_child_ask(fc_child *child, const fc_host_request *request, const fc_calls *calls,
                        fc_error *err);
 
+/* sending.c. Sends a request, after the files of the values that it names and the process lacks. */
+bool fc_child_send(fc_child *child, const fc_host_request *request, const fc_calls *calls);
+
+/* Has the process let go of a value's file, if a request has given it that. It does not wait. */
+void fc_child_close_value(fc_child *child, uint64_t serial);
+
 /* The first `size` bytes of the results, until the next call. NULL if there are fewer, or if
  * `overrun` says that there is no room. */
 const uint8_t *fc_child_view_results(fc_child *child, size_t size);
 
 /* Gives their memory back. */
 void fc_child_drop_results(fc_child *child);
+
+/* The same for the results and for the arguments without a digest, where they are large. */
+void fc_child_drop_large_files(fc_child *child);
 
 #endif

@@ -229,7 +229,8 @@ void fc_sql_guard_lift_bounds(fc_sql_guard *guard) {
 
 fc_status fc_sql_guard_end_query(fc_sql_guard *guard, fc_status status, fc_error *err) {
     fc_budget *budget = &guard->budget;
-    if (budget->result > FC_MAX_VALUE_BYTES) fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
+    if (budget->result > fc_budget_result_limit(budget))
+        fc_budget_refuse(budget, FC_OVER_VALUE_LIMIT);
     if (budget->overrun) return fc_budget_explain(budget, err);
     if (status != FC_OK || guard->unchecked_cells < CELLS_BETWEEN_CHECKS) return status;
     guard->unchecked_cells = 0;

@@ -224,12 +224,13 @@ static uint64_t hash_cell(int storage, cell value) {
     return storage == SQLITE_FLOAT ? fc_sql_hash_real(value.real) : fc_digest(value.bytes);
 }
 
-static fc_status build_index(fc_sql_table *table, fc_sql_key *key, fc_error *err) {
+static fc_status build_index(fc_sql_table *table, const fc_sql_key *key, fc_sql_index *index,
+                             fc_error *err) {
     const fc_span rows = fc_sql_table_rows(table);
     if (rows.count >= FC_SQL_NO_ROW)
         return fc_fail(err, FC_ERR_COMPUTE, "table %s has too many rows to be searched",
                        fc_quote(fc_bytes_of(table->name)).text);
-    fc_sql_index_reset(&key->index, (uint32_t)rows.count);
+    fc_sql_index_reset(index, (uint32_t)rows.count);
     for (size_t row = rows.count; row-- > 0;) {
         uint64_t hash = 0;
         for (int i = 0; i < key->column_count; i++) {
@@ -248,14 +249,66 @@ static fc_status build_index(fc_sql_table *table, fc_sql_key *key, fc_error *err
                                     is_held ? hash_cell(column->storage, value) : FC_SQL_NULL_HASH);
         }
         fc_page_dropper_count(&table->pages, 1);
-        fc_sql_index_add(&key->index, (uint32_t)row, hash);
+        fc_sql_index_add(index, (uint32_t)row, hash);
     }
     return FC_OK;
+}
+
+typedef struct table_key {
+    fc_sql_table *table;
+    const fc_sql_key *key;
+} table_key;
+
+static void free_shared_index(void *index) {
+    fc_sql_index_free(index);
+    free(index);
+}
+
+static fc_status make_shared_index(void *context, void **out, fc_error *err) {
+    const table_key *wanted = context;
+    *out = fc_alloc(1, sizeof(fc_sql_index));
+    const fc_status status = build_index(wanted->table, wanted->key, *out, err);
+    if (status != FC_OK) free_shared_index(*out);
+    return status;
+}
+
+/* The index of a large context is kept with it, so that a process's threads have one between them.
+ * Its name is all that build_index goes by. */
+static fc_status find_shared_index(fc_sql_table *table, fc_sql_key *key, fc_shared_value *value,
+                                   fc_error *err) {
+    static const fc_attachment_kind kind = {make_shared_index, free_shared_index};
+    uintptr_t name[2 + 2 * FC_SQL_MAX_KEY_COLUMNS] = {(uintptr_t)table->source, table->form.rows};
+    for (int i = 0; i < key->column_count; i++) {
+        const fc_sql_table_column *column = &table->columns[key->columns[i]];
+        name[2 + 2 * i] = (uintptr_t)column->source;
+        name[3 + 2 * i] = (uintptr_t)column->storage << 2 | column->optional << 1 | column->is_json;
+    }
+    void *index;
+    const fc_status status =
+        fc_shared_value_attach(value, &kind, (fc_bytes){(const uint8_t *)name, sizeof name},
+                               &(table_key){table, key}, &index, err);
+    if (status != FC_OK) return status;
+    key->shared_index = index;
+    key->shared_in_batch = table->progress->batch;
+    return FC_OK;
+}
+
+static bool shares_indexes(const fc_sql_table *table, const fc_argument *argument) {
+    fc_value_file file;
+    return argument->value && table->form.rows != FC_SQL_ONE_ROW &&
+           fc_shared_value_file(argument->value, &file) >= 0;
 }
 
 fc_status fc_sql_table_index(fc_sql_table *table, fc_sql_key *key, const fc_sql_index **out,
                              fc_error *err) {
     const fc_argument *argument = table->columns[0].argument;
+    if (shares_indexes(table, argument)) {
+        const bool is_found = key->shared_in_batch == table->progress->batch;
+        const fc_status status =
+            is_found ? FC_OK : find_shared_index(table, key, argument->value, err);
+        *out = key->shared_index;
+        return status;
+    }
     const uint64_t digest = argument->shared ? argument->digest : 0;
     const fc_sql_progress now = {table->progress->batch,
                                  argument->shared ? 0 : table->progress->call};
@@ -266,7 +319,7 @@ fc_status fc_sql_table_index(fc_sql_table *table, fc_sql_key *key, const fc_sql_
 
     key->built_at = (fc_sql_progress){0};
     key->built_digest = 0;
-    const fc_status status = build_index(table, key, err);
+    const fc_status status = build_index(table, key, &key->index, err);
     if (status != FC_OK) return status;
     key->built_at = now;
     key->built_digest = digest;

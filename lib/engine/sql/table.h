@@ -40,6 +40,9 @@ typedef struct fc_sql_key {
     fc_sql_progress built_at; /* {0} if it is not built. */
     uint64_t built_digest;
     size_t built_row;
+
+    const fc_sql_index *shared_index; /* A large context's, borrowed for one batch. */
+    uint64_t shared_in_batch;
 } fc_sql_key;
 
 typedef struct fc_sql_table {

@@ -6,7 +6,14 @@
 #include <inttypes.h>
 
 #define MAGIC "\x93NUMPY"
-enum { VERSION_AT = 6, LENGTH_AT = 8, MAX_HEADER_BYTES = 65535 };
+enum { VERSION_AT = 6, LENGTH_AT = 8, MAX_HEADER_BYTES = 65535, ALIGNMENT = 64 };
+
+static const char *const codes[FC_STR] = {
+    [FC_BOOL] = "b1",      [FC_INT8] = "i1",        [FC_INT16] = "i2",   [FC_INT32] = "i4",
+    [FC_INT64] = "i8",     [FC_UINT8] = "u1",       [FC_UINT16] = "u2",  [FC_UINT32] = "u4",
+    [FC_UINT64] = "u8",    [FC_FLOAT16] = "f2",     [FC_FLOAT32] = "f4", [FC_FLOAT64] = "f8",
+    [FC_COMPLEX64] = "c8", [FC_COMPLEX128] = "c16",
+};
 
 /* The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), } */
 
@@ -44,12 +51,6 @@ static bool take_order(const char **at, fc_stored_tensor *tensor) {
 }
 
 static fc_status parse_descr(fc_bytes descr, fc_stored_tensor *tensor, fc_error *err) {
-    static const char *const codes[FC_STR] = {
-        [FC_BOOL] = "b1",      [FC_INT8] = "i1",        [FC_INT16] = "i2",   [FC_INT32] = "i4",
-        [FC_INT64] = "i8",     [FC_UINT8] = "u1",       [FC_UINT16] = "u2",  [FC_UINT32] = "u4",
-        [FC_UINT64] = "u8",    [FC_FLOAT16] = "f2",     [FC_FLOAT32] = "f4", [FC_FLOAT64] = "f8",
-        [FC_COMPLEX64] = "c8", [FC_COMPLEX128] = "c16",
-    };
     const bool has_order = descr.size > 0 && strchr("<>|=", descr.data[0]);
     const fc_bytes code = {descr.data + has_order, descr.size - has_order};
     tensor->big_endian = has_order && descr.data[0] == '>';
@@ -134,4 +135,23 @@ fc_status fc_npy_read(const char *path, fc_column *value, fc_error *err) {
     if (status != FC_OK) fc_column_truncate(value, rows);
     fc_tensor_file_close(&file);
     return fc_wrap(err, status, "%s", path);
+}
+
+bool fc_npy_has_dtype(fc_dtype dtype) {
+    return dtype < FC_COUNT_OF(codes) && codes[dtype];
+}
+
+void fc_npy_write_header(const fc_column *tensor, size_t row, fc_buffer *out) {
+    size_t rank;
+    const int64_t *dims = fc_column_shape(tensor, row, &rank);
+    fc_buffer_append(out, MAGIC "\1\0\0\0", LENGTH_AT + sizeof(uint16_t));
+    const size_t start = out->size;
+    fc_buffer_printf(out, "{'descr': '<%s', 'fortran_order': False, 'shape': (",
+                     codes[tensor->dtype]);
+    for (size_t i = 0; i < rank; i++)
+        fc_buffer_printf(out, "%" PRId64 ",", dims[i]);
+    fc_buffer_append_text(out, ")}");
+    fc_buffer_printf(out, "%*s\n", (int)(ALIGNMENT - 1 - out->size % ALIGNMENT), "");
+    const uint16_t size = (uint16_t)(out->size - start);
+    memcpy(out->data + LENGTH_AT, &size, sizeof size);
 }

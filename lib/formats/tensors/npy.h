@@ -12,4 +12,10 @@ fc_status fc_npy_locate(const fc_tensor_file *file, fc_stored_tensor *tensor, fc
 
 fc_tensor_finder fc_npy_find; /* Its array has no name. */
 
+bool fc_npy_has_dtype(fc_dtype dtype);
+
+/* Fills an empty buffer with all that comes before the row's elements, which are of such a dtype.
+ */
+void fc_npy_write_header(const fc_column *tensor, size_t row, fc_buffer *out);
+
 #endif

@@ -104,7 +104,8 @@ static fc_status open_zip(fc_tensor_file *file, zip_t **out, fc_error *err) {
 
 static fc_status open_archive(const char *path, fc_tensor_set **out, fc_error *err) {
     archive *self = fc_alloc(1, sizeof *self);
-    self->set = (fc_tensor_set){json_object(), "arr_", locate, free_archive};
+    self->set = (fc_tensor_set){
+        .entries = json_object(), .number_prefix = "arr_", .locate = locate, .free = free_archive};
     *out = &self->set;
     fc_tensor_file file;
     fc_status status = fc_tensor_file_open(path, &file, err);

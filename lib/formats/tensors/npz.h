@@ -10,4 +10,8 @@ fc_status fc_npz_read(const char *path, fc_column *value, fc_error *err);
 
 fc_tensor_finder fc_npz_find;
 
+/* As check_state and write_state of format.h. The members are stored, not deflated. */
+fc_status fc_npz_check(const char *path, const fc_type *type, fc_error *err);
+fc_status fc_npz_write(const char *path, const fc_column *value, size_t row, fc_error *err);
+
 #endif

@@ -222,12 +222,6 @@ fc_status fc_safetensors_read_place(const char *path, fc_state_place *place, fc_
 
 /* Writing. */
 
-static void list_leaves(const fc_column *column, fc_buffer *leaves) {
-    if (column->kind == FC_TYPE_TENSOR) *FC_PUSH(const fc_column *, leaves) = column;
-    for (size_t i = 0; i < column->child_count; i++)
-        list_leaves(&column->children[i], leaves);
-}
-
 static json_t *new_entry(const fc_column *leaf, size_t row, size_t begin, size_t end) {
     size_t rank;
     const int64_t *dims = fc_column_shape(leaf, row, &rank);
@@ -242,7 +236,7 @@ static json_t *new_entry(const fc_column *leaf, size_t row, size_t begin, size_t
  * come first, so that a reader which maps the file finds every tensor aligned. */
 static void place_leaves(const fc_column *value, size_t row, json_t *tensors, fc_buffer *pieces) {
     fc_buffer leaves = {0};
-    list_leaves(value, &leaves);
+    fc_tensor_set_list_leaves(value, &leaves);
     for (size_t width = MAX_ELEMENT_BYTES, offset = 0; width > 0; width /= 2) {
         void *at = json_object_iter(tensors);
         for (size_t i = 0; i < FC_ITEM_COUNT(const fc_column *, &leaves); i++) {

@@ -91,7 +91,7 @@ done:
 static fc_status open_index(const char *path, fc_tensor_set **out, fc_error *err) {
     const char *slash = strrchr(path, '/');
     shards *self = fc_alloc(1, sizeof *self);
-    *self = (shards){.set = {json_object(), NULL, locate, free_shards},
+    *self = (shards){.set = {.entries = json_object(), .locate = locate, .free = free_shards},
                      .folder = fc_strndup(path, slash ? (size_t)(slash + 1 - path) : 0)};
     *out = &self->set;
     return read_index(path, self->set.entries, err);

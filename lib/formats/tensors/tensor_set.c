@@ -1,5 +1,6 @@
 #include "formats/tensors/tensor_set.h"
 
+#include "base/headroom.h"
 #include "base/text.h"
 #include "types/brief.h"
 
@@ -38,6 +39,12 @@ static fc_status add_leaf_names(const fc_type *type, const char *path, json_t *n
 fc_status fc_tensor_set_name_leaves(const fc_type *type, json_t **names, fc_error *err) {
     *names = json_object();
     return add_leaf_names(type, NULL, *names, err);
+}
+
+void fc_tensor_set_list_leaves(const fc_column *value, fc_buffer *leaves) {
+    if (value->kind == FC_TYPE_TENSOR) *FC_PUSH(const fc_column *, leaves) = value;
+    for (size_t i = 0; i < value->child_count; i++)
+        fc_tensor_set_list_leaves(&value->children[i], leaves);
 }
 
 static fc_status fail_missing(const fc_tensor_set *set, const char *wanted, fc_error *err) {
@@ -94,13 +101,31 @@ fc_status fc_tensor_set_find(fc_tensor_set_opener *open, const char *path, const
     return status;
 }
 
+/* A tensor past its own limit is left to be refused for that. */
+static fc_status check_room(fc_tensor_set *set, const fc_stored_tensor *tensor, fc_dtype dtype,
+                            fc_error *err) {
+    fc_stored_tensor widened = *tensor;
+    widened.dtype = dtype;
+    uint64_t size;
+    if (!fc_stored_tensor_bytes(&widened, &size) || size > FC_MAX_VALUE_BYTES) return FC_OK;
+    set->bytes_read += size;
+    if (set->bytes_read > FC_MAX_SERVER_VALUE_BYTES)
+        return fc_fail(err, FC_ERR_INPUT, "with it the value passes the limit of %zu GiB",
+                       FC_MAX_SERVER_VALUE_BYTES / FC_GIB);
+    if (size < FC_SMALL_BYTES || size <= fc_headroom()) return FC_OK;
+    return fc_fail(err, FC_ERR_SYSTEM,
+                   "with it the value takes %zu MiB, which is more memory than is left",
+                   set->bytes_read / FC_MIB);
+}
+
 static fc_status read_tensor(fc_tensor_set *set, const char *name, fc_column *column,
                              fc_error *err) {
     fc_tensor_file *file = NULL;
     fc_stored_tensor tensor;
     fc_status status = fc_tensor_set_locate(set, name, &file, &tensor, err);
     if (status != FC_OK) return status;
-    status = fc_stored_tensor_read(file, &tensor, column, err);
+    status = check_room(set, &tensor, column->dtype, err);
+    if (status == FC_OK) status = fc_stored_tensor_read(file, &tensor, column, err);
     return fc_wrap(err, status, "tensor %s", quote(name).text);
 }
 

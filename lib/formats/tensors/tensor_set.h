@@ -18,6 +18,8 @@ struct fc_tensor_set {
     fc_status (*locate)(fc_tensor_set *set, json_t *entry, fc_tensor_file **file,
                         fc_stored_tensor *tensor, fc_error *err);
     void (*free)(fc_tensor_set *set);
+
+    size_t bytes_read; /* By fc_tensor_set_read; starts at 0. */
 };
 
 /* The caller frees *out even on failure. */
@@ -36,5 +38,8 @@ fc_status fc_tensor_set_read(fc_tensor_set_opener *open, const char *path, fc_co
 /* An object with a member for each leaf of `type`, in order. The caller owns it even on failure.
  * FC_ERR_INPUT: a leaf is no tensor of numbers, or two have one name. */
 fc_status fc_tensor_set_name_leaves(const fc_type *type, json_t **names, fc_error *err);
+
+/* Appends the columns of those leaves, as const fc_column *. */
+void fc_tensor_set_list_leaves(const fc_column *value, fc_buffer *leaves);
 
 #endif

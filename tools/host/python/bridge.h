@@ -26,6 +26,7 @@ typedef struct fc_bridge_callbacks {
     int (*bind)(const fc_column *results, size_t argument_count, int64_t round);
     /* Several calls are one of the shard function. `first` counts rows of the arguments. */
     int (*call)(size_t first, size_t count);
+    void (*drop_views)(void); /* Between requests: unmaps those that wait for the next call. */
 } fc_bridge_callbacks;
 
 struct fc_bridge {
@@ -58,6 +59,7 @@ typedef struct fc_bridge_argument {
     const uint8_t *mapping; /* Of the file that the column lies in. */
     int file;
     bool shared;
+    size_t value_bytes; /* As in host_source. */
 } fc_bridge_argument;
 
 FC_API void fc_bridge_get_argument(const fc_bridge *bridge, size_t index, fc_bridge_argument *out);

@@ -25,9 +25,9 @@ void fc_bridge_add_version(fc_bridge *bridge, const char *name, const char *vers
 
 void fc_bridge_get_argument(const fc_bridge *bridge, size_t index, fc_bridge_argument *out) {
     const fc_argument *argument = &bridge->calls->arguments[index];
-    const int file = fc_host_argument_file(index, argument->digest);
-    *out = (fc_bridge_argument){argument->column, bridge->host.files[file].data,
-                                FC_HOST_FILE_FD(file), argument->shared};
+    const host_source *source = &bridge->host.sources[index];
+    *out = (fc_bridge_argument){argument->column, source->data, source->descriptor,
+                                argument->shared, source->value_bytes};
 }
 
 uint64_t fc_bridge_seed(const fc_bridge *bridge, size_t index) {
@@ -109,9 +109,13 @@ static fc_status load(host *self, host_part *part, bool is_beside_job, fc_error 
     return FC_OK;
 }
 
+static void unmap_values(host *self) {
+    ((fc_bridge *)self)->python.drop_views();
+}
+
 void fc_bridge_serve(const char *greeting, const char *folder, const fc_bridge_callbacks *python) {
     if (strcmp(greeting, FC_HOST_GREETING) != 0) return;
-    fc_bridge bridge = {.host = {.load = load, .folder = folder},
+    fc_bridge bridge = {.host = {.load = load, .unmap_values = unmap_values, .folder = folder},
                         .python = *python,
                         .page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
     host_run(&bridge.host);

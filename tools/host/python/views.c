@@ -56,9 +56,11 @@ void fc_bridge_restore_view(const fc_bridge *bridge, uint8_t *view, size_t size)
         abort(); /* Users' code has locked them, and the next call must not see what it wrote. */
 }
 
+/* Pages that were only made private would keep the whole file in memory. */
 void fc_bridge_detach_view(uint8_t *view, size_t size) {
     uint8_t *pages = first_page(view, &size);
-    const size_t step = page_size();
-    for (size_t at = 0; at < size; at += step)
-        ((volatile uint8_t *)pages)[at] = pages[at];
+    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED || mremap(memcpy(copy, pages, size), size, size,
+                                     MREMAP_MAYMOVE | MREMAP_FIXED, pages) == MAP_FAILED)
+        fc_out_of_memory("an argument that a call has kept", size);
 }

@@ -23,14 +23,21 @@ OK, COMPUTE, UNEQUIPPED, EXHAUSTED = 0, 2, 9, 10
 Load = CFUNCTYPE(c_int, c_void_p, c_void_p, c_char_p, c_char_p, c_char_p, c_char_p)
 Bind = CFUNCTYPE(c_int, c_void_p, c_size_t, c_int64)
 MakeCall = CFUNCTYPE(c_int, c_size_t, c_size_t)
+DropViews = ctypes.CFUNCTYPE(None)
 
 
 class Callbacks(ctypes.Structure):
-    _fields_ = [("load", Load), ("bind", Bind), ("call", MakeCall)]
+    _fields_ = [("load", Load), ("bind", Bind), ("call", MakeCall), ("drop_views", DropViews)]
 
 
 class Argument(ctypes.Structure):
-    _fields_ = [("column", c_void_p), ("mapping", c_void_p), ("file", c_int), ("shared", c_bool)]
+    _fields_ = [
+        ("column", c_void_p),
+        ("mapping", c_void_p),
+        ("file", c_int),
+        ("shared", c_bool),
+        ("value_bytes", c_size_t),
+    ]
 
 
 class Layout(ctypes.Structure):

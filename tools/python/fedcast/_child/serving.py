@@ -102,6 +102,10 @@ class Server:
             os.abort()  # The next call might see what this one wrote.
         return status
 
+    def drop_views(self) -> None:
+        for part in self.parts.values():
+            part.views.drop_idle()
+
     def client_id(self, index: int) -> str | None:
         size = ctypes.c_size_t()
         address = bridge.client_id(self.handle, index, size)
@@ -148,7 +152,10 @@ def main(arguments: list[str]) -> None:
     del sys.argv[1:]
     server = Server(folder, files)
     callbacks = bridge.Callbacks(
-        bridge.Load(server.load), bridge.Bind(server.bind), bridge.MakeCall(server.call)
+        bridge.Load(server.load),
+        bridge.Bind(server.bind),
+        bridge.MakeCall(server.call),
+        bridge.DropViews(server.drop_views),
     )
     bridge.serve(greeting.encode(), os.fsencode(folder), ctypes.byref(callbacks))
     sys.exit("fedcast-host.so is of another release of fedcast")

@@ -16,6 +16,12 @@ Array = npt.NDArray[Any]
 
 LEAST_VIEW_BYTES = 256 << 10  # Below this, a copy costs less than a mapping.
 
+# Each child would hold all of a large context of small tensors, so its arrays are mapped from a
+# lower size on. That rises with the context, since a process may have only so many mappings.
+_LARGE_VALUE_BYTES = 4 << 20
+_LEAST_VIEW_BYTES_IN_LARGE_VALUE = 8 << 10
+_MOST_SMALL_VIEWS = 20_000
+
 # The last bits of MKL's results depend on where an array starts, so torch gets the same every time.
 _ALIGNMENT = 64
 
@@ -56,7 +62,11 @@ class Views:
     def private(self, array: Array, argument: bridge.Argument) -> Array:
         """A writable array with the content of one that lies in the argument's file."""
         is_for_torch = "torch" in sys.modules
-        if array.nbytes < LEAST_VIEW_BYTES:
+        least = LEAST_VIEW_BYTES
+        if argument.value_bytes >= _LARGE_VALUE_BYTES:
+            spread = argument.value_bytes // _MOST_SMALL_VIEWS
+            least = min(least, max(_LEAST_VIEW_BYTES_IN_LARGE_VALUE, spread))
+        if array.nbytes < least:
             return _aligned_copy(array) if is_for_torch else array.copy()
         place = _Place(argument.file, _address(array) - argument.mapping, array.nbytes)
         if is_for_torch and place.offset % _ALIGNMENT:
@@ -68,11 +78,14 @@ class Views:
         self.lent.append(_Loan(weakref.ref(root), address, place, argument.shared))
         return root.reshape(array.shape)
 
-    def take_back(self) -> None:
-        """After a call. What it has kept becomes a copy, and lasts as long as it is kept."""
+    def drop_idle(self) -> None:
         for place, address in self.idle.items():
             bridge.unmap_view(address, place.size)
         self.idle.clear()
+
+    def take_back(self) -> None:
+        """After a call. What it has kept becomes a copy, and lasts as long as it is kept."""
+        self.drop_idle()
         if any(loan.root() is not None for loan in self.lent):
             gc.collect()  # It may be kept by nothing but a cycle.
         for root, address, place, is_shared in self.lent:

@@ -1,5 +1,8 @@
 /* For each column of the tree, parents first: a header, then its buffers, each on a cache line. */
-#include "engine/child/image.h"
+#include "values/image.h"
+
+#include "base/pages.h"
+#include "values/column_view.h"
 
 #define ALIGNMENT ((size_t)64)
 
@@ -92,15 +95,33 @@ static fc_buffer *buffer_of(fc_column *column, size_t index) {
     return buffers[index];
 }
 
+static bool move_column(fc_column *column, int file, size_t *at) {
+    header head = {.rows = column->rows};
+    for (size_t i = 0; i < BUFFER_COUNT; i++)
+        head.sizes[i] = buffer_of(column, i)->size;
+    if (!fc_pages_write((fc_bytes){(const uint8_t *)&head, sizeof head}, file, *at)) return false;
+    *at += padded(sizeof head);
+    for (size_t i = 0; i < BUFFER_COUNT; i++) {
+        if (!fc_pages_move_to_file(fc_buffer_bytes(buffer_of(column, i)), file, *at)) return false;
+        *at += padded(head.sizes[i]);
+    }
+    for (size_t i = 0; i < column->child_count; i++) {
+        if (!move_column(&column->children[i], file, at)) return false;
+    }
+    return true;
+}
+
+bool fc_image_move_to_file(fc_column *column, int file, size_t *size) {
+    *size = 0;
+    return move_column(column, file, size);
+}
+
 static const uint8_t *point(fc_column *view, const uint8_t *at) {
     const header *head = (const header *)at;
     at += padded(sizeof *head);
     view->rows = head->rows;
     for (size_t i = 0; i < BUFFER_COUNT; i++) {
-        /* A column frees only buffers that have capacity. */
-        fc_buffer *buffer = buffer_of(view, i);
-        if (buffer->capacity) fc_buffer_free(buffer);
-        *buffer = (fc_buffer){.data = (uint8_t *)at, .size = head->sizes[i]};
+        fc_column_borrow(buffer_of(view, i), (fc_bytes){at, head->sizes[i]});
         at += padded(head->sizes[i]);
     }
     for (size_t i = 0; i < view->child_count; i++)
