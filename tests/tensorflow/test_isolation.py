@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_federated as tff
-from support import form_of, forms
+from support import at_clients, at_server, form_of, forms
 
 ONE_AFTER_ANOTHER = ("--workers", 1, "--shard-size", 100)
 
@@ -146,3 +146,32 @@ def test_a_failing_client_harms_no_other(embedded):
     first, failed, last = embedded.map(function, [1, 7, 0], "--on-client-error", "skip")
     assert (first, last) == (20, 10)
     assert "7 is not in [0, 2)" in str(failed)
+
+
+def through_a_variable(numbers, amount):
+    variable = tf.Variable(numbers)
+    with tf.control_dependencies([variable.assign_add(amount * tf.ones_like(numbers))]):
+        return variable.read_value()
+
+
+def in_place(numbers, amount):
+    return tf.raw_ops.InplaceAdd(x=numbers, i=[0], v=amount * tf.ones_like(numbers))
+
+
+@pytest.mark.parametrize("add", [through_a_variable, in_place])
+def test_a_graph_may_change_its_arguments(embedded, tmp_path, add):
+    row = tff.TensorType(np.int32, [1, 64])
+
+    @tff.tensorflow.computation(row, row)
+    def work(shared, own):
+        return tf.reduce_sum(add(shared, 1)), tf.reduce_sum(add(own, 2))
+
+    @tff.federated_computation(at_server(row), at_clients(row))
+    def round_(shared, data):
+        return tff.federated_map(work, (tff.federated_broadcast(shared), data))
+
+    fedcast.export(forms.get_broadcast_form_for_computation(round_), tmp_path / "job")
+    clients = [np.full([1, 64], n) for n in range(3)]
+    embedded.run(tmp_path / "job", clients, "--workers", 1, server=np.full([1, 64], 10))
+    results = embedded.results(work.type_signature.result)
+    assert [tuple(each) for each in results] == [(64 * 11, 64 * (n + 2)) for n in range(3)]

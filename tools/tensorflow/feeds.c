@@ -51,7 +51,7 @@ static void leave_to_owner(void *data, size_t bytes, void *context) {
     (void)data, (void)bytes, (void)context;
 }
 
-/* TensorFlow writes to no memory that it does not own, but its kernels need it to be aligned. */
+/* TensorFlow reuses no memory that it does not own, but its kernels need it to be aligned. */
 static void add_elements(fc_buffer *tensors, const fc_column *column, fc_span elements,
                          const int64_t *dims, size_t rank) {
     if (column->dtype == FC_STR) {
@@ -125,6 +125,26 @@ void fc_feeds_add(fc_buffer *tensors, const fc_type *type, const fc_column *colu
         const int64_t *dims = fc_column_shape(column, row, &rank);
         add_elements(tensors, column, fc_column_span(column, row), dims, rank);
     }
+}
+
+void fc_feeds_stop_borrowing(fc_buffer *tensors) {
+    fc_buffer own = {0};
+    for (size_t i = 0; i < FC_ITEM_COUNT(TF_Tensor *, tensors); i++) {
+        TF_Tensor *tensor = FC_ITEMS(TF_Tensor *, tensors)[i];
+        const size_t bytes = TF_TensorByteSize(tensor), rank = (size_t)TF_NumDims(tensor);
+        if (TF_TensorType(tensor) == TF_STRING || bytes == 0) {
+            *FC_PUSH(TF_Tensor *, &own) = tensor;
+            continue;
+        }
+        int64_t dims[1 + FC_MAX_RANK];
+        for (size_t d = 0; d < rank; d++)
+            dims[d] = TF_Dim(tensor, (int)d);
+        memcpy(add_tensor(&own, TF_TensorType(tensor), dims, rank, bytes), TF_TensorData(tensor),
+               bytes);
+        TF_DeleteTensor(tensor);
+    }
+    fc_buffer_free(tensors);
+    *tensors = own;
 }
 
 static size_t count_feeds(const fc_type *type, bool in_sequence) {

@@ -12,6 +12,7 @@
 /* Appends to a list of tensors (tensors.h), which may borrow the column's memory. The column's type
  * is assignable to `type`. */
 void fc_feeds_add(fc_buffer *tensors, const fc_type *type, const fc_column *column, size_t row);
+void fc_feeds_stop_borrowing(fc_buffer *tensors); /* Replaces those that may borrow with copies. */
 void fc_feeds_add_int64(fc_buffer *tensors, int64_t value);
 int64_t *fc_feeds_add_int64s(fc_buffer *tensors,
                              size_t count); /* A vector, for the caller to fill. */

@@ -1,6 +1,7 @@
 #include "graph_file.h"
 
 #include "base/text.h"
+#include "graph_def.h"
 #include "repeatable.h"
 #include "values/wire.h"
 
@@ -15,6 +16,18 @@ static void read_names(fc_wire *in, fc_buffer *names) {
         while (count--)
             *FC_PUSH(fc_bytes, names) = fc_wire_get_bytes(in);
     }
+}
+
+static bool has_in_place_op(fc_bytes graph_def) {
+    static const char prefix[] = "Inplace";
+    fc_graph_def graph = fc_graph_def_read(graph_def);
+    bool found = false;
+    for (size_t i = 0; !found && i < graph.count; i++) {
+        const fc_bytes op = graph.nodes[i].op;
+        found = op.size >= strlen(prefix) && memcmp(op.data, prefix, strlen(prefix)) == 0;
+    }
+    fc_graph_def_free(&graph);
+    return found;
 }
 
 fc_status fc_graph_file_read(fc_bytes content, const fc_type *type, fc_graph_file *file,
@@ -42,6 +55,7 @@ fc_status fc_graph_file_read(fc_bytes content, const fc_type *type, fc_graph_fil
     if (!fc_bytes_equal(exported_type, fc_bytes_of(fc_type_compact(type))))
         return fc_fail(err, FC_ERR_INPUT, "the graph was exported with another type: %s",
                        fc_quote(exported_type).text);
+    file->writes_to_feeds = has_in_place_op(file->graph_def);
     return file->is_version_1 ? fc_repeatable_check(file->graph_def, err) : FC_OK;
 }
 

@@ -23,6 +23,7 @@
 
 typedef struct fc_graph_file {
     bool is_version_1, keeps_state;
+    bool writes_to_feeds; /* It may: InplaceAdd and its like change their input, whoever owns it. */
     size_t draw_words;
     fc_bytes graph_def;
     fc_buffer steps, feeds, fetches; /* fc_bytes */

@@ -21,7 +21,7 @@ typedef struct computation {
     fc_session *session;
     argument arguments[FC_MAX_ARGUMENTS];
     size_t argument_count;
-    bool is_version_1;
+    bool is_version_1, writes_to_feeds;
     size_t draw_words;
     fc_buffer randomness, fetched;
     fc_buffer fed; /* Borrows the tensors of `randomness` and `arguments`. */
@@ -37,13 +37,14 @@ static uint64_t with_addresses(uint64_t digest, const fc_column *column) {
 static void feed_argument(computation *self, const fc_calls *calls, size_t index, size_t call) {
     const fc_argument *given = &calls->arguments[index];
     argument *held = &self->arguments[index];
-    const uint64_t digest =
-        given->shared && given->digest ? with_addresses(given->digest, given->column) : 0;
+    const bool is_kept = given->shared && given->digest && !self->writes_to_feeds;
+    const uint64_t digest = is_kept ? with_addresses(given->digest, given->column) : 0;
     if (!digest || digest != held->digest || self->argument_count != calls->argument_count) {
         fc_tensors_clear(&held->tensors);
         fc_feeds_add(&held->tensors,
                      fc_host_argument_type(self->type, index, calls->argument_count), given->column,
                      given->first + (given->shared ? 0 : call));
+        if (self->writes_to_feeds) fc_feeds_stop_borrowing(&held->tensors);
         held->digest = digest;
     }
     fc_buffer_append(&self->fed, held->tensors.data, held->tensors.size);
@@ -151,6 +152,7 @@ static fc_status open_computation(const fc_computation_spec *spec, fc_computatio
                           .type = spec->type,
                           .session = session,
                           .is_version_1 = file.is_version_1,
+                          .writes_to_feeds = file.writes_to_feeds,
                           .draw_words = file.draw_words};
     fc_versions_add(&self->base.versions, "TensorFlow", TF_Version());
     *out = &self->base;
