@@ -147,14 +147,16 @@ static fc_status renew_context(session *s, fc_task *task, fc_error *err) {
     return FC_OK;
 }
 
-static void announce(const session *s) {
-    const fc_debug_choice *choice = &s->choice;
+static void announce(session *s) {
+    fc_debug_choice *choice = &s->choice;
+    const char *cause = fc_buffer_text(&choice->cause);
     const char *step = fc_rig_step(&s->rig, FC_RECORDED, choice->exchange)->name;
-    fc_remark(s->options->remarks, "running client %s of round %" PRId64 "%s%s again%s%.*s",
+    fc_remark(s->options->remarks, "running client %s of round %" PRId64 "%s%s again%s%s",
               fc_quote(fc_buffer_bytes(&choice->id)).text,
               fc_exchange_round(&s->rig.run.record, choice->exchange), step ? ", step " : "",
-              step ? step : "", choice->cause.size ? ", which failed with: " : "",
-              (int)choice->cause.size, choice->cause.size ? (const char *)choice->cause.data : "");
+              step ? step : "", *cause ? ", which failed with: " : "", cause);
+    if (!s->options->isolates && strstr(cause, "(--client-timeout)"))
+        fc_remark(s->options->remarks, "it has no timeout here, unless you give --isolate");
 }
 
 static fc_status give_verdict(const session *s, const char *cause, fc_error *err) {

@@ -250,8 +250,30 @@ static fc_status drive_fanout(fc_rig *rig, fc_report *report, fc_error *err) {
     return status == FC_OK ? check_complete(rig, FC_STAGE_FANOUT, found, report, err) : status;
 }
 
+/* A stage that cannot read its recorded input would differ in every shard, and tell nothing. */
+static fc_status check_input_fits(const fc_rig *rig, fc_stage_kind stage, fc_error *err) {
+    for (size_t i = 0; i < rig->recorded_job->step_count; i++) {
+        const fc_step *ours = &rig->jobs[FC_REPLAYED]->steps[i];
+        const fc_step *theirs = &rig->recorded_job->steps[i];
+        const char *changed = NULL;
+        if (stage == FC_STAGE_MAP &&
+            !fc_type_is_assignable(ours->context_type, theirs->context_type))
+            changed = "context";
+        if (stage == FC_STAGE_COLLECT && ours->result_type && theirs->result_type &&
+            !fc_type_is_assignable(ours->result_type, theirs->result_type))
+            changed = "clients' result";
+        if (changed)
+            return fc_fail(err, FC_ERR_INPUT,
+                           "the job's %s has another type than was recorded, so the %s stage "
+                           "cannot run alone: leave out --stage",
+                           changed, rig->stages[stage]->name);
+    }
+    return FC_OK;
+}
+
 fc_status fc_drive_stage(fc_rig *rig, fc_stage_kind stage, fc_report *report, fc_error *err) {
-    const fc_status status = fc_rig_start(rig, stage != FC_STAGE_MAP, err);
+    fc_status status = check_input_fits(rig, stage, err);
+    if (status == FC_OK) status = fc_rig_start(rig, stage != FC_STAGE_MAP, err);
     if (status != FC_OK) return status;
     if (stage == FC_STAGE_FANOUT) return drive_fanout(rig, report, err);
     if (stage == FC_STAGE_COLLECT) return drive_collect(rig, report, err);

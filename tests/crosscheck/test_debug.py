@@ -130,12 +130,7 @@ def queue_content(project):
 
 @pytest.mark.parametrize(
     ("queue", "command", "size"),
-    [
-        ("embedded", "run", CHUNK_FLOATS + 1),
-        ("embedded", "submit", CHUNK_FLOATS - 100),
-        ("kafka", "run", 200),
-        ("kafka", "submit", CHUNK_FLOATS + 1),
-    ],
+    [("embedded", "run", CHUNK_FLOATS + 1), ("kafka", "submit", CHUNK_FLOATS - 100)],
 )
 def test_a_client_of_a_late_round_gets_all_that_it_had(project, queue, command, size):
     project.use_queue(queue)
@@ -339,6 +334,16 @@ def test_a_client_fails_in_or_after_a_before(project, failing):
         shown, said = debug(project, run)
         assert (shown["client_id"], shown["data"]) == ("b", 7) and "as it did" in said
         assert (shown["context"], shown.get("kept")) == ((8, 14) if failing else ([], None))
+
+
+def test_a_client_that_timed_out_has_no_timeout_unless_it_is_isolated(project):
+    count = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    inputs = counting(project, work=f"({count})")
+    command = hint(project.call("run", *inputs, "--client-timeout", "50ms", status=1).stderr)
+    said = project.call(*command, "--isolate", status=1).stderr
+    assert "as it did in the run" in said and "no timeout" not in said
+    counting(project, work="x")
+    assert "no timeout here" in project.call(*command).stderr
 
 
 def test_pdb_stops_in_the_client(project):

@@ -69,6 +69,24 @@ def test_a_new_metric_is_listed_once_for_all_rounds_and_shards(project):
     ]
 
 
+def test_a_context_with_a_new_field(project):
+    def define(type_, columns):
+        job = {
+            "form": "broadcast",
+            "compute_server_context": sql(f"(<> -> {type_})", f"SELECT {columns}"),
+            "client_processing": sql(f"(<c={type_},x=int64> -> {type_})", "SELECT * FROM c"),
+        }
+        return project.define(job, "", CLIENTS)
+
+    project.call("run", *define("<a=int64>", "1 AS a"), "--record", "rec")
+    define("<a=int64,b=int64>", "1 AS a, 2 AS b")
+    replay = ["replay", "rec", "--job", "job"]
+    shown = json.loads(project.call(*replay, "--client", "c1", status=1).stdout)
+    assert shown["context"] == shown["result"] == {"a": 1, "b": 2}
+    for stage in "map", "collect":
+        assert "leave out --stage" in project.call(*replay, "--stage", stage, status=2).stderr
+
+
 def test_a_job_may_read_other_fields_of_a_data_set(project):
     clients = {"a": {"p": 1, "q": 5}, "b": {"p": 2, "q": 2}}
     scoring(project, "int64", "p", "<p=int64>", clients)
