@@ -42,7 +42,6 @@ static void begin_submission(command *c, const char *verb, const trial *t, const
     if (t->is_sampled) add_words(c, ARGS("--cohort", c->numbers[2]));
     if (t->has_blank_clients) add_words(c, ARGS("--on-client-error", "skip"));
     if (t->select == LOOKUP) add_words(c, ARGS("--db", "slices.db"));
-    if (strcmp(verb, "run") == 0) add_words(c, ARGS("--workers", "2"));
 }
 
 static void assert_same(const char *what, const char *got, const fc_buffer *expected) {
@@ -73,7 +72,8 @@ void steps_run_plainly(const trial *t, expectation *expected) {
     char *run = fc_format("plain-%016" PRIx64, fc_random_nonce());
     command c = {0};
     begin_submission(&c, "run", t, run);
-    add_words(&c, ARGS("--record", PLAIN_RECORDING));
+    /* With one worker, timing has no say in which slices are asked for. */
+    add_words(&c, ARGS("--workers", "1", "--record", PLAIN_RECORDING));
     assert_results(c, t, expected);
     free(run);
 }
@@ -157,6 +157,7 @@ static void kill_and_resume(test_queue *on, const trial *t, const expectation *e
     char *run = fc_format("resumed-%" PRId64, on->runs++);
     command c = {0};
     begin_submission(&c, "run", t, run);
+    add_words(&c, ARGS("--workers", "2"));
     add_queue(&c, on, on->name_space);
     if (recording) add_words(&c, ARGS("--record", recording));
 
