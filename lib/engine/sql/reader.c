@@ -111,10 +111,6 @@ int fc_sql_reader_position(const fc_sql_reader *reader, size_t column) {
     return reader->cells[column].position;
 }
 
-int64_t fc_sql_reader_row_count(const fc_sql_reader *reader) {
-    return reader->row_count;
-}
-
 static fc_bytes bytes_of(sqlite3_value *value) {
     const uint8_t *data = sqlite3_value_blob(value);
     const size_t size = (size_t)sqlite3_value_bytes(value);

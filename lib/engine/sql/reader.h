@@ -15,7 +15,6 @@ void fc_sql_reader_free(fc_sql_reader *reader); /* Accepts NULL. */
 
 /* Which of the statement's columns gives one of the form's. */
 int fc_sql_reader_position(const fc_sql_reader *reader, size_t column);
-int64_t fc_sql_reader_row_count(const fc_sql_reader *reader); /* Or FC_UNKNOWN_DIM for any. */
 
 /* Runs and resets a statement compiled from the same text, adds a row to `out`, and takes the
  * row's bytes from the guard's budget. A failure may leave a half-written row. FC_ERR_COMPUTE: the

@@ -3,9 +3,6 @@
 #include "base/text.h"
 #include "engine/sql/direct/direct.h"
 
-/* Direct plans are outside the limit on compiling, so a result of very many tables gets none. */
-enum { MAX_DIRECT_QUERIES = 64 };
-
 /* A value that one query gives, or a struct whose fields are parts. */
 typedef struct part {
     const fc_sql_query *query;
@@ -116,7 +113,7 @@ fc_status fc_sql_result_new(const fc_computation_spec *spec, fc_sql_guard *guard
     fc_sql_result *result = fc_alloc(1, sizeof *result);
     result->spec = spec;
     result->guard = guard;
-    result->direct = spec->query_count <= MAX_DIRECT_QUERIES ? direct : NULL;
+    result->direct = direct;
     guard->compiled_bytes = 0;
     result->used = fc_alloc(spec->query_count, sizeof *result->used);
     fc_status status = plan_part(result, NULL, type, &result->root, err);

@@ -8,7 +8,7 @@
 
 #define RANDOM_QUERY_PARAMETER                                                                     \
     "<data=<i=int64?,k=int32,f=float64?,g=float32,s=str?,key=str,u=uint64,b=bool>*,"               \
-    "xs=int64[?]?,context=<n=int16,x=float64?,t=str>>"
+    "xs=int64[?]?>"
 
 #define PICK(random, array) (array)[fc_random_below(random, FC_COUNT_OF(array))]
 

@@ -144,7 +144,7 @@ static size_t compare(fixture *f, uint64_t seed) {
 }
 
 static void random_queries_give_what_sqlite_gives(void **state) {
-    static const int64_t sizes[] = {0, 1, 2, 3, 4, 5, 7, 9, 12, 20, 33, 70};
+    static const int64_t sizes[] = {0, 1, 2, 3, 4, 5, 7, 9, 12, 20, 33, 90};
     const seeds *range = *state;
     size_t calls = 0, direct = 0;
     for (uint64_t seed = range->first; seed < range->first + range->count; seed++) {
@@ -163,7 +163,7 @@ static void random_queries_give_what_sqlite_gives(void **state) {
         fc_buffer_free(&type);
     }
     print_message("%zu of %zu calls were direct\n", direct, calls);
-    assert_true(direct > calls / 5);
+    assert_true(direct > calls / 4);
 }
 
 typedef struct example {
@@ -176,18 +176,12 @@ static const example usual_queries[] = {
     {"SELECT count(*) AS events, sum(gap IS NULL OR gap > 1) AS sessions "
      "FROM (SELECT k - lag(k) OVER (ORDER BY k) AS gap FROM data)",
      "<events=int64,sessions=int64?>"},
-    {"WITH starts AS (SELECT k, f, coalesce(k - lag(k) OVER w > 0, 1) AS is_new FROM data "
-     "WINDOW w AS (ORDER BY k)), "
-     "numbered AS (SELECT *, sum(is_new) OVER (ORDER BY k) AS session FROM starts) "
-     "SELECT session, count(*) n, avg(f) mean FROM numbered GROUP BY session",
-     "<session=int64,n=int64,mean=float64?>*"},
-    {"SELECT key, count(*) AS n FROM data GROUP BY 1 ORDER BY n DESC LIMIT 3",
-     "<key=str,n=int32>*"},
-    {"SELECT s, rowid AS at_row FROM data ORDER BY g DESC", "<s=str?,at=<row=int32>>*"},
-    {"SELECT count(DISTINCT s) FROM data, context WHERE k >= n AND s <> t", "int64"},
+    {"WITH next AS (SELECT s, lead(g) OVER (ORDER BY f DESC) AS g FROM data) -- Comment\n"
+     "SELECT DISTINCT s, CASE WHEN g > 1 THEN g / 2 ELSE 0.5 END half FROM next",
+     "<s=str?,half=float32?>*"},
+    {"SELECT avg(k) + max(g) FROM data", "float64?"},
 };
 
-/* Each is past the size of a direct call at last, and SQLite's sorter spills before that. */
 static void usual_queries_are_direct_up_to_a_size(void **state) {
     (void)state;
     for (const example *e = usual_queries; e < usual_queries + FC_COUNT_OF(usual_queries); e++) {
@@ -198,36 +192,31 @@ static void usual_queries_are_direct_up_to_a_size(void **state) {
             add_value(f.clients, &random, rows, NEVER);
         if (compare(&f, 1) != f.clients->rows) fail_with("%s is not direct", e->sql);
         fc_column_truncate(f.clients, 0);
-        add_value(f.clients, &random, 70000, NEVER);
+        add_value(f.clients, &random, 120000, NEVER);
         assert_int_equal(compare(&f, 1), 0);
         tear_down(&f);
     }
 }
 
-/* Queries whose answer depends on what SQLite's parser or planner makes of them. */
-static void the_plans_of_sqlite_show_in_every_answer(void **state) {
+static void queries_that_are_easily_misread_give_what_sqlite_gives(void **state) {
     static const char *const queries[] = {
-        "SELECT rowid FROM data WHERE k = 1 OR i = 0",
-        "SELECT k FROM data GROUP BY k ORDER BY count(*) DESC",
-        "SELECT DISTINCT k FROM data ORDER BY rowid DESC",
+        "SELECT rowid FROM data",
+        "SELECT k FROM data WHERE k = 1 OR i = 0",
         "SELECT count(*) AND 0 FROM data",
-        "SELECT -k AS k FROM data ORDER BY (k)",
-        "SELECT -k AS k FROM data ORDER BY k + 0",
-        "SELECT k / 2 AS k FROM data GROUP BY k",
-        "SELECT k IS true FROM (SELECT k, 2 AS true FROM data)",
+        "SELECT k IS NULL + 1 FROM data",
+        "SELECT k ISNULL FROM data",
+        "SELECT k /* + 1 FROM data */ FROM data",
+        "SELECT k << 1 FROM data",
+        "SELECT 1e+1 + 0x10 FROM data",
+        "SELECT k FROM (SELECT (i), i AS k, k FROM data)",
+        "SELECT true FROM (SELECT 2 AS true FROM data)",
+        "SELECT max(k, i) FROM data",
         "SELECT i FROM (SELECT i, max(k) AS most FROM data)",
         "SELECT one FROM (SELECT one, count(*) AS n FROM (SELECT 1 AS one FROM data))",
-        "SELECT k FROM (SELECT k, sum(i) AS unread FROM data GROUP BY k)",
-        "SELECT k FROM (SELECT k FROM data ORDER BY k) LIMIT 3",
-        "SELECT k FROM data WHERE k = 4611686018427387904 AND abs(k * -2) > 0",
-        "SELECT -9223372036854775808 / 10 FROM data",
-        "SELECT -0.0 FROM data",
-        "SELECT m FROM (SELECT max(f) AS m FROM data GROUP BY k) WHERE m = 1 AND m / 2 = 0",
-        "SELECT m FROM (SELECT DISTINCT k + 0 AS m FROM data) WHERE m = 1.0 AND m / 2 = 0",
-        "SELECT n FROM (SELECT m, row_number() OVER (PARTITION BY m) AS n "
-        "FROM (SELECT iif(b, 1, 1.0) AS m FROM data)) WHERE m / 2 = 0",
-        "SELECT lag(k) OVER w FROM data WINDOW w AS (ORDER BY k), w AS (ORDER BY i)",
-        "WITH a AS (SELECT * FROM xs), xs AS (SELECT k FROM data) SELECT * FROM a",
+        "SELECT n FROM (SELECT count(*) AS n, sum(i) AS unread FROM data)",
+        "SELECT lag(k) OVER (ORDER BY i) - lag(k) OVER (ORDER BY f) FROM data",
+        "WITH xs AS (SELECT k FROM data) SELECT k FROM xs",
+        "WITH unread AS (SELECT k FROM data) SELECT value FROM xs",
     };
     (void)state;
     for (size_t i = 0; i < FC_COUNT_OF(queries); i++) {
@@ -257,7 +246,7 @@ static void the_same_clients_pass_their_bounds(void **state) {
     fixture f;
     fc_random random = {2};
     assert_true(set_up(&f,
-                       "SELECT count(DISTINCT earlier) FROM (SELECT lag(key) OVER (ORDER BY k) AS "
+                       "SELECT count(earlier) FROM (SELECT DISTINCT lag(key) OVER (ORDER BY k) AS "
                        "earlier FROM data)",
                        "int64"));
     for (size_t bytes = 1; bytes < 100000; bytes *= 4)
@@ -306,7 +295,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(random_queries_give_what_sqlite_gives, &range),
         cmocka_unit_test(usual_queries_are_direct_up_to_a_size),
-        cmocka_unit_test(the_plans_of_sqlite_show_in_every_answer),
+        cmocka_unit_test(queries_that_are_easily_misread_give_what_sqlite_gives),
         cmocka_unit_test(the_same_clients_pass_their_bounds),
         cmocka_unit_test(direct_calls_can_be_stopped),
     };

@@ -1,8 +1,7 @@
 #include "engine/sql/direct/direct.h"
 
-#include "engine/sql/direct/columns.h"
-#include "engine/sql/direct/parser.h"
-#include "engine/sql/direct/run.h"
+#include "engine/sql/direct/plan.h"
+#include "values/scalar.h"
 
 /* The first version that has not been compared with this code. */
 enum { UNTESTED_SQLITE = 3055000 };
@@ -14,142 +13,113 @@ enum { UNTESTED_SQLITE = 3055000 };
 #define SQLITE_STEP_BYTES (256 * FC_KIB)
 
 struct fc_direct {
-    fc_direct_query *query;
     fc_direct_plan plan;
-    fc_direct_run run;
+    fc_direct_arrays arrays;
     fc_sql_guard *guard;
-    size_t step_count;
-    size_t width; /* At least as many as the cells in any record of SQLite's. */
-    size_t most_array_bytes, ample_bytes;
-
     fc_sql_form form;
-    int64_t row_count;              /* What the type demands, or FC_UNKNOWN_DIM. */
-    int steps[FC_DIRECT_MAX_TERMS]; /* That give the form's columns. */
+    int steps[FC_DIRECT_MAX_RESULTS]; /* That give the form's columns. */
 };
 
-/* A search for `a = 1 OR b = 2`, for one, gives the rows in another order than a scan. */
-static bool is_plain_line(const char *line) {
-    static const char *const plain[] = {"SCAN ", "CO-ROUTINE ", "MATERIALIZE ", "USE TEMP B-TREE "};
-    for (size_t i = 0; line && i < FC_COUNT_OF(plain); i++)
-        if (strncmp(line, plain[i], strlen(plain[i])) == 0) return true;
-    return false;
-}
-
-static bool has_plain_plan(sqlite3 *db, const char *sql) {
-    enum { DETAIL_COLUMN = 3 };
-    char *explain = fc_format("EXPLAIN QUERY PLAN %s", sql);
-    sqlite3_stmt *statement = NULL;
-    int code = sqlite3_prepare_v2(db, explain, -1, &statement, NULL);
-    if (code == SQLITE_OK) code = sqlite3_step(statement);
-    while (code == SQLITE_ROW &&
-           is_plain_line((const char *)sqlite3_column_text(statement, DETAIL_COLUMN)))
-        code = sqlite3_step(statement);
-    sqlite3_finalize(statement);
-    free(explain);
-    return code == SQLITE_DONE;
-}
-
 static bool plan_result(fc_direct *self, const fc_sql_reader *reader) {
-    if (self->form.column_count > FC_DIRECT_MAX_TERMS) return false;
-    for (size_t i = 0; i < self->form.column_count; i++) {
-        if (fc_sql_column_is_blob(&self->form, i) || fc_sql_column_is_json(&self->form, i))
-            return false;
-        self->steps[i] = self->plan.results[fc_sql_reader_position(reader, i)];
+    const fc_sql_form *form = &self->form;
+    if (form->rows == FC_SQL_TENSOR_ROWS || form->is_nested ||
+        form->column_count > FC_DIRECT_MAX_RESULTS)
+        return false;
+    for (size_t i = 0; i < form->column_count; i++) {
+        const fc_type *type = fc_sql_column_type(form, i);
+        self->steps[i] = self->plan.results.steps[fc_sql_reader_position(reader, i)];
+        const bool is_text = self->plan.steps[self->steps[i]].type == SQLITE_TEXT;
+        if (fc_type_rank(type) != 0 || is_text != (fc_type_dtype(type) == FC_STR)) return false;
     }
-    self->row_count = fc_sql_reader_row_count(reader);
     return true;
-}
-
-static void measure(fc_direct *self) {
-    const fc_direct_query *query = self->query;
-    self->step_count = FC_ITEM_COUNT(fc_direct_step, &self->plan.steps);
-    self->width = self->step_count + FC_DIRECT_SPARE_ARRAYS + query->term_count;
-    self->most_array_bytes = MOST_BYTES / self->width;
-    self->ample_bytes = self->step_count * (SQLITE_STEP_BYTES + 4 * MOST_BYTES);
 }
 
 fc_direct *fc_direct_new(const char *sql, const fc_sql_form *form, const fc_sql_reader *reader,
                          const fc_sql_parameter *parameter, fc_sql_guard *guard) {
     if (sqlite3_libversion_number() >= UNTESTED_SQLITE) return NULL;
     fc_direct *self = fc_alloc(1, sizeof *self);
-    self->query = fc_direct_parse(sql, parameter, guard->db);
-    self->run = (fc_direct_run){.query = self->query, .plan = &self->plan};
     self->guard = guard;
     self->form = *form;
-    if (self->query->is_refused || !fc_direct_plan_query(self->query, &self->plan) ||
-        !plan_result(self, reader) || !has_plain_plan(guard->db, sql)) {
-        fc_direct_free(self);
-        return NULL;
-    }
-    measure(self);
-    return self;
+    if (fc_direct_parse(sql, parameter, guard->db, &self->plan) && plan_result(self, reader))
+        return self;
+    free(self);
+    return NULL;
 }
 
 void fc_direct_free(fc_direct *direct) {
-    if (!direct) return;
-    fc_direct_query_free(direct->query);
-    fc_buffer_free(&direct->plan.steps);
     free(direct);
 }
 
 /* What one array's cells may take, and its texts. It is so little that SQLite would not pass the
- * call's bounds either, even if each step held two copies of all cells and texts. */
-static size_t find_array_bytes(const fc_direct *self) {
-    const fc_budget *budget = &self->guard->budget;
+ * call's bounds either, even if each step held two copies of them in each of the most results. */
+static size_t find_array_bytes(const fc_budget *budget, size_t array_count) {
     size_t left = budget->disk_bytes ? budget->disk_bytes : SIZE_MAX;
-    if (budget->memory_bytes) {
-        const size_t used = FC_MIN((size_t)FC_MAX(budget->memory, 0), budget->memory_bytes);
-        left = FC_MIN(left, budget->memory_bytes - used);
-    }
-    if (left >= self->ample_bytes) return self->most_array_bytes;
-    const size_t for_a_step = left / self->step_count;
-    return (for_a_step - FC_MIN(for_a_step, SQLITE_STEP_BYTES)) / 4 / self->width;
+    const size_t used = FC_MIN((size_t)FC_MAX(budget->memory, 0), budget->memory_bytes);
+    if (budget->memory_bytes) left = FC_MIN(left, budget->memory_bytes - used);
+    left -= FC_MIN(left, array_count * SQLITE_STEP_BYTES);
+    return FC_MIN(left / 4 / FC_DIRECT_MAX_RESULTS, MOST_BYTES) / array_count;
 }
 
-/* Takes a step from *next for each tensor in `row`. */
-static bool store_rows(const fc_direct *self, const int **next, size_t count, fc_column *row,
-                       size_t *bytes) {
-    if (row->kind == FC_TYPE_TENSOR) {
-        const size_t step = (size_t) * (*next)++;
-        return fc_direct_store(fc_direct_run_array(&self->run, step), count, row, bytes);
+/* Adds to *bytes what the reader would count. False if a cell does not fit. */
+static bool store(const fc_direct_cell *cells, int type, size_t count, fc_column *out,
+                  size_t *bytes) {
+    const bool is_exact = out->dtype == (type == SQLITE_FLOAT ? FC_FLOAT64 : FC_INT64);
+    for (const fc_direct_cell *value = cells; value < cells + count; value++) {
+        if (!value->is_present) {
+            if (!out->optional) return false;
+            fc_column_add_missing(out);
+            *bytes += fc_column_least_bytes(out->type, NULL);
+            continue;
+        }
+        out->rows++;
+        *bytes += type == SQLITE_TEXT ? value->size + sizeof(size_t) : out->element_size;
+        if (type == SQLITE_TEXT) {
+            fc_column_add_text(out, (fc_bytes){value->text, value->size});
+        } else if (is_exact) {
+            *FC_PUSH(int64_t, &out->data) = value->integer;
+        } else {
+            void *element = fc_column_add_elements(out, 1);
+            if (type == SQLITE_FLOAT ? !fc_scalar_from_double(out->dtype, value->real, element)
+                                     : !fc_scalar_from_int64(out->dtype, value->integer, element))
+                return false;
+        }
     }
-    for (size_t i = 0; i < row->child_count; i++)
-        if (!store_rows(self, next, count, &row->children[i], bytes)) return false;
-    row->rows += count;
     return true;
 }
 
 static bool store_value(const fc_direct *self, fc_column *out, size_t *bytes) {
-    const int64_t count = (int64_t)self->run.stages[self->query->stage_count - 1].count;
-    if (self->row_count != FC_UNKNOWN_DIM && count != self->row_count) return false;
-    const fc_sql_rows rows = self->form.rows;
-    const int *next = self->steps;
-    fc_column *row = rows == FC_SQL_SEQUENCE_ROWS ? &out->children[0] : out;
-    if (!store_rows(self, &next, (size_t)count, row, bytes)) return false;
-    if (rows == FC_SQL_TENSOR_ROWS) fc_column_end_tensor(out, &count, 1);
-    if (rows == FC_SQL_SEQUENCE_ROWS) fc_column_end_row(out);
+    const size_t count = self->arrays.counts[self->plan.results.rows];
+    const bool is_sequence = self->form.rows == FC_SQL_SEQUENCE_ROWS;
+    if (!is_sequence && count != 1) return false;
+    fc_column *row = is_sequence ? out->children : out;
+    fc_column *fields = self->form.has_fields ? row->children : row;
+    for (size_t i = 0; i < self->form.column_count; i++) {
+        const fc_direct_cell *cells =
+            self->arrays.cells + (size_t)self->steps[i] * self->arrays.stride;
+        if (!store(cells, self->plan.steps[self->steps[i]].type, count, &fields[i], bytes))
+            return false;
+    }
+    if (self->form.has_fields) row->rows += count;
+    if (is_sequence) fc_column_end_row(out);
     return true;
 }
 
 bool fc_direct_compute(fc_direct *direct, fc_buffer *scratch, fc_column *out) {
-    const fc_sql_table *table = direct->query->table;
-    if (table && table->shared) return false; /* SQLite searches it by an index that lasts. */
-    fc_direct_run *run = &direct->run;
-    run->stages[0].count = table ? fc_sql_table_rows(table).count : 1;
-    run->stride = run->stages[0].count + 1;
-    run->most_text_bytes = find_array_bytes(direct);
-    if (run->stride > run->most_text_bytes / sizeof *run->cells) return false;
+    fc_direct_arrays *arrays = &direct->arrays;
+    const size_t array_count = (size_t)direct->plan.step_count + FC_DIRECT_SPARE_ARRAYS;
+    const size_t array_bytes = find_array_bytes(&direct->guard->budget, array_count);
+    arrays->stride = fc_sql_table_rows(direct->plan.table).count + 1;
+    if (arrays->stride > array_bytes / sizeof *arrays->cells) return false;
 
-    const size_t cell_count = (direct->step_count + FC_DIRECT_SPARE_ARRAYS) * run->stride;
     scratch->size = 0;
-    run->cells = fc_buffer_extend(scratch, cell_count * sizeof *run->cells);
+    arrays->cells = fc_buffer_extend(scratch, array_count * arrays->stride * sizeof *arrays->cells);
     const size_t rows = out->rows;
     size_t bytes = 0;
-    if (!fc_direct_run_steps(run) || !store_value(direct, out, &bytes)) {
+    if (!fc_direct_run(&direct->plan, array_bytes, arrays) || !store_value(direct, out, &bytes)) {
         fc_column_truncate(out, rows);
         return false;
     }
-    direct->guard->unchecked_cells += cell_count;
+    direct->guard->unchecked_cells += array_count * arrays->stride;
     fc_budget_take_result(&direct->guard->budget, bytes);
     return true;
 }
