@@ -167,13 +167,13 @@ static int version_of(const fc_aggregator *aggregator) {
     return keeps_extremes || spec->key_fields > 1 ? 2 : 1;
 }
 
-void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out) {
+void fc_aggregator_encode(fc_aggregator *aggregator, fc_pieces *out) {
     const size_t count = aggregator->empty ? 0 : aggregator->fold_count;
-    fc_wire_put_long(out, version_of(aggregator));
-    fc_wire_begin_array(out, count);
+    fc_wire_put_long(&out->own, version_of(aggregator));
+    fc_wire_begin_array(&out->own, count);
     for (size_t i = 0; i < count; i++)
         aggregator->folds[i]->encode(aggregator->folds[i], out);
-    fc_wire_end_array(out);
+    fc_wire_end_array(&out->own);
 }
 
 size_t fc_aggregator_keyed_bytes(const fc_aggregator *aggregator) {

@@ -4,6 +4,7 @@
 #ifndef FC_AGGREGATE_AGGREGATOR_H
 #define FC_AGGREGATE_AGGREGATOR_H
 
+#include "base/pieces.h"
 #include "job/program.h"
 
 typedef struct fc_aggregator fc_aggregator;
@@ -38,7 +39,7 @@ fc_status fc_aggregator_add(fc_aggregator *aggregator, const fc_column *results,
                             fc_failures *failures, fc_error *err);
 
 /* Appends what has been folded so far (schemas/accumulator.avsc). */
-void fc_aggregator_encode(fc_aggregator *aggregator, fc_buffer *out);
+void fc_aggregator_encode(fc_aggregator *aggregator, fc_pieces *out); /* Borrows its totals. */
 
 /* For a sum_by_key: about how many bytes that would be; SIZE_MAX if it cannot be encoded. */
 size_t fc_aggregator_keyed_bytes(const fc_aggregator *aggregator);

@@ -77,14 +77,14 @@ static fc_status add(fc_fold *fold, const fc_column *values, fc_span rows, bool 
     return fc_sums_add(&self->sums, terms, rows, slots, weights, err);
 }
 
-static void encode(const fc_fold *fold, fc_buffer *out) {
+static void encode(const fc_fold *fold, fc_pieces *out) {
     const built_in *self = (const built_in *)fold;
     const fc_column *keys = self->keys.column;
     assert(!self->keys.is_closed);
-    fc_wire_put_long(out, FC_FOLD_BUILT_IN);
-    fc_buffer_append(out, &self->total_weight, sizeof(double));
-    fc_wire_put_long(out, keys != NULL);
-    if (keys) fc_column_encode(keys, 0, keys->rows, out);
+    fc_wire_put_long(&out->own, FC_FOLD_BUILT_IN);
+    fc_buffer_append(&out->own, &self->total_weight, sizeof(double));
+    fc_wire_put_long(&out->own, keys != NULL);
+    if (keys) fc_column_encode_pieces(keys, 0, keys->rows, out);
     fc_sums_encode(&self->sums, out);
 }
 

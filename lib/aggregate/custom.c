@@ -56,11 +56,11 @@ static fc_status add(fc_fold *fold, const fc_column *values, fc_span rows, bool 
     return status;
 }
 
-static void encode(const fc_fold *fold, fc_buffer *out) {
+static void encode(const fc_fold *fold, fc_pieces *out) {
     const custom *self = (const custom *)fold;
-    fc_wire_put_long(out, FC_FOLD_CUSTOM);
-    fc_wire_put_long(out, self->current.maker == FC_PART_MERGE);
-    fc_column_encode(self->current.column, 0, 1, out);
+    fc_wire_put_long(&out->own, FC_FOLD_CUSTOM);
+    fc_wire_put_long(&out->own, self->current.maker == FC_PART_MERGE);
+    fc_column_encode_pieces(self->current.column, 0, 1, out);
 }
 
 static fc_status merge(fc_fold *fold, fc_wire *in, bool first, fc_error *err) {

@@ -72,9 +72,9 @@ static fc_status add(fc_fold *fold, const fc_column *values, fc_span rows, bool 
     return offer((extremes *)fold, values, rows, err);
 }
 
-static void encode(const fc_fold *fold, fc_buffer *out) {
-    fc_wire_put_long(out, FC_FOLD_EXTREMES);
-    fc_column_encode(((const extremes *)fold)->best, 0, 1, out);
+static void encode(const fc_fold *fold, fc_pieces *out) {
+    fc_wire_put_long(&out->own, FC_FOLD_EXTREMES);
+    fc_column_encode_pieces(((const extremes *)fold)->best, 0, 1, out);
 }
 
 static fc_status merge(fc_fold *fold, fc_wire *in, bool first, fc_error *err) {

@@ -33,7 +33,7 @@ struct fc_fold {
 
     /* An item of fedcast.Accumulator.folds, of one client or more. `first` says that this fold has
      * none yet. */
-    void (*encode)(const fc_fold *self, fc_buffer *out);
+    void (*encode)(const fc_fold *self, fc_pieces *out);
     fc_status (*merge)(fc_fold *self, fc_wire *in, bool first, fc_error *err);
 
     fc_status (*report)(fc_fold *self, fc_column *out, fc_error *err); /* Adds one row. */

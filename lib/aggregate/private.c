@@ -46,10 +46,10 @@ static fc_status add(fc_fold *fold, const fc_column *values, fc_span rows, bool 
     return self->inner->add(self->inner, self->clipped, (fc_span){0, rows.count}, refused, err);
 }
 
-static void encode(const fc_fold *fold, fc_buffer *out) {
+static void encode(const fc_fold *fold, fc_pieces *out) {
     const fc_private_fold *self = (const fc_private_fold *)fold;
-    fc_wire_put_long(out, FC_FOLD_PRIVATE);
-    fc_wire_put_long(out, self->balance);
+    fc_wire_put_long(&out->own, FC_FOLD_PRIVATE);
+    fc_wire_put_long(&out->own, self->balance);
     self->inner->encode(self->inner, out);
 }
 

@@ -207,15 +207,16 @@ void fc_sums_merge_last_slot(fc_sums *sums, size_t slot, const uint8_t *totals) 
     }
 }
 
-void fc_sums_encode(const fc_sums *sums, fc_buffer *out) {
-    fc_wire_begin_array(out, sums->leaf_count);
+void fc_sums_encode(const fc_sums *sums, fc_pieces *out) {
+    fc_wire_begin_array(&out->own, sums->leaf_count);
     for (size_t i = 0; i < sums->leaf_count; i++) {
         const fc_leaf *leaf = &sums->leaves[i];
-        fc_wire_put_bytes(out,
+        fc_wire_put_bytes(&out->own,
                           (fc_bytes){(const uint8_t *)leaf->dims, leaf->rank * sizeof(int64_t)});
-        fc_wire_put_bytes(out, fc_buffer_bytes(&leaf->totals));
+        fc_wire_put_long(&out->own, (int64_t)leaf->totals.size);
+        fc_pieces_add(out, fc_buffer_bytes(&leaf->totals));
     }
-    fc_wire_end_array(out);
+    fc_wire_end_array(&out->own);
 }
 
 static fc_status merge_leaf(fc_leaf *leaf, fc_wire *in, size_t rows, fc_slots slots,

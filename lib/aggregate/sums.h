@@ -4,6 +4,7 @@
 #define FC_AGGREGATE_SUMS_H
 
 #include "aggregate/lanes.h"
+#include "base/pieces.h"
 #include "values/column.h"
 #include "values/wire.h"
 
@@ -65,7 +66,7 @@ void fc_sums_copy_slot(const fc_sums *sums, size_t slot, fc_buffer *out);
 void fc_sums_merge_last_slot(fc_sums *sums, size_t slot, const uint8_t *totals);
 
 /* An array of fedcast.Total. */
-void fc_sums_encode(const fc_sums *sums, fc_buffer *out);
+void fc_sums_encode(const fc_sums *sums, fc_pieces *out);
 fc_status fc_sums_merge(fc_sums *sums, fc_wire *in, size_t rows, fc_slots slots, fc_error *err);
 
 /* Writes `rows` rows to `out`, whose skipped fields the caller has written, dividing floats by

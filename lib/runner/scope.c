@@ -1,6 +1,8 @@
 /* The services of runner/stage.h. */
 #include "runner/internal.h"
 
+#include "base/headroom.h"
+
 #include <inttypes.h>
 
 enum { RECEIVE_WAIT_MS = 50 };
@@ -186,6 +188,11 @@ fc_status fc_scope_store_pieces(fc_scope *scope, int64_t round, fc_pieces *piece
                                 size_t inline_limit, fc_payload *payload, fc_error *err) {
     const fc_shelf shelf = shelf_of(scope, FC_TOPIC_BLOBS);
     return fc_payload_store_pieces(&shelf, round, pieces, inline_limit, payload, err);
+}
+
+void fc_scope_drop_loaded(fc_scope *scope) {
+    fc_buffer *scratch = &workspace_of(scope)->scratch;
+    if (scratch->capacity > FC_SMALL_BYTES) fc_buffer_free(scratch);
 }
 
 fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes,

@@ -109,6 +109,9 @@ fc_status fc_scope_store_pieces(fc_scope *scope, int64_t round, fc_pieces *piece
                                 size_t inline_limit, fc_payload *payload, fc_error *err);
 fc_status fc_scope_load(fc_scope *scope, const fc_payload *payload, fc_bytes *bytes, fc_error *err);
 
+void fc_scope_drop_loaded(
+    fc_scope *scope); /* Ends that loan, and frees the bytes if they are many. */
+
 fc_blobs fc_scope_blobs(fc_scope *scope); /* Storing and loading, for the log of changed rows. */
 
 /* Contexts and states are held once for the whole process, until their exchange is over. These two

@@ -87,11 +87,11 @@ fc_status fc_collector_merge(fc_collector *collector, const fc_payload *accumula
 static fc_status save_whole(fc_collector *collector, fc_error *err) {
     collector->is_listed = false;
     collector->merged_bytes = 0;
-    collector->encoded_accumulator.size = 0;
+    fc_pieces_clear(&collector->encoded_accumulator);
     fc_aggregator_encode(collector->aggregator, &collector->encoded_accumulator);
-    return fc_scope_store(collector->scope, collector->next.round,
-                          fc_buffer_bytes(&collector->encoded_accumulator), FC_SMALL_PAYLOAD_BYTES,
-                          &collector->next.checkpoint.accumulator, err);
+    return fc_scope_store_pieces(collector->scope, collector->next.round,
+                                 &collector->encoded_accumulator, FC_SMALL_PAYLOAD_BYTES,
+                                 &collector->next.checkpoint.accumulator, err);
 }
 
 static fc_status save_list(fc_collector *collector, fc_error *err) {

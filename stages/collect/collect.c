@@ -241,7 +241,7 @@ static void stop(void *state) {
     fc_buffer_free(&collector->listed);
     fc_aggregator_free(collector->aggregator);
     fc_pieces_free(&collector->encoded_state);
-    fc_buffer_free(&collector->encoded_accumulator);
+    fc_pieces_free(&collector->encoded_accumulator);
     fc_buffer_free(&collector->encoded_output);
     fc_buffer_free(&collector->latest_output);
     fc_buffer_free(&collector->step_outputs);

@@ -26,8 +26,8 @@ typedef struct fc_collector {
     bool may_list_shards; /* A ShardList may stand for it. Counted partials then keep theirs. */
     bool is_listed;       /* One does in `saved`. */
     size_t merged_bytes;  /* Since it was last saved whole. */
-    fc_pieces encoded_state;
-    fc_buffer encoded_accumulator, encoded_output, latest_output, step_outputs;
+    fc_pieces encoded_state, encoded_accumulator;
+    fc_buffer encoded_output, latest_output, step_outputs;
 
     /* With privacy. */
     fc_accountant *accountant;

@@ -71,6 +71,7 @@ static fc_status call_update(fc_collector *collector, fc_program *program, fc_co
                              fc_error *err) {
     const fc_step *step = fc_program_step(program);
     const fc_column *report;
+    fc_scope_drop_loaded(collector->scope); /* The last shard's accumulator. */
     fc_status status = fc_collector_set_terms(collector, program, err);
     if (status == FC_OK) status = fc_aggregator_report(collector->aggregator, &report, err);
     if (status != FC_OK) return status;

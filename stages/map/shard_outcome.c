@@ -39,7 +39,7 @@ void fc_shard_outcome_free(fc_shard_outcome *outcome) {
     fc_buffer_free(&outcome->parts);
     fc_buffer_free(&outcome->spent);
     fc_buffer_free(&outcome->encoded_part);
-    fc_buffer_free(&outcome->encoded_accumulator);
+    fc_pieces_free(&outcome->encoded_accumulator);
 }
 
 static fc_status set_clip(fc_shard_outcome *outcome, const fc_task *task, fc_error *err) {
@@ -214,11 +214,10 @@ fc_status fc_shard_outcome_emit(fc_shard_outcome *outcome, fc_error *err) {
     const size_t inline_limit = room - FC_MIN(room, listed_bytes(partial));
 
     if (status == FC_OK && outcome->aggregator) {
-        outcome->encoded_accumulator.size = 0;
+        fc_pieces_clear(&outcome->encoded_accumulator);
         fc_aggregator_encode(outcome->aggregator, &outcome->encoded_accumulator);
-        status =
-            fc_scope_store(outcome->scope, round, fc_buffer_bytes(&outcome->encoded_accumulator),
-                           inline_limit, &partial->accumulator, err);
+        status = fc_scope_store_pieces(outcome->scope, round, &outcome->encoded_accumulator,
+                                       inline_limit, &partial->accumulator, err);
     }
     /* A BroadcastForm's shard has a part even if it is empty, to carry the end of the output. */
     const bool needs_part = !outcome->aggregator && outcome->parts.size == 0;

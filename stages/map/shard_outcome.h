@@ -22,7 +22,8 @@ typedef struct fc_shard_outcome {
     fc_failures refused;
     fc_column *listed_ids, *listed_causes;
     fc_buffer parts, spent; /* fc_payload */
-    fc_buffer encoded_part, encoded_accumulator;
+    fc_buffer encoded_part;
+    fc_pieces encoded_accumulator;
 } fc_shard_outcome;
 
 fc_shard_outcome fc_shard_outcome_new(fc_scope *scope, fc_program *program);

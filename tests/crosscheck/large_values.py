@@ -268,7 +268,8 @@ def check_state(queue, size):
         out = project.folder / "out.jsonl"
         first = ["--server", "0.safetensors", "--rounds", 2, "--run-id", "a", "--keep"]
         killed = project.start("run", *job.words, *first)
-        while "1/2" not in project.call("status", *project.queue).stdout:
+        status = [project.program, "status", *map(str, project.queue)]
+        while b"1/2" not in subprocess.run(status, cwd=project.folder, capture_output=True).stdout:
             assert killed.poll() is None
             time.sleep(0.2)
         killed.kill()

@@ -29,19 +29,19 @@ static bool went_well(fc_status status, const fc_error *err) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0) return 0;
     fc_error err = {0};
-    fc_buffer saved = {0};
+    fc_pieces saved = {0};
     const fc_column *report;
     fc_aggregator *aggregator = fc_aggregator_new(program_for(data[0]));
     *fc_aggregator_terms(aggregator) =
         (fc_privacy_terms){.clip = 2, .expected_clients = 9, .selection_delta = 1e-7};
     if (went_well(fc_aggregator_merge(aggregator, (fc_bytes){data + 1, size - 1}, &err), &err)) {
         fc_aggregator_encode(aggregator, &saved);
-        const fc_status status = fc_aggregator_merge(aggregator, fc_buffer_bytes(&saved), &err);
+        const fc_status status = fc_aggregator_merge(aggregator, fc_pieces_join(&saved), &err);
         assert(status == FC_OK || status == FC_ERR_COMPUTE);
         if (status == FC_OK && went_well(fc_aggregator_report(aggregator, &report, &err), &err))
             fc_fuzz_check_column(report);
     }
     fc_aggregator_free(aggregator);
-    fc_buffer_free(&saved);
+    fc_pieces_free(&saved);
     return 0;
 }

@@ -98,9 +98,10 @@ typedef struct fc_host_piece {
     size_t result_bytes; /* Once they are decoded. */
 } fc_host_piece;
 
-/* Whether a result's memory is given back, on both sides, as it is handed over. */
+/* Whether a result's memory is given back, on both sides, as it is handed over. The next call must
+ * then fault its pages in again, which a client's call, unlike a server's, soon does. */
 static inline bool fc_host_moves_result(size_t server_value_limit, size_t bytes) {
-    return server_value_limit && bytes >= FC_SMALL_BYTES;
+    return bytes >= (server_value_limit ? FC_SMALL_BYTES : 4 * FC_SMALL_BYTES);
 }
 
 /* Unless it reports an error, only `status` is sent. */

@@ -111,10 +111,10 @@ static fc_status add(rig *r, fc_aggregator *to, const char *clients, fc_error *e
 
 static void merge(fc_aggregator *to, fc_aggregator *from) {
     fc_error err;
-    fc_buffer bytes = {0};
+    fc_pieces bytes = {0};
     fc_aggregator_encode(from, &bytes);
-    assert_ok(fc_aggregator_merge(to, fc_buffer_bytes(&bytes), &err));
-    fc_buffer_free(&bytes);
+    assert_ok(fc_aggregator_merge(to, fc_pieces_join(&bytes), &err));
+    fc_pieces_free(&bytes);
 }
 
 static void save_and_restore(rig *r) {
@@ -330,7 +330,7 @@ static void a_mean_is_stored_in_the_size_of_its_model(void **state) {
     (void)state;
     fc_error err;
     fc_failures failures = {0};
-    fc_buffer bytes = {0};
+    fc_pieces bytes = {0};
     rig *r = new_rig(MEAN, "<value=float32[10000],weight=uint8>");
     memset(fc_column_add_elements(&r->results->children[0], 10000), 0, 40000);
     fc_column_end_row(&r->results->children[0]);
@@ -338,8 +338,8 @@ static void a_mean_is_stored_in_the_size_of_its_model(void **state) {
     fc_column_end_row(r->results);
     assert_ok(fc_aggregator_add(r->aggregator, r->results, &failures, &err));
     fc_aggregator_encode(r->aggregator, &bytes);
-    assert_in_range(bytes.size, 40000, 40100);
-    fc_buffer_free(&bytes);
+    assert_in_range(fc_pieces_size(&bytes), 40000, 40100);
+    fc_pieces_free(&bytes);
     free_rig(r);
 }
 

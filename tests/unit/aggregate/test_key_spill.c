@@ -46,19 +46,20 @@ static void free_rig(rig *r) {
 
 /* Merges a shard of one client, whose elements are `json` with a comma after each. */
 static fc_status merge_shard(rig *r, fc_buffer *json, fc_error *err) {
-    fc_buffer bytes = {0};
+    fc_pieces bytes = {0};
     fc_failures failures = {0};
-    fc_buffer_printf(&bytes, "[%.*s]", (int)json->size - 1, fc_buffer_text(json));
+    fc_buffer_printf(&bytes.own, "[%.*s]", (int)json->size - 1, fc_buffer_text(json));
     fc_column_truncate(r->results, 0);
     fc_aggregator_clear(r->shard);
-    if (fc_json_read_value(fc_buffer_bytes(&bytes), r->results, err) != FC_OK ||
+    if (fc_json_read_value(fc_pieces_join(&bytes), r->results, err) != FC_OK ||
         fc_aggregator_add(r->shard, r->results, &failures, err) != FC_OK)
         fail_with("%s", err->message);
     assert_int_equal(failures.count, 0);
-    bytes.size = json->size = 0;
+    json->size = 0;
+    fc_pieces_clear(&bytes);
     fc_aggregator_encode(r->shard, &bytes);
-    const fc_status status = fc_aggregator_merge(r->all, fc_buffer_bytes(&bytes), err);
-    fc_buffer_free(&bytes);
+    const fc_status status = fc_aggregator_merge(r->all, fc_pieces_join(&bytes), err);
+    fc_pieces_free(&bytes);
     return status;
 }
 
