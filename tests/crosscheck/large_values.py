@@ -81,9 +81,10 @@ def memory(pid):
 def peak_memory(measured, awaited):
     peak = 0
     while awaited.poll() is None:
+        began = time.process_time()
         with contextlib.suppress(OSError):  # A child or a file has just gone.
             peak = max(peak, memory(measured.pid))
-        time.sleep(0.01)
+        time.sleep(0.01 + 10 * (time.process_time() - began))  # Counting pages slows the process.
     assert awaited.returncode == 0
     return peak
 
@@ -271,7 +272,7 @@ def check_state(queue, size):
         status = [project.program, "status", *map(str, project.queue)]
         while b"1/2" not in subprocess.run(status, cwd=project.folder, capture_output=True).stdout:
             assert killed.poll() is None
-            time.sleep(0.2)
+            time.sleep(size / 3000 / MB)
         killed.kill()
         is_met = run(*first, "--state-out", "2.npz", "--out", out)
         job.check_outputs(out.read_text(), 2)

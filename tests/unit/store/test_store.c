@@ -41,6 +41,27 @@ static void payloads_of_every_size_come_back(void **state) {
     fc_buffer_free(&scratch);
 }
 
+static void a_claimed_size_takes_no_memory(void **state) {
+    const fc_shelf shelf = {*state, FC_TOPIC_BLOBS, "r", &(fc_random){5}};
+    fc_payload payload;
+    fc_buffer scratch = {0};
+    fc_bytes loaded;
+    fc_shared_value *value;
+    fc_type *type;
+    fc_error err;
+    assert_ok(fc_type_parse("int8[?]", &type, &err));
+    assert_ok(fc_payload_store(&shelf, 1, fc_bytes_of("few"), 0, &payload, &err));
+    payload.size = (int64_t)(200 * FC_MIB);
+    assert_fails(fc_payload_load(&shelf, &payload, &scratch, &loaded, &err), FC_ERR_GONE,
+                 "missing");
+    assert_in_range(scratch.capacity, 0, 64 * FC_MIB);
+    payload.size = (int64_t)(5 * FC_GIB);
+    assert_fails(fc_payload_load_value(&shelf, &payload, type, &value, &err), FC_ERR_CORRUPT,
+                 "too many for one value");
+    fc_type_free(type);
+    fc_buffer_free(&scratch);
+}
+
 static void a_freed_payload_is_reported_and_a_moved_one_found(void **state) {
     const fc_shelf shelf = {*state, FC_TOPIC_BLOBS, "r", &(fc_random){5}};
     fc_payload early, late;
@@ -160,6 +181,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         queue_test(payloads_of_every_size_come_back),
         queue_test(a_freed_payload_is_reported_and_a_moved_one_found),
+        queue_test(a_claimed_size_takes_no_memory),
         queue_test(any_client_is_found_by_its_position),
         queue_test(a_round_takes_its_copies_of_checkpoints_with_it),
         queue_test(the_first_ending_of_a_run_stands),

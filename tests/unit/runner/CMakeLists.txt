@@ -1,0 +1,1 @@
+fedcast_tests(runner fc_runner fc_random_values)
