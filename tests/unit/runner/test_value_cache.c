@@ -72,14 +72,16 @@ static fc_status use_if_made(void *context, fc_error *err) {
 
 static void threads_share_one_value_but_not_a_failure_to_make_it(void **state) {
     fixture *f = *state;
-    fc_errand errands[8] = {0};
+    enum { THREADS = 8 };
+    fc_errand *errands = fc_alloc(THREADS, sizeof *errands);
     fc_error err;
     f->failures_left = 2;
-    for (size_t i = 0; i < FC_COUNT_OF(errands); i++)
+    for (size_t i = 0; i < THREADS; i++)
         fc_errand_start(&errands[i], use_if_made, f);
     int failed = 0;
-    for (size_t i = 0; i < FC_COUNT_OF(errands); i++)
+    for (size_t i = 0; i < THREADS; i++)
         failed += fc_errand_wait(&errands[i], &err) != FC_OK;
+    free(errands);
     assert_int_equal(failed, 2);
     assert_int_equal(f->made, 1);
 }
