@@ -137,9 +137,10 @@ class Process:
             else:
                 self.peak_mb = max(self.peak_mb, sum(each.peak_mb for each in now))
             self.heap_mb = max([self.heap_mb, *(each.heap_mb for each in now)])
-            if time.perf_counter() - self.started > TIMEOUT_S:
+            age_s = time.perf_counter() - self.started
+            if age_s > TIMEOUT_S:
                 self._signal(signal.SIGKILL)
-            self._ended.wait(SAMPLE_S)
+            self._ended.wait(min(SAMPLE_S, age_s / 4))  # A brief command must be seen too.
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):
