@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from . import inputs, rows
-from .answers import Array, Checker, Expected, numbers, read_file
+from .answers import Array, Checker, Expected, records
 from .bench import EMBEDDED, Bench, Contender
 from .peers import DUCKDB, POLARS
 from .places import FEDCAST, JOBS
@@ -61,8 +61,8 @@ class Counts:
     counts: Array
 
     def check(self, who: str, path: Path) -> None:
-        table = read_file(path)
-        found = numbers(table["output"] if "output" in table.schema.names else table).reshape(-1, 2)
+        lines = list(records(path))
+        found = np.array([list(row.values()) for row in lines[0].get("output", lines)])
         keys = np.flatnonzero(self.counts)
         expected = Expected(np.column_stack([keys, self.counts[keys]]))
         expected.check_table(who, found[np.argsort(found[:, 0])])

@@ -40,7 +40,7 @@ def read_file(path: Path) -> Any:
             return pa.Table.from_pylist(list(records(path)))
         case ".json":
             return pa.Table.from_pylist(json.loads(path.read_bytes()))
-    one_block = pyarrow.json.ReadOptions(block_size=path.stat().st_size + 1)  # A line may be long.
+    one_block = pyarrow.json.ReadOptions(block_size=path.stat().st_size + 1)  # For the types.
     return pyarrow.json.read_json(path, one_block)
 
 

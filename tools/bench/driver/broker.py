@@ -40,7 +40,7 @@ class Broker:
 
     def produce(self, topic: str, values: Iterable[str]) -> None:
         """Makes the topic."""
-        admin = AdminClient({"bootstrap.servers": self.address})
+        admin = AdminClient({"bootstrap.servers": self.address, "log_level": 4})
         admin.create_topics([NewTopic(topic, 2)])[topic].result()
         settings = {"enable.idempotence": True, "queue.buffering.max.messages": 0}
         producer = Producer({"bootstrap.servers": self.address, **settings})
@@ -65,7 +65,7 @@ class Broker:
 
     def drop(self, namespace: str) -> None:
         """Deletes a namespace's topics, so that they are not compacted during later timings."""
-        admin = AdminClient({"bootstrap.servers": self.address})
+        admin = AdminClient({"bootstrap.servers": self.address, "log_level": 4})
         topics = admin.list_topics(timeout=30).topics
         doomed = [name for name in topics if name.startswith(f"{namespace}.")]
         for deletion in admin.delete_topics(doomed).values():

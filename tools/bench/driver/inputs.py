@@ -20,6 +20,14 @@ EMBEDDING_WIDTH = 64
 STEP = 100_000
 
 
+@functools.cache
+def _read_into_page_cache(path: Path) -> None:
+    for each in filter(Path.is_file, [path, *path.rglob("*")]):
+        with each.open("rb", buffering=0) as file:
+            while file.read(2**20):
+                pass
+
+
 def cached(name: str, write: Callable[[Path], object]) -> Path:
     path = FOLDER / name
     if not path.exists():
@@ -30,6 +38,7 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
         os.fsync(descriptor)  # Or the disk would still be busy during the timings.
         os.close(descriptor)
         draft.replace(path)
+    _read_into_page_cache(path)
     return path
 
 

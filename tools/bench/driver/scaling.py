@@ -38,10 +38,11 @@ def later_rounds(words: Sequence[Word], expected: Expected) -> Timing:
 
 
 def cohort(bench: Bench) -> None:
-    size, count = 100, bench.scaled(200, 10)
+    size = 100
     many, few = bench.scaled(1_000_000, 20 * size), bench.scaled(10_000, 2 * size)
-    expected = Expected(np.arange(1, count + 1) * size)
     for kind in bench.queues:
+        count = bench.scaled(600 if kind == EMBEDDED else 200, 10)
+        expected = Expected(np.arange(1, count + 1) * size)
         words: list[Word] = [JOBS / "sum.json", "--cohort", size, "--rounds", count]
         words += [*bench.queue(kind), "--clients"]
         large, small = bench.race(
