@@ -5,7 +5,7 @@ test_large_values.py uses these at small sizes. As a script it checks the real o
     large_values.py contexts [MEGABYTES]   every engine's memory, with 8 workers (100 MB)
     large_values.py state [MEGABYTES]      saving, kills and replay of a state past 2 GiB (3000 MB)
 
-Each runs on the embedded queue, and also on Kafka if FEDCAST_TEST_BROKERS is set.
+Each runs on Kafka if FEDCAST_TEST_BROKERS is set, and otherwise on the embedded queue.
 """
 
 import contextlib
@@ -250,7 +250,8 @@ def check_contexts(queue, size, kinds):
             peak, after = memory_of_map_worker(project, job, rounds)
         print(f"{queue}, {kind}: run {whole // MB} MB;", end=" ")
         print(f"map worker {peak // MB} MB, and {after // MB} MB after the run", flush=True)
-        is_met &= whole <= 2.5 * size + 100 * MB and peak <= 1.5 * size + 100 * MB
+        own = size if kind.startswith("python") else 0  # The arrays that its `update` makes.
+        is_met &= whole <= 2.5 * size + own + 100 * MB and peak <= 1.5 * size + 100 * MB
     return is_met
 
 
@@ -263,7 +264,10 @@ def check_state(queue, size):
             began = time.monotonic()
             process = project.start("run", *job.words, "--workers", WORKERS, *words)
             peak = peak_memory(process, process)
-            print(f"{queue}: {words}: {peak / size:.2f} times, {time.monotonic() - began:.0f} s")
+            shown = " ".join(map(str, words[:2]))
+            print(
+                f"{queue}: run {shown}: {peak / size:.2f} times, {time.monotonic() - began:.0f} s"
+            )
             return peak <= 2.5 * size + 100 * MB
 
         out = project.folder / "out.jsonl"
@@ -295,11 +299,11 @@ def check_state(queue, size):
 
 
 def main(check, megabytes=None, *kinds):
-    queues = ["embedded"] + ["kafka"] * ("FEDCAST_TEST_BROKERS" in os.environ)
+    queue = "kafka" if "FEDCAST_TEST_BROKERS" in os.environ else "embedded"
     if check == "state":
-        return all([check_state(queue, int(megabytes or 3000) * MB) for queue in queues])
+        return check_state(queue, int(megabytes or 3000) * MB)
     kinds = kinds or ["native", "native, prepare", "sql", "python", "python, small tensors"]
-    return all([check_contexts(queue, int(megabytes or 100) * MB, kinds) for queue in queues])
+    return check_contexts(queue, int(megabytes or 100) * MB, kinds)
 
 
 if __name__ == "__main__":
