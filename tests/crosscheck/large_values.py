@@ -57,10 +57,13 @@ def memory_files(pid):
     return files
 
 
-def value_files(pid):
-    """The inodes of the contexts and states that a process or its children have mapped."""
-    lines = "".join(Path(f"/proc/{each}/maps").read_text() for each in family(pid)).splitlines()
-    return {line.split()[4] for line in lines if "memfd:fedcast-value" in line}
+def holds_values(pid):
+    """Whether a process or one of its children has the file of a context or state."""
+    for each in family(pid):
+        links = "".join(map(os.readlink, Path(f"/proc/{each}/fd").iterdir()))
+        if "memfd:fedcast-value" in links + Path(f"/proc/{each}/maps").read_text():
+            return True
+    return False
 
 
 def memory(pid):
@@ -219,7 +222,7 @@ def memory_of_map_worker(project, job, rounds):
 
     def memory_without_values():
         with contextlib.suppress(OSError):
-            return not value_files(worker.pid) and memory(worker.pid)
+            return not holds_values(worker.pid) and memory(worker.pid)
 
     return peak, until(memory_without_values)
 
@@ -250,8 +253,9 @@ def check_contexts(queue, size, kinds):
             peak, after = memory_of_map_worker(project, job, rounds)
         print(f"{queue}, {kind}: run {whole // MB} MB;", end=" ")
         print(f"map worker {peak // MB} MB, and {after // MB} MB after the run", flush=True)
-        own = size if kind.startswith("python") else 0  # The arrays that its `update` makes.
-        is_met &= whole <= 2.5 * size + own + 100 * MB and peak <= 1.5 * size + 100 * MB
+        # Python's children are interpreters with NumPy, and `update` makes arrays of its own.
+        rest, own = (WORKERS * 25 * MB, size) if "python" in kind else (100 * MB, 0)
+        is_met &= whole <= 2.5 * size + own + rest and peak <= 1.5 * size + rest
     return is_met
 
 
