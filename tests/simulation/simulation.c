@@ -81,11 +81,10 @@ static void add_run(fc_simulation *sim, fc_workload *workload, int private_worke
 
 static fc_workload *draw_workload(fc_simulation *sim) {
     const fc_catalog *catalog = sim->catalog;
-    const size_t first = sim->draws_rest ? catalog->first_of_rest : 0;
-    const size_t end = sim->draws_rest ? catalog->count : catalog->first_of_rest;
+    const fc_span some = sim->workloads;
     fc_workload *workload;
     do
-        workload = &catalog->workloads[first + (size_t)fc_sim_below(sim, (int64_t)(end - first))];
+        workload = &catalog->workloads[some.first + (size_t)fc_sim_below(sim, (int64_t)some.count)];
     while (workload->is_heavy && fc_sim_chance(sim, 0.7));
     return workload;
 }
@@ -258,10 +257,16 @@ static bool conclude(fc_simulation *sim, fc_error *err) {
     return !sim->has_failed;
 }
 
+static fc_span workloads_of(const fc_catalog *catalog, uint64_t seed) {
+    const size_t rest = catalog->first_of_rest, last = catalog->first_of_last;
+    if (seed % 64 == 63) return (fc_span){last, catalog->count - last};
+    return seed % 8 == 7 ? (fc_span){rest, last - rest} : (fc_span){0, rest};
+}
+
 bool fc_simulate(const fc_catalog *catalog, uint64_t seed, FILE *log, fc_tally *tally,
                  fc_error *err) {
     fc_simulation sim = {.catalog = catalog, .random = {seed}, .log = log, .tally = tally};
-    sim.draws_rest = seed % 8 == 7;
+    sim.workloads = workloads_of(catalog, seed);
     sim.weather = fc_sim_chance(&sim, 0.2) ? FC_WEATHER_ONE_CRASH : FC_WEATHER_STORM;
     build_world(&sim);
     for (int64_t runs = fc_sim_chance(&sim, 0.7) ? 1 : 2 + fc_sim_below(&sim, 2); runs > 0; runs--)

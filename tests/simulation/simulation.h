@@ -104,7 +104,7 @@ enum { FC_SIM_MOST_RUNS = 3, FC_SIM_MOST_PROCESSES = 32 };
 
 struct fc_simulation {
     const fc_catalog *catalog;
-    bool draws_rest; /* Its runs are of the workloads from first_of_rest on. */
+    fc_span workloads; /* Those of the catalog that it draws from. */
     fc_weather weather;
     fc_random random;
     fc_world *world;

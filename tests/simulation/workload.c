@@ -249,6 +249,7 @@ static const plan plans[] = {
     {PRIVATE, .clients = 40, .shard_size = 1, .rounds = 2, .cohort = 36},
     {KEYS, .clients = 70, .shard_size = 1, .rounds = 2},
     {KEYS, .clients = 60, .shard_size = 2, .rounds = 3, .cohort = 30},
+    /* The last are drawn by one seed in 64, for the same reason. */
     {LOOKUP_SUM, .clients = 60, .shard_size = 2, .rounds = 3, .cohort = 24, .zero_period = 7,
      .skips_failures = true},
 };
@@ -468,6 +469,8 @@ fc_status fc_catalog_open(fc_catalog *catalog, fc_error *err) {
                             .count = FC_COUNT_OF(plans)};
     while (plans[catalog->first_of_rest].recipe != CHAIN)
         catalog->first_of_rest++;
+    while (plans[catalog->first_of_last].recipe != LOOKUP_SUM)
+        catalog->first_of_last++;
     fc_status status = fc_temp_folder(&catalog->folder, err);
     if (status != FC_OK) return status;
     catalog->db_path = fc_format("%s/server.db", catalog->folder);

@@ -24,7 +24,7 @@ typedef struct fc_workload {
 
 typedef struct fc_catalog {
     fc_workload *workloads;
-    size_t count, first_of_rest;
+    size_t count, first_of_rest, first_of_last;
     char *folder, *db_path, *key_path;
 } fc_catalog;
 
