@@ -13,6 +13,8 @@
 #include "formats/id_numbers.h"
 #include "formats/piece_sort.h"
 
+#include <malloc.h>
+
 enum { ADDING_SLOTS = 4, VISITING_SLOTS = 3, BLOCKS_IN_BATCH = 24 };
 
 /* Adjacent rows with one id are a piece. */
@@ -107,6 +109,12 @@ static void end_adding(fc_row_groups *self) {
     fc_buffer_free(&self->found);
 }
 
+/* The allocator keeps what one thread has freed from the others, so each phase would add its own
+ * memory to that of the last. */
+static void give_memory_back(const fc_row_groups *self) {
+    if (self->is_large) malloc_trim(0);
+}
+
 static void free_numbered(fc_row_groups *self) {
     for (size_t i = 0; i < VISITING_SLOTS; i++) {
         fc_buffer_free(&self->sorted[i].bytes);
@@ -123,6 +131,7 @@ void fc_row_groups_free(fc_row_groups *groups) {
     end_adding(groups);
     free_numbered(groups);
     fc_grouping_free(groups->rest);
+    give_memory_back(groups);
     free(groups);
 }
 
@@ -233,5 +242,6 @@ fc_status fc_row_groups_visit(fc_row_groups *groups, fc_row_group_visitor *visit
     end_adding(groups);
     if (status == FC_OK) status = visit_numbered(groups, to, err);
     free_numbered(groups);
+    if (groups->rest_pieces) give_memory_back(groups);
     return status == FC_OK ? fc_grouping_visit(groups->rest, visit_unnumbered, &to, err) : status;
 }
