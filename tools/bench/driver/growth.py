@@ -304,8 +304,8 @@ FEATURES = [
     Feature("Private keys", 50_000, "clients", _private_keys, least=5000),
     Feature("The Python engine", 100_000, "clients", _python),
     Feature("`record` and `replay`", 300_000, "clients", _replay),
-    Feature("`status`", 300, "runs", _status),
-    Feature("`gc`", 300, "runs", _gc),
+    Feature("`status`", 300, "runs", _status, HELD),
+    Feature("`gc`", 300, "runs", _gc, HELD),
 ]
 
 

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
@@ -74,15 +74,19 @@ def _footprint_mb(pids: set[int]) -> float:
     return (mapped + sum(files.values())) / 1e6
 
 
+def _all_pids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}
+
+
 class Tree:
     """A process and its descendants. Each process of the machine is looked at only once."""
 
-    def __init__(self, root: int) -> None:
+    def __init__(self, root: int, older: Iterable[int] = ()) -> None:
         self._members = {root}
-        self._seen = {root}
+        self._seen = {root, *older}
 
     def pids(self) -> set[int]:
-        alive = {int(name) for name in os.listdir("/proc") if name.isdigit()}
+        alive = _all_pids()
         for pid in sorted(alive - self._seen):
             fields = _stat(pid)
             if fields and int(fields[1]) in self._members:
@@ -113,6 +117,7 @@ class Process:
         self._counts_pages_once = counts_pages_once
         self._words = [str(word) for word in words]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        older = _all_pids()  # A brief command would end before these were all looked at.
         self.started = time.perf_counter()
         self._child = subprocess.Popen(
             self._words,
@@ -125,11 +130,11 @@ class Process:
         self.pid = self._child.pid
         self.total_s = self.cpu_s = self.peak_mb = self.heap_mb = 0.0
         self._ended = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher = threading.Thread(target=self._watch, args=[older], daemon=True)
         self._watcher.start()
 
-    def _watch(self) -> None:
-        tree = Tree(self.pid)
+    def _watch(self, older: set[int]) -> None:
+        tree = Tree(self.pid, older)
         while not self._ended.is_set():
             now = tree.memory().values()
             if self._counts_pages_once:
