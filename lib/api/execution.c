@@ -10,6 +10,8 @@
 #include "replay/record.h"
 #include "stages/stages.h"
 
+#include <unistd.h>
+
 static fc_status prepare(const fc_execution *execution, fc_submission *submission, fc_error *err) {
     *submission = execution->submission;
     if (submission->private_workers < 0)
@@ -64,12 +66,17 @@ void fc_failed_run_clear(fc_failed_run *failed) {
     *failed = (fc_failed_run){0};
 }
 
+/* Clients' data and the key must not stay on a disk unless somebody is there to be told. */
+static bool may_keep_queue(void) {
+    const char *choice = getenv("FEDCAST_KEEP_FAILED");
+    return choice && *choice ? strcmp(choice, "1") == 0 : isatty(STDERR_FILENO);
+}
+
 static void note_failure(const fc_private_run *run, fc_failed_run *failed) {
     if (!fc_run_failed_for_a_client(run->entry)) return;
     if (fc_queue_is_temporary(run->board.queue)) {
-        const char *keeps = getenv("FEDCAST_KEEP_FAILED");
-        if (keeps && strcmp(keeps, "0") == 0) return;
-        failed->kept_queue = fc_queue_keep(run->board.queue);
+        failed->was_not_kept = !may_keep_queue();
+        if (!failed->was_not_kept) failed->kept_queue = fc_queue_keep(run->board.queue);
         if (!failed->kept_queue) return;
     }
     memcpy(failed->run, run->entry->run.run, sizeof failed->run);

@@ -30,6 +30,7 @@ typedef struct fc_execution {
 typedef struct fc_failed_run {
     char run[FC_MAX_RUN_ID_BYTES + 1]; /* Empty if it did not fail so, or its queue is gone. */
     char *kept_queue;                  /* The folder of a queue that was temporary; or NULL. */
+    bool was_not_kept; /* It did fail so, but nobody had asked to keep its temporary queue. */
 } fc_failed_run;
 
 void fc_failed_run_clear(fc_failed_run *failed);

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -206,10 +207,11 @@ def counting(project, work=FAILS_IN_ITS_ROUND, prepare="value", clients=None, up
     return project.define(job, "", clients or {"a": 0, "it's": 25, "z": -1})
 
 
-def test_a_run_with_default_options_keeps_its_queue_for_the_command_that_it_names(project):
+def test_a_temporary_queue_is_kept_for_the_command_that_it_names(project):
     inputs = counting(project)
     shutil.move(project.folder / "job", project.folder / "it's a job")
-    failed = project.call("run", "it's a job", *inputs[1:], "--rounds", 30, status=1)
+    command = ["run", "it's a job", *inputs[1:], "--rounds", 30]
+    failed = project.call(*command, status=1, FEDCAST_KEEP_FAILED="1")
     (kept,) = project.temp.iterdir()
     assert kept.stat().st_mode & 0o777 == 0o700 and str(kept) in failed.stderr
     shown = json.loads(project.call(*hint(failed.stderr), status=1).stdout)
@@ -229,13 +231,24 @@ def test_a_run_with_default_options_keeps_its_queue_for_the_command_that_it_name
     assert 'no client "y"' in project.call(*command, "--client", "y", status=2).stderr
 
 
-def test_no_queue_is_kept_unless_a_client_failed_the_run(project):
+def test_no_queue_is_kept_unless_asked_for_and_a_client_failed_the_run(project):
     inputs = [*counting(project), "--rounds", 30]
-    project.call("run", *inputs, "--on-client-error", "skip")
-    assert "debug" not in project.call("run", *inputs, status=1, FEDCAST_KEEP_FAILED="0").stderr
+    project.call("run", *inputs, "--on-client-error", "skip", FEDCAST_KEEP_FAILED="1")
+    assert "FEDCAST_KEEP_FAILED=1" in project.call("run", *inputs, status=1).stderr
     counting(project, update="abs(-9223372036854775807 - s)")
-    assert "debug" not in project.call("run", *inputs, status=1).stderr
+    assert "debug" not in project.call("run", *inputs, status=1, FEDCAST_KEEP_FAILED="1").stderr
     assert list(project.temp.iterdir()) == []
+
+
+@pytest.mark.parametrize(("choice", "kept"), [("", 1), ("0", 0)])
+def test_on_a_terminal_the_queue_is_kept_unless_refused(project, choice, kept):
+    _, terminal = os.openpty()
+    command = [project.program, "run", *map(str, counting(project)), "--rounds", "30"]
+    environment = project.environment | {"FEDCAST_KEEP_FAILED": choice}
+    done = subprocess.run(
+        command, cwd=project.folder, env=environment, stdout=subprocess.PIPE, stderr=terminal
+    )
+    assert done.returncode == 1 and len(list(project.temp.iterdir())) == kept
 
 
 def test_a_later_run_removes_kept_queues_that_are_old_large_or_many(project):
@@ -374,6 +387,7 @@ def test_native_code_needs_its_library_and_crashes_in_the_process(project, build
 
 def test_the_package_debugs_the_run_of_an_error(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("FEDCAST_KEEP_FAILED", "1")
 
     def job(work):
         return fedcast.mapreduce(work, lambda state, total: (state + 1, total), state=1, sample=9)

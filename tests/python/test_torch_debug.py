@@ -18,6 +18,7 @@ def train(model, data):
 
 def test_a_failed_client_gets_the_same_weights_and_dropout(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("FEDCAST_KEEP_FAILED", "1")
     clients = models.make_clients([6, 11, 7])
     model = nn.Sequential(nn.Flatten(), nn.Linear(64, 8192), nn.Dropout(0.5), nn.Linear(8192, 3))
     job = fedcast.torch.fedavg(model, train, sample=clients["c0"])

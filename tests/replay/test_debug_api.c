@@ -44,6 +44,7 @@ static void note_value(const char *name, const fc_value *value, void *text) {
 
 static void a_run_on_a_temporary_queue_is_debugged(void **folder) {
     setenv("TMPDIR", *folder, 1);
+    setenv("FEDCAST_KEEP_FAILED", "1", 1);
     fc_job *job = load_job("iif(x = c, json('x'), x)"), *mended = load_job("x * c");
     fc_run *run = new_run(job, 5);
     fc_replay *replay = fc_replay_new_of_run(run);

@@ -97,6 +97,9 @@ static fc_status run(const void *untyped, fc_words operands, fc_error *err) {
     const fc_debug_hint hint = {failed.run, &settings->queue, failed.kept_queue, operands.items[0],
                                 execution.submission.db_path};
     if (failed.run[0]) fc_debug_hint_print_after(&hint, err);
+    if (failed.was_not_kept)
+        fc_cli_print_line(stderr, "fedcast: `debug` needs the run's queue: give --queue, or set "
+                                  "FEDCAST_KEEP_FAILED=1");
 done:
     fc_failed_run_clear(&failed);
     fc_printer_close(&s.printer);
@@ -113,7 +116,7 @@ const fc_command fc_command_run = {
     .usage = "JOB (--clients FILE | --data NAME) [OPTIONS]",
     .description =
         "Runs every stage in this process. With no queue named, it uses a temporary one,\n"
-        "which is kept for `debug` if a client fails the run.\n"
+        "which on a terminal is kept for `debug` if a client fails the run.\n"
         "With a queue and --run-id, the same command resumes a run that was interrupted or\n"
         "killed, and with more --rounds it extends one.",
     .example = "fedcast run my_job --server prices.json --clients baskets.jsonl\n"

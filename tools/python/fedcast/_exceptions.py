@@ -22,7 +22,8 @@ class RunFailed(Error):
     """The run failed. The message names the client, if one is to blame.
 
     Attributes:
-        run: if a client is to blame, the run, whose `debug` runs that client again.
+        run: if a client is to blame and the queue is still there, the run, whose `debug`
+            runs that client again.
     """
 
     run: Run | None = None
