@@ -350,6 +350,7 @@ def test_a_client_fails_in_or_after_a_before(project, failing):
 
 
 def test_a_client_that_timed_out_has_no_timeout_unless_it_is_isolated(project):
+    project.environment["FEDCAST_KEEP_FAILED"] = "1"
     count = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
     inputs = counting(project, work=f"({count})")
     command = hint(project.call("run", *inputs, "--client-timeout", "50ms", status=1).stderr)
@@ -360,6 +361,7 @@ def test_a_client_that_timed_out_has_no_timeout_unless_it_is_isolated(project):
 
 
 def test_pdb_stops_in_the_client(project):
+    project.environment["FEDCAST_KEEP_FAILED"] = "1"
     source = (
         "def work(context, x):\n    divisor = int(x) - 7\n    breakpoint()\n    return 6 // divisor"
     )

@@ -33,9 +33,9 @@ static void observe_message(fc_simulation *sim, const fc_message *message) {
         fc_sim_audit_reply(sim, run, message);
 }
 
-void fc_sim_observe_release(void *simulation, const char *run) {
+void fc_sim_observe_release(void *simulation, const char *run, int64_t first, int64_t last) {
     const fc_sim_run *known = find_run(simulation, run);
-    if (known->workload->is_training) fc_sim_audit_release(simulation, known);
+    if (known->workload->is_training) fc_sim_audit_release(simulation, known, first, last);
 }
 
 static void log_message(const fc_simulation *sim, const fc_record *record,

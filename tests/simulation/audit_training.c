@@ -136,7 +136,7 @@ static void audit_log_size(const inspection *in, int64_t exchange) {
 }
 
 /* The board will not do here: another run's open transaction may hide the latest checkpoint. */
-void fc_sim_audit_release(fc_simulation *sim, const fc_sim_run *run) {
+void fc_sim_audit_release(fc_simulation *sim, const fc_sim_run *run, int64_t first, int64_t last) {
     inspection in = {sim, .run = run};
     char key[32];
     snprintf(key, sizeof key, "%s/0/Checkpoint", run->id);
@@ -147,6 +147,9 @@ void fc_sim_audit_release(fc_simulation *sim, const fc_sim_run *run) {
         read_log(&in, &latest.checkpoint.pending_changes, 0, NULL) != FC_OK)
         fc_sim_fail(sim, "%s: a part of its log that is needed is gone: %s", run->id,
                     in.err.message);
+    /* Workers that hold its state in memory would not miss it. */
+    if (first <= latest.round && latest.round <= last)
+        fc_sim_fail(sim, "%s: the exchange under way has been freed", run->id);
     audit_log_size(&in, latest.round);
     fc_message_free(&latest);
     fc_buffer_free(&in.scratch);

@@ -168,7 +168,7 @@ static fc_status release_rounds(fc_queue *queue, const char *run, int64_t first,
     }
     fc_buffer_free(&found);
     const fc_world_options *options = &handle->world->options;
-    if (options->released) options->released(options->context, run);
+    if (options->released) options->released(options->context, run, first, last);
     return FC_OK;
 }
 

@@ -53,7 +53,7 @@ typedef struct fc_world_options {
     /* Optional. May change the copy of a record that a member or a scan is about to get. */
     void (*disguise)(void *context, fc_record *copy);
     /* Optional. Called once fc_queue_release has freed some of the run's rounds. */
-    void (*released)(void *context, const char *run);
+    void (*released)(void *context, const char *run, int64_t first, int64_t last);
     void *context;
 } fc_world_options;
 

@@ -167,7 +167,7 @@ void fc_sim_roll_out(fc_simulation *sim); /* Replaces enough workers for every r
 
 /* audit.c */
 void fc_sim_observe(void *simulation, const fc_record *record);
-void fc_sim_observe_release(void *simulation, const char *run);
+void fc_sim_observe_release(void *simulation, const char *run, int64_t first, int64_t last);
 void fc_sim_audit(fc_simulation *sim, const fc_sim_run *run);
 
 /* audit_requests.c */
@@ -176,7 +176,7 @@ void fc_sim_audit_request(fc_simulation *sim, fc_sim_run *run, const fc_message 
 /* audit_training.c, for workloads that are training. */
 void fc_sim_model_training(fc_simulation *sim, const fc_sim_run *run, const fc_message *record);
 void fc_sim_audit_reply(fc_simulation *sim, const fc_sim_run *run, const fc_message *reply);
-void fc_sim_audit_release(fc_simulation *sim, const fc_sim_run *run);
+void fc_sim_audit_release(fc_simulation *sim, const fc_sim_run *run, int64_t first, int64_t last);
 void fc_sim_audit_training(fc_simulation *sim, const fc_sim_run *run, const fc_message *last);
 
 #endif

@@ -2,3 +2,4 @@
 set(source lib/runner/runner.c)
 set(right [[if (runner->has_misled_feeds) return FC_ERR_STOPPED;]])
 set(wrong [[]])
+set(seed 2731)
