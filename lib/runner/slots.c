@@ -149,7 +149,8 @@ static bool has_work_that_is_only_held(fc_runner *runner) {
         const fc_slot *slot = fc_slot_at(runner, i);
         const fc_run_entry *entry = entry_of(slot);
         if (!entry) continue;
-        found = slot->letter && !slot->letter_is_dropped && is_only_held(slot->letter, entry);
+        const bool goes_on = slot->letter && !atomic_load(&slot->is_unwanted);
+        found = goes_on && is_only_held(slot->letter, entry);
         for (const fc_letter *each = slot->mailbox.first; each && !found; each = each->next)
             found = is_only_held(each, entry);
     }
