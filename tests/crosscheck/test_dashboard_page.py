@@ -273,6 +273,7 @@ def test_a_round_s_time_and_the_slowest_clients_are_shown(browser, site, url, mo
 def test_markup_in_ids_and_causes_stays_text(browser, url):
     browser.open(f"{url}#odd", "Failed clients")
     assert browser.texts("[data-label=Client]") == [MARKUP]
+    assert browser.texts(".remedy code") == ["fedcast debug odd --client ID"]
     slow = browser.texts("[data-label='Slow client']").count(MARKUP)  # On a busy machine.
     assert browser.text().count("<script>alert(1)</script>") == 5 + slow
     assert len(browser.texts("img, script")) == 2  # The page's own.

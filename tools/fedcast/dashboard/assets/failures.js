@@ -40,5 +40,6 @@ export async function failuresCard(answers, run) {
     failures.length === 0 ? faint(reading ? "Reading…" : "No failed client matches.") :
       table(["Round", "Client", "Cause"], failures.map((failure) =>
         [cell(count(failure.round)), textCell(failure.client_id), textCell(failure.error)])),
-    links);
+    links,
+    html("p", { class: "remedy" }, "To run one again: ", html("code", {}, `fedcast debug ${run.run} --client ID`)));
 }
