@@ -27,7 +27,10 @@ WORKERS = 8
 MB = 10**6
 
 PYTHON_SOURCE = """
+import time
+
 def work(data, context):
+    time.sleep(0.5)  # So that every thread needs a child, and each measurement has as many.
     total = sum(int(t.sum(dtype=np.uint32)) * i for i, t in enumerate(context.values(), 1))
     context["t0"][:100] = 0  # No other client may see this.
     return total % 2**32 + data

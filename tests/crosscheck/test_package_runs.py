@@ -179,7 +179,9 @@ def test_an_iterator_is_sampled_without_loss_and_never_read_twice():
 
 
 WAITING = """
-import os, sys, time, itertools, fedcast
+import os, signal, sys, time, itertools, fedcast
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
 
 def announce():
     os.close(os.open(f"{folder}/ready", os.O_WRONLY))
