@@ -6,7 +6,12 @@
 #include "formats/arrow/survey.h"
 
 /* A producer's batch may be a whole data frame, so it is passed on in pieces. */
-enum { PIECE_ROWS = 2048, BATCHES_AHEAD = 3 };
+enum { PIECE_ROWS = 2048 };
+
+/* A Parquet row group's first batch takes far longer than the others, as it decompresses the pages,
+ * so about a whole group is read ahead. A row that is a batch of its own may be of any size, and so
+ * leaves the next slots empty. */
+enum { BATCHES_AHEAD = 9, SLOTS_AFTER_LONE_ROW = 2 };
 
 /* `before` rows came in earlier batches. */
 typedef fc_status piece_visitor(void *context, const struct ArrowArray *batch, fc_span rows,
@@ -45,21 +50,28 @@ static fc_status check_schema(struct ArrowArrayStream *stream, const fc_arrow_fi
 typedef struct batch_reader {
     struct ArrowArrayStream *stream;
     struct ArrowArray batches[BATCHES_AHEAD];
-    size_t rows;
+    bool is_past_end[BATCHES_AHEAD];
+    size_t rows, slots_to_skip;
     bool has_ended;
 } batch_reader;
 
-/* After the last, the batch is left released. */
+/* In a slot that gets no batch, it is left released. */
 static fc_status read_batch(void *context, size_t slot, fc_pulse pulse, fc_error *err) {
     (void)pulse;
     batch_reader *self = context;
     if (self->has_ended) return FC_OK;
+    if (self->slots_to_skip > 0) {
+        self->slots_to_skip--;
+        return FC_OK;
+    }
     struct ArrowArray batch = {0};
     const int code = self->stream->get_next(self->stream, &batch);
     if (code) return fail_stream(self->stream, code, self->rows, err);
     self->batches[slot] = batch;
-    self->has_ended = !batch.release;
-    if (batch.release) self->rows += (size_t)batch.length;
+    self->has_ended = self->is_past_end[slot] = !batch.release;
+    if (self->has_ended) return FC_OK;
+    self->rows += (size_t)batch.length;
+    if (batch.length == 1) self->slots_to_skip = SLOTS_AFTER_LONE_ROW;
     return FC_OK;
 }
 
@@ -73,7 +85,8 @@ static fc_status visit_batches(const fc_arrow_table *table, const fc_arrow_field
     for (size_t before = 0, slot; status == FC_OK;) {
         status = fc_work_ring_fetch(ring, &slot, err);
         struct ArrowArray *batch = &reader.batches[slot];
-        if (status != FC_OK || !batch->release) break;
+        if (status != FC_OK || reader.is_past_end[slot]) break;
+        if (!batch->release) continue;
         status = fc_arrow_field_fits(root, batch)
                      ? visit_batch(table, batch, before, visit, context, err)
                      : fc_fail(err, FC_ERR_INPUT, "its rows do not follow its schema");
