@@ -40,9 +40,10 @@ static void tear_down(fixture *f) {
 
 /* Makes a call for each row of `a`. */
 static void map(fixture *f, bool b_is_shared, uint64_t digest) {
-    const fc_calls calls = {.arguments = {{f->a, 0, false, 0}, {f->b, 0, b_is_shared, digest}},
-                            .argument_count = 2,
-                            .count = f->a->rows};
+    const fc_calls calls = {
+        .arguments = {{.column = f->a}, {.column = f->b, .shared = b_is_shared, .digest = digest}},
+        .argument_count = 2,
+        .count = f->a->rows};
     fc_error err;
     size_t done;
     fc_column_truncate(f->results, 0);
