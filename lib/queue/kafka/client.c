@@ -9,6 +9,7 @@
 
 enum {
     VERSION_WITH_QUEUE_BACKOFF = 0x02020000,
+    VERSION_WITH_SAFE_EARLY_DESTROY = 0x02030000,
     VERSION_WITH_WORKING_SCRAM = 0x02060100,
     DESTROY_MS = 3000,
     TROUBLE_LIFE_MS = 60000, /* librdkafka repeats a lasting complaint every 30 s. */
@@ -66,12 +67,15 @@ static void *destroy(void *handle) {
     return NULL;
 }
 
-/* Before librdkafka 2.1, destroying a consumer whose topic was deleted may never return. Such a
- * handle is left to its thread, and must not log to a client that is gone. */
-static void destroy_or_abandon(rd_kafka_t *handle) {
+/* Before librdkafka 2.1, destroying a consumer whose topic was deleted may never return. Before
+ * 2.3, destroying one between its joining a group and its first assignment aborts the process. Such
+ * a handle is abandoned, and must not log to a client that is gone. */
+static void destroy_or_abandon(const fc_kafka_client *client) {
+    rd_kafka_t *handle = client->handle;
     pthread_t thread;
     fc_error ignored;
     rd_kafka_set_log_level(handle, -1);
+    if (client->awaits_assignment && rd_kafka_version() < VERSION_WITH_SAFE_EARLY_DESTROY) return;
     if (rd_kafka_type(handle) == RD_KAFKA_PRODUCER ||
         fc_thread_start(destroy, handle, &thread, &ignored) != FC_OK) {
         destroy(handle);
@@ -84,7 +88,7 @@ static void destroy_or_abandon(rd_kafka_t *handle) {
 void fc_kafka_client_close(fc_kafka_client *client) {
     for (fc_topic topic = 0; topic < FC_TOPIC_COUNT; topic++)
         if (client->topics[topic]) rd_kafka_topic_destroy(client->topics[topic]);
-    if (client->handle) destroy_or_abandon(client->handle);
+    if (client->handle) destroy_or_abandon(client);
     *client = (fc_kafka_client){0};
 }
 

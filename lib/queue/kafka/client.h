@@ -34,6 +34,7 @@ typedef struct fc_kafka_client {
     fc_kafka_cluster *cluster;
     rd_kafka_t *handle;
     rd_kafka_topic_t *topics[FC_TOPIC_COUNT];
+    bool awaits_assignment; /* It has subscribed, and its group has not yet given it a share. */
 } fc_kafka_client;
 
 /* Takes `conf`, which comes from fc_kafka_settings_conf. Callbacks get `client` as their opaque. */

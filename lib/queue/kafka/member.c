@@ -63,6 +63,7 @@ static void rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event,
     kafka_member *member =
         (kafka_member *)(void *)((char *)opaque - offsetof(kafka_member, client));
     const bool gained = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    if (gained) member->client.awaits_assignment = false;
     for (int i = 0; i < partitions->cnt; i++) {
         const int32_t partition = partitions->elems[i].partition;
         if (partition >= member->share_count) {
@@ -96,6 +97,7 @@ static fc_status subscribe(kafka_member *member, fc_error *err) {
         client->cluster, member->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_PARTITION_UA);
     const rd_kafka_resp_err_t code = rd_kafka_subscribe(client->handle, topics);
     rd_kafka_topic_partition_list_destroy(topics);
+    client->awaits_assignment = !code;
     return code ? fc_kafka_fail(client->cluster, code, NULL, err) : FC_OK;
 }
 
