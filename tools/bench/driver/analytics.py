@@ -42,7 +42,7 @@ def totals(bench: Bench) -> None:
             path = rows.purchases(clients, suffix, order)
             run = bench.fedcast(EMBEDDED, job_on_rows("totals.json", path), expected)
             ours, theirs = _race(bench, run, "totals", {"rows": path}, expected)
-            result.compare(f"{title}, {order} in {name}", ours, theirs, targets, name == "CSV")
+            result.compare(f"{title}, {order} in {name}", ours, theirs, targets, is_headline=True)
             result.at_most(64, memory, ours.peak_mb, " MB", f"{order} {name}")
 
     # A data set has its rows grouped, so its peers are those that read adjacent rows.
