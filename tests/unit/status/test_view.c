@@ -78,7 +78,7 @@ static void a_stage_is_served_only_by_live_standing_workers(void **state) {
         {.worker = "a", .stage = "context"},
         {.worker = "b", .stage = "fanout"},
         {.worker = "c", .stage = "collect"},
-        {"silent", "map", .skew_ms = -FC_SILENCE_MS - 1},
+        {"silent", "map", .skew_ms = -FC_SILENCE_MS - 100},
         {.worker = "left", .stage = "map"},
         {"left", "map", .has_left = true},
         {"private", "map", .private_run = "other"},
