@@ -119,12 +119,12 @@ static bool may_run_ahead(const fc_slot *slot) {
     return false;
 }
 
-fc_status fc_scope_commit(fc_scope *scope, fc_error *err) {
+fc_status fc_scope_commit(fc_scope *scope, int64_t at_stake, fc_error *err) {
     fc_slot *slot = (fc_slot *)scope;
     fc_status status = fc_scope_flush(scope, err);
     if (status != FC_OK) return status;
     assert(slot->holds_writer);
-    const bool runs_ahead = may_run_ahead(slot);
+    const bool runs_ahead = at_stake <= scope->record->window && may_run_ahead(slot);
     if (runs_ahead) hand_over(slot, FC_OK);
     status = hand_over(slot, fc_writer_commit(writer_of(slot)->writer, err));
     if (runs_ahead && status != FC_OK) slot->runner->has_misled_feeds = true;

@@ -138,7 +138,9 @@ void fc_scope_emit(fc_scope *scope, fc_topic topic, const fc_message *message);
 void fc_scope_emit_to(fc_scope *scope, fc_topic topic, int64_t lane, const fc_message *message);
 void fc_scope_reply(fc_scope *scope, int32_t partition, const fc_message *slices);
 fc_status fc_scope_flush(fc_scope *scope, fc_error *err); /* Sends now. */
-fc_status fc_scope_commit(fc_scope *scope, fc_error *err);
+
+/* `at_stake`: the shards that a crash would lose if the next exchange began during the commit. */
+fc_status fc_scope_commit(fc_scope *scope, int64_t at_stake, fc_error *err);
 
 /* Notes what fc_scope_release is to free: a payload, or a message and all its repeats. */
 void fc_scope_spend_payload(fc_scope *scope, const fc_payload *payload);

@@ -147,7 +147,11 @@ fc_status fc_collector_commit(fc_collector *collector, int64_t counted_end, fc_e
     assert_follows(&collector->saved, &collector->next, scope->record);
     fc_scope_emit(scope, FC_TOPIC_RUNS, &collector->next);
     fc_scope_emit(scope, FC_TOPIC_CONTEXTS, &collector->next);
-    fc_status status = fc_scope_commit(scope, err);
+    const fc_run_record coming =
+        fc_run_in_exchange(scope->record, collector->next.round, INT64_MAX);
+    const int64_t at_stake = counted_end - counted_first +
+                             FC_MIN(fc_run_shard_count(&coming), fc_run_lead(scope->record));
+    fc_status status = fc_scope_commit(scope, at_stake, err);
     /* After a failure the scope must stay in the old round, or the fault would look stale. */
     if (status == FC_OK) fc_collector_adopt(collector, &collector->next);
     fc_buffer_free(&held);

@@ -1,6 +1,8 @@
 /* `fedcast run`, which serves its own stages. */
+#include "base/clock.h"
 #include "workload.h"
 
+#include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +69,7 @@ static void a_killed_run_resumes_at_its_round(void **state) {
     set_trap("hold", 4, 50);
     fc_test_process *first = start("%s", command);
     first_call(4, 50);
+    await(find_run("run")->checkpoint.round == 4); /* A round may begin before that commit. */
     kill_now(first);
     clear_trap("hold", 4, 50);
     assert_int_equal(unlink("calls"), 0);
@@ -74,6 +77,31 @@ static void a_killed_run_resumes_at_its_round(void **state) {
     assert_string_equal(succeed("%s", command), rounds_results(all, 6));
     assert_int_equal(count_calls(3, 50), 0);
     assert_results("run", rounds_results(all, 6));
+}
+
+/* The commit that ends round 3 counts 90 shards, and cannot be made while the index is locked.
+ * Round 4 would add 96 to them, in a window of 128. */
+static void no_more_than_a_window_of_shards_is_uncommitted(void **state) {
+    (void)state;
+    unsetenv("FEDCAST_BROKERS");
+    set_trap("hold", 3, 110);
+    const clients many = {0, 200};
+    fc_test_process *run =
+        start("run jobs/rounds.json --clients %s --rounds 6 --shard-size 1 --workers 2 --queue own",
+              clients_file(many));
+    first_call(3, 199);
+    fc_sleep_ms(500); /* The commits so far end. */
+    sqlite3 *index;
+    const char *path = keep(fc_format("own/%s/index.db", rig_namespace()));
+    assert_int_equal(sqlite3_open_v2(path, &index, SQLITE_OPEN_READWRITE, NULL), SQLITE_OK);
+    sqlite3_busy_timeout(index, 60000);
+    assert_int_equal(sqlite3_exec(index, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
+    clear_trap("hold", 3, 110);
+    fc_sleep_ms(1000);
+    const size_t early_calls = count_calls(4, 0);
+    sqlite3_close(index);
+    finish(run, 0, "");
+    assert_int_equal(early_calls, 0);
 }
 
 /* The shards behind the held one have reached the collector, and die with it. */
@@ -99,6 +127,7 @@ int main(int argc, char **argv) {
         rig_test(ctrl_c_cancels_a_run_without_an_id_and_leaves_nothing),
         rig_test(ctrl_c_removes_a_temporary_queue),
         rig_test(a_killed_run_resumes_at_its_round),
+        rig_test(no_more_than_a_window_of_shards_is_uncommitted),
         rig_test(a_killed_run_computes_again_what_was_not_yet_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
