@@ -76,7 +76,7 @@ static void one_queue_outlives_a_whole_outage(void **state) {
 
     /* No group has been used on this broker yet, so it has no coordinator to ask. */
     int64_t lag = -1;
-    assert_ok(fc_queue_lag(self.queue, FC_TOPIC_TASKS, &lag, &err));
+    assert_ok_at_last(fc_queue_lag(self.queue, FC_TOPIC_TASKS, &lag, &err));
     assert_int_equal(lag, 0);
     follower_join(&self.member, self.queue, FC_TOPIC_TASKS);
 
