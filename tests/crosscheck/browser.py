@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import os
 import select
 import subprocess
 from collections.abc import Iterator
@@ -124,7 +123,8 @@ class Browser:
 
 @contextlib.contextmanager
 def browsing(profile: Path) -> Iterator[Browser]:
-    flags = [*FLAGS, f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+    # The sandbox starts neither as root nor in a chroot or container. Only our own page is loaded.
+    flags = [*FLAGS, f"--user-data-dir={profile}", "--no-sandbox"]
     # Chromium reads requests from descriptor 3, and writes replies to 4.
     command = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "-", *flags]
     with subprocess.Popen(
